@@ -1,0 +1,1 @@
+"""Sources of frames: cameras, recordings and folders."""

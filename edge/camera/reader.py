@@ -1,0 +1,132 @@
+"""Decodes one source, through PyAV."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from edge.camera.source import DEVICE_FORMAT, Source
+from edge.errors import HullprintError
+from edge.pictures import Picture, in_name_order, is_picture, read_picture
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_S = 10
+LARGEST_SIDE_PX = 8192
+LONGEST_LIVE_STEP_S = 10  # a longer jump of a live camera's timestamps is its clock, not time passing
+USUAL_STEP_S = 0.04
+NOT_VIDEO = ("tty", "image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")  # FFmpeg plays text and stills too
+VIDEO_REMEDY = "Give a video file, a folder of frames, a device or a camera's URL."
+
+
+@dataclass(frozen=True)
+class Frame:
+    camera: str
+    stream_s: float  # only ever goes forward
+    clock_s: float  # on a clock that all the cameras of a run share
+    picture: Callable[[], Picture | None]  # most frames are never looked at, and so never converted
+
+
+class Timeline:
+    """Stream time, from timestamps that may be missing, start anywhere, or jump."""
+
+    def __init__(self, longest_step_s: float) -> None:
+        self._longest_step_s, self._step_s = longest_step_s, USUAL_STEP_S
+        self._stamp: float | None = None
+        self._now_s: float | None = None
+
+    def advance(self, stamp: float | None) -> float:
+        if stamp is not None and self._stamp is not None and 0 < stamp - self._stamp <= self._longest_step_s:
+            self._step_s = stamp - self._stamp
+        self._stamp = stamp
+        self._now_s = 0.0 if self._now_s is None else self._now_s + self._step_s
+        return round(self._now_s, 6)
+
+
+def read_frames(source: Source) -> Iterator[Frame]:
+    """Opens the source now, so that a bad one fails before any work is done. Stream time starts at 0."""
+    if source.kind == "folder":
+        paths = in_name_order(filter(is_picture, Path(source.address).iterdir()))
+        if not paths:
+            raise HullprintError(f"{source.shown} holds no pictures", VIDEO_REMEDY)
+        times = (number / source.camera.folder_fps for number in range(len(paths)))
+        return (
+            Frame(source.camera.name, at, at, partial(_read_still, path)) for at, path in zip(times, paths, strict=True)
+        )
+    return _decode(source, _open(source))
+
+
+def _open(source: Source) -> InputContainer:
+    options = {"rtsp_transport": source.camera.transport} if source.address.startswith("rtsp") else {}
+    try:
+        device = DEVICE_FORMAT if source.kind == "device" else None
+        container = av.open(source.address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace")
+    except av.FFmpegError as error:
+        # The error's own text holds the address, password and all.
+        reason = "no answer" if isinstance(error, av.ExitError) else error.strerror
+        remedy = "Check the address, the user and the password." if "://" in source.shown else VIDEO_REMEDY
+        raise HullprintError(f"{source.shown} cannot be opened as video ({reason})", remedy) from None
+    if (
+        not container.streams.video
+        or container.format.name in NOT_VIDEO
+        or not container.streams.video[0].codec_context
+    ):
+        container.close()
+        raise HullprintError(f"{source.shown} holds no video", VIDEO_REMEDY)
+    return container
+
+
+def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
+    timeline, count = Timeline(LONGEST_LIVE_STEP_S if source.live else np.inf), 0
+    with container:
+        try:
+            for frame, sound in _frames_and_soundness(container):
+                if max(frame.width, frame.height) > LARGEST_SIDE_PX:
+                    raise HullprintError(
+                        f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream."
+                    )
+                at = timeline.advance(frame.time if frame.pts is not None else None)
+                if sound:
+                    count += 1
+                    yield Frame(source.camera.name, at, at, partial(_upright, frame))
+        except av.FFmpegError as error:
+            reason = "it went silent" if isinstance(error, av.ExitError) else error.strerror
+            if source.live:
+                raise HullprintError(
+                    f"{source.shown} stopped ({reason})", "Check the camera and the network."
+                ) from None
+            log.warning("%s ends early (%s)", source.shown, reason)
+    if not count:
+        raise HullprintError(f"{source.shown} gave no frame that could be decoded", VIDEO_REMEDY)
+
+
+def _frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:
+    """After damage, frames are smeared until the next key frame."""
+    damaged = False
+    for packet in container.demux(container.streams.video[0]):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            damaged = True
+            continue
+        for frame in frames:
+            damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
+            yield frame, not damaged
+
+
+def _upright(frame: av.VideoFrame) -> Picture:
+    picture = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+    return np.ascontiguousarray(picture, np.uint8)
+
+
+def _read_still(path: Path) -> Picture | None:
+    try:
+        return read_picture(path)
+    except HullprintError as error:
+        log.warning("Skipped: %s", error.args[0])
+        return None

@@ -1,0 +1,139 @@
+"""The `hullprint` command. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import logging
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.errors import HullprintError
+from edge.program import new_app, run_program
+from edge.publish import table
+
+app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
+
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A site's settings, in YAML.")]
+Models = Annotated[Path | None, typer.Option(metavar="DIR", help="A model bundle, instead of the starter.")]
+Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
+Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+class _Table:
+    """Prints events as they come, under one header."""
+
+    def __init__(self, tracks: bool = False) -> None:
+        self._tracks, self._header = tracks, table.HEADER + "\n"
+
+    def __call__(self, event: str | bytes) -> None:
+        if line := table.row(event, self._tracks):
+            print(self._header + line, flush=True)
+            self._header = ""
+
+
+@app.command()
+def run(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME=]SOURCE...", help="RTSP or HTTP URLs, video files, folders of frames, devices."),
+    ] = None,
+    config: Config = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the gallery and the outbox are kept.")
+    ] = None,
+    models: Models = None,
+    mqtt: Mqtt = None,
+    events: Events = None,
+    web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the HTTP API listens.")] = None,
+    no_web: Annotated[bool, typer.Option("--no-web", help="Serve no HTTP API.")] = False,
+) -> None:
+    """Watch cameras, and publish who passes. Without a broker, the embedded one is started on loopback."""
+    from edge.camera.source import parse_argument
+    from edge.config import read_site
+    from edge.daemon import run_daemon
+
+    flags = {"state": state, "models": models, "mqtt.url": mqtt, "web.address": web}
+    enabled = False if no_web else True if web else None
+    site = read_site(config, flags | {"web.enabled": enabled}, [parse_argument(one) for one in sources or ()])
+    if not site.cameras:
+        raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
+    run_daemon(site, events, _Table())
+
+
+@app.command()
+def demo(models: Models = None, events: Events = None) -> None:
+    """Run the real models and the embedded broker on a synthetic harbour."""
+    from edge.demo.show import run_demo
+
+    run_demo(models, events, _Table())
+
+
+@app.command()
+def detect(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...")],
+    as_json: AsJson = False,
+    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out fainter vessels.")] = 0.4,
+    models: Models = None,
+) -> None:
+    """Find the vessels in pictures."""
+    from edge.detect.boxes import rounded
+    from edge.detect.detector import Detector
+    from edge.models.bundle import Bundle
+    from edge.pictures import read_picture
+
+    detector = Detector(Bundle.open(models))
+    for image in images:
+        found = detector(read_picture(Path(image)), min_score)
+        vessels = [
+            {"box": rounded(box), "score": round(float(score), 4)}
+            for box, score in zip(found.boxes, found.scores, strict=True)
+        ]
+        lines = [f"{image}: {len(vessels)} found", *(f"  {one['score']:.2f} at {one['box']}" for one in vessels)]
+        print(json.dumps({"image": image, "vessels": vessels}) if as_json else "\n".join(lines), flush=True)
+
+
+@app.command()
+def compare(
+    crops: Annotated[list[str], typer.Argument(metavar="CROP...")], as_json: AsJson = False, models: Models = None
+) -> None:
+    """Score each pair of vessel pictures as the daemon would score two single sightings."""
+    from edge.fuse import fusion
+    from edge.fuse.description import Descriptions
+    from edge.models.bundle import Bundle
+    from edge.models.describer import Describer
+    from edge.pictures import read_picture
+    from edge.window.crop import Crop
+
+    windows = [[Crop.of_photograph(read_picture(Path(crop)))] for crop in crops]
+    describer = Describer(Bundle.open(models))
+    described = Descriptions.joined([describer.describe(window) for window in windows])
+    similarity = describer.manifest.calibration.similarity(fusion.compare(described, described)).round(4).tolist()
+    lines = (
+        " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
+    )
+    print(json.dumps({"images": crops, "similarity": similarity}) if as_json else "\n".join(lines))
+
+
+@app.command()
+def watch(
+    mqtt: Mqtt = None,
+    config: Config = None,
+    tracks: Annotated[bool, typer.Option("--tracks", help="Show tracks starting and ending too.")] = False,
+) -> None:
+    """Print a broker's events as a table, until Ctrl-C. Without a broker, those of the embedded one."""
+    from edge.config import read_site
+    from edge.ports import LOOPBACK
+    from edge.publish.connection import BrokerAddress
+    from edge.publish.subscriber import subscription
+
+    settings = read_site(config, {"mqtt.url": mqtt}, []).mqtt
+    broker = BrokerAddress.of(settings) or BrokerAddress(LOOPBACK, settings.embedded_port)
+    with subscription(broker, _Table(tracks)):
+        logging.getLogger(__name__).info("Listening to %s", broker)
+        threading.Event().wait()
+
+
+def main() -> None:
+    run_program(app, "hullprint")

@@ -1,0 +1,149 @@
+"""A site's settings. docs/settings.md lists them all."""
+
+import os
+import socket
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_state_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
+
+from edge.settings_file import Strict, read_yaml, validated
+
+MOST_CAMERAS = 64
+MANUAL = "docs/settings.md"
+
+
+def _topic_level(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable()) or set(name) & set("/\\+#") or name[0] in ".$":
+        raise ValueError("a name has 1 to 100 characters, holds none of / \\ + # and does not start with . or $")
+    return name
+
+
+def _from_environment(value: Any) -> Any:
+    """`${NAME}` stands for that environment variable."""
+    if isinstance(value, str) and value.startswith("${") and value.endswith("}"):
+        if value[2:-1] not in os.environ:
+            raise ValueError(f"the environment variable {value[2:-1]} is not set")
+        return os.environ[value[2:-1]]
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[str, AfterValidator(_topic_level)]
+Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Point = tuple[Share, Share]
+Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
+
+
+class CameraSettings(Strict):
+    name: Name
+    source: Secret
+    user: Secret | None = None
+    password: Secret | None = None
+    transport: Literal["tcp", "udp"] = "tcp"
+    folder_fps: PositiveFloat = 5
+    masks: list[Polygon] = []
+    zones: dict[Name, Polygon] = {}
+    lines: dict[Name, tuple[Point, Point]] = {}
+
+
+class DetectSettings(Strict):
+    rate_hz: PositiveFloat = 2.5
+    idle_rate_hz: PositiveFloat = 1
+
+
+class TrackSettings(Strict):
+    start_score: Share = 0.4
+    keep_score: Share = 0.15
+    confirm_frames: PositiveInt = 3
+    lost_s: PositiveFloat = 5
+    moored_lost_s: PositiveFloat = 120
+    most_tracks: PositiveInt = 200
+
+
+class Journey(Strict):
+    between: tuple[Name, Name]
+    seconds: PositiveFloat
+
+
+class IdentitySettings(Strict):
+    match_probability: float = Field(0.95, gt=0.5, lt=1)
+    new_probability: float = Field(0.9, ge=0.5, lt=1)
+    returning_share: float = Field(0.5, gt=0, lt=1)
+    smallest_px: PositiveInt = 48
+    moving_score: Share = 0.45
+    still_score: Share = 0.65
+    most_views: PositiveInt = 6
+    least_travel: list[Journey] = []
+
+
+class MqttSettings(Strict):
+    url: Secret | None = None
+    user: Secret | None = None
+    password: Secret | None = None
+    ca_file: FilePath | None = None
+    certificate_file: FilePath | None = None
+    key_file: FilePath | None = None
+    embedded_port: int = Field(1883, ge=0, le=65535)
+
+
+class WebSettings(Strict):
+    enabled: bool = True
+    address: str = "127.0.0.1:8470"
+    token: Secret | None = None
+
+
+class Site(Strict):
+    node: Name = Field(default_factory=socket.gethostname)
+    state: Path = Field(default_factory=lambda: user_state_path("hullprint"))
+    models: Path | None = None
+    trunk: Path | None = None
+    threads: PositiveInt | None = None
+    cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
+    detect: DetectSettings = DetectSettings()
+    track: TrackSettings = TrackSettings()
+    identity: IdentitySettings = IdentitySettings()
+    mqtt: MqttSettings = MqttSettings()
+    web: WebSettings = WebSettings()
+
+    @model_validator(mode="after")
+    def _cameras_are_told_apart(self) -> Self:
+        names = [camera.name for camera in self.cameras]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two cameras are named '{twice[0]}': give each as NAME=SOURCE")
+        if unknown := {name for journey in self.identity.least_travel for name in journey.between} - set(names):
+            raise ValueError(f"identity.least_travel names '{min(unknown)}', which is not a camera")
+        return self
+
+
+def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, str]]) -> Site:
+    """The file's settings, overruled by the command line's. A source given for a configured camera replaces its own."""
+    settings = _without_blanks(read_yaml(path)) if path else {}
+    for place, value in flags.items():
+        *sections, name = place.split(".")
+        section = settings.setdefault(sections[0], {}) if sections else settings
+        if value is not None and isinstance(section, dict):
+            section[name] = value
+    if isinstance(configured := settings.setdefault("cameras", []), list):
+        by_name = {str(one.get("name")): one for one in configured if isinstance(one, dict)}
+        for camera in cameras:
+            if known := by_name.pop(camera["name"], None):
+                known.update(camera)
+            else:
+                configured.append(camera)
+    return validated(Site, settings, path or "The command line", MANUAL)
+
+
+def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
+    """A section whose every line is commented out is as good as absent."""
+    return {name: value for name, value in settings.items() if value is not None or name not in Site.model_fields}

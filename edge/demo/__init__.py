@@ -1,0 +1,1 @@
+"""A synthetic harbour to try the daemon on."""

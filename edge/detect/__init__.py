@@ -1,0 +1,1 @@
+"""Finds the vessels in a frame."""

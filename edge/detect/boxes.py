@@ -1,0 +1,53 @@
+"""Boxes: left, top, right, bottom, in shares of the frame."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge.pictures import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    boxes: Floats  # [n, 4]
+    scores: Floats  # [n]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: Any) -> "Detections":
+        return Detections(self.boxes[rows], self.scores[rows])
+
+    def __add__(self, other: "Detections") -> "Detections":
+        return Detections(np.vstack([self.boxes, other.boxes]), np.concatenate([self.scores, other.scores]))
+
+
+def sizes(boxes: Floats) -> Floats:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(0)
+
+
+def _shared_area(first: Floats, second: Floats) -> Floats:
+    corners = np.maximum(first[:, None, :2], second[:, :2]), np.minimum(first[:, None, 2:], second[:, 2:])
+    return np.asarray((corners[1] - corners[0]).clip(0).prod(-1))
+
+
+def overlap(first: Floats, second: Floats) -> Floats:
+    """[n, m]: intersection over union."""
+    shared = _shared_area(first, second)
+    return np.asarray(shared / (sizes(first).prod(-1)[:, None] + sizes(second).prod(-1) - shared + 1e-12))
+
+
+def inside(first: Floats, second: Floats) -> Floats:
+    """[n, m]: the share of each first box that lies within each second."""
+    return np.asarray(_shared_area(first, second) / (sizes(first).prod(-1)[:, None] + 1e-12))
+
+
+def waterline_middle(boxes: Floats) -> Floats:
+    """[..., 2]: where a vessel is, for masks, zones and lines."""
+    return np.stack([(boxes[..., 0] + boxes[..., 2]) / 2, boxes[..., 3]], -1)
+
+
+def rounded(box: Floats) -> tuple[float, float, float, float]:
+    left, top, right, bottom = (round(float(edge), 4) for edge in box)
+    return left, top, right, bottom

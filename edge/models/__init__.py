@@ -1,0 +1,1 @@
+"""The model bundle, and the runtime that executes its graphs."""

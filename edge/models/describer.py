@@ -1,0 +1,39 @@
+"""Runs both identity models over a window of crops."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from edge.fuse.description import Descriptions
+from edge.models.bundle import Bundle
+from edge.models.runtime import Graph
+from edge.pictures import Floats
+from edge.window.crop import Crop, filled, layout, resized
+
+CROP_FEATURES = ("tokens", "columns", "summary")
+
+
+class Describer:
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        self.model_id, self.manifest = bundle.manifest.model_id, bundle.manifest.identity
+        self._crop = Graph(bundle.graph("crop"), threads)
+        self._window = Graph(bundle.graph("window"), 1)
+        self._correlate = Graph(bundle.graph("correlate"), 1)
+        # The trunk is nearly all of the cost, so it runs once for a crop however many windows hold that.
+        self._read: WeakKeyDictionary[Crop, list[Floats]] = WeakKeyDictionary()
+
+    def describe(self, crops: Sequence[Crop]) -> Descriptions:
+        """The description of one window, whose crops are in the order they were taken."""
+        window = filled(crops, self.manifest.window)
+        for crop in window:
+            if crop not in self._read:
+                self._read[crop] = self._crop(crops=resized(crop.picture, *self.manifest.crop)[None])
+        features = (np.stack(each, 1) for each in zip(*(self._read[crop] for crop in window), strict=True))
+        places = layout([crop.placement for crop in window])[None]
+        return Descriptions(*self._window(**dict(zip(CROP_FEATURES, features, strict=True)), layout=places))
+
+    def correlate(self, query: Descriptions, shortlist: Descriptions) -> Floats:
+        """The query's similarity to a full shortlist, after global correlation over them all."""
+        (embeddings,) = self._correlate(tokens=np.concatenate([query.tokens, shortlist.tokens]))
+        return np.asarray(embeddings[1:] @ embeddings[0])

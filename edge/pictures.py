@@ -1,0 +1,42 @@
+"""Still pictures on disk. Every picture in Hullprint is an RGB array of bytes, rows first."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted, ns
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from edge.errors import HullprintError
+
+Picture = NDArray[np.uint8]
+Floats = NDArray[np.floating]
+
+PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+
+
+def is_picture(path: Path) -> bool:
+    # Dot files include the `._name.jpg` companions that macOS leaves on other file systems.
+    return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and path.is_file()
+
+
+def read_picture(path: Path, mode: str = "RGB") -> Picture:
+    """The picture the right way up, in Pillow's `mode`."""
+    try:
+        with Image.open(path) as stored:
+            upright = ImageOps.exif_transpose(stored)
+            if upright.mode.startswith("I;16"):  # Pillow would clip these to white
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return np.array(upright.convert(mode))
+    except FileNotFoundError:
+        raise HullprintError(f"{path} does not exist", "Check the path.") from None
+    except UnidentifiedImageError:
+        raise HullprintError(f"{path} is not a picture", "Give a JPEG, PNG, WebP, BMP or TIFF file.") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise HullprintError(f"{path} cannot be read: {error}", "Replace it with a sound copy.") from None
+
+
+def in_name_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted as people count: `frame9` comes before `frame10`."""
+    return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)

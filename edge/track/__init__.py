@@ -1,0 +1,1 @@
+"""Follows vessels from frame to frame. Plain code: time is passed in."""

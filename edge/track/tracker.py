@@ -1,0 +1,135 @@
+"""Links detections into tracks, in two stages: the sure ones first, then the faint ones to the tracks left over."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from edge.config import TrackSettings
+from edge.detect.boxes import Detections, inside, overlap, sizes
+from edge.pictures import Floats
+from edge.track.motion import BoxMotion
+
+LEAST_AFFINITY = 0.15
+LEAST_FAINT_AFFINITY = 0.35
+TENTATIVE_MISSES = 1
+EDGE = 0.012  # a box this near the frame's side is cut by it
+MOORED_AFTER_S = 20
+BERTH_SHARE = 0.25  # of its size, that a vessel may drift and still lie still
+
+
+@dataclass(eq=False)
+class Track:
+    motion: BoxMotion
+    box: Floats  # as last detected
+    score: float  # a running mean
+    seen_s: float
+    berth: Floats  # the box that it has lain near since `berthed_s`
+    berthed_s: float
+    best_score: float = 0  # the highest that the running mean has been since the track was confirmed
+    has_moved: bool = False
+    hits: int = 1
+    misses: int = 0
+    confirmed: bool = False
+
+    @property
+    def moored(self) -> bool:
+        return self.seen_s - self.berthed_s > MOORED_AFTER_S
+
+    def expected(self, time_s: float) -> Floats:
+        return (self.motion.box if self.moored else self.motion.expected(time_s)).clip(0, 1)
+
+    def obstructs(self, other: "Track") -> bool:
+        """It is in view, and its waterline is not clearly beyond the other's."""
+        return not self.misses and bool(self.box[3] > other.box[3] - 0.25 * sizes(other.box)[1])
+
+    def observe(self, box: Floats, score: float, time_s: float) -> None:
+        self.motion.observe(box, time_s)
+        self.box, self.seen_s, self.hits, self.misses = box, time_s, self.hits + 1, 0
+        self.score += (score - self.score) / min(self.hits, 5)
+        drift = (self.motion.box - self.berth) / np.tile(sizes(self.berth).clip(0.02).max(), 4)
+        cut = np.array([box[0] < EDGE, box[1] < EDGE, box[2] > 1 - EDGE, box[3] > 1 - EDGE])
+        # A box that flickers moves one edge. A vessel moves both, unless the frame holds one still.
+        carried = np.where(cut[:2], drift[2:], drift[:2]), np.where(cut[2:], drift[:2], drift[2:])
+        if ((carried[0] * carried[1] > 0) & (np.minimum(*map(np.abs, carried)) > BERTH_SHARE)).any():
+            self.berth, self.berthed_s, self.has_moved = self.motion.box.copy(), time_s, True
+
+
+class Tracker:
+    """One for each camera."""
+
+    def __init__(self, settings: TrackSettings) -> None:
+        self._settings = settings
+        self.tracks: list[Track] = []
+
+    def pan(self, shift: Floats) -> None:
+        for track in self.tracks:
+            track.motion.box, track.berth = track.motion.box + np.tile(shift, 2), track.berth + np.tile(shift, 2)
+
+    def update(self, found: Detections, time_s: float) -> tuple[list[Track], list[Track]]:
+        """The confirmed tracks that are seen in this frame, and those that have now ended."""
+        sure = found.scores >= self._settings.start_score
+        waiting, unclaimed = _link(self.tracks, found[sure], time_s, LEAST_AFFINITY)
+        waiting, _ = _link(waiting, found[~sure], time_s, LEAST_FAINT_AFFINITY)
+        for track in waiting:
+            track.misses += 1
+        over = [track for track in waiting if self._is_over(track, time_s)]
+        self.tracks = [track for track in self.tracks if track not in over]
+        for box, score in zip(unclaimed.boxes, unclaimed.scores, strict=True):
+            if len(self.tracks) < self._settings.most_tracks and not self._is_piece(box, time_s):
+                self.tracks.append(Track(BoxMotion(box, time_s), box, float(score), time_s, box, time_s))
+        for track in self.tracks:
+            track.confirmed |= track.hits >= self._settings.confirm_frames
+            track.best_score = max(track.best_score, track.score * track.confirmed)
+        return [one for one in self.tracks if one.confirmed and not one.misses], [one for one in over if one.confirmed]
+
+    def clear(self) -> list[Track]:
+        """End every track, and return the confirmed ones."""
+        ended, self.tracks = [track for track in self.tracks if track.confirmed], []
+        return ended
+
+    def _is_over(self, track: Track, time_s: float) -> bool:
+        if not track.confirmed:
+            return track.misses > TENTATIVE_MISSES
+        if track.moored:
+            return time_s - track.seen_s > self._settings.moored_lost_s
+        # One that has sailed out of the frame must not take over the next to come in there.
+        left, _, right, _ = track.motion.expected(time_s)
+        leaving = (track.box[0] < EDGE and right < track.box[2] / 2) or (
+            track.box[2] > 1 - EDGE and left > (1 + track.box[0]) / 2
+        )
+        return bool(leaving and track.misses > 1) or time_s - track.seen_s > self._settings.lost_s
+
+    def _is_piece(self, box: Floats, time_s: float) -> bool:
+        """A second box on a hull that is already followed: its bridge, or its half beyond a pylon."""
+        hulls = np.reshape([track.box for track in self.tracks if track.seen_s == time_s], (-1, 4))
+        return bool((inside(box[None], hulls) > 0.75).any())
+
+
+def affinity(expected: Floats, found: Floats, slack: Floats) -> Floats:
+    """[tracks, detections]: the overlap of boxes widened by each track's `slack`, if their waterlines agree.
+
+    Hulls that cross overlap widely, but the nearer one lies lower in the picture.
+    """
+    rows = []
+    for box, share in zip(expected, slack, strict=True):
+        width, height = sizes(box)
+        margin = share * max(width, 0.03) * np.array([-1, 0, 1, 0]) + 0.01 * np.array([0, -1, 0, 1])
+        step = (found[:, 3] - box[3]) / np.maximum(sizes(found)[:, 1], height).clip(0.04)
+        rows.append(overlap((box + margin)[None], found + margin)[0] * np.exp(-((step / 0.45) ** 2)))
+    return np.reshape(rows, (len(expected), len(found)))
+
+
+def _link(tracks: list[Track], found: Detections, time_s: float, least: float) -> tuple[list[Track], Detections]:
+    """Give each track its detection. Returns the tracks and the detections that are left."""
+    expected = np.reshape([track.expected(time_s) for track in tracks], (-1, 4))
+    slack = np.array([0.7 if track.hits < 2 else 0.1 for track in tracks])  # a new track has no speed yet
+    fit = affinity(expected, found.boxes, slack)
+    fit *= (fit >= least) * np.array([1 if track.confirmed else 0.7 for track in tracks])[:, None]
+    pairs = {
+        row: column for row, column in zip(*linear_sum_assignment(fit, maximize=True), strict=True) if fit[row, column]
+    }
+    for row, column in pairs.items():
+        tracks[row].observe(found.boxes[column], float(found.scores[column]), time_s)
+    unclaimed = np.setdiff1d(np.arange(len(found)), list(pairs.values()))
+    return [track for row, track in enumerate(tracks) if row not in pairs], found[unclaimed]
