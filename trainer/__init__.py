@@ -1,0 +1,1 @@
+"""Trains the detector and both identity models. Start reading at `identity.workflow`."""

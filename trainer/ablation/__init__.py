@@ -1,0 +1,1 @@
+"""The papers' ablations: each module off, each size varied."""

@@ -1,0 +1,79 @@
+"""Trains one model alone, and returns how it scores a list of windows against itself."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import send_to_device
+from torch import Tensor
+
+from edge.fuse.components import Hulls, compare_hulls
+from trainer.engine.loop import Batch, Objective
+from trainer.evaluation.ranking import Scorer
+from trainer.identity.completion_objective import train_completion
+from trainer.identity.losses import IdentityCriterion
+from trainer.identity.mcformer_stages import train_mcformer
+from trainer.identity.school import School
+from trainer.identity.windows import Window, in_batches, inputs_of
+from trainer.networks.completion.model import Completion
+from trainer.networks.mcformer.model import MCFormer
+from trainer.networks.neck import cover_loss
+from trainer.networks.plain import PlainHead
+from trainer.networks.trunks import FrozenTrunk
+
+
+class _Pooling(Objective):
+    def __init__(self, head: PlainHead, criterion: IdentityCriterion) -> None:
+        super().__init__()
+        self.head, self.criterion = head, criterion
+
+    def begin_step(self, step: int) -> None:
+        self.criterion.begin_step(step)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        embeddings, logits = self.head(batch["patches"], batch["slots"])
+        return {"identity": self.criterion(embeddings, batch["vessel"]), "cover": cover_loss(logits, batch["cover"])}
+
+
+def plain(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
+    settings = school.recipe.mcformer  # the same sizes, batches and steps as MCFormer's encoder
+    head = PlainHead(settings, trunk.channels)
+    objective = _Pooling(head, school.criterion(settings, settings.schedule))
+    school.teach("plain", objective, settings.schedule, school.windows(settings))
+    with torch.no_grad():
+        return _cosines(single=torch.cat([head(one["patches"], one["slots"])[0] for one in _batches(school, test)]))
+
+
+def mcformer(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
+    model = MCFormer(school.recipe.mcformer, school.recipe.crop, trunk)
+    train_mcformer(model, school)
+    with torch.no_grad():
+        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(school, test))
+        tokens = torch.cat([model.pool(crops[batch["slots"]], batch["layout"]) for crops, batch in read])
+        return _cosines(single=model.embed(tokens), transductive=model.embed(tokens, correlated=True))
+
+
+def completion(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
+    model = Completion(school.recipe.completion, trunk)
+    train_completion(model, school)
+    with torch.no_grad():
+        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(school, test))
+        parts = zip(*(model(columns[batch["slots"]], batch["layout"]).hulls for columns, batch in read), strict=True)
+        hulls = Hulls(*(torch.cat(part).cpu().numpy() for part in parts))
+    return lambda rows: {"single": compare_hulls(Hulls(*(part[rows] for part in hulls)), hulls)[0]}
+
+
+CONTESTANTS: dict[str, Callable[[School, FrozenTrunk, list[Window]], Scorer]] = {
+    "plain": plain,
+    "mcformer": mcformer,
+    "completion": completion,
+}
+
+
+def _batches(school: School, windows: list[Window]) -> Iterator[Batch]:
+    return (send_to_device(batch, PartialState().device) for batch in in_batches(windows, school.recipe.window))
+
+
+def _cosines(**embeddings: Tensor) -> Scorer:
+    arrays = {method: one.cpu().numpy() for method, one in embeddings.items()}
+    return lambda rows: {method: one[rows] @ one.T for method, one in arrays.items()}

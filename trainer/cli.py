@@ -1,0 +1,116 @@
+"""The `python -m trainer` command. Each command imports what it needs, so that `--help` is quick."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.errors import HullprintError
+from edge.program import needing_train_extra, new_app, run_program
+
+log = logging.getLogger(__name__)
+app = new_app("Train and evaluate Hullprint's models. An interrupted command goes on where it was when run again.")
+
+Vessels = Annotated[Path, typer.Option(metavar="DIR", help="A folder per vessel, a public layout, or a CSV manifest.")]
+Frames = Annotated[Path, typer.Option(metavar="DIR", help="Frames with boxes, in the YOLO layout.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+Recipe = Annotated[str, typer.Option(metavar="NAME", help="A built-in recipe, or a YAML file.")]
+Scenes = Annotated[Path | None, typer.Option(metavar="DIR", help="YOLO-layout frames to put behind cut-out hulls.")]
+
+
+@app.command()
+def train(
+    data: Vessels,
+    out: Out,
+    recipe: Recipe = "edge",
+    epochs: Annotated[int | None, typer.Option(min=1, help="Of every stage, instead of the recipe's.")] = None,
+    scenes: Scenes = None,
+) -> None:
+    """Train, fuse and calibrate both identity models, and leave a bundle in OUT/bundle."""
+    from export.bundle import write_bundle
+    from trainer.data.backdrops import Backdrops
+    from trainer.data.catalogue import read_catalogue
+    from trainer.identity.recipe import IdentityRecipe, lasting
+    from trainer.identity.workflow import train_identity
+    from trainer.recipe_file import read_recipe
+
+    settings = read_recipe(IdentityRecipe, recipe, lasting(epochs) if epochs else None)
+    if trained := train_identity(read_catalogue(data).train, Backdrops.from_folder(scenes), settings, out):
+        write_bundle(out / "bundle", trained)
+
+
+@app.command()
+def evaluate(
+    run: Annotated[Path, typer.Option(metavar="DIR", help="The --out folder of `train`, or its checkpoint.")],
+    data: Vessels,
+    out: Out,
+    scenes: Scenes = None,
+) -> None:
+    """Rank vessels that training did not see, and write OUT/report.html and OUT/metrics.json."""
+    from trainer.data.backdrops import Backdrops
+    from trainer.data.catalogue import read_catalogue
+    from trainer.evaluation.findings import examine
+    from trainer.evaluation.report import summary, write_report
+    from trainer.evaluation.trial import Trial
+    from trainer.identity.trained import Trained
+
+    trained = Trained.load(run)
+    trial = Trial.of(read_catalogue(data), trained, Backdrops.from_folder(scenes))
+    findings = examine(trained, trial)
+    log.info("Wrote %s", write_report(out, trained, trial, findings))
+    print(summary(findings))
+
+
+@app.command()
+def ablate(
+    data: Vessels,
+    out: Out,
+    study: Annotated[Path | None, typer.Option(metavar="FILE", help="The rows, instead of the papers' own.")] = None,
+    scenes: Scenes = None,
+) -> None:
+    """Train each row of the papers' ablations, and print their tables."""
+    from trainer.ablation.study import PAPERS, Study, run_study
+    from trainer.data.backdrops import Backdrops
+    from trainer.data.catalogue import read_catalogue
+
+    print(run_study(Study.read(study or PAPERS), read_catalogue(data).train, Backdrops.from_folder(scenes), out))
+
+
+@app.command()
+def detector(
+    data: Frames,
+    out: Out,
+    recipe: Recipe = "detector",
+    hulls: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut-out hulls to paste into the frames.")] = None,
+) -> None:
+    """Train the starter detector, and leave OUT/detector.safetensors."""
+    from trainer.detector.recipe import DetectorRecipe
+    from trainer.detector.training import hulls_to_paste, train_starter
+    from trainer.recipe_file import read_recipe
+
+    settings = read_recipe(DetectorRecipe, recipe)
+    log.info("Wrote %s", train_starter(data, hulls_to_paste(hulls) if hulls else [], settings, out))
+
+
+@app.command()
+def yolo(
+    data: Frames,
+    out: Out,
+    model: Annotated[str, typer.Option(metavar="NAME", help="A checkpoint, or an architecture.")] = "yolo11n.yaml",
+    epochs: Annotated[int, typer.Option(min=1)] = 100,
+    side: Annotated[int, typer.Option(min=32, help="The longer side of a frame, in pixels.")] = 640,
+) -> None:
+    """Train a detector through Ultralytics, and leave OUT/weights/best.pt."""
+    if side % 32:
+        raise HullprintError(f"--side {side} is not a multiple of 32", f"Give {side // 32 * 32}, for one.")
+    from trainer.detector.yolo import train_yolo
+
+    log.info("Wrote %s", train_yolo(data, out, model, epochs, side))
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # torch-geometric's own use of it
+    with needing_train_extra():
+        run_program(app, "python -m trainer")

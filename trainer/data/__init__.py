@@ -1,0 +1,1 @@
+"""Photographs in, training examples out."""

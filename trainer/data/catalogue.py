@@ -1,0 +1,113 @@
+"""Which pictures show which vessel, whatever the layout of the data."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from edge.errors import HullprintError
+from edge.pictures import in_name_order, is_picture
+from trainer.data.manifest import Row, read_manifest, split_named
+from trainer.data.pictures import is_sound
+
+log = logging.getLogger(__name__)
+
+JUNK_VESSEL = "-1"  # Market-1501's name for detections that count neither way
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One photograph, or the frames of one pass in order."""
+
+    vessel: str
+    frames: tuple[Path, ...]
+    camera: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    train: list[Sighting]
+    query: list[Sighting]
+    gallery: list[Sighting]
+
+
+def by_vessel(sightings: list[Sighting]) -> dict[str, list[Sighting]]:
+    grouped = defaultdict(list)
+    for sighting in sightings:
+        grouped[sighting.vessel].append(sighting)
+    return dict(grouped)
+
+
+def read_catalogue(data: Path) -> Catalogue:
+    """Read a folder or a CSV manifest. docs/training.md lists the layouts."""
+    if not data.exists():
+        raise HullprintError(f"{data} does not exist", "Give a folder of vessel photographs, or a CSV manifest.")
+    rows = read_manifest(data) if data.is_file() else list(_rows_of_folder(data))
+    passes: dict[tuple[str, str, str | None, str], list[Path]] = defaultdict(list)
+    for row in tqdm(rows, "checking pictures", delay=2):
+        if row.vessel != JUNK_VESSEL and is_sound(row.path):
+            passes[row.split, row.vessel, row.camera, row.pass_name or str(row.path)].append(row.path)
+    if not passes:
+        raise HullprintError(
+            f"{data} holds no readable picture", "Put each vessel's photographs in a folder of its own."
+        )
+    splits = defaultdict(list)
+    for (split, vessel, camera, _), frames in passes.items():
+        splits[split].append(Sighting(vessel, tuple(frames), camera))
+    catalogue = Catalogue(splits["train"], splits["query"], splits["gallery"])
+    refuse_leaks({one.vessel for one in catalogue.train}, catalogue.query + catalogue.gallery)
+    return catalogue
+
+
+def refuse_leaks(trained: set[str], test: list[Sighting]) -> None:
+    if both := sorted(trained & {one.vessel for one in test}):
+        names = ", ".join(both[:10]) + (f" and {len(both) - 10} more" if len(both) > 10 else "")
+        raise HullprintError(f"These vessels are in both training and test: {names}", "Keep each vessel in only one.")
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return in_name_order(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__")))
+
+
+def _pictures(folder: Path) -> list[Path]:
+    return in_name_order(filter(is_picture, folder.iterdir()))
+
+
+def _rows_of_folder(root: Path) -> Iterator[Row]:
+    folders = {folder.name.lower(): folder for folder in _subfolders(root)}
+    if "normal_split" in folders:  # VesselReID; its `extra_split` divides the same pictures another way
+        yield from _rows_of_folder(folders["normal_split"])
+    elif "original_pictures" in folders:  # Warships-ReID
+        for ship_type in _subfolders(folders["original_pictures"]):
+            yield from _rows_of_split(ship_type)
+    elif any(map(split_named, folders)):
+        for name, folder in folders.items():
+            if (split := split_named(name)) and split != "unused":
+                yield from (replace(row, split=split) for row in _rows_of_split(folder))
+            else:
+                log.info("Not read: %s", folder)
+    else:
+        yield from _rows_of_split(root)
+
+
+def _rows_of_split(folder: Path) -> Iterator[Row]:
+    vessels = [vessel for vessel in _subfolders(folder) if any(map(is_picture, vessel.rglob("*")))]
+    for vessel in vessels:
+        yield from (Row(path, vessel.name, _camera(path.stem)) for path in _pictures(vessel))
+        for one_pass in _subfolders(vessel):
+            frames = in_name_order(filter(is_picture, one_pass.rglob("*")))
+            yield from (Row(path, vessel.name, _camera(one_pass.name), one_pass.name) for path in frames)
+    for path in _pictures(folder):
+        if vessels:
+            log.warning("Skipped: %s lies in no vessel's folder", path)
+        else:
+            yield Row(path, path.stem.partition("_")[0], _camera(path.stem))
+
+
+def _camera(name: str) -> str | None:
+    found = re.search(r"_c(\d+)", name, re.IGNORECASE)
+    return str(int(found[1])) if found else None

@@ -1,0 +1,29 @@
+"""Reading training pictures, many times over."""
+
+import logging
+from functools import lru_cache
+from pathlib import Path
+
+from edge.errors import HullprintError
+from edge.pictures import Picture, read_picture
+from edge.window.crop import no_wider_than
+
+log = logging.getLogger(__name__)
+
+WIDEST_PX = 1280
+
+
+@lru_cache(maxsize=1536)
+def cached_picture(path: Path, mode: str = "RGB") -> Picture:
+    """Shared between callers, so never to be changed in place."""
+    return no_wider_than(read_picture(path, mode), WIDEST_PX)
+
+
+def is_sound(path: Path) -> bool:
+    """A damaged picture is named, and the run goes on without it."""
+    try:
+        read_picture(path)
+    except HullprintError as error:
+        log.warning("Skipped: %s", error.args[0])
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The vessel detector: the starter network, and retraining through Ultralytics."""

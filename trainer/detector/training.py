@@ -1,0 +1,42 @@
+"""Trains the starter detector."""
+
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+
+from trainer.data.catalogue import by_vessel, read_catalogue
+from trainer.data.frames import read_frames
+from trainer.data.holdout import HELD_OUT_SHARE, held_out
+from trainer.detector.network import StarterDetector
+from trainer.detector.objective import DetectorObjective
+from trainer.detector.recipe import DetectorRecipe
+from trainer.detector.scenes import Scenes
+from trainer.engine.checkpoint import Checkpoint
+from trainer.engine.loop import Course, fit
+
+
+def hulls_to_paste(data: Path) -> list[Path]:
+    """Those set aside for calibration are left out, so that scenes made of them can tune the whole system."""
+    vessels = by_vessel(read_catalogue(data).train)
+    aside = held_out(vessels, HELD_OUT_SHARE)
+    return [frame for name in vessels if name not in aside for one in vessels[name] for frame in one.frames]
+
+
+def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path) -> Path:
+    """Train on a YOLO-layout folder, pasting in the cut-out `hulls`. Returns the checkpoint."""
+    frames = read_frames(data)
+    torch.manual_seed(recipe.seed)
+    network = StarterDetector(recipe.pretrained)
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
+    groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
+    settings = recipe.model_dump(mode="json", exclude={"loop"})
+    described = settings | {"frames": len(frames), "hulls": len(hulls)}
+    course = Course("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    fit(DetectorObjective(network), optimiser, Scenes(frames, hulls, recipe), course, recipe.loop, out)
+    path = out / "detector.safetensors"
+    if PartialState().is_main_process:
+        Checkpoint(network.state_dict(), settings, {"model": "detector"}).save(path)
+    return path

@@ -1,0 +1,51 @@
+"""Checkpoints: one safetensors file that carries the recipe it was trained by."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from edge.errors import HullprintError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    tensors: dict[str, Tensor]
+    recipe: dict[str, Any]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def under(self, prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): value for name, value in self.tensors.items() if name.startswith(prefix)}
+
+    def save(self, path: Path) -> None:
+        """A kill at any moment leaves either the previous file or this one."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".partial")
+        tensors = {name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()}
+        header = {"format_version": FORMAT_VERSION, "recipe": self.recipe, "facts": self.facts}
+        save_file(tensors, draft, {"hullprint": json.dumps(header)})
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        try:
+            with safe_open(path, "pt") as stored:
+                header = json.loads((stored.metadata() or {})["hullprint"])
+                names = stored.keys()
+                tensors = {name: stored.get_tensor(name) for name in names}
+        except FileNotFoundError:
+            raise HullprintError(f"{path} does not exist", "Give a checkpoint that the trainer wrote.") from None
+        except (SafetensorError, KeyError, ValueError, OSError):
+            raise HullprintError(f"{path} is not a sound Hullprint checkpoint", "Restore it, or train again.") from None
+        if header["format_version"] > FORMAT_VERSION:
+            raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
+        return cls(tensors, header["recipe"], header["facts"])

@@ -1,0 +1,180 @@
+"""One training loop for every model, on accelerate.
+
+All randomness is derived from (seed, step, process). A resumed run therefore needs only the weights
+and the optimiser's state to end exactly where an unbroken one would.
+"""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import broadcast, send_to_device
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from edge.errors import HullprintError
+from edge.settings_file import Strict
+from trainer.engine.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
+
+Batch = dict[str, Tensor]
+MakeBatch = Callable[[int, int], Batch]  # (number of the batch, process) -> that process's share
+LARGEST_GRADIENT = 10.0
+
+
+class LoopSettings(Strict):
+    """How the machine does the work."""
+
+    precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
+    accumulate: PositiveInt = 1
+    workers: NonNegativeInt = 0
+    save_every_s: PositiveFloat = 60
+
+
+class Objective(nn.Module):
+    """A network with its losses. `forward` returns the named terms, already weighted."""
+
+    def begin_step(self, step: int) -> None:
+        """Follow a schedule."""
+
+    def end_batch(self, accelerator: Accelerator) -> None:
+        """Update any state that gradients do not."""
+
+
+@dataclass(frozen=True)
+class Course:
+    name: str
+    steps: int
+    warm_up_steps: int
+    seed: int
+    recipe: dict[str, Any]
+
+    def rate_factor(self, step: int) -> float:
+        """A linear warm-up, then a cosine down to zero."""
+        if step < self.warm_up_steps:
+            return (step + 1) / self.warm_up_steps
+        return (1 + math.cos(math.pi * (step - self.warm_up_steps) / (self.steps - self.warm_up_steps))) / 2
+
+
+class _Batches(Dataset[Batch]):
+    def __init__(self, make: MakeBatch, process: int) -> None:
+        self.make, self.process = make, process
+
+    def __getitem__(self, number: int) -> Batch:
+        return self.make(number, self.process)
+
+
+def start_accelerator(settings: LoopSettings) -> Accelerator:
+    return Accelerator(
+        cpu=not torch.cuda.is_available(),
+        mixed_precision=_fastest_precision() if settings.precision == "auto" else settings.precision,
+        # Schedules freeze parts of a network. A memory bank is too large to broadcast at each step.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+    )
+
+
+def _fastest_precision() -> str:
+    """Half precision where the hardware has it. Emulated, it is many times slower than none."""
+    if torch.cuda.is_available():
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
+
+
+def fit(
+    objective: Objective,
+    optimiser: torch.optim.Optimizer,
+    make_batch: MakeBatch,
+    course: Course,
+    settings: LoopSettings,
+    out: Path,
+) -> None:
+    """Train `objective` in place, going on from the course's checkpoint in `out` if there is one."""
+    accelerator = start_accelerator(settings)
+    path = out / "progress" / f"{course.name}.safetensors"
+    rates = [group["lr"] for group in optimiser.param_groups]
+    objective.to(accelerator.device)
+    first = _resume(path, course, objective, optimiser, accelerator) if path.exists() else 0
+    network, stepper = accelerator.prepare(objective, optimiser)
+    numbers = range(first * settings.accumulate, course.steps * settings.accumulate)
+    source = _Batches(make_batch, accelerator.process_index)
+    batches = iter(DataLoader(source, batch_size=None, sampler=numbers, num_workers=settings.workers))
+    leading = accelerator.is_main_process
+    curves = SummaryWriter(out / "curves" / course.name, purge_step=first) if leading else None
+    progress = tqdm(
+        range(first, course.steps), course.name, course.steps, initial=first, disable=not leading, mininterval=2
+    )
+    saved_at = time.monotonic()
+    for step in progress:
+        torch.manual_seed(np.random.default_rng([course.seed, step, accelerator.process_index]).integers(2**31))
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * course.rate_factor(step)
+        objective.train()
+        objective.begin_step(step)
+        terms: dict[str, float] = defaultdict(float)
+        for _ in range(settings.accumulate):
+            losses = network(send_to_device(next(batches), accelerator.device))
+            accelerator.backward(sum(losses.values()) / settings.accumulate)
+            objective.end_batch(accelerator)
+            for name, loss in losses.items():
+                terms[name] += loss.item() / settings.accumulate
+        if not math.isfinite(sum(terms.values())):
+            raise HullprintError(f"The loss of {course.name} diverged at step {step}", "Lower the learning rate.")
+        accelerator.clip_grad_norm_(objective.parameters(), LARGEST_GRADIENT)
+        stepper.step()
+        stepper.zero_grad()
+        if curves:
+            progress.set_postfix(terms, refresh=False)
+            for name, value in terms.items():
+                curves.add_scalar(f"{course.name}/{name}", value, step)
+            if step + 1 == course.steps or time.monotonic() - saved_at > settings.save_every_s:
+                _snapshot(step + 1, course, objective, optimiser, accelerator).save(path)
+                saved_at = time.monotonic()
+    if curves:
+        curves.close()
+    for name, buffer in objective.named_buffers():
+        if ".running_" in name:  # batch statistics differ between processes; the checkpoint has the first's
+            broadcast(buffer)
+    accelerator.wait_for_everyone()
+    accelerator.unwrap_model(network, keep_fp32_wrapper=False).eval()
+
+
+def _snapshot(
+    done: int, course: Course, objective: Objective, optimiser: torch.optim.Optimizer, accelerator: Accelerator
+) -> Checkpoint:
+    tensors = {f"objective.{name}": value for name, value in objective.state_dict().items()}
+    if done < course.steps:
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser.{index}.{name}": value for name, value in state.items() if value is not None}
+    scaler = accelerator.scaler.state_dict() if accelerator.scaler else None
+    return Checkpoint(tensors, course.recipe, {"done": done, "scaler": scaler})
+
+
+def _resume(
+    path: Path, course: Course, objective: Objective, optimiser: torch.optim.Optimizer, accelerator: Accelerator
+) -> int:
+    checkpoint = Checkpoint.load(path)
+    if checkpoint.recipe != course.recipe:
+        cause = f"{path} belongs to a run with another recipe or other data"
+        raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
+    objective.load_state_dict(checkpoint.under("objective."))
+    state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    for key, value in checkpoint.under("optimiser.").items():
+        index, name = key.split(".")
+        state[int(index)][name] = value
+    optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
+    if accelerator.scaler and checkpoint.facts["scaler"]:
+        accelerator.scaler.load_state_dict(checkpoint.facts["scaler"])
+    log.info("%s: %d of %d steps are already done", course.name, checkpoint.facts["done"], course.steps)
+    return int(checkpoint.facts["done"])

@@ -1,0 +1,1 @@
+"""How well trained models rank vessels that they have not seen."""

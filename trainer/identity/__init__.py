@@ -1,0 +1,1 @@
+"""Trains, fuses and calibrates the two identity models."""

@@ -1,0 +1,93 @@
+"""The losses of temporal variational completion."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from edge.fuse.components import compare_hulls
+from trainer.engine.loop import Batch, Objective
+from trainer.identity.losses import IdentityCriterion
+from trainer.identity.school import School
+from trainer.identity.windows import inputs_of
+from trainer.networks.completion.model import Completed, Completion
+from trainer.networks.completion.streams import Discriminators, decorrelation_loss
+from trainer.networks.neck import cover_loss
+
+DECOUPLING_WEIGHT = 0.1
+
+
+def train_completion(model: Completion, school: School) -> None:
+    settings = model.settings
+    objective = Completing(model, school.criterion(settings, settings.schedule))
+    school.teach("completion", objective, settings.schedule, school.windows(settings))
+
+
+class Completing(Objective):
+    def __init__(self, model: Completion, criterion: IdentityCriterion) -> None:
+        super().__init__()
+        self.model, self.criterion, self.settings = model, criterion, model.settings
+        self.discriminators = Discriminators(self.settings.width)
+        self.discriminators_turn = True
+
+    def begin_step(self, step: int) -> None:
+        self.criterion.begin_step(step)
+        self.discriminators_turn = step % 2 == 0  # Eq. 5, by alternation
+        start, end = self.settings.frozen_trunk_top or (0, 0)
+        for stage in self.model.trunk.top() if self.model.trunk else ():
+            stage.train(not start <= step / self.criterion.steps < end)
+
+    def end_batch(self, accelerator: object) -> None:
+        # Dropping the gradients freezes a stage; changing `requires_grad` under DDP would not be safe.
+        for stage in self.model.trunk.top() if self.model.trunk else ():
+            if not stage.training:
+                stage.zero_grad()
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        columns, hull_logits = self.model.read_crops(inputs_of(batch))
+        done = self.model(columns[batch["slots"]], batch["layout"])
+        visible = batch["seen"][batch["slots"]].unflatten(-1, (self.settings.components, -1)).mean(-1)
+        pooled = functional.normalize((done.hulls.components / done.hulls.doubt[..., None].detach()).sum(1), dim=-1)
+        losses = {
+            "identity": self.criterion(pooled, batch["vessel"], compare_hulls(done.hulls, done.hulls)[0]),
+            "cover": cover_loss(hull_logits, batch["cover"]),
+            "location": 3 * functional.l1_loss(done.spans, batch["spans"].clamp(0, 1)),
+            "visibility": functional.binary_cross_entropy_with_logits(done.visibility_logits, visible),
+        }
+        partner = self._partners(len(pooled)).to(pooled.device)
+        if self.settings.variational:
+            target, known = facing(
+                done.observed[partner].detach(), done.hulls.seen[partner], done.observed, done.hulls.seen
+            )
+            losses["likelihood"] = (done.posterior.surprise(target) * known).sum() / known.sum().clamp(min=1)
+            losses["kl"] = self.settings.kl_weight * done.posterior.divergence_from(done.prior).mean()
+        if self.settings.streams != "single":
+            losses["decoupling"] = DECOUPLING_WEIGHT * self._decoupling(done, visible, partner)
+        return losses
+
+    def _partners(self, count: int) -> Tensor:
+        """For each window, the whole view of its vessel; for that view itself, the vessel's next one."""
+        window = torch.arange(count)
+        place = window % self.settings.schedule.windows
+        return window - place + (place == 0)
+
+    def _decoupling(self, done: Completed, visible: Tensor, partner: Tensor) -> Tensor:
+        streams = (
+            done.appearance.flatten(0, 2),
+            done.structure.flatten(0, 2),
+            visible.flatten() / (visible.sum() + 1e-6),
+        )
+        if self.settings.streams == "adversarial":
+            judge = self.discriminators
+            return judge.own_loss(*streams) if self.discriminators_turn else judge.encoder_loss(*streams)
+        # Two passes of a vessel differ in light and colour; their structure should not.
+        structure, seen = functional.normalize((done.structure * visible[..., None]).sum(1), dim=-1), visible.amax(1)
+        target, known = facing(structure[partner], seen[partner], structure, seen)
+        disagreement = ((1 - (structure * target).sum(-1)) * seen * known).sum() / (seen * known).sum().clamp(min=1)
+        return disagreement + 10 * decorrelation_loss(*streams)
+
+
+def facing(hull: Tensor, hull_seen: Tensor, other: Tensor, other_seen: Tensor) -> tuple[Tensor, Tensor]:
+    """`hull` [n, C, width] and `hull_seen` [n, C], turned end for end wherever that suits `other` better."""
+    fits = [((one * other).sum(-1) * other_seen).sum(-1) for one in (hull, hull.flip(1))]
+    turn = (fits[1] > fits[0])[:, None]
+    return torch.where(turn[..., None], hull.flip(1), hull), torch.where(turn, hull_seen.flip(1), hull_seen)

@@ -1,0 +1,42 @@
+"""Runs trained models over many windows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from accelerate.utils import send_to_device
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from edge.fuse.description import Descriptions
+from edge.pictures import Floats
+from trainer.identity.windows import Window, in_batches
+from trainer.networks.identifier import Identifier
+
+
+@dataclass(frozen=True)
+class Described:
+    descriptions: Descriptions
+    vessel: NDArray[np.int64]
+    sighting: NDArray[np.int64]
+    hidden: Floats  # the true share of the hull that no crop of the window shows
+
+
+@torch.no_grad()
+def describe(identifier: Identifier, windows: Iterable[Window]) -> Described:
+    device, parts, truth = next(identifier.parameters()).device, [], []
+    for batch in tqdm(in_batches(windows, identifier.recipe.window), "describing", delay=2):
+        hidden = 1 - batch["seen"][batch["slots"]].amax(1).mean(1)
+        truth.append((batch["vessel"].numpy(), batch["sighting"].numpy(), hidden.numpy()))
+        on = send_to_device(batch, device)
+        read = (
+            identifier.read_patches(on["patches"], on["summary"])
+            if "patches" in on
+            else identifier.read_crops(on["crops"])
+        )
+        tokens, columns, summary = (one[on["slots"]] for one in read)
+        parts.append(
+            Descriptions(*(one.cpu().numpy() for one in identifier.describe(tokens, columns, summary, on["layout"])))
+        )
+    return Described(Descriptions.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))

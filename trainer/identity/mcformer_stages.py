@@ -1,0 +1,145 @@
+"""MCFormer's three stages of training: the encoder, the two correlations, the fusion."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from accelerate import Accelerator, PartialState
+from accelerate.utils import broadcast
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from trainer.engine.loop import Batch, Objective
+from trainer.identity.losses import IdentityCriterion
+from trainer.identity.school import School
+from trainer.identity.windows import VesselSampler, in_batches, inputs_of, survey
+from trainer.networks.mcformer.local_correlation import PartBank
+from trainer.networks.mcformer.model import MCFormer
+from trainer.networks.neck import cover_loss
+
+CLUSTERING_WEIGHT = 0.1
+
+
+def train_mcformer(model: MCFormer, school: School) -> None:
+    settings = model.settings
+    encoding = Encoding(model, school.criterion(settings, settings.schedule))
+    school.teach("mcformer-encoder", encoding, settings.schedule, school.windows(settings))
+    if not (settings.global_correlation or settings.local_correlation):
+        return
+
+    # The later stages read the encoder's tokens, which no longer change.
+    tokens, vessel = _encode_all(model, school)
+    rows = [(vessel == one).nonzero()[:, 0] for one in range(len(school.vessels))]
+    schedule = settings.correlation_schedule
+    sampler = school.sampler(schedule)
+    others = max((settings.correlation_set or len(rows)) - sampler.count, 0)
+    batches = TokenBatches(tokens, vessel, rows, sampler, schedule.windows, others)
+    bank = PartBank(tokens[:, 1:], settings.bank_neighbours, settings.bank_momentum, settings.bank_temperature)
+    school.teach(
+        "mcformer-correlation", Correlating(model, school.criterion(settings, schedule), bank), schedule, batches
+    )
+    torch.manual_seed(school.recipe.seed)
+    model.global_correlation.landmarks.copy_(model.global_correlation.draw_landmarks(tokens[:, 0]))
+
+    if settings.local_correlation:
+        schedule = settings.fusion_schedule
+        width = settings.width * (2 if settings.fusion == "concatenation" else 1)
+        batches = replace(batches, sampler=school.sampler(schedule), windows=schedule.windows, others=0)
+        school.teach("mcformer-fusion", Fusing(model, school.criterion(settings, schedule, width)), schedule, batches)
+    model.requires_grad_(True)
+
+
+class _Stage(Objective):
+    def __init__(self, model: MCFormer, criterion: IdentityCriterion) -> None:
+        super().__init__()
+        self.model, self.criterion = model, criterion
+
+    def begin_step(self, step: int) -> None:
+        self.criterion.begin_step(step)
+
+    def both_scales(self, whole: Tensor, parts: Tensor, vessel: Tensor) -> Tensor:
+        """The global and the local feature must each tell vessels apart, and so must their sum."""
+        embeddings = [whole]
+        if self.model.settings.local_correlation:
+            local = self.model.local_correlation(parts).mean(1)
+            embeddings += [local, functional.normalize(whole + local, dim=-1)]
+        return torch.stack([self.criterion(one, vessel) for one in embeddings]).mean()
+
+
+class Encoding(_Stage):
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        tokens, patch_map = self.model.read_crops(inputs_of(batch))
+        tokens = self.model.pool(tokens[batch["slots"]], batch["layout"])
+        losses = {"identity": self.both_scales(tokens[:, 0], tokens[:, 1:], batch["vessel"])}
+        return losses if self.model.settings.trunk else losses | {"cover": cover_loss(patch_map, batch["cover"])}
+
+
+class Correlating(_Stage):
+    def __init__(self, model: MCFormer, criterion: IdentityCriterion, bank: PartBank) -> None:
+        super().__init__(model, criterion)
+        self.bank = bank
+        self.latest: tuple[Tensor, Tensor] | None = None
+        model.encoder.requires_grad_(False)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        anchors, whole = len(batch["vessel"]), batch["tokens"][:, 0]
+        if self.model.settings.global_correlation:
+            whole = self.model.global_correlation(whole)
+        parts = batch["tokens"][:anchors, 1:]
+        losses = {"identity": self.both_scales(whole[:anchors], parts, batch["vessel"])}
+        if self.model.settings.local_correlation:
+            aligned = self.model.local_correlation.aligned(parts)
+            losses["clustering"] = CLUSTERING_WEIGHT * self.bank.clustering_loss(batch["samples"], aligned)
+            self.latest = batch["samples"], aligned.detach().float()
+        return losses
+
+    def end_batch(self, accelerator: Accelerator) -> None:
+        if self.latest:  # every process applies every process's update, so the banks stay equal
+            self.bank.remember(*accelerator.gather(self.latest))
+
+
+class Fusing(_Stage):
+    def begin_step(self, step: int) -> None:
+        super().begin_step(step)
+        self.model.global_correlation.eval()
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        # The fused embedding has to serve a lone query as well as a correlated set.
+        ways = (self.model.embed(batch["tokens"], correlated) for correlated in (False, True))
+        return {"identity": torch.stack([self.criterion(one, batch["vessel"]) for one in ways]).mean()}
+
+
+@dataclass(frozen=True)
+class TokenBatches:
+    """A `MakeBatch` of P × K anchors, which the losses are taken on, then the rest of the set to correlate."""
+
+    tokens: Tensor
+    vessel: Tensor
+    rows: list[Tensor]  # of each vessel
+    sampler: VesselSampler
+    windows: int
+    others: int  # further vessels in the set
+
+    def __call__(self, number: int, process: int) -> Batch:
+        rng, chosen = np.random.default_rng([self.sampler.seed, number, process]), self.sampler(number, process)
+        anchors = torch.from_numpy(
+            np.concatenate([np.resize(rng.permutation(self.rows[one].numpy()), self.windows) for one in chosen])
+        )
+        members = anchors
+        if self.others:
+            further = rng.permutation(np.setdiff1d(np.arange(len(self.rows)), chosen))[: self.others]
+            rest = torch.cat([self.rows[one] for one in (*chosen, *further)])
+            members = torch.cat([anchors, rest[~torch.isin(rest, anchors)]])
+        return {"tokens": self.tokens[members], "samples": anchors, "vessel": self.vessel[anchors]}
+
+
+@torch.no_grad()
+def _encode_all(model: MCFormer, school: School) -> tuple[Tensor, Tensor]:
+    state, tokens, vessel = PartialState(), [], []
+    batches = in_batches(survey(school.stock, school.vessels), school.recipe.window)
+    for batch in tqdm(batches, "encoding", delay=2, disable=not state.is_main_process):
+        crops, _ = model.read_crops(inputs_of(batch).to(state.device))
+        tokens.append(model.pool(crops[batch["slots"]], batch["layout"].to(state.device)))
+        vessel.append(batch["vessel"])
+    return broadcast(torch.cat(tokens)).cpu(), torch.cat(vessel)

@@ -1,0 +1,61 @@
+"""What every stage of identity training has in common: the vessels, the batches, the optimiser, the loop."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+from torch import nn
+
+from trainer.data.catalogue import Sighting
+from trainer.engine.loop import Course, MakeBatch, Objective, fit
+from trainer.identity.losses import IdentityCriterion
+from trainer.identity.recipe import IdentityRecipe, ModelSettings, Schedule
+from trainer.identity.stock import Stock
+from trainer.identity.token_cache import fingerprint
+from trainer.identity.windows import VesselSampler, WindowBatches
+
+
+@dataclass(frozen=True)
+class School:
+    recipe: IdentityRecipe
+    vessels: dict[str, list[Sighting]]
+    stock: Stock
+    out: Path
+
+    def sampler(self, schedule: Schedule) -> VesselSampler:
+        return VesselSampler(len(self.vessels), schedule.vessels, PartialState().num_processes, self.recipe.seed)
+
+    def steps(self, schedule: Schedule) -> int:
+        return self.sampler(schedule).steps(schedule, sum(map(len, self.vessels.values())), self.recipe.loop.accumulate)
+
+    def criterion(self, model: ModelSettings, schedule: Schedule, width: int | None = None) -> IdentityCriterion:
+        torch.manual_seed(self.recipe.seed)  # whether or not the stages before this one were run or resumed
+        return IdentityCriterion(model.loss, width or model.width, len(self.vessels), self.steps(schedule))
+
+    def windows(self, model: ModelSettings) -> WindowBatches:
+        sampler, count = self.sampler(model.schedule), model.schedule.windows
+        return WindowBatches(self.stock, list(self.vessels), sampler, count, self.recipe.window, model.partial_share)
+
+    def teach(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
+        steps = self.steps(schedule)
+        course = Course(
+            name, steps, int(steps * schedule.warm_up_share), self.recipe.seed, self._origin | {"steps": steps}
+        )
+        fit(objective, _optimiser(objective, schedule), batches, course, self.recipe.loop, self.out)
+
+    @cached_property
+    def _origin(self) -> dict[str, object]:
+        return self.recipe.model_dump(mode="json", exclude={"loop"}) | {"data": fingerprint(self.vessels)}
+
+
+def _optimiser(objective: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, weight in objective.named_parameters():
+        rate = schedule.trunk_rate if schedule.trunk_rate and ".backbone." in name else schedule.rate
+        groups.setdefault((rate, schedule.weight_decay if weight.dim() > 1 else 0), []).append(weight)
+    described = [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(described, momentum=0.9)
+    return (torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam)(described, fused=True)

@@ -1,0 +1,116 @@
+"""Runs the frozen trunk once over a stock of made-up passes, and keeps its tokens on disk."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import PartialState
+from torch import Tensor
+from tqdm import tqdm
+
+from edge.errors import HullprintError
+from edge.window.crop import Placement
+from trainer.data.catalogue import Sighting
+from trainer.data.passes import Kind, PassMaker, Shot
+from trainer.engine.checkpoint import Checkpoint
+from trainer.identity.recipe import FrozenTrunkSettings
+from trainer.networks.trunks import FrozenTrunk
+
+VESSELS_PER_SHARD = 16
+SAMPLE_CROPS = 512
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A pass as the networks take it: one row of each tensor, and one placement, for each crop."""
+
+    kind: Kind
+    tensors: dict[str, Tensor]  # `seen`, `cover`, and either `crops` or the trunk's `patches` and `summary`
+    placements: list[Placement]
+
+    @classmethod
+    def of_shots(cls, kind: Kind, shots: list[Shot]) -> "Pass":
+        columns = {"crops": [one.picture for one in shots], "seen": [one.seen for one in shots]}
+        columns["cover"] = [one.cover for one in shots]
+        tensors = {name: torch.from_numpy(np.stack(column)) for name, column in columns.items()}
+        return cls(kind, tensors, [one.placement for one in shots])
+
+    @torch.no_grad()
+    def through(self, trunk: FrozenTrunk) -> "Pass":
+        patches, summary = trunk(self.tensors["crops"].to(trunk.patch_mean.device))
+        truth = {name: self.tensors[name] for name in ("seen", "cover")}
+        return Pass(
+            self.kind, truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()}, self.placements
+        )
+
+
+def fingerprint(vessels: dict[str, list[Sighting]]) -> str:
+    """Changes when a picture is added, removed, replaced or given to another vessel."""
+    frames = [(name, frame) for name, sightings in vessels.items() for one in sightings for frame in one.frames]
+    return hashlib.sha256(
+        repr([(name, frame.name, frame.stat().st_size) for name, frame in frames]).encode()
+    ).hexdigest()
+
+
+class TokenCache:
+    """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
+
+    def __init__(
+        self, folder: Path, vessels: dict[str, list[Sighting]], settings: FrozenTrunkSettings, maker: PassMaker
+    ) -> None:
+        self.folder, self.vessels, self.settings, self.maker = folder, vessels, settings, maker
+        made_from = {"crop": list(maker.size), "data": fingerprint(vessels), "backdrops": len(maker.backdrops.frames)}
+        self.origin = settings.model_dump(mode="json") | made_from
+
+    def fit_trunk(self, trunk: FrozenTrunk, vessels: list[str]) -> None:
+        """Give the trunk its principal components, found once from these vessels."""
+        path = self.folder / "axes.safetensors"
+        with PartialState().main_process_first():
+            if not path.exists():
+                rng = np.random.default_rng(0)
+                chosen = [self.vessels[name][0] for name in rng.permutation(vessels)[:SAMPLE_CROPS]]
+                kinds: list[Kind] = ["whole", "sliding"]
+                crops = [self.maker.make(one, kinds[n % 2], rng)[0].picture for n, one in enumerate(chosen)]
+                trunk.fit(torch.from_numpy(np.stack(crops)).to(trunk.patch_mean.device))
+                Checkpoint(dict(trunk.named_buffers(recurse=False)), self.origin).save(path)
+        trunk.load_state_dict(self._load(path).tensors, strict=False)
+
+    def passes(self, trunk: FrozenTrunk) -> dict[str, list[Pass]]:
+        state, names = PartialState(), list(self.vessels)
+        shards = [names[first : first + VESSELS_PER_SHARD] for first in range(0, len(names), VESSELS_PER_SHARD)]
+        paths = [self.folder / f"{number:05}.safetensors" for number in range(len(shards))]
+        mine = [n for n in range(state.process_index, len(shards), state.num_processes) if not paths[n].exists()]
+        for number in tqdm(mine, "caching tokens", disable=not (mine and state.is_main_process)):
+            self._write(paths[number], shards[number], trunk, np.random.default_rng([1, number]))
+        state.wait_for_everyone()
+        passes: dict[str, list[Pass]] = {name: [] for name in names}
+        for path in paths:
+            shard, first = self._load(path), 0
+            for name, kind, placements in shard.facts["passes"]:
+                rows = {key: tensor[first : first + len(placements)] for key, tensor in shard.tensors.items()}
+                passes[name].append(Pass(kind, rows, [Placement(*one) for one in placements]))
+                first += len(placements)
+        return passes
+
+    def _write(self, path: Path, names: list[str], trunk: FrozenTrunk, rng: np.random.Generator) -> None:
+        made = [(name, one.through(trunk)) for name in names for one in self._make(self.vessels[name], rng)]
+        tensors = {key: torch.cat([one.tensors[key] for _, one in made]) for key in made[0][1].tensors}
+        index = [(name, one.kind, [astuple(placement) for placement in one.placements]) for name, one in made]
+        Checkpoint(tensors, self.origin, {"passes": index}).save(path)
+
+    def _make(self, sightings: list[Sighting], rng: np.random.Generator) -> Iterator[Pass]:
+        kinds = [kind for kind, count in self.settings.passes.items() for _ in range(count)]
+        order = rng.permutation(len(sightings))
+        for number in range(max(len(kinds), len(sightings))):  # every sighting is used, however many there are
+            kind = kinds[number % len(kinds)]
+            yield Pass.of_shots(kind, self.maker.make(sightings[order[number % len(order)]], kind, rng))
+
+    def _load(self, path: Path) -> Checkpoint:
+        shard = Checkpoint.load(path)
+        if shard.recipe != self.origin:
+            cause = f"{self.folder} was made from another recipe or other data"
+            raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
+        return shard

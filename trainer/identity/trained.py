@@ -1,0 +1,40 @@
+"""A trained, calibrated pair of identity models, and its checkpoint."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from edge.errors import HullprintError
+from edge.fuse.fusion import Calibration
+from trainer.engine.checkpoint import Checkpoint
+from trainer.identity.recipe import IdentityRecipe
+from trainer.networks.identifier import Identifier
+
+FILE_NAME = "identity.safetensors"
+
+
+@dataclass(frozen=True)
+class Trained:
+    identifier: Identifier
+    calibration: Calibration
+    trained_on: list[str]
+    calibrated_on: list[str]
+
+    def save(self, path: Path) -> None:
+        published = self.identifier.published_weights()
+        tensors = {name: value for name, value in self.identifier.state_dict().items() if name not in published}
+        facts = {"model": "identity", "calibration": self.calibration.model_dump()}
+        vessels = {"trained_on": self.trained_on, "calibrated_on": self.calibrated_on}
+        Checkpoint(tensors, self.identifier.recipe.model_dump(mode="json"), facts | vessels).save(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """From the checkpoint, or from the folder of the run that wrote it."""
+        checkpoint = Checkpoint.load(path / FILE_NAME if path.is_dir() else path)
+        facts = checkpoint.facts
+        if facts.get("model") != "identity":
+            raise HullprintError(f"{path} does not hold finished identity models", f"Give a run's {FILE_NAME}.")
+        identifier = Identifier(IdentityRecipe.model_validate(checkpoint.recipe))
+        published = {name: identifier.get_parameter(name) for name in identifier.published_weights()}
+        identifier.load_state_dict(checkpoint.tensors | published)
+        return cls(identifier.eval(), Calibration(**facts["calibration"]), facts["trained_on"], facts["calibrated_on"])

@@ -1,0 +1,126 @@
+"""Windows of K crops, cut from passes and gathered into batches."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from edge.window.crop import filled, layout
+from trainer.data.catalogue import Sighting
+from trainer.engine.loop import Batch
+from trainer.identity.recipe import Schedule
+from trainer.identity.stock import Stock
+from trainer.identity.token_cache import Pass
+
+ODOMETRY_ERROR = 0.025  # hull lengths, between two crops of a sliding pass
+
+
+@dataclass(frozen=True)
+class Window:
+    source: Pass
+    first: int
+    count: int
+    vessel: int = 0
+    sighting: int = 0  # which of its vessel's sightings it was made from
+
+    @classmethod
+    def drawn(cls, source: Pass, vessel: int, rng: Generator) -> "Window":
+        """Any stretch of the pass: a decision is often made before a hull has gone by."""
+        count = int(rng.integers(len(source.placements))) + 1
+        return cls(source, int(rng.integers(len(source.placements) - count + 1)), count, vessel)
+
+
+def collate(windows: list[Window], size: int, rng: Generator) -> Batch:
+    """Each crop stands in the batch once, however many of a window's `slots` it fills."""
+    crops: dict[str, list[Tensor]] = {name: [] for name in windows[0].source.tensors}
+    slots, layouts, spans = [], [], []
+    for window in windows:
+        rows = filled(range(window.first, window.first + window.count), size)
+        distinct = sorted(set(rows))
+        slots.append([len(crops["seen"]) + distinct.index(row) for row in rows])
+        for name, tensor in window.source.tensors.items():
+            crops[name] += [tensor[row] for row in distinct]
+        error = rng.normal(0, ODOMETRY_ERROR, len(window.source.placements)) * (window.source.kind == "sliding")
+        true = [(window.source.placements[row], error[row]) for row in rows]
+        layouts.append(layout([replace(one, start=one.start + slip, end=one.end + slip) for one, slip in true]))
+        spans.append([(one.start, one.end) for one, _ in true])
+    return {name: torch.stack(column) for name, column in crops.items()} | {
+        "slots": torch.tensor(slots),
+        "layout": torch.from_numpy(np.stack(layouts)),
+        "spans": torch.tensor(spans, dtype=torch.float32),
+        "vessel": torch.tensor([window.vessel for window in windows]),
+        "sighting": torch.tensor([window.sighting for window in windows]),
+    }
+
+
+def inputs_of(batch: Batch) -> Tensor:
+    return batch["patches"] if "patches" in batch else batch["crops"]
+
+
+def survey(stock: Stock, vessels: dict[str, list[Sighting]]) -> Iterator[Window]:
+    """A fixed set of windows of these vessels, whole and partial."""
+    rng = np.random.default_rng(0)
+    for vessel, (name, sightings) in enumerate(vessels.items()):
+        for number, one in enumerate(stock.survey(name)):
+            window = (
+                Window.drawn(one, vessel, rng) if one.kind == "sliding" else Window(one, 0, len(one.placements), vessel)
+            )
+            yield replace(window, sighting=number % len(sightings))
+
+
+def in_batches(windows: Iterable[Window], size: int, count: int = 32) -> Iterator[Batch]:
+    windows, rng = iter(windows), np.random.default_rng(0)
+    while chunk := list(islice(windows, count)):
+        yield collate(chunk, size, rng)
+
+
+@dataclass(frozen=True)
+class VesselSampler:
+    """The P of PK sampling. The processes of one step get different vessels, and a round misses none for long."""
+
+    total: int
+    wanted: int
+    processes: int
+    seed: int
+
+    @property
+    def count(self) -> int:
+        return min(self.wanted, max(self.total // self.processes, 2))
+
+    def __call__(self, number: int, process: int) -> list[int]:
+        round_number, turn = divmod(number, max(self.total // (self.count * self.processes), 1))
+        order = np.random.default_rng([self.seed, round_number]).permutation(self.total)
+        first = (turn * self.processes + process) * self.count
+        return [int(vessel) for vessel in order.take(range(first, first + self.count), mode="wrap")]
+
+    def steps(self, schedule: Schedule, sightings: int, accumulate: int) -> int:
+        """An epoch shows every vessel once, and as many windows as there are sightings."""
+        vessels_per_epoch = max(self.total, sightings / schedule.windows)
+        return math.ceil(schedule.epochs * vessels_per_epoch / (self.count * self.processes * accumulate))
+
+
+@dataclass(frozen=True)
+class WindowBatches:
+    """A `MakeBatch` of P vessels with K windows each. A vessel's first window shows its whole hull."""
+
+    stock: Stock
+    names: list[str]
+    sampler: VesselSampler
+    windows: int
+    size: int
+    partial_share: float
+
+    def __call__(self, number: int, process: int) -> Batch:
+        rng = np.random.default_rng([self.sampler.seed, number, process])
+        odds = self.partial_share * self.windows / (self.windows - 1)
+        windows = [
+            Window.drawn(self.stock.draw(self.names[vessel], slot > 0 and rng.random() < odds, rng), vessel, rng)
+            for vessel in self.sampler(number, process)
+            for slot in range(self.windows)
+        ]
+        return collate(windows, self.size, rng)

@@ -1,0 +1,88 @@
+"""From photographs to two trained, fused and calibrated models."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from edge.errors import HullprintError
+from trainer.data.backdrops import Backdrops
+from trainer.data.catalogue import Sighting, by_vessel
+from trainer.data.holdout import held_out
+from trainer.data.passes import Augmentation, PassMaker
+from trainer.engine.loop import start_accelerator
+from trainer.identity.calibration import calibrate, labelled_pairs
+from trainer.identity.completion_objective import train_completion
+from trainer.identity.describing import describe
+from trainer.identity.mcformer_stages import train_mcformer
+from trainer.identity.recipe import IdentityRecipe
+from trainer.identity.school import School
+from trainer.identity.stock import CachedStock, FreshStock, Stock
+from trainer.identity.token_cache import TokenCache
+from trainer.identity.trained import FILE_NAME, Trained
+from trainer.identity.windows import survey
+from trainer.networks.identifier import Identifier
+from trainer.networks.trunks import FrozenTrunk
+
+log = logging.getLogger(__name__)
+
+FEWEST_VESSELS = 4
+
+
+@dataclass(frozen=True)
+class Material:
+    """The vessels, divided into those to learn from and those to calibrate on."""
+
+    recipe: IdentityRecipe
+    vessels: dict[str, list[Sighting]]
+    backdrops: Backdrops
+
+    def __post_init__(self) -> None:
+        if len(self.vessels) < FEWEST_VESSELS:
+            cause = f"The training data holds {len(self.vessels)} vessels"
+            raise HullprintError(cause, f"Give at least {FEWEST_VESSELS}: two to learn from and two to calibrate on.")
+
+    def divided(self) -> tuple[dict[str, list[Sighting]], dict[str, list[Sighting]]]:
+        least = 2 / len(self.vessels)
+        aside = held_out(self.vessels, min(max(self.recipe.held_out, least), 1 - least))
+        learning = {name: sightings for name, sightings in self.vessels.items() if name not in aside}
+        return learning, {name: sightings for name, sightings in self.vessels.items() if name in aside}
+
+    def fresh(self, augmentation: Augmentation) -> FreshStock:
+        traffic = [sightings[0] for sightings in self.divided()[0].values()]
+        return FreshStock(self.vessels, PassMaker(self.recipe.crop, augmentation, self.backdrops, traffic))
+
+    def cached(self, trunk: FrozenTrunk, folder: Path) -> CachedStock:
+        settings = self.recipe.frozen_trunk
+        assert settings
+        cache = TokenCache(folder, self.vessels, settings, self.fresh(settings.augmentation).maker)
+        cache.fit_trunk(trunk.eval(), list(self.divided()[0]))
+        with start_accelerator(self.recipe.loop).autocast():
+            return CachedStock(cache.passes(trunk))
+
+
+def train_identity(
+    sightings: list[Sighting], backdrops: Backdrops, recipe: IdentityRecipe, out: Path
+) -> Trained | None:
+    """Every step goes on from what `out` already holds. Only the main process gets the result."""
+    accelerator = start_accelerator(recipe.loop)
+    material = Material(recipe, by_vessel(sightings), backdrops)
+    learning, aside = material.divided()
+    log.info("Training on %d vessels, with %d set aside for calibration", len(learning), len(aside))
+    torch.manual_seed(recipe.seed)
+    identifier = Identifier(recipe).to(accelerator.device)
+    cached = material.cached(identifier.trunk, out / "tokens") if identifier.trunk else None
+
+    def stock(augmentation: Augmentation) -> Stock:
+        return cached or material.fresh(augmentation)
+
+    train_mcformer(identifier.mcformer, School(recipe, learning, stock(recipe.mcformer.augmentation), out))
+    train_completion(identifier.completion, School(recipe, learning, stock(recipe.completion.augmentation), out))
+    if not accelerator.is_main_process:
+        return None
+    pairs, same = labelled_pairs(describe(identifier.eval(), survey(stock(Augmentation()), aside)))
+    calibration = calibrate(pairs, same, len(aside), recipe.least_trunk_share)
+    trained = Trained(identifier.cpu(), calibration, list(learning), list(aside))
+    trained.save(out / FILE_NAME)
+    return trained

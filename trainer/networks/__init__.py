@@ -1,0 +1,1 @@
+"""The identity networks. docs/papers.md maps each equation to its module."""

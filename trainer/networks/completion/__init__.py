@@ -1,0 +1,1 @@
+"""Temporal variational completion of partly seen hulls."""

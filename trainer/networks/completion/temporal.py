@@ -1,0 +1,44 @@
+"""Eq. 6 to 11: each component through time, and whether it is in view. Features are [n, K, C, width]."""
+
+import torch
+from torch import Tensor, nn
+
+
+class ComponentLSTM(nn.Module):
+    """Eq. 6 to 9: every component is a sequence of its own. Eq. 9 is the backward pass, though printed as forward.
+
+    The states are added to the input, so that training starts from what the trunk knows.
+    """
+
+    def __init__(self, width: int, memory: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width, memory, batch_first=True, bidirectional=True)
+        self.out = nn.Linear(2 * memory, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        states, _ = self.lstm(features.transpose(1, 2).flatten(0, 1))
+        return features + self.out(states).unflatten(0, (-1, features.shape[2])).transpose(1, 2)
+
+
+class Visibility(nn.Module):
+    """Eq. 10 and 11 -> logits [n, K, C].
+
+    Each stream is pooled along its channels, as printed. That leaves little to go on, so the head also
+    gets how much of the component lies within the crop, and how much of it is hull.
+    """
+
+    POOLED = 4
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encode = nn.Sequential(
+            nn.Conv1d(2 * self.POOLED + 2, 16, 3, padding=1), nn.ReLU(), nn.Conv1d(16, 16, 1), nn.ReLU()
+        )
+        self.decide = nn.Linear(16, 1)
+        self.direct = nn.Parameter(torch.tensor([5.0, 5.0, -4.5]))
+
+    def forward(self, appearance: Tensor, structure: Tensor, within: Tensor, hull: Tensor) -> Tensor:
+        pooled = [stream.unflatten(-1, (self.POOLED, -1)).mean(-1) for stream in (appearance, structure)]
+        fused = torch.cat([*pooled, within[..., None], hull[..., None]], -1).flatten(0, 1)
+        encoded = self.encode(fused.transpose(1, 2)).transpose(1, 2).unflatten(0, (-1, within.shape[1]))
+        return self.decide(encoded)[..., 0] + self.direct[0] * within + self.direct[1] * hull + self.direct[2]

@@ -1,0 +1,1 @@
+"""MCFormer: the multi-scale correlation-aware transformer."""
