@@ -1,0 +1,46 @@
+"""The `python -m export` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.errors import HullprintError
+from edge.program import needing_train_extra, new_app, run_program
+
+app = new_app("Write a model bundle for `hullprint run --models`.")
+
+
+@app.command(no_args_is_help=True)
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The bundle to write.")],
+    identity: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="The folder of `python -m trainer train`, or its checkpoint.")
+    ] = None,
+    detector: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A checkpoint of `python -m trainer detector`, or of Ultralytics."),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", metavar="NAME", help="An Ultralytics class that counts as a vessel. May be repeated."),
+    ] = None,
+    base: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The bundle that gives the rest, instead of the starter.")
+    ] = None,
+    compact: Annotated[bool, typer.Option("--compact", help="Store weights in 16 bits.")] = False,
+) -> None:
+    """Write a model bundle of ONNX graphs. It fails unless each graph agrees with PyTorch."""
+    if not (identity or detector):
+        raise HullprintError("There is nothing to export", "Give --identity, --detector or both.")
+    from export.bundle import write_bundle
+    from trainer.identity.trained import Trained
+
+    write_bundle(
+        out, Trained.load(identity) if identity else None, detector, classes=classes or (), base=base, compact=compact
+    )
+
+
+def main() -> None:
+    with needing_train_extra():
+        run_program(app, "python -m export")

@@ -1,0 +1,69 @@
+"""One PyTorch function to one ONNX graph."""
+
+import io
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+OPSET = 18
+WEIGHT_PREFIX = "network."
+SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of precision
+
+
+class _Method(nn.Module):
+    def __init__(self, network: nn.Module, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.network, self.function = network, function
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.function(*inputs)
+
+
+def trace(
+    network: nn.Module,
+    function: Callable[..., Any],
+    inputs: dict[str, Tensor],
+    outputs: list[str],
+    free_axes: dict[int, str],
+) -> onnx.ModelProto:
+    """Constants are left unfolded, so that every weight keeps its name and its values. The runtime folds them."""
+    stored = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            _Method(network, function).eval(),
+            tuple(inputs.values()),
+            stored,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=dict.fromkeys(inputs, free_axes),
+            opset_version=OPSET,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return onnx.load_from_string(stored.getvalue())
+
+
+def leave_out(model: onnx.ModelProto, weights: Collection[str]) -> list[str]:
+    """Turn these weights into inputs of the graph, for the daemon to fill. Returns those that the graph uses."""
+    found = [tensor for tensor in model.graph.initializer if tensor.name.removeprefix(WEIGHT_PREFIX) in weights]
+    for tensor in found:
+        model.graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+    names = [tensor.name for tensor in found]
+    for index in reversed([n for n, tensor in enumerate(model.graph.initializer) if tensor.name in names]):
+        del model.graph.initializer[index]
+    return names
+
+
+def store_halved(model: onnx.ModelProto) -> None:
+    """Store the weights in 16 bits. They are widened on loading, and the arithmetic stays in 32."""
+    for tensor in model.graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
+            name, halved = tensor.name, f"{tensor.name}.half"
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), halved))
+            model.graph.node.insert(0, onnx.helper.make_node("Cast", [halved], [name], to=onnx.TensorProto.FLOAT))

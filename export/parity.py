@@ -1,0 +1,47 @@
+"""A graph can convert cleanly and still be wrong, so each is run beside PyTorch on inputs it was not traced with."""
+
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edge.errors import HullprintError
+from edge.models.runtime import Graph
+from edge.window.crop import resized
+
+log = logging.getLogger(__name__)
+
+TOLERANCE = 1e-3  # of each output's largest value
+HALVED_TOLERANCE = 1e-2
+
+
+def pictures(count: int, width: int, height: int, seed: int = 0) -> Tensor:
+    """Noise with structure at several scales: plain noise is featureless grey to a network."""
+    rng = np.random.default_rng(seed)
+    layers = [
+        [resized(rng.integers(256, size=(side, side, 3), dtype=np.uint8), width, height) for side in (3, 11, 47)]
+        for _ in range(count)
+    ]
+    return torch.from_numpy(np.average(layers, 1, [3, 2, 1]).astype(np.uint8))
+
+
+@torch.no_grad()
+def check_parity(
+    name: str, model: bytes, reference: Callable[..., Any], cases: Iterable[dict[str, Tensor]], tolerance: float
+) -> None:
+    graph, errors = Graph(model), []
+    for inputs in cases:
+        expected = reference(*inputs.values())
+        found = graph(**{key: value.numpy() for key, value in inputs.items()})
+        for want, got in zip([expected] if isinstance(expected, Tensor) else expected, found, strict=True):
+            scale = max(float(want.abs().max()), 1e-3)
+            errors.append(np.abs(want.numpy() - got).max() / scale if want.shape == got.shape else np.inf)
+    if not (worst := np.max(errors)) <= tolerance:  # so that NaN fails too
+        cause = f"The {name} graph differs from PyTorch by {worst:.2g}, and {tolerance:g} is allowed"
+        raise HullprintError(
+            cause, "No bundle was written. Install the versions in constraints.txt, and leave out --compact."
+        )
+    log.info("The %s graph agrees with PyTorch to %.1e", name, worst)
