@@ -62,7 +62,7 @@ def read_frames(source: Source) -> Iterator[Frame]:
 
 
 def _open(source: Source) -> InputContainer:
-    options = {"rtsp_transport": source.camera.transport} if source.address.startswith("rtsp") else {}
+    options: dict[str, str] = {"rtsp_transport": source.camera.transport} if source.address.startswith("rtsp") else {}
     try:
         device = DEVICE_FORMAT if source.kind == "device" else None
         container = av.open(source.address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace")

@@ -86,6 +86,7 @@ class Registrar:
     def _decide(self, visit: Visit, verdict: Verdict, odds: Odds, description: Descriptions, ending: bool) -> None:
         before = visit.verdict, visit.vessel_id
         best, runners_up = odds.candidates[:1], odds.candidates
+        vessel_id: str | None
         if verdict == "matched":
             vessel_id, runners_up = best[0].vessel_id, odds.candidates[1:]
             if visit.verdict == "new" and visit.vessel_id:

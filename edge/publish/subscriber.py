@@ -29,7 +29,7 @@ def subscription(broker: BrokerAddress, hear: Callable[[bytes], None]) -> Iterat
     client = broker.client(MQTTProtocolVersion.MQTTv311)
     client.on_connect = on_connect
     client.on_subscribe = lambda _client, _data, _message, reasons, _properties: answers.put(reasons[0])
-    client.on_message = lambda _client, _data, message: hear(message.payload)
+    client.on_message = lambda _client, _data, message: hear(bytes(message.payload))
     try:
         client.connect(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()

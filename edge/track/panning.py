@@ -17,7 +17,7 @@ class Panning:
 
     def measure(self, picture: Picture, vessels: Floats) -> Floats:
         """The shift, in shares of the frame, that most of the scenery outside `vessels` agrees on."""
-        before, now = self._before, np.asarray(cv2.cvtColor(resized(picture, *THUMBNAIL), cv2.COLOR_RGB2GRAY))
+        before, now = self._before, np.asarray(cv2.cvtColor(resized(picture, *THUMBNAIL), cv2.COLOR_RGB2GRAY), np.uint8)
         self._before, scenery = now, np.ones_like(now)
         for left, top, right, bottom in (vessels * np.tile(THUMBNAIL, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
             scenery[top:bottom, left:right] = 0

@@ -110,7 +110,7 @@ class WindowBuffer:
         extent = _extent(self._stretches)
         kept = [*(one for one in self._stretches if not _covers(crop.placement, one.placement)), crop]
         while len(kept) > self._size:  # drop the crop whose neighbours lie closest; the ends stay
-            along = sorted(kept, key=lambda one: one.placement.start)
+            along = sorted(kept, key=_order_along_hull)
             gaps = [
                 after.placement.start - before.placement.end for before, after in zip(along, along[2:], strict=False)
             ]
@@ -122,6 +122,11 @@ class WindowBuffer:
 
 def _extent(crops: list[Crop]) -> float:
     return max(one.placement.end for one in crops) - min(one.placement.start for one in crops) if crops else 0
+
+
+def _order_along_hull(crop: Crop) -> tuple[bool, bool, float]:
+    """A crop that shows an end is at that end, whatever the odometer has made of it."""
+    return crop.placement.cut_left, not crop.placement.cut_right, crop.placement.start
 
 
 def _covers(one: Placement, other: Placement) -> bool:

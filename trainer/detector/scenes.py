@@ -107,7 +107,7 @@ class Scenes:
         left = round(rng.uniform(-length * (0.9 if close else 0.4), columns - length * (0.1 if close else 0.6)))
         waterline = round(rows * (rng.uniform(0.75, 1.05) if close else rng.uniform(0.3, 1)))
         if rng.random() < 0.25:
-            reflection = np.asarray(cv2.blur(hull[::-1], (5, 3)))
+            reflection = np.asarray(cv2.blur(hull[::-1], (5, 3)), np.uint8)
             paste(scene.picture, reflection, left, waterline - 1, rng.uniform(0.15, 0.55))
         cover = paste(scene.picture, hull, left, waterline - len(hull))
         if box := outline(cover):

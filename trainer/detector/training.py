@@ -28,7 +28,7 @@ def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Pa
     frames = read_frames(data)
     torch.manual_seed(recipe.seed)
     network = StarterDetector(recipe.pretrained)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
     settings = recipe.model_dump(mode="json", exclude={"loop"})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import PartialState
+from accelerate import Accelerator, PartialState
 from torch import Tensor
 from tqdm import tqdm
 
@@ -33,9 +33,9 @@ class Pass:
 
     @classmethod
     def of_shots(cls, kind: Kind, shots: list[Shot]) -> "Pass":
-        columns = {"crops": [one.picture for one in shots], "seen": [one.seen for one in shots]}
-        columns["cover"] = [one.cover for one in shots]
-        tensors = {name: torch.from_numpy(np.stack(column)) for name, column in columns.items()}
+        columns = zip(*((one.picture, one.seen, one.cover) for one in shots), strict=True)
+        crops, seen, cover = (torch.from_numpy(np.stack(column)) for column in columns)
+        tensors = {"crops": crops, "seen": seen, "cover": cover}
         return cls(kind, tensors, [one.placement for one in shots])
 
     @torch.no_grad()
@@ -78,13 +78,16 @@ class TokenCache:
                 Checkpoint(dict(trunk.named_buffers(recurse=False)), self.origin).save(path)
         trunk.load_state_dict(self._load(path).tensors, strict=False)
 
-    def passes(self, trunk: FrozenTrunk) -> dict[str, list[Pass]]:
-        state, names = PartialState(), list(self.vessels)
+    def passes(self, trunk: FrozenTrunk, state: Accelerator) -> dict[str, list[Pass]]:
+        names = list(self.vessels)
         shards = [names[first : first + VESSELS_PER_SHARD] for first in range(0, len(names), VESSELS_PER_SHARD)]
         paths = [self.folder / f"{number:05}.safetensors" for number in range(len(shards))]
         mine = [n for n in range(state.process_index, len(shards), state.num_processes) if not paths[n].exists()]
         for number in tqdm(mine, "caching tokens", disable=not (mine and state.is_main_process)):
-            self._write(paths[number], shards[number], trunk, np.random.default_rng([1, number]))
+            rng = np.random.default_rng([1, number])
+            with state.autocast():
+                made = [(name, one.through(trunk)) for name in shards[number] for one in self._make(name, rng)]
+            self._write(paths[number], made)
         state.wait_for_everyone()
         passes: dict[str, list[Pass]] = {name: [] for name in names}
         for path in paths:
@@ -95,13 +98,13 @@ class TokenCache:
                 first += len(placements)
         return passes
 
-    def _write(self, path: Path, names: list[str], trunk: FrozenTrunk, rng: np.random.Generator) -> None:
-        made = [(name, one.through(trunk)) for name in names for one in self._make(self.vessels[name], rng)]
+    def _write(self, path: Path, made: list[tuple[str, Pass]]) -> None:
         tensors = {key: torch.cat([one.tensors[key] for _, one in made]) for key in made[0][1].tensors}
         index = [(name, one.kind, [astuple(placement) for placement in one.placements]) for name, one in made]
         Checkpoint(tensors, self.origin, {"passes": index}).save(path)
 
-    def _make(self, sightings: list[Sighting], rng: np.random.Generator) -> Iterator[Pass]:
+    def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Pass]:
+        sightings = self.vessels[vessel]
         kinds = [kind for kind, count in self.settings.passes.items() for _ in range(count)]
         order = rng.permutation(len(sightings))
         for number in range(max(len(kinds), len(sightings))):  # every sighting is used, however many there are

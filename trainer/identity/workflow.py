@@ -58,8 +58,7 @@ class Material:
         assert settings
         cache = TokenCache(folder, self.vessels, settings, self.fresh(settings.augmentation).maker)
         cache.fit_trunk(trunk.eval(), list(self.divided()[0]))
-        with start_accelerator(self.recipe.loop).autocast():
-            return CachedStock(cache.passes(trunk))
+        return CachedStock(cache.passes(trunk, start_accelerator(self.recipe.loop)))
 
 
 def train_identity(

@@ -1,0 +1,33 @@
+# Each target creates the environment that it needs.
+PYTHON ?= python3
+RUN := .venv/bin
+DEV := .venv-dev/bin
+
+.PHONY: run test lint dev benchmark
+
+run: .venv/installed  ## the daemon on SOURCE, or else the demo; ARGS are further options
+	@$(RUN)/hullprint $(if $(SOURCE),run "$$SOURCE",demo) $(ARGS)
+
+test: dev
+	$(DEV)/pytest $(ARGS)
+
+lint: dev
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+
+benchmark: .venv/installed  ## the table in docs/quality.md
+	$(RUN)/python -m tests.benchmarks.quality $(ARGS)
+
+dev: .venv-dev/installed  ## with the trainer and the tools
+
+.venv/installed: EXTRAS :=
+.venv-dev/installed: EXTRAS := [train,test]
+%/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS)"
+	@touch $@
+
+# A URL's $ is not make's to expand.
+override SOURCE := $(value SOURCE)
+export SOURCE

@@ -1,0 +1,9 @@
+# An example recipe: python -m trainer train --recipe configs/own-photographs.yaml --data DIR --out DIR
+# docs/training.md lists every setting.
+extends: edge
+
+# With several real photographs of each vessel, calibration sees real changes of viewpoint,
+# and can decide by itself what the trunk's own summary is worth.
+least_trunk_share: 0
+frozen_trunk:
+  passes: {whole: 16, passing: 1, sliding: 7}

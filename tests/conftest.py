@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import Mosquitto, need
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("HULLPRINT_SHARED", Path(__file__).parents[2] / "shared"), "data")
+    need(folder.is_dir(), "the public data is absent: see docs/development.md")
+    return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    broker = Mosquitto(tmp_path / "mosquitto")
+    yield broker
+    broker.close()
+
+
+@pytest.fixture(scope="session")
+def harbour(tmp_path_factory):
+    """The demo's two videos."""
+    from edge.demo.harbour import CAMERAS, film
+
+    folder = tmp_path_factory.mktemp("harbour")
+    for name, camera in CAMERAS.items():
+        film(camera, folder / f"{name}.mp4")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def photographs(tmp_path_factory):
+    from tests.trainer.tiny import write_fleet
+
+    return write_fleet(tmp_path_factory.mktemp("photographs"), range(10))
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, photographs):
+    """The folder of a whole `python -m trainer train`, with tiny networks."""
+    from tests.support import run
+    from tests.trainer.tiny import write_recipe
+
+    out = tmp_path_factory.mktemp("run")
+    run("trainer", "train", "--data", photographs, "--out", out, "--recipe", write_recipe(out))
+    return out

@@ -1,0 +1,9 @@
+import pytest
+
+from edge.gallery.database import open_state
+
+
+@pytest.fixture
+def database(tmp_path):
+    with open_state(tmp_path / "state") as connection:
+        yield connection

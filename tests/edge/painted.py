@@ -1,0 +1,85 @@
+"""A world of painted boxes, for testing the pipeline's logic apart from any trained model.
+
+A vessel is a box of one colour. Two vessels are as alike as their colours.
+"""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+
+from edge.camera.reader import Frame
+from edge.config import Site
+from edge.detect.boxes import Detections
+from edge.fuse.description import Descriptions
+from edge.fuse.fusion import Calibration, Weights
+from edge.pipeline import Pipeline
+from tests.support import of_kind
+
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+STEP_S = 0.4
+_WEIGHTS = Weights(cues=(20, 20, 20), bias=-40)
+
+
+def description(*colours):
+    vectors = np.array(colours, np.float32) + 1e-3
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    each, ones = np.repeat(vectors[:, None], 6, 1), np.ones((len(colours), 6), np.float32)
+    return Descriptions(vectors, each[:, :4], vectors, each, ones, ones)
+
+
+class PaintedDescriber:
+    model_id = "painted"
+    manifest = SimpleNamespace(window=4, shortlist=32, calibration=Calibration(whole=_WEIGHTS, disjoint=_WEIGHTS))
+    calls = 0
+
+    def describe(self, crops):
+        self.calls += 1
+        return description(np.median(np.vstack([crop.picture.reshape(-1, 3) for crop in crops]), 0))
+
+    def correlate(self, query, shortlist):
+        return shortlist.mcformer @ query.mcformer[0]
+
+
+class Harbour:
+    def __init__(self, database, **settings):
+        cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
+        site = Site.model_validate({"node": "test", "cameras": cameras} | settings)
+        self.events, self.now_s, self.describer = [], 0.0, PaintedDescriber()
+        self.pipeline = Pipeline(
+            site, lambda *_: self._found, self.describer, database, lambda text: self.events.append(json.loads(text))
+        )
+
+    def show(self, *vessels, camera="east", score=0.9):
+        """One frame of (colour, box) pairs, the farthest first."""
+        picture, boxes = np.zeros((180, 320, 3), np.uint8), np.reshape([box for _, box in vessels], (-1, 4)).clip(0, 1)
+        for (colour, _), (left, top, right, bottom) in zip(
+            vessels, (boxes * [320, 180, 320, 180]).astype(int), strict=True
+        ):
+            picture[top:bottom, left:right] = colour
+        self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
+        self.now_s += STEP_S
+        self.pipeline.process(Frame(camera, self.now_s, self.now_s, lambda: picture))
+
+    def sail(self, *colours, camera="east", length=0.25):
+        """Vessels cross the whole view side by side, and the water is left empty."""
+        for left in np.arange(-length, 1, 0.05):
+            lanes = [(colour, (left, 0.1 + 0.3 * n, left + length, 0.3 + 0.3 * n)) for n, colour in enumerate(colours)]
+            self.show(*lanes, camera=camera)
+        self.wait(6, camera)
+
+    def wait(self, seconds, camera="east"):
+        for _ in range(round(seconds / STEP_S)):
+            self.show(camera=camera)
+
+    def verdicts(self):
+        """Each identity event's kind, with its vessel numbered by first appearance."""
+        events = [one for one in self.events if ".identity." in one["type"]]
+        order = list(dict.fromkeys(filter(None, (one["data"]["vessel_id"] for one in events))))
+        return [
+            (one["type"].rpartition(".")[2], (vessel := one["data"]["vessel_id"]) and order.index(vessel))
+            for one in events
+        ]
+
+    def of_kind(self, kind):
+        return of_kind(self.events, kind)

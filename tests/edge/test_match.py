@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.config import IdentitySettings
+from edge.fuse.components import Hulls, compare_hulls
+from edge.match.odds import weigh
+from edge.match.verdict import judge
+
+SETTINGS = IdentitySettings()
+
+
+def test_odds_follow_bayes_rule():
+    odds = weigh({"a": [np.log(300)], "b": [np.log(50), np.log(150)]}, 100, 0.5)
+    assert [(one.vessel_id, one.probability, one.alone) for one in odds.candidates] == [
+        ("a", pytest.approx(0.6), pytest.approx(0.75)),
+        ("b", pytest.approx(0.2), pytest.approx(0.5)),
+    ]
+    assert odds.stranger == pytest.approx(0.2)
+
+
+@given(st.dictionaries(st.text(max_size=2), st.lists(st.floats(-900, 900), min_size=1, max_size=4), max_size=6))
+def test_probabilities_sum_to_one(ratios):
+    odds = weigh(ratios, 10, 0.5)
+    assert odds.stranger + sum(one.probability for one in odds.candidates) == pytest.approx(1)
+
+
+def test_a_likeness_that_suits_a_small_gallery_does_not_suit_a_large_one():
+    verdicts = [judge(weigh({"a": [9.0]}, size, 0.5), SETTINGS, True, False, None) for size in (40, 10_000, 1_000_000)]
+    assert verdicts == ["matched", "uncertain", "new"]
+
+
+def test_a_stranger_is_not_enrolled_while_more_of_it_is_to_come():
+    odds = weigh({"a": [-9.0]}, 40, 0.5)
+    assert judge(odds, SETTINGS, False, False, None) is None
+    assert judge(odds, SETTINGS, False, True, None) == "new"
+
+
+def hulls(components, doubt, seen):
+    return Hulls(np.eye(4)[[components]], np.array([doubt], float), np.array([seen], float))
+
+
+def test_a_vessel_going_left_is_the_vessel_going_right():
+    similarity, overlap = compare_hulls(hulls([0, 1, 2], [1] * 3, [1, 1, 0]), hulls([2, 1, 0], [1] * 3, [0, 1, 1]))
+    assert (similarity.item(), overlap.item()) == pytest.approx((1, 2 / 3))
+
+
+def test_a_doubtful_component_counts_for_less():
+    similarity, _ = compare_hulls(hulls([0, 1], [1, 1], [1, 1]), hulls([0, 3], [1, 7], [1, 0]))
+    assert similarity.item() == pytest.approx(0.5 / (0.5 + 0.125))

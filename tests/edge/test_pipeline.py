@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+from tests.edge.painted import BLUE, GREEN, RED, Harbour
+
+LIME = (214, 255, 0)  # unlike RED
+RUST = (255, 119, 0)  # very like both
+BERTH = (0.3, 0.4, 0.6, 0.6)
+
+
+def test_a_vessel_is_enrolled_and_then_known_on_another_camera(database):
+    harbour = Harbour(database)
+    harbour.sail(RED)
+    harbour.sail(GREEN)
+    harbour.sail(RED, camera="west")
+    assert harbour.verdicts() == [("new", 0), ("new", 1), ("matched", 0)]
+    assert harbour.of_kind("identity.matched")[0]["previous"]["camera"] == "east"
+    kinds = [event["type"].removeprefix("hullprint.") for event in harbour.events[:3]]
+    assert kinds == ["track.started", "identity.new", "track.ended"]
+
+
+def test_the_gallery_survives_a_restart_and_open_tracks_are_ended(database):
+    before = Harbour(database)
+    for _ in range(15):
+        before.show((RED, BERTH))
+    after = Harbour(database)
+    (enrolled,), (ended,) = before.of_kind("identity.new"), after.of_kind("track.ended")
+    assert (ended["track_id"], ended["vessel_id"]) == (enrolled["track_id"], enrolled["vessel_id"])
+    after.sail(RED)
+    assert [one["vessel_id"] for one in after.of_kind("identity.matched")] == [enrolled["vessel_id"]]
+
+
+def test_a_decision_that_cannot_be_announced_is_not_stored(database):
+    harbour = Harbour(database)
+    database.execute("""CREATE TRIGGER full BEFORE INSERT ON outbox WHEN new.topic LIKE '%identity'
+                        BEGIN SELECT raise(ABORT, 'full'); END""")
+    with pytest.raises(Exception, match="full"):
+        harbour.sail(RED)
+    assert database.execute("SELECT count(*) FROM vessels").fetchone() == (0,)
+
+
+def test_look_alikes_in_view_together_are_two_vessels_and_are_never_merged(database):
+    harbour = Harbour(database)
+    harbour.sail(RED, RED)
+    harbour.sail(RED, camera="west")
+    assert harbour.verdicts() == [("new", 0), ("new", 1), ("uncertain", None)]
+    assert not harbour.of_kind("vessel.merged")
+    assert len(harbour.of_kind("identity.uncertain")[0]["candidates"]) == 2
+
+
+def test_a_vessel_that_was_enrolled_twice_is_merged_into_the_older(database):
+    harbour = Harbour(database)
+    for colour in (RED, LIME, RUST):
+        harbour.sail(colour)
+    older, younger = (one["vessel_id"] for one in harbour.of_kind("identity.new"))
+    assert harbour.of_kind("vessel.merged") == [{"from_vessel_id": younger, "vessel_id": older}]
+    assert harbour.verdicts()[-1] == ("matched", 0)
+    assert len(harbour.pipeline.gallery) == 1
+
+
+@pytest.mark.parametrize(("pause_s", "verdict"), [(0, "new"), (70, "matched")])
+def test_no_vessel_travels_faster_than_the_site_allows(database, pause_s, verdict):
+    harbour = Harbour(database, identity={"least_travel": [{"between": ["west", "east"], "seconds": 60}]})
+    harbour.sail(RED)
+    harbour.now_s += pause_s
+    harbour.sail(RED, camera="west")
+    assert harbour.verdicts()[-1][0] == verdict
+
+
+def test_a_moored_vessel_is_one_visit_for_hours_and_is_no_longer_described(database):
+    harbour, rng = Harbour(database), np.random.default_rng(0)
+    for _ in range(70):
+        harbour.show((BLUE, BERTH))
+    calls = harbour.describer.calls
+    for _ in range(200):  # each time hidden for a minute
+        harbour.now_s += 60
+        harbour.wait(0.4)
+        harbour.show((BLUE, BERTH + rng.normal(0, 0.004, 4)))
+    assert len(harbour.of_kind("track")) == 1
+    assert harbour.verdicts() == [("new", 0)]
+    assert harbour.describer.calls == calls
+
+
+def test_a_doubtful_box_that_never_moves_gets_no_identity(database):
+    harbour = Harbour(database)
+    for _ in range(50):
+        harbour.show((BLUE, BERTH), score=0.5)
+    harbour.pipeline.end_tracks("east")
+    assert len(harbour.of_kind("track.ended")) == 1
+    assert not harbour.verdicts()
+
+
+def test_a_hull_that_never_fits_the_frame_is_matched(database):
+    harbour = Harbour(database)
+    harbour.sail(RED)
+    harbour.sail(RED, camera="west", length=1.8)
+    assert harbour.verdicts() == [("new", 0), ("matched", 0)]
+
+
+def test_masks_zones_and_lines(database):
+    camera = {
+        "name": "east",
+        "source": "none",
+        "masks": [[[0, 0], [1, 0], [1, 0.4], [0, 0.4]]],
+        "zones": {"outer": [[0.7, 0], [1, 0], [1, 1], [0.7, 1]]},
+        "lines": {"mouth": [[0.5, 1], [0.5, 0]], "short": [[0.5, 1], [0.5, 0.9]]},
+    }
+    harbour = Harbour(database, cameras=[camera])
+    harbour.sail(RED, GREEN)
+    (started,), (ended,) = harbour.of_kind("track.started"), harbour.of_kind("track.ended")
+    assert (started["zones"], started["crossings"]) == ([], [])
+    assert (ended["zones"], ended["crossings"]) == (["outer"], [{"line": "mouth", "direction": "left_to_right"}])

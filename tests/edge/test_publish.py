@@ -1,0 +1,90 @@
+import json
+import subprocess
+
+import pytest
+
+from edge.config import MqttSettings
+from edge.gallery.outbox import Outbox
+from edge.publish import table
+from edge.publish.broker import embedded_broker
+from edge.publish.connection import BrokerAddress
+from edge.publish.events import MergeData
+from edge.publish.publisher import Publisher
+from edge.publish.subscriber import subscription
+from tests.support import ROOT, wait_for
+
+COUNT = 60
+
+
+@pytest.fixture
+def outbox(database):
+    """It holds numbered events."""
+    outbox = Outbox(database, "node")
+    with database:
+        for number in range(COUNT):
+            outbox.add("vessel.merged", MergeData(from_vessel_id=str(number), vessel_id="kept"))
+    outbox.release(lambda _: None)
+    return outbox
+
+
+def publishing(tmp_path, url, **settings):
+    publisher = Publisher(BrokerAddress.of(MqttSettings(url=url, **settings)), "node", tmp_path / "state", pytest.fail)
+    publisher.start()
+    return publisher
+
+
+def test_events_wait_for_a_broker_and_arrive_in_order_with_their_ids(outbox, mosquitto, tmp_path):
+    stored = [letter.event for letter in outbox.after(0, COUNT)]
+    publishing(tmp_path, mosquitto.url).finish()
+    assert len(outbox) == COUNT
+
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    publishing(tmp_path, mosquitto.url).finish()
+    wait_for(lambda: ("hullprint/node/available", "stopped") in heard())
+    assert [payload for topic, payload in heard() if topic == "hullprint/node/vessels"] == stored
+    assert len(outbox) == 0
+
+
+def test_retained_state_is_sent_again_to_a_broker_that_has_restarted(outbox, mosquitto, tmp_path):
+    mosquitto.start()
+    publisher = publishing(tmp_path, mosquitto.url)
+    publisher.retain("online", "quay", "status")
+    wait_for(lambda: not len(outbox))
+    mosquitto.close()
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    wait_for(lambda: len(heard()) >= 2)
+    assert set(heard()) == {("hullprint/node/available", "online"), ("hullprint/node/quay/status", "online")}
+    publisher.finish()
+
+
+@pytest.mark.parametrize(
+    ("user", "password", "left"),
+    [("hullprint", "p@ss/#", 0), ("hullprint", "wrong", COUNT), ("subscriber", "p@ss/#", COUNT)],
+)
+def test_a_refusal_is_not_taken_for_delivery(outbox, mosquitto, tmp_path, caplog, user, password, left):
+    (passwords := tmp_path / "passwords").touch(0o600)
+    for name in ("hullprint", "subscriber"):
+        subprocess.run(["mosquitto_passwd", "-b", passwords, name, "p@ss/#"], check=True)
+    mosquitto.start(f"password_file {passwords}", f"acl_file {ROOT / 'deploy/hullprint.acl'}")
+    publishing(tmp_path, mosquitto.url, user=user, password=password).finish()
+    assert len(outbox) == left
+    assert ("refused" in caplog.text) == bool(left)
+    assert password not in caplog.text
+
+
+def test_the_embedded_broker_carries_events(outbox, tmp_path):
+    heard = []
+    with embedded_broker(0) as broker, subscription(broker, heard.append):
+        publishing(tmp_path, str(broker)).finish()
+        wait_for(lambda: b"stopped" in heard)
+    numbers = [json.loads(payload)["data"]["from_vessel_id"] for payload in heard if payload.startswith(b"{")]
+    assert numbers == [str(number) for number in range(COUNT)]
+
+
+def test_the_table_shows_events_as_plain_text_and_nothing_else(outbox):
+    event = json.loads(outbox.after(0, 1)[0].event)
+    event["data"]["vessel_id"] = "\x1b[2Jkept"
+    assert table.row(json.dumps(event)).split()[1:] == ["vessel.merged", "-", "?[2Jkept", "was", "0"]
+    assert [table.row(junk) for junk in (b"online", b"\xff", b"[]", b'{"type": 3}')] == [None] * 4

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from edge.config import TrackSettings
+from edge.detect.boxes import Detections
+from edge.track.motion import BoxMotion
+from edge.track.panning import Panning
+from edge.track.tracker import Tracker
+from edge.window.crop import resized
+
+STEP_S = 0.4
+
+
+def follow(frames, tracker=None):
+    """Frames of (left, top, right, bottom, score) -> for each confirmed track, the boxes that it took."""
+    tracker, taken = tracker or Tracker(TrackSettings()), {}
+    for number, rows in enumerate(frames):
+        rows = np.reshape(rows, (-1, 5)).clip(0, 1)
+        for track in tracker.update(Detections(rows[:, :4], rows[:, 4]), number * STEP_S)[0]:
+            taken.setdefault(track, []).append(track.box)
+    return [np.array(boxes) for boxes in taken.values()]
+
+
+def hull(left, waterline=0.6, score=0.9):
+    return left, waterline - 0.1, left + 0.2, waterline, score
+
+
+def test_motion_learns_a_steady_speed():
+    motion = BoxMotion(np.array(hull(0)[:4]), 0)
+    for second in range(1, 8):
+        motion.observe(np.array(hull(0.05 * second)[:4]), second)
+    assert motion.expected(10) == pytest.approx(hull(0.5)[:4], abs=0.005)
+
+
+def test_a_flicker_starts_no_track():
+    assert not follow([[hull(0.4)], [hull(0.4)], [], [], [hull(0.4)], [], []])
+
+
+def test_faint_boxes_keep_a_track_but_start_none():
+    frames = [[hull(0.02 * n, score=0.9 if n < 4 else 0.2), hull(0.5, 0.3, 0.2)] for n in range(30)]
+    (boxes,) = follow(frames)
+    assert len(boxes) == 28
+
+
+def test_a_track_goes_on_behind_a_pylon():
+    (boxes,) = follow([[] if 10 < n < 19 else [hull(0.025 * n)] for n in range(30)])
+    assert boxes[-1, 0] == pytest.approx(0.725)
+
+
+def test_crossing_vessels_keep_their_tracks():
+    tracks = follow([[hull(0.025 * n), hull(0.8 - 0.025 * n, 0.64)] for n in range(32)])
+    assert [set(boxes[:, 3]) for boxes in tracks] == [{0.6}, {0.64}]
+
+
+def test_a_vessel_that_has_left_does_not_take_over_the_next():
+    leaving = [[hull(left)] for left in np.arange(0.5, 0.97, 0.04)]
+    assert len(follow([*leaving, [], [], *leaving[::-1]])) == 2
+
+
+def test_a_box_on_the_bridge_is_not_a_second_vessel():
+    assert len(follow([[hull(0.4), (0.42, 0.5, 0.47, 0.56, 0.6)]] * 6)) == 1
+
+
+def test_a_pan_is_measured_and_tracks_go_with_it():
+    shore = resized(np.random.default_rng(0).integers(256, size=(30, 80, 3), dtype=np.uint8), 960, 360)
+    panning, tracker, nothing = Panning(), Tracker(TrackSettings()), np.zeros((0, 4))
+    follow([[(0.5, 0.5, 0.53, 0.52, 0.9)]] * 5, tracker)
+    (before,) = tracker.tracks
+    panning.measure(shore[:, :640], nothing)
+    shift = panning.measure(shore[:, 32:672], nothing)
+    assert shift == pytest.approx([-0.05, 0], abs=0.002)
+    tracker.pan(shift)
+    assert tracker.update(Detections(np.array([[0.45, 0.5, 0.48, 0.52]]), np.array([0.9])), 2)[0] == [before]

@@ -1,0 +1,55 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.window.buffer import Sight, WindowBuffer
+from edge.window.crop import Placement, filled, layout, resized
+
+PAINT = resized(np.random.default_rng(0).integers(256, size=(4, 60, 3), dtype=np.uint8), 1200, 180)
+ALONE = np.zeros((0, 4))
+
+
+def sail(buffer, lefts, length, others=ALONE):
+    for number, left in enumerate(lefts):
+        picture = np.roll(PAINT, round(left * 320), 1)[:, :320]
+        buffer.offer(Sight(picture, np.array([left, 0.3, left + length, 0.8]).clip(0, 1), 0.9, others, 0.4 * number))
+    return buffer
+
+
+@given(st.integers(1, 20), st.integers(1, 20))
+def test_a_window_is_filled_in_order_and_wastes_no_slot(have, want):
+    chosen = filled(range(have), want)
+    assert len(chosen) == want
+    assert chosen == sorted(chosen)
+    assert len(set(chosen)) == min(have, want)
+
+
+def test_layout_gives_each_crop_its_share_of_the_stretch():
+    rows = layout([Placement(10, 14, 2, False, True), Placement(12, 18, 2, True, True)])
+    assert rows == pytest.approx(np.array([[0, 0.5, 0, 1, np.log(4)], [0.25, 1, 0, 1, np.log(4)]]))
+
+
+def test_consecutive_frames_are_one_picture():
+    assert len(sail(WindowBuffer(4, 48), [0.3, 0.301, 0.302], 0.3).crops) == 1
+
+
+def test_whole_views_replace_the_stretches_taken_on_the_way_in():
+    buffer = sail(WindowBuffer(4, 48), np.arange(-0.1, 0.6, 0.06), 0.3)
+    assert [crop.placement.whole for crop in buffer.crops] == [True] * 4
+    assert buffer.complete
+
+
+def test_a_hull_longer_than_the_frame_is_covered_from_end_to_end():
+    buffer = sail(WindowBuffer(4, 48), np.arange(-2.2, 0.8, 0.1), 2.5)
+    places = sorted((crop.placement for crop in buffer.crops), key=lambda one: one.start)
+    assert places[-1].end - places[0].start == pytest.approx(2.5, abs=0.1)
+    assert all(before.end >= after.start for before, after in pairwise(places))
+    assert buffer.complete
+
+
+def test_small_and_overlapped_crops_wait_for_better_ones():
+    assert not sail(WindowBuffer(4, 48), np.arange(0.1, 0.6, 0.06), 0.1).crops
+    assert not sail(WindowBuffer(4, 48), np.arange(0.1, 0.6, 0.06), 0.3, np.array([[0, 0.5, 1, 1]])).ready

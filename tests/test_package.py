@@ -1,0 +1,28 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from tests.support import ROOT
+
+
+def test_the_wheel_holds_the_models_and_recipes_and_the_daemon_needs_no_torch(tmp_path):
+    leave_out = shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=leave_out)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "installed")
+        assert {"trainer/recipes/edge.yaml", "trainer/ablation/papers.yaml"} <= set(archive.namelist())
+        assert not [name for name in archive.namelist() if name.startswith("tests/")]
+    script = """
+import pkgutil, sys
+sys.modules.update(torch=None, trainer=None, export=None)
+import edge
+for module in pkgutil.walk_packages(edge.__path__, "edge."):
+    if not module.name.endswith("__main__"):
+        __import__(module.name)
+print(edge.models.bundle.Bundle.open().folder)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "installed", capture_output=True, text=True)
+    assert done.stdout.startswith(str(tmp_path / "installed")), done.stderr

@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from edge.detect.boxes import overlap
+from edge.detect.detector import Detector
+from edge.errors import HullprintError
+from edge.models.bundle import Bundle
+from export.bundle import write_bundle
+from tests.support import run
+from tests.trainer.tiny import hull
+from trainer.data.frames import read_frames
+from trainer.detector.network import StarterDetector
+from trainer.detector.objective import DetectorObjective, assign
+from trainer.detector.recipe import DetectorRecipe
+from trainer.detector.training import train_starter
+
+
+@pytest.fixture
+def frames(tmp_path):
+    for kind in ("images", "labels"):
+        (tmp_path / kind / "train").mkdir(parents=True)
+    for number in range(4):
+        frame = Image.new("RGB", (640, 360), "steelblue")
+        frame.paste(Image.fromarray(hull(number)[..., :3]), (240, 160))
+        frame.save(tmp_path / f"images/train/{number}.jpg")
+        (tmp_path / f"labels/train/{number}.txt").write_text(f"0 0.5 0.5 0.25 {40 / 360}\r\n\r\n")
+    return tmp_path
+
+
+def test_labels_are_read_and_a_bad_one_is_named(frames):
+    assert read_frames(frames)[0].boxes[0] * [640, 360, 640, 360] == pytest.approx([240, 160, 400, 200])
+    (frames / "labels/train/2.txt").write_text("0 0.5 0.5")
+    with pytest.raises(HullprintError, match=r"2\.txt is not a YOLO label file"):
+        read_frames(frames)
+
+
+def test_a_cell_belongs_to_the_smallest_box_around_it():
+    boxes = torch.tensor([[0.0, 0, 100, 100], [44, 44, 56, 56]])
+    assert assign(torch.tensor([[50.0, 50], [65, 50], [95, 50]]), boxes).tolist() == [1, 0, -1]
+
+
+def test_the_starter_overfits_one_picture():
+    network, picture, box = StarterDetector(), torch.zeros(2, 64, 96, 3, dtype=torch.uint8), [20.0, 24, 70, 44]
+    picture[:, 24:44, 20:70] = 200
+    batch = {"pictures": picture, "boxes": torch.tensor([[box]] * 2), "doubtful": torch.zeros(2, 1, 4)}
+    optimiser = torch.optim.Adam(network.parameters(), 1e-3)
+    for _ in range(60):
+        optimiser.zero_grad()
+        sum(DetectorObjective(network)(batch).values()).backward()
+        optimiser.step()
+    (boxes, _), (scores, _) = network(picture)
+    assert scores.max() > 0.5
+    assert overlap(boxes[scores.argmax()].detach().numpy()[None], np.array([box])) > 0.8
+
+
+def test_the_starter_trains_from_a_folder_and_is_exported(frames):
+    Image.fromarray(hull(9)).save(frames / "hull.png")
+    recipe = DetectorRecipe(pretrained=False, steps=2, batch_size=4)
+    write_bundle(frames / "bundle", None, train_starter(frames, [frames / "hull.png"], recipe, frames / "run"))
+    assert len(Detector(Bundle.open(frames / "bundle"))(np.zeros((90, 160, 3), np.uint8), 0))
+
+
+def test_ultralytics_trains_from_a_folder_and_is_exported(frames):
+    run("trainer", "yolo", "--data", frames, "--out", frames / "run", "--epochs", 1, "--side", 64)
+    run("export", "--detector", frames / "run/weights/best.pt", "--out", frames / "bundle")
+    found = run(
+        "edge", "detect", frames / "images/train/0.jpg", "--json", "--min-score", 0, "--models", frames / "bundle"
+    )
+    assert json.loads(found.stdout)["vessels"]

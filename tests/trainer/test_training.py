@@ -1,0 +1,124 @@
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import torch
+import yaml
+
+from edge.errors import HullprintError
+from edge.fuse.fusion import Comparison
+from tests.support import ROOT, command, free_port, read_events, refusal, run, wait_for
+from tests.trainer.tiny import TINY, recipe, write_fleet, write_recipe
+from trainer.ablation.study import PAPERS, Study, run_study
+from trainer.data.backdrops import Backdrops
+from trainer.data.catalogue import Catalogue, read_catalogue
+from trainer.engine.checkpoint import Checkpoint
+from trainer.evaluation.findings import examine
+from trainer.evaluation.trial import Trial
+from trainer.identity.calibration import calibrate
+from trainer.identity.describing import describe
+from trainer.identity.trained import Trained
+from trainer.identity.workflow import train_identity
+
+
+def test_one_command_leaves_a_bundle_that_the_daemon_runs(tiny_run, harbour, tmp_path):
+    (tmp_path / "site.yaml").write_text("mqtt: {embedded_port: 0}")
+    place = ["--state", tmp_path, "--events", tmp_path / "events.jsonl", "--config", tmp_path / "site.yaml", "--no-web"]
+    run("edge", "run", harbour / "quay.mp4", "--models", tiny_run / "bundle", *place)
+    used = {event["data"].get("model_id") for event in read_events(tmp_path / "events.jsonl")}
+    assert used == {None, json.loads((tiny_run / "bundle/manifest.json").read_text())["model_id"]}
+    assert list((tiny_run / "curves/completion").glob("events.out.tfevents.*"))
+
+
+def test_a_killed_run_resumes_to_the_same_result(tiny_run, photographs, tmp_path):
+    often = write_recipe(tmp_path, loop={"save_every_s": 1e-6})
+    arguments = ["trainer", "train", "--data", photographs, "--out", tmp_path, "--recipe", often]
+    for stage in ("mcformer-correlation", "completion"):
+        with subprocess.Popen(command(*arguments), cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+            wait_for((tmp_path / "progress" / f"{stage}.safetensors").exists)
+            process.kill()
+    assert "steps are already done" in run(*arguments).stderr
+    resumed, unbroken = (Checkpoint.load(out / "identity.safetensors") for out in (tmp_path, tiny_run))
+    torch.testing.assert_close(resumed.tensors, unbroken.tensors, atol=0, rtol=0)
+    assert resumed.facts == unbroken.facts
+
+
+def test_a_run_is_not_resumed_with_another_recipe(tiny_run, photographs):
+    with pytest.raises(HullprintError, match="another recipe"):
+        train_identity(read_catalogue(photographs).train, Backdrops(), recipe(seed=1), tiny_run)
+
+
+@pytest.mark.parametrize("profile", ["edge", "paper"])
+def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, profile):
+    place = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port()]
+    run("torch.distributed.run", *place, "-m", "tests.trainer.two_processes", photographs, tmp_path, profile)
+    first, second = (torch.load(tmp_path / f"process-{rank}.pt") for rank in range(2))
+    assert list(first) == ["mcformer-encoder", "mcformer-correlation", "mcformer-fusion", "completion"]
+    for stage, (_, after) in first.items():
+        torch.testing.assert_close(after, second[stage][1], atol=0, rtol=0)
+    before, after = first["mcformer-correlation"]
+    assert not torch.equal(before["bank.entries"], after["bank.entries"])
+
+
+@pytest.mark.parametrize("profile", ["edge", "paper"])
+def test_each_model_overfits_a_tiny_set(tmp_path, profile):
+    """The vessels' names are shuffled among the pictures, so that they can only be learnt by heart."""
+    sightings = read_catalogue(write_fleet(tmp_path / "data", range(12))).train[::2]
+    sightings = [type(one)(str(number % 6), one.frames) for number, one in enumerate(sightings)]
+    plain = {"augmentation": {"scenery": False, "occlusion": 0, "colour_jitter": 0, "part_erasing": 0, "grey_patch": 0}}
+    stage = {"epochs": 150, "optimiser": "adamw", "rate": 0.003, "trunk_rate": 0.001, "windows": 4}
+    model = plain | {"schedule": stage, "partial_share": 0}
+    trunk = {"frozen_trunk": plain | {"passes": {"whole": 12, "passing": 1, "sliding": 1}}} if profile == "edge" else {}
+    trained = train_identity(
+        sightings, Backdrops(), recipe(profile, mcformer=model, completion=model, **trunk), tmp_path
+    )
+    learnt = Catalogue([one for one in sightings if one.vessel in trained.trained_on], [], [])
+    trial = Trial.of(learnt, Trained(trained.identifier, trained.calibration, [], []), Backdrops())
+    found = {method: ranking.within(1) for method, ranking in examine(trained, trial).single_query.items()}
+    assert found["mcformer"] == found["completion"] == 1
+
+
+def test_calibration_recovers_a_known_likelihood_ratio():
+    rng, same = np.random.default_rng(0), np.arange(400_000) < 20_000
+    cues = rng.normal(np.outer(same, [0.4, 0.2, 0]), 0.1)  # the log ratio is 40 a + 20 b - 10
+    fitted = calibrate(Comparison(cues, rng.random(len(same))), same, 5000, 0)
+    for end in (fitted.whole, fitted.disjoint):
+        assert [*end.cues, end.bias] == pytest.approx([40, 20, 0, -10], abs=3)
+
+
+def test_evaluate_writes_a_report_and_refuses_vessels_that_were_trained_on(tiny_run, photographs, tmp_path):
+    assert "vessel 0" in refusal("trainer", "evaluate", "--run", tiny_run, "--data", photographs, "--out", tmp_path)
+    run(
+        "trainer",
+        "evaluate",
+        "--run",
+        tiny_run,
+        "--data",
+        write_fleet(tmp_path / "test", range(20, 26)),
+        "--out",
+        tmp_path,
+    )
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert (metrics["queries"], list(metrics["by_hidden_share"])) == (12, ["0.0", "0.2", "0.4", "0.6"])
+    assert metrics["single_query"]["fused"]["rank1"] > 0.5
+    assert (tmp_path / "report.html").read_text().count("<img") == len(list(tmp_path.glob("*.png"))) == 5
+
+
+def test_a_window_is_described_alike_alone_and_in_a_batch(tiny_run, tmp_path):
+    trained = Trained.load(tiny_run)
+    trial = Trial.of(read_catalogue(write_fleet(tmp_path, range(20, 23))), trained, Backdrops())
+    alone, together = (describe(trained.identifier, map(trial.window, range(count))).descriptions for count in (1, 6))
+    for name, values in alone.arrays().items():
+        assert values == pytest.approx(together.arrays()[name][:1], abs=1e-4)
+
+
+def test_every_row_of_the_papers_ablations_trains(photographs, tmp_path):
+    study = yaml.safe_load(PAPERS.read_text())
+    tables = {title: table | {"seeds": 1} for title, table in study["tables"].items()}
+    printed = run_study(
+        Study(changes=TINY["edge"], tables=tables), read_catalogue(photographs).train, Backdrops(), tmp_path
+    )
+    assert printed.count("| plain head |") == len(tables)
+    assert all(f"| {row} |" in printed for table in tables.values() for row in table["rows"])
+    assert "nan" not in printed
