@@ -16,8 +16,8 @@ lint: dev
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy
 
-benchmark: .venv/installed  ## the table in docs/quality.md
-	$(RUN)/python -m tests.benchmarks.quality $(ARGS)
+benchmark: dev  ## the table in docs/quality.md
+	$(DEV)/python -m tests.benchmarks.quality $(ARGS)
 
 dev: .venv-dev/installed  ## with the trainer and the tools
 

@@ -99,21 +99,31 @@ def compare(
     crops: Annotated[list[str], typer.Argument(metavar="CROP...")], as_json: AsJson = False, models: Models = None
 ) -> None:
     """Score each pair of vessel pictures as the daemon would score two single sightings."""
-    from edge.fuse import fusion
-    from edge.fuse.description import Descriptions
+    from edge.fuse.photographs import similarities
     from edge.models.bundle import Bundle
     from edge.models.describer import Describer
-    from edge.pictures import read_picture
-    from edge.window.crop import Crop
 
-    windows = [[Crop.of_photograph(read_picture(Path(crop)))] for crop in crops]
-    describer = Describer(Bundle.open(models))
-    described = Descriptions.joined([describer.describe(window) for window in windows])
-    similarity = describer.manifest.calibration.similarity(fusion.compare(described, described)).round(4).tolist()
+    similarity = similarities([Path(crop) for crop in crops], Describer(Bundle.open(models))).round(4).tolist()
     lines = (
         " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
     )
     print(json.dumps({"images": crops, "similarity": similarity}) if as_json else "\n".join(lines))
+
+
+@app.command()
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Labelled videos, YOLO frames, or a folder for each vessel.")],
+    config: Config = None,
+    models: Models = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how often Hullprint is right on your own labelled footage. The site's gallery is not touched."""
+    from edge.config import read_site
+    from edge.evaluate.folders import evaluate_folder
+
+    figures = evaluate_folder(folder, read_site(config, {"models": models}, []))
+    lines = (f"{name:18}{'-' if value is None else value:>8}" for name, value in figures.items())
+    print(json.dumps(figures) if as_json else "\n".join(lines))
 
 
 @app.command()

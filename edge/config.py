@@ -83,6 +83,7 @@ class IdentitySettings(Strict):
     smallest_px: PositiveInt = 48
     moving_score: Share = 0.45
     still_score: Share = 0.65
+    completion: bool = True
     most_views: PositiveInt = 6
     least_travel: list[Journey] = []
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from edge.camera.reader import Frame
 from edge.config import CameraSettings, Site
+from edge.detect.closer import Lookout
 from edge.detect.detector import Detector
 from edge.gallery.gallery import Gallery
 from edge.match.registrar import Registrar
@@ -33,6 +34,7 @@ class Watch:
     """What the pipeline keeps for one camera. The models and the gallery are shared."""
 
     camera: CameraSettings
+    lookout: Lookout
     tracker: Tracker
     panning: Panning = field(default_factory=Panning)
     visits: dict[Track, Visit] = field(default_factory=dict)
@@ -50,11 +52,11 @@ class Pipeline:
         tell: Callable[[str], None],
     ) -> None:
         """`tell` gets each event, as JSON, once it is stored."""
-        self._site, self._detector, self._database, self._tell = site, detector, database, tell
+        self._site, self._database, self._tell = site, database, tell
         self._window_size = describer.manifest.window
         self.gallery = Gallery(database, site.node, describer.model_id, describer.describe)
         self._registrar = Registrar(self.gallery, describer, site.identity)
-        self.watches = {camera.name: Watch(camera, Tracker(site.track)) for camera in site.cameras}
+        self.watches = {one.name: Watch(one, Lookout(detector), Tracker(site.track)) for one in site.cameras}
         with database:
             for abandoned in self.gallery.sightings.end_abandoned():
                 self.gallery.outbox.add("track.ended", abandoned)
@@ -68,7 +70,10 @@ class Pipeline:
         if (picture := frame.picture()) is None:
             return
         watch = self.watches[frame.camera]
-        found = unmasked(self._detector(picture, self._site.track.keep_score), watch.camera)
+        under_way = np.reshape(
+            [one.expected(frame.stream_s) for one in watch.tracker.tracks if not one.moored], (-1, 4)
+        )
+        found = unmasked(watch.lookout(picture, under_way, self._site.track.keep_score), watch.camera)
         watch.tracker.pan(watch.panning.measure(picture, found.boxes))
         seen, ended = watch.tracker.update(found, frame.stream_s)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.errors import HullprintError
 from edge.models.bundle import MANIFEST, Bundle, GraphName, Manifest
 from export.graphs import Exporter
+from export.quantise import quantised
 from trainer.identity.trained import Trained
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ def write_bundle(
     classes: Sequence[str] = (),
     base: Path | None = None,
     compact: bool = False,
+    int8_frames: Path | None = None,
 ) -> None:
     """What is not given comes from the `base` bundle, or the starter. Nothing is written until every check passes."""
     if (
@@ -32,7 +34,10 @@ def write_bundle(
     ):
         raise HullprintError(f"{out} holds other files than a bundle's", "Give a new folder.")
     exporter = Exporter(compact)
-    if detector:
+    if detector and int8_frames:
+        graphs, detector_manifest = Exporter().detector(detector, classes)
+        graphs["detector"] = quantised(graphs["detector"], detector_manifest.looks, int8_frames)
+    elif detector:
         graphs, detector_manifest = exporter.detector(detector, classes)
     else:
         inherited = Bundle.open(base)

@@ -29,16 +29,20 @@ def export(
         Path | None, typer.Option(metavar="DIR", help="The bundle that gives the rest, instead of the starter.")
     ] = None,
     compact: Annotated[bool, typer.Option("--compact", help="Store weights in 16 bits.")] = False,
+    int8: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Run the detector in 8 bits, calibrated on these YOLO frames.")
+    ] = None,
 ) -> None:
     """Write a model bundle of ONNX graphs. It fails unless each graph agrees with PyTorch."""
     if not (identity or detector):
         raise HullprintError("There is nothing to export", "Give --identity, --detector or both.")
+    if int8 and not detector:
+        raise HullprintError("--int8 has no detector to work on", "Give --detector too.")
     from export.bundle import write_bundle
     from trainer.identity.trained import Trained
 
-    write_bundle(
-        out, Trained.load(identity) if identity else None, detector, classes=classes or (), base=base, compact=compact
-    )
+    trained = Trained.load(identity) if identity else None
+    write_bundle(out, trained, detector, classes=classes or (), base=base, compact=compact, int8_frames=int8)
 
 
 def main() -> None:

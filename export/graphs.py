@@ -64,7 +64,12 @@ class Exporter:
         model = trace(network, network.correlate, sets[0], ["embeddings"], {})
         graphs["correlate"] = Exporter()._checked("correlate", model, network.correlate, sets[1:])
         manifest = IdentityManifest(
-            crop=recipe.crop, window=recipe.window, shortlist=SHORTLIST, calibration=trained.calibration, trunk=trunk
+            crop=recipe.crop,
+            window=recipe.window,
+            shortlist=SHORTLIST,
+            calibration=trained.calibration,
+            calibration_without_completion=trained.calibration_without_completion,
+            trunk=trunk,
         )
         return graphs, manifest
 

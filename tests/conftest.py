@@ -1,10 +1,8 @@
-import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support import Mosquitto, need
+from tests.support import SHARED, Mosquitto, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -12,7 +10,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(os.environ.get("HULLPRINT_SHARED", Path(__file__).parents[2] / "shared"), "data")
+    folder = SHARED / "data"
     need(folder.is_dir(), "the public data is absent: see docs/development.md")
     return folder
 

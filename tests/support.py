@@ -13,6 +13,7 @@ import av
 import pytest
 
 ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("HULLPRINT_SHARED", ROOT.parent / "shared"))
 PATIENCE_S = 120  # only so that a broken test ends
 
 

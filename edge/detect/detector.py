@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.detect.boxes import Detections, inside, overlap, sizes
-from edge.models.bundle import Bundle, Look
+from edge.models.bundle import Bundle
 from edge.models.runtime import Graph
 from edge.pictures import Picture
 from edge.window.crop import resized
@@ -22,20 +22,25 @@ class Detector:
 
     def __call__(self, picture: Picture, least_score: float) -> Detections:
         """The vessels, best first."""
-        found, *wider = (self._look(picture, look, least_score) for look in self._looks)
+        found, *wider = (self.look(picture, one.side, least_score, one.smallest) for one in self._looks)
         for hulls in wider:
             found = with_large_hulls(found, hulls)
         return found
 
-    def _look(self, picture: Picture, look: Look, least_score: float) -> Detections:
-        shape = np.array(picture.shape[1::-1])
-        size = (np.floor(shape * look.side / shape.max() / SIDE_MULTIPLE + 0.5).clip(1) * SIDE_MULTIPLE).astype(int)
-        (boxes,), (scores,) = self._graph(pictures=resized(picture, *size)[None])
+    def look(self, picture: Picture, side: int, least_score: float, smallest: float = 0) -> Detections:
+        """One run of the graph, on the picture scaled to `side` pixels."""
+        scaled = scaled_to(side, picture)
+        (boxes,), (scores,) = self._graph(pictures=scaled[None])
         best = np.flatnonzero(scores >= least_score)
         best = best[np.argsort(-scores[best], kind="stable")[:MOST_CANDIDATES]]
-        found = one_box_each(Detections((boxes[best] / np.tile(size, 2)).clip(0, 1), scores[best]))
+        found = one_box_each(Detections((boxes[best] / np.tile(scaled.shape[1::-1], 2)).clip(0, 1), scores[best]))
         extent = sizes(found.boxes)
-        return found[(extent.max(1) >= look.smallest) & (extent.min(1) > 0)]
+        return found[(extent.max(1) >= smallest) & (extent.min(1) > 0)]
+
+
+def scaled_to(side: int, picture: Picture) -> Picture:
+    shape = np.array(picture.shape[1::-1])
+    return resized(picture, *np.floor(shape * side / shape.max() / SIDE_MULTIPLE + 0.5).clip(1) * SIDE_MULTIPLE)
 
 
 def one_box_each(candidates: Detections) -> Detections:

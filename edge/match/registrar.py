@@ -23,6 +23,8 @@ class Registrar:
     def __init__(self, gallery: Gallery, describer: Describer, settings: IdentitySettings) -> None:
         self._gallery, self._describer, self._settings = gallery, describer, settings
         self._sightings, self._outbox = gallery.sightings, gallery.outbox
+        manifest = describer.manifest
+        self._calibration = manifest.calibration if settings.completion else manifest.calibration_without_completion
         self._visits: list[Visit] = []
 
     def begin(self, visit: Visit) -> None:
@@ -66,9 +68,9 @@ class Registrar:
                     excluded |= self._sightings.vessels_since(there, visit.first_s - journey.seconds, visit.track_id)
         if visit.verdict == "new" and visit.vessel_id:
             excluded.add(visit.vessel_id)
-        ratios = log_ratios(description, self._gallery, self._describer, excluded)
+        ratios = log_ratios(description, self._gallery, self._describer, self._calibration, excluded)
         if visit.verdict != "new" and self._join_twins(self._weigh(ratios)):
-            ratios = log_ratios(description, self._gallery, self._describer, excluded)
+            ratios = log_ratios(description, self._gallery, self._describer, self._calibration, excluded)
         return self._weigh(ratios)
 
     def _weigh(self, ratios: dict[str, list[float]]) -> Odds:

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from edge.fuse.description import Descriptions
-from edge.fuse.fusion import compare
+from edge.fuse.fusion import Calibration, compare
 from edge.gallery.gallery import Gallery
 from edge.models.describer import Describer
 
@@ -13,7 +13,7 @@ FINALISTS = 8
 
 
 def log_ratios(
-    query: Descriptions, gallery: Gallery, describer: Describer, excluded: set[str]
+    query: Descriptions, gallery: Gallery, describer: Describer, calibration: Calibration, excluded: set[str]
 ) -> dict[str, list[float]]:
     """For each finalist, the evidence of each of its views.
 
@@ -31,6 +31,6 @@ def log_ratios(
     ratios = defaultdict(list)
     if views:
         comparison = compare(query, Descriptions.joined([view.description for view in views]))
-        for view, ratio in zip(views, describer.manifest.calibration.log_ratio(comparison)[0], strict=True):
+        for view, ratio in zip(views, calibration.log_ratio(comparison)[0], strict=True):
             ratios[view.vessel_id].append(float(ratio))
     return dict(ratios)

@@ -44,6 +44,7 @@ class IdentityManifest(Strict):
     window: PositiveInt
     shortlist: PositiveInt
     calibration: Calibration
+    calibration_without_completion: Calibration
     trunk: TrunkManifest | None = None
 
 

@@ -47,8 +47,15 @@ class Harbour:
         site = Site.model_validate({"node": "test", "cameras": cameras} | settings)
         self.events, self.now_s, self.describer = [], 0.0, PaintedDescriber()
         self.pipeline = Pipeline(
-            site, lambda *_: self._found, self.describer, database, lambda text: self.events.append(json.loads(text))
+            site, self, self.describer, database, lambda text: self.events.append(json.loads(text))
         )
+
+    def __call__(self, *_):
+        """It is its own detector, and a closer look finds no more."""
+        return self._found
+
+    def look(self, *_):
+        return self._found[:0]
 
     def show(self, *vessels, camera="east", score=0.9):
         """One frame of (colour, box) pairs, the farthest first."""

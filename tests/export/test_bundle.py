@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -27,7 +29,7 @@ ALL_OFF = {
 def test_the_daemon_describes_a_window_as_training_does(tiny_run, tmp_path, profile, changes):
     trained = Trained.load(tiny_run)
     if profile == "paper":
-        trained = Trained(Identifier(recipe(profile, **changes)).eval(), trained.calibration, [], [])
+        trained = replace(trained, identifier=Identifier(recipe(profile, **changes)).eval())
     write_bundle(tmp_path, trained)
     crops = pictures(2, *trained.identifier.recipe.crop, seed=5)
     places = [Placement(0, 0.5, 0.2, False, True), Placement(0.3, 0.8, 0.2, True, True)]

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ def test_each_model_overfits_a_tiny_set(tmp_path, profile):
         sightings, Backdrops(), recipe(profile, mcformer=model, completion=model, **trunk), tmp_path
     )
     learnt = Catalogue([one for one in sightings if one.vessel in trained.trained_on], [], [])
-    trial = Trial.of(learnt, Trained(trained.identifier, trained.calibration, [], []), Backdrops())
+    trial = Trial.of(learnt, replace(trained, trained_on=[], calibrated_on=[]), Backdrops())
     found = {method: ranking.within(1) for method, ranking in examine(trained, trial).single_query.items()}
     assert found["mcformer"] == found["completion"] == 1
 

@@ -8,7 +8,7 @@ from edge.window.crop import resized
 from trainer.identity.recipe import IdentityRecipe
 from trainer.recipe_file import merged, read_recipe
 
-_VIT = {"pretrained": False, "options": {"embed_dim": 32, "depth": 2, "num_heads": 2}}
+_VIT = {"pretrained": False, "options": {"embed_dim": 32, "depth": 2, "num_heads": 2, "init_values": 1.0}}
 _STAGE = {"epochs": 4, "vessels": 4, "windows": 3}
 _SIZES = {"hidden": 32, "width": 16, "schedule": _STAGE}
 _HEADS = {

@@ -1,11 +1,12 @@
 """Frames with vessel boxes, in the YOLO layout: `images/train/NAME.jpg` beside `labels/train/NAME.txt`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from edge.errors import HullprintError
+from edge.evaluate.labels import read_yolo
 from edge.pictures import Floats, is_picture
 
 
@@ -13,6 +14,7 @@ from edge.pictures import Floats, is_picture
 class LabelledFrame:
     path: Path
     boxes: Floats  # [n, 4]: left, top, right, bottom in shares of the frame
+    unsure: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # areas that count neither way
 
 
 def image_folder(folder: Path, *splits: str) -> Path | None:
@@ -27,16 +29,4 @@ def read_frames(folder: Path) -> list[LabelledFrame]:
     if not (images and (paths := sorted(filter(is_picture, images.rglob("*"))))):
         raise HullprintError(f"{folder} holds no pictures in images/train", "Give a folder in the YOLO layout.")
     labels = folder.joinpath(*(part.replace("images", "labels") for part in images.relative_to(folder).parts))
-    return [LabelledFrame(path, _read_boxes(labels / path.relative_to(images).with_suffix(".txt"))) for path in paths]
-
-
-def _read_boxes(path: Path) -> Floats:
-    try:
-        lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
-        rows = [line.split()[1:] for line in lines if line.strip()]
-        centre, size = np.hsplit(np.array(rows, float).reshape(len(rows), 4), 2)
-    except ValueError:
-        raise HullprintError(
-            f"{path} is not a YOLO label file", "Write `class x y width height` on each line."
-        ) from None
-    return np.hstack([centre - size / 2, centre + size / 2])[(size > 0).all(1)]
+    return [LabelledFrame(path, read_yolo(labels / path.relative_to(images).with_suffix(".txt"))) for path in paths]

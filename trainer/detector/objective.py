@@ -18,6 +18,11 @@ def assign(centres: Tensor, boxes: Tensor) -> Tensor:
     return torch.where(area.isfinite(), owner, -1)
 
 
+def _touched(centres: Tensor, boxes: Tensor) -> Tensor:
+    middle, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    return (((centres[:, None] - middle).abs() <= (size + STRIDE) / 2).all(-1) & (size > 0).all(-1)).any(1)
+
+
 def _paired_overlap(first: Tensor, second: Tensor) -> Tensor:
     shared = (first[:, 2:].minimum(second[:, 2:]) - first[:, :2].maximum(second[:, :2])).clamp(min=0).prod(-1)
     return shared / (box_area(first) + box_area(second) - shared)
@@ -33,7 +38,7 @@ class DetectorObjective(Objective):
         boxes, logits = self.network.decode(cells)
         centres = cell_centres(cells)
         owner = torch.stack([assign(centres, vessels) for vessels in batch["boxes"]])
-        doubtful = torch.stack([assign(centres, unsure) >= 0 for unsure in batch["doubtful"]]) & (owner < 0)
+        doubtful = torch.stack([_touched(centres, unsure) for unsure in batch["doubtful"]]) & (owner < 0)
         picture, cell = (owner >= 0).nonzero(as_tuple=True)
         found, wanted = boxes[picture, cell], batch["boxes"][picture, owner[picture, cell]]
 

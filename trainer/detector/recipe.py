@@ -17,4 +17,5 @@ class DetectorRecipe(Strict):
     trunk_rate: PositiveFloat = 6e-4
     head_rate: PositiveFloat = 2e-3
     frame_weights: dict[str, PositiveFloat] = {}  # by the start of a file's name; other frames weigh 1
+    taught: list[str] = []  # likewise: the frames whose missing labels a teacher fills in
     loop: LoopSettings = LoopSettings()

@@ -1,6 +1,6 @@
 """Training scenes for the detector: crops of real frames at any scale, with hulls and clutter pasted in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -26,6 +26,7 @@ PORTRAIT_PX = 640
 class Scene:
     picture: Picture
     boxes: Floats  # [n, 4] in pixels; they may reach outside the picture
+    unsure: Floats = field(default_factory=lambda: np.zeros((0, 4)))
 
 
 class Scenes:
@@ -63,14 +64,14 @@ class Scenes:
         if rng.random() < 0.2:
             add_pylon(scene.picture, rng, log_uniform(rng, 3, 42))
         if rng.random() < 0.5:
-            left, top, right, bottom = scene.boxes.T
-            scene = Scene(scene.picture[:, ::-1].copy(), np.stack([size[0] - right, top, size[0] - left, bottom], 1))
+            mirrored = (one[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [size[0], 0] * 2 for one in (scene.boxes, scene.unsure))
+            scene = Scene(scene.picture[:, ::-1].copy(), *mirrored)
         picture = scene.picture
         if rng.random() < 0.45:
             picture = relit(picture, rng, rng.uniform(150, 250) * rng.uniform(0.85, 1.15, 3), 0.3)
         if rng.random() < 0.08:
             picture = np.repeat(picture[..., 1:2], 3, 2)
-        return Scene(filmed(picture, rng), scene.boxes)
+        return Scene(filmed(picture, rng), scene.boxes, scene.unsure)
 
     def _draw(self, rng: Generator) -> LabelledFrame:
         return self.frames[rng.choice(len(self.frames), p=self.odds)]
@@ -93,7 +94,8 @@ class Scenes:
         ramp_x, ramp_y = (np.minimum(np.arange(n), np.arange(n)[::-1]) / (0.06 * n) for n in (width, height))
         alpha = (255 * np.outer(ramp_y.clip(0, 1), ramp_x.clip(0, 1))).astype(np.uint8)
         _hide(scene, paste(scene.picture, np.dstack([photo, alpha]), left, top))
-        return Scene(scene.picture, np.vstack([scene.boxes, boxes + np.array([left, top, left, top])]))
+        scene.boxes = np.vstack([scene.boxes, boxes + np.array([left, top, left, top])])
+        return scene
 
     def _add_hull(self, scene: Scene, rng: Generator) -> float:
         """Paste one hull, and return its length in pixels."""
@@ -120,7 +122,7 @@ class Scenes:
         width = round(log_uniform(rng, 24, 180))
         height = round(width * rng.uniform(0.25, 0.8))
         piece = self._backdrop((width, height), rng)
-        if _visible(piece)[1].max(initial=0) > 0:
+        if _sorted_boxes(piece).any():
             return
         alpha = np.zeros((height, width), np.uint8)
         skyline = np.stack([np.sort(rng.uniform(0, width, 6)), rng.uniform(0, 0.6 * height, 6)], 1)
@@ -148,7 +150,10 @@ def _view(frame: LabelledFrame, size: tuple[int, int], rng: Generator, around_ve
         span = np.array(size) * min(log_uniform(rng, 0.6, 5), widest_span)
         corners = rng.random((3, 2)) * (whole - span)
         corner = max(corners, key=lambda at: np.abs(np.diff(_cut(picture, at, span)[::4, ::4, 1].astype(int))).sum())
-    return Scene(resized(_cut(picture, corner, span), *size), (boxes - np.tile(corner, 2)) * np.tile(size / span, 2))
+    boxes, unsure = (
+        (one - np.tile(corner, 2)) * np.tile(size / span, 2) for one in (boxes, frame.unsure * np.tile(whole, 2))
+    )
+    return Scene(resized(_cut(picture, corner, span), *size), boxes, unsure)
 
 
 def _cut(picture: Picture, corner: Floats, span: Floats) -> Picture:
@@ -169,12 +174,14 @@ def _hide(scene: Scene, cover: Picture) -> None:
     scene.boxes = scene.boxes[np.array([region.size > 0 and region.mean() < 150 for region in regions], bool)]
 
 
-def _sorted_boxes(scene: Scene) -> tuple[Floats, Floats]:
-    """The vessels to find, and those too small or too cut to judge. Both are padded with empty boxes."""
+def _sorted_boxes(scene: Scene) -> Floats:
+    """[2, MOST_BOXES, 4]: the vessels to find, and what is too small, too cut or too unsure to judge."""
     boxes, share = _visible(scene)
     width, height = (boxes[:, 2:] - boxes[:, :2]).T
     sure = (width >= SMALLEST_PX) & (height >= 3) & ((share > 0.3) | (np.minimum(width, height) > 36))
     padded = np.zeros((2, MOST_BOXES, 4), np.float32)
-    for slots, chosen in zip(padded, (boxes[sure], boxes[~sure & (share > 0)]), strict=True):
+    unsure, unsure_share = _visible(Scene(scene.picture, scene.unsure))
+    doubtful = np.vstack([boxes[~sure & (share > 0)], unsure[unsure_share > 0]])
+    for slots, chosen in zip(padded, (boxes[sure], doubtful), strict=True):
         slots[: len(chosen)] = chosen[:MOST_BOXES]
-    return padded[0], padded[1]
+    return padded

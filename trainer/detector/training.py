@@ -12,8 +12,9 @@ from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scenes import Scenes
+from trainer.detector.teacher import taught
 from trainer.engine.checkpoint import Checkpoint
-from trainer.engine.loop import Course, fit
+from trainer.engine.loop import Course, fit, start_accelerator
 
 
 def hulls_to_paste(data: Path) -> list[Path]:
@@ -26,6 +27,9 @@ def hulls_to_paste(data: Path) -> list[Path]:
 def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path) -> Path:
     """Train on a YOLO-layout folder, pasting in the cut-out `hulls`. Returns the checkpoint."""
     frames = read_frames(data)
+    if lacking := [frame for frame in frames if frame.path.name.startswith(tuple(recipe.taught))]:
+        completed = {one.path: one for one in taught(lacking, out / "teacher", start_accelerator(recipe.loop))}
+        frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
     network = StarterDetector(recipe.pretrained)
     network.to(memory_format=torch.channels_last)

@@ -28,6 +28,16 @@ def labelled_pairs(held_out: Described) -> tuple[Comparison, NDArray[np.bool_]]:
     return Comparison(everything.cues[kept], everything.overlap[kept]), same[kept]
 
 
+def calibrate_without_completion(
+    pairs: Comparison, same: NDArray[np.bool_], vessels: int, least_trunk_share: float
+) -> Calibration:
+    """The baseline that completion has to beat: neither its score nor what it says of the overlap is used."""
+    blind = Comparison(pairs.cues * [1, 0, 1], np.ones_like(pairs.overlap))
+    fitted = calibrate(blind, same, vessels, least_trunk_share).whole
+    weights = Weights(cues=(fitted.cues[0], 0, fitted.cues[2]), bias=fitted.bias)
+    return Calibration(whole=weights, disjoint=weights)
+
+
 def calibrate(pairs: Comparison, same: NDArray[np.bool_], vessels: int, least_trunk_share: float) -> Calibration:
     """Logistic regression with weights that cannot be negative.
 

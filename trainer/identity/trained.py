@@ -11,19 +11,21 @@ from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.identifier import Identifier
 
 FILE_NAME = "identity.safetensors"
+CALIBRATIONS = ("calibration", "calibration_without_completion")
 
 
 @dataclass(frozen=True)
 class Trained:
     identifier: Identifier
     calibration: Calibration
+    calibration_without_completion: Calibration
     trained_on: list[str]
     calibrated_on: list[str]
 
     def save(self, path: Path) -> None:
         published = self.identifier.published_weights()
         tensors = {name: value for name, value in self.identifier.state_dict().items() if name not in published}
-        facts = {"model": "identity", "calibration": self.calibration.model_dump()}
+        facts = {"model": "identity"} | {name: getattr(self, name).model_dump() for name in CALIBRATIONS}
         vessels = {"trained_on": self.trained_on, "calibrated_on": self.calibrated_on}
         Checkpoint(tensors, self.identifier.recipe.model_dump(mode="json"), facts | vessels).save(path)
 
@@ -37,4 +39,5 @@ class Trained:
         identifier = Identifier(IdentityRecipe.model_validate(checkpoint.recipe))
         published = {name: identifier.get_parameter(name) for name in identifier.published_weights()}
         identifier.load_state_dict(checkpoint.tensors | published)
-        return cls(identifier.eval(), Calibration(**facts["calibration"]), facts["trained_on"], facts["calibrated_on"])
+        fused, baseline = (Calibration(**facts[name]) for name in CALIBRATIONS)
+        return cls(identifier.eval(), fused, baseline, facts["trained_on"], facts["calibrated_on"])

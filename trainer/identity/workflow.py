@@ -12,7 +12,7 @@ from trainer.data.catalogue import Sighting, by_vessel
 from trainer.data.holdout import held_out
 from trainer.data.passes import Augmentation, PassMaker
 from trainer.engine.loop import start_accelerator
-from trainer.identity.calibration import calibrate, labelled_pairs
+from trainer.identity.calibration import calibrate, calibrate_without_completion, labelled_pairs
 from trainer.identity.completion_objective import train_completion
 from trainer.identity.describing import describe
 from trainer.identity.mcformer_stages import train_mcformer
@@ -81,7 +81,9 @@ def train_identity(
     if not accelerator.is_main_process:
         return None
     pairs, same = labelled_pairs(describe(identifier.eval(), survey(stock(Augmentation()), aside)))
-    calibration = calibrate(pairs, same, len(aside), recipe.least_trunk_share)
-    trained = Trained(identifier.cpu(), calibration, list(learning), list(aside))
+    fused, baseline = (
+        fit(pairs, same, len(aside), recipe.least_trunk_share) for fit in (calibrate, calibrate_without_completion)
+    )
+    trained = Trained(identifier.cpu(), fused, baseline, list(learning), list(aside))
     trained.save(out / FILE_NAME)
     return trained

@@ -69,7 +69,7 @@ class GraphPrior(nn.Module):
     def enhance(self, joint: Tensor, visible: Tensor) -> Tensor:
         """H' [n, K, C, width]: one graph for each crop."""
         attend = self.attention if self.training else self.attention.dense
-        return attend(joint.flatten(0, 1), visible.flatten(0, 1)).unflatten(0, (-1, joint.shape[1]))
+        return attend(joint.flatten(0, 1), visible.flatten(0, 1)).reshape(joint.shape)
 
     def forward(self, enhanced: Tensor) -> Gaussian:
         """Eq. 18, [n, C, width]. Beside H_g the heads get the node and its place, or all priors would be one."""

@@ -17,7 +17,8 @@ class ComponentLSTM(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         states, _ = self.lstm(features.transpose(1, 2).flatten(0, 1))
-        return features + self.out(states).unflatten(0, (-1, features.shape[2])).transpose(1, 2)
+        _, crops, components, width = features.shape  # after `unflatten`, the export would fix the batch's size
+        return features + self.out(states).reshape(-1, components, crops, width).transpose(1, 2)
 
 
 class Visibility(nn.Module):

@@ -1,0 +1,41 @@
+"""Peak memory of global correlation and evaluation: `python -m tests.benchmarks.memory IMAGES [QUERIES]`.
+
+The descriptions are random, in the sizes of the `paper` profile.
+"""
+
+import resource
+import sys
+import time
+
+import numpy as np
+import torch
+
+from edge.fuse.description import Descriptions
+from edge.fuse.fusion import Calibration, Weights
+from trainer.evaluation.findings import rank_alone, rank_together
+from trainer.evaluation.ranking import Labels
+from trainer.identity.recipe import IdentityRecipe
+from trainer.identity.trained import Trained
+from trainer.networks.identifier import Identifier
+from trainer.recipe_file import read_recipe
+
+UNTRAINED = {"trunk": {"pretrained": False}}
+
+
+def main(images, queries):
+    recipe = read_recipe(IdentityRecipe, "paper", {"mcformer": UNTRAINED, "completion": UNTRAINED})
+    calibration = Calibration(**dict.fromkeys(("whole", "disjoint"), Weights(cues=(1, 1, 1), bias=0)))
+    trained = Trained(Identifier(recipe).eval(), calibration, calibration, [], [])
+    wide, components = recipe.mcformer.width, (recipe.completion.components, recipe.completion.width)
+    shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1]]
+    described = Descriptions(*(torch.rand(images, *shape).div_(shape[-1] ** 0.5).numpy() for shape in shapes))
+    labels = Labels(np.arange(images) % (images // 25), np.arange(images) % 7, np.arange(images))
+    asked, gallery, began = np.arange(queries), np.arange(queries, images), time.monotonic()
+    rank_alone(calibration, described[asked], labels[asked], described[gallery], labels[gallery])
+    rank_together(trained, described, labels, asked, gallery)
+    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{images} images, {queries} queries: {peak_gb:.2f} GB at the peak, {time.monotonic() - began:.0f} s")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 200)

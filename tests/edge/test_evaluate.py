@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from edge.demo.harbour import CAMERAS, FPS, PASS_S, WIDTH
+from edge.demo.ships import drawn
+from edge.detect.boxes import Detections
+from edge.errors import HullprintError
+from edge.evaluate.labels import Mark, read_mot
+from edge.evaluate.measures import detection_figures, idf1, retrieval_figures
+from edge.evaluate.passes import score_passes
+from edge.evaluate.replay import Replay, Watched
+from tests.support import refusal, run
+
+WHOLE, CUT, ELSEWHERE = np.array([[0.2, 0.5, 0.5, 0.6], [0, 0.5, 0.5, 0.6], [0.8, 0.1, 0.9, 0.2]])
+
+
+def identity(at_s, vessel_id, box=WHOLE, track=None):
+    data = {"camera": "quay", "track_id": str(track or at_s), "vessel_id": vessel_id, "stream_s": at_s}
+    return {"type": "hullprint.identity.matched", "data": data | {"box": list(box)}}
+
+
+def test_passes_are_judged_through_merges_and_a_wrong_id_counts_though_taken_back():
+    passes = [(0, "anna", WHOLE), (100, "bert", WHOLE), (200, "anna", WHOLE), (300, "bert", CUT), (400, "bert", WHOLE)]
+    labels = [Mark(at + step, name, box) for at, name, box in [*passes, (500, "anna", CUT)] for step in range(9)]
+    events = [
+        identity(2, "a"),
+        identity(102, "b"),
+        identity(204, "twin"),
+        {"type": "hullprint.vessel.merged", "data": {"from_vessel_id": "twin", "vessel_id": "a"}},
+        identity(302, "b", CUT),
+        identity(402, "a"),
+        identity(404, "b", track=402),
+        identity(502, "crane", ELSEWHERE),
+    ]
+    assert score_passes({"quay": labels}, Replay(events, {"quay": Watched(list(range(600)))})) == {
+        "passes": 6,
+        "tracked": 0.833,
+        "tracks_per_pass": 1,
+        "ghost_identities": 1,
+        "median_wait_s": 2,
+        "returns": 4,
+        "wrong_matches": 1,
+        "precision": 0.667,
+        "recall": 0.5,
+        "recall_whole": 0.5,
+        "recall_partial": 0.5,
+    }
+
+
+def test_a_second_box_on_a_vessel_is_false_and_a_speck_counts_neither_way():
+    speck = [0.6, 0.6, 0.61, 0.61]
+    found = Detections(np.array([WHOLE, speck, WHOLE, ELSEWHERE]), np.array([0.9, 0.8, 0.7, 0.6]))
+    figures = detection_figures([(found, np.array([WHOLE, ELSEWHERE, speck])), (found[:0], WHOLE[None])])
+    assert figures == {"vessels": 3, "ap50": round((1 + 2 / 3) / 3, 3)}
+
+
+def test_retrieval_agrees_with_an_independent_library():
+    names, scores = np.arange(12) % 4, np.random.default_rng(0).random((12, 12))
+    each = [average_precision_score(np.delete(names == names[n], n), np.delete(scores[n], n)) for n in range(12)]
+    assert retrieval_figures(scores, list(map(str, names)))["map"] == pytest.approx(np.mean(each), abs=1e-3)
+
+
+def test_idf1_credits_only_the_longer_piece_of_a_broken_track():
+    labels = [Mark(frame, "anna", WHOLE) for frame in range(10)]
+    assert idf1([(labels, [Mark(frame, str(frame < 3), WHOLE) for frame in range(10)])]) == 0.7
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,Anna,20,50,30.0,10\n",
+        "\ufeffQuay, May\r\nframe;vessel;left;top;width;height\r\n;;\r\n1;ANNA;20;50;30,0;10\r\n",
+        '"1"\t"anna"\t20\t50\t30\t10\t1\n2\tanna\t20\t50\t30\t10\t0\n',
+        " 1  anna 20 50 30 10",
+    ],
+)
+def test_labels_are_read_as_people_save_them(tmp_path, text):
+    (tmp_path / "quay.txt").write_text(text)
+    (mark,) = read_mot(tmp_path / "quay.txt", 100, 100)
+    assert (mark.frame, mark.name, list(mark.box)) == (0, "anna", pytest.approx(WHOLE))
+
+
+@pytest.mark.parametrize("line", ["2,anna,20,50", "0,anna,1,1,1,1", "2,anna,nan,1,1,1", "two,anna,1,1,1,1"])
+def test_a_bad_label_is_named_by_its_line(tmp_path, line):
+    (tmp_path / "quay.txt").write_text(f"1,anna,20,50,30,10\n{line}")
+    with pytest.raises(HullprintError, match="line 2"):
+        read_mot(tmp_path / "quay.txt", 100, 100)
+
+
+def test_the_command_scores_labelled_videos(harbour, tmp_path):
+    for name, camera in CAMERAS.items():
+        (tmp_path / f"{name}.mp4").symlink_to(harbour / f"{name}.mp4")
+        assert f"no {name}.txt" in refusal("edge", "evaluate", tmp_path)
+        lines = []
+        for ship, start_s in camera.ships.items():
+            high = camera.ship_px * len(drawn(ship)) / drawn(ship).shape[1]
+            for step in range(1, PASS_S * FPS):
+                progress = 1 - step / PASS_S / FPS if camera.leftward else step / PASS_S / FPS
+                left = progress * (WIDTH + camera.ship_px) - camera.ship_px
+                lines.append(
+                    f"{start_s * FPS + step + 1},{ship},{left},{camera.waterline - high},{camera.ship_px},{high}"
+                )
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines))
+    figures = json.loads(run("edge", "evaluate", tmp_path, "--json").stdout)
+    assert [figures[name] for name in ("passes", "returns", "precision", "recall")] == [7, 3, 1, 1]
+    assert figures["idf1"] > 0.7
