@@ -28,6 +28,9 @@ dev: .venv-dev/installed  ## with the trainer and the tools
 	$*/bin/pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS)"
 	@touch $@
 
+# Modules are compiled as they are first imported. Without the cache, each start of the trainer takes 15 s more.
+unexport PYTHONDONTWRITEBYTECODE
+
 # A URL's $ is not make's to expand.
 override SOURCE := $(value SOURCE)
 export SOURCE

@@ -1,1 +1,5 @@
 """Trains the detector and both identity models. Start reading at `identity.workflow`."""
+
+import warnings
+
+warnings.filterwarnings("ignore", ".*torch.jit.script.* is deprecated")  # torch-geometric's own use of it

@@ -1,7 +1,6 @@
 """The `python -m trainer` command. Each command imports what it needs, so that `--help` is quick."""
 
 import logging
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -111,6 +110,5 @@ def yolo(
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # torch-geometric's own use of it
     with needing_train_extra():
         run_program(app, "python -m trainer")
