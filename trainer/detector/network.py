@@ -47,7 +47,7 @@ class StarterDetector(nn.Module):
 
     def cells(self, pictures: Tensor) -> Tensor:
         """RGB bytes [n, height, width, 3], sides in multiples of 32 -> [n, 5, rows, columns]."""
-        fine, coarse = self.trunk((pictures.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        fine, coarse = self.trunk((pictures.float().permute(0, 3, 1, 2) - self.mean) / self.spread)
         coarse = self.merge16(self.lateral16(coarse) + functional.interpolate(self.context(coarse), scale_factor=2.0))
         return self.predict(self.merge8(self.lateral8(fine) + functional.interpolate(coarse, scale_factor=2.0)))
 

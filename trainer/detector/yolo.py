@@ -78,7 +78,7 @@ class YoloDetector(nn.Module):
         head.dynamic, head.xyxy, head.end2end = True, True, False
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        found = self.network(pictures.permute(0, 3, 1, 2).float() / 255)[0].transpose(1, 2)
+        found = self.network(pictures.float().permute(0, 3, 1, 2) / 255)[0].transpose(1, 2)
         return found[..., :4], found[..., 4:].index_select(-1, torch.tensor(self.classes)).amax(-1)
 
 

@@ -55,6 +55,13 @@ def fingerprint(vessels: dict[str, list[Sighting]]) -> str:
     ).hexdigest()
 
 
+def sample_crops(sightings: list[Sighting], maker: PassMaker, kinds: tuple[Kind, ...]) -> Tensor:
+    rng = np.random.default_rng(0)
+    chosen = [sightings[number] for number in rng.permutation(len(sightings))[:SAMPLE_CROPS]]
+    crops = [maker.make(one, kinds[number % len(kinds)], rng)[0].picture for number, one in enumerate(chosen)]
+    return torch.from_numpy(np.stack(crops))
+
+
 class TokenCache:
     """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
 
@@ -70,11 +77,8 @@ class TokenCache:
         path = self.folder / "axes.safetensors"
         with PartialState().main_process_first():
             if not path.exists():
-                rng = np.random.default_rng(0)
-                chosen = [self.vessels[name][0] for name in rng.permutation(vessels)[:SAMPLE_CROPS]]
-                kinds: list[Kind] = ["whole", "sliding"]
-                crops = [self.maker.make(one, kinds[n % 2], rng)[0].picture for n, one in enumerate(chosen)]
-                trunk.fit(torch.from_numpy(np.stack(crops)).to(trunk.patch_mean.device))
+                sample = sample_crops([self.vessels[name][0] for name in vessels], self.maker, ("whole", "sliding"))
+                trunk.fit(sample.to(trunk.patch_mean.device))
                 Checkpoint(dict(trunk.named_buffers(recurse=False)), self.origin).save(path)
         trunk.load_state_dict(self._load(path).tensors, strict=False)
 

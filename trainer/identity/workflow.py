@@ -19,7 +19,7 @@ from trainer.identity.mcformer_stages import train_mcformer
 from trainer.identity.recipe import IdentityRecipe
 from trainer.identity.school import School
 from trainer.identity.stock import CachedStock, FreshStock, Stock
-from trainer.identity.token_cache import TokenCache
+from trainer.identity.token_cache import TokenCache, sample_crops
 from trainer.identity.trained import FILE_NAME, Trained
 from trainer.identity.windows import survey
 from trainer.networks.identifier import Identifier
@@ -80,6 +80,10 @@ def train_identity(
     train_completion(identifier.completion, School(recipe, learning, stock(recipe.completion.augmentation), out))
     if not accelerator.is_main_process:
         return None
+    if identifier.texture:
+        firsts = [sightings[0] for sightings in learning.values()]
+        sample = sample_crops(firsts, material.fresh(Augmentation()).maker, ("whole",))
+        identifier.eval().fit_texture(sample.to(accelerator.device))
     pairs, same = labelled_pairs(describe(identifier.eval(), survey(stock(Augmentation()), aside)))
     fused, baseline = (
         fit(pairs, same, len(aside), recipe.least_trunk_share) for fit in (calibrate, calibrate_without_completion)

@@ -1,5 +1,6 @@
 """Both identity models behind the three functions that a bundle holds."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -7,7 +8,10 @@ from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import window_mean
+from trainer.networks.texture import Texture
 from trainer.networks.trunks import FrozenTrunk
+
+CLASS_TOKEN_WEIGHT = 0.45  # beside the texture's 1
 
 
 class Identifier(nn.Module):
@@ -19,6 +23,14 @@ class Identifier(nn.Module):
         self.trunk = FrozenTrunk(recipe.frozen_trunk, recipe.crop) if recipe.frozen_trunk else None
         self.mcformer = MCFormer(recipe.mcformer, recipe.crop, self.trunk)
         self.completion = Completion(recipe.completion, self.trunk)
+        self.texture = Texture(self.trunk.channels, self.trunk.transformer.channels) if self.trunk else None
+
+    @torch.no_grad()
+    def fit_texture(self, crops: Tensor) -> None:
+        """From a sample of crops, once completion has learnt which patches are hull."""
+        assert self.trunk and self.texture
+        patches, middle = (torch.cat(each) for each in zip(*map(self.trunk.with_middle_tap, crops.split(16)), strict=True))
+        self.texture.fit(patches, self.completion.read_crops(patches)[1].sigmoid(), middle)
 
     def read_crops(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """All the work that is done once for each crop: MCFormer's tokens, completion's columns, the summary."""
@@ -28,7 +40,10 @@ class Identifier(nn.Module):
         return self.mcformer.project(tokens), self.completion.read_crops(crops)[0], tokens[:, 0]
 
     def read_patches(self, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.mcformer.read_crops(patches)[0], self.completion.read_crops(patches)[0], summary
+        assert self.texture
+        columns, hull_logits = self.completion.read_crops(patches)
+        cues = self.texture(patches, hull_logits.sigmoid()), CLASS_TOKEN_WEIGHT * functional.normalize(summary, dim=-1)
+        return self.mcformer.read_crops(patches)[0], columns, torch.cat(cues, -1)
 
     def describe(self, tokens: Tensor, columns: Tensor, summary: Tensor, layout: Tensor) -> tuple[Tensor, ...]:
         """What `read_crops` gave, in windows [n, K, ...] -> the fields of `Descriptions`, in order."""

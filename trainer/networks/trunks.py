@@ -90,20 +90,28 @@ class FrozenTrunk(nn.Module):
         for name, sample in (("patch", patches.flatten(0, 1)), ("summary", summaries)):
             axes = self.get_buffer(f"{name}_axes")
             self.get_buffer(f"{name}_mean").copy_(sample.mean(0))
-            axes.copy_(_principal_axes(sample, axes.shape[1]))
+            axes.copy_(principal_axes(sample, axes.shape[1]))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches [n, rows, columns, channels], and the trunk's own summary [n, d] of each crop."""
-        patches, summary = self._read(crops)
+        return self._reduced(crops, *self._read(crops))
+
+    def with_middle_tap(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """Patches, and the tokens of the middle tap in the same grid."""
+        tapped, summary = self._read(crops)
+        middle = tapped.chunk(len(self.taps), -1)[len(self.taps) // 2]
+        return self._reduced(crops, tapped, summary)[0], middle.unflatten(1, self.transformer.grid)
+
+    def _reduced(self, crops: Tensor, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
         rows, columns = self.transformer.grid
         quarter = self.transformer.backbone.patch_embed.patch_size[0] // 2
-        colour = functional.avg_pool2d(crops.permute(0, 3, 1, 2).float(), quarter)[..., : 2 * rows, : 2 * columns]
+        colour = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), quarter)[..., : 2 * rows, : 2 * columns]
         colour = functional.pixel_unshuffle((colour - 110) / 25, 2).permute(0, 2, 3, 1)
         patches = ((patches - self.patch_mean) @ self.patch_axes).unflatten(1, (rows, columns))
         return torch.cat([colour, patches], -1), (summary - self.summary_mean) @ self.summary_axes
 
 
-def _principal_axes(sample: Tensor, count: int) -> Tensor:
+def principal_axes(sample: Tensor, count: int) -> Tensor:
     """[channels, count], half whitened: full whitening would make noise as loud as the hull."""
     spread = sample.std(0).clamp(min=1e-3)
     variance, axes = torch.linalg.eigh(torch.cov((sample / spread).T).double())
