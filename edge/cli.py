@@ -15,9 +15,10 @@ from edge.publish import table
 app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A site's settings, in YAML.")]
-Models = Annotated[Path | None, typer.Option(metavar="DIR", help="A model bundle, instead of the starter.")]
+BundleFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A model bundle, instead of the starter.")]
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
+Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -43,7 +44,8 @@ def run(
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the gallery and the outbox are kept.")
     ] = None,
-    models: Models = None,
+    models: BundleFolder = None,
+    backend: Backend = None,
     mqtt: Mqtt = None,
     events: Events = None,
     web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the HTTP API listens.")] = None,
@@ -54,7 +56,7 @@ def run(
     from edge.config import read_site
     from edge.daemon import run_daemon
 
-    flags = {"state": state, "models": models, "mqtt.url": mqtt, "web.address": web}
+    flags = {"state": state, "models": models, "backend": backend, "mqtt.url": mqtt, "web.address": web}
     enabled = False if no_web else True if web else None
     site = read_site(config, flags | {"web.enabled": enabled}, [parse_argument(one) for one in sources or ()])
     if not site.cameras:
@@ -63,7 +65,7 @@ def run(
 
 
 @app.command()
-def demo(models: Models = None, events: Events = None) -> None:
+def demo(models: BundleFolder = None, events: Events = None) -> None:
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.demo.show import run_demo
 
@@ -75,15 +77,15 @@ def detect(
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...")],
     as_json: AsJson = False,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out fainter vessels.")] = 0.4,
-    models: Models = None,
+    models: BundleFolder = None,
 ) -> None:
     """Find the vessels in pictures."""
+    from edge.config import Site
     from edge.detect.boxes import rounded
-    from edge.detect.detector import Detector
-    from edge.models.bundle import Bundle
+    from edge.models.loading import Models
     from edge.pictures import read_picture
 
-    detector = Detector(Bundle.open(models))
+    detector = Models(Site(models=models)).detector
     for image in images:
         found = detector(read_picture(Path(image)), min_score)
         vessels = [
@@ -96,14 +98,14 @@ def detect(
 
 @app.command()
 def compare(
-    crops: Annotated[list[str], typer.Argument(metavar="CROP...")], as_json: AsJson = False, models: Models = None
+    crops: Annotated[list[str], typer.Argument(metavar="CROP...")], as_json: AsJson = False, models: BundleFolder = None
 ) -> None:
     """Score each pair of vessel pictures as the daemon would score two single sightings."""
+    from edge.config import Site
     from edge.fuse.photographs import similarities
-    from edge.models.bundle import Bundle
-    from edge.models.describer import Describer
+    from edge.models.loading import Models
 
-    similarity = similarities([Path(crop) for crop in crops], Describer(Bundle.open(models))).round(4).tolist()
+    similarity = similarities([Path(crop) for crop in crops], Models(Site(models=models)).describer).round(4).tolist()
     lines = (
         " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
     )
@@ -114,7 +116,7 @@ def compare(
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="Labelled videos, YOLO frames, or a folder for each vessel.")],
     config: Config = None,
-    models: Models = None,
+    models: BundleFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure how often Hullprint is right on your own labelled footage. The site's gallery is not touched."""
@@ -124,6 +126,25 @@ def evaluate(
     figures = evaluate_folder(folder, read_site(config, {"models": models}, []))
     lines = (f"{name:18}{'-' if value is None else value:>8}" for name, value in figures.items())
     print(json.dumps(figures) if as_json else "\n".join(lines))
+
+
+@app.command()
+def doctor(
+    config: Config = None,
+    models: BundleFolder = None,
+    backend: Backend = None,
+    mqtt: Mqtt = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check this machine: back ends, their accuracy and speed, and a site's cameras and broker."""
+    from edge.config import read_site
+    from edge.doctor import examine
+
+    failed = False
+    for finding in examine(read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, [])):
+        print(finding.as_json() if as_json else finding, flush=True)
+        failed |= finding.status == "failed"
+    raise typer.Exit(int(failed))
 
 
 @app.command()

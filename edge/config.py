@@ -11,12 +11,14 @@ from pydantic import (
     BeforeValidator,
     Field,
     FilePath,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     SecretStr,
     model_validator,
 )
 
+from edge.backends.interface import BackendName, Precision
 from edge.settings_file import Strict, read_yaml, validated
 
 MOST_CAMERAS = 64
@@ -51,6 +53,7 @@ class CameraSettings(Strict):
     user: Secret | None = None
     password: Secret | None = None
     transport: Literal["tcp", "udp"] = "tcp"
+    decoder: str = "software"
     folder_fps: PositiveFloat = 5
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
@@ -60,6 +63,7 @@ class CameraSettings(Strict):
 class DetectSettings(Strict):
     rate_hz: PositiveFloat = 2.5
     idle_rate_hz: PositiveFloat = 1
+    sweep_s: NonNegativeFloat = 15
 
 
 class TrackSettings(Strict):
@@ -109,6 +113,8 @@ class Site(Strict):
     state: Path = Field(default_factory=lambda: user_state_path("hullprint"))
     models: Path | None = None
     trunk: Path | None = None
+    backend: BackendName | Literal["auto"] = "auto"
+    precision: Precision | Literal["auto"] = "auto"
     threads: PositiveInt | None = None
     cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
     detect: DetectSettings = DetectSettings()

@@ -6,17 +6,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge.camera.feeds import Change, Feeds
+from edge.camera.feeds import Feeds
+from edge.camera.presence import Change
 from edge.camera.source import Source
 from edge.config import Site
-from edge.detect.detector import Detector
 from edge.gallery.database import open_state
-from edge.models.bundle import Bundle
-from edge.models.describer import Describer
+from edge.models.loading import Models
 from edge.pipeline import Pipeline
 from edge.publish.broker import embedded_broker
 from edge.publish.connection import BrokerAddress
@@ -33,28 +32,29 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
     with ExitStack() as stack:
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
         feeds = Feeds([Source.of(camera) for camera in site.cameras])
-        bundle, broker = Bundle.open(site.models, site.trunk), BrokerAddress.of(site.mqtt)
+        models, broker = Models(site, feeds.live), BrokerAddress.of(site.mqtt)
         database = stack.enter_context(open_state(site.state.expanduser()))
         web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         tell = stack.enter_context(_journal(events_file, show))
 
-        pipeline = Pipeline(site, Detector(bundle, site.threads), Describer(bundle, site.threads), database, tell)
-        log.info("Model %s; %d vessels known in %s", bundle.manifest.model_id, len(pipeline.gallery), site.state)
+        pipeline = Pipeline(site, models.detector, models.describer, database, tell)
+        log.info("%s", models)
+        log.info("%d vessels known in %s", len(pipeline.gallery), site.state)
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
-        daemon = Daemon(site, feeds, pipeline, broker)
+        daemon = Daemon(site, feeds, pipeline, broker, models.backend.name)
         if web_port:
             stack.enter_context(serving(web_port, site.web, site.state.expanduser(), daemon.stats))
         daemon.run()
 
 
 class Daemon:
-    def __init__(self, site: Site, feeds: Feeds, pipeline: Pipeline, broker: BrokerAddress) -> None:
-        self._feeds, self._pipeline = feeds, pipeline
+    def __init__(self, site: Site, feeds: Feeds, pipeline: Pipeline, broker: BrokerAddress, backend: str) -> None:
+        self._feeds, self._pipeline, self._backend = feeds, pipeline, backend
         self._stop, self._started = threading.Event(), time.monotonic()
         self._failure: Exception | None = None
         self._publisher = Publisher(broker, site.node, site.state.expanduser(), self._fail)
-        self._status = dict.fromkeys(pipeline.watches, "offline")
+        self._status = dict.fromkeys(pipeline.scouts, "offline")
 
     def run(self) -> None:
         for camera in self._status:
@@ -62,8 +62,8 @@ class Daemon:
         self._publisher.start()
         reporter = threading.Thread(target=self._report, name="stats", daemon=True)
         reporter.start()
-        with _stopping_on_signals(self._stop):
-            for item in self._feeds.read(self._pipeline.wants, self._stop):
+        with _stopping_on_signals(self._stop), closing(self._feeds.read(self._pipeline.scouts, self._stop)) as reports:
+            for item in reports:
                 if isinstance(item, Change):
                     self._pipeline.end_tracks(item.camera)
                     self._set_status(item.camera, item.status)
@@ -86,14 +86,16 @@ class Daemon:
     def stats(self) -> dict[str, Any]:
         """Safe to call from any thread."""
         cameras = {
-            name: {"status": self._status[name], "frames": watch.frames, "tracks": len(watch.visits)}
+            name: {"status": self._status[name], "frames": self._pipeline.frames[name], "tracks": len(visits)}
             | {"dropped_frames": self._feeds.dropped[name]}
-            for name, watch in self._pipeline.watches.items()
+            for name, visits in self._pipeline.visits.items()
         }
         return {
             "healthy": self._publisher.connected and "offline" not in self._status.values(),
             "uptime_s": round(time.monotonic() - self._started),
             "broker_connected": self._publisher.connected,
+            "backend": self._backend,
+            "overloaded": self._feeds.overloaded,
             "vessels": len(self._pipeline.gallery),
             "cameras": cameras,
         }

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from edge.backends.choice import choose_backend
 from edge.errors import HullprintError
 from edge.program import needing_train_extra, new_app, run_program
 
@@ -30,19 +31,27 @@ def export(
     ] = None,
     compact: Annotated[bool, typer.Option("--compact", help="Store weights in 16 bits.")] = False,
     int8: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Run the detector in 8 bits, calibrated on these YOLO frames.")
+        Path | None, typer.Option(metavar="DIR", help="Add graphs in 8 bits, calibrated on these YOLO frames.")
     ] = None,
+    no_fp16: Annotated[bool, typer.Option("--no-fp16", help="Leave out the graphs in 16 bits.")] = False,
+    engines: Annotated[bool, typer.Option("--engines", help="Build and check TensorRT engines for this GPU.")] = False,
 ) -> None:
     """Write a model bundle of ONNX graphs. It fails unless each graph agrees with PyTorch."""
     if not (identity or detector):
         raise HullprintError("There is nothing to export", "Give --identity, --detector or both.")
-    if int8 and not detector:
-        raise HullprintError("--int8 has no detector to work on", "Give --detector too.")
+    if engines:
+        choose_backend("tensorrt")  # refused before the work, not after it
     from export.bundle import write_bundle
+    from export.engines import build_engines
+    from export.graphs import Exporter
     from trainer.identity.trained import Trained
 
     trained = Trained.load(identity) if identity else None
-    write_bundle(out, trained, detector, classes=classes or (), base=base, compact=compact, int8_frames=int8)
+    write_bundle(
+        out, trained, detector, classes=classes or (), base=base, exporter=Exporter(compact, not no_fp16, int8)
+    )
+    if engines:
+        build_engines(out)
 
 
 def main() -> None:

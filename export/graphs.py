@@ -9,13 +9,19 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from edge.detect.scaling import letterboxed, scaled_size, stretched
 from edge.errors import HullprintError
 from edge.fuse.description import Descriptions
-from edge.models.bundle import DetectorManifest, GraphName, IdentityManifest, Look, TrunkManifest, with_trunk
+from edge.models.bundle import DetectorManifest, IdentityManifest, Look, TrunkManifest, file_name
 from edge.models.describer import CROP_FEATURES
+from edge.models.parity import Heavy, probes
 from edge.window.crop import Placement, filled, layout
-from export.onnx_graph import WEIGHT_PREFIX, leave_out, store_halved, trace
+from export.fp16 import in_fp16
+from export.int8 import convolutions_in_int8, linear_layers_in_int8
+from export.onnx_graph import WEIGHT_PREFIX, leave_out, round_to_half, store_halved, trace
 from export.parity import HALVED_TOLERANCE, TOLERANCE, check_parity, pictures
+from export.precisions import Precisions
+from export.samples import Samples
 from trainer.detector.network import StarterDetector
 from trainer.engine.checkpoint import Checkpoint
 from trainer.identity.trained import Trained
@@ -33,36 +39,53 @@ WINDOWS = (
 )
 
 
+Files = dict[str, bytes]
+
+
 @dataclass(frozen=True)
 class Exporter:
     compact: bool = False
+    fp16: bool = True
+    int8_frames: Path | None = None
 
-    def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[dict[GraphName, bytes], DetectorManifest]:
-        network, looks = _load_detector(path, classes)
+    def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
+        network, manifest = _load_detector(path, classes)
         cases = [{"pictures": pictures(*shape)} for shape in ((1, 320, 192), (2, 256, 160), (1, 640, 352))]
-        model = trace(network, network.forward, cases[0], ["boxes", "scores"], BATCH | {1: "height", 2: "width"})
-        return {"detector": self._checked("detector", model, network, cases[1:])}, DetectorManifest(looks=looks)
+        axes = BATCH | {1: "height", 2: "width"}
+        model = trace(network, network.forward, cases[0], ["boxes", "scores"], axes, fold=True)
+        graphs = self._exact("detector", model, network, cases[1:])
+        if self.fp16:
+            drawn = probes("detector", *scaled_size(manifest.looks[0].side, 1920, 1080))
+            graphs.add("fp16", in_fp16(model, keep_last_layers=True), drawn)
+        if self.int8_frames:
+            frames, scale = (
+                Samples.of_frames(self.int8_frames),
+                stretched if manifest.family == "starter" else letterboxed,
+            )
+            calibrating, checking = (
+                [scale(frame, look.side)[0] for frame in half for look in manifest.looks]
+                for half in (frames.calibrating, frames.checking)
+            )
+            graphs.add("int8", convolutions_in_int8(model, calibrating), checking)
+        return graphs.files(), manifest
 
     @torch.no_grad()
-    def identity(self, trained: Trained) -> tuple[dict[GraphName, bytes], IdentityManifest]:
+    def identity(self, trained: Trained) -> tuple[Files, IdentityManifest]:
         network, recipe = trained.identifier.eval(), trained.identifier.recipe
-        graphs: dict[GraphName, bytes] = {}
         crops = pictures(4, *recipe.crop)
-        model = trace(network, network.read_crops, {"crops": crops[:1]}, list(CROP_FEATURES), BATCH)
-        trunk = _leave_out_trunk(model, network)
-        graphs["crop"] = self._checked("crop", model, network.read_crops, [{"crops": crops[1:]}], trunk)
+        files, trunk = self._crop(network, crops)
 
         features = dict(zip(CROP_FEATURES, network.read_crops(crops), strict=True))
         windows = [_windows(features, recipe.window, count) for count in (1, SHORTLIST + 1)]
         outputs = [f"window_{field.name}" for field in fields(Descriptions)]
         model = trace(network, network.describe, windows[0], outputs, BATCH)
-        graphs["window"] = self._checked("window", model, network.describe, windows[1:])
+        files[file_name("window")] = self._checked("window", model, network.describe, windows[1:])
 
         # Spread out: among near-equal tokens, rounding would decide who is whose neighbour.
         shape, noise = network.describe(*windows[1].values())[1].shape, torch.Generator().manual_seed(0)
         sets = [{"tokens": nn.functional.normalize(torch.randn(shape, generator=noise), dim=-1)} for _ in range(2)]
         model = trace(network, network.correlate, sets[0], ["embeddings"], {})
-        graphs["correlate"] = Exporter()._checked("correlate", model, network.correlate, sets[1:])
+        files[file_name("correlate")] = Exporter()._checked("correlate", model, network.correlate, sets[1:])
         manifest = IdentityManifest(
             crop=recipe.crop,
             window=recipe.window,
@@ -71,43 +94,59 @@ class Exporter:
             calibration_without_completion=trained.calibration_without_completion,
             trunk=trunk,
         )
-        return graphs, manifest
+        return files, manifest
 
-    def _checked(
+    def _crop(self, network: Identifier, crops: Tensor) -> tuple[Files, TrunkManifest | None]:
+        model = trace(network, network.read_crops, {"crops": crops[:1]}, list(CROP_FEATURES), BATCH)
+        trunk, size = _leave_out_trunk(model, network), network.recipe.crop
+        graphs = self._exact("crop", model, network.read_crops, [{"crops": crops[1:]}], trunk)
+        if self.fp16:
+            graphs.add("fp16", in_fp16(model, keep_last_layers=False), probes("crop", *size))
+        if self.int8_frames:
+            vessels = Samples.of_vessels(self.int8_frames, size)
+            graphs.add("int8", linear_layers_in_int8(model, trunk, vessels.calibrating), vessels.checking)
+        return graphs.files(), trunk
+
+    def _exact(
         self,
-        name: str,
+        name: Heavy,
         model: onnx.ModelProto,
         reference: Callable[..., Any],
         cases: list[dict[str, Tensor]],
         trunk: TrunkManifest | None = None,
+    ) -> Precisions:
+        if self.compact:
+            round_to_half(model)
+        graphs = Precisions(name, self.compact, trunk)
+        graphs.add_exact(model, lambda stored: check_parity(name, stored, reference, cases, self._tolerance))
+        return graphs
+
+    def _checked(
+        self, name: str, model: onnx.ModelProto, reference: Callable[..., Any], cases: list[dict[str, Tensor]]
     ) -> bytes:
-        """What is checked is what the daemon will run: the stored graph, with the trunk filled in by its own code."""
         if self.compact:
             store_halved(model)
-        stored = bytes(model.SerializeToString())
-        check_parity(
-            name,
-            with_trunk(model, trunk) if trunk else stored,
-            reference,
-            cases,
-            HALVED_TOLERANCE if self.compact else TOLERANCE,
-        )
+        check_parity(name, stored := bytes(model.SerializeToString()), reference, cases, self._tolerance)
         return stored
 
+    @property
+    def _tolerance(self) -> float:
+        return HALVED_TOLERANCE if self.compact else TOLERANCE
 
-def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, list[Look]]:
+
+def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, DetectorManifest]:
     if path.suffix == ".pt":
         from trainer.detector.yolo import YoloDetector
 
         yolo = YoloDetector(path, classes)
-        return yolo.eval(), [Look(side=yolo.side)]
+        return yolo.eval(), DetectorManifest(family="ultralytics", looks=[Look(side=yolo.side)])
     checkpoint, network = Checkpoint.load(path), StarterDetector()
     if checkpoint.facts.get("model") != "detector":
         raise HullprintError(
             f"{path} does not hold a finished detector", "Give the file that `python -m trainer detector` names."
         )
     network.load_state_dict(checkpoint.tensors)
-    return network.eval(), STARTER_LOOKS
+    return network.eval(), DetectorManifest(looks=STARTER_LOOKS)
 
 
 def _leave_out_trunk(model: onnx.ModelProto, network: Identifier) -> TrunkManifest | None:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 OPSET = 18
 WEIGHT_PREFIX = "network."
+EXACT = (".step", ".factor", "_scale")  # the names of the scales of an 8-bit graph
 SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of precision
 
 
@@ -30,8 +31,9 @@ def trace(
     inputs: dict[str, Tensor],
     outputs: list[str],
     free_axes: dict[int, str],
+    fold: bool = False,
 ) -> onnx.ModelProto:
-    """Constants are left unfolded, so that every weight keeps its name and its values. The runtime folds them."""
+    """Unless constants are folded, every weight keeps its name and its values. The runtime folds them."""
     stored = io.BytesIO()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
@@ -42,7 +44,7 @@ def trace(
             output_names=outputs,
             dynamic_axes=dict.fromkeys(inputs, free_axes),
             opset_version=OPSET,
-            do_constant_folding=False,
+            do_constant_folding=fold,
             dynamo=False,
         )
     return onnx.load_from_string(stored.getvalue())
@@ -63,7 +65,24 @@ def store_halved(model: onnx.ModelProto) -> None:
     """Store the weights in 16 bits. They are widened on loading, and the arithmetic stays in 32."""
     for tensor in model.graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
+        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED and not tensor.name.endswith(EXACT):
             name, halved = tensor.name, f"{tensor.name}.half"
             tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), halved))
             model.graph.node.insert(0, onnx.helper.make_node("Cast", [halved], [name], to=onnx.TensorProto.FLOAT))
+
+
+def round_to_half(model: onnx.ModelProto) -> None:
+    """So that every precision of a graph stores the very same 16 bits for a weight."""
+    for tensor in model.graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16).astype(np.float32), tensor.name))
+
+
+def last_layers(graph: onnx.GraphProto) -> list[str]:
+    """The last convolutions and what follows them."""
+    feeds_a_convolution: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type == "Conv" or feeds_a_convolution.intersection(node.output):
+            feeds_a_convolution.update(node.input)
+    return [node.name for node in graph.node if not feeds_a_convolution.intersection(node.output)]

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from edge.backends.onnx_runtime import Session
 from edge.errors import HullprintError
-from edge.models.runtime import Graph
 from edge.window.crop import resized
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def pictures(count: int, width: int, height: int, seed: int = 0) -> Tensor:
 def check_parity(
     name: str, model: bytes, reference: Callable[..., Any], cases: Iterable[dict[str, Tensor]], tolerance: float
 ) -> None:
-    graph, errors = Graph(model), []
+    graph, errors = Session(model), []
     for inputs in cases:
         expected = reference(*inputs.values())
         found = graph(**{key: value.numpy() for key, value in inputs.items()})

@@ -1,135 +1,154 @@
-"""Brings the frames of several cameras into one sequence."""
+"""Works on each camera's frames on a thread of its own, and brings the results into one sequence."""
 
 import heapq
-import logging
+import math
+import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Generator, Iterator, Mapping
+from typing import Generic, Protocol, TypeVar
 
-from edge.camera.reader import Frame, read_frames
+from edge.camera.frame import Frame
+from edge.camera.handover import Handover
+from edge.camera.presence import Change, Feed, reconnecting, recorded
+from edge.camera.reader import check_decoder, read_frames
 from edge.camera.source import Source
-from edge.errors import HullprintError
 
-log = logging.getLogger(__name__)
+AHEAD = 6  # results that a recording may have waiting
+OVERLOAD_MEMORY_S = 15
+POLL_S = 0.2
 
-FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
-
-
-@dataclass(frozen=True)
-class Change:
-    """A camera came or went."""
-
-    camera: str
-    status: Literal["online", "offline", "ended"]
-    clock_s: float = 0
+Result = TypeVar("Result", covariant=True)
 
 
-Feed = Iterator[Frame | Change]
-Wanted = Callable[[Frame], bool]
+class Worker(Protocol[Result]):
+    def claims(self, frame: Frame) -> bool:
+        """Asked once for each frame, in order."""
+
+    def __call__(self, item: Frame | Change) -> Result: ...
 
 
 class Feeds:
-    """Recordings are opened at once, so that a bad one stops the run. A camera that is down is waited for."""
+    """Recordings are opened at once, so that a bad one stops the run."""
 
     def __init__(self, sources: list[Source]) -> None:
-        self._sources = sources
-        self._recordings = {source.camera.name: read_frames(source) for source in sources if not source.live}
-        self._waiting: list[Frame | Change | Exception] = []
-        self._turn = threading.Condition()
-        self._started = time.monotonic()
+        for source in sources:
+            check_decoder(source.camera)
+        self.sources, self.live = sources, any(source.live for source in sources)
+        self.recordings = {source.camera.name: read_frames(source) for source in sources if not source.live}
         self.dropped: Counter[str] = Counter()  # frames that were due, and replaced before their turn came
+        self._dropped_at = -math.inf
 
-    def read(self, wanted: Wanted, stop: threading.Event) -> Feed:
-        live = any(source.live for source in self._sources)
-        for item in self._as_they_come(wanted, stop) if live else self._in_step():
-            if stop.is_set():
+    @property
+    def overloaded(self) -> bool:
+        return time.monotonic() - self._dropped_at < OVERLOAD_MEMORY_S
+
+    def note_drop(self, camera: str) -> None:
+        self.dropped[camera] += 1
+        self._dropped_at = time.monotonic()
+
+    def read(self, workers: Mapping[str, Worker[Result]], stop: threading.Event) -> Generator[Result, None, None]:
+        reading = _Reading(self, workers)
+        try:
+            for result in reading.as_they_come(stop) if self.live else reading.in_step():
+                if stop.is_set():
+                    return
+                yield result
+        finally:
+            reading.end()
+
+
+class _Reading(Generic[Result]):
+    def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]]) -> None:
+        self._feeds, self._workers = feeds, workers
+        self._over, self._started = threading.Event(), time.monotonic()
+        self._failure: Exception | None = None
+        self._wakers: list[Callable[[], None]] = []
+        self._working: list[threading.Thread] = []
+
+    def in_step(self) -> Iterator[Result]:
+        """By their own timestamps, as fast as they are taken: the same order on every run."""
+
+        def work(camera: str, results: Handover[tuple[float, Result]]) -> None:
+            for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
+                results.put((item.clock_s, self._workers[camera](item)))
+            results.close()
+
+        lanes = {camera: Handover[tuple[float, Result]](AHEAD) for camera in self._feeds.recordings}
+        self._wakers += [lane.close for lane in lanes.values()]
+        self._working += [self._start(work, camera, lane) for camera, lane in lanes.items()]
+        for _, result in heapq.merge(*lanes.values(), key=lambda timed: timed[0]):
+            self._raise_failure()
+            yield result
+        self._raise_failure()
+
+    def as_they_come(self, stop: threading.Event) -> Iterator[Result]:
+        """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
+        results: queue.SimpleQueue[tuple[Result, threading.Semaphore]] = queue.SimpleQueue()
+
+        def work(camera: str, latest: Handover[Frame | Change], taken: threading.Semaphore) -> None:
+            for item in latest:
+                results.put((self._workers[camera](item), taken))
+                taken.acquire()
+                if self._over.is_set():
+                    return
+
+        for source in self._feeds.sources:
+            latest, taken = Handover[Frame | Change](1), threading.Semaphore(0)
+            self._wakers += [latest.close, taken.release]
+            self._working.append(self._start(work, source.camera.name, latest, taken))
+            self._start(self._receive, source.camera.name, source, latest)  # not waited for: a read can take 10 s
+        while not stop.is_set():
+            self._raise_failure()
+            try:
+                result, taken = results.get(timeout=POLL_S)
+            except queue.Empty:
+                continue
+            taken.release()
+            yield result
+
+    def end(self) -> None:
+        self._wake_all()
+        for thread in self._working:
+            thread.join()
+
+    def _receive(self, camera: str, source: Source, latest: Handover[Frame | Change]) -> None:
+        if not source.live:  # a recording beside live cameras keeps their pace
+            for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
+                self._over.wait(item.clock_s - self._clock_s())
+                latest.put(item)
+            return
+        for item in self._claimed(reconnecting(source, self._clock_s, self._over)):
+            if latest.put_over(item, lambda last: isinstance(last, Frame)) and isinstance(item, Frame):
+                self._feeds.note_drop(camera)
+
+    def _claimed(self, feed: Feed) -> Feed:
+        for item in feed:
+            if self._over.is_set():
                 return
-            if isinstance(item, Change) or wanted(item):
+            if isinstance(item, Change) or self._workers[item.camera].claims(item):
                 yield item
 
-    def _in_step(self) -> Feed:
-        """By their own timestamps, as fast as they are taken: the same order on every run."""
-        return heapq.merge(*map(self._recording, self._recordings), key=lambda item: item.clock_s)
-
-    def _recording(self, camera: str) -> Feed:
-        last_s = 0.0
-        yield Change(camera, "online")
-        for frame in self._recordings[camera]:
-            last_s = frame.clock_s
-            yield frame
-        yield Change(camera, "ended", last_s)
-
-    def _as_they_come(self, wanted: Wanted, stop: threading.Event) -> Feed:
-        """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
-        self._started = time.monotonic()
-        for source in self._sources:
-            threading.Thread(
-                target=self._watch, args=(source, wanted, stop), name=source.camera.name, daemon=True
-            ).start()
-        while not stop.is_set():
-            with self._turn:
-                if not self._turn.wait_for(lambda: self._waiting, 0.2):
-                    continue
-                item = self._waiting.pop(0)
-                self._turn.notify_all()
-            if isinstance(item, Exception):
-                raise item
-            yield item
-
-    def _watch(self, source: Source, wanted: Wanted, stop: threading.Event) -> None:
-        try:
-            for item in self._camera(source, stop) if source.live else self._recording(source.camera.name):
-                if stop.wait(item.clock_s - self._clock_s()):  # a recording beside live cameras keeps their pace
-                    return
-                if isinstance(item, Change) or wanted(item):
-                    self._offer(item, may_drop=source.live)
-        except Exception as error:  # a dead thread must not leave a daemon that looks healthy
-            with self._turn:
-                self._waiting.append(error)
-
-    def _offer(self, item: Frame | Change, may_drop: bool) -> None:
-        def own() -> list[int]:
-            return [
-                n
-                for n, one in enumerate(self._waiting)
-                if isinstance(one, Frame | Change) and one.camera == item.camera
-            ]
-
-        with self._turn:
-            if not may_drop:
-                self._turn.wait_for(lambda: not own())
-            if isinstance(item, Frame) and (places := own()) and isinstance(self._waiting[places[-1]], Frame):
-                self._waiting[places[-1]] = item
-                self.dropped[item.camera] += 1
-            else:
-                self._waiting.append(item)
-            self._turn.notify_all()
-
-    def _camera(self, source: Source, stop: threading.Event) -> Feed:
-        name, pause_s, last_s, told = source.camera.name, FIRST_RETRY_S, 0.0, None
-        while not stop.is_set():
-            offset_s, problem = None, f"{source.shown} ended its stream."
+    def _start(self, job: Callable[..., None], camera: str, *arguments: object) -> threading.Thread:
+        def run() -> None:
             try:
-                for frame in read_frames(source):
-                    if offset_s is None:  # stream time goes on from before the break, by as long as that lasted
-                        offset_s, pause_s, told = (
-                            max(self._clock_s(), last_s + 1e-3) - frame.stream_s,
-                            FIRST_RETRY_S,
-                            None,
-                        )
-                        yield Change(name, "online")
-                    last_s = offset_s + frame.stream_s
-                    yield replace(frame, stream_s=last_s, clock_s=self._clock_s())
-            except HullprintError as error:
-                problem = str(error)
-            if problem != told:
-                log.warning("Camera %s: %s Trying again.", name, told := problem)
-                yield Change(name, "offline")
-            stop.wait(pause_s)
-            pause_s = min(2 * pause_s, LONGEST_RETRY_S)
+                job(camera, *arguments)
+            except Exception as error:  # a dead thread must not leave a daemon that looks healthy
+                self._failure = error
+                self._wake_all()
+
+        (thread := threading.Thread(target=run, name=camera, daemon=True)).start()
+        return thread
+
+    def _wake_all(self) -> None:
+        self._over.set()
+        for wake in self._wakers:
+            wake()
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
 
     def _clock_s(self) -> float:
         return time.monotonic() - self._started

@@ -1,18 +1,20 @@
 """Decodes one source, through PyAV."""
 
 import logging
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 
+from edge.camera.frame import Frame
 from edge.camera.source import DEVICE_FORMAT, Source
+from edge.config import CameraSettings
 from edge.errors import HullprintError
-from edge.pictures import Picture, in_name_order, is_picture, read_picture
+from edge.pictures import in_name_order, is_picture, read_picture
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +24,6 @@ LONGEST_LIVE_STEP_S = 10  # a longer jump of a live camera's timestamps is its c
 USUAL_STEP_S = 0.04
 NOT_VIDEO = ("tty", "image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")  # FFmpeg plays text and stills too
 VIDEO_REMEDY = "Give a video file, a folder of frames, a device or a camera's URL."
-
-
-@dataclass(frozen=True)
-class Frame:
-    camera: str
-    stream_s: float  # only ever goes forward
-    clock_s: float  # on a clock that all the cameras of a run share
-    picture: Callable[[], Picture | None]  # most frames are never looked at, and so never converted
 
 
 class Timeline:
@@ -56,7 +50,8 @@ def read_frames(source: Source) -> Iterator[Frame]:
             raise HullprintError(f"{source.shown} holds no pictures", VIDEO_REMEDY)
         times = (number / source.camera.folder_fps for number in range(len(paths)))
         return (
-            Frame(source.camera.name, at, at, partial(_read_still, path)) for at, path in zip(times, paths, strict=True)
+            Frame(source.camera.name, at, at, partial(read_picture, path))
+            for at, path in zip(times, paths, strict=True)
         )
     return _decode(source, _open(source))
 
@@ -65,7 +60,9 @@ def _open(source: Source) -> InputContainer:
     options: dict[str, str] = {"rtsp_transport": source.camera.transport} if source.address.startswith("rtsp") else {}
     try:
         device = DEVICE_FORMAT if source.kind == "device" else None
-        container = av.open(source.address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace")
+        container = av.open(
+            source.address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace", hwaccel=_decoder(source)
+        )
     except av.FFmpegError as error:
         # The error's own text holds the address, password and all.
         reason = "no answer" if isinstance(error, av.ExitError) else error.strerror
@@ -78,7 +75,29 @@ def _open(source: Source) -> InputContainer:
     ):
         container.close()
         raise HullprintError(f"{source.shown} holds no video", VIDEO_REMEDY)
+    if source.camera.decoder != "software" and not (codec := container.streams.video[0].codec_context).is_hwaccel:
+        log.warning("%s is decoded in software: %s does not take %s", source.shown, source.camera.decoder, codec.name)
     return container
+
+
+def _decoder(source: Source) -> HWAccel | None:
+    """Hardware that does not know a stream's codec leaves it to software; `_open` says so."""
+    name = source.camera.decoder
+    return None if name == "software" else HWAccel(name, allow_software_fallback=True)
+
+
+def check_decoder(camera: CameraSettings) -> None:
+    """Hardware that is asked for and absent is an error, and not to be taken for a camera that is down."""
+    if camera.decoder == "software":
+        return
+    if camera.decoder not in (offered := hwdevices_available()):
+        cause = f"Camera {camera.name}'s decoder '{camera.decoder}' is not one that this PyAV offers"
+        raise HullprintError(cause, f"Give one of: {', '.join(['software', *offered])}.")
+    try:
+        HWAccel(camera.decoder, allow_software_fallback=True).create(av.Codec("h264", "r"))
+    except (av.FFmpegError, RuntimeError, NotImplementedError):
+        cause = f"Camera {camera.name}'s decoder '{camera.decoder}' finds no device"
+        raise HullprintError(cause, "Check its driver and permissions, or set `decoder` to software.") from None
 
 
 def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
@@ -93,7 +112,7 @@ def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
                 at = timeline.advance(frame.time if frame.pts is not None else None)
                 if sound:
                     count += 1
-                    yield Frame(source.camera.name, at, at, partial(_upright, frame))
+                    yield Frame(source.camera.name, at, at, frame)
         except av.FFmpegError as error:
             reason = "it went silent" if isinstance(error, av.ExitError) else error.strerror
             if source.live:
@@ -117,16 +136,3 @@ def _frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoF
         for frame in frames:
             damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
             yield frame, not damaged
-
-
-def _upright(frame: av.VideoFrame) -> Picture:
-    picture = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-    return np.ascontiguousarray(picture, np.uint8)
-
-
-def _read_still(path: Path) -> Picture | None:
-    try:
-        return read_picture(path)
-    except HullprintError as error:
-        log.warning("Skipped: %s", error.args[0])
-        return None

@@ -1,5 +1,6 @@
 """A synthetic harbour: four drawn ships pass the entrance, and three of them come back past the quay."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,16 @@ def film(camera: Viewpoint, path: Path) -> None:
             cv2.putText(picture, "SYNTHETIC", (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
+
+
+def stills() -> Iterator[tuple[Picture, Picture]]:
+    """Each ship in the middle of the entrance: the frame, and the ship cut out of it."""
+    camera = CAMERAS["entrance"]
+    for number, name in enumerate(camera.ships):
+        ship, picture = _as_seen(name, camera), _scenery(camera, number)
+        _sail(picture, ship, camera, 0.5)
+        left = (WIDTH - camera.ship_px) // 2
+        yield picture, picture[camera.waterline - len(ship) : camera.waterline, left : left + camera.ship_px]
 
 
 def _as_seen(name: str, camera: Viewpoint) -> Picture:

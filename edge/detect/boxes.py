@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.pictures import Floats
 
@@ -21,6 +22,13 @@ class Detections:
 
     def __add__(self, other: "Detections") -> "Detections":
         return Detections(np.vstack([self.boxes, other.boxes]), np.concatenate([self.scores, other.scores]))
+
+    def best_first(self) -> "Detections":
+        return self[np.argsort(-self.scores, kind="stable")]
+
+
+NO_BOXES: Floats = np.zeros((0, 4))
+NOTHING = Detections(NO_BOXES, np.zeros(0))
 
 
 def sizes(boxes: Floats) -> Floats:
@@ -41,6 +49,11 @@ def overlap(first: Floats, second: Floats) -> Floats:
 def inside(first: Floats, second: Floats) -> Floats:
     """[n, m]: the share of each first box that lies within each second."""
     return np.asarray(_shared_area(first, second) / (sizes(first).prod(-1)[:, None] + 1e-12))
+
+
+def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:
+    """[n, m]: whether they share any area."""
+    return _shared_area(first, second) > 0
 
 
 def waterline_middle(boxes: Floats) -> Floats:

@@ -2,63 +2,105 @@
 
 import numpy as np
 
-from edge.detect.boxes import Detections, inside, overlap, sizes
-from edge.models.bundle import Bundle
-from edge.models.runtime import Graph
-from edge.pictures import Picture
-from edge.window.crop import resized
+from edge.backends.interface import Graph
+from edge.detect.boxes import NOTHING, Detections, inside, overlap, sizes, touching
+from edge.detect.regions import joined, regions_around
+from edge.detect.scaling import letterboxed, scaled_size, shrunk, stretched
+from edge.models.bundle import DetectorManifest
+from edge.pictures import Floats, Picture
 
-SIDE_MULTIPLE = 32
 MOST_CANDIDATES = 1000
 SAME_VESSEL = 0.45  # overlap
 SAME_BOX = 0.65
 SURE_HULL = 0.35  # the score from which a large box overrules the pieces inside it
+ULTRALYTICS_SAME_VESSEL = 0.7
+CUT_PX = 3  # a box this near a region's side may go on beyond it
 
 
 class Detector:
-    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
-        self._looks = bundle.manifest.detector.looks
-        self._graph = Graph(bundle.graph("detector"), threads)
+    """Its results are sorted, best first."""
+
+    def __init__(self, graph: Graph, manifest: DetectorManifest, whole_frames: bool = False) -> None:
+        """`whole_frames` suits a GPU, which likes one shape better than few pixels."""
+        self._graph, self._whole_frames, self._native = graph, whole_frames, manifest.family == "starter"
+        self._close, *self._wide = manifest.looks
 
     def __call__(self, picture: Picture, least_score: float) -> Detections:
-        """The vessels, best first."""
-        found, *wider = (self.look(picture, one.side, least_score, one.smallest) for one in self._looks)
-        for hulls in wider:
-            found = with_large_hulls(found, hulls)
-        return found
+        found = self.look(picture, self._close.side, least_score)
+        return with_large_hulls(found, self._large_hulls(picture, least_score))
 
-    def look(self, picture: Picture, side: int, least_score: float, smallest: float = 0) -> Detections:
+    def around(self, picture: Picture, places: Floats, least_score: float) -> Detections:
+        """At least the vessels that touch these boxes, for as little work as that takes."""
+        if self._whole_frames:
+            return self(picture, least_score)
+        large = any(sizes(joined(places)).max() > 0.8 * look.smallest for look in self._wide)
+        hulls = self._large_hulls(picture, least_score) if large else NOTHING
+        places = places[inside(places, hulls.boxes[hulls.scores >= SURE_HULL]).max(1, initial=0) < 0.7]
+        if (found := self._in_regions(picture, places, least_score)) is None:
+            found = self.look(picture, self._close.side, least_score)
+            hulls = hulls if large else self._large_hulls(picture, least_score)
+        return with_large_hulls(found, hulls)
+
+    def look(self, picture: Picture, side: int, least_score: float) -> Detections:
         """One run of the graph, on the picture scaled to `side` pixels."""
-        scaled = scaled_to(side, picture)
-        (boxes,), (scores,) = self._graph(pictures=scaled[None])
+        scaled, filled = (stretched if self._native else letterboxed)(picture, side)
+        found = self._run(scaled, least_score)
+        boxes = ((found.boxes - np.tile(filled[:2], 2)) / np.tile(sizes(filled), 2)).clip(0, 1)
+        return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
+
+    def _large_hulls(self, picture: Picture, least_score: float) -> Detections:
+        hulls = NOTHING
+        for look in self._wide:
+            found = self.look(picture, look.side, least_score)
+            hulls += found[sizes(found.boxes).max(1) >= look.smallest]
+        return hulls
+
+    def _in_regions(self, picture: Picture, places: Floats, least_score: float) -> Detections | None:
+        """None if it takes the whole frame: the places are many, or a vessel reaches out of its region."""
+        frame_px = scaled_size(self._close.side, picture.shape[1], picture.shape[0])
+        if (regions := regions_around(places, frame_px)) is None:
+            return None
+        found, frame = NOTHING, np.tile(frame_px, 2)
+        for region in regions:
+            left, top, right, bottom = (region / frame * np.tile(picture.shape[1::-1], 2)).round().astype(int)
+            part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
+            here = self._run(shrunk(part, *sizes(region).astype(int).tolist()), least_score)
+            here = Detections((here.boxes + np.tile(region[:2], 2)) / frame, here.scores)
+            here = here[touching(here.boxes, places).any(1)]
+            cut = (np.abs(here.boxes * frame - region) < CUT_PX) & (region > 0) & (region < frame)
+            if cut[here.scores >= SURE_HULL].any():
+                return None
+            found += here
+        return one_box_each(found.best_first()) if len(regions) > 1 else found
+
+    def _run(self, scaled: Picture, least_score: float) -> Detections:
+        """In pixels."""
+        (boxes,), (scores,) = self._graph(scaled[None])
         best = np.flatnonzero(scores >= least_score)
         best = best[np.argsort(-scores[best], kind="stable")[:MOST_CANDIDATES]]
-        found = one_box_each(Detections((boxes[best] / np.tile(scaled.shape[1::-1], 2)).clip(0, 1), scores[best]))
-        extent = sizes(found.boxes)
-        return found[(extent.max(1) >= smallest) & (extent.min(1) > 0)]
+        if not self._native:
+            return one_box_each(Detections(boxes[best], scores[best]), ULTRALYTICS_SAME_VESSEL, voting=False)
+        found = one_box_each(Detections(boxes[best].clip(0, np.tile(scaled.shape[1::-1], 2)), scores[best]))
+        return found[sizes(found.boxes).min(1) > 0]
 
 
-def scaled_to(side: int, picture: Picture) -> Picture:
-    shape = np.array(picture.shape[1::-1])
-    return resized(picture, *np.floor(shape * side / shape.max() / SIDE_MULTIPLE + 0.5).clip(1) * SIDE_MULTIPLE)
-
-
-def one_box_each(candidates: Detections) -> Detections:
+def one_box_each(candidates: Detections, same_vessel: float = SAME_VESSEL, voting: bool = True) -> Detections:
     """Non-maximum suppression of candidates sorted by score. Near-equal boxes vote, which steadies the winner."""
     waiting, boxes, winners = np.ones(len(candidates), bool), [], []
     for index, box in enumerate(candidates.boxes):
         if waiting[index]:
             alike = overlap(box[None], candidates.boxes)[0]
-            votes = candidates.scores**2 * (alike >= SAME_BOX) * waiting
+            votes = candidates.scores**2 * (alike >= SAME_BOX) * waiting * voting
             boxes.append(votes @ candidates.boxes / votes.sum() if votes.any() else box)
             winners.append(index)
-            waiting &= alike < SAME_VESSEL
+            waiting &= alike <= same_vessel
     return Detections(np.reshape(boxes, (-1, 4)), candidates.scores[winners])
 
 
 def with_large_hulls(close: Detections, hulls: Detections) -> Detections:
     """A close look breaks a hull that fills the frame into pieces; a look at the frame made small sees it whole."""
+    if not len(hulls):
+        return close
     sure = hulls.boxes[hulls.scores >= SURE_HULL]
     piece = (inside(close.boxes, sure) > 0.7) & (overlap(close.boxes, sure) < SAME_BOX)
-    both = close[~piece.any(1)] + hulls
-    return one_box_each(both[np.argsort(-both.scores, kind="stable")])
+    return one_box_each((close[~piece.any(1)] + hulls).best_first())

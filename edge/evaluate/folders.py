@@ -14,8 +14,7 @@ from edge.evaluate.measures import detection_figures, idf1, retrieval_figures
 from edge.evaluate.passes import Figures, score_passes
 from edge.evaluate.replay import replay
 from edge.fuse.photographs import similarities
-from edge.models.bundle import Bundle
-from edge.models.describer import Describer
+from edge.models.loading import Models
 from edge.pictures import in_name_order, is_picture, read_picture
 
 LEAST_SCORE = 0.02
@@ -26,20 +25,19 @@ def evaluate_folder(folder: Path, site: Site) -> Figures:
     if not folder.is_dir():
         raise HullprintError(f"{folder} is not a folder", REMEDY)
     entries = in_name_order(path for path in folder.iterdir() if not path.name.startswith("."))
-    bundle = Bundle.open(site.models, site.trunk)
     if videos := [path for path in entries if path.suffix.lower() in RECORDING_SUFFIXES]:
-        return _footage(videos, site, bundle)
+        return _footage(videos, site)
     if images := next((path for path in (folder / "images/val", folder / "valid/images") if path.is_dir()), None):
         return evaluate_folder(images, site)
     if "images" in folder.absolute().parts[-2:] and (frames := list(filter(is_picture, entries))):
-        return _frames(frames, Detector(bundle, site.threads))
+        return _frames(frames, Models(site).detector)
     if photographs := [path for one in entries if one.is_dir() for path in sorted(one.iterdir()) if is_picture(path)]:
-        similarity = similarities(photographs, Describer(bundle, site.threads))
+        similarity = similarities(photographs, Models(site).describer)
         return retrieval_figures(similarity, [path.parent.name for path in photographs])
     raise HullprintError(f"{folder} holds nothing that is labelled", REMEDY)
 
 
-def _footage(videos: list[Path], site: Site, bundle: Bundle) -> Figures:
+def _footage(videos: list[Path], site: Site) -> Figures:
     """A camera that the site knows by the video's name keeps its masks, and its least travel times."""
     known = {camera.name: dict(camera) for camera in site.cameras}
     cameras = [
@@ -51,8 +49,8 @@ def _footage(videos: list[Path], site: Site, bundle: Bundle) -> Figures:
         camera.name: _labels_beside(video, camera) if staged is None else staged.get(camera.name, [])
         for video, camera in zip(videos, cameras, strict=True)
     }
-    models = Detector(bundle, site.threads), Describer(bundle, site.threads)
-    seen = replay(site.model_copy(update={"cameras": cameras}), *models)
+    models = Models(site.model_copy(update={"cameras": cameras}))
+    seen = replay(models.site, models.detector, models.describer)
     looked_at = (
         ([mark for mark in labels[name] if mark.frame in camera.looked_at], camera.tracks)
         for name, camera in seen.cameras.items()
@@ -64,8 +62,7 @@ def _labels_beside(video: Path, camera: CameraSettings) -> list[Mark]:
     beside = (path for path in sorted(video.parent.iterdir()) if path.stem == video.stem)
     if not (path := next((one for one in beside if one.suffix.lower() in (".txt", ".csv", ".tsv")), None)):
         raise HullprintError(f"{video} has no {video.stem}.txt beside it", MOT_REMEDY)
-    picture = next(read_frames(Source.of(camera))).picture()
-    assert picture is not None
+    picture = next(read_frames(Source.of(camera))).picture
     return read_mot(path, picture.shape[1], picture.shape[0])
 
 

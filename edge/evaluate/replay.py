@@ -2,6 +2,7 @@
 
 import json
 import threading
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,8 +10,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from edge.camera.feeds import Change, Feeds
-from edge.camera.reader import Frame
+from edge.camera.feeds import Feeds
+from edge.camera.frame import Frame
+from edge.camera.presence import Change
 from edge.camera.source import Source
 from edge.config import Site
 from edge.detect.detector import Detector
@@ -18,15 +20,27 @@ from edge.evaluate.labels import Mark
 from edge.gallery.database import open_state
 from edge.models.describer import Describer
 from edge.pipeline import Pipeline
+from edge.scout import Report, Scout
 
 
 @dataclass
 class Watched:
-    """One camera."""
+    """One camera's scout, and what went through it."""
 
+    scout: Scout
     times_s: list[float] = field(default_factory=list)  # of every frame
     looked_at: set[int] = field(default_factory=set)
     tracks: list[Mark] = field(default_factory=list)
+
+    def claims(self, frame: Frame) -> bool:
+        self.times_s.append(frame.stream_s)
+        return self.scout.claims(frame)
+
+    def __call__(self, item: Frame | Change) -> Report | Change:
+        if isinstance(report := self.scout(item), Report):
+            self.looked_at.add(number := bisect_left(self.times_s, report.frame.stream_s))
+            self.tracks += [Mark(number, str(track.number), track.box) for track in report.seen]
+        return report
 
 
 @dataclass(frozen=True)
@@ -36,22 +50,14 @@ class Replay:
 
 
 def replay(site: Site, detector: Detector, describer: Describer) -> Replay:
-    seen = Replay([], {camera.name: Watched() for camera in site.cameras})
+    events: list[dict[str, Any]] = []
     feeds = Feeds([Source.of(camera) for camera in site.cameras])
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
-        pipeline = Pipeline(site, detector, describer, database, lambda event: seen.events.append(json.loads(event)))
-
-        def wanted(frame: Frame) -> bool:
-            seen.cameras[frame.camera].times_s.append(frame.stream_s)
-            return pipeline.wants(frame)
-
-        for item in tqdm(feeds.read(wanted, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
+        pipeline = Pipeline(site, detector, describer, database, lambda event: events.append(json.loads(event)))
+        cameras = {name: Watched(scout) for name, scout in pipeline.scouts.items()}
+        for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
             if isinstance(item, Change):
                 pipeline.end_tracks(item.camera)
-                continue
-            pipeline.process(item)
-            camera = seen.cameras[item.camera]
-            camera.looked_at.add(number := len(camera.times_s) - 1)
-            visits = pipeline.watches[item.camera].visits.values()
-            camera.tracks += [Mark(number, one.track_id, one.track.box) for one in visits if not one.track.misses]
-    return seen
+            else:
+                pipeline.process(item)
+    return Replay(events, cameras)

@@ -7,7 +7,7 @@ from uuid import uuid4
 from edge.detect.boxes import rounded
 from edge.publish.events import Crossing, TrackData
 from edge.track.areas import Route
-from edge.track.tracker import Track
+from edge.track.tracker import Followed
 from edge.window.buffer import WindowBuffer
 from edge.window.crop import Crop
 
@@ -19,7 +19,7 @@ FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.5, 600
 @dataclass(eq=False)
 class Visit:
     camera: str
-    track: Track
+    track: Followed
     window: WindowBuffer
     route: Route
     first_s: float  # this and `last_s` are on the clock that the cameras share

@@ -3,13 +3,15 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import onnx
-from pydantic import PositiveInt, ValidationError
+from onnx.external_data_helper import uses_external_data
+from pydantic import Field, PositiveInt, ValidationError
 from safetensors import safe_open
 
+from edge.backends.interface import Precision
 from edge.errors import HullprintError, explain
 from edge.fuse.fusion import Calibration
 from edge.models.trunk import HubWeights, checksum
@@ -31,7 +33,8 @@ class Look(Strict):
 
 
 class DetectorManifest(Strict):
-    looks: list[Look]
+    family: Literal["starter", "ultralytics"] = "starter"  # says how pictures are scaled and boxes thinned
+    looks: list[Look] = Field(min_length=1)  # the closest first
 
 
 class TrunkManifest(Strict):
@@ -52,7 +55,7 @@ class Manifest(Strict):
     format_version: int = FORMAT_VERSION
     model_id: str  # of the identity graphs: descriptions can be compared only if they have the same
     pixels: Literal["rgb8"] = "rgb8"  # graphs take RGB bytes, and normalise them themselves
-    checksums: dict[GraphName, str]
+    checksums: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9.]*$")], str]  # of every file
     detector: DetectorManifest
     identity: IdentityManifest
 
@@ -68,29 +71,46 @@ class Bundle:
         """The bundle in `folder`, or the starter, after checking every file of it."""
         folder = folder or STARTER
         bundle = cls(folder, _read_manifest(folder / MANIFEST), trunk_folder)
-        for name in GraphName.__args__:  # type: ignore[attr-defined]
-            path = bundle.path(name)
-            if not path.is_file() or checksum(path) != bundle.manifest.checksums.get(name):
+        for name in sorted({*bundle.manifest.checksums, *map(file_name, get_args(GraphName))}):
+            if not (path := folder / name).is_file() or checksum(path) != bundle.manifest.checksums.get(name):
                 raise HullprintError(f"{path} is missing or damaged", REMEDY)
         return bundle
 
-    def path(self, name: GraphName) -> Path:
-        return self.folder / f"{name}.onnx"
+    def precisions(self, name: GraphName) -> list[Precision]:
+        return [one for one in get_args(Precision) if file_name(name, one) in self.manifest.checksums]
 
-    def graph(self, name: GraphName) -> bytes:
+    def files(self, name: GraphName) -> dict[str, bytes]:
+        """A graph in all its precisions, and their weights."""
+        own = (one for one in self.manifest.checksums if one.startswith(f"{name}."))
+        return {one: (self.folder / one).read_bytes() for one in own}
+
+    def graph(self, name: GraphName, precision: Precision = "fp32") -> bytes:
         """The graph, ready to run: the crop graph gets its pretrained trunk filled in."""
-        trunk = self.manifest.identity.trunk
-        if name != "crop" or not trunk:
-            return self.path(name).read_bytes()
-        return with_trunk(onnx.load(self.path(name)), trunk, self.trunk_folder)
+        trunk = self.manifest.identity.trunk if name == "crop" else None
+        # Not by onnx.load, which refuses weights behind a link, as package managers install them.
+        model = onnx.load_from_string((self.folder / file_name(name, precision)).read_bytes())
+        if elsewhere := list(filter(uses_external_data, model.graph.initializer)):
+            weights = memoryview((self.folder / f"{name}.weights").read_bytes())
+            for tensor in elsewhere:
+                place = {entry.key: int(entry.value) for entry in tensor.external_data if entry.key != "location"}
+                tensor.raw_data = weights[place["offset"] :][: place["length"]].tobytes()
+                tensor.ClearField("data_location")
+                tensor.ClearField("external_data")
+        return with_trunk(model, trunk, self.trunk_folder)
 
 
-def with_trunk(model: onnx.ModelProto, trunk: TrunkManifest, folder: Path | None = None) -> bytes:
-    with safe_open(trunk.weights.fetch(folder), "np") as published:
-        for slot in [one for one in model.graph.input if one.name in trunk.tensors]:
-            weights = np.concatenate([published.get_tensor(part) for part in trunk.tensors[slot.name]])
-            model.graph.initializer.append(onnx.numpy_helper.from_array(weights, slot.name))
-            model.graph.input.remove(slot)
+def file_name(name: GraphName, precision: Precision = "fp32") -> str:
+    return f"{name}.onnx" if precision == "fp32" else f"{name}.{precision}.onnx"
+
+
+def with_trunk(model: onnx.ModelProto, trunk: TrunkManifest | None, folder: Path | None = None) -> bytes:
+    """The model's bytes, with the trunk's weights in place of the inputs that stand for them. It uses up `model`."""
+    if trunk:
+        with safe_open(trunk.weights.fetch(folder), "np") as published:
+            for slot in [one for one in model.graph.input if one.name in trunk.tensors]:
+                weights = np.concatenate([published.get_tensor(part) for part in trunk.tensors[slot.name]])
+                model.graph.initializer.append(onnx.numpy_helper.from_array(weights, slot.name))
+                model.graph.input.remove(slot)
     return bytes(model.SerializeToString())
 
 

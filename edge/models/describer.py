@@ -5,9 +5,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from edge.backends.interface import Graph
+from edge.backends.onnx_runtime import Session
 from edge.fuse.description import Descriptions
 from edge.models.bundle import Bundle
-from edge.models.runtime import Graph
 from edge.pictures import Floats
 from edge.window.crop import Crop, filled, layout, resized
 
@@ -15,20 +16,20 @@ CROP_FEATURES = ("tokens", "columns", "summary")
 
 
 class Describer:
-    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+    def __init__(self, bundle: Bundle, crop_graph: Graph) -> None:
         self.model_id, self.manifest = bundle.manifest.model_id, bundle.manifest.identity
-        self._crop = Graph(bundle.graph("crop"), threads)
-        self._window = Graph(bundle.graph("window"), 1)
-        self._correlate = Graph(bundle.graph("correlate"), 1)
+        self._crop = crop_graph
+        # These two are many small steps, which one core does sooner than a GPU.
+        self._window, self._correlate = Session(bundle.graph("window"), 1), Session(bundle.graph("correlate"), 1)
         # The trunk is nearly all of the cost, so it runs once for a crop however many windows hold that.
         self._read: WeakKeyDictionary[Crop, list[Floats]] = WeakKeyDictionary()
 
     def describe(self, crops: Sequence[Crop]) -> Descriptions:
         """The description of one window, whose crops are in the order they were taken."""
         window = filled(crops, self.manifest.window)
-        for crop in window:
-            if crop not in self._read:
-                self._read[crop] = self._crop(crops=resized(crop.picture, *self.manifest.crop)[None])
+        if unread := [crop for crop in dict.fromkeys(window) if crop not in self._read]:
+            outputs = self._crop(np.stack([resized(crop.picture, *self.manifest.crop) for crop in unread]))
+            self._read.update({crop: [one[row, None] for one in outputs] for row, crop in enumerate(unread)})
         features = (np.stack(each, 1) for each in zip(*(self._read[crop] for crop in window), strict=True))
         places = layout([crop.placement for crop in window])[None]
         return Descriptions(*self._window(**dict(zip(CROP_FEATURES, features, strict=True)), layout=places))

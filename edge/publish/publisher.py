@@ -11,6 +11,7 @@ from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge.errors import HullprintError
 from edge.gallery.database import connect
 from edge.gallery.outbox import Outbox
 from edge.publish.connection import KEEPALIVE_S, BrokerAddress
@@ -78,7 +79,7 @@ class Publisher(threading.Thread):
         client, available = self._broker.client(protocol), topic(self._node, "available")
         client.will_set(available, "offline", 1, retain=True)
         try:
-            self._shake_hands(client)
+            _shake_hands(client, self._broker)
             self.connected = True
             self._deliver(client, outbox)
             farewell: MQTTMessageInfo = client.publish(available, "stopped", 1, retain=True)
@@ -88,19 +89,6 @@ class Publisher(threading.Thread):
             self.connected = False
             if link := client.socket():
                 link.close()
-
-    def _shake_hands(self, client: Client) -> None:
-        answers: list[ReasonCode] = []
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
-        client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
-        try:
-            _turn_until(client, lambda: bool(answers))
-        except ConnectionError as error:
-            if not answers:
-                raise _HandshakeError(str(error)) from None
-        if answers[0].is_failure:
-            kind = _HandshakeError if answers[0] == "Unsupported protocol version" else ConnectionError
-            raise kind(f"it refused the connection ({answers[0]})")
 
     def _deliver(self, client: Client, outbox: Outbox) -> None:
         answers: list[tuple[int, ReasonCode]] = []
@@ -133,6 +121,31 @@ class Publisher(threading.Thread):
                 if self._trouble:
                     log.info("Broker %s takes events again", self._broker)
                 room, heard, self._trouble = MOST_IN_FLIGHT, time.monotonic(), None
+
+
+def greet(broker: BrokerAddress) -> None:
+    """Log in and leave again."""
+    client = broker.client(MQTTProtocolVersion.MQTTv311)
+    try:
+        _shake_hands(client, broker)
+        client.disconnect()
+    except OSError as error:
+        cause = f"Broker {broker}: {error.strerror or error}"
+        raise HullprintError(cause, "Check its address, user, password and certificates.") from None
+
+
+def _shake_hands(client: Client, broker: BrokerAddress) -> None:
+    answers: list[ReasonCode] = []
+    client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+    client.connect(broker.host, broker.port, KEEPALIVE_S)
+    try:
+        _turn_until(client, lambda: bool(answers))
+    except ConnectionError as error:
+        if not answers:
+            raise _HandshakeError(str(error)) from None
+    if answers[0].is_failure:
+        kind = _HandshakeError if answers[0] == "Unsupported protocol version" else ConnectionError
+        raise kind(f"it refused the connection ({answers[0]})")
 
 
 def _turn(client: Client) -> None:

@@ -3,26 +3,32 @@
 import cv2
 import numpy as np
 
+from edge.detect.scaling import shrunk
 from edge.pictures import Floats, Picture
-from edge.window.crop import resized
 
 THUMBNAIL = (320, 180)
 FEWEST_CORNERS = 12
 STEADY_PX = 0.75
+CONTRAST, LEAST_CHANGED = 16, 0.005  # a pan changes at least this share of the picture by so many grey levels
 
 
 class Panning:
     def __init__(self) -> None:
         self._before: Picture | None = None
 
-    def measure(self, picture: Picture, vessels: Floats) -> Floats:
+    def note(self, glance: Picture) -> None:
+        self._before = shrunk(glance, *THUMBNAIL)
+
+    def measure(self, glance: Picture, vessels: Floats) -> Floats:
         """The shift, in shares of the frame, that most of the scenery outside `vessels` agrees on."""
-        before, now = self._before, np.asarray(cv2.cvtColor(resized(picture, *THUMBNAIL), cv2.COLOR_RGB2GRAY), np.uint8)
+        before, now = self._before, shrunk(glance, *THUMBNAIL)
         self._before, scenery = now, np.ones_like(now)
         for left, top, right, bottom in (vessels * np.tile(THUMBNAIL, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
             scenery[top:bottom, left:right] = 0
-        corners = None if before is None else cv2.goodFeaturesToTrack(before, 80, 0.02, 10, mask=scenery)
-        if before is None or corners is None or len(corners) < FEWEST_CORNERS:
+        if before is None or ((cv2.absdiff(now, before) > CONTRAST) & (scenery > 0)).mean() < LEAST_CHANGED:
+            return np.zeros(2)
+        corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 10, mask=scenery)
+        if corners is None or len(corners) < FEWEST_CORNERS:
             return np.zeros(2)
         moved, followed, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, corners.copy(), maxLevel=3)
         shifts = (moved - corners).reshape(-1, 2)

@@ -1,6 +1,7 @@
 """Links detections into tracks, in two stages: the sure ones first, then the faint ones to the tracks left over."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -18,8 +19,22 @@ MOORED_AFTER_S = 20
 BERTH_SHARE = 0.25  # of its size, that a vessel may drift and still lie still
 
 
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """A confirmed track as it was in one frame. The tracker may be frames ahead by the time this is read."""
+
+    number: int
+    box: Floats
+    seen_s: float
+    score: float
+    best_score: float
+    has_moved: bool
+    in_front: Floats  # the boxes of the vessels that may hide it
+
+
 @dataclass(eq=False)
 class Track:
+    number: int
     motion: BoxMotion
     box: Floats  # as last detected
     score: float  # a running mean
@@ -59,15 +74,15 @@ class Tracker:
     """One for each camera."""
 
     def __init__(self, settings: TrackSettings) -> None:
-        self._settings = settings
+        self._settings, self._numbers = settings, count()
         self.tracks: list[Track] = []
 
     def pan(self, shift: Floats) -> None:
         for track in self.tracks:
             track.motion.box, track.berth = track.motion.box + np.tile(shift, 2), track.berth + np.tile(shift, 2)
 
-    def update(self, found: Detections, time_s: float) -> tuple[list[Track], list[Track]]:
-        """The confirmed tracks that are seen in this frame, and those that have now ended."""
+    def update(self, found: Detections, time_s: float) -> tuple[list[Followed], list[int]]:
+        """The confirmed tracks that are seen in this frame, and the numbers of those that have now ended."""
         sure = found.scores >= self._settings.start_score
         waiting, unclaimed = _link(self.tracks, found[sure], time_s, LEAST_AFFINITY)
         waiting, _ = _link(waiting, found[~sure], time_s, LEAST_FAINT_AFFINITY)
@@ -77,16 +92,21 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in over]
         for box, score in zip(unclaimed.boxes, unclaimed.scores, strict=True):
             if len(self.tracks) < self._settings.most_tracks and not self._is_piece(box, time_s):
-                self.tracks.append(Track(BoxMotion(box, time_s), box, float(score), time_s, box, time_s))
+                self.tracks.append(
+                    Track(next(self._numbers), BoxMotion(box, time_s), box, float(score), time_s, box, time_s)
+                )
         for track in self.tracks:
             track.confirmed |= track.hits >= self._settings.confirm_frames
             track.best_score = max(track.best_score, track.score * track.confirmed)
-        return [one for one in self.tracks if one.confirmed and not one.misses], [one for one in over if one.confirmed]
+        seen = [self._as_seen(one) for one in self.tracks if one.confirmed and not one.misses]
+        return seen, [one.number for one in over if one.confirmed]
 
-    def clear(self) -> list[Track]:
-        """End every track, and return the confirmed ones."""
-        ended, self.tracks = [track for track in self.tracks if track.confirmed], []
-        return ended
+    def clear(self) -> None:
+        self.tracks = []
+
+    def _as_seen(self, track: Track) -> Followed:
+        in_front = np.reshape([one.box for one in self.tracks if one is not track and one.obstructs(track)], (-1, 4))
+        return Followed(track.number, track.box, track.seen_s, track.score, track.best_score, track.has_moved, in_front)
 
     def _is_over(self, track: Track, time_s: float) -> bool:
         if not track.confirmed:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from edge.detect.closer import Lookout
 
 from edge.detect.boxes import Detections
-from edge.detect.closer import Lookout
 
 NONE = np.zeros((0, 4))
 

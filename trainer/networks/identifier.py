@@ -29,7 +29,9 @@ class Identifier(nn.Module):
     def fit_texture(self, crops: Tensor) -> None:
         """From a sample of crops, once completion has learnt which patches are hull."""
         assert self.trunk and self.texture
-        patches, middle = (torch.cat(each) for each in zip(*map(self.trunk.with_middle_tap, crops.split(16)), strict=True))
+        patches, middle = (
+            torch.cat(each) for each in zip(*map(self.trunk.with_middle_tap, crops.split(16)), strict=True)
+        )
         self.texture.fit(patches, self.completion.read_crops(patches)[1].sigmoid(), middle)
 
     def read_crops(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:

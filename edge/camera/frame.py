@@ -1,0 +1,47 @@
+"""A frame. Most are never looked at, and many only glanced at, so pixels are converted when they are asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import av
+import cv2
+import numpy as np
+
+from edge.detect.scaling import shrunk
+from edge.pictures import Picture
+
+GLANCE = (640, 360)
+STARTS_WITH_GREY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
+
+
+@dataclass(eq=False)
+class Frame:
+    camera: str
+    stream_s: float  # only ever goes forward
+    clock_s: float  # on a clock that all the cameras of a run share
+    _pixels: av.VideoFrame | Picture | Callable[[], Picture]
+    _glance: Picture | None = field(default=None, init=False)
+
+    @property
+    def picture(self) -> Picture:
+        if isinstance(decoded := self._pixels, av.VideoFrame):
+            self._pixels = _upright(decoded.to_ndarray(format="rgb24"), decoded)
+        elif callable(decoded):
+            self._pixels = decoded()
+        return np.asarray(self._pixels)
+
+    @property
+    def glance(self) -> Picture:
+        """Small and grey. A decoder has the grey picture already."""
+        if self._glance is None:
+            if isinstance(decoded := self._pixels, av.VideoFrame) and decoded.format.name in STARTS_WITH_GREY:
+                plane = decoded.planes[0]
+                rows = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload]
+                self._glance = shrunk(_upright(rows, decoded) if decoded.rotation else rows, *GLANCE)
+            else:
+                self._glance = np.asarray(cv2.cvtColor(shrunk(self.picture, *GLANCE), cv2.COLOR_RGB2GRAY))
+        return self._glance
+
+
+def _upright(pixels: np.ndarray, decoded: av.VideoFrame) -> Picture:
+    return np.ascontiguousarray(np.rot90(pixels, round(decoded.rotation / 90)), np.uint8)

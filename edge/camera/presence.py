@@ -1,0 +1,60 @@
+"""A source's frames, between its comings and goings."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from edge.camera.frame import Frame
+from edge.camera.reader import read_frames
+from edge.camera.source import Source
+from edge.errors import HullprintError
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
+
+
+@dataclass(frozen=True)
+class Change:
+    """A camera came or went."""
+
+    camera: str
+    status: Literal["online", "offline", "ended"]
+    clock_s: float = 0
+
+
+Feed = Iterator[Frame | Change]
+
+
+def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
+    last_s = 0.0
+    yield Change(camera, "online")
+    for frame in frames:
+        last_s = frame.clock_s
+        yield frame
+    yield Change(camera, "ended", last_s)
+
+
+def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
+    """A camera that is down is waited for. Stream time goes on from before a break, by as long as that lasted."""
+    name, pause_s, last_s, told = source.camera.name, FIRST_RETRY_S, 0.0, None
+    while not stop.is_set():
+        offset_s, problem = None, f"{source.shown} ended its stream."
+        try:
+            for frame in read_frames(source):
+                if offset_s is None:
+                    offset_s = max(clock_s(), last_s + 1e-3) - frame.stream_s
+                    pause_s, told = FIRST_RETRY_S, None
+                    yield Change(name, "online")
+                frame.stream_s = last_s = offset_s + frame.stream_s
+                frame.clock_s = clock_s()
+                yield frame
+        except HullprintError as error:
+            problem = str(error)
+        if problem != told:
+            log.warning("Camera %s: %s Trying again.", name, told := problem)
+            yield Change(name, "offline")
+        stop.wait(pause_s)
+        pause_s = min(2 * pause_s, LONGEST_RETRY_S)

@@ -1,0 +1,70 @@
+"""Decides where in a frame the detector looks. Water is mostly empty, and what has not changed is still so."""
+
+import numpy as np
+
+from edge.camera.frame import Frame
+from edge.detect.boxes import NO_BOXES, NOTHING, Detections, inside, sizes, touching
+from edge.detect.changes import Changes
+from edge.detect.detector import Detector, one_box_each
+from edge.pictures import Floats, Picture
+
+SMALL = 0.04  # of the frame's width: the ordinary look is unsure of narrower vessels
+CLOSE_UP = np.array([0.16, 0.17])  # of the frame's width and height
+CLOSE_UP_SIDE = 320
+MOST_MOVING = 6  # more small changes than this are rain, glitter or a pan
+MOST_PLACES = 60
+NEAR = 0.02 * np.array([-1, -1, 1, 1])
+BORDER = 0.02
+
+
+class Lookout:
+    """One for each camera."""
+
+    def __init__(self, detector: Detector, least_score: float, sweep_s: float) -> None:
+        self._detector, self._least_score, self._sweep_s = detector, least_score, sweep_s
+        self._changes, self._found, self._stirred = Changes(), NOTHING, NO_BOXES
+        self._swept_s, self._turn = -np.inf, 0
+
+    def __call__(self, frame: Frame, followed: Floats) -> Detections:
+        """The vessels, best first. `followed` are the boxes of the tracks that are under way."""
+        sweeping = frame.stream_s >= self._swept_s + self._sweep_s
+        changed = self._changes.find(frame.glance, followed, sweeping)
+        places = np.vstack([changed, followed[sizes(followed).min(1) > 0]])
+        if sweeping or len(places) > MOST_PLACES:
+            self._found, self._swept_s = self._detector(frame.picture, self._least_score), frame.stream_s
+        elif len(places):
+            stale = touching(self._found.boxes, places).any(1)
+            places = np.vstack([places, self._found.boxes[stale]])
+            fresh = self._detector.around(frame.picture, places, self._least_score)
+            kept = self._found[~stale]
+            self._found = _together(fresh, kept[inside(kept.boxes, fresh.boxes).max(1, initial=0) < 0.7])
+        if (place := self._worth_a_close_up(followed, changed)) is not None:
+            self._found = _together(self._found, self._close_up(frame.picture, place))
+        return self._found
+
+    def _worth_a_close_up(self, followed: Floats, changed: Floats) -> Floats | None:
+        """At most one a frame. A wave stirs once; a boat stirs the same place twice running."""
+        small = changed[(sizes(changed)[:, 0] < SMALL) & (len(changed) <= MOST_MOVING)]
+        moving, self._stirred = small[touching(small + NEAR, self._stirred).any(1)], small
+        large = self._found.boxes[sizes(self._found.boxes)[:, 0] >= SMALL] + NEAR
+        within = (followed[:, 0] > 0) & (followed[:, 2] < 1)  # or it is the end of a larger hull
+        # What is followed comes first, so that a track is not dropped for a wave.
+        for places in (followed[(sizes(followed)[:, 0] < SMALL) & within], moving):
+            if len(places := places[inside(places, large).max(1, initial=0) < 0.5]):
+                self._turn += 1
+                return np.asarray(places[self._turn % len(places)])
+        return None
+
+    def _close_up(self, picture: Picture, place: Floats) -> Detections:
+        whole = np.array(picture.shape[1::-1])
+        span = np.ceil(CLOSE_UP * whole).astype(int)
+        left, top = corner = ((place[:2] + place[2:]) / 2 * whole - span / 2).clip(0, whole - span).astype(int)
+        part = picture[top : top + span[1], left : left + span[0]]
+        found = self._detector.look(part, CLOSE_UP_SIDE, self._least_score)
+        found = found[((found.boxes > BORDER) & (found.boxes < 1 - BORDER)).all(1)]  # the rest are cut by it
+        found = Detections((found.boxes * np.tile(span, 2) + np.tile(corner, 2)) / np.tile(whole, 2), found.scores)
+        return found[sizes(found.boxes)[:, 0] < 1.5 * SMALL]
+
+
+def _together(first: Detections, second: Detections) -> Detections:
+    return one_box_each((first + second).best_first()) if len(second) else first

@@ -1,0 +1,72 @@
+"""The first half of the pipeline, which each camera runs by itself: from frames to tracks."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.camera.frame import Frame
+from edge.camera.presence import Change
+from edge.config import CameraSettings, Site
+from edge.detect.boxes import sizes
+from edge.detect.detector import Detector
+from edge.detect.lookout import Lookout
+from edge.errors import HullprintError
+from edge.track.areas import unmasked
+from edge.track.panning import Panning
+from edge.track.tracker import Followed, Track, Tracker
+
+log = logging.getLogger(__name__)
+
+TIMESTAMP_JITTER_S = 0.005
+STRIDE = 0.2  # of its own size, that a vessel may move between two looks
+STEADY_HITS = 5  # after which a track's speed is known
+
+
+@dataclass(frozen=True)
+class Report:
+    frame: Frame
+    seen: list[Followed]
+    ended: list[int]
+
+
+class Scout:
+    def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
+        self._camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
+        self._lookout = Lookout(detector, site.track.keep_score, site.detect.sweep_s)
+        self._shortest_step_s = 1 / site.detect.rate_hz
+        self._longest_step_s = max(1 / site.detect.idle_rate_hz, self._shortest_step_s)
+        self._claimed_s, self._step_s = -np.inf, self._shortest_step_s
+
+    def claims(self, frame: Frame) -> bool:
+        """Ships are slow: a few frames a second will do, and fewer the slower they are."""
+        if due := frame.stream_s >= self._claimed_s + self._step_s - TIMESTAMP_JITTER_S:
+            self._claimed_s = frame.stream_s
+        return due
+
+    def __call__(self, item: Frame | Change) -> Report | Change:
+        if isinstance(item, Change):
+            self._tracker.clear()
+            return item
+        try:
+            glance = item.glance
+        except HullprintError as error:  # a damaged picture in a folder
+            log.warning("Skipped: %s", error.args[0])
+            return Report(item, [], [])
+        under_way = np.reshape([one.expected(item.stream_s) for one in self._tracker.tracks if not one.moored], (-1, 4))
+        found = unmasked(self._lookout(item, under_way), self._camera)
+        if self._tracker.tracks:
+            self._tracker.pan(self._panning.measure(glance, found.boxes))
+        else:
+            self._panning.note(glance)
+        seen, ended = self._tracker.update(found, item.stream_s)
+        self._step_s = min([self._longest_step_s, *map(self._step_for, self._tracker.tracks)])
+        return Report(item, seen, ended)
+
+    def _step_for(self, track: Track) -> float:
+        if track.moored:
+            return self._longest_step_s
+        if track.hits < STEADY_HITS or track.misses:
+            return self._shortest_step_s
+        sizes_a_second = (np.abs(track.motion.speed) / np.tile(sizes(track.box).clip(0.01), 2)).max()
+        return max(STRIDE / max(sizes_a_second, 1e-6), self._shortest_step_s)

@@ -1,0 +1,18 @@
+"""TensorRT engines, built ahead of time into the cache where the daemon looks for them."""
+
+import logging
+from pathlib import Path
+
+from edge.config import Site
+from edge.models.loading import Models
+
+log = logging.getLogger(__name__)
+
+
+def build_engines(bundle: Path) -> None:
+    models = Models(Site(models=bundle, backend="tensorrt"))
+    for name in list(models.precisions):
+        for precision in models.bundle.precisions(name):
+            models.precisions[name] = precision
+            error = models.check(name, models.load(name))
+            log.info("The %s engine in %s differs from the exact graph by %.2g", name, precision, error)

@@ -1,0 +1,50 @@
+"""Real pictures for 8-bit graphs: half to calibrate on, half to check with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from edge.detect.boxes import sizes
+from edge.errors import HullprintError
+from edge.pictures import Picture, read_picture
+from edge.window.crop import no_wider_than, resized
+from trainer.data.backdrops import Backdrops
+from trainer.data.frames import read_frames
+
+MOST_PICTURES = 64
+WIDEST_PX = 1280
+NARROWEST_VESSEL = 0.05  # of the frame
+
+
+@dataclass(frozen=True)
+class Samples:
+    calibrating: list[Picture]
+    checking: list[Picture]
+
+    @classmethod
+    def of_frames(cls, folder: Path) -> Self:
+        paths = Backdrops.from_folder(folder).frames
+        chosen = np.random.default_rng(0).permutation(len(paths))[:MOST_PICTURES]
+        return cls._halves(
+            [no_wider_than(read_picture(paths[number]), WIDEST_PX) for number in chosen], folder, "frames"
+        )
+
+    @classmethod
+    def of_vessels(cls, folder: Path, size: tuple[int, int]) -> Self:
+        boxes = [(one.path, box) for one in read_frames(folder) for box in one.boxes.clip(0, 1)]
+        boxes = [(path, box) for path, box in boxes if sizes(box)[0] >= NARROWEST_VESSEL and sizes(box)[1] > 0]
+        crops = []
+        for path, box in (boxes[number] for number in np.random.default_rng(0).permutation(len(boxes))[:MOST_PICTURES]):
+            picture = read_picture(path)
+            left, top, right, bottom = (box * np.tile(picture.shape[1::-1], 2)).astype(int)
+            crops.append(resized(picture[top : bottom + 1, left : right + 1], *size))
+        return cls._halves(crops, folder, "labelled vessels")
+
+    @classmethod
+    def _halves(cls, pictures: list[Picture], folder: Path, what: str) -> Self:
+        if len(pictures) < 2:
+            cause = f"{folder} holds fewer than two {what}"
+            raise HullprintError(cause, "Give at least one to calibrate on and one to check with.")
+        return cls(pictures[::2], pictures[1::2])
