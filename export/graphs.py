@@ -7,6 +7,7 @@ from typing import Any
 
 import onnx
 import torch
+from timm.utils import unfreeze
 from torch import Tensor, nn
 
 from edge.detect.scaling import letterboxed, scaled_size, stretched
@@ -146,6 +147,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
             f"{path} does not hold a finished detector", "Give the file that `python -m trainer detector` names."
         )
     network.load_state_dict(checkpoint.tensors)
+    unfreeze(network.trunk)  # only an ordinary batch norm is folded into its convolution
     return network.eval(), DetectorManifest(looks=STARTER_LOOKS)
 
 

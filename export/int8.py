@@ -1,7 +1,6 @@
 """Graphs in 8 bits, as quantise and dequantise nodes around weights that stay as they are.
 
-Every range is symmetric, which TensorRT demands. Weights use 7 of the bits, or sums would overflow on
-processors without VNNI.
+Weights use 7 of the bits, or sums would overflow on processors without VNNI.
 """
 
 import logging
@@ -39,6 +38,7 @@ class _Samples:
 
 
 def convolutions_in_int8(model: onnx.ModelProto, pictures: Iterable[Picture]) -> onnx.ModelProto:
+    logging.getLogger().addFilter(lambda record: "pre-processing" not in str(record.msg))  # the tracer has done it
     with TemporaryDirectory() as folder:
         quantization.quantize_static(
             deepcopy(model),
@@ -48,7 +48,8 @@ def convolutions_in_int8(model: onnx.ModelProto, pictures: Iterable[Picture]) ->
             nodes_to_exclude=last_layers(model.graph),  # a box's edge needs more than 256 places
             per_channel=True,
             reduce_range=True,
-            extra_options={"ActivationSymmetric": True, "AddQDQPairToWeight": True, "QuantizeBias": False},
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"AddQDQPairToWeight": True, "QuantizeBias": False},
         )
         return onnx.load(result)
 
@@ -105,7 +106,8 @@ def _pair(
 ) -> list[onnx.NodeProto]:
     """The nodes that scale, quantise and dequantise one input of a layer, which then reads from them."""
     name, given = f"{layer.name}.{side}", layer.input[side]
-    constants = {"factor": np.float32(factor), "step": np.float32(step), "zero": np.zeros_like(step, np.int8)}
+    zero = np.zeros_like(step, np.int8) if side else np.uint8(128)
+    constants = {"factor": np.float32(factor), "step": np.float32(step), "zero": zero}
     model.graph.initializer.extend(
         numpy_helper.from_array(np.asarray(one), f"{name}.{key}") for key, one in constants.items()
     )

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from edge.backends.cuda_stream import REMEDY, Buffer, Stream, describe_gpu
 from edge.backends.engine_cache import cached_engine, engine_path
 from edge.backends.interface import BackendName, Graph, Tensors, UnavailableError, Workload
+from edge.backends.symmetric import with_symmetric_ranges
 from edge.errors import HullprintError
 
 BUILD_REMEDY = "Set another `precision`, or `backend: cuda`."
@@ -49,7 +50,7 @@ class TensorRt:
         flags = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED) if self._major == 10 else 0
         network = builder.create_network(flags)
         parser = trt.OnnxParser(network, LOGGER)
-        if not parser.parse(model):
+        if not parser.parse(with_symmetric_ranges(model)):
             reason = parser.get_error(0).desc()
             raise HullprintError(f"TensorRT cannot read the {workload.name} graph ({reason})", BUILD_REMEDY)
         profile, config = builder.create_optimization_profile(), builder.create_builder_config()
