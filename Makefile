@@ -3,10 +3,17 @@ PYTHON ?= python3
 RUN := .venv/bin
 DEV := .venv-dev/bin
 
-.PHONY: run test lint dev benchmark
+.PHONY: run test lint dev benchmark speed gpu
 
 run: .venv/installed  ## the daemon on SOURCE, or else the demo; ARGS are further options
 	@$(RUN)/hullprint $(if $(SOURCE),run "$$SOURCE",demo) $(ARGS)
+
+# onnxruntime-gpu overwrites onnxruntime's files, so the one has to go before the other comes.
+gpu: .venv/installed  ## gives `make run` TensorRT and CUDA
+	$(RUN)/pip install --quiet --constraint constraints.txt --editable ".[tensorrt]"
+	$(RUN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu
+	$(RUN)/pip install --quiet "onnxruntime-gpu[cuda,cudnn]"
+	$(RUN)/hullprint doctor
 
 test: dev
 	$(DEV)/pytest $(ARGS)
@@ -18,6 +25,9 @@ lint: dev
 
 benchmark: dev  ## the table in docs/quality.md
 	$(DEV)/python -m tests.benchmarks.quality $(ARGS)
+
+speed: dev  ## the tables in docs/speed.md
+	$(DEV)/python -m tests.benchmarks.speed $(ARGS)
 
 dev: .venv-dev/installed  ## with the trainer and the tools
 

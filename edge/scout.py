@@ -53,8 +53,8 @@ class Scout:
         except HullprintError as error:  # a damaged picture in a folder
             log.warning("Skipped: %s", error.args[0])
             return Report(item, [], [])
-        under_way = np.reshape([one.expected(item.stream_s) for one in self._tracker.tracks if not one.moored], (-1, 4))
-        found = unmasked(self._lookout(item, under_way), self._camera)
+        unsettled = [one.expected(item.stream_s) for one in self._tracker.tracks if one.misses or not one.moored]
+        found = unmasked(self._lookout(item, np.reshape(unsettled, (-1, 4))), self._camera)
         if self._tracker.tracks:
             self._tracker.pan(self._panning.measure(glance, found.boxes))
         else:

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.camera.frame import Frame
 from edge.detect.boxes import NO_BOXES, NOTHING, Detections, inside, sizes, touching
-from edge.detect.changes import Changes
+from edge.detect.changes import CELLS, Changes
 from edge.detect.detector import Detector, one_box_each
 from edge.pictures import Floats, Picture
 
@@ -26,7 +26,7 @@ class Lookout:
         self._swept_s, self._turn = -np.inf, 0
 
     def __call__(self, frame: Frame, followed: Floats) -> Detections:
-        """The vessels, best first. `followed` are the boxes of the tracks that are under way."""
+        """The vessels, best first. `followed` are the boxes of the tracks that are under way or lost."""
         sweeping = frame.stream_s >= self._swept_s + self._sweep_s
         changed = self._changes.find(frame.glance, followed, sweeping)
         places = np.vstack([changed, followed[sizes(followed).min(1) > 0]])
@@ -44,7 +44,7 @@ class Lookout:
 
     def _worth_a_close_up(self, followed: Floats, changed: Floats) -> Floats | None:
         """At most one a frame. A wave stirs once; a boat stirs the same place twice running."""
-        small = changed[(sizes(changed)[:, 0] < SMALL) & (len(changed) <= MOST_MOVING)]
+        small = changed[(sizes(changed)[:, 0] < SMALL + 2 / CELLS[0]) & (len(changed) <= MOST_MOVING)]
         moving, self._stirred = small[touching(small + NEAR, self._stirred).any(1)], small
         large = self._found.boxes[sizes(self._found.boxes)[:, 0] >= SMALL] + NEAR
         within = (followed[:, 0] > 0) & (followed[:, 2] < 1)  # or it is the end of a larger hull

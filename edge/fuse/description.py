@@ -8,6 +8,8 @@ import numpy as np
 
 from edge.pictures import Floats
 
+FOLDED = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Descriptions:
@@ -15,7 +17,7 @@ class Descriptions:
 
     mcformer: Floats  # [n, d]
     tokens: Floats  # [n, 1 + parts, d]: MCFormer's class and part tokens, from before global correlation
-    trunk: Floats  # [n, d]: the trunk's own summary, which stands a change of viewpoint best
+    trunk: Floats  # [n, d]: the hull's texture and the trunk's class token, which stand a change of viewpoint best
     components: Floats  # [n, C, d]: the completed hull, left to right
     doubt: Floats  # [n, C]: grows with the posterior's variance
     seen: Floats  # [n, C]: how surely each component was in view
@@ -34,7 +36,9 @@ class Descriptions:
         return cls(**{field.name: np.concatenate([getattr(one, field.name) for one in parts]) for field in fields(cls)})
 
     def search_keys(self) -> Floats:
-        """[n, d]: both models in one vector that does not depend on the vessel's direction."""
+        """[n, d]: all three cues in one vector that does not depend on the vessel's direction."""
         hull = (self.components / self.doubt[..., None]).sum(1)
-        hull /= np.linalg.norm(hull, axis=1, keepdims=True) + 1e-9
-        return np.hstack([self.mcformer, hull]).astype(np.float32)
+        # Folding a long vector onto itself keeps its cosines, give or take.
+        folded = np.pad(self.trunk, ((0, 0), (0, -self.trunk.shape[1] % FOLDED))).reshape(len(self), -1, FOLDED).sum(1)
+        cues = (one / (np.linalg.norm(one, axis=1, keepdims=True) + 1e-9) for one in (self.mcformer, hull, folded))
+        return np.hstack(list(cues)).astype(np.float32)

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from edge.camera.frame import Frame
 from edge.camera.reader import read_frames
 from edge.camera.source import Source
-from edge.config import CameraSettings, TrackSettings
-from edge.detect.detector import Detector
+from edge.config import CameraSettings, Site, TrackSettings
 from edge.evaluate.labels import Mark, read_mot
 from edge.evaluate.measures import idf1
-from edge.models.bundle import Bundle
+from edge.models.loading import Models
 from edge.pictures import read_picture
 from edge.track.panning import Panning
 from edge.track.tracker import Tracker
@@ -26,7 +26,7 @@ def time_beside_detr(bundle, frames):
     from trainer.detector.teacher import find_boats
 
     torch.set_num_threads(os.cpu_count())
-    detector, pictures = Detector(Bundle.open(bundle)), [read_picture(frame) for frame in frames]
+    detector, pictures = Models(Site(models=bundle)).detector, [read_picture(frame) for frame in frames]
     ours, theirs = (
         median(_milliseconds(detect, picture) for picture in pictures)
         for detect in (lambda picture: detector(picture, TrackSettings().keep_score), find_boats)
@@ -42,9 +42,9 @@ def _milliseconds(function, argument):
 
 def track_beside_bytetrack(bundle, video):
     """Both get the same boxes: on every frame, and on every fourth, which is the daemon's default rate."""
-    detector, frames = Detector(Bundle.open(bundle)), []
+    detector, frames = Models(Site(models=bundle)).detector, []
     for frame in read_frames(Source.of(CameraSettings(name="boat", source=str(video)))):
-        frames.append((len(frames), frame.stream_s, picture := frame.picture(), detector(picture, 0.1)))
+        frames.append((len(frames), frame.stream_s, picture := frame.picture, detector(picture, 0.1)))
     labels, figures = read_mot(video.with_suffix(".txt"), *picture.shape[1::-1]), {}
     for step, suffix in ((1, ""), (4, "_every_fourth_frame")):
         judged = [mark for mark in labels if mark.frame % step == 0]
@@ -54,12 +54,12 @@ def track_beside_bytetrack(bundle, video):
 
 
 def by_hullprint(frames):
-    tracker, panning, names = Tracker(TrackSettings()), Panning(), {}
+    tracker, panning = Tracker(TrackSettings()), Panning()
     for number, time_s, picture, found in frames:
         found = found[found.scores >= TrackSettings().keep_score]
-        tracker.pan(panning.measure(picture, found.boxes))
+        tracker.pan(panning.measure(Frame("boat", time_s, time_s, picture).glance, found.boxes))
         for track in tracker.update(found, time_s)[0]:
-            yield Mark(number, names.setdefault(track, str(len(names))), track.box)
+            yield Mark(number, str(track.number), track.box)
 
 
 def by_bytetrack(frames):

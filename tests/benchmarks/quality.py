@@ -3,17 +3,15 @@
 import argparse
 import json
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import peers
-from tests.support import ROOT, SHARED, command
+from tests.benchmarks import footage, peers
+from tests.benchmarks.footage import DATA, output, tool
+from tests.support import command
 
-DATA, VIDEOS = SHARED / "data", ROOT / "runs/staged"
-CAMERAS = ("approach", "fairway", "lock")
+VESSELS = 150
 STAGED = {
     "staged": ([], {}),
     "half": (["--half"], {}),
@@ -36,36 +34,22 @@ TARGETS = {
 }
 
 
-def output(arguments):
-    return subprocess.run(list(map(str, arguments)), cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def tool(name, *arguments):
-    return output([sys.executable, SHARED / "tools" / name, *arguments])
-
-
 def scored(kind, printed):
     with TemporaryDirectory() as folder:
         Path(folder, "output").write_text(printed)
         return json.loads(tool("score.py", kind, Path(folder, "output")))
 
 
-def videos(flags):
-    """Filmed once, and kept."""
-    if not ((folder := VIDEOS / "".join(["150", *flags])) / "truth.json").exists():
-        tool("stage.py", folder, "--vessels", 150, *flags)
-    return folder
-
-
 def staged(name, models):
     """Decisions do not depend on the number of threads, so each run takes one core."""
     flags, settings = STAGED[name]
-    folder = videos(flags)
+    videos = footage.staged(VESSELS, *flags)
+    folder = videos[0].parent
     (events := folder / f"{name}.jsonl").unlink(missing_ok=True)
     with TemporaryDirectory() as state:
         Path(state, "site.yaml").write_text(json.dumps({"threads": 1, "mqtt": {"embedded_port": 0}} | settings))
         place = ["--state", state, "--config", Path(state, "site.yaml"), "--events", events, "--no-web", *models]
-        output(command("edge", "run", *(folder / f"{camera}.mp4" for camera in CAMERAS), *place))
+        output(command("edge", "run", *videos, *place))
     return json.loads(tool("score.py", "passes", folder, events))
 
 
@@ -102,7 +86,7 @@ def main():
     models, names = ["--models", given.models] if given.models else [], [one for one in given.rows if one in STAGED]
     print("| on | figure | measured | target |\n| --- | --- | --- | --- |")
     with ThreadPoolExecutor(os.cpu_count()) as cores:
-        list(cores.map(videos, {tuple(STAGED[name][0]) for name in names}))
+        list(cores.map(lambda flags: footage.staged(VESSELS, *flags), {tuple(STAGED[name][0]) for name in names}))
         for name, figures in zip(names, cores.map(lambda name: staged(name, models), names), strict=True):
             report(name, figures)
     for name in given.rows:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from edge.camera.reader import Frame
+from edge.camera.frame import Frame
 from edge.config import Site
 from edge.detect.boxes import Detections
 from edge.fuse.description import Descriptions
@@ -54,6 +54,8 @@ class Harbour:
         """It is its own detector, and a closer look finds no more."""
         return self._found
 
+    around = __call__
+
     def look(self, *_):
         return self._found[:0]
 
@@ -66,7 +68,7 @@ class Harbour:
             picture[top:bottom, left:right] = colour
         self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
-        self.pipeline.process(Frame(camera, self.now_s, self.now_s, lambda: picture))
+        self.pipeline.process(self.pipeline.scouts[camera](Frame(camera, self.now_s, self.now_s, picture)))
 
     def sail(self, *colours, camera="east", length=0.25):
         """Vessels cross the whole view side by side, and the water is left empty."""

@@ -1,7 +1,8 @@
 import threading
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -9,15 +10,36 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from edge.camera.feeds import Change, Feeds
-from edge.camera.reader import Frame, Timeline, read_frames
+from edge.camera.feeds import Feeds
+from edge.camera.frame import Frame
+from edge.camera.presence import Change
+from edge.camera.reader import Timeline, read_frames
 from edge.camera.source import Source, parse_argument
 from edge.config import CameraSettings
-from tests.support import free_port, write_video
+from edge.errors import HullprintError
+from tests.support import free_port, wait_for, write_video
 
 
 def source(address, name="quay", **settings):
     return Source.of(CameraSettings(name=name, source=str(address), **settings))
+
+
+class Everything:
+    """A worker that wants every frame, and hands it on."""
+
+    def __init__(self, work=lambda item: None):
+        self._work = work
+
+    def claims(self, _frame):
+        return True
+
+    def __call__(self, item):
+        self._work(item)
+        return item
+
+
+def read(feeds, stop=None, **options):
+    return feeds.read({one.camera.name: Everything(**options) for one in feeds.sources}, stop or threading.Event())
 
 
 def greys(count):
@@ -60,19 +82,19 @@ def test_stream_time_only_goes_forward(stamps):
 def test_a_file_is_read_by_its_own_timestamps(tmp_path):
     frames = list(read_frames(source(write_video(tmp_path / "12:30.mp4", greys(5), fps=4))))
     assert [frame.stream_s for frame in frames] == [0, 0.25, 0.5, 0.75, 1]
-    assert [frame.picture().mean() for frame in frames] == pytest.approx([0, 20, 40, 60, 80], abs=3)
+    assert [frame.picture.mean() for frame in frames] == pytest.approx([0, 20, 40, 60, 80], abs=3)
 
 
 def test_a_folder_is_read_as_people_count(tmp_path):
     for name, picture in zip(("f9.PNG", "f10.png", "F11.png"), greys(3), strict=True):
         Image.fromarray(picture).save(tmp_path / name)
     (tmp_path / "notes.txt").touch()
-    assert [frame.picture().mean() for frame in read_frames(source(tmp_path))] == [0, 20, 40]
+    assert [frame.picture.mean() for frame in read_frames(source(tmp_path))] == [0, 20, 40]
 
 
 def test_files_given_together_are_read_in_step(tmp_path):
     sources = [source(write_video(tmp_path / f"{fps}.mp4", greys(6), fps), str(fps)) for fps in (2, 5)]
-    items = list(Feeds(sources).read(lambda _: True, threading.Event()))
+    items = list(read(Feeds(sources)))
     times = [item.stream_s for item in items if isinstance(item, Frame)]
     assert times == sorted(times)
     assert len(times) == 12
@@ -88,7 +110,7 @@ def test_a_live_stream_that_ends_is_joined_again_while_another_camera_is_down(tm
     write_video(tmp_path / "live.ts", greys(8))
     down = source(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live", "down")
     stop, changes, times = threading.Event(), [], []
-    for item in Feeds([source(f"{served}/live.ts"), down]).read(lambda _: True, stop):
+    for item in read(Feeds([source(f"{served}/live.ts"), down]), stop):
         if isinstance(item, Frame):
             times.append(item.stream_s)
         elif item.camera == "quay":
@@ -96,7 +118,53 @@ def test_a_live_stream_that_ends_is_joined_again_while_another_camera_is_down(tm
         if len(changes) == 4:
             stop.set()
     assert changes == ["online", "offline", "online", "offline"]
-    assert len(times) >= 2
+    assert times
     assert all(before < after for before, after in pairwise(times))
     assert "Camera down" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_failure_on_a_cameras_thread_ends_the_reading(tmp_path):
+    def fail(item):
+        if item.camera == "bad" and item.clock_s:
+            raise OSError("disk")
+
+    video = write_video(tmp_path / "clip.mp4", greys(12))
+    with pytest.raises(OSError, match="disk"):
+        list(read(Feeds([source(video, "good"), source(video, "bad")]), work=fail))
+
+
+def test_under_overload_live_cameras_take_turns_and_get_their_newest_frame(monkeypatch):
+    sent = {"east": 0, "west": 0}
+
+    def endless(source, _clock_s, stop):
+        while not stop.wait(0.001):
+            sent[source.camera.name] += 1
+            yield Frame(source.camera.name, sent[source.camera.name], 0, greys(1)[0])
+
+    monkeypatch.setattr("edge.camera.feeds.reconnecting", endless)
+    feeds, taken = Feeds([source(f"rtsp://{name}.example/live", name) for name in sent]), []
+    with closing(read(feeds)) as frames:
+        for frame in islice(frames, 12):
+            taken.append(frame)
+            goal = {name: count + 20 for name, count in sent.items()}
+            wait_for(lambda goal=goal: all(sent[name] >= goal[name] for name in sent))
+    for name in sent:
+        numbers = [frame.stream_s for frame in taken if frame.camera == name]
+        assert len(numbers) in (5, 6, 7)
+        assert numbers[-1] > 100  # a queue would still be at its first few
+        assert feeds.dropped[name] > 50
+    assert feeds.overloaded
+
+
+def test_a_glance_is_the_picture_in_grey(tmp_path):
+    picture = np.zeros((90, 170, 3), np.uint8)  # rows that the decoder pads
+    picture[:, 85:] = 255
+    (frame,) = read_frames(source(write_video(tmp_path / "clip.mp4", [picture])))
+    assert frame.glance.shape == (360, 640)
+    assert frame.glance[:, :300].max() < 30 < 220 < frame.glance[:, 340:].min()
+
+
+def test_a_decoder_that_is_not_there_is_refused(tmp_path):
+    with pytest.raises(HullprintError, match="Give one of: software"):
+        Feeds([source(write_video(tmp_path / "clip.mp4", greys(2)), decoder="abacus")])

@@ -77,7 +77,7 @@ def test_watch_prints_a_table_and_sigterm_stops_the_daemon_cleanly(harbour, mosq
 def test_detect_prints_a_line_for_each_picture(harbour, tmp_path):
     frames = list(read_frames(Source.of(CameraSettings(name="quay", source=str(harbour / "quay.mp4")))))
     for number in (0, 125):  # empty water; the freighter in the middle
-        Image.fromarray(frames[number].picture()).save(tmp_path / f"{number}.png")
+        Image.fromarray(frames[number].picture).save(tmp_path / f"{number}.png")
     lines = run("edge", "detect", tmp_path / "0.png", tmp_path / "125.png", "--json").stdout.splitlines()
     empty, busy = map(json.loads, lines)
     assert empty == {"image": str(tmp_path / "0.png"), "vessels": []}

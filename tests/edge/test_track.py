@@ -17,7 +17,7 @@ def follow(frames, tracker=None):
     for number, rows in enumerate(frames):
         rows = np.reshape(rows, (-1, 5)).clip(0, 1)
         for track in tracker.update(Detections(rows[:, :4], rows[:, 4]), number * STEP_S)[0]:
-            taken.setdefault(track, []).append(track.box)
+            taken.setdefault(track.number, []).append(track.box)
     return [np.array(boxes) for boxes in taken.values()]
 
 
@@ -62,7 +62,7 @@ def test_a_box_on_the_bridge_is_not_a_second_vessel():
 
 
 def test_a_pan_is_measured_and_tracks_go_with_it():
-    shore = resized(np.random.default_rng(0).integers(256, size=(30, 80, 3), dtype=np.uint8), 960, 360)
+    shore = resized(np.random.default_rng(0).integers(256, size=(30, 80), dtype=np.uint8), 960, 360)
     panning, tracker, nothing = Panning(), Tracker(TrackSettings()), np.zeros((0, 4))
     follow([[(0.5, 0.5, 0.53, 0.52, 0.9)]] * 5, tracker)
     (before,) = tracker.tracks
@@ -70,4 +70,5 @@ def test_a_pan_is_measured_and_tracks_go_with_it():
     shift = panning.measure(shore[:, 32:672], nothing)
     assert shift == pytest.approx([-0.05, 0], abs=0.002)
     tracker.pan(shift)
-    assert tracker.update(Detections(np.array([[0.45, 0.5, 0.48, 0.52]]), np.array([0.9])), 2)[0] == [before]
+    (after,), _ = tracker.update(Detections(np.array([[0.45, 0.5, 0.48, 0.52]]), np.array([0.9])), 2)
+    assert after.number == before.number

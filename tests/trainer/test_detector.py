@@ -5,11 +5,13 @@ import pytest
 import torch
 from PIL import Image
 
+from edge.config import Site
 from edge.detect.boxes import overlap
-from edge.detect.detector import Detector
 from edge.errors import HullprintError
-from edge.models.bundle import Bundle
+from edge.models.loading import Models
 from export.bundle import write_bundle
+from export.graphs import Exporter
+from export.parity import pictures
 from tests.support import run
 from tests.trainer.tiny import hull
 from trainer.data.frames import read_frames
@@ -17,6 +19,7 @@ from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.training import train_starter
+from trainer.detector.yolo import open_yolo
 
 
 @pytest.fixture
@@ -60,8 +63,12 @@ def test_the_starter_overfits_one_picture():
 def test_the_starter_trains_from_a_folder_and_is_exported(frames):
     Image.fromarray(hull(9)).save(frames / "hull.png")
     recipe = DetectorRecipe(pretrained=False, steps=2, batch_size=4)
-    write_bundle(frames / "bundle", None, train_starter(frames, [frames / "hull.png"], recipe, frames / "run"))
-    assert len(Detector(Bundle.open(frames / "bundle"))(np.zeros((90, 160, 3), np.uint8), 0))
+    checkpoint = train_starter(frames, [frames / "hull.png"], recipe, frames / "run")
+    write_bundle(frames / "bundle", None, checkpoint, exporter=Exporter(compact=True, int8_frames=frames))
+    models = Models(Site(models=frames / "bundle", backend="cpu"))
+    assert models.bundle.precisions("detector") == ["fp32", "fp16", "int8"]
+    assert len(models.detector(np.zeros((90, 160, 3), np.uint8), 0))
+    assert (frames / "bundle/detector.weights").stat().st_size < 1.1 * checkpoint.stat().st_size / 2  # stored once
 
 
 def test_ultralytics_trains_from_a_folder_and_is_exported(frames):
@@ -71,3 +78,26 @@ def test_ultralytics_trains_from_a_folder_and_is_exported(frames):
         "edge", "detect", frames / "images/train/0.jpg", "--json", "--min-score", 0, "--models", frames / "bundle"
     )
     assert json.loads(found.stdout)["vessels"]
+
+
+def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames):
+    torch.manual_seed(0)
+    yolo, picture = open_yolo("yolo11n.yaml"), pictures(1, 500, 290)[0].numpy()
+    yolo.model.names = {number: {3: "Barge", 8: "boat"}.get(number, str(number)) for number in range(80)}
+    for layer in yolo.model.modules():  # untrained, it gives every cell the same score
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1
+    yolo.model.train()(pictures(2, 320, 192).permute(0, 3, 1, 2) / 255)
+    for branch in yolo.model.model[-1].cv3:
+        branch[-1].bias.data[:] = -20
+        branch[-1].bias.data[3] = -2
+    yolo.save(frames / "yolo.pt")
+
+    write_bundle(frames / "bundle", None, frames / "yolo.pt", classes=["barge"], exporter=Exporter(fp16=False))
+    ours = Models(Site(models=frames / "bundle", backend="cpu")).detector(picture, 0.2)
+    theirs = open_yolo(str(frames / "yolo.pt")).predict(picture[..., ::-1].copy(), conf=0.2, verbose=False)[0].boxes
+    assert 3 < len(ours) == len(theirs)
+    np.testing.assert_allclose(ours.scores, theirs.conf, atol=1e-3)
+    np.testing.assert_allclose(ours.boxes, theirs.xyxyn, atol=2e-3)
+    with pytest.raises(HullprintError, match="no class 'ferry'"):
+        write_bundle(frames / "bundle", None, frames / "yolo.pt", classes=["ferry"])

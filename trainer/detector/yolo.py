@@ -19,7 +19,7 @@ from trainer.data.frames import image_folder, read_frames
 COCO_CLASS = "boat"
 
 
-def _open(model: str) -> Any:
+def open_yolo(model: str) -> Any:
     """Ultralytics installs packages, reports usage and fetches fonts unless it is told not to before its import."""
     folder = user_cache_path("hullprint", ensure_exists=True)
     os.environ.update(YOLO_AUTOINSTALL="false", YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(folder))
@@ -49,8 +49,8 @@ def train_yolo(data: Path, out: Path, model: str, epochs: int, side: int) -> Pat
     if not last.exists():
         place = {"project": str(out.parent), "name": out.name, "exist_ok": True}
         # Ultralytics' check of mixed precision downloads a model.
-        _open(model).train(**_data_settings(data, out), **place, epochs=epochs, imgsz=side, amp=False, plots=False)
-    elif (interrupted := _open(str(last))).ckpt["epoch"] >= 0:  # a finished run's is -1
+        open_yolo(model).train(**_data_settings(data, out), **place, epochs=epochs, imgsz=side, amp=False, plots=False)
+    elif (interrupted := open_yolo(str(last))).ckpt["epoch"] >= 0:  # a finished run's is -1
         interrupted.train(resume=True)
     return best
 
@@ -70,7 +70,7 @@ class YoloDetector(nn.Module):
 
     def __init__(self, checkpoint: Path, classes: Sequence[str] = ()) -> None:
         super().__init__()
-        opened = _open(str(checkpoint))
+        opened = open_yolo(str(checkpoint))
         self.side = int(opened.overrides.get("imgsz", 640))
         self.classes = _class_numbers(list(opened.names.values()), classes)
         self.network = opened.model.float().eval()

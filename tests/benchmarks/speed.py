@@ -1,0 +1,105 @@
+"""Prints the tables in docs/speed.md: `make speed`, or `make speed ARGS="cameras gallery"` for some."""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge.config import Site
+from edge.models.loading import Models
+from tests.benchmarks import footage, large_gallery, slow_peers
+
+VESSELS = 20
+
+
+def daemon(videos, settings):
+    cameras, began = (
+        [{"name": f"{n}-{video.stem}", "source": str(video)} for n, video in enumerate(videos)],
+        time.time(),
+    )
+    given = json.dumps(settings | {"cameras": cameras})
+    figures = json.loads(footage.output([sys.executable, "-m", "tests.benchmarks.timed_run", given]))
+    return figures | {"start_s": figures["first_frame_at"] - began}
+
+
+def table(header, rows):
+    print()
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def crops_in(name, videos):
+    """One for each vessel in each frame. A real clip shows one vessel throughout."""
+    if name == "staged":
+        return sum(len(one["boxes"]) for one in json.loads(videos[0].with_name("truth.json").read_text())["passes"])
+    return sum(footage.length(video)[1] for video in videos) if name == "real clips" else 0
+
+
+def peers(settings):
+    sets = {"staged": footage.staged(VESSELS), "real clips": footage.clips(), "empty water": footage.empty_water()}
+    runs = {name: daemon(videos, settings) for name, videos in sets.items()}
+    seconds = {name: sum(footage.length(video)[0] for video in videos) for name, videos in sets.items()}
+    columns = []
+    for name, videos in sets.items():
+        ours, decoding = runs[name]["wall_s"], slow_peers.decoding_s(videos)
+        tracking, detecting = slow_peers.ultralytics_s(videos)
+        papers = decoding + detecting + crops_in(name, videos) * slow_peers.papers_s_per_crop()
+        rates = [f"{seconds[name] / one:.3g}" for one in (ours, decoding, tracking, papers)]
+        columns.append([*rates, *(f"{one:.1f}×" for one in (tracking / ours, papers / ours, ours / decoding))])
+    names = ["Hullprint", "decoding alone", "Ultralytics `track`", "the papers taken literally"]
+    names += ["speed, against Ultralytics", "speed, against the papers", "time, against decoding"]
+    table(["seconds of video a second", *sets], zip(names, *columns, strict=True))
+    stages = sorted(runs["staged"]["stages"], key=runs["staged"]["stages"].get, reverse=True)
+    rows = [
+        [one, *(f"{1000 * runs[name]['stages'].get(one, 0) / seconds[name]:.1f}" for name in sets)] for one in stages
+    ]
+    table(["processor ms for a second of video", *sets], rows)
+
+
+def cameras(settings):
+    video, rows = footage.staged(VESSELS)[1], []
+    for count in (1, 4, 16):
+        run, seconds = daemon([video] * count, settings), count * footage.length(video)[0]
+        costs = (f"{1000 * run[kind] / seconds:.1f}" for kind in ("wall_s", "processor_s"))
+        rows.append([count, *costs, round(run["peak_mb"]), f"{run['start_s']:.1f}"])
+    table(["720p cameras", "ms for a second of each", "processor ms", "peak MB", "s to the first frame"], rows)
+
+
+def backends(settings):
+    videos, rows = footage.staged(VESSELS), []
+    seconds = sum(footage.length(video)[0] for video in videos)
+    for backend, precision in (("openvino", "int8"), ("cpu", "int8"), ("cpu", "fp32")):
+        with TemporaryDirectory() as folder:
+            events = str(Path(folder, "events.jsonl"))
+            run = daemon(videos, settings | {"backend": backend, "precision": precision, "events": events})
+            score = json.loads(footage.tool("score.py", "passes", videos[0].parent, events))
+        figures = [score[name] for name in ("precision", "recall", "median_wait_s")]
+        rows.append([f"`{backend}`, `{precision}`", f"{seconds / run['wall_s']:.3g}", round(run["peak_mb"]), *figures])
+    table(["staged", "seconds of video a second", "peak MB", "`precision`", "`recall`", "`median_wait_s`"], rows)
+
+
+def gallery(settings):
+    measured = large_gallery.measure(Models(Site(**settings)).describer, (1000, 10_000, 100_000))
+    rows = [[f"{size:,}", f"{match:.1f}", f"{crop:.1f}", f"{same:.3f}"] for size, match, crop, same in measured]
+    table(["vessels", "ms for a match", "ms to embed one crop", "same best as exact search"], rows)
+
+
+def main():
+    parts = {one.__name__: one for one in (peers, cameras, backends, gallery)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--models")
+    parser.add_argument("--backend", default="cpu")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(parts):
+        parser.error(f"there is no part {min(unknown)}")
+    if not footage.DATA.is_dir():
+        parser.error(f"{footage.DATA} does not exist: see docs/development.md")
+    for name in given.parts:
+        parts[name]({"models": given.models, "backend": given.backend})
+
+
+if __name__ == "__main__":
+    main()

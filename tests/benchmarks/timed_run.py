@@ -1,0 +1,74 @@
+"""One run of the daemon, with a stopwatch on each stage: `python -m tests.benchmarks.timed_run SETTINGS_AS_JSON`."""
+
+import json
+import logging
+import resource
+import sys
+import threading
+import time
+from collections import Counter
+from functools import wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge import daemon
+from edge.backends.turns import Turns
+from edge.camera.feeds import _Reading
+from edge.camera.frame import Frame
+from edge.config import Site
+from edge.detect.lookout import Lookout
+from edge.models.describer import Describer
+from edge.pipeline import Pipeline
+from edge.scout import Scout
+
+spent, inner, lock = Counter(), threading.local(), threading.Lock()
+
+
+def timed(stage, function):
+    """The calling thread's own processor time, without that of the stages within."""
+
+    @wraps(function)
+    def run(*arguments):
+        outer, inner.seconds, began = getattr(inner, "seconds", 0), 0, time.thread_time()
+        try:
+            return function(*arguments)
+        finally:
+            seconds = time.thread_time() - began
+            with lock:
+                spent[stage] += seconds - inner.seconds
+            inner.seconds = outer + seconds
+
+    return run
+
+
+def main(settings):
+    for stage, owner, name in (
+        ("detector", Turns, "_serve"),
+        ("changes and boxes", Lookout, "__call__"),
+        ("tracking", Scout, "__call__"),
+        ("identity models", Describer, "describe"),
+        ("windows, matching, storing", Pipeline, "process"),
+    ):
+        setattr(owner, name, timed(stage, getattr(owner, name)))
+    Frame.picture, Frame.glance = (property(timed("converting", one.fget)) for one in (Frame.picture, Frame.glance))
+    start, in_step, figures = _Reading._start, _Reading.in_step, {}
+    _Reading._start = lambda self, job, *arguments: start(self, timed("decoding", job), *arguments)
+
+    def watching(self):
+        figures["first_frame_at"], began = time.time(), time.process_time()
+        yield from in_step(self)
+        figures.update(wall_s=time.time() - figures["first_frame_at"], processor_s=time.process_time() - began)
+
+    _Reading.in_step = watching
+    logging.basicConfig()
+    with TemporaryDirectory() as state:
+        quiet = {"state": state, "mqtt": {"embedded_port": 0}, "web": {"address": "127.0.0.1:0"}}
+        events = settings.pop("events", None)
+        daemon.run_daemon(Site.model_validate(quiet | settings), events and Path(events), lambda _: None)
+    spent["helper threads and the rest"] = figures["processor_s"] - sum(spent.values())
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps(figures | {"peak_mb": peak_mb, "stages": spent}))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
