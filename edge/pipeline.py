@@ -11,6 +11,8 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable
 
+import cv2
+
 from edge.camera.frame import Frame
 from edge.config import Site
 from edge.detect.detector import Detector
@@ -34,6 +36,7 @@ class Pipeline:
         tell: Callable[[str], None],
     ) -> None:
         """`tell` gets each event, as JSON, once it is stored."""
+        cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
         self._site, self._database, self._tell = site, database, tell
         self._cameras, self._window_size = {one.name: one for one in site.cameras}, describer.manifest.window
         self.scouts = {one.name: Scout(one, site, detector) for one in site.cameras}

@@ -32,23 +32,31 @@ NOTHING = Detections(NO_BOXES, np.zeros(0))
 
 
 def sizes(boxes: Floats) -> Floats:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(0)
+    return np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+
+
+def _areas(boxes: Floats) -> Floats:
+    extent = sizes(boxes)
+    return extent[:, 0] * extent[:, 1]
 
 
 def _shared_area(first: Floats, second: Floats) -> Floats:
-    corners = np.maximum(first[:, None, :2], second[:, :2]), np.minimum(first[:, None, 2:], second[:, 2:])
-    return np.asarray((corners[1] - corners[0]).clip(0).prod(-1))
+    across, down = (
+        np.minimum(first[:, side + 2, None], second[:, side + 2]) - np.maximum(first[:, side, None], second[:, side])
+        for side in (0, 1)
+    )
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
 
 
 def overlap(first: Floats, second: Floats) -> Floats:
     """[n, m]: intersection over union."""
     shared = _shared_area(first, second)
-    return np.asarray(shared / (sizes(first).prod(-1)[:, None] + sizes(second).prod(-1) - shared + 1e-12))
+    return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared + 1e-12))
 
 
 def inside(first: Floats, second: Floats) -> Floats:
     """[n, m]: the share of each first box that lies within each second."""
-    return np.asarray(_shared_area(first, second) / (sizes(first).prod(-1)[:, None] + 1e-12))
+    return np.asarray(_shared_area(first, second) / (_areas(first)[:, None] + 1e-12))
 
 
 def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:

@@ -9,6 +9,8 @@ from edge.pictures import Floats, Picture
 
 CELL_PX = 8
 CELLS = np.array(GLANCE) // CELL_PX
+CELL = np.ones((CELL_PX, CELL_PX), np.uint8)
+SWAY = np.ones((3, 5), np.uint8)  # an edge that moves no further than this has not changed: masts and cameras sway
 LEAST_CONTRAST = 12  # grey levels
 OVER_USUAL = 2
 MOST_USUAL = 30  # so that a hull still stands out from the wildest water
@@ -28,8 +30,8 @@ class Changes:
         if self._seen is None:
             self._seen = now
             return NO_BOXES
-        spread = cv2.dilate(cv2.absdiff(now, self._seen), np.ones((CELL_PX, CELL_PX), np.uint8), anchor=(0, 0))
-        change = spread[::CELL_PX, ::CELL_PX]
+        brighter, darker = cv2.subtract(now, cv2.dilate(self._seen, SWAY)), cv2.subtract(cv2.erode(self._seen, SWAY), now)
+        change = cv2.dilate(cv2.max(brighter, darker), CELL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
         changed = change > LEAST_CONTRAST + OVER_USUAL * cv2.blur(self._usual, (3, 3))
         self._learn(change, vessels)
         stats = cv2.connectedComponentsWithStats(changed.astype(np.uint8))[2][1:]

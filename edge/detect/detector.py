@@ -14,7 +14,8 @@ SAME_VESSEL = 0.45  # overlap
 SAME_BOX = 0.65
 SURE_HULL = 0.35  # the score from which a large box overrules the pieces inside it
 ULTRALYTICS_SAME_VESSEL = 0.7
-CUT_PX = 3  # a box this near a region's side may go on beyond it
+WAKE = 0.1 * np.array([-1, -1, 1, 1])  # what changes this near a large hull is its doing
+CUT_PX = 2  # a box this near a region's side may go on beyond it
 
 
 class Detector:
@@ -29,14 +30,15 @@ class Detector:
         found = self.look(picture, self._close.side, least_score)
         return with_large_hulls(found, self._large_hulls(picture, least_score))
 
-    def around(self, picture: Picture, places: Floats, least_score: float) -> Detections:
-        """At least the vessels that touch these boxes, for as little work as that takes."""
+    def around(self, picture: Picture, places: Floats, followed: Floats, least_score: float) -> Detections:
+        """At least the vessels that touch these places, some of which are `followed`, for as little work as it takes."""
         if self._whole_frames:
             return self(picture, least_score)
-        large = any(sizes(joined(places)).max() > 0.8 * look.smallest for look in self._wide)
+        large = any(sizes(joined(places)).max() > look.smallest for look in self._wide)
         hulls = self._large_hulls(picture, least_score) if large else NOTHING
-        places = places[inside(places, hulls.boxes[hulls.scores >= SURE_HULL]).max(1, initial=0) < 0.7]
-        if (found := self._in_regions(picture, places, least_score)) is None:
+        sure = hulls.boxes[hulls.scores >= SURE_HULL] + WAKE
+        places = places[inside(places, sure).max(1, initial=0) < 0.7]
+        if (found := self._in_regions(picture, places, followed, least_score)) is None:
             found = self.look(picture, self._close.side, least_score)
             hulls = hulls if large else self._large_hulls(picture, least_score)
         return with_large_hulls(found, hulls)
@@ -55,22 +57,22 @@ class Detector:
             hulls += found[sizes(found.boxes).max(1) >= look.smallest]
         return hulls
 
-    def _in_regions(self, picture: Picture, places: Floats, least_score: float) -> Detections | None:
+    def _in_regions(self, picture: Picture, places: Floats, followed: Floats, least_score: float) -> Detections | None:
         """None if it takes the whole frame: the places are many, or a vessel reaches out of its region."""
         frame_px = scaled_size(self._close.side, picture.shape[1], picture.shape[0])
-        if (regions := regions_around(places, frame_px)) is None:
+        if (regions := regions_around(places, followed, frame_px)) is None:
             return None
-        found, frame = NOTHING, np.tile(frame_px, 2)
-        for region in regions:
-            left, top, right, bottom = (region / frame * np.tile(picture.shape[1::-1], 2)).round().astype(int)
+        found = NOTHING
+        for box, shown_px in regions:
+            left, top, right, bottom = (box * np.tile(picture.shape[1::-1], 2)).round().astype(int)
             part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
-            here = self._run(shrunk(part, *sizes(region).astype(int).tolist()), least_score)
-            here = Detections((here.boxes + np.tile(region[:2], 2)) / frame, here.scores)
-            here = here[touching(here.boxes, places).any(1)]
-            cut = (np.abs(here.boxes * frame - region) < CUT_PX) & (region > 0) & (region < frame)
-            if cut[here.scores >= SURE_HULL].any():
+            here = self._run(shrunk(part, *shown_px), least_score)
+            at_side = (np.abs(here.boxes - (0, 0, *shown_px)) < CUT_PX) & (box > 1e-6) & (box < 1 - 1e-6)
+            here = Detections((here.boxes * np.tile(sizes(box) / shown_px, 2) + np.tile(box[:2], 2)).clip(0, 1), here.scores)
+            wanted = touching(here.boxes, places).any(1)
+            if at_side[wanted & (here.scores >= SURE_HULL)].any():
                 return None
-            found += here
+            found += here[wanted & ~at_side.any(1)]
         return one_box_each(found.best_first()) if len(regions) > 1 else found
 
     def _run(self, scaled: Picture, least_score: float) -> Detections:
@@ -87,13 +89,13 @@ class Detector:
 def one_box_each(candidates: Detections, same_vessel: float = SAME_VESSEL, voting: bool = True) -> Detections:
     """Non-maximum suppression of candidates sorted by score. Near-equal boxes vote, which steadies the winner."""
     waiting, boxes, winners = np.ones(len(candidates), bool), [], []
-    for index, box in enumerate(candidates.boxes):
-        if waiting[index]:
-            alike = overlap(box[None], candidates.boxes)[0]
-            votes = candidates.scores**2 * (alike >= SAME_BOX) * waiting * voting
-            boxes.append(votes @ candidates.boxes / votes.sum() if votes.any() else box)
-            winners.append(index)
-            waiting &= alike <= same_vessel
+    while waiting.any():
+        winners.append(index := int(waiting.argmax()))
+        alike = overlap(candidates.boxes[index, None], candidates.boxes)[0]
+        votes = candidates.scores**2 * ((alike >= SAME_BOX) & waiting & voting)
+        boxes.append(votes @ candidates.boxes / total if (total := votes.sum()) else candidates.boxes[index])
+        waiting &= alike <= same_vessel
+        waiting[index] = False
     return Detections(np.reshape(boxes, (-1, 4)), candidates.scores[winners])
 
 

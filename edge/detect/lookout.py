@@ -5,12 +5,12 @@ import numpy as np
 from edge.camera.frame import Frame
 from edge.detect.boxes import NO_BOXES, NOTHING, Detections, inside, sizes, touching
 from edge.detect.changes import CELLS, Changes
-from edge.detect.detector import Detector, one_box_each
+from edge.detect.detector import SURE_HULL, Detector, one_box_each
 from edge.pictures import Floats, Picture
 
 SMALL = 0.04  # of the frame's width: the ordinary look is unsure of narrower vessels
-CLOSE_UP = np.array([0.16, 0.17])  # of the frame's width and height
-CLOSE_UP_SIDE = 320
+CLOSE_UP = np.array([0.112, 0.114])  # of the frame's width and height
+CLOSE_UP_SIDE = 224
 MOST_MOVING = 6  # more small changes than this are rain, glitter or a pan
 MOST_PLACES = 60
 NEAR = 0.02 * np.array([-1, -1, 1, 1])
@@ -22,31 +22,38 @@ class Lookout:
 
     def __init__(self, detector: Detector, least_score: float, sweep_s: float) -> None:
         self._detector, self._least_score, self._sweep_s = detector, least_score, sweep_s
-        self._changes, self._found, self._stirred = Changes(), NOTHING, NO_BOXES
+        self._changes, self._found, self._stirred = Changes(), NOTHING, (NO_BOXES, NO_BOXES)
         self._swept_s, self._turn = -np.inf, 0
 
     def __call__(self, frame: Frame, followed: Floats) -> Detections:
         """The vessels, best first. `followed` are the boxes of the tracks that are under way or lost."""
         sweeping = frame.stream_s >= self._swept_s + self._sweep_s
-        changed = self._changes.find(frame.glance, followed, sweeping)
-        places = np.vstack([changed, followed[sizes(followed).min(1) > 0]])
-        if sweeping or len(places) > MOST_PLACES:
+        changed, stirring = self._worth_a_look(self._changes.find(frame.glance, followed, sweeping))
+        followed = followed[sizes(followed).min(1) > 0]
+        if sweeping or len(places := np.vstack([changed, followed])) > MOST_PLACES:
             self._found, self._swept_s = self._detector(frame.picture, self._least_score), frame.stream_s
         elif len(places):
             stale = touching(self._found.boxes, places).any(1)
-            places = np.vstack([places, self._found.boxes[stale]])
-            fresh = self._detector.around(frame.picture, places, self._least_score)
-            kept = self._found[~stale]
+            places = np.vstack([places, self._found.boxes[stale & (self._found.scores >= SURE_HULL)]])
+            fresh, kept = self._detector.around(frame.picture, places, followed, self._least_score), self._found[~stale]
             self._found = _together(fresh, kept[inside(kept.boxes, fresh.boxes).max(1, initial=0) < 0.7])
-        if (place := self._worth_a_close_up(followed, changed)) is not None:
+        if (place := self._worth_a_close_up(followed, stirring)) is not None:
             self._found = _together(self._found, self._close_up(frame.picture, place))
         return self._found
 
-    def _worth_a_close_up(self, followed: Floats, changed: Floats) -> Floats | None:
-        """At most one a frame. A wave stirs once; a boat stirs the same place twice running."""
-        small = changed[(sizes(changed)[:, 0] < SMALL + 2 / CELLS[0]) & (len(changed) <= MOST_MOVING)]
-        moving, self._stirred = small[touching(small + NEAR, self._stirred).any(1)], small
-        large = self._found.boxes[sizes(self._found.boxes)[:, 0] >= SMALL] + NEAR
+    def _worth_a_look(self, changed: Floats) -> tuple[Floats, Floats]:
+        """All such changes, and the small among them. A wave stirs once; a boat stirs one place again and again."""
+        is_small = sizes(changed).max(1) < SMALL + 2 / CELLS[0]
+        small, (last, before) = changed[is_small], self._stirred
+        self._stirred = small, last
+        again = touching(small + NEAR, last).any(1) & touching(small + 2 * NEAR, before).any(1)
+        stirring = small[again] if again.sum() <= MOST_MOVING else NO_BOXES
+        return np.vstack([changed[~is_small], stirring]), stirring
+
+    def _worth_a_close_up(self, followed: Floats, moving: Floats) -> Floats | None:
+        """At most one a frame."""
+        large = np.vstack([self._found.boxes, followed])
+        large = large[sizes(large)[:, 0] >= SMALL] + 2 * NEAR
         within = (followed[:, 0] > 0) & (followed[:, 2] < 1)  # or it is the end of a larger hull
         # What is followed comes first, so that a track is not dropped for a wave.
         for places in (followed[(sizes(followed)[:, 0] < SMALL) & within], moving):

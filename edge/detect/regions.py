@@ -1,35 +1,47 @@
 """The few rectangles of a frame that a detector has to be shown, to see some places with their surroundings."""
 
-import numpy as np
-from scipy.sparse.csgraph import connected_components
+from typing import NamedTuple
 
-from edge.detect.boxes import sizes, touching
+import numpy as np
+
+from edge.detect.boxes import inside, sizes, touching
 from edge.detect.scaling import SIDE_MULTIPLE
 from edge.pictures import Floats
 
-SURROUNDINGS_PX = 20
-SMALLEST_PX = 96
+SURROUNDINGS_PX = 14
+SMALLEST_PX = 64
+PLAIN_HULL_PX = 112  # a wider hull is found no better, so it is shown smaller
+LEAST_ZOOM = 0.4
 MOST_REGIONS = 6
-LARGEST_SHARE = 0.7  # of the frame; for more, one look at all of it is as quick
+LARGEST_SHARE = 0.7  # of the frame's pixels; for more, one look at all of it is as quick
+
+
+class Region(NamedTuple):
+    box: Floats
+    shown_px: tuple[int, int]
 
 
 def joined(boxes: Floats) -> Floats:
     """Boxes that touch become one."""
-    while len(boxes) > 1:
-        count, group = connected_components(touching(boxes, boxes), directed=False)
-        if count == len(boxes):
-            break
-        members = [boxes[group == number] for number in range(count)]
+    while (together := touching(boxes, boxes) | np.eye(len(boxes), dtype=bool)).sum() > len(boxes):
+        group = together.argmax(1)
+        group = group[group]
+        members = [boxes[group == number] for number in np.unique(group)]
         boxes = np.array([[*one[:, :2].min(0), *one[:, 2:].max(0)] for one in members])
     return boxes
 
 
-def regions_around(places: Floats, frame_px: tuple[int, int]) -> Floats | None:
-    """[n, 4] in pixels of the scaled frame, with sides that a detector takes. None if the whole frame is better."""
-    frame = np.array(frame_px)
-    wanted = joined(places * np.tile(frame, 2) + SURROUNDINGS_PX * np.array([-1, -1, 1, 1])).clip(0, np.tile(frame, 2))
-    size = np.minimum((np.ceil(sizes(wanted) / SIDE_MULTIPLE) * SIDE_MULTIPLE).clip(SMALLEST_PX), frame)
-    if len(wanted) > MOST_REGIONS or size.prod(1).sum() > LARGEST_SHARE * frame.prod():
-        return None
-    corner = ((wanted[:, :2] + wanted[:, 2:] - size) / 2).round().clip(0, frame - size)
-    return np.hstack([corner, corner + size])
+def regions_around(places: Floats, followed: Floats, frame_px: tuple[int, int]) -> list[Region] | None:
+    """None if the whole frame, which a detector takes at `frame_px`, is the better choice."""
+    frame, regions = np.array(frame_px), []
+    margin = SURROUNDINGS_PX / frame
+    for box in joined(places + np.hstack([-margin, margin])).clip(0, 1):
+        widths = sizes(followed[inside(followed, box[None])[:, 0] > 0.5])[:, 0] * frame[0]
+        scale = frame * (np.clip(PLAIN_HULL_PX / widths.min(), LEAST_ZOOM, 1) if len(widths) else 1)
+        needed = sizes(box) * scale + 2 * margin * (frame - scale)  # the surroundings do not shrink
+        shown = (np.ceil(needed / SIDE_MULTIPLE) * SIDE_MULTIPLE).clip(SMALLEST_PX).clip(None, frame)
+        size = (shown / scale).clip(0, 1)
+        corner = ((box[:2] + box[2:] - size) / 2).clip(0, 1 - size)
+        regions.append(Region(np.hstack([corner, corner + size]), (int(shown[0]), int(shown[1]))))
+    pixels = sum(width * height for _, (width, height) in regions)
+    return regions if len(regions) <= MOST_REGIONS and pixels <= LARGEST_SHARE * frame.prod() else None

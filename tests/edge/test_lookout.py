@@ -76,7 +76,7 @@ def test_a_vessel_that_moves_costs_a_part_of_the_frame_and_leaves_a_moored_one_a
 
 
 def test_a_hull_that_reaches_out_of_its_region_is_found_whole():
-    found = Watcher().detector.around(water(SHIP), np.array([[300, 400, 310, 460]]) / SIZE, 0.1)
+    found = Watcher().detector.around(water(SHIP), np.array([[300, 400, 310, 460]]) / SIZE, NO_BOXES, 0.1)
     assert found.boxes * SIZE == close_to(SHIP)
 
 
@@ -99,9 +99,9 @@ def test_the_whole_frame_is_swept_now_and_then():
 
 def test_a_small_boat_that_keeps_moving_is_found_in_a_close_up():
     watcher = Watcher()
-    for pixels in (0, 6):
+    for pixels in (0, 10, 20):
         assert not len(watcher.see(water(moved(BOAT, pixels))))
-    assert watcher.see(water(moved(BOAT, 12))) == close_to(moved(BOAT, 12))
+    assert watcher.see(water(moved(BOAT, 30))) == close_to(moved(BOAT, 30))
 
 
 def test_a_small_boat_that_is_followed_is_looked_at_though_it_hardly_moves():
