@@ -1,6 +1,7 @@
 """The first half of the pipeline, which each camera runs by itself: from frames to tracks."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +13,17 @@ from edge.detect.boxes import sizes
 from edge.detect.detector import Detector
 from edge.detect.lookout import Lookout
 from edge.errors import HullprintError
+from edge.pictures import Floats
 from edge.track.areas import unmasked
 from edge.track.panning import Panning
+from edge.track.scenery import Scenery
 from edge.track.tracker import Followed, Track, Tracker
 
 log = logging.getLogger(__name__)
 
 TIMESTAMP_JITTER_S = 0.005
 STRIDE = 0.2  # of its own size, that a vessel may move between two looks
+WORTH_FINDING = 0.5  # the score from which a lost track that lay still is searched for
 STEADY_HITS = 5  # after which a track's speed is known
 
 
@@ -33,7 +37,7 @@ class Report:
 class Scout:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
         self._camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
-        self._lookout = Lookout(detector, site.track.keep_score, site.detect.sweep_s)
+        self._lookout, self._scenery = Lookout(detector, site.track.keep_score, site.detect.sweep_s), Scenery()
         self._shortest_step_s = 1 / site.detect.rate_hz
         self._longest_step_s = max(1 / site.detect.idle_rate_hz, self._shortest_step_s)
         self._claimed_s, self._step_s = -np.inf, self._shortest_step_s
@@ -53,20 +57,30 @@ class Scout:
         except HullprintError as error:  # a damaged picture in a folder
             log.warning("Skipped: %s", error.args[0])
             return Report(item, [], [])
-        unsettled = [one.expected(item.stream_s) for one in self._tracker.tracks if one.misses or not one.moored]
-        found = unmasked(self._lookout(item, np.reshape(unsettled, (-1, 4))), self._camera)
-        if self._tracker.tracks:
+        tracks, now_s = self._tracker.tracks, item.stream_s
+        found = unmasked(self._lookout(item, _expected(filter(_needs_a_look, tracks), now_s)), self._camera)
+        self._scenery.update(glance, _expected((one for one in tracks if one.under_way), now_s))
+        if tracks and self._scenery.upset:
             self._tracker.pan(self._panning.measure(glance, found.boxes))
         else:
             self._panning.note(glance)
-        seen, ended = self._tracker.update(found, item.stream_s)
+        seen, ended = self._tracker.update(found, now_s, self._scenery.holds(found.boxes))
         self._step_s = min([self._longest_step_s, *map(self._step_for, self._tracker.tracks)])
         return Report(item, seen, ended)
 
     def _step_for(self, track: Track) -> float:
-        if track.moored:
+        if not track.under_way:
             return self._longest_step_s
         if track.hits < STEADY_HITS or track.misses:
             return self._shortest_step_s
         sizes_a_second = (np.abs(track.motion.speed) / np.tile(sizes(track.box).clip(0.01), 2)).max()
         return max(STRIDE / max(sizes_a_second, 1e-6), self._shortest_step_s)
+
+
+def _needs_a_look(track: Track) -> bool:
+    """Whether or not the picture has changed there."""
+    return track.under_way or not track.confirmed or (track.misses > 0 and track.best_score >= WORTH_FINDING)
+
+
+def _expected(tracks: Iterable[Track], time_s: float) -> Floats:
+    return np.reshape([track.expected(time_s) for track in tracks], (-1, 4))

@@ -30,7 +30,7 @@ from trainer.networks.hub import PUBLISHED
 from trainer.networks.identifier import Identifier
 
 SHORTLIST = 32
-STARTER_LOOKS = [Look(side=640), Look(side=256, smallest=0.4)]
+STARTER_LOOKS = [Look(side=640), Look(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
 # A whole hull, one that slides past, and its bow alone.
 WINDOWS = (

@@ -25,7 +25,7 @@ class Frame:
     @property
     def picture(self) -> Picture:
         if isinstance(decoded := self._pixels, av.VideoFrame):
-            self._pixels = _upright(decoded.to_ndarray(format="rgb24"), decoded)
+            self._pixels = _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded)
         elif callable(decoded):
             self._pixels = decoded()
         return np.asarray(self._pixels)

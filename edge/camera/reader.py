@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_S = 10
 LARGEST_SIDE_PX = 8192
+ONE_THREAD_PX = 1088  # the height of a stream that one core decodes with ease
 LONGEST_LIVE_STEP_S = 10  # a longer jump of a live camera's timestamps is its clock, not time passing
 USUAL_STEP_S = 0.04
 NOT_VIDEO = ("tty", "image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")  # FFmpeg plays text and stills too
@@ -77,6 +78,8 @@ def _open(source: Source) -> InputContainer:
         raise HullprintError(f"{source.shown} holds no video", VIDEO_REMEDY)
     if source.camera.decoder != "software" and not (codec := container.streams.video[0].codec_context).is_hwaccel:
         log.warning("%s is decoded in software: %s does not take %s", source.shown, source.camera.decoder, codec.name)
+    if (decoder := container.streams.video[0].codec_context).height <= ONE_THREAD_PX:
+        decoder.thread_count = 1  # the camera's own
     return container
 
 

@@ -30,7 +30,10 @@ class Changes:
         if self._seen is None:
             self._seen = now
             return NO_BOXES
-        brighter, darker = cv2.subtract(now, cv2.dilate(self._seen, SWAY)), cv2.subtract(cv2.erode(self._seen, SWAY), now)
+        brighter, darker = (
+            cv2.subtract(now, cv2.dilate(self._seen, SWAY)),
+            cv2.subtract(cv2.erode(self._seen, SWAY), now),
+        )
         change = cv2.dilate(cv2.max(brighter, darker), CELL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
         changed = change > LEAST_CONTRAST + OVER_USUAL * cv2.blur(self._usual, (3, 3))
         self._learn(change, vessels)

@@ -68,7 +68,9 @@ class Detector:
             part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
             here = self._run(shrunk(part, *shown_px), least_score)
             at_side = (np.abs(here.boxes - (0, 0, *shown_px)) < CUT_PX) & (box > 1e-6) & (box < 1 - 1e-6)
-            here = Detections((here.boxes * np.tile(sizes(box) / shown_px, 2) + np.tile(box[:2], 2)).clip(0, 1), here.scores)
+            here = Detections(
+                (here.boxes * np.tile(sizes(box) / shown_px, 2) + np.tile(box[:2], 2)).clip(0, 1), here.scores
+            )
             wanted = touching(here.boxes, places).any(1)
             if at_side[wanted & (here.scores >= SURE_HULL)].any():
                 return None

@@ -10,8 +10,8 @@ from edge.pictures import Floats
 
 SURROUNDINGS_PX = 14
 SMALLEST_PX = 64
-PLAIN_HULL_PX = 112  # a wider hull is found no better, so it is shown smaller
-LEAST_ZOOM = 0.4
+PLAIN_HULL_PX = 150  # a wider hull is found no better, so it is shown smaller
+LEAST_ZOOM = 0.5
 MOST_REGIONS = 6
 LARGEST_SHARE = 0.7  # of the frame's pixels; for more, one look at all of it is as quick
 

@@ -9,7 +9,6 @@ from edge.pictures import Floats, Picture
 THUMBNAIL = (320, 180)
 FEWEST_CORNERS = 12
 STEADY_PX = 0.75
-CONTRAST, LEAST_CHANGED = 16, 0.005  # a pan changes at least this share of the picture by so many grey levels
 
 
 class Panning:
@@ -25,7 +24,7 @@ class Panning:
         self._before, scenery = now, np.ones_like(now)
         for left, top, right, bottom in (vessels * np.tile(THUMBNAIL, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
             scenery[top:bottom, left:right] = 0
-        if before is None or ((cv2.absdiff(now, before) > CONTRAST) & (scenery > 0)).mean() < LEAST_CHANGED:
+        if before is None:
             return np.zeros(2)
         corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 10, mask=scenery)
         if corners is None or len(corners) < FEWEST_CORNERS:

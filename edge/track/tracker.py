@@ -1,9 +1,11 @@
 """Links detections into tracks, in two stages: the sure ones first, then the faint ones to the tracks left over."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from edge.config import TrackSettings
@@ -13,6 +15,7 @@ from edge.track.motion import BoxMotion
 
 LEAST_AFFINITY = 0.15
 LEAST_FAINT_AFFINITY = 0.35
+LEAST_SCENERY_AFFINITY = 0.55  # between what passes and what is always there
 TENTATIVE_MISSES = 1
 EDGE = 0.012  # a box this near the frame's side is cut by it
 MOORED_AFTER_S = 20
@@ -41,6 +44,7 @@ class Track:
     seen_s: float
     berth: Floats  # the box that it has lain near since `berthed_s`
     berthed_s: float
+    scenic: float  # the share of its latest boxes that showed nothing but scenery
     best_score: float = 0  # the highest that the running mean has been since the track was confirmed
     has_moved: bool = False
     hits: int = 1
@@ -51,22 +55,31 @@ class Track:
     def moored(self) -> bool:
         return self.seen_s - self.berthed_s > MOORED_AFTER_S
 
+    @property
+    def under_way(self) -> bool:
+        return not self.moored and (self.has_moved or self.scenic < 0.5)
+
     def expected(self, time_s: float) -> Floats:
-        return (self.motion.box if self.moored else self.motion.expected(time_s)).clip(0, 1)
+        return (self.motion.expected(time_s) if self.under_way else self.motion.box).clip(0, 1)
 
     def obstructs(self, other: "Track") -> bool:
         """It is in view, and its waterline is not clearly beyond the other's."""
-        return not self.misses and bool(self.box[3] > other.box[3] - 0.25 * sizes(other.box)[1])
+        return (
+            not self.misses
+            and (self.under_way or self.best_score >= 0.6)
+            and bool(self.box[3] > other.box[3] - 0.25 * sizes(other.box)[1])
+        )
 
-    def observe(self, box: Floats, score: float, time_s: float) -> None:
+    def observe(self, box: Floats, score: float, scenic: bool, time_s: float) -> None:
         self.motion.observe(box, time_s)
         self.box, self.seen_s, self.hits, self.misses = box, time_s, self.hits + 1, 0
         self.score += (score - self.score) / min(self.hits, 5)
+        self.scenic += (scenic - self.scenic) / min(self.hits, 5)
         drift = (self.motion.box - self.berth) / np.tile(sizes(self.berth).clip(0.02).max(), 4)
         cut = np.array([box[0] < EDGE, box[1] < EDGE, box[2] > 1 - EDGE, box[3] > 1 - EDGE])
         # A box that flickers moves one edge. A vessel moves both, unless the frame holds one still.
         carried = np.where(cut[:2], drift[2:], drift[:2]), np.where(cut[2:], drift[:2], drift[2:])
-        if ((carried[0] * carried[1] > 0) & (np.minimum(*map(np.abs, carried)) > BERTH_SHARE)).any():
+        if not scenic and ((carried[0] * carried[1] > 0) & (np.minimum(*map(np.abs, carried)) > BERTH_SHARE)).any():
             self.berth, self.berthed_s, self.has_moved = self.motion.box.copy(), time_s, True
 
 
@@ -81,19 +94,24 @@ class Tracker:
         for track in self.tracks:
             track.motion.box, track.berth = track.motion.box + np.tile(shift, 2), track.berth + np.tile(shift, 2)
 
-    def update(self, found: Detections, time_s: float) -> tuple[list[Followed], list[int]]:
-        """The confirmed tracks that are seen in this frame, and the numbers of those that have now ended."""
+    def update(self, found: Detections, time_s: float, scenic: Sequence[bool] = ()) -> tuple[list[Followed], list[int]]:
+        """The confirmed tracks that are seen in this frame, and the numbers of those that have now ended.
+
+        `scenic` says which of the boxes show nothing but scenery; by default none does.
+        """
         sure = found.scores >= self._settings.start_score
-        waiting, unclaimed = _link(self.tracks, found[sure], time_s, LEAST_AFFINITY)
-        waiting, _ = _link(waiting, found[~sure], time_s, LEAST_FAINT_AFFINITY)
+        fixed = np.array(scenic or [False] * len(found), bool)
+        waiting, unclaimed = _link(self.tracks, found[sure], fixed[sure], time_s, LEAST_AFFINITY)
+        waiting, _ = _link(waiting, found[~sure], fixed[~sure], time_s, LEAST_FAINT_AFFINITY)
         for track in waiting:
             track.misses += 1
         over = [track for track in waiting if self._is_over(track, time_s)]
         self.tracks = [track for track in self.tracks if track not in over]
-        for box, score in zip(unclaimed.boxes, unclaimed.scores, strict=True):
+        for index in np.flatnonzero(sure)[unclaimed]:
+            box, score, start = found.boxes[index], float(found.scores[index]), float(fixed[index])
             if len(self.tracks) < self._settings.most_tracks and not self._is_piece(box, time_s):
                 self.tracks.append(
-                    Track(next(self._numbers), BoxMotion(box, time_s), box, float(score), time_s, box, time_s)
+                    Track(next(self._numbers), BoxMotion(box, time_s), box, score, time_s, box, time_s, start)
                 )
         for track in self.tracks:
             track.confirmed |= track.hits >= self._settings.confirm_frames
@@ -140,16 +158,26 @@ def affinity(expected: Floats, found: Floats, slack: Floats) -> Floats:
     return np.reshape(rows, (len(expected), len(found)))
 
 
-def _link(tracks: list[Track], found: Detections, time_s: float, least: float) -> tuple[list[Track], Detections]:
+def _link(
+    tracks: list[Track], found: Detections, scenic: NDArray[np.bool_], time_s: float, least: float
+) -> tuple[list[Track], list[int]]:
     """Give each track its detection. Returns the tracks and the detections that are left."""
-    expected = np.reshape([track.expected(time_s) for track in tracks], (-1, 4))
-    slack = np.array([0.7 if track.hits < 2 else 0.1 for track in tracks])  # a new track has no speed yet
+    if not (tracks and len(found)):
+        return tracks, list(range(len(found)))
+    expected = np.array([track.expected(time_s) for track in tracks])
+    slack = np.array(
+        [0.7 if track.hits < 2 and track.under_way else 0.1 for track in tracks]
+    )  # a new track has no speed yet
     fit = affinity(expected, found.boxes, slack)
-    fit *= (fit >= least) * np.array([1 if track.confirmed else 0.7 for track in tracks])[:, None]
+    # Or a pier's track would sail off with the next vessel, and a vessel's would stay behind on the pier.
+    unlike = np.array([track.scenic >= 0.5 for track in tracks])[:, None] != scenic
+    fit *= (fit >= np.where(unlike, LEAST_SCENERY_AFFINITY, least)) * np.array(
+        [1 if track.confirmed else 0.7 for track in tracks]
+    )[:, None]
     pairs = {
         row: column for row, column in zip(*linear_sum_assignment(fit, maximize=True), strict=True) if fit[row, column]
     }
     for row, column in pairs.items():
-        tracks[row].observe(found.boxes[column], float(found.scores[column]), time_s)
-    unclaimed = np.setdiff1d(np.arange(len(found)), list(pairs.values()))
-    return [track for row, track in enumerate(tracks) if row not in pairs], found[unclaimed]
+        tracks[row].observe(found.boxes[column], float(found.scores[column]), scenic[column], time_s)
+    unclaimed = [column for column in range(len(found)) if column not in pairs.values()]
+    return [track for row, track in enumerate(tracks) if row not in pairs], unclaimed
