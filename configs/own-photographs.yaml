@@ -3,7 +3,7 @@
 extends: edge
 
 # With several real photographs of each vessel, calibration sees real changes of viewpoint,
-# and can decide by itself what the trunk's own summary is worth.
-least_trunk_share: 0
+# and needs no allowance for them.
+turning: {share: 0}
 frozen_trunk:
   passes: {whole: 16, passing: 1, sliding: 7}

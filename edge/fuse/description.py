@@ -21,6 +21,7 @@ class Descriptions:
     components: Floats  # [n, C, d]: the completed hull, left to right
     doubt: Floats  # [n, C]: grows with the posterior's variance
     seen: Floats  # [n, C]: how surely each component was in view
+    rarity: Floats  # [n]: above zero for a hull that has fewer look-alikes than most
 
     def __len__(self) -> int:
         return len(self.mcformer)

@@ -16,5 +16,9 @@ def judge(
             return "matched"
     if not (complete or ending):
         return None
-    # At the end no more evidence will come, and a stranger that is not enrolled cannot be recognised next time.
-    return "new" if odds.stranger >= (0.5 if ending else settings.new_probability) else "uncertain"
+    if not ending:
+        return "new" if odds.stranger >= settings.new_probability else "uncertain"
+    # No more evidence will come. A vessel that is enrolled twice can be merged, but a stranger that is not
+    # enrolled would be taken for its look-alike on every visit. Only a doubt between known vessels stays open.
+    runner_up = odds.candidates[1].probability if odds.candidates[1:] else 0
+    return "new" if odds.stranger >= (runner_up if complete else 0.5) else "uncertain"

@@ -24,7 +24,10 @@ class Scenery:
         for patch in _patches(passing + 0.03 * np.array([-1, -1, 1, 1])):
             clear[patch] = False
         change = (self._now - usual) * clear
-        self._usual, self.upset = usual + change.clip(-SETTLING, SETTLING), bool((abs(change) > CONTRAST).mean() > UPSET)
+        self._usual, self.upset = (
+            usual + change.clip(-SETTLING, SETTLING),
+            bool((abs(change) > CONTRAST).mean() > UPSET),
+        )
 
     def holds(self, boxes: Floats) -> list[bool]:
         """Whether each box shows nothing but scenery, in whatever light."""

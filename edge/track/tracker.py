@@ -16,6 +16,7 @@ from edge.track.motion import BoxMotion
 LEAST_AFFINITY = 0.15
 LEAST_FAINT_AFFINITY = 0.35
 LEAST_SCENERY_AFFINITY = 0.55  # between what passes and what is always there
+LEAST_SLACK, MOST_SLACK = 0.1, 0.7
 TENTATIVE_MISSES = 1
 EDGE = 0.012  # a box this near the frame's side is cut by it
 MOORED_AFTER_S = 20
@@ -61,6 +62,12 @@ class Track:
 
     def expected(self, time_s: float) -> Floats:
         return (self.motion.expected(time_s) if self.under_way else self.motion.box).clip(0, 1)
+
+    def slack(self, time_s: float) -> float:
+        """How far it may be from where it is expected, in its own lengths. A new track has no speed yet."""
+        if not self.under_way:
+            return LEAST_SLACK
+        return MOST_SLACK if self.hits < 2 else min(LEAST_SLACK + 0.15 * (time_s - self.seen_s) * bool(self.misses), MOST_SLACK)
 
     def obstructs(self, other: "Track") -> bool:
         """It is in view, and its waterline is not clearly beyond the other's."""
@@ -165,9 +172,7 @@ def _link(
     if not (tracks and len(found)):
         return tracks, list(range(len(found)))
     expected = np.array([track.expected(time_s) for track in tracks])
-    slack = np.array(
-        [0.7 if track.hits < 2 and track.under_way else 0.1 for track in tracks]
-    )  # a new track has no speed yet
+    slack = np.array([track.slack(time_s) for track in tracks])
     fit = affinity(expected, found.boxes, slack)
     # Or a pier's track would sail off with the next vessel, and a vessel's would stay behind on the pier.
     unlike = np.array([track.scenic >= 0.5 for track in tracks])[:, None] != scenic

@@ -27,8 +27,10 @@ def main(images, queries):
     calibration = Calibration(**dict.fromkeys(("whole", "disjoint"), Weights(cues=(1, 1, 1), bias=0)))
     trained = Trained(Identifier(recipe).eval(), calibration, calibration, [], [])
     wide, components = recipe.mcformer.width, (recipe.completion.components, recipe.completion.width)
-    shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1]]
-    described = Descriptions(*(torch.rand(images, *shape).div_(shape[-1] ** 0.5).numpy() for shape in shapes))
+    shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1], (1,)]
+    described = Descriptions(
+        *(torch.rand(images, *shape).div_(shape[-1] ** 0.5).squeeze(1).numpy() for shape in shapes)
+    )
     labels = Labels(np.arange(images) % (images // 25), np.arange(images) % 7, np.arange(images))
     asked, gallery, began = np.arange(queries), np.arange(queries, images), time.monotonic()
     rank_alone(calibration, described[asked], labels[asked], described[gallery], labels[gallery])

@@ -25,7 +25,7 @@ def description(*colours):
     vectors = np.array(colours, np.float32) + 1e-3
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     each, ones = np.repeat(vectors[:, None], 6, 1), np.ones((len(colours), 6), np.float32)
-    return Descriptions(vectors, each[:, :4], vectors, each, ones, ones)
+    return Descriptions(vectors, each[:, :4], vectors, each, ones, ones, np.zeros(len(colours), np.float32))
 
 
 class PaintedDescriber:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from edge.config import IdentitySettings
 from edge.fuse.components import Hulls, compare_hulls
+from edge.fuse.fusion import Calibration, Comparison, Weights
 from edge.match.odds import weigh
 from edge.match.verdict import judge
 
@@ -49,3 +50,12 @@ def test_a_vessel_going_left_is_the_vessel_going_right():
 def test_a_doubtful_component_counts_for_less():
     similarity, _ = compare_hulls(hulls([0, 1], [1, 1], [1, 1]), hulls([0, 3], [1, 7], [1, 0]))
     assert similarity.item() == pytest.approx(0.5 / (0.5 + 0.125))
+
+
+def test_evidence_mixes_one_side_and_another_by_how_often_each_is_seen():
+    whole, disjoint = Weights(cues=(4, 0, 0), rarity=10, bias=-1), Weights(cues=(0, 2, 0), bias=0)
+    calibration = Calibration(
+        whole=whole, disjoint=disjoint, turned=Weights(cues=(0, 0, 6), bias=-2), turned_share=0.25
+    )
+    pair = Comparison(np.array([0.5, 0.25, 1]), np.array(0.8), np.array(0.1))
+    assert np.exp(calibration.log_ratio(pair)) == pytest.approx(0.75 * np.exp(0.8 * 2 + 0.2 * 0.5) + 0.25 * np.exp(4))

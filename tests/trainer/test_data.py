@@ -138,6 +138,6 @@ def test_processes_get_different_vessels_and_a_round_shows_all():
 
 def test_recipes_extend_one_another_and_refuse_unknown_settings():
     example = read_recipe(IdentityRecipe, str(ROOT / "configs/own-photographs.yaml"))
-    assert (example.frozen_trunk.name, example.least_trunk_share) == ("dinov2-small", 0)
+    assert (example.frozen_trunk.name, example.turning.share) == ("dinov2-small", 0)
     with pytest.raises(HullprintError, match=r"unknown setting 'mcformer\.prats'"):
         read_recipe(IdentityRecipe, "paper", {"mcformer": {"prats": 2}})

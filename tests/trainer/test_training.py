@@ -19,6 +19,7 @@ from trainer.evaluation.findings import examine
 from trainer.evaluation.trial import Trial
 from trainer.identity.calibration import calibrate
 from trainer.identity.describing import describe
+from trainer.identity.recipe import Turning
 from trainer.identity.trained import Trained
 from trainer.identity.workflow import train_identity
 
@@ -83,7 +84,7 @@ def test_each_model_overfits_a_tiny_set(tmp_path, profile):
 def test_calibration_recovers_a_known_likelihood_ratio():
     rng, same = np.random.default_rng(0), np.arange(400_000) < 20_000
     cues = rng.normal(np.outer(same, [0.4, 0.2, 0]), 0.1)  # the log ratio is 40 a + 20 b - 10
-    fitted = calibrate(Comparison(cues, rng.random(len(same))), same, 5000, 0)
+    fitted = calibrate(Comparison(cues, rng.random(len(same)), np.zeros(len(same))), same, 5000, Turning())
     for end in (fitted.whole, fitted.disjoint):
         assert [*end.cues, end.bias] == pytest.approx([40, 20, 0, -10], abs=3)
 

@@ -88,12 +88,21 @@ class CompletionSettings(ModelSettings):
     frozen_trunk_top: tuple[float, float] | None = None  # between these shares of the run
 
 
+class Turning(Strict):
+    """How many returns are seen from another side, and the weights of the cues that stand that."""
+
+    share: float = Field(0.2, ge=0, lt=1)
+    mcformer: NonNegativeFloat = 13
+    trunk: NonNegativeFloat = 10
+    rarity: NonNegativeFloat = 10
+
+
 class IdentityRecipe(Strict):
     seed: NonNegativeInt = 0
     crop: tuple[PositiveInt, PositiveInt] = (224, 112)  # width, height
     window: int = Field(4, ge=1, le=16)
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
-    least_trunk_share: float = Field(0.1, ge=0, lt=1)
+    turning: Turning = Turning()
     frozen_trunk: FrozenTrunkSettings | None = None
     mcformer: MCFormerSettings
     completion: CompletionSettings

@@ -47,7 +47,7 @@ class School:
 
     @cached_property
     def _origin(self) -> dict[str, object]:
-        return self.recipe.model_dump(mode="json", exclude={"loop"}) | {"data": fingerprint(self.vessels)}
+        return self.recipe.model_dump(mode="json", exclude={"loop", "turning"}) | {"data": fingerprint(self.vessels)}
 
 
 def _optimiser(objective: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:

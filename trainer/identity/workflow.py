@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -22,6 +23,7 @@ from trainer.identity.stock import CachedStock, FreshStock, Stock
 from trainer.identity.token_cache import TokenCache, sample_crops
 from trainer.identity.trained import FILE_NAME, Trained
 from trainer.identity.windows import survey
+from trainer.networks import cohort
 from trainer.networks.identifier import Identifier
 from trainer.networks.trunks import FrozenTrunk
 
@@ -84,9 +86,11 @@ def train_identity(
         firsts = [sightings[0] for sightings in learning.values()]
         sample = sample_crops(firsts, material.fresh(Augmentation()).maker, ("whole",))
         identifier.eval().fit_texture(sample.to(accelerator.device))
+    one_each = (next(survey(stock(Augmentation()), dict([vessel]))) for vessel in islice(learning.items(), cohort.SIZE))
+    identifier.cohort.fit(torch.from_numpy(describe(identifier.eval(), one_each).descriptions.mcformer))
     pairs, same = labelled_pairs(describe(identifier.eval(), survey(stock(Augmentation()), aside)))
     fused, baseline = (
-        fit(pairs, same, len(aside), recipe.least_trunk_share) for fit in (calibrate, calibrate_without_completion)
+        fit(pairs, same, len(aside), recipe.turning) for fit in (calibrate, calibrate_without_completion)
     )
     trained = Trained(identifier.cpu(), fused, baseline, list(learning), list(aside))
     trained.save(out / FILE_NAME)

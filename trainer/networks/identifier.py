@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.identity.recipe import IdentityRecipe
+from trainer.networks.cohort import Cohort
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import window_mean
@@ -23,6 +24,7 @@ class Identifier(nn.Module):
         self.trunk = FrozenTrunk(recipe.frozen_trunk, recipe.crop) if recipe.frozen_trunk else None
         self.mcformer = MCFormer(recipe.mcformer, recipe.crop, self.trunk)
         self.completion = Completion(recipe.completion, self.trunk)
+        self.cohort = Cohort(recipe.mcformer.width)
         self.texture = Texture(self.trunk.channels, self.trunk.transformer.channels) if self.trunk else None
 
     @torch.no_grad()
@@ -51,7 +53,8 @@ class Identifier(nn.Module):
         """What `read_crops` gave, in windows [n, K, ...] -> the fields of `Descriptions`, in order."""
         tokens = self.mcformer.pool(tokens, layout)
         trunk = functional.normalize(window_mean(summary, layout), dim=-1)
-        return (self.mcformer.embed(tokens), tokens, trunk, *self.completion(columns, layout).hulls)
+        embedding = self.mcformer.embed(tokens)
+        return (embedding, tokens, trunk, *self.completion(columns, layout).hulls, self.cohort(embedding))
 
     def correlate(self, tokens: Tensor) -> Tensor:
         """MCFormer's embeddings of a set of windows, each informed by the others."""

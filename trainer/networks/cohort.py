@@ -1,0 +1,31 @@
+"""How unusual a hull is. Two white ferries that look alike are less surely one vessel than two odd dredgers."""
+
+import torch
+from torch import Tensor, nn
+
+SIZE = 1024
+NEIGHBOURS = 7
+
+
+class Cohort(nn.Module):
+    """The embeddings of training vessels, one each. Rows that are left over stay zero."""
+
+    members: Tensor
+    usual: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("members", torch.zeros(SIZE, width))
+        self.register_buffer("usual", torch.zeros(()))
+
+    def fit(self, embeddings: Tensor) -> None:
+        self.members.zero_()[: len(embeddings)] = embeddings
+        self.usual.copy_(self._crowding(embeddings.to(self.members)).mean())
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """[n]: above zero for a hull that has fewer look-alikes than most."""
+        return self.usual - self._crowding(embeddings)
+
+    def _crowding(self, embeddings: Tensor) -> Tensor:
+        """The nearest is left out: at a site that trained on its own traffic, it is the vessel itself."""
+        return (embeddings @ self.members.T).topk(1 + NEIGHBOURS).values[:, 1:].mean(1)
