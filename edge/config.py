@@ -81,8 +81,8 @@ class Journey(Strict):
 
 
 class IdentitySettings(Strict):
-    match_probability: float = Field(0.95, gt=0.5, lt=1)
-    new_probability: float = Field(0.9, ge=0.5, lt=1)
+    match_probability: float = Field(0.98, gt=0.5, lt=1)
+    new_probability: float = Field(0.5, gt=0, lt=1)
     returning_share: float = Field(0.5, gt=0, lt=1)
     smallest_px: PositiveInt = 48
     moving_score: Share = 0.45

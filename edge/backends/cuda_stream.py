@@ -44,7 +44,7 @@ class Buffer:
         weakref.finalize(self, runtime.cudaFree, self.on_device)
         self._on_host = int(call(runtime.cudaMallocHost, size))
         weakref.finalize(self, runtime.cudaFreeHost, self._on_host)
-        self._bytes = np.frombuffer((ctypes.c_uint8 * size).from_address(self._on_host), np.uint8)
+        self._bytes = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(self._on_host))
 
     def view(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return np.ndarray(shape, dtype, self._bytes)

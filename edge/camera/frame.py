@@ -36,7 +36,7 @@ class Frame:
         if self._glance is None:
             if isinstance(decoded := self._pixels, av.VideoFrame) and decoded.format.name in STARTS_WITH_GREY:
                 plane = decoded.planes[0]
-                rows = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload]
+                rows = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
                 self._glance = shrunk(_upright(rows, decoded) if decoded.rotation else rows, *GLANCE)
             else:
                 self._glance = np.asarray(cv2.cvtColor(shrunk(self.picture, *GLANCE), cv2.COLOR_RGB2GRAY))

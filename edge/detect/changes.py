@@ -36,7 +36,7 @@ class Changes:
         )
         change = cv2.dilate(cv2.max(brighter, darker), CELL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
         changed = change > LEAST_CONTRAST + OVER_USUAL * cv2.blur(self._usual, (3, 3))
-        self._learn(change, vessels)
+        self._learn(change.astype(float), vessels)
         stats = cv2.connectedComponentsWithStats(changed.astype(np.uint8))[2][1:]
         cells = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
         for left, top, right, bottom in [(0, 0, *GLANCE)] if sweeping else cells * CELL_PX:

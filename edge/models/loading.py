@@ -1,6 +1,8 @@
 """Puts a bundle's graphs on a back end, with the machine's cores shared out between them."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -76,6 +78,7 @@ class Models:
         graph = self.load(name)
         if self.backend.name != "cpu":  # the export has checked that one
             self.check(name, graph)
+        _give_back_memory()
         return graph
 
     def _precision(self, name: Heavy) -> Precision:
@@ -91,3 +94,9 @@ class Models:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _give_back_memory() -> None:
+    """Loading makes several passing copies of the weights, and glibc would keep their memory for good."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

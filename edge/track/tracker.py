@@ -67,7 +67,11 @@ class Track:
         """How far it may be from where it is expected, in its own lengths. A new track has no speed yet."""
         if not self.under_way:
             return LEAST_SLACK
-        return MOST_SLACK if self.hits < 2 else min(LEAST_SLACK + 0.15 * (time_s - self.seen_s) * bool(self.misses), MOST_SLACK)
+        return (
+            MOST_SLACK
+            if self.hits < 2
+            else min(LEAST_SLACK + 0.15 * (time_s - self.seen_s) * bool(self.misses), MOST_SLACK)
+        )
 
     def obstructs(self, other: "Track") -> bool:
         """It is in view, and its waterline is not clearly beyond the other's."""

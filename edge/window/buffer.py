@@ -18,6 +18,7 @@ APART_S = 1.0  # or this long
 CLEAR = 0.12  # of a crop that may lie in another vessel's box
 FIRST_LOOK = 3  # crops
 FILLS_FRAME = 0.85
+SHRUNKEN = 0.6  # a box that is shorter than this share of what has been seen of the hull is not the whole of it
 STALLED_S = 3.0
 SHARP_PX = 200
 
@@ -84,9 +85,9 @@ class WindowBuffer:
         crop = Crop(np.array(no_wider_than(cut_out, KEPT_WIDTH_PX)), placement, quality)
         if hidden > CLEAR:
             self._crowded = max(self._crowded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
-        elif placement.whole:
+        elif placement.whole and _extent([crop]) >= SHRUNKEN * min(_extent(self._stretches), 1):
             self._add_whole(crop, float(sight.box[0]))
-        elif not self._whole:
+        elif not (self._whole or placement.whole):
             self._add_stretch(crop)
 
     def _add_whole(self, crop: Crop, place: float) -> None:

@@ -64,3 +64,14 @@ def test_a_later_schema_is_refused(tmp_path):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(HullprintError, match="later Hullprint"), open_state(tmp_path):
         pass
+
+
+def test_sketches_find_the_nearest_of_many_keys_after_removals():
+    rng, index = np.random.default_rng(0), Index()
+    keys = rng.normal(size=(6000, 200)).astype(np.float32)
+    for view, key in enumerate(keys):
+        index.add(view, key)
+    for view in range(1000):
+        index.remove(view)
+    wanted = range(5950, 6000)  # these have moved into the rows of the removed
+    assert [index.nearest(keys[view] + 1.5 * rng.normal(size=200), 1)[0] for view in wanted] == list(wanted)

@@ -59,3 +59,9 @@ def test_evidence_mixes_one_side_and_another_by_how_often_each_is_seen():
     )
     pair = Comparison(np.array([0.5, 0.25, 1]), np.array(0.8), np.array(0.1))
     assert np.exp(calibration.log_ratio(pair)) == pytest.approx(0.75 * np.exp(0.8 * 2 + 0.2 * 0.5) + 0.25 * np.exp(4))
+
+
+def test_at_the_end_a_doubtful_stranger_is_enrolled_unless_the_doubt_is_between_known_vessels():
+    one, two = weigh({"a": [6.0]}, 40, 0.5), weigh({"a": [9.0], "b": [9.0]}, 40, 0.5)
+    assert [judge(one, SETTINGS, True, ending, None) for ending in (False, True)] == ["uncertain", "new"]
+    assert judge(two, SETTINGS, True, True, None) == "uncertain"

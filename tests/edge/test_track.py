@@ -5,6 +5,7 @@ from edge.config import TrackSettings
 from edge.detect.boxes import Detections
 from edge.track.motion import BoxMotion
 from edge.track.panning import Panning
+from edge.track.scenery import Scenery
 from edge.track.tracker import Tracker
 from edge.window.crop import resized
 
@@ -72,3 +73,22 @@ def test_a_pan_is_measured_and_tracks_go_with_it():
     tracker.pan(shift)
     (after,), _ = tracker.update(Detections(np.array([[0.45, 0.5, 0.48, 0.52]]), np.array([0.9])), 2)
     assert after.number == before.number
+
+
+def test_a_vessel_and_a_pier_that_it_passes_do_not_swap_tracks():
+    tracker, pier, owners = Tracker(TrackSettings()), (0.5, 0.52, 0.62, 0.6), {}
+    for number, left in enumerate([-1] * 5 + [0.35, 0.39, 0.43, 0.47, 0.51, 0.55] + [-1] * 3):
+        box = pier if left < 0 else hull(left)[:4]  # while the one is found, the other is not
+        for track in tracker.update(Detections(np.array([box]), np.array([0.8])), number * STEP_S, [left < 0])[0]:
+            owners.setdefault(track.number, set()).add("pier" if left < 0 else "vessel")
+    assert list(owners.values()) == [{"pier"}, {"vessel"}]
+
+
+def test_scenery_is_what_is_always_there_in_any_light():
+    shore = resized(np.random.default_rng(0).integers(200, size=(30, 50), dtype=np.uint8), 640, 360)
+    scenery, boxes = Scenery(), np.array([[0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6]])
+    scenery.update(shore, boxes[:0])
+    later = shore // 2 + 40
+    later[180:216, 384:512] = 230
+    scenery.update(later, boxes[1:])
+    assert scenery.holds(boxes) == [True, False]

@@ -53,3 +53,10 @@ def test_a_hull_longer_than_the_frame_is_covered_from_end_to_end():
 def test_small_and_overlapped_crops_wait_for_better_ones():
     assert not sail(WindowBuffer(4, 48), np.arange(0.1, 0.6, 0.06), 0.1).crops
     assert not sail(WindowBuffer(4, 48), np.arange(0.1, 0.6, 0.06), 0.3, np.array([[0, 0.5, 1, 1]])).ready
+
+
+def test_a_short_box_after_a_long_hull_is_not_taken_for_the_whole_of_it():
+    buffer = sail(WindowBuffer(4, 48), np.arange(-1.7, 0.8, 0.1), 1.8)
+    stretches = list(buffer.crops)
+    buffer.offer(Sight(PAINT[:, :320], np.array([0.6, 0.6, 0.85, 0.8]), 0.9, ALONE, 20))
+    assert buffer.crops == stretches

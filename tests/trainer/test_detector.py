@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import torch
 from PIL import Image
 
 from edge.config import Site
-from edge.detect.boxes import overlap
+from edge.detect.boxes import Detections, overlap
 from edge.errors import HullprintError
 from edge.models.loading import Models
 from export.bundle import write_bundle
@@ -14,10 +15,11 @@ from export.graphs import Exporter
 from export.parity import pictures
 from tests.support import run
 from tests.trainer.tiny import hull
-from trainer.data.frames import read_frames
+from trainer.data.frames import LabelledFrame, read_frames
 from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
 from trainer.detector.recipe import DetectorRecipe
+from trainer.detector.teacher import with_missing
 from trainer.detector.training import train_starter
 from trainer.detector.yolo import open_yolo
 
@@ -101,3 +103,11 @@ def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames
     np.testing.assert_allclose(ours.boxes, theirs.xyxyn, atol=2e-3)
     with pytest.raises(HullprintError, match="no class 'ferry'"):
         write_bundle(frames / "bundle", None, frames / "yolo.pt", classes=["ferry"])
+
+
+def test_the_teacher_adds_only_sure_boats_that_have_no_label():
+    labelled, missing, suspected = [0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6], [0.4, 0.2, 0.5, 0.3]
+    found = Detections(np.array([[0.12, 0.5, 0.3, 0.6], missing, suspected]), np.array([0.99, 0.98, 0.5]))
+    taught = with_missing(LabelledFrame(Path("frame.jpg"), np.array([labelled])), found)
+    assert taught.boxes == pytest.approx(np.array([labelled, missing]))
+    assert suspected in taught.unsure.tolist()

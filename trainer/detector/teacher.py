@@ -12,7 +12,8 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from tqdm import tqdm
 
 from edge.detect.boxes import Detections, inside
-from edge.detect.detector import one_box_each, scaled_to
+from edge.detect.detector import one_box_each
+from edge.detect.scaling import stretched
 from edge.errors import HullprintError
 from edge.pictures import Picture, read_picture
 from trainer.data.frames import LabelledFrame
@@ -36,7 +37,7 @@ def _detr() -> Any:
 @torch.no_grad()
 def find_boats(picture: Picture, device: torch.device | str = "cpu") -> Detections:
     """Best first."""
-    pixels = (scaled_to(SIDE, picture) / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD
+    pixels = (stretched(picture, SIDE)[0] / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD
     found = _detr().to(device)(torch.from_numpy(pixels[None]).float().permute(0, 3, 1, 2).to(device))
     scores = found.logits[0].float().softmax(-1)[:, _detr().config.label2id["boat"]].cpu().numpy()
     centre, size = np.hsplit(found.pred_boxes[0].float().cpu().numpy(), 2)

@@ -67,6 +67,6 @@ def _turned(pairs: Comparison, same: NDArray[np.bool_], turning: Turning) -> Wei
 
     Their bias can: over pairs of two vessels, any true likelihood ratio has a mean of one.
     """
-    weights = Weights(cues=(turning.mcformer, 0, turning.trunk), rarity=turning.rarity, bias=0)
+    weights = Weights(cues=(turning.mcformer, 0, turning.trunk), bias=0)
     strangers = weights.log_ratio(pairs)[~same]
     return weights.model_copy(update={"bias": float(np.log(len(strangers)) - logsumexp(strangers))})

@@ -91,10 +91,9 @@ class CompletionSettings(ModelSettings):
 class Turning(Strict):
     """How many returns are seen from another side, and the weights of the cues that stand that."""
 
-    share: float = Field(0.2, ge=0, lt=1)
-    mcformer: NonNegativeFloat = 13
-    trunk: NonNegativeFloat = 10
-    rarity: NonNegativeFloat = 10
+    share: float = Field(0.05, ge=0, lt=1)
+    mcformer: NonNegativeFloat = 5
+    trunk: NonNegativeFloat = 11
 
 
 class IdentityRecipe(Strict):

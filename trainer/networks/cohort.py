@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 SIZE = 1024
 NEIGHBOURS = 7
+RAREST = 0.02  # a hull unlike any in the cohort may be of a kind that the models cannot tell apart
 
 
 class Cohort(nn.Module):
@@ -24,7 +25,7 @@ class Cohort(nn.Module):
 
     def forward(self, embeddings: Tensor) -> Tensor:
         """[n]: above zero for a hull that has fewer look-alikes than most."""
-        return self.usual - self._crowding(embeddings)
+        return (self.usual - self._crowding(embeddings)).clamp(max=RAREST)
 
     def _crowding(self, embeddings: Tensor) -> Tensor:
         """The nearest is left out: at a site that trained on its own traffic, it is the vessel itself."""

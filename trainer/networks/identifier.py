@@ -12,8 +12,6 @@ from trainer.networks.neck import window_mean
 from trainer.networks.texture import Texture
 from trainer.networks.trunks import FrozenTrunk
 
-CLASS_TOKEN_WEIGHT = 0.45  # beside the texture's 1
-
 
 class Identifier(nn.Module):
     BACKBONE = "trunk.transformer.backbone."
@@ -46,7 +44,7 @@ class Identifier(nn.Module):
     def read_patches(self, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         assert self.texture
         columns, hull_logits = self.completion.read_crops(patches)
-        cues = self.texture(patches, hull_logits.sigmoid()), CLASS_TOKEN_WEIGHT * functional.normalize(summary, dim=-1)
+        cues = self.texture(patches, hull_logits.sigmoid()), functional.normalize(summary, dim=-1)
         return self.mcformer.read_crops(patches)[0], columns, torch.cat(cues, -1)
 
     def describe(self, tokens: Tensor, columns: Tensor, summary: Tensor, layout: Tensor) -> tuple[Tensor, ...]:
