@@ -11,7 +11,7 @@ from edge.models.describer import Describer
 from edge.publish.events import IdentityData, MergeData, RunnerUp
 
 SURE = 0.995  # only such a match adds a view, so that one mistake does not breed more
-CERTAIN = 0.9999  # two vessels that are each this likely to be the track are one
+CERTAIN = 0.999  # two vessels that are each this likely to be the track are one
 MOST_LOOKS = 3
 RUNNERS_UP = 3
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
