@@ -20,7 +20,7 @@ import pkgutil, sys
 sys.modules.update(torch=None, trainer=None, export=None)
 import edge
 for module in pkgutil.walk_packages(edge.__path__, "edge."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", "tensor_rt", "cuda_stream")):  # two need NVIDIA's libraries
         __import__(module.name)
 print(edge.models.bundle.Bundle.open().folder)
 """

@@ -120,7 +120,7 @@ class _Reading(Generic[Result]):
                 latest.put(item)
             return
         for item in self._claimed(reconnecting(source, self._clock_s, self._over)):
-            if latest.put_over(item, lambda last: isinstance(last, Frame)) and isinstance(item, Frame):
+            if latest.put_over(item, _frame_after_frame):
                 self._feeds.note_drop(camera)
 
     def _claimed(self, feed: Feed) -> Feed:
@@ -152,3 +152,7 @@ class _Reading(Generic[Result]):
 
     def _clock_s(self) -> float:
         return time.monotonic() - self._started
+
+
+def _frame_after_frame(waiting: Frame | Change, newer: Frame | Change) -> bool:
+    return isinstance(waiting, Frame) and isinstance(newer, Frame)

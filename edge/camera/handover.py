@@ -22,10 +22,10 @@ class Handover(Generic[Item]):
             self._turn.wait_for(lambda: self._closed or len(self._items) < self._places)
             self._add(item)
 
-    def put_over(self, item: Item, outdated: Callable[[Item], bool]) -> bool:
-        """Never waits. Returns whether it took the place of the last item, which was `outdated`."""
+    def put_over(self, item: Item, outdated: Callable[[Item, Item], bool]) -> bool:
+        """Never waits. Returns whether it took the place of the last item, which it `outdated`."""
         with self._turn:
-            if replaced := bool(self._items) and outdated(self._items[-1]):
+            if replaced := bool(self._items) and outdated(self._items[-1], item):
                 self._items.pop()
             self._add(item)
             return replaced

@@ -31,7 +31,7 @@ class Detector:
         return with_large_hulls(found, self._large_hulls(picture, least_score))
 
     def around(self, picture: Picture, places: Floats, followed: Floats, least_score: float) -> Detections:
-        """At least the vessels that touch these places, some of which are `followed`, for as little work as it takes."""
+        """At least the vessels that touch these places, some of which are `followed`, for the least work."""
         if self._whole_frames:
             return self(picture, least_score)
         large = any(sizes(joined(places)).max() > look.smallest for look in self._wide)

@@ -35,7 +35,7 @@ def test_passes_are_judged_through_merges_and_a_wrong_id_counts_though_taken_bac
         identity(404, "b", track=402),
         identity(502, "crane", ELSEWHERE),
     ]
-    assert score_passes({"quay": labels}, Replay(events, {"quay": Watched(list(range(600)))})) == {
+    assert score_passes({"quay": labels}, Replay(events, {"quay": Watched(None, list(range(600)))})) == {
         "passes": 6,
         "tracked": 0.833,
         "tracks_per_pass": 1,

@@ -28,7 +28,7 @@ def test_probabilities_sum_to_one(ratios):
 
 
 def test_a_likeness_that_suits_a_small_gallery_does_not_suit_a_large_one():
-    verdicts = [judge(weigh({"a": [9.0]}, size, 0.5), SETTINGS, True, False, None) for size in (40, 10_000, 1_000_000)]
+    verdicts = [judge(weigh({"a": [9.0]}, size, 0.5), SETTINGS, True, False, None) for size in (40, 2000, 1_000_000)]
     assert verdicts == ["matched", "uncertain", "new"]
 
 

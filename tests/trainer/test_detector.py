@@ -90,14 +90,18 @@ def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1
     yolo.model.train()(pictures(2, 320, 192).permute(0, 3, 1, 2) / 255)
-    for branch in yolo.model.model[-1].cv3:
-        branch[-1].bias.data[:] = -20
-        branch[-1].bias.data[3] = -2
+    *finer, coarsest = (branch[-1] for branch in yolo.model.model[-1].cv3)
+    for layer in (*finer, coarsest):
+        layer.weight.data[torch.arange(80) != 3] = 0
+        layer.bias.data[:], layer.bias.data[3] = -20, -2
+    coarsest.weight.data[3], coarsest.bias.data[3], coarsest.bias.data[5] = 0, 1, 2  # likelier another class
     yolo.save(frames / "yolo.pt")
 
     write_bundle(frames / "bundle", None, frames / "yolo.pt", classes=["barge"], exporter=Exporter(fp16=False))
-    ours = Models(Site(models=frames / "bundle", backend="cpu")).detector(picture, 0.2)
-    theirs = open_yolo(str(frames / "yolo.pt")).predict(picture[..., ::-1].copy(), conf=0.2, verbose=False)[0].boxes
+    ours = Models(Site(models=frames / "bundle", backend="cpu")).detector(picture, 0.6)
+    options = {"conf": 0.6, "classes": [3], "max_det": 1000, "verbose": False}
+    theirs = open_yolo(str(frames / "yolo.pt")).predict(picture[..., ::-1].copy(), **options)[0].boxes
+    theirs = theirs[theirs.xywh[:, 2:].amin(1) > 0]  # it keeps boxes that lie wholly in the padding
     assert 3 < len(ours) == len(theirs)
     np.testing.assert_allclose(ours.scores, theirs.conf, atol=1e-3)
     np.testing.assert_allclose(ours.boxes, theirs.xyxyn, atol=2e-3)

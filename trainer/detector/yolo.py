@@ -17,6 +17,7 @@ from edge.settings_file import read_yaml
 from trainer.data.frames import image_folder, read_frames
 
 COCO_CLASS = "boat"
+NEAR_TIE = 0.02  # between the scores of two classes
 
 
 def open_yolo(model: str) -> Any:
@@ -79,7 +80,9 @@ class YoloDetector(nn.Module):
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         found = self.network(pictures.float().permute(0, 3, 1, 2) / 255)[0].transpose(1, 2)
-        return found[..., :4], found[..., 4:].index_select(-1, torch.tensor(self.classes)).amax(-1)
+        best, vessel = found[..., 4:].amax(-1), found[..., 4:].index_select(-1, torch.tensor(self.classes)).amax(-1)
+        # Ultralytics gives a box to its best class alone. A steep ramp does that without a step for rounding to cross.
+        return found[..., :4], vessel * (1 - (best - vessel) / NEAR_TIE).clamp(min=0)
 
 
 def _class_numbers(names: list[str], wanted: Sequence[str]) -> list[int]:
