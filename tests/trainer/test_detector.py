@@ -8,6 +8,7 @@ from PIL import Image
 
 from edge.config import Site
 from edge.detect.boxes import Detections, overlap
+from edge.detect.scaling import letterboxed
 from edge.errors import HullprintError
 from edge.models.loading import Models
 from export.bundle import write_bundle
@@ -89,7 +90,7 @@ def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames
     for layer in yolo.model.modules():  # untrained, it gives every cell the same score
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1
-    yolo.model.train()(pictures(2, 320, 192).permute(0, 3, 1, 2) / 255)
+    yolo.model.train()(torch.from_numpy(letterboxed(picture, 640)[0])[None].permute(0, 3, 1, 2) / 255)
     *finer, coarsest = (branch[-1] for branch in yolo.model.model[-1].cv3)
     for layer in (*finer, coarsest):
         layer.weight.data[torch.arange(80) != 3] = 0
@@ -98,8 +99,8 @@ def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames
     yolo.save(frames / "yolo.pt")
 
     write_bundle(frames / "bundle", None, frames / "yolo.pt", classes=["barge"], exporter=Exporter(fp16=False))
-    ours = Models(Site(models=frames / "bundle", backend="cpu")).detector(picture, 0.6)
-    options = {"conf": 0.6, "classes": [3], "max_det": 1000, "verbose": False}
+    ours = Models(Site(models=frames / "bundle", backend="cpu")).detector(picture, 0.25)
+    options = {"conf": 0.25, "classes": [3], "max_det": 1000, "verbose": False}
     theirs = open_yolo(str(frames / "yolo.pt")).predict(picture[..., ::-1].copy(), **options)[0].boxes
     theirs = theirs[theirs.xywh[:, 2:].amin(1) > 0]  # it keeps boxes that lie wholly in the padding
     assert 3 < len(ours) == len(theirs)
