@@ -19,6 +19,7 @@ CLEAR = 0.12  # of a crop that may lie in another vessel's box
 FIRST_LOOK = 3  # crops
 FILLS_FRAME = 0.85
 SHRUNKEN = 0.6  # a box that is shorter than this share of what has been seen of the hull is not the whole of it
+WIDER = 1.1
 STALLED_S = 3.0
 SHARP_PX = 200
 
@@ -46,12 +47,12 @@ class WindowBuffer:
 
     @property
     def crops(self) -> list[Crop]:
-        return self._whole or self._stretches or ([self._crowded] if self._crowded else [])
+        return self._whole if self._seen_whole else self._stretches or ([self._crowded] if self._crowded else [])
 
     @property
     def complete(self) -> bool:
         """There is enough to call a vessel new: waiting would not show more of it."""
-        if self._whole:
+        if self._seen_whole:
             return len(self._whole) >= min(FIRST_LOOK, self._size) or self._stalled
         places = [crop.placement for crop in self._stretches]
         both_ends = not all(one.cut_left for one in places) and not all(one.cut_right for one in places)
@@ -60,9 +61,16 @@ class WindowBuffer:
     @property
     def ready(self) -> bool:
         """There is enough to look for a match. A hull that is still coming into view is waited for."""
-        if self._whole or not self._stretches:
+        if self._seen_whole or not self._stretches:
             return self.complete
         return self.complete or _extent(self._stretches) > FILLS_FRAME
+
+    @property
+    def _seen_whole(self) -> bool:
+        """One box that is clear of the frame's sides may be a piece of the hull, if a wider one was cut by them."""
+        if len(self._whole) != 1:
+            return bool(self._whole)
+        return all(_extent([one]) <= WIDER * _extent(self._whole) for one in self._stretches)
 
     @property
     def _stalled(self) -> bool:
@@ -87,7 +95,7 @@ class WindowBuffer:
             self._crowded = max(self._crowded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
         elif placement.whole and _extent([crop]) >= SHRUNKEN * min(_extent(self._stretches), 1):
             self._add_whole(crop, float(sight.box[0]))
-        elif not (self._whole or placement.whole):
+        elif not (self._whole[1:] or placement.whole):
             self._add_stretch(crop)
 
     def _add_whole(self, crop: Crop, place: float) -> None:
@@ -103,7 +111,9 @@ class WindowBuffer:
                 return
             self._whole.remove(worst)
         self._whole.append(crop)
-        self._stretches, self._taken, self._gained_s = [], (place, self._now_s), self._now_s
+        self._taken, self._gained_s = (place, self._now_s), self._now_s
+        if self._whole[1:]:
+            self._stretches = []
 
     def _add_stretch(self, crop: Crop) -> None:
         if any(_covers(kept.placement, crop.placement) for kept in self._stretches):

@@ -60,3 +60,12 @@ def test_a_short_box_after_a_long_hull_is_not_taken_for_the_whole_of_it():
     stretches = list(buffer.crops)
     buffer.offer(Sight(PAINT[:, :320], np.array([0.6, 0.6, 0.85, 0.8]), 0.9, ALONE, 20))
     assert buffer.crops == stretches
+
+
+@pytest.mark.parametrize("entering", [[], [-1.7, -1.4, -1.1, -0.8]])
+def test_one_box_that_falls_short_of_the_frames_side_does_not_make_a_long_hull_whole(entering):
+    buffer = sail(WindowBuffer(4, 48), entering, 1.8)
+    for step, (left, right) in enumerate([(0.05, 0.85), (0, 1), (0, 1)]):
+        buffer.offer(Sight(PAINT[:, :320], np.array([left, 0.3, right, 0.8]), 0.9, ALONE, 2 + step))
+    assert buffer.crops
+    assert not any(crop.placement.whole for crop in buffer.crops)
