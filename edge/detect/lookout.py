@@ -12,6 +12,7 @@ SMALL = 0.04  # of the frame's width: the ordinary look is unsure of narrower ve
 CLOSE_UP = np.array([0.112, 0.114])  # of the frame's width and height
 CLOSE_UP_SIDE = 224
 MOST_MOVING = 6  # more small changes than this are rain, glitter or a pan
+LONGEST_REST = 4  # frames for which small changes are let be, after they have turned out to be nothing
 MOST_PLACES = 60
 NEAR = 0.02 * np.array([-1, -1, 1, 1])
 BORDER = 0.02
@@ -24,6 +25,7 @@ class Lookout:
         self._detector, self._least_score, self._sweep_s = detector, least_score, sweep_s
         self._changes, self._found, self._stirred = Changes(), NOTHING, (NO_BOXES, NO_BOXES)
         self._swept_s, self._turn = -np.inf, 0
+        self._rest = self._resting = 0
 
     def __call__(self, frame: Frame, followed: Floats) -> Detections:
         """The vessels, best first. `followed` are the boxes of the tracks that are under way or lost."""
@@ -39,6 +41,9 @@ class Lookout:
             self._found = _together(fresh, kept[inside(kept.boxes, fresh.boxes).max(1, initial=0) < 0.7])
         if (place := self._worth_a_close_up(followed, stirring)) is not None:
             self._found = _together(self._found, self._close_up(frame.picture, place))
+        if len(stirring):
+            vessel = touching(self._found.boxes[self._found.scores >= SURE_HULL], stirring).any()
+            self._resting = self._rest = 0 if vessel else min(self._rest + 1, LONGEST_REST)
         return self._found
 
     def _worth_a_look(self, changed: Floats) -> tuple[Floats, Floats]:
@@ -47,7 +52,8 @@ class Lookout:
         small, (last, before) = changed[is_small], self._stirred
         self._stirred = small, last
         again = touching(small + NEAR, last).any(1) & touching(small + 2 * NEAR, before).any(1)
-        stirring = small[again] if again.sum() <= MOST_MOVING else NO_BOXES
+        stirring = small[again] if again.sum() <= MOST_MOVING and not self._resting else NO_BOXES
+        self._resting = max(self._resting - 1, 0)
         return np.vstack([changed[~is_small], stirring]), stirring
 
     def _worth_a_close_up(self, followed: Floats, moving: Floats) -> Floats | None:

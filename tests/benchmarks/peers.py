@@ -41,7 +41,7 @@ def _milliseconds(function, argument):
 
 
 def track_beside_bytetrack(bundle, video):
-    """Both get the same boxes: on every frame, and on every fourth, which is the daemon's default rate."""
+    """Both get the same boxes: on every frame, and on every fourth, as a daemon that hurries would."""
     detector, frames = Models(Site(models=bundle)).detector, []
     for frame in read_frames(Source.of(CameraSettings(name="boat", source=str(video)))):
         frames.append((len(frames), frame.stream_s, picture := frame.picture, detector(picture, 0.1)))

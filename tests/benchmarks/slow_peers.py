@@ -36,6 +36,7 @@ def decoding_s(videos):
 @cache
 def _yolo():
     sys.modules["openvino_telemetry"] = None  # its converter then reports nothing
+    os.environ["YOLO_VERBOSE"] = "false"  # or its log is among the tables
     from trainer.detector.yolo import open_yolo
 
     if not (exported := VIDEOS / "yolo11n_openvino_model").exists():

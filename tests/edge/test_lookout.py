@@ -117,3 +117,12 @@ def test_the_rate_follows_the_speed_of_the_vessels(pixels_a_second, looks):
             scout(frame)
             claimed.append(time_s)
     assert sum(4 <= time_s < 9 for time_s in claimed) == pytest.approx(looks / 2, abs=1.1)
+
+
+def test_glitter_is_looked_at_ever_more_rarely_and_a_small_boat_is_still_found():
+    watcher, looks = Watcher(), []
+    for step in range(24):
+        watcher.see(water(moved((900, 500, 908, 508), 16 * (step % 2))))
+        looks.append(watcher.graph.pixels > 0)
+    assert 0 < sum(looks[-10:]) <= 2
+    assert any(len(watcher.see(water(moved(BOAT, 12 * step)))) for step in range(9))

@@ -110,3 +110,12 @@ def test_masks_zones_and_lines(database):
     (started,), (ended,) = harbour.of_kind("track.started"), harbour.of_kind("track.ended")
     assert (started["zones"], started["crossings"]) == ([], [])
     assert (ended["zones"], ended["crossings"]) == (["outer"], [{"line": "mouth", "direction": "left_to_right"}])
+
+
+@pytest.mark.parametrize(("green", "merges"), [(205, 1), (230, 0)])
+def test_a_track_that_fits_two_vessels_joins_them_only_if_they_nearly_matched_each_other(database, green, merges):
+    harbour = Harbour(database)
+    for colour in (RED, (255, green, 0), (255, 20, 0)):
+        harbour.sail(colour)
+    assert len(harbour.of_kind("identity.new")) == 2
+    assert len(harbour.of_kind("vessel.merged")) == merges
