@@ -41,13 +41,14 @@ def scored(kind, printed):
 
 
 def staged(name, models):
-    """Decisions do not depend on the number of threads, so each run takes one core."""
+    """Decisions do not depend on the number of threads, so each run takes one core. The back end is the base install's."""
     flags, settings = STAGED[name]
     videos = footage.staged(VESSELS, *flags)
     folder = videos[0].parent
     (events := folder / f"{name}.jsonl").unlink(missing_ok=True)
     with TemporaryDirectory() as state:
-        Path(state, "site.yaml").write_text(json.dumps({"threads": 1, "mqtt": {"embedded_port": 0}} | settings))
+        site = {"backend": "cpu", "threads": 1, "mqtt": {"embedded_port": 0}} | settings
+        Path(state, "site.yaml").write_text(json.dumps(site))
         place = ["--state", state, "--config", Path(state, "site.yaml"), "--events", events, "--no-web", *models]
         output(command("edge", "run", *videos, *place))
     return json.loads(tool("score.py", "passes", folder, events))

@@ -12,13 +12,18 @@ from edge.models.loading import Models
 from tests.benchmarks import footage, large_gallery, slow_peers
 
 VESSELS = 20
+UNHURRIED = {"backend": "cpu", "precision": "fp32", "detect": {"idle_rate_hz": 2.5, "sweep_s": 0}}
+VARIANTS = {
+    "`cpu`": {"backend": "cpu"},
+    "`openvino`": {"backend": "openvino"},
+    "`cpu` in `fp32`, every look at the whole frame": UNHURRIED,
+}
 
 
 def daemon(videos, settings):
-    cameras, began = (
-        [{"name": f"{n}-{video.stem}", "source": str(video)} for n, video in enumerate(videos)],
-        time.time(),
-    )
+    names = [f"{video.stem}-{n}" if video in videos[:n] else video.stem for n, video in enumerate(videos)]
+    cameras = [{"name": name, "source": str(video)} for name, video in zip(names, videos, strict=True)]
+    began = time.time()
     given = json.dumps(settings | {"cameras": cameras})
     figures = json.loads(footage.output([sys.executable, "-m", "tests.benchmarks.timed_run", given]))
     return figures | {"start_s": figures["first_frame_at"] - began}
@@ -70,13 +75,13 @@ def cameras(settings):
 def backends(settings):
     videos, rows = footage.staged(VESSELS), []
     seconds = sum(footage.length(video)[0] for video in videos)
-    for backend, precision in (("openvino", "int8"), ("cpu", "int8"), ("cpu", "fp32")):
+    for name, changes in VARIANTS.items():
         with TemporaryDirectory() as folder:
             events = str(Path(folder, "events.jsonl"))
-            run = daemon(videos, settings | {"backend": backend, "precision": precision, "events": events})
+            run = daemon(videos, settings | changes | {"events": events})
             score = json.loads(footage.tool("score.py", "passes", videos[0].parent, events))
-        figures = [score[name] for name in ("precision", "recall", "median_wait_s")]
-        rows.append([f"`{backend}`, `{precision}`", f"{seconds / run['wall_s']:.3g}", round(run["peak_mb"]), *figures])
+        figures = [score[figure] for figure in ("precision", "recall", "median_wait_s")]
+        rows.append([name, f"{seconds / run['wall_s']:.3g}", round(run["peak_mb"]), *figures])
     table(["staged", "seconds of video a second", "peak MB", "`precision`", "`recall`", "`median_wait_s`"], rows)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import resource
 import sys
 import threading
 import time
@@ -66,7 +65,8 @@ def main(settings):
         events = settings.pop("events", None)
         daemon.run_daemon(Site.model_validate(quiet | settings), events and Path(events), lambda _: None)
     spent["helper threads and the rest"] = figures["processor_s"] - sum(spent.values())
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # getrusage would give the parent's peak, if that is higher.
+    peak_mb = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     print(json.dumps(figures | {"peak_mb": peak_mb, "stages": spent}))
 
 
