@@ -65,11 +65,11 @@ def run(
 
 
 @app.command()
-def demo(models: BundleFolder = None, events: Events = None) -> None:
+def demo(models: BundleFolder = None, backend: Backend = None, events: Events = None) -> None:
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.demo.show import run_demo
 
-    run_demo(models, events, _Table())
+    run_demo(models, backend, events, _Table())
 
 
 @app.command()
@@ -78,14 +78,15 @@ def detect(
     as_json: AsJson = False,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out fainter vessels.")] = 0.4,
     models: BundleFolder = None,
+    config: Config = None,
 ) -> None:
     """Find the vessels in pictures."""
-    from edge.config import Site
+    from edge.config import read_site
     from edge.detect.boxes import rounded
     from edge.models.loading import Models
     from edge.pictures import read_picture
 
-    detector = Models(Site(models=models)).detector
+    detector = Models(read_site(config, {"models": models}, [])).detector
     for image in images:
         found = detector(read_picture(Path(image)), min_score)
         vessels = [
@@ -98,14 +99,18 @@ def detect(
 
 @app.command()
 def compare(
-    crops: Annotated[list[str], typer.Argument(metavar="CROP...")], as_json: AsJson = False, models: BundleFolder = None
+    crops: Annotated[list[str], typer.Argument(metavar="CROP...")],
+    as_json: AsJson = False,
+    models: BundleFolder = None,
+    config: Config = None,
 ) -> None:
     """Score each pair of vessel pictures as the daemon would score two single sightings."""
-    from edge.config import Site
+    from edge.config import read_site
     from edge.fuse.photographs import similarities
     from edge.models.loading import Models
 
-    similarity = similarities([Path(crop) for crop in crops], Models(Site(models=models)).describer).round(4).tolist()
+    describer = Models(read_site(config, {"models": models}, [])).describer
+    similarity = similarities([Path(crop) for crop in crops], describer).round(4).tolist()
     lines = (
         " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
     )

@@ -43,6 +43,7 @@ def _from_environment(value: Any) -> Any:
 Name = Annotated[str, AfterValidator(_topic_level)]
 Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Point = tuple[Share, Share]
 Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
 
@@ -110,11 +111,11 @@ class WebSettings(Strict):
 
 class Site(Strict):
     node: Name = Field(default_factory=socket.gethostname)
-    state: Path = Field(default_factory=lambda: user_state_path("hullprint"))
-    models: Path | None = None
-    trunk: Path | None = None
-    backend: BackendName | Literal["auto"] = "auto"
-    precision: Precision | Literal["auto"] = "auto"
+    state: Folder = Field(default_factory=lambda: user_state_path("hullprint"))
+    models: Folder | None = None
+    trunk: Folder | None = None
+    backend: Literal["auto", BackendName] = "auto"
+    precision: Literal["auto", Precision] = "auto"
     threads: PositiveInt | None = None
     cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
     detect: DetectSettings = DetectSettings()
@@ -148,7 +149,9 @@ def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, 
                 known.update(camera)
             else:
                 configured.append(camera)
-    return validated(Site, settings, path or "The command line", MANUAL)
+    flagged = any(value is not None for value in flags.values())
+    origin = f"{path}, with the command line" if path and flagged else path or "The command line"
+    return validated(Site, settings, origin, MANUAL)
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
         feeds = Feeds([Source.of(camera) for camera in site.cameras])
         models, broker = Models(site, feeds.live), BrokerAddress.of(site.mqtt)
-        database = stack.enter_context(open_state(site.state.expanduser()))
+        database = stack.enter_context(open_state(site.state))
         web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         tell = stack.enter_context(_journal(events_file, show))
@@ -44,7 +44,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
         daemon = Daemon(site, feeds, pipeline, broker, models.backend.name)
         if web_port:
-            stack.enter_context(serving(web_port, site.web, site.state.expanduser(), daemon.stats))
+            stack.enter_context(serving(web_port, site.web, site.state, daemon.stats))
         daemon.run()
 
 
@@ -53,7 +53,7 @@ class Daemon:
         self._feeds, self._pipeline, self._backend = feeds, pipeline, backend
         self._stop, self._started = threading.Event(), time.monotonic()
         self._failure: Exception | None = None
-        self._publisher = Publisher(broker, site.node, site.state.expanduser(), self._fail)
+        self._publisher = Publisher(broker, site.node, site.state, self._fail)
         self._status = dict.fromkeys(pipeline.scouts, "offline")
 
     def run(self) -> None:

@@ -10,6 +10,8 @@ Precision = Literal["fp32", "fp16", "int8"]
 Tensors = list[NDArray[Any]]
 Shape = tuple[int, int, int, int]
 
+RUN_REMEDY = "Check the free memory, export the bundle again, or set another `backend`."
+
 
 class Graph(Protocol):
     """From RGB bytes [n, height, width, 3] to the graph's outputs. Several threads may call it at once."""

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
-from edge.backends.interface import BackendName, Graph, Tensors, UnavailableError, Workload
+from edge.backends.interface import RUN_REMEDY, BackendName, Graph, Tensors, UnavailableError, Workload
 from edge.errors import HullprintError
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -33,7 +33,10 @@ class Session:
 
     def __call__(self, *in_order: NDArray[Any], **by_name: NDArray[Any]) -> Tensors:
         inputs = dict(zip(self._inputs, in_order, strict=False)) | by_name
-        return list(self._session.run(None, {name: inputs[name] for name in self._inputs}))
+        try:
+            return list(self._session.run(None, {name: inputs[name] for name in self._inputs}))
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise HullprintError(f"onnxruntime cannot run a graph ({str(error)[:300]})", RUN_REMEDY) from None
 
 
 class Cpu:

@@ -2,11 +2,14 @@
 
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from numpy.typing import NDArray
 
-from edge.backends.interface import BackendName, Graph, Tensors, Workload
+from edge.backends.interface import RUN_REMEDY, BackendName, Graph, Tensors, Workload
+from edge.errors import HullprintError
 
 
 def import_openvino() -> Any:
@@ -32,12 +35,23 @@ class OpenVino:
             "INFERENCE_NUM_THREADS": workload.callers * workload.threads,
             "ENABLE_CPU_PINNING": False,
         }
-        compiled = self._core.compile_model(self._core.read_model(model), "CPU", settings)
+        with _explained(workload):
+            compiled = self._core.compile_model(self._core.read_model(model), "CPU", settings)
         own = threading.local()
 
         def run(pictures: NDArray[Any]) -> Tensors:
-            if not hasattr(own, "request"):
-                own.request = compiled.create_infer_request()
-            return list(own.request.infer([pictures]).to_tuple())
+            with _explained(workload):
+                if not hasattr(own, "request"):
+                    own.request = compiled.create_infer_request()
+                return list(own.request.infer([pictures]).to_tuple())
 
         return run
+
+
+@contextmanager
+def _explained(workload: Workload) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        cause = f"OpenVINO cannot run the {workload.name} graph ({str(error)[-300:]})"
+        raise HullprintError(cause, RUN_REMEDY) from None

@@ -52,6 +52,11 @@ class Source:
     def live(self) -> bool:
         return self.kind in ("stream", "device")
 
+    @property
+    def in_segments(self) -> bool:
+        """HLS: seconds of video arrive at once."""
+        return self.address.partition("?")[0].lower().endswith(".m3u8")
+
     @classmethod
     def of(cls, camera: CameraSettings) -> Self:
         given = camera.source.get_secret_value()

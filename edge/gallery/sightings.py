@@ -42,6 +42,15 @@ class Sightings:
         )
         return bool(rows.fetchall())
 
+    def seen_within(self, first: str, here: str, second: str, there: str, seconds: float) -> bool:
+        rows = self._sql.execute(
+            """SELECT 1 FROM sightings a JOIN sightings b USING (run)
+               WHERE a.vessel_id = ? AND a.camera = ? AND b.vessel_id = ? AND b.camera = ?
+               AND max(a.first_s, b.first_s) - min(a.last_s, b.last_s) < ? LIMIT 1""",
+            (first, here, second, there, seconds),
+        )
+        return bool(rows.fetchall())
+
     def previous(self, vessel_id: str, except_track: str) -> Previous | None:
         row = self._sql.execute(
             "SELECT camera, last_at FROM sightings WHERE vessel_id = ? AND track_id != ? ORDER BY last_at DESC LIMIT 1",

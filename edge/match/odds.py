@@ -22,16 +22,11 @@ class Odds:
     stranger: float
 
 
-def pooled(log_ratios: list[float]) -> float:
-    """The evidence of several views of one vessel, any of which may be the one that fits."""
-    return float(logsumexp(log_ratios) - np.log(len(log_ratios)))
-
-
 def weigh(log_ratios: dict[str, list[float]], gallery_size: int, returning_share: float) -> Odds:
     """Bayes' rule over each vessel's views. The chance that a vessel is a returning one is spread over the whole
     gallery, so the same likeness counts for less among more vessels."""
     prior = np.log(returning_share / (1 - returning_share) / max(gallery_size, SMALLEST_FLEET))
-    log_odds = {vessel: prior + pooled(ratios) for vessel, ratios in log_ratios.items()}
+    log_odds = {vessel: prior + logsumexp(ratios) - np.log(len(ratios)) for vessel, ratios in log_ratios.items()}
     total = logsumexp([0, *log_odds.values()])
     candidates = [
         Candidate(vessel, float(np.exp(value - total)), float(np.exp(value - np.logaddexp(0, value))))

@@ -3,15 +3,15 @@
 from edge.config import IdentitySettings
 from edge.fuse.description import Descriptions
 from edge.gallery.gallery import Gallery
-from edge.match.odds import Odds, pooled, weigh
-from edge.match.search import log_ratios, ratios_between
+from edge.match.odds import Odds, weigh
+from edge.match.search import log_ratios
 from edge.match.verdict import judge
 from edge.match.visit import Verdict, Visit
 from edge.models.describer import Describer
 from edge.publish.events import IdentityData, MergeData, RunnerUp
 
 SURE = 0.995  # only such a match adds a view, so that one mistake does not breed more
-CERTAIN = 0.999  # two vessels that are each this likely to be the track are one, however unlike their own views
+CERTAIN = 0.999  # two vessels that are each this likely to be the track are one; any less, and sister ships are merged
 MOST_LOOKS = 3
 RUNNERS_UP = 3
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
@@ -69,30 +69,29 @@ class Registrar:
         if visit.verdict == "new" and visit.vessel_id:
             excluded.add(visit.vessel_id)
         ratios = log_ratios(description, self._gallery, self._describer, self._calibration, excluded)
-        if visit.verdict != "new" and self._join_twins(ratios):
+        if visit.verdict != "new" and self._join_twins(self._weigh(ratios)):
             ratios = log_ratios(description, self._gallery, self._describer, self._calibration, excluded)
         return self._weigh(ratios)
 
     def _weigh(self, ratios: dict[str, list[float]]) -> Odds:
         return weigh(ratios, len(self._gallery), self._settings.returning_share)
 
-    def _join_twins(self, ratios: dict[str, list[float]]) -> bool:
-        """A vessel that was enrolled twice would halve its own probability for ever.
-
-        The track is a second witness for two vessels that fell just short of a match with each other.
-        """
-        least = self._settings.match_probability
-        twins = [one for one in self._weigh(ratios).candidates[:2] if one.alone >= least]
-        if len(twins) < 2 or self._sightings.seen_together(twins[0].vessel_id, twins[1].vessel_id, TOGETHER_S):
+    def _join_twins(self, odds: Odds) -> bool:
+        """A vessel that was enrolled twice would halve its own probability for ever."""
+        twins = [one.vessel_id for one in odds.candidates[:2] if one.alone >= CERTAIN]
+        if len(twins) < 2 or self._are_two(*twins):
             return False
-        first, second = (one.vessel_id for one in twins)
-        direct = ratios_between(first, second, self._gallery, self._calibration)
-        witnessed = self._weigh({second: [(pooled(ratios[second]) + pooled(direct)) / 2]}).candidates[0].alone
-        if witnessed < least and twins[1].alone < CERTAIN:
-            return False
-        older, younger = self._gallery.by_age([first, second])
+        older, younger = self._gallery.by_age(twins)
         self._merge(younger, older)
         return True
+
+    def _are_two(self, first: str, second: str) -> bool:
+        """However alike they look: they were in one view together, or in two too soon after each other."""
+        return self._sightings.seen_together(first, second, TOGETHER_S) or any(
+            self._sightings.seen_within(first, here, second, there, journey.seconds)
+            for journey in self._settings.least_travel
+            for here, there in (journey.between, journey.between[::-1])
+        )
 
     def _decide(self, visit: Visit, verdict: Verdict, odds: Odds, description: Descriptions, ending: bool) -> None:
         before = visit.verdict, visit.vessel_id
@@ -101,7 +100,7 @@ class Registrar:
         if verdict == "matched":
             vessel_id, runners_up = best[0].vessel_id, odds.candidates[1:]
             if visit.verdict == "new" and visit.vessel_id:
-                if self._sightings.seen_together(visit.vessel_id, vessel_id, TOGETHER_S):
+                if self._are_two(visit.vessel_id, vessel_id):
                     return
                 self._merge(visit.vessel_id, vessel_id)
         else:

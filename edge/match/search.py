@@ -34,9 +34,3 @@ def log_ratios(
         for view, ratio in zip(views, calibration.log_ratio(comparison)[0], strict=True):
             ratios[view.vessel_id].append(float(ratio))
     return dict(ratios)
-
-
-def ratios_between(first: str, second: str, gallery: Gallery, calibration: Calibration) -> list[float]:
-    """The evidence that two known vessels are one, from each pair of their views."""
-    views = (Descriptions.joined([view.description for view in gallery.views_of(one)]) for one in (first, second))
-    return list(calibration.log_ratio(compare(*views)).ravel())

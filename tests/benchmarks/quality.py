@@ -41,7 +41,7 @@ def scored(kind, printed):
 
 
 def staged(name, models):
-    """Decisions do not depend on the number of threads, so each run takes one core. The back end is the base install's."""
+    """Decisions do not depend on the number of threads, so each run takes one core."""
     flags, settings = STAGED[name]
     videos = footage.staged(VESSELS, *flags)
     folder = videos[0].parent

@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -12,7 +13,7 @@ from PIL import Image
 
 from edge.camera.feeds import Feeds
 from edge.camera.frame import Frame
-from edge.camera.presence import Change
+from edge.camera.presence import Change, reconnecting
 from edge.camera.reader import Timeline, read_frames
 from edge.camera.source import Source, parse_argument
 from edge.config import CameraSettings
@@ -122,6 +123,14 @@ def test_a_live_stream_that_ends_is_joined_again_while_another_camera_is_down(tm
     assert all(before < after for before, after in pairwise(times))
     assert "Camera down" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_stream_in_segments_is_played_at_its_own_pace(tmp_path, served):
+    write_video(tmp_path / "0.ts", greys(8))
+    (tmp_path / "live.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n0.ts\n#EXT-X-ENDLIST\n")
+    with closing(reconnecting(source(f"{served}/live.m3u8"), time.monotonic, threading.Event())) as feed:
+        frames = list(islice(feed, 1, 8))
+    assert all(frame.clock_s >= frame.stream_s - 0.02 for frame in frames)
 
 
 def test_a_failure_on_a_cameras_thread_ends_the_reading(tmp_path):

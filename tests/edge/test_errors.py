@@ -5,6 +5,7 @@ import shutil
 import socket
 
 import pytest
+from PIL import Image
 
 from edge.models.bundle import STARTER
 from tests.support import free_port, refusal
@@ -45,6 +46,14 @@ def test_an_unknown_setting(refused_run, tmp_path, harbour):
 def test_a_damaged_bundle(refused_run, tmp_path, harbour, name, content, message):
     (shutil.copytree(STARTER, tmp_path / "bundle") / name).write_text(content)
     assert message in refused_run(harbour / "quay.mp4", "--models", tmp_path / "bundle")
+
+
+def test_a_manifest_that_does_not_fit_its_graphs(tmp_path):
+    manifest = json.loads((path := shutil.copytree(STARTER, tmp_path / "bundle") / "manifest.json").read_text())
+    manifest["identity"]["window"] += 1
+    path.write_text(json.dumps(manifest))
+    Image.new("RGB", (90, 30)).save(tmp_path / "crop.png")
+    assert "cannot run a graph" in refusal("edge", "compare", tmp_path / "crop.png", "--models", path.parent)
 
 
 def test_a_busy_port(refused_run, tmp_path, harbour):

@@ -90,6 +90,18 @@ def test_a_bad_label_is_named_by_its_line(tmp_path, line):
         read_mot(tmp_path / "quay.txt", 100, 100)
 
 
+def test_whole_numbers_may_be_written_as_floats(tmp_path):
+    (tmp_path / "quay.txt").write_text("1.0,7,20,50,30,10,1.0\n2.0,7,20,50,30,10,0.0")
+    assert [mark.frame for mark in read_mot(tmp_path / "quay.txt", 100, 100)] == [0]
+
+
+@pytest.mark.parametrize("text", ['1,anna,"1,300",50,30,10', "1;anna;1.300;50,5;30;10"])
+def test_a_thousands_separator_is_refused(tmp_path, text):
+    (tmp_path / "quay.txt").write_text(text)
+    with pytest.raises(HullprintError, match="thousands"):
+        read_mot(tmp_path / "quay.txt", 100, 100)
+
+
 def test_the_command_scores_labelled_videos(harbour, tmp_path):
     for name, camera in CAMERAS.items():
         (tmp_path / f"{name}.mp4").symlink_to(harbour / f"{name}.mp4")

@@ -67,6 +67,15 @@ def test_no_vessel_travels_faster_than_the_site_allows(database, pause_s, verdic
     assert harbour.verdicts()[-1][0] == verdict
 
 
+def test_sisters_that_no_journey_could_join_are_never_merged(database):
+    harbour = Harbour(database, identity={"least_travel": [{"between": ["west", "east"], "seconds": 60}]})
+    harbour.sail(RED)
+    harbour.sail(RED, camera="west")
+    harbour.now_s += 500
+    harbour.sail(RED)
+    assert harbour.verdicts() == [("new", 0), ("new", 1), ("uncertain", None)]
+
+
 def test_a_moored_vessel_is_one_visit_for_hours_and_is_no_longer_described(database):
     harbour, rng = Harbour(database), np.random.default_rng(0)
     for _ in range(70):
@@ -112,10 +121,9 @@ def test_masks_zones_and_lines(database):
     assert (ended["zones"], ended["crossings"]) == (["outer"], [{"line": "mouth", "direction": "left_to_right"}])
 
 
-@pytest.mark.parametrize(("green", "merges"), [(205, 1), (230, 0)])
-def test_a_track_that_fits_two_vessels_joins_them_only_if_they_nearly_matched_each_other(database, green, merges):
+def test_a_track_that_is_only_probably_each_of_two_vessels_does_not_join_them(database):
     harbour = Harbour(database)
-    for colour in (RED, (255, green, 0), (255, 20, 0)):
+    for colour in (RED, (255, 205, 0), (255, 20, 0)):
         harbour.sail(colour)
     assert len(harbour.of_kind("identity.new")) == 2
-    assert len(harbour.of_kind("vessel.merged")) == merges
+    assert not harbour.of_kind("vessel.merged")
