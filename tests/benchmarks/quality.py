@@ -12,10 +12,12 @@ from tests.benchmarks.footage import DATA, output, tool
 from tests.support import command
 
 VESSELS = 150
+UNHURRIED = {"precision": "fp32", "detect": {"idle_rate_hz": 2.5, "sweep_s": 0}}
 STAGED = {
     "staged": ([], {}),
     "half": (["--half"], {}),
     "half-without-completion": (["--half"], {"identity": {"completion": False}}),
+    "unhurried": ([], UNHURRIED),
 }
 TARGETS = {
     "staged": {

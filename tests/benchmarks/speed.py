@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from edge.config import Site
 from edge.models.loading import Models
 from tests.benchmarks import footage, large_gallery, slow_peers
+from tests.benchmarks.quality import UNHURRIED
 
 VESSELS = 20
-UNHURRIED = {"backend": "cpu", "precision": "fp32", "detect": {"idle_rate_hz": 2.5, "sweep_s": 0}}
 VARIANTS = {
     "`cpu`": {"backend": "cpu"},
     "`openvino`": {"backend": "openvino"},
-    "`cpu` in `fp32`, every look at the whole frame": UNHURRIED,
+    "`cpu` in `fp32`, every look at the whole frame": {"backend": "cpu"} | UNHURRIED,
 }
 
 
