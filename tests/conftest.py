@@ -43,8 +43,8 @@ def photographs(tmp_path_factory):
 def tiny_run(tmp_path_factory, photographs):
     """The folder of a whole `python -m trainer train`, with tiny networks."""
     from tests.support import run
-    from tests.trainer.tiny import write_recipe
+    from tests.trainer.tiny import ONE_THREAD, write_recipe
 
     out = tmp_path_factory.mktemp("run")
-    run("trainer", "train", "--data", photographs, "--out", out, "--recipe", write_recipe(out))
+    run("trainer", "train", "--data", photographs, "--out", out, "--recipe", write_recipe(out), **ONE_THREAD)
     return out
