@@ -76,10 +76,11 @@ def _open(source: Source) -> InputContainer:
     ):
         container.close()
         raise HullprintError(f"{source.shown} holds no video", VIDEO_REMEDY)
-    if source.camera.decoder != "software" and not (codec := container.streams.video[0].codec_context).is_hwaccel:
+    codec = container.streams.video[0].codec_context
+    if source.camera.decoder != "software" and not codec.is_hwaccel:
         log.warning("%s is decoded in software: %s does not take %s", source.shown, source.camera.decoder, codec.name)
-    if (decoder := container.streams.video[0].codec_context).height <= ONE_THREAD_PX:
-        decoder.thread_count = 1  # the camera's own
+    if codec.height <= ONE_THREAD_PX:
+        codec.thread_count = 1  # the camera's own
     return container
 
 

@@ -1,5 +1,7 @@
 """Looks at visits, and keeps the gallery and the events in step with what it decides."""
 
+from itertools import permutations
+
 from edge.config import IdentitySettings
 from edge.fuse.description import Descriptions
 from edge.gallery.gallery import Gallery
@@ -25,6 +27,9 @@ class Registrar:
         self._sightings, self._outbox = gallery.sightings, gallery.outbox
         manifest = describer.manifest
         self._calibration = manifest.calibration if settings.completion else manifest.calibration_without_completion
+        self._journeys = [
+            (here, there, one.seconds) for one in settings.least_travel for here, there in permutations(one.between)
+        ]
         self._visits: list[Visit] = []
 
     def begin(self, visit: Visit) -> None:
@@ -62,10 +67,9 @@ class Registrar:
 
     def _odds(self, visit: Visit, description: Descriptions) -> Odds:
         excluded = self._sightings.vessels_since(visit.camera, visit.first_s + TOGETHER_S, visit.track_id)
-        for journey in self._settings.least_travel:
-            for here, there in (journey.between, journey.between[::-1]):
-                if here == visit.camera:
-                    excluded |= self._sightings.vessels_since(there, visit.first_s - journey.seconds, visit.track_id)
+        for here, there, seconds in self._journeys:
+            if here == visit.camera:
+                excluded |= self._sightings.vessels_since(there, visit.first_s - seconds, visit.track_id)
         if visit.verdict == "new" and visit.vessel_id:
             excluded.add(visit.vessel_id)
         ratios = log_ratios(description, self._gallery, self._describer, self._calibration, excluded)
@@ -88,9 +92,7 @@ class Registrar:
     def _are_two(self, first: str, second: str) -> bool:
         """However alike they look: they were in one view together, or in two too soon after each other."""
         return self._sightings.seen_together(first, second, TOGETHER_S) or any(
-            self._sightings.seen_within(first, here, second, there, journey.seconds)
-            for journey in self._settings.least_travel
-            for here, there in (journey.between, journey.between[::-1])
+            self._sightings.seen_within(first, here, second, there, seconds) for here, there, seconds in self._journeys
         )
 
     def _decide(self, visit: Visit, verdict: Verdict, odds: Odds, description: Descriptions, ending: bool) -> None:

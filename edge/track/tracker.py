@@ -57,8 +57,12 @@ class Track:
         return self.seen_s - self.berthed_s > MOORED_AFTER_S
 
     @property
+    def is_scenery(self) -> bool:
+        return self.scenic >= 0.5
+
+    @property
     def under_way(self) -> bool:
-        return not self.moored and (self.has_moved or self.scenic < 0.5)
+        return not self.moored and (self.has_moved or not self.is_scenery)
 
     def expected(self, time_s: float) -> Floats:
         return (self.motion.expected(time_s) if self.under_way else self.motion.box).clip(0, 1)
@@ -67,11 +71,9 @@ class Track:
         """How far it may be from where it is expected, in its own lengths. A new track has no speed yet."""
         if not self.under_way:
             return LEAST_SLACK
-        return (
-            MOST_SLACK
-            if self.hits < 2
-            else min(LEAST_SLACK + 0.15 * (time_s - self.seen_s) * bool(self.misses), MOST_SLACK)
-        )
+        if self.hits < 2:
+            return MOST_SLACK
+        return min(LEAST_SLACK + 0.15 * (time_s - self.seen_s) * bool(self.misses), MOST_SLACK)
 
     def obstructs(self, other: "Track") -> bool:
         """It is in view, and its waterline is not clearly beyond the other's."""
@@ -179,7 +181,7 @@ def _link(
     slack = np.array([track.slack(time_s) for track in tracks])
     fit = affinity(expected, found.boxes, slack)
     # Or a pier's track would sail off with the next vessel, and a vessel's would stay behind on the pier.
-    unlike = np.array([track.scenic >= 0.5 for track in tracks])[:, None] != scenic
+    unlike = np.array([track.is_scenery for track in tracks])[:, None] != scenic
     fit *= (fit >= np.where(unlike, LEAST_SCENERY_AFFINITY, least)) * np.array(
         [1 if track.confirmed else 0.7 for track in tracks]
     )[:, None]

@@ -86,9 +86,10 @@ def train_identity(
         firsts = [sightings[0] for sightings in learning.values()]
         sample = sample_crops(firsts, material.fresh(Augmentation()).maker, ("whole",))
         identifier.eval().fit_texture(sample.to(accelerator.device))
-    one_each = (next(survey(stock(Augmentation()), dict([vessel]))) for vessel in islice(learning.items(), cohort.SIZE))
+    plain = stock(Augmentation())
+    one_each = (next(survey(plain, dict([vessel]))) for vessel in islice(learning.items(), cohort.SIZE))
     identifier.cohort.fit(torch.from_numpy(describe(identifier.eval(), one_each).descriptions.mcformer))
-    pairs, same = labelled_pairs(describe(identifier.eval(), survey(stock(Augmentation()), aside)))
+    pairs, same = labelled_pairs(describe(identifier.eval(), survey(plain, aside)))
     fused, baseline = (
         fit(pairs, same, len(aside), recipe.turning) for fit in (calibrate, calibrate_without_completion)
     )
