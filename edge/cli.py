@@ -8,18 +8,19 @@ from typing import Annotated
 
 import typer
 
+from edge.ais import cli as ais_commands
 from edge.errors import HullprintError
-from edge.program import new_app, run_program
+from edge.gallery.cli import app as gallery_app
+from edge.options import AsJson, BundleFolder, Config, Shared, State
+from edge.program import log_as_json, new_app, run_program
 from edge.publish import table
 
 app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
+app.add_typer(gallery_app, name="gallery")
 
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A site's settings, in YAML.")]
-BundleFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A model bundle, instead of the starter.")]
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
 Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class _Table:
@@ -41,35 +42,52 @@ def run(
         typer.Argument(metavar="[NAME=]SOURCE...", help="RTSP or HTTP URLs, video files, folders of frames, devices."),
     ] = None,
     config: Config = None,
-    state: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where the gallery and the outbox are kept.")
-    ] = None,
+    state: State = None,
+    gallery: Shared = None,
     models: BundleFolder = None,
     backend: Backend = None,
     mqtt: Mqtt = None,
     events: Events = None,
-    web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the HTTP API listens.")] = None,
-    no_web: Annotated[bool, typer.Option("--no-web", help="Serve no HTTP API.")] = False,
+    web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the console listens.")] = None,
+    no_web: Annotated[bool, typer.Option("--no-web", help="Serve no console and no HTTP API.")] = False,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
 ) -> None:
     """Watch cameras, and publish who passes. Without a broker, the embedded one is started on loopback."""
     from edge.camera.source import parse_argument
     from edge.config import read_site
     from edge.daemon import run_daemon
 
-    flags = {"state": state, "models": models, "backend": backend, "mqtt.url": mqtt, "web.address": web}
-    enabled = False if no_web else True if web else None
-    site = read_site(config, flags | {"web.enabled": enabled}, [parse_argument(one) for one in sources or ()])
+    flags: dict[str, object] = {
+        "state": state,
+        "models": models,
+        "backend": backend,
+        "mqtt.url": mqtt,
+        "web.address": web,
+    }
+    flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
+    if log_json:
+        log_as_json()
+    site = read_site(config, flags, [parse_argument(one) for one in sources or ()])
+    if site.log_format == "json":
+        log_as_json()
     if not site.cameras:
         raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
     run_daemon(site, events, _Table())
 
 
 @app.command()
-def demo(models: BundleFolder = None, backend: Backend = None, events: Events = None) -> None:
+def demo(
+    models: BundleFolder = None,
+    backend: Backend = None,
+    events: Events = None,
+    web: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Play it over and over, with the console there.")
+    ] = None,
+) -> None:
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.demo.show import run_demo
 
-    run_demo(models, backend, events, _Table())
+    run_demo(models, backend, events, web, _Table())
 
 
 @app.command()
@@ -169,6 +187,18 @@ def watch(
     with subscription(broker, _Table(tracks)):
         logging.getLogger(__name__).info("Listening to %s", broker)
         threading.Event().wait()
+
+
+@app.command()
+def schemas(folder: Path) -> None:
+    """Write the AsyncAPI document and the events' JSON Schemas into a folder."""
+    from edge.publish.schemas import write_schemas
+
+    write_schemas(folder)
+
+
+app.command()(ais_commands.ais)
+app.command()(ais_commands.pose)
 
 
 def main() -> None:

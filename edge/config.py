@@ -2,6 +2,7 @@
 
 import os
 import socket
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -48,6 +49,19 @@ Point = tuple[Share, Share]
 Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
 
 
+class Pose(Strict):
+    """Angles are in degrees."""
+
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+    height_m: PositiveFloat
+    heading: float = Field(ge=-360, le=360)
+    tilt: float = Field(0, gt=-90, lt=90)
+    roll: float = Field(0, gt=-90, lt=90)
+    field_of_view: float = Field(gt=0, lt=170)
+    centre: Point = (0.5, 0.5)
+
+
 class CameraSettings(Strict):
     name: Name
     source: Secret
@@ -59,6 +73,7 @@ class CameraSettings(Strict):
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}
+    pose: Pose | None = None
 
 
 class DetectSettings(Strict):
@@ -101,28 +116,51 @@ class MqttSettings(Strict):
     certificate_file: FilePath | None = None
     key_file: FilePath | None = None
     embedded_port: int = Field(1883, ge=0, le=65535)
+    home_assistant: bool = False
 
 
 class WebSettings(Strict):
     enabled: bool = True
     address: str = "127.0.0.1:8470"
     token: Secret | None = None
+    password: Secret | None = None
+
+
+class Limits(Strict):
+    waiting_events: PositiveInt = 2_000_000
+    least_free_mb: NonNegativeFloat = 200
+    passages: PositiveInt = 10_000_000
+    passage_days: PositiveFloat | None = None
+    pictures_mb: PositiveFloat = 5000
+    picture_days: PositiveFloat | None = 90
+
+
+class AisSettings(Strict):
+    source: str | None = None
+    start: datetime | None = None
+    day_first: bool | None = None
+    alive_s: PositiveFloat = 60
+    silent_s: PositiveFloat = 400
 
 
 class Site(Strict):
     node: Name = Field(default_factory=socket.gethostname)
     state: Folder = Field(default_factory=lambda: user_state_path("hullprint"))
+    gallery: Secret | None = None
     models: Folder | None = None
     trunk: Folder | None = None
     backend: Literal["auto", BackendName] = "auto"
     precision: Literal["auto", Precision] = "auto"
     threads: PositiveInt | None = None
+    log_format: Literal["text", "json"] = "text"
     cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
     detect: DetectSettings = DetectSettings()
     track: TrackSettings = TrackSettings()
     identity: IdentitySettings = IdentitySettings()
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings = WebSettings()
+    limits: Limits = Limits()
+    ais: AisSettings = AisSettings()
 
     @model_validator(mode="after")
     def _cameras_are_told_apart(self) -> Self:

@@ -1,146 +1,183 @@
-"""The rim around the pipeline: cameras in; the broker, the events file and the API out."""
+"""The rim around the pipeline: cameras in; the broker, the events file and the console out."""
 
 import json
 import logging
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from edge import systemd
 from edge.camera.feeds import Feeds
 from edge.camera.presence import Change
 from edge.camera.source import Source
 from edge.config import Site
+from edge.crew import Crew
 from edge.gallery.database import open_state
+from edge.journal import journal
 from edge.models.loading import Models
 from edge.pipeline import Pipeline
 from edge.publish.broker import embedded_broker
 from edge.publish.connection import BrokerAddress
+from edge.publish.events import topic
+from edge.publish.home_assistant import discovery
 from edge.publish.publisher import Publisher
+from edge.scout import Report
+from edge.upkeep import Upkeep
 from edge.web.server import claim_port, serving
 
 log = logging.getLogger(__name__)
 
+TICK_S = 0.5
 STATS_EVERY_S = 10
 
 
-def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]) -> None:
-    """Run until every source has ended, or until SIGINT or SIGTERM."""
+def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None], looped: bool = False) -> None:
+    """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end."""
     with ExitStack() as stack:
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
-        feeds = Feeds([Source.of(camera) for camera in site.cameras])
-        models, broker = Models(site, feeds.live), BrokerAddress.of(site.mqtt)
+        feeds = Feeds([Source.of(camera, looped) for camera in site.cameras])
+        models, broker, receiver, shared = Models(site, feeds.live), BrokerAddress.of(site.mqtt), None, None
+        if site.ais.source:
+            from edge.ais.receiver import Receiver
+
+            receiver = stack.enter_context(closing(Receiver(site, feeds)))
+        if site.gallery:
+            from edge.sharing.server import ServerAddress
+
+            shared = ServerAddress.of(site.gallery.get_secret_value())
         database = stack.enter_context(open_state(site.state))
         web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
-        tell = stack.enter_context(_journal(events_file, show))
+        tell = stack.enter_context(journal(events_file, show))
 
         pipeline = Pipeline(site, models.detector, models.describer, database, tell)
         log.info("%s", models)
         log.info("%d vessels known in %s", len(pipeline.gallery), site.state)
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
-        daemon = Daemon(site, feeds, pipeline, broker, models.backend.name)
+        daemon = Daemon(feeds, pipeline, broker, models.backend.name)
+        crew, registrar = daemon.crew, pipeline.registrar
+        stack.enter_context(crew.on_duty())
+        if receiver:
+            from edge.ais.witness import Witness
+
+            registrar.witness = Witness(site, receiver, pipeline.gallery, registrar.sentry)
+            crew.start("AIS", partial(receiver.listen, crew.stop))
+        if shared:
+            from edge.sharing.link import Link
+
+            registrar.link = Link(shared, site, models.describer.manifest.calibration_for(site.identity.completion))
+            crew.start("sharing", registrar.link.keep_up)
         if web_port:
-            stack.enter_context(serving(web_port, site.web, site.state, daemon.stats))
+            stack.enter_context(serving(web_port, pipeline, daemon.stats, crew))
         daemon.run()
 
 
 class Daemon:
-    def __init__(self, site: Site, feeds: Feeds, pipeline: Pipeline, broker: BrokerAddress, backend: str) -> None:
-        self._feeds, self._pipeline, self._backend = feeds, pipeline, backend
-        self._stop, self._started = threading.Event(), time.monotonic()
-        self._failure: Exception | None = None
-        self._publisher = Publisher(broker, site.node, site.state, self._fail)
+    def __init__(self, feeds: Feeds, pipeline: Pipeline, broker: BrokerAddress, backend: str) -> None:
+        self._feeds, self._pipeline, self._backend, self._site = feeds, pipeline, backend, pipeline.site
+        self.crew, self._upkeep, self._started = Crew(), Upkeep(pipeline), time.monotonic()
+        self._publisher = Publisher(broker, self._site.node, self._site.state, self.crew.fail)
         self._status = dict.fromkeys(pipeline.scouts, "offline")
 
     def run(self) -> None:
         for camera in self._status:
             self._set_status(camera, "offline")
+        if self._site.mqtt.home_assistant:
+            self._publisher.retain(*discovery(self._site.node, list(self._status)))
         self._publisher.start()
-        reporter = threading.Thread(target=self._report, name="stats", daemon=True)
-        reporter.start()
-        with _stopping_on_signals(self._stop), closing(self._feeds.read(self._pipeline.scouts, self._stop)) as reports:
-            for item in reports:
-                if isinstance(item, Change):
-                    self._pipeline.end_tracks(item.camera)
-                    self._set_status(item.camera, item.status)
-                else:
-                    self._pipeline.process(item)
-            if self._failure:  # without a farewell, so that the will tells subscribers
-                raise self._failure
-            self._stop.set()
-            for camera, status in self._status.items():
-                self._pipeline.end_tracks(camera)
-                self._set_status(camera, "ended" if status == "ended" else "offline")
-            reporter.join()
-            self._publisher.retain(json.dumps(self.stats()), "stats")
-            self._publisher.finish()
-        if self._failure:
-            raise self._failure
-        if waiting := len(self._pipeline.gallery.outbox):
-            log.warning("%d events wait for the next run: the broker has not taken them.", waiting)
+        keeper = self.crew.start("upkeep", self._keep_up)
+        systemd.notify("READY=1")
+        try:
+            with closing(self._feeds.read(self._pipeline.scouts, self.crew.stop)) as reports:
+                for item in reports:
+                    self._take(item)
+        finally:
+            self.crew.stop.set()
+            keeper.join()
+        self.crew.raise_failure()  # without a farewell, so that the will tells subscribers
+        systemd.notify("STOPPING=1")
+        self._leave()
+        self.crew.raise_failure()
 
     def stats(self) -> dict[str, Any]:
         """Safe to call from any thread."""
+        pipeline, upkeep = self._pipeline, self._upkeep
+        link, witness = pipeline.registrar.link, pipeline.registrar.witness
         cameras = {
-            name: {"status": self._status[name], "frames": self._pipeline.frames[name], "tracks": len(visits)}
+            name: {"status": self._status[name], "frames": pipeline.frames[name], "tracks": len(visits)}
             | {"dropped_frames": self._feeds.dropped[name]}
-            for name, visits in self._pipeline.visits.items()
+            for name, visits in pipeline.visits.items()
         }
+        problems = [
+            upkeep.obstacle,
+            self._publisher.problem,
+            link and link.problem,
+            *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
+            *(f"Camera {name} is stuck." for name in self._feeds.stuck()),
+        ]
         return {
-            "healthy": self._publisher.connected and "offline" not in self._status.values(),
+            "healthy": not any(problems),
+            "problems": list(filter(None, problems)),
+            "deciding": not upkeep.obstacle,
+            "node": self._site.node,
             "uptime_s": round(time.monotonic() - self._started),
             "broker_connected": self._publisher.connected,
+            "gallery_connected": link and not link.problem,
             "backend": self._backend,
+            "model_id": pipeline.describer.model_id,
             "overloaded": self._feeds.overloaded,
-            "vessels": len(self._pipeline.gallery),
+            "vessels": upkeep.vessels,
+            "waiting_events": upkeep.waiting_events,
+            "free_mb": upkeep.free_mb,
+            "clock_jumps": upkeep.clock_jumps,
             "cameras": cameras,
+            "ais": witness and witness.stats(),
         }
 
+    def _take(self, item: Report | Change) -> None:
+        if isinstance(item, Change):
+            self._pipeline.end_tracks(item.camera)
+            self._set_status(item.camera, item.status)
+            return
+        while not self._upkeep.has_room():
+            if self._feeds.live:  # a recording can wait
+                return self._pipeline.end_tracks(item.frame.camera)
+            if self.crew.stop.wait(TICK_S):
+                return
+        self._pipeline.process(item)
+
+    def _keep_up(self) -> None:
+        """A tick needs the pipeline's turn, so the watchdog hears nothing from a pipeline that hangs."""
+        report_s = time.monotonic() + STATS_EVERY_S
+        while not self.crew.stop.wait(TICK_S):
+            self._upkeep.tick()
+            if not self._feeds.stuck():
+                systemd.notify("WATCHDOG=1")
+            if time.monotonic() >= report_s:
+                report_s = time.monotonic() + STATS_EVERY_S
+                self._report()
+
+    def _leave(self) -> None:
+        for camera, status in self._status.items():
+            self._pipeline.end_tracks(camera)
+            self._set_status(camera, "ended" if status == "ended" else "offline")
+        if link := self._pipeline.registrar.link:
+            link.finish()
+        self._upkeep.tick()
+        self._report()
+        self._publisher.finish()
+        with self._pipeline.turn:
+            if waiting := len(self._pipeline.gallery.outbox):
+                log.warning("%d events wait for the next run: the broker has not taken them.", waiting)
+
     def _report(self) -> None:
-        while not self._stop.wait(STATS_EVERY_S):
-            self._publisher.retain(json.dumps(self.stats()), "stats")
+        self._publisher.retain(topic(self._site.node, "stats"), json.dumps(self.stats()))
 
     def _set_status(self, camera: str, status: str) -> None:
         if status != self._status[camera]:
             log.info("Camera %s: %s", camera, status)
         self._status[camera] = status
-        self._publisher.retain(status, camera, "status")
-
-    def _fail(self, error: Exception) -> None:
-        self._failure = error
-        self._stop.set()
-
-
-@contextmanager
-def _journal(path: Path | None, show: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-    if not path:
-        yield show
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8", buffering=1) as lines:
-
-        def append(event: str) -> None:
-            lines.write(event + "\n")
-            show(event)
-
-        yield append
-
-
-@contextmanager
-def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    """The first signal ends the run cleanly. A second ends it at once; nothing stored is lost either way."""
-
-    def handle(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        threading.Thread(target=stop.set).start()  # the interrupted code may hold the event's lock
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        self._publisher.retain(topic(self._site.node, camera, "status"), status)

@@ -14,6 +14,10 @@ class HullprintError(Exception):
         return " ".join(f"{cause.rstrip('.')}. {remedy}".split())
 
 
+class NotFoundError(HullprintError):
+    pass
+
+
 def explain(error: ValidationError) -> str:
     """Name each setting at fault, without its value, which may be a secret."""
     faults = []

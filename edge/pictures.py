@@ -1,8 +1,10 @@
-"""Still pictures on disk. Every picture in Hullprint is an RGB array of bytes, rows first."""
+"""Still pictures. Every picture in Hullprint is an RGB array of bytes, rows first."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
 
+import cv2
 import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ Picture = NDArray[np.uint8]
 Floats = NDArray[np.floating]
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 
 
 def is_picture(path: Path) -> bool:
@@ -21,10 +24,17 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and path.is_file()
 
 
-def read_picture(path: Path, mode: str = "RGB") -> Picture:
+def as_jpeg(picture: Picture, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float = float("inf")) -> Picture:
     """The picture the right way up, in Pillow's `mode`."""
+    path, formats = (source, None) if isinstance(source, Path) else ("The upload", UPLOAD_FORMATS)
     try:
-        with Image.open(path) as stored:
+        with Image.open(source, formats=formats) as stored:
+            if stored.width * stored.height > most_pixels:
+                raise HullprintError(f"{path} has over {most_pixels / 1e6:.0f} million pixels", "Give a smaller one.")
             upright = ImageOps.exif_transpose(stored)
             if upright.mode.startswith("I;16"):  # Pillow would clip these to white
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))

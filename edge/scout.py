@@ -36,7 +36,7 @@ class Report:
 
 class Scout:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
-        self._camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
+        self.camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
         self._lookout, self._scenery = Lookout(detector, site.track.keep_score, site.detect.sweep_s), Scenery()
         self._shortest_step_s = 1 / site.detect.rate_hz
         self._longest_step_s = max(1 / site.detect.idle_rate_hz, self._shortest_step_s)
@@ -58,7 +58,7 @@ class Scout:
             log.warning("Skipped: %s", error.args[0])
             return Report(item, [], [])
         tracks, now_s = self._tracker.tracks, item.stream_s
-        found = unmasked(self._lookout(item, _expected(filter(_needs_a_look, tracks), now_s)), self._camera)
+        found = unmasked(self._lookout(item, _expected(filter(_needs_a_look, tracks), now_s)), self.camera)
         self._scenery.update(glance, _expected((one for one in tracks if one.under_way), now_s))
         if tracks and self._scenery.upset:
             self._tracker.pan(self._panning.measure(glance, found.boxes))

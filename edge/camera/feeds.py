@@ -7,6 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
+from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 from edge.camera.frame import Frame
@@ -18,6 +19,7 @@ from edge.camera.source import Source
 AHEAD = 6  # results that a recording may have waiting
 OVERLOAD_MEMORY_S = 15
 POLL_S = 0.2
+STUCK_S = 120  # on one frame
 
 Result = TypeVar("Result", covariant=True)
 
@@ -36,9 +38,29 @@ class Feeds:
         for source in sources:
             check_decoder(source.camera)
         self.sources, self.live = sources, any(source.live for source in sources)
+        self.paced = self.live
         self.recordings = {source.camera.name: read_frames(source) for source in sources if not source.live}
         self.dropped: Counter[str] = Counter()  # frames that were due, and replaced before their turn came
         self._dropped_at = -math.inf
+        self._busy_since: dict[str, float] = {}
+
+    @cached_property
+    def _started(self) -> float:
+        return time.monotonic()
+
+    def clock_s(self) -> float:
+        """The clock that live cameras share. It starts when it is first read."""
+        started = self._started
+        return time.monotonic() - started
+
+    def work(self, worker: Worker[Result], item: Frame | Change) -> Result:
+        self._busy_since[item.camera] = time.monotonic()
+        result = worker(item)
+        self._busy_since[item.camera] = math.inf
+        return result
+
+    def stuck(self) -> list[str]:
+        return [camera for camera, since in self._busy_since.copy().items() if time.monotonic() - since > STUCK_S]
 
     @property
     def overloaded(self) -> bool:
@@ -51,7 +73,7 @@ class Feeds:
     def read(self, workers: Mapping[str, Worker[Result]], stop: threading.Event) -> Generator[Result, None, None]:
         reading = _Reading(self, workers)
         try:
-            for result in reading.as_they_come(stop) if self.live else reading.in_step():
+            for result in reading.as_they_come(stop) if self.paced else reading.in_step():
                 if stop.is_set():
                     return
                 yield result
@@ -62,7 +84,7 @@ class Feeds:
 class _Reading(Generic[Result]):
     def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]]) -> None:
         self._feeds, self._workers = feeds, workers
-        self._over, self._started = threading.Event(), time.monotonic()
+        self._over, self._clock_s = threading.Event(), feeds.clock_s
         self._failure: Exception | None = None
         self._wakers: list[Callable[[], None]] = []
         self._working: list[threading.Thread] = []
@@ -72,7 +94,7 @@ class _Reading(Generic[Result]):
 
         def work(camera: str, results: Handover[tuple[float, Result]]) -> None:
             for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
-                results.put((item.clock_s, self._workers[camera](item)))
+                results.put((item.clock_s, self._feeds.work(self._workers[camera], item)))
             results.close()
 
         lanes = {camera: Handover[tuple[float, Result]](AHEAD) for camera in self._feeds.recordings}
@@ -89,7 +111,7 @@ class _Reading(Generic[Result]):
 
         def work(camera: str, latest: Handover[Frame | Change], taken: threading.Semaphore) -> None:
             for item in latest:
-                results.put((self._workers[camera](item), taken))
+                results.put((self._feeds.work(self._workers[camera], item), taken))
                 taken.acquire()
                 if self._over.is_set():
                     return
@@ -99,7 +121,7 @@ class _Reading(Generic[Result]):
             self._wakers += [latest.close, taken.release]
             self._working.append(self._start(work, source.camera.name, latest, taken))
             self._start(self._receive, source.camera.name, source, latest)  # not waited for: a read can take 10 s
-        while not stop.is_set():
+        while not stop.is_set() and any(thread.is_alive() for thread in self._working):
             self._raise_failure()
             try:
                 result, taken = results.get(timeout=POLL_S)
@@ -107,6 +129,7 @@ class _Reading(Generic[Result]):
                 continue
             taken.release()
             yield result
+        self._raise_failure()
 
     def end(self) -> None:
         self._wake_all()
@@ -118,7 +141,7 @@ class _Reading(Generic[Result]):
             for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
                 self._over.wait(item.clock_s - self._clock_s())
                 latest.put(item)
-            return
+            return latest.close()
         for item in self._claimed(reconnecting(source, self._clock_s, self._over)):
             if latest.put_over(item, _frame_after_frame):
                 self._feeds.note_drop(camera)
@@ -149,9 +172,6 @@ class _Reading(Generic[Result]):
     def _raise_failure(self) -> None:
         if self._failure:
             raise self._failure
-
-    def _clock_s(self) -> float:
-        return time.monotonic() - self._started
 
 
 def _frame_after_frame(waiting: Frame | Change, newer: Frame | Change) -> bool:

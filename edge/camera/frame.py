@@ -31,6 +31,12 @@ class Frame:
         return np.asarray(self._pixels)
 
     @property
+    def aspect(self) -> float:
+        if isinstance(decoded := self._pixels, av.VideoFrame):
+            return (decoded.width / decoded.height) ** (-1 if round(decoded.rotation / 90) % 2 else 1)
+        return self.picture.shape[1] / self.picture.shape[0]
+
+    @property
     def glance(self) -> Picture:
         """Small and grey. A decoder has the grey picture already."""
         if self._glance is None:

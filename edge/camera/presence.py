@@ -49,7 +49,7 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
                     pause_s, told = FIRST_RETRY_S, None
                     yield Change(name, "online")
                 frame.stream_s = last_s = offset_s + frame.stream_s
-                if source.in_segments:  # or all but the last frame of each would be dropped
+                if source.needs_pacing:  # or all but the last frame of each would be dropped
                     stop.wait(last_s - clock_s())
                 frame.clock_s = clock_s()
                 yield frame

@@ -108,7 +108,7 @@ def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
     timeline, count = Timeline(LONGEST_LIVE_STEP_S if source.live else np.inf), 0
     with container:
         try:
-            for frame, sound in _frames_and_soundness(container):
+            for frame, sound in (_looped if source.kind == "loop" else _frames_and_soundness)(container):
                 if max(frame.width, frame.height) > LARGEST_SIDE_PX:
                     raise HullprintError(
                         f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream."
@@ -126,6 +126,12 @@ def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
             log.warning("%s ends early (%s)", source.shown, reason)
     if not count:
         raise HullprintError(f"{source.shown} gave no frame that could be decoded", VIDEO_REMEDY)
+
+
+def _looped(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:
+    while True:
+        yield from _frames_and_soundness(container)
+        container.seek(0)
 
 
 def _frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:

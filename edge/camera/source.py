@@ -44,21 +44,22 @@ def split_url(url: str, schemes: tuple[str, ...], whose: str) -> SplitResult:
 @dataclass(frozen=True)
 class Source:
     camera: CameraSettings
-    kind: Literal["recording", "folder", "stream", "device"]
+    kind: Literal["recording", "folder", "stream", "device", "loop"]
     address: str = field(repr=False)
     shown: str
 
     @property
     def live(self) -> bool:
-        return self.kind in ("stream", "device")
+        return self.kind in ("stream", "device", "loop")
 
     @property
-    def in_segments(self) -> bool:
-        """HLS: seconds of video arrive at once."""
-        return self.address.partition("?")[0].lower().endswith(".m3u8")
+    def needs_pacing(self) -> bool:
+        """Seconds of video arrive at once, as in HLS."""
+        return self.kind == "loop" or self.address.partition("?")[0].lower().endswith(".m3u8")
 
     @classmethod
-    def of(cls, camera: CameraSettings) -> Self:
+    def of(cls, camera: CameraSettings, looped: bool = False) -> Self:
+        """A `looped` file stands in for a live camera."""
         given = camera.source.get_secret_value()
         if "://" in given:
             return cls._of_url(camera, split_url(given, SCHEMES, f"Camera {camera.name}'s"))
@@ -69,7 +70,9 @@ class Source:
             shown = given.rpartition("@")[2]  # it may be a URL, password and all, that lacks its scheme
             raise HullprintError(f"{shown} does not exist", "Give a video file, a folder of frames, a device or a URL.")
         # Absolute, so that FFmpeg cannot take the start of a name such as `12:30.mp4` for a protocol.
-        return cls(camera, "folder" if path.is_dir() else "recording", str(path.absolute()), given)
+        return cls(
+            camera, "folder" if path.is_dir() else "loop" if looped else "recording", str(path.absolute()), given
+        )
 
     @classmethod
     def _of_url(cls, camera: CameraSettings, url: SplitResult) -> Self:

@@ -15,17 +15,20 @@ from edge.publish.subscriber import subscription
 log = logging.getLogger(__name__)
 
 
-def run_demo(models: Path | None, backend: str | None, events_file: Path | None, show: Callable[[bytes], None]) -> None:
+def run_demo(
+    models: Path | None, backend: str | None, events_file: Path | None, web: str | None, show: Callable[[bytes], None]
+) -> None:
     """It has a gallery and a port of its own, so a daemon on the same machine is not disturbed."""
     log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
     with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
         for name, camera in CAMERAS.items():
             film(camera, Path(folder, f"{name}.mp4"))
         with subscription(broker, show):
-            run_daemon(_site(Path(folder), models, backend, broker), events_file, lambda _event: None)
+            site = _site(Path(folder), models, backend, broker, web)
+            run_daemon(site, events_file, lambda _event: None, looped=bool(web))
 
 
-def _site(folder: Path, models: Path | None, backend: str | None, broker: BrokerAddress) -> Site:
-    flags = {"node": "synthetic-demo", "state": folder, "models": models, "mqtt.url": str(broker), "web.enabled": False}
+def _site(folder: Path, models: Path | None, backend: str | None, broker: BrokerAddress, web: str | None) -> Site:
+    flags = {"node": "synthetic-demo", "state": folder, "models": models, "mqtt.url": str(broker)}
     cameras = [{"name": name, "source": str(folder / f"{name}.mp4")} for name in CAMERAS]
-    return read_site(None, flags | {"backend": backend}, cameras)
+    return read_site(None, flags | {"backend": backend, "web.enabled": bool(web), "web.address": web}, cameras)

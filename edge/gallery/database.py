@@ -2,77 +2,67 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from edge.errors import HullprintError
+from edge.gallery.schema import MIGRATIONS
 
 FILE_NAME = "hullprint.sqlite"
-
-# Script n takes the schema from version n to n + 1. Released scripts never change.
-MIGRATIONS = (
-    """
-    CREATE TABLE vessels (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        enrolled_at TEXT NOT NULL,
-        merged_into TEXT REFERENCES vessels (id)
-    );
-    CREATE TABLE views (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        vessel_id TEXT NOT NULL REFERENCES vessels (id),
-        track_id TEXT NOT NULL UNIQUE,
-        model_id TEXT NOT NULL,
-        search_key BLOB NOT NULL,
-        description BLOB NOT NULL
-    );
-    CREATE INDEX views_by_vessel ON views (vessel_id);
-    CREATE TABLE crops (
-        view_id INTEGER NOT NULL REFERENCES views (id) ON DELETE CASCADE,
-        position INTEGER NOT NULL,
-        placement TEXT NOT NULL,
-        jpeg BLOB NOT NULL,
-        PRIMARY KEY (view_id, position)
-    );
-    CREATE TABLE sightings (
-        track_id TEXT PRIMARY KEY,
-        vessel_id TEXT REFERENCES vessels (id),
-        camera TEXT NOT NULL,
-        run TEXT NOT NULL,
-        first_s REAL NOT NULL,
-        last_s REAL NOT NULL,
-        first_at TEXT NOT NULL,
-        last_at TEXT NOT NULL,
-        ended INTEGER NOT NULL,
-        data TEXT NOT NULL
-    );
-    CREATE INDEX sightings_by_vessel ON sightings (vessel_id, last_at);
-    CREATE INDEX sightings_by_camera ON sightings (run, camera, last_s);
-    CREATE INDEX open_sightings ON sightings (ended) WHERE NOT ended;
-    CREATE TABLE outbox (
-        sequence INTEGER PRIMARY KEY AUTOINCREMENT,
-        topic TEXT NOT NULL,
-        event TEXT NOT NULL,
-        released INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX unreleased_events ON outbox (released) WHERE NOT released;
-    """,
-)
+RESTORE = "Restore it with `hullprint gallery restore BACKUP`, or move it away to start afresh."
+CHECKED_AT_START = 512 << 20  # bytes; checking a larger file would leave the cameras unwatched for too long
+LOG_KEPT = 16 << 20
 
 
 def connect(state: Path) -> sqlite3.Connection:
-    """A connection for one thread."""
-    connection = sqlite3.connect(state / FILE_NAME, timeout=60, isolation_level="IMMEDIATE")
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = FULL")
+    """A connection for one thread at a time."""
+    connection = sqlite3.connect(state / FILE_NAME, timeout=60, isolation_level="IMMEDIATE", check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    for setting in ("foreign_keys = ON", "synchronous = FULL", f"journal_size_limit = {LOG_KEPT}"):
+        connection.execute(f"PRAGMA {setting}")
     return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """No other connection writes between what this one reads and what it writes. An inner one is part of the outer."""
+    if connection.in_transaction:
+        yield
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
 
 
 @contextmanager
 def open_state(state: Path) -> Iterator[sqlite3.Connection]:
     """Claim a state folder for one daemon, and bring its schema up to date."""
+    with claimed(state), explained(state / FILE_NAME), closing(connect(state)) as connection:
+        if (state / FILE_NAME).stat().st_size <= CHECKED_AT_START:
+            check(connection, state / FILE_NAME)
+        migrate(connection, state)
+        yield connection
+
+
+@contextmanager
+def visit_state(state: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open a state folder, whether or not a daemon is using it."""
+    if create:
+        state.mkdir(parents=True, exist_ok=True)
+    elif not (state / FILE_NAME).is_file():
+        raise HullprintError(f"{state} holds no gallery", "Give the daemon's --state or --config.")
+    with explained(state / FILE_NAME), closing(connect(state)) as connection:
+        if version_of(connection, state) < len(MIGRATIONS):
+            with claimed(state):  # an earlier release must not have it changed under its feet
+                migrate(connection, state)
+        yield connection
+
+
+@contextmanager
+def claimed(state: Path) -> Iterator[None]:
     state.mkdir(parents=True, exist_ok=True)
     lock = FileLock(state / "hullprint.lock")
     try:
@@ -80,28 +70,46 @@ def open_state(state: Path) -> Iterator[sqlite3.Connection]:
     except Timeout:
         raise HullprintError(f"Another Hullprint is using {state}", "Stop it, or give another --state.") from None
     try:
-        connection = connect(state)
-        try:
-            _migrate(connection, state)
-            yield connection
-        finally:
-            connection.close()
-    except sqlite3.DatabaseError as error:
-        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-        remedy = (
-            "Restore it from a backup, or move it away to start afresh."
-            if damaged
-            else "Check the disk's free space and permissions."
-        )
-        raise HullprintError(f"{state / FILE_NAME}: {error}", remedy) from None
+        yield
     finally:
         lock.release()
 
 
-def _migrate(connection: sqlite3.Connection, state: Path) -> None:
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > len(MIGRATIONS):
-        raise HullprintError(f"{state} was written by a later Hullprint", "Upgrade Hullprint.")
+@contextmanager
+def explained(path: Path, if_damaged: str = RESTORE) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise HullprintError(f"{path} is damaged ({error})", if_damaged) from None
+        if isinstance(error, sqlite3.OperationalError):
+            raise HullprintError(f"{path}: {error}", "Check the disk's free space and permissions.") from None
+        raise
+
+
+def check(connection: sqlite3.Connection, path: Path, remedy: str = RESTORE) -> None:
+    if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise HullprintError(f"{path} is damaged ({finding.splitlines()[-1]})", remedy)
+
+
+def version_of(connection: sqlite3.Connection, place: Path) -> int:
+    if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > len(MIGRATIONS):
+        raise HullprintError(f"{place} was written by a later Hullprint", "Upgrade Hullprint.")
+    return version
+
+
+def migrate(connection: sqlite3.Connection, state: Path) -> None:
+    version = version_of(connection, state)
     connection.execute("PRAGMA journal_mode = WAL")
     for reached, script in enumerate(MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
+
+
+def fact(connection: sqlite3.Connection, name: str, default: Any = None) -> Any:
+    row = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else default
+
+
+def note_facts(connection: sqlite3.Connection, **facts: str | float) -> None:
+    with transaction(connection):
+        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())

@@ -1,140 +1,130 @@
-"""The known vessels, each with a few diverse views."""
+"""The known vessels, and all that is stored with them."""
 
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
+from typing import Any
 from uuid import uuid4
 
-import cv2
-import numpy as np
-import safetensors.numpy
-from tqdm import tqdm
-
-from edge.fuse.description import Descriptions
-from edge.gallery.index import Index
+from edge.config import IdentitySettings
+from edge.gallery.database import fact, transaction
+from edge.gallery.evidence import Evidence
 from edge.gallery.outbox import Outbox
 from edge.gallery.sightings import Sightings
-from edge.publish.events import timestamp
-from edge.window.crop import Crop, Placement
-
-JPEG_QUALITY = 90
+from edge.gallery.views import Views
+from edge.publish.events import MergeData, timestamp
 
 
 @dataclass(frozen=True)
-class View:
-    id: int
-    vessel_id: str
-    description: Descriptions
+class Vessel:
+    id: str
+    enrolled_at: str
+    name: str | None
+    notes: str
+    apart: str  # JSON
+    mmsi: int | None
+    ais_name: str | None
+    ship_type: str | None
+
+    @property
+    def known_as(self) -> str | None:
+        return self.name or self.ais_name
+
+    def as_announced(self) -> dict[str, Any]:
+        return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.ship_type}
+
+
+COLUMNS = tuple(field.name for field in fields(Vessel))
+DETAILS = COLUMNS[2:]
 
 
 class Gallery:
-    """Changes are part of the caller's transaction. If that fails the index is stale, so the daemon stops."""
+    """Any process may have one. It goes by the node and the model that the daemon last ran with.
 
-    def __init__(
-        self, connection: sqlite3.Connection, node: str, model_id: str, describe: Callable[[list[Crop]], Descriptions]
-    ) -> None:
-        self._sql, self._model_id = connection, model_id
-        self.sightings, self.outbox = Sightings(connection), Outbox(connection, node)
-        self._describe_again(describe)
-        self._size: int = connection.execute("SELECT count(*) FROM vessels WHERE merged_into IS NULL").fetchone()[0]
-        self._index = Index()
-        for view, key in connection.execute("SELECT id, search_key FROM views"):
-            self._index.add(view, np.frombuffer(key, "<f2"))
+    Changes are part of the caller's transaction.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, default_node: str = "") -> None:
+        self.sql = connection
+        self.node: str = fact(connection, "node", default_node)
+        self.model_id: str = fact(connection, "model_id", "none")
+        self.views = Views(connection, self.model_id, fact(connection, "most_views", IdentitySettings().most_views))
+        self.sightings, self.outbox = Sightings(connection), Outbox(connection, self.node)
+        self.evidence = Evidence(connection)
 
     def __len__(self) -> int:
-        return self._size
+        return int(fact(self.sql, "vessels"))
 
-    def enrol(self) -> str:
-        vessel_id = str(uuid4())
-        self._sql.execute("INSERT INTO vessels (id, enrolled_at) VALUES (?, ?)", (vessel_id, timestamp()))
-        self._size += 1
-        return vessel_id
+    def __bool__(self) -> bool:
+        return True
 
-    def by_age(self, vessels: Sequence[str]) -> list[str]:
-        return sorted(
-            vessels, key=lambda one: self._sql.execute("SELECT number FROM vessels WHERE id = ?", (one,)).fetchone()
+    def transaction(self) -> AbstractContextManager[None]:
+        return transaction(self.sql)
+
+    def vessel(self, vessel_id: str | None) -> Vessel | None:
+        """The vessel that has this id, or has taken it over."""
+        row = self.sql.execute(
+            f"""SELECT {", ".join(COLUMNS)} FROM vessels
+                WHERE id = (SELECT coalesce(merged_into, id) FROM vessels WHERE id = ?)""",
+            (vessel_id,),
+        ).fetchone()
+        return Vessel(*row) if row else None
+
+    def enrol(self, vessel_id: str | None = None, enrolled_at: str | None = None) -> str:
+        row = vessel_id or str(uuid4()), enrolled_at or timestamp()
+        self.sql.execute("INSERT INTO vessels (id, enrolled_at) VALUES (?, ?)", row)
+        return row[0]
+
+    def edit(self, vessel_id: str, **details: str | int | None) -> None:
+        assert set(details) <= set(DETAILS)
+        changes = ", ".join(f"{name} = :{name}" for name in details)
+        self.sql.execute(f"UPDATE vessels SET {changes} WHERE id = :id", details | {"id": vessel_id})
+
+    def merge(self, first: str, second: str) -> str:
+        """Returns the id that stays. That is the older, so that every node, in whatever order, comes to the same."""
+        pair = filter(None, map(self.vessel, (first, second)))
+        kept, gone = sorted(pair, key=lambda one: (one.enrolled_at, one.id))
+        if kept.id == gone.id:
+            return kept.id
+        other_name = f"Also named {gone.name}" if kept.name and gone.name not in (None, kept.name) else ""
+        transmitter = kept if kept.mmsi else gone
+        self.edit(
+            kept.id,
+            name=kept.name or gone.name,
+            notes="\n".join(dict.fromkeys(filter(None, (kept.notes, gone.notes, other_name)))),
+            apart=json.dumps(sorted((self.apart_from(kept.id) | self.apart_from(gone.id)) - {kept.id, gone.id})),
+            **{name: getattr(transmitter, name) for name in ("mmsi", "ais_name", "ship_type")},
         )
-
-    def merge(self, absorbed: str, survivor: str, most_views: int) -> None:
-        for table in ("views", "sightings"):
-            self._sql.execute(f"UPDATE {table} SET vessel_id = ? WHERE vessel_id = ?", (survivor, absorbed))
-        self._sql.execute("UPDATE vessels SET merged_into = ? WHERE ? IN (id, merged_into)", (survivor, absorbed))
-        self._size -= 1
-        self._thin(survivor, most_views)
-
-    def nearest_views(self, query: Descriptions, count: int, excluded: set[str]) -> list[View]:
-        barred = {
-            view
-            for one in excluded
-            for (view,) in self._sql.execute("SELECT id FROM views WHERE vessel_id = ?", (one,))
-        }
-        nearest = [
-            view for view in self._index.nearest(query.search_keys()[0], count + len(barred)) if view not in barred
-        ]
-        return [self._views("id", view)[0] for view in nearest[:count]]
-
-    def views_of(self, vessel_id: str) -> list[View]:
-        return self._views("vessel_id", vessel_id)
-
-    def keep_view(self, vessel_id: str, track_id: str, description: Descriptions, crops: list[Crop], most: int) -> None:
-        """A track gives at most one view: a better window replaces its earlier one."""
-        self.withdraw_view(track_id)
-        key, packed = _packed(description)
-        row = (vessel_id, track_id, self._model_id, key, packed)
-        ((view,),) = self._sql.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", row).fetchall()
-        for position, crop in enumerate(crops):
-            _, jpeg = cv2.imencode(".jpg", crop.picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-            self._sql.execute(
-                "INSERT INTO crops VALUES (?, ?, ?, ?)",
-                (view, position, json.dumps(asdict(crop.placement)), jpeg.tobytes()),
-            )
-        self._index.add(view, np.frombuffer(key, "<f2"))
-        self._thin(vessel_id, most)
-
-    def withdraw_view(self, track_id: str) -> None:
-        for view in self._views("track_id", track_id):
-            self._drop(view)
-
-    def _thin(self, vessel_id: str, most: int) -> None:
-        """Of the two most alike views the later goes, so a vessel's first view always stays."""
-        views = self.views_of(vessel_id)
-        while len(views) > most:
-            keys = Descriptions.joined([view.description for view in views]).search_keys()
-            likeness = np.where(np.tri(len(views), k=-1, dtype=bool), keys @ keys.T, -np.inf)
-            self._drop(views.pop(int(likeness.max(1).argmax())))
-
-    def _drop(self, view: View) -> None:
-        self._sql.execute("DELETE FROM views WHERE id = ?", (view.id,))
-        self._index.remove(view.id)
-
-    def _views(self, column: str, value: object) -> list[View]:
-        rows = self._sql.execute(
-            f"SELECT id, vessel_id, description FROM views WHERE {column} = ? ORDER BY id", (value,)
+        for table in ("views", "sightings", "corrections"):
+            self.sql.execute(f"UPDATE {table} SET vessel_id = ? WHERE vessel_id = ?", (kept.id, gone.id))
+        self.sql.execute("UPDATE vessels SET merged_into = ?1 WHERE id = ?2 OR merged_into = ?2", (kept.id, gone.id))
+        self.sql.execute(
+            "UPDATE OR REPLACE watchlist SET key = ? WHERE kind = 'vessel' AND key = ?", (kept.id, gone.id)
         )
-        return [View(view, vessel, _unpacked(packed)) for view, vessel, packed in rows]
+        self.views.thin(kept.id)
+        self.outbox.add("vessel.merged", MergeData(from_vessel_id=gone.id, vessel_id=kept.id))
+        return kept.id
 
-    def _describe_again(self, describe: Callable[[list[Crop]], Descriptions]) -> None:
-        """Two models' descriptions cannot be compared. Each view is committed alone, so this can be interrupted."""
-        stale = self._sql.execute("SELECT id FROM views WHERE model_id != ?", (self._model_id,)).fetchall()
-        for (view,) in tqdm(stale, "describing the gallery with the new model", disable=not stale):
-            rows = self._sql.execute("SELECT jpeg, placement FROM crops WHERE view_id = ? ORDER BY position", (view,))
-            crops = [
-                Crop(
-                    np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)),
-                    Placement(**json.loads(placement)),
-                )
-                for jpeg, placement in rows
-            ]
-            row = (self._model_id, *_packed(describe(crops)), view)
-            with self._sql:
-                self._sql.execute("UPDATE views SET model_id = ?, search_key = ?, description = ? WHERE id = ?", row)
+    def apart_from(self, vessel_id: str) -> set[str]:
+        """The vessels that an operator has said it is not."""
+        vessel = self.vessel(vessel_id)
+        return {other.id for other in map(self.vessel, json.loads(vessel.apart) if vessel else ()) if other}
 
+    def hold_apart(self, first: str, second: str, held: bool = True) -> None:
+        for one, other in ((first, second), (second, first)):
+            others = self.apart_from(one) - {other} | ({other} if held else set())
+            self.edit(one, apart=json.dumps(sorted(others)))
 
-def _packed(description: Descriptions) -> tuple[bytes, bytes]:
-    arrays = {name: np.ascontiguousarray(array, np.float16) for name, array in description.arrays().items()}
-    return description.search_keys().astype("<f2").tobytes(), safetensors.numpy.save(arrays)
-
-
-def _unpacked(packed: bytes) -> Descriptions:
-    return Descriptions(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load(packed).items()})
+    def forget(self, vessel_id: str) -> None:
+        """A track that is still in view goes on without an identity."""
+        for statement in (
+            "DELETE FROM evidence WHERE track_id IN (SELECT track_id FROM sightings WHERE vessel_id = ?1)",
+            "UPDATE sightings SET vessel_id = NULL, verdict = NULL, confirmed = 1 WHERE vessel_id = ?1 AND NOT ended",
+            "DELETE FROM sightings WHERE vessel_id = ?1",
+            "DELETE FROM views WHERE vessel_id = ?1",
+            "DELETE FROM corrections WHERE vessel_id = ?1",
+            "DELETE FROM watchlist WHERE kind = 'vessel' AND key = ?1",
+            "DELETE FROM vessels WHERE id = ?1 OR merged_into = ?1",
+        ):
+            self.sql.execute(statement, (vessel_id,))

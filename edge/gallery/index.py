@@ -30,6 +30,8 @@ class Index:
         self._views.append(view)
 
     def remove(self, view: int) -> None:
+        if view not in self._row:
+            return
         row, last = self._row.pop(view), self._views.pop()
         if last != view:
             end = len(self._views)

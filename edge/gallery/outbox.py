@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
-from edge.publish.events import MergeData, TrackData, addressed
+from edge.gallery.database import fact, transaction
+from edge.publish.events import Data, addressed
 
 
 class Letter(NamedTuple):
@@ -18,9 +19,9 @@ class Outbox:
         self._sql, self._node = connection, node
 
     def __len__(self) -> int:
-        return int(self._sql.execute("SELECT count(*) FROM outbox").fetchone()[0])
+        return int(fact(self._sql, "waiting_events"))
 
-    def add(self, kind: str, data: TrackData | MergeData) -> None:
+    def add(self, kind: str, data: Data) -> None:
         """Part of the caller's transaction."""
         topic, event = addressed(self._node, kind, data)
         self._sql.execute("INSERT INTO outbox (topic, event) VALUES (?, ?)", (topic, event.model_dump_json()))
@@ -31,11 +32,12 @@ class Outbox:
         After a kill between the two, `tell` sees the event again at the next start.
         """
         # The plus keeps SQLite on the small index of unreleased events, however long the backlog.
-        if events := self._sql.execute("SELECT event FROM outbox WHERE NOT released ORDER BY +sequence").fetchall():
-            for (event,) in events:
+        query = "SELECT sequence, event FROM outbox WHERE NOT released ORDER BY +sequence"
+        if events := self._sql.execute(query).fetchall():
+            for _, event in events:
                 tell(event)
-            with self._sql:
-                self._sql.execute("UPDATE outbox SET released = 1 WHERE NOT released")
+            with transaction(self._sql):  # another process may have added more meanwhile
+                self._sql.executemany("UPDATE outbox SET released = 1 WHERE sequence = ?", (one[:1] for one in events))
 
     def after(self, sequence: int, most: int) -> list[Letter]:
         query = "SELECT sequence, topic, event FROM outbox WHERE sequence > ? AND released ORDER BY sequence LIMIT ?"

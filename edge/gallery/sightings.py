@@ -12,14 +12,24 @@ class Sightings:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql, self._run = connection, uuid4().hex
 
-    def record(self, data: TrackData, first_s: float, last_s: float, ended: bool) -> None:
+    def record(self, data: TrackData, verdict: str | None, first_s: float, last_s: float, ended: bool) -> None:
+        """A track has no vessel yet when it is first recorded."""
         self._sql.execute(
-            """INSERT INTO sightings VALUES (:track, :vessel, :camera, :run, :first, :last, :now, :now, :ended, :data)
+            """INSERT INTO sightings (track_id, camera, run, first_s, last_s, first_at, last_at, ended, data)
+               VALUES (:track, :camera, :run, :first, :last, :now, :now, :ended, :data)
                ON CONFLICT DO UPDATE SET vessel_id = :vessel, last_s = :last, ended = :ended, data = :data,
+                                         verdict = :verdict, mmsi = :mmsi,
                                          last_at = CASE WHEN last_s < :last THEN :now ELSE last_at END""",
             {"track": data.track_id, "vessel": data.vessel_id, "camera": data.camera, "data": data.model_dump_json()}
-            | {"run": self._run, "first": first_s, "last": last_s, "now": timestamp(), "ended": ended},
+            | {"run": self._run, "first": first_s, "last": last_s, "now": timestamp(), "ended": ended}
+            | {"verdict": verdict, "mmsi": data.ais and data.ais.mmsi},
         )
+
+    def identity(self, track_id: str) -> tuple[str | None, bool]:
+        """Its vessel, and whether an operator has confirmed that."""
+        query = "SELECT vessel_id, confirmed FROM sightings WHERE track_id = ?"
+        vessel_id, confirmed = self._sql.execute(query, (track_id,)).fetchone()
+        return vessel_id, bool(confirmed)
 
     def end_abandoned(self) -> list[TrackData]:
         """End the tracks that a killed daemon left open, and return them as they were last recorded."""

@@ -21,12 +21,29 @@ class Odds:
     candidates: list[Candidate]  # likeliest first
     stranger: float
 
+    @property
+    def best(self) -> float:
+        return self.candidates[0].probability if self.candidates else 0
 
-def weigh(log_ratios: dict[str, list[float]], gallery_size: int, returning_share: float) -> Odds:
-    """Bayes' rule over each vessel's views. The chance that a vessel is a returning one is spread over the whole
+
+def usual_prior(gallery_size: int, returning_share: float) -> float:
+    """One vessel's log odds against a stranger. The chance that a vessel is a returning one is spread over the whole
     gallery, so the same likeness counts for less among more vessels."""
-    prior = np.log(returning_share / (1 - returning_share) / max(gallery_size, SMALLEST_FLEET))
-    log_odds = {vessel: prior + logsumexp(ratios) - np.log(len(ratios)) for vessel, ratios in log_ratios.items()}
+    return float(np.log(returning_share / (1 - returning_share) / max(gallery_size, SMALLEST_FLEET)))
+
+
+def weigh(
+    log_ratios: dict[str, list[float]],
+    gallery_size: int,
+    returning_share: float,
+    priors: dict[str, float] | None = None,
+) -> Odds:
+    """Bayes' rule over each vessel's views. `priors` replace the usual one, for vessels of which more is known."""
+    prior = usual_prior(gallery_size, returning_share)
+    log_odds = {
+        vessel: (priors or {}).get(vessel, prior) + logsumexp(ratios) - np.log(len(ratios))
+        for vessel, ratios in log_ratios.items()
+    }
     total = logsumexp([0, *log_odds.values()])
     candidates = [
         Candidate(vessel, float(np.exp(value - total)), float(np.exp(value - np.logaddexp(0, value))))

@@ -1,36 +1,75 @@
 """Finds the gallery's likeliest vessels for a window."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from edge.fuse.description import Descriptions
 from edge.fuse.fusion import Calibration, compare
 from edge.gallery.gallery import Gallery
+from edge.gallery.index import Index
+from edge.gallery.views import View
 from edge.models.describer import Describer
 
 FINALISTS = 8
 
+Ratios = dict[str, list[float]]  # for each vessel, the evidence of each of its views
 
-def log_ratios(
-    query: Descriptions, gallery: Gallery, describer: Describer, calibration: Calibration, excluded: set[str]
-) -> dict[str, list[float]]:
-    """For each finalist, the evidence of each of its views.
 
-    A vector search gives a shortlist, and global correlation ranks it a second time. The best of either
-    ranking are compared part by part. Correlation picks finalists but gives no evidence: its score for a
-    pair changes with the rest of the list, and so cannot be calibrated.
-    """
-    shortlist = gallery.nearest_views(query, describer.manifest.shortlist, excluded)
-    if len(shortlist) == describer.manifest.shortlist:
-        correlated = describer.correlate(query, Descriptions.joined([view.description for view in shortlist]))
-        shortlist = shortlist[:FINALISTS] + [shortlist[place] for place in np.argsort(-correlated)[:FINALISTS]]
-    views = [
-        view for vessel in dict.fromkeys(view.vessel_id for view in shortlist) for view in gallery.views_of(vessel)
-    ]
-    ratios = defaultdict(list)
+@dataclass(frozen=True)
+class Findings:
+    ratios: Ratios
+    best_views: dict[str, View]
+
+
+def findings_among(query: Descriptions, views: Sequence[View], calibration: Calibration) -> Findings:
+    ratios, best_views = defaultdict(list), {}
     if views:
         comparison = compare(query, Descriptions.joined([view.description for view in views]))
         for view, ratio in zip(views, calibration.log_ratio(comparison)[0], strict=True):
             ratios[view.vessel_id].append(float(ratio))
-    return dict(ratios)
+            if ratio >= max(ratios[view.vessel_id]):
+                best_views[view.vessel_id] = view
+    return Findings(dict(ratios), best_views)
+
+
+class Search:
+    """The daemon's index. It follows the gallery, whoever changes that; after a failed transaction it is stale."""
+
+    def __init__(self, gallery: Gallery, describer: Describer, calibration: Calibration) -> None:
+        self._gallery, self._describer, self._calibration = gallery, describer, calibration
+        self._sql, self._index = gallery.sql, Index()
+        with gallery.transaction():
+            self._sql.execute("DELETE FROM changed_views")
+        for view, key in self._sql.execute("SELECT id, search_key FROM views WHERE +model_id = ?", (gallery.model_id,)):
+            self._index.add(view, np.frombuffer(key, "<f2"))
+
+    def find(self, query: Descriptions, excluded: Collection[str] = (), suspects: Collection[str] = ()) -> Findings:
+        """A vector search gives a shortlist, and global correlation ranks it a second time. The best of either
+        ranking, and the `suspects`, are compared part by part. Correlation picks finalists but gives no evidence:
+        its score for a pair changes with the rest of the list, and so cannot be calibrated.
+        """
+        shortlist = self.nearest(query, self._describer.manifest.shortlist, excluded)
+        if len(shortlist) == self._describer.manifest.shortlist:
+            correlated = self._describer.correlate(query, Descriptions.joined([view.description for view in shortlist]))
+            shortlist = shortlist[:FINALISTS] + [shortlist[place] for place in np.argsort(-correlated)[:FINALISTS]]
+        vessels = dict.fromkeys([*(view.vessel_id for view in shortlist), *suspects])
+        views = [view for one in vessels if one not in excluded for view in self._gallery.views.of_vessel(one)]
+        return findings_among(query, views, self._calibration)
+
+    def nearest(self, query: Descriptions, count: int, excluded: Collection[str] = ()) -> list[View]:
+        self._catch_up()
+        query_of_views = "SELECT id FROM views WHERE vessel_id = ?"
+        barred = {view for one in excluded for (view,) in self._sql.execute(query_of_views, (one,))}
+        nearest = [one for one in self._index.nearest(query.search_keys()[0], count + len(barred)) if one not in barred]
+        return list(filter(None, map(self._gallery.views.numbered, nearest[:count])))
+
+    def _catch_up(self) -> None:
+        with self._gallery.transaction():
+            for (view,) in self._sql.execute("DELETE FROM changed_views RETURNING view_id").fetchall():
+                self._index.remove(view)
+                query = "SELECT search_key FROM views WHERE id = ? AND model_id = ?"
+                for (key,) in self._sql.execute(query, (view, self._gallery.model_id)):
+                    self._index.add(view, np.frombuffer(key, "<f2"))

@@ -5,13 +5,14 @@ from typing import Literal
 from uuid import uuid4
 
 from edge.detect.boxes import rounded
-from edge.publish.events import Crossing, TrackData
+from edge.publish.events import Crossing, TrackData, Transmission
 from edge.track.areas import Route
 from edge.track.tracker import Followed
 from edge.window.buffer import WindowBuffer
 from edge.window.crop import Crop
 
 Verdict = Literal["matched", "new", "uncertain"]
+Standing = tuple[Verdict | None, str | None, int | None]
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.5, 600
 
@@ -28,13 +29,37 @@ class Visit:
     vessel_id: str | None = None
     verdict: Verdict | None = None
     settled: bool = False  # no further look could change the verdict
+    confirmed: bool = False  # by an operator, whose word stands
+    ais: Transmission | None = None
+    announced: Standing = (None, None, None)
+    alerts: set[str] = field(default_factory=set)
     looks: int = 0
     _looked: tuple[list[Crop], bool] = field(default_factory=lambda: ([], False))
     _next_look_s: float = 0
 
+    @property
+    def mmsi(self) -> int | None:
+        return self.ais.mmsi if self.ais else None
+
+    @property
+    def standing(self) -> Standing:
+        """A change of this is worth an identity event."""
+        return self.verdict, self.vessel_id, self.mmsi
+
+    def follow(self, vessel_id: str | None, confirmed: bool) -> None:
+        """Take what the gallery says, which whoever changed it has announced."""
+        if vessel_id != self.vessel_id:
+            self.vessel_id, self.verdict = vessel_id, "matched" if vessel_id else None if confirmed else "uncertain"
+            self.announced = self.verdict, vessel_id, self.announced[2]
+        self.confirmed = confirmed
+
+    def reopen(self) -> None:
+        """There is news from elsewhere than the picture."""
+        self.settled, self._looked, self._next_look_s = False, ([], False), 0
+
     def look_is_due(self, ending: bool) -> bool:
         """Looks grow rarer, so that a vessel moored for days costs next to nothing."""
-        if self.settled or not self.window.crops:
+        if self.settled or self.confirmed or not self.window.crops:
             return False
         crops, was_complete = self._looked
         changed = self.window.crops != crops
@@ -57,4 +82,5 @@ class Visit:
             stream_s=round(self.track.seen_s, 3),
             zones=self.route.zones,
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
+            ais=self.ais,
         )

@@ -50,6 +50,9 @@ class IdentityManifest(Strict):
     calibration_without_completion: Calibration
     trunk: TrunkManifest | None = None
 
+    def calibration_for(self, completion: bool) -> Calibration:
+        return self.calibration if completion else self.calibration_without_completion
+
 
 class Manifest(Strict):
     format_version: int = FORMAT_VERSION

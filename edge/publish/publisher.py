@@ -40,9 +40,14 @@ class Publisher(threading.Thread):
         self._trouble: str | None = None
         self.connected = False
 
-    def retain(self, payload: str, *levels: str) -> None:
+    @property
+    def problem(self) -> str | None:
+        trouble = self._trouble or (None if self.connected else "not connected yet")
+        return trouble and f"Broker {self._broker}: {trouble}."
+
+    def retain(self, name: str, payload: str) -> None:
         """State that is published now, and again on every connect."""
-        self._retained[topic(self._node, *levels)] = payload
+        self._retained[name] = payload
 
     def finish(self) -> None:
         """Deliver what can be delivered, say `stopped`, and leave."""
@@ -109,6 +114,7 @@ class Publisher(threading.Thread):
                 return
             if not in_flight:
                 heard = time.monotonic()
+                self._recover()
             elif time.monotonic() - heard > (ANSWER_S if finishing else 2 * KEEPALIVE_S):
                 raise ConnectionError("it does not acknowledge events")
             _turn(client)
@@ -118,9 +124,13 @@ class Publisher(threading.Thread):
                 outbox.delivered([number for number, _, reason in answered if not reason.is_failure])
                 if refused := [f"it refused {name} ({reason})" for _, name, reason in answered if reason.is_failure]:
                     raise ConnectionError(refused[0])
-                if self._trouble:
-                    log.info("Broker %s takes events again", self._broker)
-                room, heard, self._trouble = MOST_IN_FLIGHT, time.monotonic(), None
+                room, heard = MOST_IN_FLIGHT, time.monotonic()
+                self._recover()
+
+    def _recover(self) -> None:
+        if self._trouble:
+            log.info("Broker %s takes events again", self._broker)
+        self._trouble = None
 
 
 def greet(broker: BrokerAddress) -> None:

@@ -21,6 +21,8 @@ def row(payload: str | bytes, tracks: bool = False) -> str | None:
         stream_s = f"{data['stream_s']:.1f}" if "stream_s" in data else ""
         track, vessel = ((data.get(name) or "-")[:8] for name in ("track_id", "vessel_id"))
         text = _ROW.format(time, data.get("camera", ""), stream_s, kind, track, vessel, _detail(kind, data))
+        if kind.startswith("identity.") and data.get("name"):
+            text += f" ({data['name']})"
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
     return "".join(letter if letter.isprintable() else "?" for letter in text.rstrip())  # no escape codes from a broker
@@ -35,4 +37,8 @@ def _detail(kind: str, data: dict[str, Any]) -> str:
         return ", ".join(f"{one['vessel_id'][:8]} p={one['probability']:.2f}" for one in data["candidates"])
     if kind == "identity.new":
         return f"{data['hull_seen']:.0%} of the hull seen"
+    if kind.startswith("alert."):
+        return str(data["reason"])
+    if kind == "correction.made":
+        return f"{data['action']} {data['name'] or ''}"
     return f"was {data['from_vessel_id'][:8]}" if kind == "vessel.merged" else ""

@@ -28,16 +28,17 @@ def unmasked(found: Detections, camera: CameraSettings) -> Detections:
 class Route:
     """Where one track is, and which lines it has crossed."""
 
-    def __init__(self, camera: CameraSettings) -> None:
-        self._camera = camera
+    def __init__(self) -> None:
         self._last_clear: dict[str, Floats] = {}
         self.zones: list[str] = []
+        self.entered: set[str] = set()
         self.crossings: deque[tuple[str, Direction]] = deque(maxlen=MOST_CROSSINGS)
 
-    def follow(self, box: Floats) -> None:
+    def follow(self, box: Floats, camera: CameraSettings) -> None:
         point = waterline_middle(box)
-        self.zones = [name for name, polygon in self._camera.zones.items() if _holds(polygon, point)]
-        for name, ends in self._camera.lines.items():
+        self.zones = [name for name, polygon in camera.zones.items() if _holds(polygon, point)]
+        self.entered.update(self.zones)
+        for name, ends in camera.lines.items():
             start, end = np.array(ends)
             side = _side(start, end, point)
             if abs(side) < CLEAR_OF_LINE:

@@ -1,1 +1,1 @@
-"""The HTTP API."""
+"""The operator's console, and the HTTP API under it."""

@@ -1,50 +1,86 @@
-"""The routes. docs/http.md describes them."""
+"""Puts the routes and the console together. docs/http.md describes them."""
 
-import secrets
+import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
 
-from edge.gallery.database import connect
-from edge.ports import is_loopback
+from edge.errors import HullprintError, NotFoundError
+from edge.gallery.database import fact
+from edge.pipeline import Pipeline
+from edge.web import cameras, review, vessels, watchlist
+from edge.web.context import OpenGallery
+from edge.web.door import Door
+from edge.web.metrics import exposition
 
-_VESSELS = """
-    SELECT id, enrolled_at,
-           (SELECT max(last_at) FROM sightings WHERE vessel_id = vessels.id),
-           (SELECT count(*) FROM sightings WHERE vessel_id = vessels.id)
-    FROM vessels
-    WHERE merged_into IS NULL AND number > coalesce((SELECT number FROM vessels WHERE id = ?), 0)
-    ORDER BY number LIMIT ?
-"""
+CONSOLE = Path(__file__).parent / "console"
 
 
-def build_api(state: Path, token: str | None, stats: Callable[[], dict[str, Any]]) -> FastAPI:
-    def admit(request: Request) -> None:
-        if token:
-            if not secrets.compare_digest(
-                request.headers.get("authorization", "").encode(), f"Bearer {token}".encode()
-            ):
-                raise HTTPException(
-                    401, "Send the header `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}
-                )
-        elif not is_loopback(request.url.hostname or ""):  # another site's page, by a name that it points here
-            raise HTTPException(403, "Ask for localhost, or set web.token.")
+def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAPI:
+    # FastAPI's own pages of documentation would load scripts from a CDN.
+    api = FastAPI(
+        title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+    )
+    api.state.pipeline, door = pipeline, Door(pipeline.site.web)
+    api.middleware("http")(door)
+    for module in (cameras, vessels, review, watchlist):
+        api.include_router(module.routes, prefix="/api")
+    api.mount("/console", StaticFiles(directory=CONSOLE))
 
-    api = FastAPI(title="Hullprint", dependencies=[Depends(admit)], openapi_url=None)
+    @api.get("/", include_in_schema=False)
+    async def console() -> FileResponse:
+        return FileResponse(CONSOLE / "index.html")
 
     @api.get("/health")
-    def health(response: Response) -> dict[str, Any]:
+    async def health(response: Response) -> dict[str, Any]:
         now = stats()
         response.status_code = 200 if now["healthy"] else 503
         return now
 
-    @api.get("/api/vessels")
-    def vessels(after: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> list[dict[str, Any]]:
-        with closing(connect(state)) as connection:
-            rows = connection.execute(_VESSELS, (after, limit)).fetchall()
-        return [dict(zip(("vessel_id", "enrolled_at", "last_seen_at", "sightings"), row, strict=True)) for row in rows]
+    @api.get("/metrics")
+    async def metrics() -> Response:
+        return Response(exposition(stats()), media_type=CONTENT_TYPE_LATEST)
+
+    @api.get("/api/status")
+    def status(gallery: OpenGallery) -> dict[str, Any]:
+        return stats() | {"to_review": fact(gallery.sql, "doubts"), "locked": door.locked}
+
+    @api.post("/api/session", status_code=204)
+    async def sign_in(request: Request, response: Response, password: Annotated[str, Body(embed=True)]) -> None:
+        door.sign_in(request, response, password)
+
+    @api.delete("/api/session", status_code=204)
+    async def sign_out(request: Request, response: Response) -> None:
+        door.sign_out(request, response)
+
+    @api.exception_handler(HullprintError)
+    async def refused(_request: Request, error: HullprintError) -> Response:
+        return _fault(404 if isinstance(error, NotFoundError) else 400, str(error))
+
+    @api.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> Response:
+        # Without the input, which may be a password.
+        return JSONResponse(
+            {"detail": [{key: one[key] for key in ("type", "loc", "msg")} for one in error.errors()]}, 422
+        )
+
+    @api.exception_handler(UnicodeEncodeError)
+    async def not_text(_request: Request, _error: UnicodeEncodeError) -> Response:
+        return _fault(400, "That holds half of a character. Send whole ones.")
+
+    @api.exception_handler(sqlite3.OperationalError)
+    async def not_stored(_request: Request, error: sqlite3.OperationalError) -> Response:
+        return _fault(503, f"The gallery cannot be used ({error}). Check the disk's free space.")
 
     return api
+
+
+def _fault(status: int, detail: str) -> Response:
+    return JSONResponse({"detail": detail}, status)

@@ -1,21 +1,24 @@
-"""Serves the API beside the pipeline."""
+"""Serves the console and its API beside the pipeline."""
 
 import logging
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import uvicorn
 
 from edge.config import WebSettings
+from edge.crew import Crew
 from edge.errors import HullprintError
+from edge.pipeline import Pipeline
 from edge.ports import LOOPBACK, is_loopback, listen
 from edge.web.api import build_api
 
 log = logging.getLogger(__name__)
+
+MOST_CONNECTIONS = 256
 
 
 def claim_port(settings: WebSettings) -> socket.socket:
@@ -25,25 +28,29 @@ def claim_port(settings: WebSettings) -> socket.socket:
         raise HullprintError(
             f"'{settings.address}' is not an address", "Write it as HOST:PORT, such as 127.0.0.1:8470."
         )
-    if not (is_loopback(host) or settings.token):
-        raise HullprintError(f"The API on {host} would be open to the network", "Set web.token, or use 127.0.0.1.")
+    if not (is_loopback(host) or settings.token or settings.password):
+        remedy = "Set web.password or web.token, or use 127.0.0.1."
+        raise HullprintError(f"The console on {host} would be open to the network", remedy)
     return listen(host, int(port), "Give another with --web HOST:PORT, or --no-web.")
 
 
 @contextmanager
-def serving(
-    port: socket.socket, settings: WebSettings, state: Path, stats: Callable[[], dict[str, Any]]
-) -> Iterator[None]:
-    api = build_api(state, settings.token.get_secret_value() if settings.token else None, stats)
+def serving(port: socket.socket, pipeline: Pipeline, stats: Callable[[], dict[str, Any]], crew: Crew) -> Iterator[None]:
     config = uvicorn.Config(
-        api, log_config=None, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=2
+        build_api(pipeline, stats),
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        limit_concurrency=MOST_CONNECTIONS,
+        timeout_graceful_shutdown=2,
     )
-    server = uvicorn.Server(config)
-    log.info("API on http://%s:%d/api/vessels", *port.getsockname()[:2])
-    thread = threading.Thread(target=server.run, args=([port],), name="web", daemon=True)
-    thread.start()
+    server, (host, number, *_) = uvicorn.Server(config), port.getsockname()
+    log.info("Console on http://%s:%d/", f"[{host}]" if ":" in host else host, number)
+    thread = crew.start("web", partial(server.run, [port]))
     try:
         yield
     finally:
+        crew.stop.set()
         server.should_exit = True
         thread.join()

@@ -4,7 +4,7 @@ A vessel is a box of one colour. Two vessels are as alike as their colours.
 """
 
 import json
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from edge.config import Site
 from edge.detect.boxes import Detections
 from edge.fuse.description import Descriptions
 from edge.fuse.fusion import Calibration, Weights
+from edge.models.bundle import IdentityManifest
 from edge.pipeline import Pipeline
 from tests.support import of_kind
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 STEP_S = 0.4
 _WEIGHTS = Weights(cues=(20, 20, 20), bias=-40)
+CALIBRATION = Calibration(whole=_WEIGHTS, disjoint=_WEIGHTS)
 
 
 def description(*colours):
@@ -30,7 +32,9 @@ def description(*colours):
 
 class PaintedDescriber:
     model_id = "painted"
-    manifest = SimpleNamespace(window=4, shortlist=32, calibration=Calibration(whole=_WEIGHTS, disjoint=_WEIGHTS))
+    manifest = IdentityManifest(
+        crop=(8, 8), window=4, shortlist=32, calibration=CALIBRATION, calibration_without_completion=CALIBRATION
+    )
     calls = 0
 
     def describe(self, crops):
@@ -44,11 +48,13 @@ class PaintedDescriber:
 class Harbour:
     def __init__(self, database, **settings):
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
-        site = Site.model_validate({"node": "test", "cameras": cameras} | settings)
+        state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
+        self.site = site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
         self.events, self.now_s, self.describer = [], 0.0, PaintedDescriber()
         self.pipeline = Pipeline(
             site, self, self.describer, database, lambda text: self.events.append(json.loads(text))
         )
+        self.gallery = self.pipeline.gallery
 
     def __call__(self, *_):
         """It is its own detector, and a closer look finds no more."""
@@ -91,4 +97,5 @@ class Harbour:
         ]
 
     def of_kind(self, kind):
+        self.pipeline.follow_edits()
         return of_kind(self.events, kind)

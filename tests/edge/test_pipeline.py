@@ -36,7 +36,7 @@ def test_a_decision_that_cannot_be_announced_is_not_stored(database):
                         BEGIN SELECT raise(ABORT, 'full'); END""")
     with pytest.raises(Exception, match="full"):
         harbour.sail(RED)
-    assert database.execute("SELECT count(*) FROM vessels").fetchone() == (0,)
+    assert database.execute("SELECT count(*) FROM vessels").fetchone()[0] == 0
 
 
 def test_look_alikes_in_view_together_are_two_vessels_and_are_never_merged(database):

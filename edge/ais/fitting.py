@@ -1,0 +1,62 @@
+"""Fits a camera's pose to landmarks. Its position is taken as given."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.stats import circmean
+
+from edge.ais.geometry import Lens, seen_from, turn
+from edge.ais.landmarks import Landmark
+from edge.config import Pose
+from edge.errors import HullprintError
+from edge.pictures import Floats
+
+FEWEST_POINTS = 3
+POINT_ERROR = 0.2  # degrees; a point that is much further off counts for less
+# What is fitted, its bounds, and how far the guess may be off. That decides only where the points cannot.
+FITTED = {
+    "heading": (-np.inf, np.inf, 180),
+    "tilt": (-89, 89, 30),
+    "roll": (-89, 89, 3),
+    "field_of_view": (0.01, 169, 30),
+    "height_m": (0.01, np.inf, 10),
+}
+
+
+class Fit(NamedTuple):
+    pose: Pose
+    points: int
+    error: float  # the root mean square of the angles between the points and their places, in degrees
+    worst: float
+    error_before: float
+
+
+def fit_pose(guess: Pose, landmarks: list[Landmark]) -> Fit:
+    if len(landmarks) < FEWEST_POINTS:
+        remedy = f"Mark at least {FEWEST_POINTS} with --points, or let the daemon match more traffic."
+        raise HullprintError(f"{len(landmarks)} points are too few to fit a pose", remedy)
+    x, y, latitude, longitude, aspects = np.array(landmarks).T
+
+    def misses(pose: Pose) -> Floats:
+        azimuth, elevation, _ = seen_from(pose, latitude, longitude)
+        seen_azimuth, seen_elevation = Lens(pose, float(aspects[-1])).direction(np.column_stack([x, y]))
+        return np.stack([turn(azimuth - seen_azimuth) * np.cos(np.radians(elevation)), elevation - seen_elevation])
+
+    def posed(values: Floats) -> Pose:
+        return guess.model_copy(update=dict(zip(FITTED, map(float, values), strict=True)))
+
+    lowest, highest, doubts = np.array(list(FITTED.values())).T
+    start = np.array([getattr(guess, name) for name in FITTED], float).clip(lowest, highest)
+    start[0] += circmean(misses(guess)[0], 180, -180)
+    values = least_squares(
+        lambda values: np.concatenate([misses(posed(values)).ravel() / POINT_ERROR, (values - start) / doubts]),
+        start,
+        bounds=(lowest, highest),
+        loss="soft_l1",
+    ).x
+    values[0] %= 360
+    pose = posed(values.round(3))
+    after, before = (np.hypot(*misses(one)) for one in (pose, guess))
+    errors = (round(float(one), 3) for one in (np.mean(after**2) ** 0.5, after.max(), np.mean(before**2) ** 0.5))
+    return Fit(pose, len(landmarks), *errors)

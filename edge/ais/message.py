@@ -1,0 +1,61 @@
+"""What a station has said, whichever way it came. What is "not available" is None."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from edge.publish.events import timestamp
+
+OF_VESSELS = (None, 1, 2, 3, 5, 18, 19, 24)  # the other types are from shore stations, buoys, aircraft and satellites
+LAST_TIME_S = 1e10
+
+_KINDS = {30: "fishing", 31: "towing", 32: "towing", 33: "dredging", 34: "diving", 35: "military", 36: "sailing"}
+_KINDS |= {37: "pleasure craft", 50: "pilot", 51: "search and rescue", 52: "tug", 53: "port tender"}
+_KINDS |= {54: "anti-pollution", 55: "law enforcement", 58: "medical transport"}
+_CLASSES = {2: "wing in ground", 4: "high-speed craft", 6: "passenger", 7: "cargo", 8: "tanker"}
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    mmsi: int
+    type: int | None = None
+    time_s: float | None = None  # since 1970, if the receiver said
+    latitude: float | None = None
+    longitude: float | None = None
+    speed_kn: float | None = None
+    course: float | None = None
+    name: str | None = None
+    ship_type: str | None = None
+    length_m: float | None = None
+
+    def as_record(self) -> dict[str, Any]:
+        record = asdict(self)
+        time_s = record.pop("time_s")
+        return record | {"time": time_s and timestamp(datetime.fromtimestamp(time_s, UTC))}
+
+
+def motion(
+    latitude: float | None, longitude: float | None, speed_kn: float | None, course: float | None
+) -> dict[str, Any]:
+    """AIS says "not available" with a value just out of range."""
+    placed = latitude is not None and longitude is not None and abs(latitude) <= 90 and abs(longitude) <= 180
+    return {
+        "latitude": latitude if placed else None,
+        "longitude": longitude if placed else None,
+        "speed_kn": speed_kn if speed_kn is not None and 0 <= speed_kn < 102.3 else None,
+        "course": course if course is not None and 0 <= course < 360 else None,
+    }
+
+
+def ship_name(text: str | None) -> str | None:
+    return " ".join((text or "").partition("@")[0].split())[:100] or None
+
+
+def ship_type(code: int | None) -> str | None:
+    return _KINDS.get(code) or _CLASSES.get(code // 10, "other") if code else None
+
+
+def seconds(number: float) -> float | None:
+    """Receivers count seconds or milliseconds."""
+    time_s = number / 1000 if number > LAST_TIME_S else number
+    return time_s if 0 < time_s < LAST_TIME_S else None

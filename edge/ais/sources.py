@@ -1,0 +1,127 @@
+"""Where AIS comes from: a receiver on the network, or a recording."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from edge.ais.message import Message
+from edge.ais.nmea import LONGEST_LINE, Decoder
+from edge.ais.table import read_table
+from edge.camera.source import split_url
+from edge.errors import HullprintError
+from edge.pictures import in_name_order
+
+log = logging.getLogger(__name__)
+
+POLL_S, CONNECT_S = 0.5, 10
+RECONNECT_AFTER_S = 300  # of silence, since a line that is cut says nothing
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
+TABLES = (".csv", ".tsv")
+
+
+def messages_from(source: str, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
+    """Until the source ends."""
+    if "://" not in source:
+        yield from recorded(Path(source).expanduser(), decoder, day_first)
+        return
+    with closing(Line(source)) as line:
+        try:
+            yield from filter(None, map(decoder.decode, line.once(threading.Event())))
+        except OSError as error:
+            raise HullprintError(f"AIS {line}: {error.strerror or error}", "Check the receiver's address.") from None
+
+
+def recorded(path: Path, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
+    """A file, or a folder of them."""
+    if not path.exists():
+        raise HullprintError(f"{path} does not exist", "Give tcp://HOST:PORT, udp://HOST:PORT, or a file.")
+    found = False
+    for file in in_name_order(path.glob("[!.]*.*")) if path.is_dir() else [path]:
+        for message in read_table(file, day_first) if file.suffix.lower() in TABLES else _read_nmea(file, decoder):
+            found = True
+            yield message
+    if not found:
+        raise HullprintError(f"{path} holds no AIS message", "Give NMEA sentences, or a table whose name ends in .csv.")
+
+
+def _read_nmea(path: Path, decoder: Decoder) -> Iterator[Message]:
+    with path.open("rb") as stored:
+        yield from filter(None, map(decoder.decode, _lines(iter(partial(stored.read1, 1 << 16), b""))))
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for chunk in chunks:
+        *whole, rest = (rest[: LONGEST_LINE + 1] + chunk).replace(b"\r", b"\n").split(b"\n")
+        yield from whole
+    yield rest
+
+
+class Line:
+    """Hullprint connects to a TCP address, and listens on a UDP one."""
+
+    def __init__(self, url: str) -> None:
+        parts = split_url(url, ("tcp", "udp"), "The AIS feed's")
+        if not parts.port:
+            raise HullprintError("The AIS feed's URL has no port", "Write it as tcp://HOST:PORT or udp://HOST:PORT.")
+        self._scheme, self._place = parts.scheme, (parts.hostname or "", parts.port)
+        self._datagrams: socket.socket | None = None
+        if parts.scheme == "udp":
+            self._datagrams = socket.socket(
+                socket.AF_INET6 if ":" in self._place[0] else socket.AF_INET, socket.SOCK_DGRAM
+            )
+            try:
+                self._datagrams.bind(self._place)
+            except OSError as error:
+                self.close()
+                raise HullprintError(
+                    f"Cannot listen on {self} ({error.strerror})", "Give an address of this machine."
+                ) from None
+
+    def __str__(self) -> str:
+        return f"{self._scheme}://{self._place[0]}:{self._place[1]}"
+
+    def close(self) -> None:
+        if self._datagrams:
+            self._datagrams.close()
+
+    def once(self, stop: threading.Event) -> Iterator[bytes]:
+        if self._datagrams:
+            yield from _lines(packet + b"\n" for packet in _received(self._datagrams, stop))
+        else:
+            with socket.create_connection(self._place, CONNECT_S) as stream:
+                yield from _lines(_received(stream, stop))
+
+    def again_and_again(self, stop: threading.Event) -> Iterator[bytes]:
+        pause_s, told = FIRST_RETRY_S, None
+        while not stop.is_set():
+            try:
+                for line in self.once(stop):
+                    pause_s, told = (FIRST_RETRY_S, None) if line else (pause_s, told)
+                    yield line
+                problem = "it hung up"
+            except OSError as error:
+                problem = error.strerror or str(error)
+            if problem != told and not stop.is_set():
+                log.warning("AIS %s: %s. Trying again.", self, told := problem)
+            stop.wait(pause_s)
+            pause_s = min(2 * pause_s, LONGEST_RETRY_S)
+
+
+def _received(link: socket.socket, stop: threading.Event) -> Iterator[bytes]:
+    link.settimeout(POLL_S)
+    is_stream, silent_s = link.type == socket.SOCK_STREAM, 0.0
+    while not stop.is_set():
+        try:
+            chunk, silent_s = link.recv(1 << 16), 0
+        except TimeoutError:
+            if (silent_s := silent_s + POLL_S) > RECONNECT_AFTER_S and is_stream:
+                raise TimeoutError("it has gone silent") from None
+            continue
+        if is_stream and not chunk:
+            return
+        yield chunk

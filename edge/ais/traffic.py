@@ -1,0 +1,148 @@
+"""Who has been heard, and where they are between their reports. Times are on the cameras' clock."""
+
+import math
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.ais.geometry import turn
+from edge.ais.message import OF_VESSELS, Message
+from edge.config import Pose
+from edge.pictures import Floats
+
+KNOT, DEGREE_M = 0.5144, 111_195
+RANGE_M = 30_000  # from a camera, within which courses are followed
+LOST_S = 400  # a vessel at anchor reports every three minutes
+MOST_STATIONS, MOST_REPORTS, MOST_NAMESAKES = 100_000, 64, 4
+FIX_M, DRIFT_M_S, TURNING_M_S2 = 8, 0.25, 0.015  # how far a report, carried forward, is from the truth
+UNKNOWN_SPEED_M_S = 3
+JUMP_M, FASTEST_M_S = 150, 15  # a report that is further than this from its prediction is another vessel's
+
+
+class Report(NamedTuple):
+    time_s: float
+    north_m: float  # of the transmitter's first report
+    east_m: float
+    north_m_s: float
+    east_m_s: float
+    doubt_m_s: float
+
+
+@dataclass(eq=False)
+class Transmitter:
+    """One vessel's reports. Several may send the same MMSI."""
+
+    origin: tuple[float, float]
+    latest: Message
+    reports: deque[Report] = field(default_factory=lambda: deque(maxlen=MOST_REPORTS))
+    reported_s: float = -math.inf
+
+    def add(self, time_s: float, message: Message) -> None:
+        speed, course = message.speed_kn, math.radians(message.course or 0)
+        known = speed is not None and (message.course is not None or speed < 0.5)
+        speed = KNOT * speed if known and speed else 0
+        velocity = speed * math.cos(course), speed * math.sin(course)
+        self.reports.append(
+            Report(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
+        )
+        if time_s >= self.reported_s:
+            self.reported_s, self.latest = time_s, message
+
+    def surprise(self, time_s: float, message: Message) -> float:
+        """Above 1, this report cannot be this vessel's."""
+        last = self.reports[-1]
+        passed_s, (north_m, east_m) = time_s - last.time_s, self._offset(message)
+        missed_m = math.hypot(
+            last.north_m + last.north_m_s * passed_s - north_m, last.east_m + last.east_m_s * passed_s - east_m
+        )
+        return missed_m / (JUMP_M + FASTEST_M_S * abs(passed_s))
+
+    def at(self, times_s: Floats) -> tuple[Floats, Floats, Floats]:
+        """Latitudes, longitudes, and how far off they may be in metres.
+
+        Each report is carried to each time by its course and speed, and counts for less the further that is.
+        """
+        reports = np.array(self.reports)
+        passed_s = times_s[:, None] - reports[:, 0]
+        turning = TURNING_M_S2 * np.minimum(np.hypot(reports[:, 3], reports[:, 4]) + 0.05, 1)
+        drift = np.where(
+            np.hypot(reports[:, 3], reports[:, 4]) + (reports[:, 5] > DRIFT_M_S) > 0.2, reports[:, 5], 0.05
+        )
+        variance = FIX_M**2 + (drift * passed_s) ** 2 + (turning * passed_s**2 / 2) ** 2
+        weights = variance**-2 / (variance**-2).sum(1, keepdims=True)
+        north_m, east_m = ((weights * (reports[:, axis] + reports[:, axis + 2] * passed_s)).sum(1) for axis in (1, 2))
+        longitude = turn(self.origin[1] + east_m / self._east_degree_m)
+        return self.origin[0] + north_m / DEGREE_M, longitude, np.sqrt(variance.min(1))
+
+    @property
+    def _east_degree_m(self) -> float:
+        return DEGREE_M * max(math.cos(math.radians(self.origin[0])), 1e-3)
+
+    def _offset(self, message: Message) -> tuple[float, float]:
+        assert message.latitude is not None and message.longitude is not None
+        east = (message.longitude - self.origin[1] + 180) % 360 - 180
+        return (message.latitude - self.origin[0]) * DEGREE_M, east * self._east_degree_m
+
+
+@dataclass
+class Station:
+    heard_s: float
+    name: str | None = None
+    ship_type: str | None = None
+    length_m: float | None = None
+
+
+class Traffic:
+    def __init__(self, poses: list[Pose], alive_s: float) -> None:
+        self._poses, self._alive_s = poses, alive_s
+        self.stations: OrderedDict[int, Station] = OrderedDict()
+        self._near: dict[int, list[Transmitter]] = {}
+        self._heard_s, self._alive_since_s = -math.inf, math.inf
+
+    def hear(self, heard_s: float, true_s: float, message: Message) -> None:
+        if not self.alive(heard_s):
+            self._alive_since_s = heard_s
+        self._heard_s = heard_s
+        if message.type not in OF_VESSELS or not message.mmsi:
+            return
+        station = self.stations.setdefault(message.mmsi, Station(heard_s))
+        self.stations.move_to_end(message.mmsi)
+        station.heard_s = heard_s
+        for detail in ("name", "ship_type", "length_m"):
+            setattr(station, detail, getattr(message, detail) or getattr(station, detail))
+        if len(self.stations) > MOST_STATIONS:
+            self._near.pop(self.stations.popitem(last=False)[0], None)
+        if (
+            message.latitude is not None
+            and message.longitude is not None
+            and self._in_range(message.latitude, message.longitude)
+        ):
+            namesakes = self._near.setdefault(message.mmsi, [])
+            own = min(namesakes, key=lambda one: one.surprise(true_s, message), default=None)
+            if not own or own.surprise(true_s, message) > 1:
+                namesakes.sort(key=lambda one: -one.reported_s)
+                namesakes[MOST_NAMESAKES - 1 :] = [own := Transmitter((message.latitude, message.longitude), message)]
+            own.add(true_s, message)
+
+    def transmitters(self, now_s: float) -> list[Transmitter]:
+        recent = {mmsi: [one for one in some if now_s - one.reported_s < LOST_S] for mmsi, some in self._near.items()}
+        self._near = {mmsi: some for mmsi, some in recent.items() if some}
+        return [one for some in self._near.values() for one in some]
+
+    def alive(self, now_s: float) -> bool:
+        return now_s - self._heard_s <= self._alive_s
+
+    def is_silent(self, mmsi: int, now_s: float, for_s: float) -> bool:
+        """Only a feed that has been alive all that time can tell."""
+        heard_s = self.stations[mmsi].heard_s if mmsi in self.stations else -math.inf
+        return self.alive(now_s) and self._heard_s - max(self._alive_since_s, heard_s) >= for_s
+
+    def _in_range(self, latitude: float, longitude: float) -> bool:
+        shrink = math.cos(math.radians(latitude))
+        return any(
+            DEGREE_M * math.hypot(latitude - one.latitude, shrink * ((longitude - one.longitude + 180) % 360 - 180))
+            < RANGE_M
+            for one in self._poses
+        )

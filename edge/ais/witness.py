@@ -1,0 +1,168 @@
+"""What AIS says about who a track is. An MMSI is evidence about a vessel, and never its key."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from edge.ais import landmarks
+from edge.ais.association import Association
+from edge.ais.receiver import Receiver
+from edge.ais.traffic import Traffic, Transmitter
+from edge.alerts.sentry import Sentry
+from edge.camera.frame import Frame
+from edge.config import Site
+from edge.gallery.gallery import Gallery
+from edge.match.odds import Odds
+from edge.match.search import Ratios
+from edge.match.visit import Visit
+from edge.publish.events import Transmission
+
+SAME_HULL = math.log(9)  # the odds that an MMSI comes with the hull that it came with before
+ELSEWHERE = math.log(0.05)  # what is left of a vessel's odds while its own MMSI is heard from another hull
+OTHER_HULL = -2  # the log-likelihood ratio below which a hull is plainly another
+MOST_HOLDERS = 4
+CHECKED = 1000  # passages, for the running precision
+
+
+@dataclass
+class _Notes:
+    """On one visit."""
+
+    taught: str | None = None  # the vessel that has its MMSI from this visit
+    mmsi_by_looks: int | None = None
+    unlike: list[str] = field(default_factory=list)  # vessels that had the MMSI, and look otherwise
+    landmarks: list[landmarks.Landmark] = field(default_factory=list)
+
+
+class Witness:
+    def __init__(self, site: Site, receiver: Receiver, gallery: Gallery, sentry: Sentry) -> None:
+        self._site, self._receiver, self._gallery, self._sql, self._sentry = (
+            site,
+            receiver,
+            gallery,
+            gallery.sql,
+            sentry,
+        )
+        poses = {camera.name: camera.pose for camera in site.cameras if camera.pose}
+        self._traffic = Traffic(list(poses.values()), site.ais.alive_s)
+        self._associations = {camera: Association(pose, self._traffic) for camera, pose in poses.items()}
+        self._notes: dict[str, _Notes] = {}
+        self._now_s, self._precision = -math.inf, self._measure_precision()
+
+    def stats(self) -> dict[str, Any]:
+        """Safe to call from any thread."""
+        heard = {"messages": self._receiver.messages, "bad_lines": self._receiver.decoder.bad_lines}
+        return {"alive": self._traffic.alive(self._now_s)} | heard | self._precision
+
+    def listen(self, frame_s: float = -math.inf) -> None:
+        self._now_s = max(self._now_s, self._receiver.now_s() or frame_s)
+        for heard in self._receiver.due(self._now_s):
+            self._traffic.hear(*heard)
+
+    def observe(self, frame: Frame, visits: list[Visit]) -> None:
+        self.listen(frame.clock_s)
+        if visits and (association := self._associations.get(frame.camera)):
+            association.see(frame.clock_s, {one.track_id: one.track.box for one in visits}, frame.aspect)
+            for visit in visits:
+                before, tie = visit.mmsi, association.ties.get(visit.track_id)
+                visit.ais = self._transmission(tie, frame.clock_s) if tie else None
+                if visit.mmsi != before:
+                    visit.reopen()
+                    self._on(visit).landmarks.clear()
+                landmarks.note(self._on(visit).landmarks, visit, frame.aspect)
+        for visit in visits:
+            self._check_silence(visit)
+
+    def suspects(self, visit: Visit) -> list[str]:
+        """The vessels that have sent the MMSI which this track sends."""
+        query = "SELECT id FROM vessels WHERE mmsi = ? AND merged_into IS NULL ORDER BY active_at DESC LIMIT ?"
+        return [one for (one,) in self._sql.execute(query, (visit.mmsi, MOST_HOLDERS)) if one != self._on(visit).taught]
+
+    def priors(self, visit: Visit, ratios: Ratios, by_looks: Odds, usual: float) -> dict[str, float]:
+        """Log odds against a stranger, for the vessels of which AIS says something."""
+        notes, suspects = self._on(visit), self.suspects(visit)
+        mmsis = {one: vessel.mmsi for one in ratios if (vessel := self._gallery.vessel(one)) and one != notes.taught}
+        sure = by_looks.best >= self._site.identity.match_probability
+        notes.mmsi_by_looks = mmsis.get(by_looks.candidates[0].vessel_id) if sure else notes.mmsi_by_looks
+        compared = [one for one in suspects if one in ratios]
+        notes.unlike = compared if all(max(ratios[one]) < OTHER_HULL for one in compared) else []
+        heard = {one.latest.mmsi for one in self._traffic.transmitters(self._now_s)} - {visit.mmsi}
+        priors = {one: usual + ELSEWHERE for one, mmsi in mmsis.items() if visit.mmsi and mmsi in heard}
+        return priors | {one: SAME_HULL - math.log(len(suspects)) for one in suspects}
+
+    def learn(self, visit: Visit) -> None:
+        """A vessel without an MMSI takes this one, for as long as the track is tied to it."""
+        notes, vessel = self._on(visit), self._gallery.vessel(visit.vessel_id)
+        taught = self._gallery.vessel(notes.taught)
+        if taught and taught.id == notes.taught and (taught != vessel or taught.mmsi != visit.mmsi):
+            self._gallery.edit(taught.id, mmsi=None, ais_name=None, ship_type=None)
+            notes.taught, vessel = None, self._gallery.vessel(visit.vessel_id)
+        if vessel and visit.ais and vessel.mmsi in (None, visit.mmsi):
+            notes.taught = notes.taught if vessel.mmsi else vessel.id
+            name, ship_type = visit.ais.name or vessel.ais_name, visit.ais.ship_type or vessel.ship_type
+            self._gallery.edit(vessel.id, mmsi=visit.mmsi, ais_name=name, ship_type=ship_type)
+
+    def check(self, visit: Visit) -> None:
+        """After a look."""
+        unlike = self._on(visit).unlike
+        if visit.mmsi and visit.vessel_id and unlike and visit.vessel_id not in unlike:
+            before = self._gallery.vessel(unlike[0])
+            known_as = before and f" ({before.known_as})" if before and before.known_as else ""
+            self._sentry.alert("other_hull", visit, f"MMSI {visit.mmsi:09} was last sent by {unlike[0]}{known_as}")
+        self._check_silence(visit)
+
+    def end(self, visit: Visit) -> None:
+        if association := self._associations.get(visit.camera):
+            association.end(visit.track_id)
+        self.learn(visit)
+        notes, vessel = self._notes.pop(visit.track_id), self._gallery.vessel(visit.vessel_id)
+        if not visit.ais:
+            return
+        landmarks.keep(self._sql, visit.camera, notes.landmarks)
+        self._sql.execute(
+            "UPDATE sightings SET mmsi_by_looks = ? WHERE track_id = ?", (notes.mmsi_by_looks, visit.track_id)
+        )
+        self._precision = self._measure_precision()
+        query = "SELECT mmsi FROM sightings WHERE vessel_id = ? AND mmsi IS NOT NULL ORDER BY last_at DESC LIMIT 2"
+        if (
+            vessel
+            and vessel.mmsi != visit.mmsi
+            and [one for (one,) in self._sql.execute(query, (vessel.id,))] == [visit.mmsi] * 2
+        ):
+            self._gallery.edit(vessel.id, mmsi=visit.mmsi, ais_name=visit.ais.name, ship_type=visit.ais.ship_type)
+
+    def _check_silence(self, visit: Visit) -> None:
+        if visit.verdict == "matched" and "silent" not in visit.alerts:
+            vessel = self._gallery.vessel(visit.vessel_id)
+            if vessel and vessel.mmsi and self._traffic.is_silent(vessel.mmsi, self._now_s, self._site.ais.silent_s):
+                instead = f", and sends {visit.mmsi:09} instead" if visit.mmsi else ""
+                self._sentry.alert(
+                    "silent", visit, f"It is known to send MMSI {vessel.mmsi:09}, which is not heard{instead}"
+                )
+
+    def _on(self, visit: Visit) -> _Notes:
+        return self._notes.setdefault(visit.track_id, _Notes())
+
+    def _transmission(self, transmitter: Transmitter, now_s: float) -> Transmission:
+        (latitude,), (longitude,), _ = transmitter.at(np.array([now_s]))
+        latest, station = transmitter.latest, self._traffic.stations.get(transmitter.latest.mmsi)
+        return Transmission(
+            mmsi=latest.mmsi,
+            name=station.name if station else None,
+            ship_type=station.ship_type if station else None,
+            latitude=round(float(latitude), 6),
+            longitude=round(float(longitude), 6),
+            speed_kn=latest.speed_kn,
+            course=latest.course,
+        )
+
+    def _measure_precision(self) -> dict[str, Any]:
+        """Of the matches that appearance made by itself and AIS could check, the share that AIS bore out."""
+        checked, share = self._sql.execute(
+            """SELECT count(*), avg(mmsi = mmsi_by_looks) FROM (SELECT mmsi, mmsi_by_looks FROM sightings
+               WHERE mmsi IS NOT NULL AND mmsi_by_looks IS NOT NULL ORDER BY first_at DESC LIMIT ?)""",
+            (CHECKED,),
+        ).fetchone()
+        return {"matches_checked": checked, "match_precision": share and round(share, 4)}

@@ -1,0 +1,1 @@
+"""The watchlist, and the alerts that it raises."""

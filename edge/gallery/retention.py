@@ -1,0 +1,44 @@
+"""Deletes the oldest passages and their pictures. Vessels, their views and waiting events are never deleted."""
+
+import sqlite3
+import time
+from datetime import UTC, datetime
+
+from edge.config import Limits
+from edge.gallery.database import fact, note_facts, transaction
+from edge.publish.events import timestamp
+
+AT_ONCE = 200
+DAY_S = 86_400
+CATCH_UP = 4  # times as fast as time passes
+
+
+class Retention:
+    """Age is measured on a clock that cannot leap ahead, or one wrong date would delete everything."""
+
+    def __init__(self, connection: sqlite3.Connection, limits: Limits) -> None:
+        self._sql, self._limits = connection, limits
+        self._now_s: float = min(fact(connection, "steady_clock_s", time.time()), time.time())
+        self._ticked_s = time.monotonic()
+
+    def before(self, days: float | None) -> str:
+        """The time before which something is that old; without `days`, one before all others."""
+        passed_s, self._ticked_s = time.monotonic() - self._ticked_s, time.monotonic()
+        self._now_s = min(time.time(), self._now_s + CATCH_UP * passed_s)
+        return timestamp(datetime.fromtimestamp(max(self._now_s - days * DAY_S, 0), UTC)) if days else ""
+
+    def prune(self) -> bool:
+        """Returns whether it deleted anything, and so may have more to do."""
+        limits, deleted = self._limits, False
+        with transaction(self._sql):
+            for table, oldest, days, tally, most in (
+                ("sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages),
+                ("evidence", "at FROM evidence", limits.picture_days, "picture_bytes", limits.pictures_mb * 1e6),
+            ):
+                before = self.before(days)
+                for row, at in self._sql.execute(f"SELECT rowid, {oldest} ORDER BY rowid LIMIT {AT_ONCE}").fetchall():
+                    if at < before or fact(self._sql, tally) > most:
+                        self._sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (row,))
+                        deleted = True
+            note_facts(self._sql, steady_clock_s=self._now_s)
+        return deleted

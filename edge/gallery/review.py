@@ -1,0 +1,151 @@
+"""Doubtful decisions as pairs, for an operator to settle."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from edge.errors import HullprintError, NotFoundError
+from edge.gallery.corrections import Corrections
+from edge.gallery.evidence import Case, Likeness
+from edge.gallery.gallery import DETAILS, Gallery
+
+WORTH_ASKING = 0.02  # the probability from which a candidate is shown
+
+
+@dataclass(frozen=True)
+class Pair:
+    number: int
+    track_id: str
+    vessel_id: str | None  # the track's own
+    verdict: str
+    case: Case
+    place: int
+    candidate_id: str  # as it is now, after any merges
+
+    @property
+    def candidate(self) -> Likeness:
+        return self.case.candidates[self.place]
+
+
+class Review:
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery, self._sql, self._corrections = gallery, gallery.sql, Corrections(gallery)
+
+    def pairs(self, before: int, most: int) -> list[Pair]:
+        """The latest first. A doubt that a merge or a forgetting has settled is dropped on the way."""
+        query = "SELECT number, track_id FROM evidence WHERE doubted IS NOT NULL AND number < ? ORDER BY number DESC"
+        pairs: list[Pair] = []
+        while len(pairs) < most and (row := self._sql.execute(f"{query} LIMIT 1", (before,)).fetchone()):
+            before = row["number"]
+            if pair := self._pair(row["track_id"]):
+                pairs.append(pair)
+            else:
+                with self._gallery.transaction():
+                    self._gallery.evidence.doubt(row["track_id"], None)
+        return pairs
+
+    def answer(self, track_id: str, candidate_id: str, same: bool) -> int:
+        """Returns the number of the correction, for `undo`."""
+        with self._gallery.transaction():
+            pair, asked = self._pair(track_id), self._gallery.vessel(candidate_id)
+            if not (pair and asked and asked.id == pair.candidate_id):
+                raise NotFoundError("That pair has been settled meanwhile", "Go on with the next.")
+            undo = {"track_id": track_id, "place": pair.place, "verdict": pair.verdict, "same": same}
+            undo |= {"vessel_id": pair.vessel_id, "candidate_id": pair.candidate_id}
+            vessel_id = self._confirm(pair, undo) if same else self._reject(pair)
+            others = {"other_vessel_id": pair.candidate_id, "track_ids": [track_id]}
+            return self._corrections.record("confirmed" if same else "rejected", vessel_id, undo, **others)
+
+    def undo(self, number: int) -> None:
+        """The passages are grouped as before. An id that a merge has ended stays ended: its vessel gets a new one."""
+        with self._gallery.transaction():
+            row = self._sql.execute("SELECT vessel_id, undo FROM corrections WHERE number = ?", (number,)).fetchone()
+            if not (row and row["undo"]):
+                raise NotFoundError("That answer cannot be undone", "Merge or split on the vessel's page instead.")
+            undo = json.loads(row["undo"])
+            track_id, candidate = undo["track_id"], self._gallery.vessel(undo["candidate_id"])
+            now = self._sql.execute("SELECT vessel_id FROM sightings WHERE track_id = ?", (track_id,)).fetchone()
+            if not (candidate and now and now["vessel_id"] == row["vessel_id"]):
+                raise HullprintError("That passage has changed since", "Merge or split on the vessel's page instead.")
+            vessel_id = (
+                self._unmerge(undo, candidate.id) if "merged" in undo else self._reassign(undo, now[0], candidate.id)
+            )
+            self._sql.execute("UPDATE sightings SET confirmed = 0 WHERE track_id = ?", (track_id,))
+            self._gallery.evidence.doubt(track_id, undo["place"])
+            self._sql.execute("UPDATE corrections SET undo = NULL WHERE number = ?", (number,))
+            self._corrections.record("undone", vessel_id, track_ids=[track_id])
+
+    def _pair(self, track_id: str) -> Pair | None:
+        case = self._gallery.evidence.case(track_id)
+        if not case or case.doubted is None:
+            return None
+        query = "SELECT number, vessel_id, verdict FROM evidence JOIN sightings USING (track_id) WHERE track_id = ?"
+        number, vessel_id, verdict = self._sql.execute(query, (track_id,)).fetchone()
+        candidate = self._gallery.vessel(case.candidates[case.doubted].vessel_id)
+        if not candidate or (verdict != "matched" and vessel_id == candidate.id):
+            return None
+        if vessel_id and candidate.id in self._gallery.apart_from(vessel_id):
+            return None
+        return Pair(number, track_id, vessel_id, verdict, case, case.doubted, candidate.id)
+
+    def _confirm(self, pair: Pair, undo: dict[str, Any]) -> str:
+        vessel_id = pair.candidate_id
+        if pair.vessel_id not in (None, vessel_id):
+            both = [self._corrections.vessel(one) for one in (pair.vessel_id, vessel_id) if one]
+            tracks = {one.id: sorted(self._corrections.tracks_of(one.id)) for one in both}
+            vessel_id = self._gallery.merge(*tracks)
+            kept, gone = sorted(both, key=lambda one: one.id != vessel_id)
+            undo["merged"] = {"kept": asdict(kept), "gone": asdict(gone), "tracks": tracks[gone.id]}
+        self._corrections.assign(pair.track_id, vessel_id, "matched")
+        self._corrections.add_view(vessel_id, pair.track_id)
+        return vessel_id
+
+    def _reject(self, pair: Pair) -> str | None:
+        """While the track has no vessel of its own, the next candidate is asked about."""
+        rest = pair.case.candidates[pair.place + 1 :]
+        if (
+            not pair.vessel_id
+            and rest
+            and rest[0].probability >= WORTH_ASKING
+            and self._gallery.vessel(rest[0].vessel_id)
+        ):
+            self._gallery.evidence.doubt(pair.track_id, pair.place + 1)
+            return None
+        if pair.vessel_id and pair.vessel_id != pair.candidate_id:
+            vessel_id = pair.vessel_id
+            self._gallery.evidence.doubt(pair.track_id, None)
+            self._sql.execute("UPDATE sightings SET confirmed = 1 WHERE track_id = ?", (pair.track_id,))
+        else:
+            vessel_id = self._corrections.split_off(pair.candidate_id, [pair.track_id])
+        self._gallery.hold_apart(vessel_id, pair.candidate_id)
+        return vessel_id
+
+    def _unmerge(self, undo: dict[str, Any], vessel_id: str) -> str:
+        merged = undo["merged"]
+        own = self._corrections.tracks_of(vessel_id)
+        new = self._corrections.split_off(vessel_id, [one for one in merged["tracks"] if one in own])
+        for one, before in ((vessel_id, merged["kept"]), (new, merged["gone"])):
+            self._gallery.edit(one, **{name: before[name] for name in DETAILS})
+        self._sql.execute("UPDATE sightings SET confirmed = 0 WHERE vessel_id = ?", (new,))
+        self._sql.execute("UPDATE sightings SET verdict = ? WHERE track_id = ?", (undo["verdict"], undo["track_id"]))
+        if merged["gone"]["id"] != undo["candidate_id"]:
+            return new
+        self._sql.execute(  # the candidate is the one with the new id
+            "UPDATE evidence SET candidates = json_set(candidates, ?, ?) WHERE track_id = ?",
+            (f"$[{undo['place']}].vessel_id", new, undo["track_id"]),
+        )
+        return vessel_id
+
+    def _reassign(self, undo: dict[str, Any], present_id: str | None, candidate_id: str) -> str | None:
+        before = self._gallery.vessel(undo["vessel_id"])
+        before_id = before.id if before else None
+        if present_id and not undo["same"]:
+            self._gallery.hold_apart(present_id, candidate_id, held=False)
+        if present_id != before_id:
+            self._corrections.assign(undo["track_id"], before_id, undo["verdict"], confirmed=False)
+            if present_id and not self._corrections.tracks_of(present_id):
+                self._gallery.forget(present_id)
+        if undo["verdict"] == "matched":  # it was too doubtful for a view
+            self._gallery.views.withdraw(undo["track_id"])
+            self._corrections.give_view(candidate_id)
+        return before_id

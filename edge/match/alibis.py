@@ -1,0 +1,35 @@
+"""Tells two ids of one vessel from two vessels that look alike."""
+
+from itertools import permutations
+
+from edge.config import IdentitySettings
+from edge.gallery.gallery import Gallery
+from edge.match.visit import Visit
+
+TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
+
+
+class Alibis:
+    def __init__(self, gallery: Gallery, settings: IdentitySettings) -> None:
+        self._gallery, self._sightings = gallery, gallery.sightings
+        self._journeys = [
+            (here, there, one.seconds) for one in settings.least_travel for here, there in permutations(one.between)
+        ]
+
+    def elsewhere(self, visit: Visit) -> set[str]:
+        """The vessels that this visit cannot be."""
+        excluded = self._sightings.vessels_since(visit.camera, visit.first_s + TOGETHER_S, visit.track_id)
+        for here, there, seconds in self._journeys:
+            if here == visit.camera:
+                excluded |= self._sightings.vessels_since(there, visit.first_s - seconds, visit.track_id)
+        return excluded
+
+    def are_two(self, first: str, second: str) -> bool:
+        """They were in one view together, or in two too soon after each other, or people or AIS say so."""
+        mmsis = {vessel.mmsi for vessel in map(self._gallery.vessel, (first, second)) if vessel and vessel.mmsi}
+        return (
+            len(mmsis) == 2
+            or second in self._gallery.apart_from(first)
+            or self._sightings.seen_together(first, second, TOGETHER_S)
+            or any(self._sightings.seen_within(first, here, second, there, s) for here, there, s in self._journeys)
+        )

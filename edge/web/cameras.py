@@ -1,0 +1,88 @@
+"""What the cameras see now, and what is drawn on their pictures."""
+
+from base64 import b64encode
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body
+
+from edge.config import CameraSettings, Name, Point
+from edge.detect.boxes import rounded
+from edge.errors import HullprintError, NotFoundError
+from edge.gallery import drawings
+from edge.gallery.gallery import Gallery
+from edge.pictures import as_jpeg
+from edge.pipeline import Pipeline
+from edge.web.context import OpenGallery, ThePipeline
+from edge.window.crop import no_wider_than
+
+routes = APIRouter()
+
+WIDEST_PX = 960
+WAIT_S = 5
+
+
+@routes.get("/cameras/{camera}")
+def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, Any]:
+    """The last frame that was looked at, as a JPEG in base64, with its tracks."""
+    _configured(pipeline, camera)
+    if not pipeline.turn.acquire(timeout=WAIT_S):
+        raise HullprintError("The daemon is busy", "Try again.")
+    try:
+        report, visits = pipeline.latest.get(camera), pipeline.visits[camera]
+        picture = report.frame.picture if report else None
+        seen = [(one, visits[one.number]) for one in (report.seen if report else ()) if one.number in visits]
+    finally:
+        pipeline.turn.release()
+    tracks = [
+        {"track_id": visit.track_id, "vessel_id": visit.vessel_id, "verdict": visit.verdict, "box": rounded(track.box)}
+        | {"name": (vessel and vessel.known_as) or (visit.ais and visit.ais.name), "ais": visit.ais}
+        | {"alerts": sorted(visit.alerts)}
+        for track, visit in seen
+        for vessel in [gallery.vessel(visit.vessel_id)]
+    ]
+    jpeg = None if picture is None else b64encode(as_jpeg(no_wider_than(picture, WIDEST_PX), 75)).decode()
+    return {"picture": jpeg, "tracks": tracks, "areas": areas(camera, pipeline, gallery)}
+
+
+@routes.get("/cameras/{camera}/areas")
+def areas(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> list[dict[str, Any]]:
+    """Its masks, zones and lines. Those that were `drawn` can be deleted; the others are in the settings."""
+    settings = _configured(pipeline, camera)
+    fixed: list[tuple[str, str, Any]] = [("masks", "", points) for points in settings.masks]
+    fixed += [(kind, *named) for kind in ("zones", "lines") for named in getattr(settings, kind).items()]
+    return [
+        {"kind": kind, "name": name, "points": points, "drawn": drawn}
+        for drawn, some in ((False, fixed), (True, drawings.drawings(gallery.sql, camera)))
+        for kind, name, points in some
+    ]
+
+
+@routes.put("/cameras/{camera}/{kind}/{name}", status_code=204)
+def draw(
+    camera: str,
+    kind: drawings.Kind,
+    name: Name,
+    points: Annotated[list[Point], Body(embed=True)],
+    pipeline: ThePipeline,
+    gallery: OpenGallery,
+) -> None:
+    drawings.draw(gallery.sql, _configured(pipeline, camera), kind, name, points)
+    _apply(pipeline, gallery, camera)
+
+
+@routes.delete("/cameras/{camera}/{kind}/{name}", status_code=204)
+def erase(camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, gallery: OpenGallery) -> None:
+    drawings.erase(gallery.sql, camera, kind, name)
+    _apply(pipeline, gallery, camera)
+
+
+def _apply(pipeline: Pipeline, gallery: Gallery, camera: str) -> None:
+    settings = drawings.with_drawings(gallery.sql, _configured(pipeline, camera))
+    pipeline.scouts[camera].camera = settings
+
+
+def _configured(pipeline: Pipeline, camera: str) -> CameraSettings:
+    for one in pipeline.site.cameras:
+        if one.name == camera:
+            return one
+    raise NotFoundError(f"There is no camera {camera!r}", "GET /health lists them.")

@@ -1,0 +1,52 @@
+"""The daemon's state, for Prometheus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from prometheus_client import PROCESS_COLLECTOR, CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+GAUGES = {
+    "healthy": "1 while /health has no problem to report",
+    "deciding": "0 while the outbox or the disk is full",
+    "broker_connected": "1 while the broker is connected",
+    "gallery_connected": "1 while the shared gallery answers",
+    "overloaded": "1 while frames are dropped",
+    "vessels": "Vessels that this node knows",
+    "waiting_events": "Events that the broker has not acknowledged",
+}
+
+
+@dataclass(eq=False)
+class _Figures:
+    stats: dict[str, Any]
+
+    def collect(self) -> Iterator[Metric]:
+        stats = self.stats
+        for name, meaning in GAUGES.items():
+            if stats[name] is not None:
+                yield GaugeMetricFamily(f"hullprint_{name}", meaning, stats[name])
+        yield GaugeMetricFamily("hullprint_free_bytes", "Free space on the state's disk", stats["free_mb"] * 1e6)
+        yield CounterMetricFamily("hullprint_clock_jumps", "Jumps of the system clock", stats["clock_jumps"])
+        for kind, name, meaning in (
+            (GaugeMetricFamily, "online", "1 while the camera gives frames"),
+            (GaugeMetricFamily, "tracks", "Vessels in view"),
+            (CounterMetricFamily, "frames", "Frames looked at"),
+            (CounterMetricFamily, "dropped_frames", "Frames lost to overload"),
+        ):
+            family = kind(f"hullprint_camera_{name}", meaning, labels=["camera"])
+            for camera, its in stats["cameras"].items():
+                family.add_metric([camera], its["status"] == "online" if name == "online" else its[name])
+            yield family
+        if ais := stats["ais"]:
+            yield GaugeMetricFamily("hullprint_ais_alive", "1 while AIS messages arrive", ais["alive"])
+            yield CounterMetricFamily("hullprint_ais_messages", "AIS messages decoded", ais["messages"])
+            yield CounterMetricFamily("hullprint_ais_bad_lines", "Lines of the AIS feed skipped", ais["bad_lines"])
+
+
+def exposition(stats: dict[str, Any]) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Figures(stats))
+    registry.register(PROCESS_COLLECTOR)
+    return generate_latest(registry)

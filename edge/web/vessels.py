@@ -1,0 +1,102 @@
+"""The gallery: vessels, their passages and pictures, and what operators do to them."""
+
+from io import BytesIO
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Query, Response
+
+from edge.gallery.corrections import Corrections
+from edge.gallery.enrolment import largest_vessel
+from edge.gallery.listing import LAST, Listing, Record
+from edge.match.odds import weigh
+from edge.pictures import read_picture
+from edge.web.context import Before, Limit, OpenGallery, ThePipeline, Upload
+from edge.window.crop import Crop
+
+routes = APIRouter()
+
+MOST_PIXELS = 64e6
+FOUND = 6
+
+Field = Body(embed=True)
+
+
+@routes.get("/vessels")
+def vessels(
+    gallery: OpenGallery,
+    after: str = "",
+    limit: Limit = 100,
+    q: Annotated[str, Query(max_length=200)] = "",
+    order: Literal["enrolled", "seen"] = "enrolled",
+) -> list[Record]:
+    return Listing(gallery).vessels(after, limit, q, recent=order == "seen")
+
+
+@routes.get("/vessels/{vessel_id}")
+def vessel(vessel_id: str, gallery: OpenGallery) -> Record:
+    return Listing(gallery).vessel(vessel_id)
+
+
+@routes.patch("/vessels/{vessel_id}")
+def describe(
+    vessel_id: str,
+    gallery: OpenGallery,
+    name: Annotated[str | None, Field] = None,
+    notes: Annotated[str | None, Field] = None,
+) -> Record:
+    Corrections(gallery).describe(vessel_id, name, notes)
+    return Listing(gallery).vessel(vessel_id)
+
+
+@routes.post("/vessels/{vessel_id}/merge")
+def merge(vessel_id: str, other_vessel_id: Annotated[str, Field], gallery: OpenGallery) -> Record:
+    return Listing(gallery).vessel(Corrections(gallery).merge(vessel_id, other_vessel_id))
+
+
+@routes.post("/vessels/{vessel_id}/split")
+def split(vessel_id: str, track_ids: Annotated[list[str], Field], gallery: OpenGallery) -> Record:
+    return Listing(gallery).vessel(Corrections(gallery).split(vessel_id, track_ids))
+
+
+@routes.delete("/vessels/{vessel_id}", status_code=204)
+def forget(vessel_id: str, gallery: OpenGallery) -> None:
+    Corrections(gallery).forget(vessel_id)
+
+
+@routes.get("/passages")
+def passages(gallery: OpenGallery, vessel_id: str = "", after: str = "", limit: Limit = 100) -> list[Record]:
+    return Listing(gallery).passages(_present(gallery, vessel_id), after, limit)
+
+
+@routes.get("/passages/{track_id}")
+def passage(track_id: str, gallery: OpenGallery) -> Record:
+    return Listing(gallery).passage(track_id)
+
+
+@routes.get("/passages/{track_id}/picture", response_class=Response)
+def picture(track_id: str, gallery: OpenGallery, view: bool = False) -> Response:
+    return Response(Listing(gallery).picture(track_id, view), media_type="image/jpeg")
+
+
+@routes.get("/corrections")
+def corrections(gallery: OpenGallery, vessel_id: str = "", before: Before = LAST, limit: Limit = 100) -> list[Record]:
+    return Listing(gallery).corrections(_present(gallery, vessel_id), before, limit)
+
+
+@routes.post("/search")
+def search(photograph: Upload, pipeline: ThePipeline) -> list[Record]:
+    """The vessels that are most like a photograph, which is the request's body. It may be cut out or a whole scene."""
+    picture = read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS)
+    crops = [Crop.of_photograph(one) for one in (picture, largest_vessel(picture, pipeline.detector))]
+    with pipeline.turn:
+        size, share = len(pipeline.gallery), pipeline.site.identity.returning_share
+        findings = (pipeline.registrar.search.find(pipeline.describer.describe([crop])) for crop in crops)
+        odds = max((weigh(one.ratios, size, share) for one in findings), key=lambda odds: odds.best)
+        with pipeline.gallery.transaction():
+            found = [one for one in odds.candidates[:FOUND] if pipeline.gallery.vessel(one.vessel_id)]
+            listing = Listing(pipeline.gallery)
+            return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]
+
+
+def _present(gallery: OpenGallery, vessel_id: str) -> str | None:
+    return Corrections(gallery).vessel(vessel_id).id if vessel_id else None

@@ -1,0 +1,47 @@
+"""The watchlist, and its alerts."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from edge.alerts.watchlist import Entry, Kind, Watchlist
+from edge.errors import NotFoundError
+from edge.gallery.listing import LAST, Record
+from edge.web.context import Before, Limit, Number, OpenGallery, ThePipeline, Upload
+
+routes = APIRouter()
+
+
+@routes.get("/watchlist")
+def entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[Entry]:
+    return Watchlist(gallery).entries(before, limit)
+
+
+@routes.post("/watchlist")
+def add(
+    kind: Annotated[Kind, Body()],
+    value: Annotated[str, Body()],
+    gallery: OpenGallery,
+    pipeline: ThePipeline,
+    note: Annotated[str, Body()] = "",
+) -> dict[str, int]:
+    zones = {f"{camera}/{zone}" for camera, scout in pipeline.scouts.items() for zone in scout.camera.zones}
+    if kind == "zone" and value not in zones:
+        raise NotFoundError(f"There is no zone {value!r}", "Draw it first, and give it as CAMERA/ZONE.")
+    return {"number": Watchlist(gallery).add(kind, value, note)}
+
+
+@routes.post("/watchlist/import")
+def add_from_csv(sheet: Upload, gallery: OpenGallery) -> dict[str, int]:
+    """The request's body is the CSV file."""
+    return {"rows": Watchlist(gallery).read(sheet, "The file")}
+
+
+@routes.delete("/watchlist/{number}", status_code=204)
+def remove(number: Number, gallery: OpenGallery) -> None:
+    Watchlist(gallery).remove(number)
+
+
+@routes.get("/alerts")
+def alerts(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[Record]:
+    return Watchlist(gallery).alerts(before, limit)
