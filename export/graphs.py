@@ -19,7 +19,7 @@ from edge.models.parity import Heavy, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
 from export.int8 import convolutions_in_int8, linear_layers_in_int8
-from export.onnx_graph import WEIGHT_PREFIX, leave_out, round_to_half, store_halved, trace
+from export.onnx_graph import RECIPE_KEY, WEIGHT_PREFIX, leave_out, round_to_half, store_halved, trace
 from export.parity import HALVED_TOLERANCE, TOLERANCE, check_parity, pictures
 from export.precisions import Precisions
 from export.samples import Samples
@@ -80,6 +80,7 @@ class Exporter:
         windows = [_windows(features, recipe.window, count) for count in (1, SHORTLIST + 1)]
         outputs = [f"window_{field.name}" for field in fields(Descriptions)]
         model = trace(network, network.describe, windows[0], outputs, BATCH)
+        model.metadata_props.add(key=RECIPE_KEY, value=recipe.model_dump_json())
         files[file_name("window")] = self._checked("window", model, network.describe, windows[1:])
 
         # Spread out: among near-equal tokens, rounding would decide who is whose neighbour.

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 OPSET = 18
 WEIGHT_PREFIX = "network."
+RECIPE_KEY = "hullprint.recipe"  # in a graph's metadata, so that retraining can build its networks again
 EXACT = (".step", ".factor", "_scale")  # the names of the scales of an 8-bit graph
 SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of precision
 

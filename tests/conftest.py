@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import settings
 
-from tests.support import SHARED, Mosquitto, need
+from tests.servers import MediaMtx, Mosquitto, Postgres
+from tests.support import SHARED, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -16,9 +19,20 @@ def real_data():
 
 @pytest.fixture
 def mosquitto(tmp_path):
-    broker = Mosquitto(tmp_path / "mosquitto")
-    yield broker
-    broker.close()
+    with closing(Mosquitto(tmp_path / "mosquitto")) as broker:
+        yield broker
+
+
+@pytest.fixture(scope="module")
+def mediamtx(tmp_path_factory):
+    with closing(MediaMtx(tmp_path_factory.mktemp("mediamtx"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,16 @@
-"""Real programs for tests to run: Hullprint's own, and Mosquitto."""
+"""Runs Hullprint's own programs."""
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import av
+import httpx
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -74,9 +75,9 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def write_video(path, pictures, fps=5):
+def write_video(path, pictures, fps=5, **options):
     with av.open(str(path), "w") as video:
-        stream = video.add_stream("libx264", fps, {"preset": "ultrafast"})
+        stream = video.add_stream("libx264", fps, {"preset": "ultrafast"} | options)
         stream.height, stream.width = pictures[0].shape[:2]
         for picture in pictures:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
@@ -84,34 +85,63 @@ def write_video(path, pictures, fps=5):
     return path
 
 
-class Mosquitto:
-    def __init__(self, folder):
-        self._program = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-        need(self._program and shutil.which("mosquitto_sub"), "install mosquitto and mosquitto-clients")
-        folder.mkdir()
-        self.folder, self.port, self._processes = folder, free_port(), []
-        self.url = f"mqtt://127.0.0.1:{self.port}"
+class Node:
+    """A daemon in the background, which keeps its state from one start to the next."""
 
-    def start(self, *settings):
-        as_root = ["user root"] if os.geteuid() == 0 else []  # or it could not read a test's files
-        lines = [*as_root, f"listener {self.port} 127.0.0.1", *(settings or ["allow_anonymous true"])]
-        (self.folder / "conf").write_text("\n".join(lines) + "\n")
-        self._processes.append(subprocess.Popen([self._program, "-c", self.folder / "conf"], stderr=subprocess.DEVNULL))
-        wait_for(lambda: is_listening(self.port))
+    def __init__(self, folder, package="tests.edge.painted", **settings):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.state, self.port, self._package = folder, folder / "state", free_port(), package
+        self.url, self.config, self.process = f"http://127.0.0.1:{self.port}", folder / "site.yaml", None
+        self.settings = {"node": folder.name, "state": self.state, "mqtt": {"embedded_port": 0}} | settings
+        self.configure()
 
-    def subscribe(self, *login):
-        """Start `mosquitto_sub`. Returns a function that gives each (topic, payload) heard so far."""
-        heard, place = self.folder / f"heard-{len(self._processes)}", ["-h", "127.0.0.1", "-p", str(self.port), *login]
-        subprocess.run(["mosquitto_pub", *place, "-r", "-t", "ready", "-m", "yes"], check=True)
-        with heard.open("w") as lines:
-            topics = ["-t", "hullprint/#", "-t", "ready"]
-            self._processes.append(subprocess.Popen(["mosquitto_sub", *place, "-q", "1", "-v", *topics], stdout=lines))
-        wait_for(lambda: "ready yes" in heard.read_text())
-        return lambda: [
-            tuple(line.split(" ", 1)) for line in heard.read_text().split("\n")[:-1] if line.startswith("hullprint/")
-        ]
+    def __enter__(self):
+        return self
 
-    def close(self):
-        while self._processes:
-            (process := self._processes.pop()).kill()
-            process.wait()
+    def __exit__(self, *_):
+        self.kill()
+
+    def configure(self, **changes):
+        self.settings |= changes
+        self.config.write_text(json.dumps(self.settings, default=str))
+
+    def start(self, *arguments, **environment):
+        place = ["--config", self.config, "--events", self.folder / "events", "--web", f"127.0.0.1:{self.port}"]
+        with (self.folder / "log").open("a") as log:
+            line = command(self._package, "run", *place, *arguments)
+            self.process = subprocess.Popen(line, cwd=ROOT, env=os.environ | environment, stdout=log, stderr=log)
+        return self
+
+    def finish(self):
+        """Wait for its recordings to end."""
+        assert self.process.wait(PATIENCE_S) == 0, self.log
+
+    def stop(self):
+        self.process.terminate()
+        self.finish()
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def get(self, route):
+        """None while it does not listen."""
+        assert self.process.poll() is None, self.log
+        with suppress(httpx.TransportError):
+            return httpx.get(self.url + route, trust_env=False, timeout=PATIENCE_S)
+
+    def health(self):
+        answer = self.get("/health")
+        return answer.json() if answer else {}
+
+    def events(self):
+        lines = (self.folder / "events").read_text().split("\n")[:-1] if (self.folder / "events").exists() else []
+        return list(map(json.loads, lines))
+
+    def of_kind(self, kind):
+        return of_kind(self.events(), kind)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()

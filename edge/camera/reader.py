@@ -10,6 +10,7 @@ import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 
+from edge.camera.damage import frames_and_soundness
 from edge.camera.frame import Frame
 from edge.camera.source import DEVICE_FORMAT, Source
 from edge.config import CameraSettings
@@ -23,6 +24,10 @@ LARGEST_SIDE_PX = 8192
 ONE_THREAD_PX = 1088  # the height of a stream that one core decodes with ease
 LONGEST_LIVE_STEP_S = 10  # a longer jump of a live camera's timestamps is its clock, not time passing
 USUAL_STEP_S = 0.04
+LONGEST_DAMAGE_S = 60
+# Cameras drop packets over TCP too, and FFmpeg counts them only if it has a queue.
+TRANSPORTS = {"tcp": {"rtsp_transport": "tcp", "reorder_queue_size": "2"}, "udp": {"rtsp_transport": "udp"}}
+RTSP = {"allowed_media_types": "video", "fflags": "nobuffer"}  # what came while it was probed is stale, and unchecked
 NOT_VIDEO = ("tty", "image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")  # FFmpeg plays text and stills too
 VIDEO_REMEDY = "Give a video file, a folder of frames, a device or a camera's URL."
 
@@ -58,7 +63,7 @@ def read_frames(source: Source) -> Iterator[Frame]:
 
 
 def _open(source: Source) -> InputContainer:
-    options: dict[str, str] = {"rtsp_transport": source.camera.transport} if source.address.startswith("rtsp") else {}
+    options = RTSP | TRANSPORTS[source.camera.transport] if source.address.startswith("rtsp") else {}
     try:
         device = DEVICE_FORMAT if source.kind == "device" else None
         container = av.open(
@@ -105,18 +110,20 @@ def check_decoder(camera: CameraSettings) -> None:
 
 
 def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
-    timeline, count = Timeline(LONGEST_LIVE_STEP_S if source.live else np.inf), 0
+    timeline, count, sound_s = Timeline(LONGEST_LIVE_STEP_S if source.live else np.inf), 0, 0.0
     with container:
         try:
-            for frame, sound in (_looped if source.kind == "loop" else _frames_and_soundness)(container):
+            for frame, sound in (_looped if source.kind == "loop" else frames_and_soundness)(container):
                 if max(frame.width, frame.height) > LARGEST_SIDE_PX:
                     raise HullprintError(
                         f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream."
                     )
                 at = timeline.advance(frame.time if frame.pts is not None else None)
                 if sound:
-                    count += 1
+                    count, sound_s = count + 1, at
                     yield Frame(source.camera.name, at, at, frame)
+                elif source.live and at - sound_s > LONGEST_DAMAGE_S:
+                    raise HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
         except av.FFmpegError as error:
             reason = "it went silent" if isinstance(error, av.ExitError) else error.strerror
             if source.live:
@@ -130,19 +137,5 @@ def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
 
 def _looped(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:
     while True:
-        yield from _frames_and_soundness(container)
+        yield from frames_and_soundness(container)
         container.seek(0)
-
-
-def _frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:
-    """After damage, frames are smeared until the next key frame."""
-    damaged = False
-    for packet in container.demux(container.streams.video[0]):
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            damaged = True
-            continue
-        for frame in frames:
-            damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
-            yield frame, not damaged

@@ -139,8 +139,9 @@ class Delivery:
             changing = ("vessel_id", "verdict", "confirmed") + (
                 () if here["node"] else ("last_s", "last_at", "mmsi", "data")
             )
+            changes = ", ".join(f"{name} = excluded.{name}" for name in changing)
             self._there.execute(
                 f"""INSERT INTO hullprint.sightings ({SIGHTING}) VALUES ({", ".join(f"%({name})s" for name in row)})
-                    ON CONFLICT (track_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in changing)}""",
+                    ON CONFLICT (track_id) DO UPDATE SET {changes}""",
                 row,
             )

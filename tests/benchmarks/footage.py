@@ -42,11 +42,11 @@ def clips():
     return sorted((DATA / "clips").glob("*.mp4"))
 
 
-def staging_tool():
-    source = importlib.util.spec_from_file_location("stage", SHARED / "tools/stage.py")
+def shared_tool(name):
+    source = importlib.util.spec_from_file_location(name, SHARED / f"tools/{name}.py")
     sys.dont_write_bytecode = True
-    source.loader.exec_module(stage := importlib.util.module_from_spec(source))
-    return stage
+    source.loader.exec_module(module := importlib.util.module_from_spec(source))
+    return module
 
 
 def by_night(hulls, vessels):
@@ -57,7 +57,7 @@ def by_night(hulls, vessels):
             scene = cv2.imread(str(DATA / f"detect/images/train/{frame}.jpg"))
             rows, columns = (round(OPEN_WATER * side) for side in scene.shape[:2])
             cv2.imwrite(str(water / f"{camera}.jpg"), scene[:rows, -columns:])
-        stage, rng = staging_tool(), np.random.default_rng(0)
+        stage, rng = shared_tool("stage"), np.random.default_rng(0)
         stage.FPS = NIGHT_FPS
         stage.av = SimpleNamespace(open=av.open, VideoFrame=SimpleNamespace(from_ndarray=_night_camera()))
         paths = list(filter(stage.is_side_view, sorted((DATA / "hulls" / hulls).glob("*.webp"))))
@@ -83,7 +83,7 @@ def _night_camera():
 
 def empty_water():
     """The staged scenes, with their ripples and noise and no vessel."""
-    stage = staging_tool()
+    stage = shared_tool("stage")
     (folder := VIDEOS / "empty").mkdir(parents=True, exist_ok=True)
     for camera, size in CAMERAS.items():
         if not (path := folder / f"{camera}.mp4").exists():

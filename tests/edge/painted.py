@@ -1,13 +1,17 @@
 """A world of painted boxes, for testing the pipeline's logic apart from any trained model.
 
-A vessel is a box of one colour. Two vessels are as alike as their colours.
+A vessel is a box of one colour. Two vessels are as alike as their colours. `python -m tests.edge.painted` is
+`hullprint` with these models, and so starts in a moment.
 """
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 
+from edge import cli, daemon
 from edge.camera.frame import Frame
 from edge.config import Site
 from edge.detect.boxes import Detections
@@ -45,12 +49,54 @@ class PaintedDescriber:
         return shortlist.mcformer @ query.mcformer[0]
 
 
+class TurnedDescriber(PaintedDescriber):
+    """Another model, to which red is what blue is to the first."""
+
+    model_id = "turned"
+
+    def describe(self, crops):
+        return description(super().describe(crops).trunk[0, ::-1])
+
+
+class PaintedDetector:
+    def __call__(self, picture, *_):
+        _, _, patches, _ = cv2.connectedComponentsWithStats(np.uint8(picture.max(2) > 160))
+        boxes = [(left, top, left + wide, top + high) for left, top, wide, high, area in patches[1:] if area > 200]
+        return Detections(np.reshape(boxes, (-1, 4)) / np.tile(picture.shape[1::-1], 2), np.full(len(boxes), 0.9))
+
+    around = __call__
+
+    def look(self, picture, *_):
+        return self(picture)[:0]
+
+
+class PaintedModels:
+    def __init__(self, *_):
+        self.detector, self.describer = PaintedDetector(), PaintedDescriber()
+        self.backend = SimpleNamespace(name="cpu")
+
+
+def painting(*vessels):
+    """Of (colour, box) pairs, the farthest first."""
+    picture = np.zeros((180, 320, 3), np.uint8)
+    for colour, box in vessels:
+        left, top, right, bottom = (np.clip(box, 0, 1) * [320, 180, 320, 180]).astype(int)
+        picture[top:bottom, left:right] = colour
+    return picture
+
+
+def procession(*colours):
+    """Frames for 5 a second, in which one vessel after another crosses in 5 s, and 1 s of empty water follows each."""
+    places = np.arange(-0.25, 1.25, 0.05)
+    return [painting((colour, (left, 0.4, left + 0.25, 0.6))) for colour in colours for left in places]
+
+
 class Harbour:
-    def __init__(self, database, **settings):
+    def __init__(self, database, describer=PaintedDescriber, **settings):
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
         state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
         self.site = site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
-        self.events, self.now_s, self.describer = [], 0.0, PaintedDescriber()
+        self.events, self.now_s, self.describer = [], 0.0, describer()
         self.pipeline = Pipeline(
             site, self, self.describer, database, lambda text: self.events.append(json.loads(text))
         )
@@ -67,11 +113,7 @@ class Harbour:
 
     def show(self, *vessels, camera="east", score=0.9):
         """One frame of (colour, box) pairs, the farthest first."""
-        picture, boxes = np.zeros((180, 320, 3), np.uint8), np.reshape([box for _, box in vessels], (-1, 4)).clip(0, 1)
-        for (colour, _), (left, top, right, bottom) in zip(
-            vessels, (boxes * [320, 180, 320, 180]).astype(int), strict=True
-        ):
-            picture[top:bottom, left:right] = colour
+        picture, boxes = painting(*vessels), np.reshape([box for _, box in vessels], (-1, 4)).clip(0, 1)
         self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
         self.pipeline.process(self.pipeline.scouts[camera](Frame(camera, self.now_s, self.now_s, picture)))
@@ -99,3 +141,11 @@ class Harbour:
     def of_kind(self, kind):
         self.pipeline.follow_edits()
         return of_kind(self.events, kind)
+
+    def ids(self):
+        return [one["vessel_id"] for one in self.of_kind("identity.new")]
+
+
+if __name__ == "__main__":
+    daemon.Models = PaintedModels
+    cli.main()

@@ -1,10 +1,13 @@
+import struct
 import threading
 import time
 from contextlib import closing
+from fractions import Fraction
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -177,3 +180,43 @@ def test_a_glance_is_the_picture_in_grey(tmp_path):
 def test_a_decoder_that_is_not_there_is_refused(tmp_path):
     with pytest.raises(HullprintError, match="Give one of: software"):
         Feeds([source(write_video(tmp_path / "clip.mp4", greys(2)), decoder="abacus")])
+
+
+def test_a_variable_frame_rate_keeps_its_times(tmp_path):
+    times_ms = [0, 40, 500, 540, 3000]
+    with av.open(str(tmp_path / "clip.mkv"), "w") as video:
+        stream = video.add_stream("libx264", 25, width=64, height=48, time_base=Fraction(1, 1000))
+        stream.codec_context.time_base = Fraction(1, 1000)
+        for frame, at in zip((av.VideoFrame.from_ndarray(one, "rgb24") for one in greys(5)), times_ms, strict=True):
+            frame.pts = at
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    assert [1000 * frame.stream_s for frame in read_frames(source(tmp_path / "clip.mkv"))] == times_ms
+
+
+def test_a_rotated_video_is_turned_upright(tmp_path):
+    upright = np.zeros((64, 48, 3), np.uint8)
+    upright[:32] = 255
+    stored = write_video(tmp_path / "clip.mp4", [np.ascontiguousarray(np.rot90(upright))]).read_bytes()
+    level, turned = (struct.pack(">5i", *(one << 16 for one in row)) for row in ((1, 0, 0, 0, 1), (0, 1, 0, -1, 0)))
+    before, _, track = stored.partition(b"tkhd")  # as a phone says that it was held upright
+    (tmp_path / "clip.mp4").write_bytes(before + b"tkhd" + track.replace(level, turned, 1))
+    (frame,) = read_frames(source(tmp_path / "clip.mp4"))
+    assert frame.aspect == 0.75
+    assert frame.glance[:150].min() > 200 > 40 > frame.glance[210:].max()
+    assert np.abs(frame.picture - upright.astype(int)).mean() < 3
+
+
+def test_a_truncated_file_gives_the_frames_that_it_has(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(20, 48, 64, 3), dtype=np.uint8)
+    for suffix in ("mkv", "ts", "mp4"):
+        path = write_video(tmp_path / f"clip.{suffix}", list(noise))
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert all(5 < len(list(read_frames(source(tmp_path / f"clip.{suffix}")))) < 15 for suffix in ("mkv", "ts"))
+    with pytest.raises(HullprintError, match="cannot be opened as video"):  # its index is at its end
+        read_frames(source(tmp_path / "clip.mp4"))
+
+
+def test_a_frame_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(HullprintError, match="over 8192 pixels"):
+        next(read_frames(source(write_video(tmp_path / "clip.mkv", [np.zeros((16, 8208, 3), np.uint8)]))))

@@ -4,18 +4,22 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from edge.config import Limits
 from edge.errors import HullprintError
-from edge.gallery.database import FILE_NAME, open_state
+from edge.gallery import embedding
+from edge.gallery.database import FILE_NAME, fact, note_facts, open_state
 from edge.gallery.gallery import Gallery
 from edge.gallery.index import Index
+from edge.gallery.packing import pack_crops, pack_description
+from edge.gallery.retention import DAY_S, Retention
 from edge.window.crop import Crop
-from tests.edge.painted import BLUE, GREEN, RED, PaintedDescriber, description
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedDescriber, description
+from tests.support import ROOT
 
 
-def keep(gallery, vessel, track, colour, most=6):
-    gallery.keep_view(
-        vessel, track, description(colour), [Crop.of_photograph(np.full((20, 60, 3), colour, np.uint8))], most
-    )
+def keep(gallery, vessel, track, colour):
+    crops = pack_crops([Crop.of_photograph(np.full((20, 60, 3), colour, np.uint8))])
+    gallery.views.keep(vessel, track, pack_description("painted", description(colour)), crops)
 
 
 def test_the_index_agrees_with_exact_search_after_removals():
@@ -27,45 +31,6 @@ def test_the_index_agrees_with_exact_search_after_removals():
     assert index.nearest(keys[0], 10) == [view for view in np.argsort(-keys @ keys[0]) if view % 3][:10]
 
 
-def test_a_vessel_keeps_its_most_diverse_views(database):
-    gallery = Gallery(database, "node", "painted", None)
-    vessel = gallery.enrol()
-    for track, colour in enumerate([RED, (250, 20, 0), GREEN, BLUE]):
-        keep(gallery, vessel, str(track), colour, most=3)
-    assert [view.description.trunk.argmax() for view in gallery.views_of(vessel)] == [0, 1, 2]
-
-
-def test_a_new_model_describes_the_stored_crops_again_and_ids_stay(database):
-    with database:
-        gallery = Gallery(database, "node", "old", None)
-        keep(gallery, vessel := gallery.enrol(), "track", RED)
-
-    def with_colours_turned(crops):
-        return description(PaintedDescriber().describe(crops).trunk[0, ::-1])
-
-    (view,) = Gallery(database, "node", "new", with_colours_turned).nearest_views(description(BLUE), 5, set())
-    assert (view.vessel_id, view.description.trunk.argmax()) == (vessel, 2)
-
-
-def test_a_second_daemon_is_refused(database, tmp_path):
-    with pytest.raises(HullprintError, match="Another Hullprint"), open_state(tmp_path / "state"):
-        pass
-
-
-def test_a_damaged_database_is_reported_and_left_alone(tmp_path):
-    (tmp_path / FILE_NAME).write_bytes(junk := b"not a database" * 500)
-    with pytest.raises(HullprintError, match="Restore it"), open_state(tmp_path):
-        pass
-    assert (tmp_path / FILE_NAME).read_bytes() == junk
-
-
-def test_a_later_schema_is_refused(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
-        connection.execute("PRAGMA user_version = 99")
-    with pytest.raises(HullprintError, match="later Hullprint"), open_state(tmp_path):
-        pass
-
-
 def test_sketches_find_the_nearest_of_many_keys_after_removals():
     rng, index = np.random.default_rng(0), Index()
     keys = rng.normal(size=(6000, 200)).astype(np.float32)
@@ -75,3 +40,110 @@ def test_sketches_find_the_nearest_of_many_keys_after_removals():
         index.remove(view)
     wanted = range(5950, 6000)  # these have moved into the rows of the removed
     assert [index.nearest(keys[view] + 1.5 * rng.normal(size=200), 1)[0] for view in wanted] == list(wanted)
+
+
+def test_a_vessel_keeps_its_most_diverse_views(database):
+    note_facts(database, model_id="painted", most_views=3)
+    gallery = Gallery(database)
+    vessel = gallery.enrol()
+    for track, colour in enumerate([RED, (250, 20, 0), GREEN, BLUE]):
+        keep(gallery, vessel, str(track), colour)
+    assert [view.description.trunk.argmax() for view in gallery.views.of_vessel(vessel)] == [0, 1, 2]
+
+
+def test_another_model_keeps_every_id_and_switching_back_describes_nothing(database):
+    before = Harbour(database)
+    for colour in (RED, BLUE):
+        before.sail(colour)
+    turned = Harbour(database, TurnedDescriber)
+    for colour in (RED, GREEN):
+        turned.sail(colour)
+    assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == before.ids()[:1]
+    back = Harbour(database)
+    assert back.describer.calls == 2  # the views that came meanwhile
+    for colour in (BLUE, GREEN):
+        back.sail(colour)
+    assert [one["vessel_id"] for one in back.of_kind("identity.matched")] == [before.ids()[1], *turned.ids()]
+
+
+def test_describing_ahead_goes_on_where_it_was_and_does_not_disturb_the_daemon(database):
+    harbour, describer = Harbour(database), TurnedDescriber()
+    for colour in (RED, GREEN, BLUE):
+        harbour.sail(colour)
+    stale = embedding.stale_views(database, describer.model_id)
+    for views in (stale[:2], stale):
+        embedding.prepare(database, describer, views)
+    assert describer.calls == 3
+    harbour.sail(RED)
+    assert harbour.verdicts()[-1] == ("matched", 0)
+    assert Harbour(database, TurnedDescriber).describer.calls == 1
+
+
+def test_a_gallery_of_the_first_format_opens_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old:
+        old.executescript((ROOT / "tests/edge/gallery-format-1.sql").read_text())
+        tables = {
+            name: old.execute(f"SELECT * FROM {name}").fetchall()
+            for name in ("vessels", "views", "crops", "sightings", "outbox")
+        }
+    with open_state(tmp_path) as database:
+        for name, rows in tables.items():
+            assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {name}")] == rows
+        harbour = Harbour(database)
+        assert (len(harbour.gallery), len(harbour.gallery.outbox)) == (2, len(tables["outbox"]) + 1)
+        assert len(harbour.of_kind("track.ended")) == 1  # the one that was left open
+        harbour.sail(RED)
+        assert [one["vessel_id"] for one in harbour.of_kind("identity.matched")] == [tables["vessels"][0][1]]
+
+
+def test_a_second_daemon_is_refused(database, tmp_path):
+    with pytest.raises(HullprintError, match="Another Hullprint"), open_state(tmp_path / "state"):
+        pass
+
+
+@pytest.mark.parametrize("first_byte", [0, 8192])
+def test_a_damaged_database_is_reported_and_left_alone(tmp_path, first_byte):
+    with open_state(tmp_path) as database:
+        Harbour(database).sail(RED)
+    stored = bytearray((tmp_path / FILE_NAME).read_bytes())
+    stored[first_byte : first_byte + 7000] = b"not a database" * 500
+    (tmp_path / FILE_NAME).write_bytes(stored)
+    with pytest.raises(HullprintError, match="Restore it"), open_state(tmp_path):
+        pass
+    assert (tmp_path / FILE_NAME).read_bytes() == stored
+
+
+def test_a_later_schema_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(HullprintError, match="later Hullprint"), open_state(tmp_path):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("limits", "passages", "pictured"),
+    [({}, 3, 2), ({"passage_days": 100}, 2, 2), ({"passages": 1}, 1, 1), ({"pictures_mb": 1e-6}, 3, 0)],
+)
+def test_retention_takes_the_oldest_passages_and_pictures_and_no_vessel(database, limits, passages, pictured):
+    harbour = Harbour(database)
+    for colour in (RED, GREEN, BLUE):
+        harbour.sail(colour)
+    with database:
+        database.execute("UPDATE sightings SET last_at = '2020' WHERE rowid = 1")
+        database.execute("UPDATE evidence SET at = '2020' WHERE rowid = 1")
+    Retention(database, Limits(**limits)).prune()
+    assert [one for (one,) in database.execute("SELECT vessel_id FROM sightings ORDER BY rowid")] == harbour.ids()[
+        -passages:
+    ]
+    assert database.execute("SELECT count(*) FROM evidence").fetchone()[0] == pictured
+    harbour.sail(RED)
+    assert harbour.verdicts()[-1] == ("matched", 0)
+
+
+def test_a_clock_that_leaps_ahead_expires_nothing_even_after_a_restart(database, monkeypatch):
+    Harbour(database).sail(RED)
+    (running := Retention(database, limits := Limits(passage_days=1))).prune()
+    leapt_s = fact(database, "steady_clock_s") + 4000 * DAY_S
+    monkeypatch.setattr("time.time", lambda: leapt_s)
+    assert not running.prune()
+    assert not Retention(database, limits).prune()

@@ -1,7 +1,9 @@
 import json
+import socket
 import subprocess
 
 import pytest
+import trustme
 
 from edge.config import MqttSettings
 from edge.gallery.outbox import Outbox
@@ -49,9 +51,9 @@ def test_events_wait_for_a_broker_and_arrive_in_order_with_their_ids(outbox, mos
 def test_retained_state_is_sent_again_to_a_broker_that_has_restarted(outbox, mosquitto, tmp_path):
     mosquitto.start()
     publisher = publishing(tmp_path, mosquitto.url)
-    publisher.retain("online", "quay", "status")
+    publisher.retain("hullprint/node/quay/status", "online")
     wait_for(lambda: not len(outbox))
-    mosquitto.close()
+    mosquitto.stop()
     mosquitto.start()
     heard = mosquitto.subscribe()
     wait_for(lambda: len(heard()) >= 2)
@@ -72,6 +74,40 @@ def test_a_refusal_is_not_taken_for_delivery(outbox, mosquitto, tmp_path, caplog
     assert len(outbox) == left
     assert ("refused" in caplog.text) == bool(left)
     assert password not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("given", "delivered"),
+    [
+        ({"ca_file": "ca", "certificate_file": "client", "key_file": "key"}, True),
+        ({"ca_file": "ca"}, False),
+        ({"certificate_file": "client", "key_file": "key"}, False),  # nothing vouches for the broker
+    ],
+)
+def test_tls_checks_both_sides(outbox, mosquitto, tmp_path, caplog, given, delivered):
+    authority = trustme.CA()
+    broker, client = authority.issue_cert("127.0.0.1"), authority.issue_cert("node.example", common_name="hullprint")
+    files = {"ca": authority.cert_pem, "broker": broker.private_key_and_cert_chain_pem}
+    for name, pem in (files | {"client": client.cert_chain_pems[0], "key": client.private_key_pem}).items():
+        pem.write_to_path(tmp_path / name)
+    tls = [f"cafile {tmp_path}/ca", f"certfile {tmp_path}/broker", f"keyfile {tmp_path}/broker"]
+    mosquitto.start(*tls, "require_certificate true", "use_identity_as_username true")
+    url = mosquitto.url.replace("mqtt:", "mqtts:")
+    publishing(tmp_path, url, **{setting: tmp_path / name for setting, name in given.items()}).finish()
+    assert len(outbox) == (0 if delivered else COUNT)
+    assert ("Events wait on disk" in caplog.text) != delivered
+
+
+def test_a_broker_that_acknowledges_nothing_is_sent_one_event_and_none_is_deleted(outbox, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.publish.publisher.ANSWER_S", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        publisher = publishing(tmp_path, f"mqtt://127.0.0.1:{listener.getsockname()[1]}")
+        with listener.accept()[0] as line:
+            line.sendall(bytes([0x20, 3, 0, 0, 0]))  # CONNACK
+            wait_for(lambda: publisher.connected)
+            publisher.finish()
+            assert line.makefile("rb").read().count(b"specversion") == 1
+    assert len(outbox) == COUNT
 
 
 def test_the_embedded_broker_carries_events(outbox, tmp_path):

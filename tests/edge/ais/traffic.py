@@ -28,7 +28,10 @@ def on_chart(east_m, north_m, pose=POSE):
 def in_picture(east_m, north_m, up_m, pose=POSE):
     """Written out apart from the product's geometry, for a camera without roll."""
     heading, tilt = np.radians([pose.heading, pose.tilt])
-    right, ahead = east_m * np.cos(heading) - north_m * np.sin(heading), east_m * np.sin(heading) + north_m * np.cos(heading)
+    right, ahead = (
+        east_m * np.cos(heading) - north_m * np.sin(heading),
+        east_m * np.sin(heading) + north_m * np.cos(heading),
+    )
     above = up_m - pose.height_m - (east_m**2 + north_m**2) / (2 * 6.371e6)
     depth, rise = ahead * np.cos(tilt) + above * np.sin(tilt), above * np.cos(tilt) - ahead * np.sin(tilt)
     focal = np.where(depth > 0, 0.5 / np.tan(np.radians(pose.field_of_view / 2)), np.nan)
@@ -49,12 +52,19 @@ class Boat:
     def place(self, time_s, ahead=0.0, abeam=0.0):
         passed_s = time_s - self.at_s
         course, mean = self.course + self.turning * passed_s, self.course + self.turning * passed_s / 2
-        way = self.speed * passed_s * np.sinc(self.turning * passed_s / 2 / np.pi) * np.array([np.sin(mean), np.cos(mean)])
+        way = (
+            self.speed
+            * passed_s
+            * np.sinc(self.turning * passed_s / 2 / np.pi)
+            * np.array([np.sin(mean), np.cos(mean)])
+        )
         bow = np.array([np.sin(course), np.cos(course)])
         return self.middle + way + ahead * bow + abeam * bow[::-1] * [1, -1], course
 
     def box(self, time_s, rng):
-        corners = [self.place(time_s, self.length * end, self.length / 12 * side)[0] for end in (-0.5, 0.5) for side in (-1, 1)]
+        corners = [
+            self.place(time_s, self.length * end, self.length / 12 * side)[0] for end in (-0.5, 0.5) for side in (-1, 1)
+        ]
         (x, bottom), (_, top) = (in_picture(*np.transpose(corners), up_m) for up_m in (0, 3 + self.length / 8))
         box = np.array([x.min(), top.min(), x.max(), bottom.max()])
         box = (box + rng.normal(0, 0.03, 4) * np.tile(box[2:] - box[:2], 2)).clip(0, 1)
@@ -72,9 +82,14 @@ def simulate(seed, vessels=30, duration_s=900, heading_error=2):
         azimuth, distance = np.radians(POSE.heading + rng.uniform(-22, 22)), rng.uniform(400, 2200)
         course = rng.choice([90, 270, 20, 200], p=[0.4, 0.4, 0.1, 0.1]) + POSE.heading + rng.normal(0, 10)
         speed, length = rng.uniform(2, 7) * (number % 10 != 3), rng.uniform(15, 130)
-        middle, mmsi = distance * np.array([np.sin(azimuth), np.cos(azimuth)]), None if number % 6 == 5 else 211_000_000 + number
+        middle, mmsi = (
+            distance * np.array([np.sin(azimuth), np.cos(azimuth)]),
+            None if number % 6 == 5 else 211_000_000 + number,
+        )
         turning, antenna = rng.normal(0, 0.001) * bool(speed), rng.uniform(-0.4, 0.3) * length
-        boats.append(boat := Boat(mmsi, middle, rng.uniform(0, duration_s), np.radians(course), turning, speed, length, antenna))
+        boats.append(
+            boat := Boat(mmsi, middle, rng.uniform(0, duration_s), np.radians(course), turning, speed, length, antenna)
+        )
         for at_s in np.arange(-60 - rng.uniform(0, 30), duration_s, rng.choice([10, 30])) if mmsi else ():
             place, course = boat.place(at_s - rng.uniform(0, 2), antenna)
             told = abs(speed / KNOT + rng.normal(0, 0.1)), (np.degrees(course) + rng.normal(0, 2)) % 360
@@ -82,7 +97,11 @@ def simulate(seed, vessels=30, duration_s=900, heading_error=2):
                 message = Message(mmsi, 1, None, *on_chart(*place + rng.normal(0, 10, 2)), *told)
                 messages.append((at_s + rng.uniform(0, 20) * (rng.random() < 1 / 3), at_s, message))
     frames = {
-        time_s: {str(n): box for n, boat in enumerate(boats) if (box := boat.box(time_s, rng)) is not None and rng.random() > 0.05}
+        time_s: {
+            str(n): box
+            for n, boat in enumerate(boats)
+            if (box := boat.box(time_s, rng)) is not None and rng.random() > 0.05
+        }
         for time_s in range(duration_s)
     }
     believed = POSE.model_copy(update={"heading": POSE.heading + heading_error})
@@ -90,10 +109,14 @@ def simulate(seed, vessels=30, duration_s=900, heading_error=2):
 
 
 def fvessel(folder):
-    longitude, latitude, heading, tilt, height_m, _, _, focal, _, *centre = json.loads((folder / "camera_para.txt").read_text())
+    longitude, latitude, heading, tilt, height_m, _, _, focal, _, *centre = json.loads(
+        (folder / "camera_para.txt").read_text()
+    )
     field_of_view = float(2 * np.degrees(np.arctan(FVESSEL_SIZE[0] / 2 / focal)))
     place = {"latitude": latitude, "longitude": longitude, "height_m": height_m}
-    pose = Pose(**place, heading=heading, tilt=tilt, field_of_view=field_of_view, centre=tuple(np.divide(centre, FVESSEL_SIZE)))
+    pose = Pose(
+        **place, heading=heading, tilt=tilt, field_of_view=field_of_view, centre=tuple(np.divide(centre, FVESSEL_SIZE))
+    )
     frames = defaultdict(dict)
     for row in csv.reader((folder / "clip-01_gt_fusion.txt").read_text().splitlines()):
         second, mmsi, left, top, width, height = map(int, row[:6])
@@ -118,5 +141,8 @@ def score(pose, aspect, messages, frames, truth):
             tally["boxes"] += bool(truth[track])
             if tie := association.ties.get(track):
                 tally["right" if tie.latest.mmsi == truth[track] else "wrong"] += 1
-    shares = {"precision": tally["right"] / max(tally["right"] + tally["wrong"], 1), "recall": tally["right"] / tally["boxes"]}
+    shares = {
+        "precision": tally["right"] / max(tally["right"] + tally["wrong"], 1),
+        "recall": tally["right"] / tally["boxes"],
+    }
     return {"boxes": tally["boxes"], "wrong": tally["wrong"]} | {name: round(one, 3) for name, one in shares.items()}

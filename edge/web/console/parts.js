@@ -1,0 +1,92 @@
+// What several pages show.
+
+import { path } from "./api.js";
+import { fill, h } from "./dom.js";
+
+const PAGE = 24;
+const VERDICTS = { matched: "Recognised", new: "New", uncertain: "Uncertain" };
+
+export const title = (vessel) => vessel.name ?? (vessel.vessel_id ? `Vessel ${vessel.vessel_id.slice(0, 8)}` : "Unidentified");
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const mmsi = (number) => `MMSI ${String(number).padStart(9, "0")}`;
+export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
+export const verdict = (kind) => kind && h(`span.chip.${kind}`, VERDICTS[kind]);
+export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
+export const vesselLink = (vessel) => h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
+
+// Never 100%: the models are not that sure.
+export const percent = (share) => (share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(share > 0.9 ? 1 : 0)}%`);
+
+export function when(at) {
+  const moment = new Date(at);
+  const isToday = moment.toDateString() === new Date().toDateString();
+  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" };
+  return h("time", { datetime: at }, moment.toLocaleString([], style));
+}
+
+export function picture(trackId, { view = false, alt = "" } = {}) {
+  const absent = () => h("span.picture", "No picture");
+  if (!trackId) return absent();
+  const src = path`api/passages/${trackId}/picture?view=${view}`;
+  return h("img.picture", { src, alt, loading: "lazy", onerror: ({ target }) => target.replaceWith(absent()) });
+}
+
+export function vesselCard(vessel, action = { href: path`#/vessel/${vessel.vessel_id}` }) {
+  const seen = vessel.last_seen_at ? when(vessel.last_seen_at) : "not seen yet";
+  return h(
+    action.href ? "a.card.tile" : "button.card.tile",
+    action,
+    picture(vessel.pictured_by, { view: true }),
+    h("strong", h("bdi", title(vessel))),
+    vessel.probability != null && h("span.chip", `${percent(vessel.probability)} likely`),
+    vessel.mmsi && h("small", dotted(mmsi(vessel.mmsi), vessel.ship_type)),
+    h("small", dotted(count(vessel.sightings, "passage"), seen)),
+  );
+}
+
+export function passageRow(passage, heading = title(passage)) {
+  const crossings = passage.crossings.map((one) => one.line);
+  const details = dotted(when(passage.first_at), heading !== passage.camera && passage.camera, ...new Set(crossings));
+  return h(
+    "a.row",
+    { href: path`#/passage/${passage.track_id}` },
+    picture(passage.has_evidence && passage.track_id),
+    h("span.words", h("strong", h("bdi", heading)), h("small", details)),
+    verdict(passage.verdict),
+  );
+}
+
+// A list that grows by a page at a time. `load` takes the last item so far, and a limit.
+export async function paged(selector, load, render, ifEmpty) {
+  const list = h(selector);
+  const more = h("button.more", { onclick: () => grow(true) }, "Show more");
+  let last;
+
+  async function grow(moveFocus) {
+    more.disabled = true;
+    const items = await load(last, PAGE + 1).finally(() => (more.disabled = false));
+    const added = items.slice(0, PAGE).map((item) => render(item));
+    list.append(...added);
+    last = items[PAGE - 1];
+    more.hidden = items.length <= PAGE;
+    if (moveFocus) added[0]?.focus({ preventScroll: true });
+  }
+
+  await grow(false);
+  return list.children.length ? fill(h("div"), list, more) : ifEmpty;
+}
+
+// One side of a comparison: a picture, and which parts of the hull it shows.
+export function side(image, seen, ...caption) {
+  const parts = seen.map((share) => h(share >= 0.5 ? "span.seen" : "span.completed"));
+  const words = `${seen.filter((share) => share >= 0.5).length} of ${seen.length} parts seen`;
+  return h(
+    "figure.card.side",
+    image,
+    h("div.hull", { role: "img", "aria-label": words, title: words }, parts),
+    h("figcaption", caption),
+  );
+}
+
+export const legend = () =>
+  h("p.legend", "The bar is the hull, left to right: ", h("span.seen"), "seen ", h("span.completed"), "completed by the model");

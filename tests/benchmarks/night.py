@@ -1,0 +1,69 @@
+"""What one night's traffic teaches: `python -m tests.benchmarks.night`. It prints the table in docs/retraining.md."""
+
+import json
+import shutil
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from edge.gallery.database import visit_state
+from edge.gallery.gallery import Gallery
+from edge.gallery.listing import LAST
+from edge.gallery.review import Review
+from tests.benchmarks import footage
+from tests.benchmarks.footage import output, shared_tool, tool
+from tests.support import ROOT, command, read_events
+
+WORK = ROOT / "runs/night"
+FIRST_NIGHT, SECOND_NIGHT = ("train", 250), ("test", 120)
+SHOWN = ("returns", "tracked", "wrong_matches", "precision", "recall")
+
+
+def watch(name, videos, *models):
+    """Run the daemon with a new gallery, unless that has been done."""
+    state, events = WORK / name, WORK / f"{name}.jsonl"
+    if not events.exists():
+        shutil.rmtree(state, ignore_errors=True)
+        state.mkdir(parents=True)
+        (state / "site.yaml").write_text(json.dumps({"backend": "cpu", "threads": 1, "mqtt": {"embedded_port": 0}}))
+        place = ["--state", state, "--config", state / "site.yaml", "--events", state / "events", "--no-web"]
+        output(command("edge", "run", *videos, *place, *models))
+        (state / "events").rename(events)
+    return json.loads(tool("score.py", "passes", videos[0].parent, events))
+
+
+def true_vessels(events, folder):
+    score, truth, tracks = shared_tool("score"), json.loads((folder / "truth.json").read_text()), {}
+    for data in (one["data"] for one in read_events(events) if "track_id" in one["data"]):
+        tracks.setdefault(data["track_id"], score.Track(data["camera"])).seen.append((data["stream_s"], data["box"]))
+    passes = {name: score.pass_of(track, truth["passes"], truth["fps"]) for name, track in tracks.items()}
+    return {name: truth["passes"][number]["vessel"] for name, number in passes.items() if number is not None}
+
+
+def review(state, truth):
+    """Stands in for an operator, who answers every pair in the console, and is always right."""
+    answers = Counter()
+    with visit_state(state) as connection:
+        queue = Review(Gallery(connection))
+        while pairs := queue.pairs(LAST, 1):
+            (pair,) = pairs
+            same = truth.get(pair.track_id, 0) == truth.get(pair.candidate.track_id, 1)
+            queue.answer(pair.track_id, pair.candidate_id, same)
+            answers[same] += 1
+    return answers
+
+
+def main():
+    with ThreadPoolExecutor(2) as cores:
+        first, second = cores.map(lambda night: footage.by_night(*night), (FIRST_NIGHT, SECOND_NIGHT))
+        _, before = cores.map(watch, ("first", "starter"), (first, second))
+    answers = review(WORK / "first", true_vessels(WORK / "first.jsonl", first[0].parent))
+    print(f"{answers.total()} pairs reviewed, of which {answers[True]} were one vessel")
+    print(output(command("trainer", "retrain", "--data", WORK / "first", "--out", WORK / "run")))
+    after = watch("retrained", second, "--models", WORK / "run/bundle")
+    print(f"| bundle | {' | '.join(SHOWN)} |\n|{' --- |' * (1 + len(SHOWN))}")
+    for name, figures in (("starter", before), ("retrained", after)):
+        print(f"| {name} | {' | '.join(str(figures[one]) for one in SHOWN)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+from base64 import b64decode
+from io import BytesIO
+
+import pytest
+
+from edge.alerts.watchlist import Watchlist
+from edge.errors import HullprintError
+from edge.gallery.corrections import Corrections
+from edge.gallery.gallery import Gallery
+from edge.gallery.listing import LAST
+from edge.pictures import read_picture
+from tests.edge.painted import BLUE, GREEN, RED, Harbour
+
+LISTED = [("mmsi", "MMSI 002111240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]
+
+
+def listed(database, content):
+    (watchlist := Watchlist(Gallery(database))).read(content, "list.csv")
+    return [(one.kind, one.label, one.note) for one in reversed(watchlist.entries(LAST, 9))]
+
+
+def test_a_listed_vessel_raises_one_alert_for_each_visit_with_its_picture(database):
+    harbour = Harbour(database)
+    harbour.sail(RED)
+    Corrections(harbour.gallery).describe(*harbour.ids(), "Möwe II")
+    Watchlist(harbour.gallery).add("name", "MOWE-II", "Unpaid dues")
+    harbour.now_s += 100
+    harbour.sail(RED, GREEN)
+    harbour.sail(RED)  # it was only hidden
+    harbour.now_s += 100
+    harbour.sail(RED)
+    first, second = harbour.of_kind("alert")
+    assert (first["name"], first["reason"], first["vessel_id"]) == ("Möwe II", "Unpaid dues", second["vessel_id"])
+    assert read_picture(BytesIO(b64decode(first["picture"]))).mean((0, 1)) == pytest.approx(RED, abs=10)
+    assert [one.topic for one in harbour.gallery.outbox.after(0, 99) if ".alert." in one.event] == [
+        "hullprint/test/alerts"
+    ] * 2
+
+
+def test_only_a_vessel_without_a_name_raises_an_alert_in_a_watched_zone(database):
+    upper_lane = [[0.6, 0], [1, 0], [1, 0.4], [0.6, 0.4]]
+    harbour = Harbour(database, cameras=[{"name": "east", "source": "none", "zones": {"basin": upper_lane}}])
+    harbour.sail(RED)
+    Corrections(harbour.gallery).describe(*harbour.ids(), "Anna")
+    Watchlist(harbour.gallery).add("zone", "east/basin")
+    harbour.sail(RED, GREEN)
+    harbour.sail(BLUE)
+    assert [(one["vessel_id"], one["zones"]) for one in harbour.of_kind("alert.unknown")] == [
+        (harbour.ids()[2], ["basin"])
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'name,mmsi,notes\nMöwe,002111240,"Unpaid, twice"\nAnna,,\n'.encode(),
+        "Harbour office;;\r\n\r\nMMSI;Vessel Name;Reason\r\n2111240;Möwe;Unpaid, twice\r\n;;\r\n;Anna;\r\n".encode(
+            "cp1252"
+        ),
+        "Ship\tMMSI No.\tLength\tComment\nMöwe\t2,111,240.00\t12\tUnpaid, twice\nAnna\n".encode("utf-16"),
+    ],
+)
+def test_a_list_is_read_as_a_spreadsheet_saves_it(database, content):
+    assert listed(database, content) == LISTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"name,mmsi\nAnna,211000001\nBerta,2.11E+08\n", "line 3: '2.11E.08' is not an MMSI"),
+        (b"name\nAnna\nBerta, the tug\n", "line 3: it has more cells"),
+        (b"Anna\nBerta\n", "no header that is known"),
+        (b"PK\x03\x04\0\0\x14\0\x06", "not a CSV file"),
+    ],
+)
+def test_a_list_with_a_fault_adds_nothing(database, content, message):
+    with pytest.raises(HullprintError, match=message):
+        listed(database, content)
+    assert not database.execute("SELECT * FROM watchlist").fetchall()

@@ -1,0 +1,123 @@
+"""What operators do to the gallery, while the pipeline goes on."""
+
+import pytest
+
+from edge.errors import HullprintError
+from edge.gallery.corrections import Corrections
+from edge.gallery.database import fact
+from edge.gallery.listing import LAST, Listing
+from edge.gallery.review import Review
+from tests.edge.painted import BLUE, GREEN, RED, Harbour
+
+AMBER = (255, 205, 0)  # somewhat like RED
+BERTH = (0.3, 0.4, 0.6, 0.6)
+
+
+def sailed(database, *colours):
+    harbour = Harbour(database)
+    for colour in colours:
+        harbour.sail(colour)
+    return harbour
+
+
+def groups(database):
+    """The passages by number, grouped by vessel."""
+    query = "SELECT group_concat(rowid) FROM sightings GROUP BY vessel_id ORDER BY min(rowid)"
+    return [sorted(map(int, numbers.split(","))) for (numbers,) in database.execute(query)]
+
+
+def test_a_name_is_published_kept_found_and_given_with_the_next_match(database):
+    harbour = sailed(database, RED, GREEN)
+    red, _ = harbour.ids()
+    Corrections(harbour.gallery).describe(red, "  Søren  Émile ", "Blue wheelhouse")
+    harbour.sail(RED)
+    assert harbour.of_kind("identity.matched")[0]["name"] == "Søren Émile"
+    assert [one["action"] for one in harbour.of_kind("correction")] == ["named", "noted"]
+    listing = Listing(harbour.gallery)
+    assert [one["action"] for one in listing.corrections(red, LAST, 9)] == ["noted", "named"]
+    for words in ("emi", "SØREN wheel", red[:6], red, '"emile*'):
+        assert [one["vessel_id"] for one in listing.vessels("", 9, words)] == [red]
+    assert not listing.vessels("", 9, "søren OR x")
+
+
+def test_a_merge_keeps_the_older_id_and_both_names_and_a_vessel_in_view_follows(database):
+    harbour = sailed(database, RED)
+    for _ in range(15):
+        harbour.show((GREEN, BERTH))
+    corrections, (older, younger) = Corrections(harbour.gallery), harbour.ids()
+    corrections.describe(older, "Anna")
+    corrections.describe(younger, "Anna II")
+    assert corrections.merge(younger, older) == older
+    harbour.pipeline.end_tracks("east")
+    assert harbour.of_kind("track.ended")[-1]["vessel_id"] == older
+    assert harbour.of_kind("vessel.merged") == [{"from_vessel_id": younger, "vessel_id": older}]
+    record = Listing(harbour.gallery).vessel(younger)
+    assert (record["name"], record["notes"], record["sightings"]) == ("Anna", "Also named Anna II", 2)
+
+
+def test_what_was_split_is_announced_and_is_not_merged_again(database):
+    harbour = sailed(database, RED, RED)
+    (first,), (second,) = harbour.ids(), harbour.of_kind("identity.matched")
+    new = Corrections(harbour.gallery).split(first, [second["track_id"]])
+    overriding = harbour.of_kind("identity.new")[-1]
+    assert (overriding["track_id"], overriding["vessel_id"], overriding["decided_by"]) == (
+        second["track_id"],
+        new,
+        "operator",
+    )
+    harbour.sail(RED)
+    assert harbour.verdicts()[-1] == ("uncertain", None)
+    assert len(harbour.gallery) == 2
+
+
+def test_a_forgotten_vessel_leaves_nothing_even_while_it_is_in_view(database):
+    harbour = sailed(database, RED)
+    for _ in range(15):
+        harbour.show((RED, BERTH))
+    Corrections(harbour.gallery).forget(*harbour.ids())
+    harbour.show((RED, BERTH))
+    harbour.pipeline.end_tracks("east")
+    assert harbour.of_kind("track.ended")[-1]["vessel_id"] is None
+    for table in ("vessels", "views", "crops", "evidence_crops"):
+        assert not database.execute(f"SELECT * FROM {table}").fetchall()
+
+
+DOUBTS = {
+    "enrolled beside a look-alike": ([[RED], [AMBER]], [[1, 2]], [[1], [2]]),
+    "barely matched": ([[RED], [(255, 180, 0)]], [[1, 2]], [[1], [2]]),
+    "between two sisters": ([[RED, RED], [RED]], [[1, 3], [2]], [[1], [2], [3]]),
+}
+
+
+@pytest.mark.parametrize("same", [True, False])
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, doubt, same):
+    harbour, (passes, if_same, if_not) = Harbour(database), DOUBTS[doubt]
+    for colours in passes:
+        harbour.sail(*colours)
+    review, before = Review(harbour.gallery), groups(database)
+    for _ in range(2):
+        (pair,) = review.pairs(LAST, 9)
+        number = review.answer(pair.track_id, pair.candidate_id, same)
+        assert sorted(map(len, groups(database))) == sorted(map(len, if_same if same else if_not))
+        assert pair.candidate_id not in [one.candidate_id for one in review.pairs(LAST, 9)]
+        with pytest.raises(HullprintError, match="settled meanwhile"):
+            review.answer(pair.track_id, pair.candidate_id, same)
+        review.undo(number)
+        assert (groups(database), fact(database, "doubts")) == (before, 1)
+    assert [one["action"] for one in harbour.of_kind("correction")] == [
+        "confirmed" if same else "rejected",
+        "undone",
+    ] * 2
+
+
+def test_a_track_that_is_neither_sister_becomes_a_vessel(database):
+    harbour = Harbour(database)
+    for colours in ([RED, RED], [RED], [BLUE]):
+        harbour.sail(*colours)
+    review = Review(harbour.gallery)
+    while pairs := review.pairs(LAST, 1):
+        review.answer(pairs[0].track_id, pairs[0].candidate_id, same=False)
+    assert len(harbour.of_kind("correction")) == 2
+    assert all(map(harbour.gallery.views.of_vessel, harbour.ids()))
+    assert len(harbour.gallery) == 4

@@ -1,0 +1,111 @@
+"""The daemon as a process, when things go wrong around it."""
+
+import json
+import resource
+import socket
+import threading
+import time
+
+import numpy as np
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from edge.crew import Crew
+from edge.upkeep import Upkeep
+from tests.audit import disagreements
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, procession
+from tests.support import Node, wait_for, write_video
+
+
+@pytest.fixture(scope="module")
+def quay(tmp_path_factory):
+    """A camera with a long recording."""
+    video = write_video(tmp_path_factory.mktemp("video") / "quay.mp4", procession(RED, GREEN, BLUE) * 12)
+    return [{"name": "quay", "source": video}]
+
+
+def published(heard):
+    wait_for(lambda: heard()[-1][1] == "stopped")
+    return [json.loads(payload) for _, payload in heard() if payload.startswith('{"specversion"')]
+
+
+def test_after_kills_at_any_moment_the_gallery_and_the_events_agree(quay, mosquitto, tmp_path):
+    mosquitto.start()
+    heard, rng = mosquitto.subscribe(), np.random.default_rng(0)
+    with Node(tmp_path, cameras=quay, mqtt={"url": mosquitto.url}) as node:
+        for _ in range(5):
+            before = len(node.events())
+            node.start()
+            wait_for(lambda before=before: len(node.events()) > before + 1)
+            time.sleep(rng.uniform(0, 0.2))
+            node.kill()
+        node.start().finish()
+    assert not disagreements(node, published(heard))
+    assert len(node.of_kind("identity.matched")) >= 33
+    assert disagreements(node, [one for one in published(heard) if "identity.new" not in one["type"]])
+
+
+def test_a_disk_that_fills_ends_the_daemon_with_one_line_and_loses_nothing(quay, mosquitto, tmp_path):
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    with Node(tmp_path, cameras=quay, mqtt={"url": mosquitto.url}).start() as node:
+        wait_for(lambda: node.of_kind("identity.new"))
+        resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        assert node.process.wait() == 1
+        assert "free space" in node.log.splitlines()[-1]
+        assert "Traceback" not in node.log
+        wait_for(lambda: heard()[-1][1] == "offline")
+        node.start().finish()
+    assert not disagreements(node, published(heard))
+
+
+def test_a_full_outbox_stops_the_deciding_until_the_broker_is_back(quay, mosquitto, tmp_path):
+    watchdog = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    watchdog.bind(f"\0hullprint-test-{mosquitto.port}")
+    with watchdog, Node(tmp_path, cameras=quay, mqtt={"url": mosquitto.url}, limits={"waiting_events": 20}) as node:
+        node.start("--log-json", NOTIFY_SOCKET=f"@hullprint-test-{mosquitto.port}")
+        wait_for(lambda: node.health().get("deciding") is False)
+        assert [watchdog.recv(99), watchdog.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+        assert (node.get("/health").status_code, len(node.events())) == (503, 20)
+        assert "outbox is full" in node.health()["problems"][0]
+        metrics = {one.name: one.samples[0].value for one in text_string_to_metric_families(node.get("/metrics").text)}
+        assert (metrics["hullprint_healthy"], metrics["hullprint_waiting_events"]) == (0, 20)
+        mosquitto.start()
+        node.finish()
+    assert len(node.of_kind("identity")) == 36
+    logged = [json.loads(line) for line in node.log.splitlines() if line.startswith("{")]
+    assert "outbox is full" in next(one["message"] for one in logged if one["level"] == "error")
+
+
+def test_a_disk_that_is_nearly_full_stops_the_deciding(database):
+    upkeep = Upkeep(Harbour(database, limits={"least_free_mb": 1e12}).pipeline)
+    assert not upkeep.has_room()
+    assert "disk is nearly full" in upkeep.obstacle
+
+
+@pytest.mark.parametrize("jump_s", [-86_400, 3600])
+def test_a_jump_of_the_clock_is_reported_and_changes_no_decision(database, monkeypatch, caplog, jump_s):
+    harbour, true_time = Harbour(database), time.time
+    upkeep = Upkeep(harbour.pipeline)
+    harbour.sail(RED)
+    monkeypatch.setattr("time.time", lambda: true_time() + jump_s)
+    upkeep.tick()
+    harbour.sail(RED)
+    assert (upkeep.clock_jumps, harbour.verdicts()) == (1, [("new", 0), ("matched", 0)])
+    assert f"jumped by {jump_s:+} s" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda crew: crew.start("dying", lambda: 1 / 0),
+        lambda crew: crew.start("leaving", lambda: None),
+        lambda _: threading.Thread(target=lambda: 1 / 0).start(),  # a library's own
+    ],
+)
+def test_a_thread_that_dies_ends_the_daemon(start):
+    with (crew := Crew()).on_duty():
+        start(crew)
+        wait_for(crew.stop.is_set)
+    with pytest.raises((ZeroDivisionError, RuntimeError)):
+        crew.raise_failure()

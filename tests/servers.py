@@ -1,0 +1,138 @@
+"""Real servers on loopback, for one test or one benchmark."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+from tests.support import ROOT, free_port, is_listening, need, wait_for
+
+AS_ROOT = os.geteuid() == 0
+
+
+def program(name, advice):
+    found = shutil.which(name, path=os.pathsep.join([str(ROOT / ".servers/bin"), os.environ["PATH"], "/usr/sbin"]))
+    need(found, f"{name} is absent: {advice}")
+    return found
+
+
+class Mosquitto:
+    def __init__(self, folder):
+        self._program, *_ = (
+            program(name, "install mosquitto and mosquitto-clients") for name in ("mosquitto", "mosquitto_sub")
+        )
+        folder.mkdir()
+        self.folder, self.port, self._broker, self._subscribers = folder, free_port(), None, []
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+
+    def start(self, *settings):
+        as_root = ["user root"] if AS_ROOT else []  # or it could not read a test's files
+        lines = [*as_root, f"listener {self.port} 127.0.0.1", *(settings or ["allow_anonymous true"])]
+        (self.folder / "conf").write_text("\n".join(lines) + "\n")
+        self._broker = subprocess.Popen([self._program, "-c", self.folder / "conf"], stderr=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port))
+
+    def stop(self):
+        if self._broker:
+            self._broker.terminate()
+            self._broker.wait()
+
+    def subscribe(self, *login):
+        """Start `mosquitto_sub`. Returns a function that gives each (topic, payload) heard so far."""
+        heard, place = (
+            self.folder / f"heard-{len(self._subscribers)}",
+            ["-h", "127.0.0.1", "-p", str(self.port), *login],
+        )
+        subprocess.run(["mosquitto_pub", *place, "-r", "-t", "ready", "-m", "yes"], check=True)
+        with heard.open("w") as lines:
+            topics = ["-t", "hullprint/#", "-t", "homeassistant/#", "-t", "ready"]
+            self._subscribers.append(
+                subprocess.Popen(["mosquitto_sub", *place, "-q", "1", "-v", *topics], stdout=lines)
+            )
+        wait_for(lambda: "ready yes" in heard.read_text())
+        return lambda: [tuple(line.split(" ", 1)) for line in heard.read_text().split("\n")[:-1] if line != "ready yes"]
+
+    def close(self):
+        self.stop()
+        for process in self._subscribers:
+            process.kill()
+            process.wait()
+
+
+class MediaMtx:
+    """Anyone may publish; reading needs the user `viewer`."""
+
+    PASSWORD = "p@ss#w0rd"
+
+    def __init__(self, folder):
+        self.port, media = free_port(), _even_udp_port()
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "viewer", "pass": self.PASSWORD, "permissions": [{"action": "read"}]},
+        ]
+        settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtpAddress": f"127.0.0.1:{media}",
+            "rtcpAddress": f"127.0.0.1:{media + 1}",
+            "rtspTransports": ["tcp", "udp"],
+            "authInternalUsers": users,
+            "paths": {"all_others": {}},
+        }
+        (folder / "mediamtx.yml").write_text(json.dumps(settings))
+        with (folder / "log").open("w") as log:
+            self._process = subprocess.Popen([program("mediamtx", "run `make servers`")], cwd=folder, stdout=log)
+        wait_for(lambda: is_listening(self.port))
+
+    def camera(self, name, **settings):
+        source = f"rtsp://127.0.0.1:{self.port}/{name}"
+        return {"name": name, "source": source, "user": "viewer", "password": self.PASSWORD} | settings
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+
+
+def _even_udp_port():
+    while True:
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            if (port := probe.getsockname()[1]) % 2 == 0:
+                return port
+
+
+class Postgres:
+    def __init__(self, *settings):
+        self._programs = Path(program("pg_ctl", "run `make servers`")).parent
+        self.folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="hullprint-")), free_port(), count()
+        self._settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", *settings]
+        if AS_ROOT:  # as which it refuses to run
+            shutil.chown(self.folder, "nobody")
+        self._run("initdb", "--auth=trust", "--username=hullprint", "--encoding=UTF8", "--no-sync")
+        self.start()
+
+    def start(self):
+        self._run("pg_ctl", "start", "--log=log", "-o", " ".join(f"-c {one}" for one in self._settings))
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def new_database(self):
+        url, name = f"postgresql://hullprint@127.0.0.1:{self.port}", f"gallery{next(self._databases)}"
+        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{url}/{name}"
+
+    def close(self):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.crash()
+        shutil.rmtree(self.folder)
+
+    def _run(self, name, *arguments):
+        line, user = [self._programs / name, "--pgdata=data", *arguments], "nobody" if AS_ROOT else None
+        subprocess.run(line, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)

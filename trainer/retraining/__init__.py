@@ -1,0 +1,1 @@
+"""Adapts a bundle to one site, from what its gallery holds."""

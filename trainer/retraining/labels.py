@@ -1,0 +1,93 @@
+"""What a gallery knows of who is who."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+
+from edge.gallery.gallery import Gallery
+from edge.gallery.packing import StoredCrop
+from edge.gallery.review import WORTH_ASKING
+from edge.match.alibis import TOGETHER_S
+
+# Tracks that an operator or AIS has vouched for come first, and then the latest.
+_TRACKS = """
+    SELECT track_id, coalesce(sightings.vessel_id, views.vessel_id) AS vessel_id, verdict, confirmed, sightings.mmsi,
+           run, camera, first_s, last_s, candidates, doubted,
+           EXISTS (SELECT 1 FROM alerts WHERE alerts.track_id = kept.track_id AND kind = 'other_hull') AS other_hull
+    FROM (SELECT track_id FROM evidence UNION SELECT track_id FROM views) AS kept
+    LEFT JOIN sightings USING (track_id) LEFT JOIN views USING (track_id) LEFT JOIN evidence USING (track_id)
+    ORDER BY coalesce(confirmed OR sightings.mmsi NOT NULL, 1) DESC, last_at DESC, track_id LIMIT ?
+"""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Tracks with one label are one vessel. Those with two are taken for two, unless that is `open` to doubt."""
+
+    tracks: list[str]
+    crops: list[list[StoredCrop]]
+    vessel: NDArray[np.int64]  # [tracks]
+    open: NDArray[np.bool_]  # [vessels, vessels]
+
+    @property
+    def names(self) -> list[str]:
+        """For each vessel, one that a later backup gives it too."""
+        return [min(np.array(self.tracks)[self.vessel == one]) for one in range(len(self.open))]
+
+
+def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
+    rows = [dict(row) for row in gallery.sql.execute(_TRACKS, (most_tracks,))]
+    rows = sorted((row for row in rows if _crops(gallery, row["track_id"])), key=lambda row: row["track_id"])
+    groups = DisjointSet(range(len(rows)))
+    of_vessel, of_mmsi, in_view = defaultdict(list), defaultdict(list), defaultdict(list)
+    for number, row in enumerate(rows):
+        if row["vessel_id"] and not (row["verdict"] == "matched" and row["doubted"] is not None):
+            of_vessel[row["vessel_id"]].append(number)
+        of_mmsi[row["mmsi"]].append(number)
+        in_view[row["run"], row["camera"]].append(number)
+    together = {
+        (first, second)
+        for (run, _), numbers in in_view.items()
+        if run
+        for first, second in combinations(numbers, 2)
+        if min(rows[first]["last_s"], rows[second]["last_s"]) - max(rows[first]["first_s"], rows[second]["first_s"])
+        > TOGETHER_S
+    }
+    # An MMSI that has come with two hulls says nothing.
+    trusted = [
+        numbers
+        for mmsi, numbers in of_mmsi.items()
+        if mmsi
+        and not any(rows[one]["other_hull"] for one in numbers)
+        and together.isdisjoint(combinations(numbers, 2))
+    ]
+    for numbers in trusted:
+        for number in numbers:
+            groups.merge(numbers[0], number)
+    for numbers in of_vessel.values():  # where AIS tells a vessel's tracks apart, the daemon's match is not believed
+        if len({rows[one]["mmsi"] for one in numbers} - {None}) <= 1:
+            for number in numbers:
+                groups.merge(numbers[0], number)
+    roots, vessel = np.unique([groups[number] for number in range(len(rows))], return_inverse=True)
+
+    doubt = np.zeros((len(roots), len(roots)), bool)
+    for number, row in enumerate(rows):
+        unanswered = [] if row["confirmed"] else json.loads(row["candidates"] or "[]")[row["doubted"] or 0 :]
+        likely = [one["vessel_id"] for one in unanswered if one["probability"] >= WORTH_ASKING] + [row["vessel_id"]]
+        for other in filter(None, map(gallery.vessel, likely)):
+            doubt[vessel[number], vessel[of_vessel.get(other.id, [])]] = True
+    doubt |= doubt.T
+    for first, second in together:
+        doubt[vessel[first], vessel[second]] = doubt[vessel[second], vessel[first]] = False
+    np.fill_diagonal(doubt, False)
+    tracks = [row["track_id"] for row in rows]
+    return Labels(tracks, [_crops(gallery, one) for one in tracks], vessel, doubt)
+
+
+def _crops(gallery: Gallery, track_id: str) -> list[StoredCrop]:
+    return gallery.views.crops(track_id) or gallery.evidence.crops(track_id)

@@ -1,0 +1,92 @@
+"""Goes on training both identity models, on a site's windows."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from edge.fuse.components import compare_hulls
+from trainer.engine.loop import Batch, Course, Objective, fit
+from trainer.identity.windows import VesselSampler
+from trainer.networks.identifier import Identifier
+from trainer.retraining.labels import Labels
+from trainer.retraining.recipe import RetrainingRecipe
+from trainer.retraining.windows import Windows
+
+WINDOWS_EACH = 3
+OWN_SHARE = 0.4  # of the windows in a batch that are as the camera took them
+WEIGHT_DECAY = 0.01
+# A gallery does not say where on a hull a crop lies, or what of it is hidden.
+UNTAUGHT = ("completion.locator.", "completion.visibility.", "mcformer.global_correlation.")
+
+
+class Tuning(Objective):
+    def __init__(self, identifier: Identifier, temperature: float) -> None:
+        super().__init__()
+        self.mcformer, self.completion, self.temperature = identifier.mcformer, identifier.completion, temperature
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        tokens, columns = (
+            model.read_crops(batch["patches"])[0][batch["slots"]] for model in (self.mcformer, self.completion)
+        )
+        embeddings = self.mcformer.embed(self.mcformer.pool(tokens, batch["layout"]))
+        hulls = self.completion(columns, batch["layout"]).hulls
+        hulls = hulls._replace(doubt=hulls.doubt.detach())
+        return {
+            "mcformer": self._contrast(embeddings @ embeddings.T, batch),
+            "completion": self._contrast(compare_hulls(hulls, hulls)[0], batch),
+        }
+
+    def _contrast(self, similarity: Tensor, batch: Batch) -> Tensor:
+        """Each true pair against the strangers of its row. A pair that is open to doubt is neither."""
+        logits = similarity.float() / self.temperature
+        strangers = logits.masked_fill(~batch["different"], -1e4).logsumexp(1, keepdim=True)
+        return functional.softplus(strangers - logits)[batch["same"]].mean()
+
+
+@dataclass(frozen=True)
+class Batches:
+    """A `MakeBatch`. A vessel's windows come from as many of its tracks as it has."""
+
+    windows: Windows
+    labels: Labels
+    vessels: NDArray[np.int64]
+    sampler: VesselSampler
+
+    def __call__(self, number: int, process: int) -> Batch:
+        rng, chosen = np.random.default_rng([self.sampler.seed, number, process]), []
+        for vessel in self.vessels[self.sampler(number, process)]:
+            tracks = rng.permutation(np.flatnonzero(self.labels.vessel == vessel))
+            for turn, track in enumerate(np.resize(tracks, WINDOWS_EACH)):
+                own = turn < len(tracks) and rng.random() < OWN_SHARE
+                chosen.append(rng.choice(np.flatnonzero((self.windows.track == track) & (self.windows.is_own == own))))
+        vessel = self.labels.vessel[self.windows.track[chosen]]
+        same = vessel[:, None] == vessel
+        return self.windows.batch(np.array(chosen)) | {
+            "same": torch.from_numpy(same & ~np.eye(len(vessel), dtype=bool)),
+            "different": torch.from_numpy(~same & ~self.labels.open[np.ix_(vessel, vessel)]),
+        }
+
+
+def tune(
+    identifier: Identifier,
+    windows: Windows,
+    labels: Labels,
+    vessels: NDArray[np.int64],
+    recipe: RetrainingRecipe,
+    out: Path,
+) -> None:
+    sampler = VesselSampler(len(vessels), recipe.vessels, 1, recipe.seed)
+    steps, objective = math.ceil(recipe.epochs * len(vessels) / sampler.count), Tuning(identifier, recipe.temperature)
+    for name, weight in objective.named_parameters():
+        weight.requires_grad_(not name.startswith(UNTAUGHT))
+    optimiser = torch.optim.AdamW(
+        [one for one in objective.parameters() if one.requires_grad], recipe.rate, weight_decay=WEIGHT_DECAY
+    )
+    course = Course("retraining", steps, steps // 10, recipe.seed, recipe.model_dump(mode="json", exclude={"loop"}))
+    fit(objective, optimiser, Batches(windows, labels, vessels, sampler), course, recipe.loop, out)

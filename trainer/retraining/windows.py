@@ -1,0 +1,99 @@
+"""Every track's own window and its variations, through the frozen trunk once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from tqdm import tqdm
+
+from edge.errors import HullprintError
+from edge.fuse.description import Descriptions
+from edge.gallery.packing import unpack_crops
+from edge.window.crop import filled, layout, resized
+from trainer.engine.checkpoint import Checkpoint
+from trainer.engine.loop import Batch
+from trainer.networks.identifier import Identifier
+from trainer.retraining.labels import Labels
+from trainer.retraining.recipe import RetrainingRecipe
+from trainer.retraining.variations import variations
+
+TRACKS_PER_SHARD = 32
+DESCRIBED_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Windows:
+    patches: list[Tensor]  # for each crop
+    summary: Tensor
+    slots: Tensor  # [windows, K]: their crops
+    layout: Tensor
+    track: NDArray[np.int64]  # [windows]
+    is_own: NDArray[np.bool_]  # as the camera took it
+
+    def batch(self, chosen: NDArray[np.int64]) -> Batch:
+        crops, slots = self.slots[chosen].unique(return_inverse=True)
+        patches = torch.stack([self.patches[one] for one in crops.tolist()])
+        return {"patches": patches, "summary": self.summary[crops], "slots": slots, "layout": self.layout[chosen]}
+
+    @torch.no_grad()
+    def described(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Descriptions:
+        device, parts = next(identifier.parameters()).device, []
+        for first in range(0, len(chosen), DESCRIBED_AT_ONCE):
+            batch = {name: one.to(device) for name, one in self.batch(chosen[first:][:DESCRIBED_AT_ONCE]).items()}
+            read = (one[batch["slots"]] for one in identifier.eval().read_patches(batch["patches"], batch["summary"]))
+            parts.append(Descriptions(*(one.cpu().numpy() for one in identifier.describe(*read, batch["layout"]))))  # type: ignore[call-arg]
+        return Descriptions.joined(parts)
+
+
+def read_windows(
+    labels: Labels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
+) -> Windows:
+    """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
+    shards = []
+    for first in tqdm(range(0, len(labels.tracks), TRACKS_PER_SHARD), "caching tokens", delay=2, mininterval=2):
+        path, tracks = folder / f"{first:06}.safetensors", range(len(labels.tracks))[first:][:TRACKS_PER_SHARD]
+        origin = {"model": model_id, "tracks": [labels.tracks[one] for one in tracks]}
+        origin |= recipe.model_dump(include={"seed", "wholes", "slides"})
+        if not path.exists():
+            Checkpoint(_read(labels, tracks, identifier, recipe), origin).save(path)
+        if (shard := Checkpoint.load(path)).recipe != origin:
+            cause = f"{folder} was made from another recipe, bundle or gallery"
+            raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
+        shards.append(shard.tensors)
+    firsts = np.cumsum([0, *(len(shard["patches"]) for shard in shards)])
+    joined = {name: torch.cat([shard[name] for shard in shards]) for name in ("summary", "layout", "track", "is_own")}
+    return Windows(
+        [crop for shard in shards for crop in shard["patches"]],
+        joined["summary"],
+        torch.cat([shard["slots"] + first for shard, first in zip(shards, firsts, strict=False)]),
+        joined["layout"],
+        joined["track"].numpy(),
+        joined["is_own"].numpy(),
+    )
+
+
+@torch.no_grad()
+def _read(labels: Labels, tracks: range, identifier: Identifier, recipe: RetrainingRecipe) -> dict[str, Tensor]:
+    assert identifier.trunk
+    pictures: list[np.ndarray] = []
+    rows = []
+    for track in tracks:
+        own, rng = unpack_crops(labels.crops[track]), np.random.default_rng([recipe.seed, track])
+        for window in (own, *variations(own, recipe.wholes, recipe.slides, rng)):
+            slots = filled(range(len(window)), identifier.recipe.window)
+            rows.append(
+                (np.add(slots, len(pictures)), layout([window[one].placement for one in slots]), track, window is own)
+            )
+            pictures += [resized(crop.picture, *identifier.recipe.crop) for crop in window]
+    crops, device = torch.from_numpy(np.stack(pictures)), identifier.trunk.patch_mean.device
+    patches, summary = (
+        torch.cat(each) for each in zip(*(identifier.trunk(some.to(device)) for some in crops.split(8)), strict=True)
+    )
+    columns = (torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True))
+    return dict(zip(("slots", "layout", "track", "is_own"), columns, strict=True)) | {
+        "patches": patches.half(),
+        "summary": summary,
+    }
