@@ -48,6 +48,7 @@ class Exporter:
     compact: bool = False
     fp16: bool = True
     int8_frames: Path | None = None
+    int8_vessels: Samples | None = None  # instead of those in the frames
 
     def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
         network, manifest = _load_detector(path, classes)
@@ -104,8 +105,7 @@ class Exporter:
         graphs = self._exact("crop", model, network.read_crops, [{"crops": crops[1:]}], trunk)
         if self.fp16:
             graphs.add("fp16", in_fp16(model, keep_last_layers=False), probes("crop", *size))
-        if self.int8_frames:
-            vessels = Samples.of_vessels(self.int8_frames, size)
+        if vessels := self.int8_vessels or (self.int8_frames and Samples.of_vessels(self.int8_frames, size)):
             graphs.add("int8", linear_layers_in_int8(model, trunk, vessels.calibrating), vessels.checking)
         return graphs.files(), trunk
 
