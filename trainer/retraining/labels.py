@@ -33,6 +33,7 @@ class Labels:
     crops: list[list[StoredCrop]]
     vessel: NDArray[np.int64]  # [tracks]
     open: NDArray[np.bool_]  # [vessels, vessels]
+    apart: NDArray[np.bool_]  # the same: known to be two
 
     @property
     def names(self) -> list[str]:
@@ -75,18 +76,22 @@ def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
                 groups.merge(numbers[0], number)
     roots, vessel = np.unique([groups[number] for number in range(len(rows))], return_inverse=True)
 
-    doubt = np.zeros((len(roots), len(roots)), bool)
+    doubt, apart = np.zeros((2, len(roots), len(roots)), bool)
     for number, row in enumerate(rows):
         unanswered = [] if row["confirmed"] else json.loads(row["candidates"] or "[]")[row["doubted"] or 0 :]
         likely = [one["vessel_id"] for one in unanswered if one["probability"] >= WORTH_ASKING] + [row["vessel_id"]]
         for other in filter(None, map(gallery.vessel, likely)):
             doubt[vessel[number], vessel[of_vessel.get(other.id, [])]] = True
-    doubt |= doubt.T
     for first, second in together:
-        doubt[vessel[first], vessel[second]] = doubt[vessel[second], vessel[first]] = False
-    np.fill_diagonal(doubt, False)
-    tracks = [row["track_id"] for row in rows]
-    return Labels(tracks, [_crops(gallery, one) for one in tracks], vessel, doubt)
+        apart[vessel[first], vessel[second]] = True
+    for vessel_id, numbers in of_vessel.items():
+        for other in gallery.apart_from(vessel_id):
+            apart[np.ix_(vessel[numbers], vessel[of_vessel.get(other, [])])] = True
+    transmitters = vessel[[numbers[0] for numbers in trusted]]
+    apart[np.ix_(transmitters, transmitters)] = True
+    others, tracks = ~np.eye(len(roots), dtype=bool), [row["track_id"] for row in rows]
+    apart = (apart | apart.T) & others
+    return Labels(tracks, [_crops(gallery, one) for one in tracks], vessel, (doubt | doubt.T) & others & ~apart, apart)
 
 
 def _crops(gallery: Gallery, track_id: str) -> list[StoredCrop]:
