@@ -6,12 +6,15 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
 import httpx
 import pytest
+
+from edge.gallery.database import visit_state
+from edge.gallery.gallery import Gallery
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("HULLPRINT_SHARED", ROOT.parent / "shared"))
@@ -134,6 +137,11 @@ class Node:
     def health(self):
         answer = self.get("/health")
         return answer.json() if answer else {}
+
+    @contextmanager
+    def gallery(self):
+        with visit_state(self.state) as connection:
+            yield Gallery(connection)
 
     def events(self):
         lines = (self.folder / "events").read_text().split("\n")[:-1] if (self.folder / "events").exists() else []

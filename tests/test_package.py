@@ -13,7 +13,8 @@ def test_the_wheel_holds_the_models_and_recipes_and_the_daemon_needs_no_torch(tm
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "installed")
-        assert {"trainer/recipes/edge.yaml", "trainer/ablation/papers.yaml"} <= set(archive.namelist())
+        wanted = {"trainer/recipes/edge.yaml", "trainer/ablation/papers.yaml", "edge/web/console/index.html"}
+        assert wanted <= set(archive.namelist())
         assert not [name for name in archive.namelist() if name.startswith("tests/")]
     script = """
 import pkgutil, sys

@@ -1,0 +1,32 @@
+"""The system's Chromium, through Playwright."""
+
+from contextlib import closing, contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import program
+from tests.support import PATIENCE_S
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextmanager
+def chromium():
+    path = program("chromium", "install Debian's chromium")
+    expect.set_options(timeout=1000 * PATIENCE_S / 4)
+    with sync_playwright() as driver, closing(driver.chromium.launch(executable_path=path, args=_QUIET)) as browser:
+        yield browser
+
+
+@contextmanager
+def tab(browser, url, screen=DESKTOP):
+    """A page whose scripts must not fail, and which must ask no other server for anything."""
+    with closing(browser.new_context(base_url=url, **screen)) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", faults.append)
+        page.on("request", lambda one: one.url.startswith((url, "data:")) or faults.append(one.url))
+        page.on("console", lambda one: "Content Security Policy" in one.text and faults.append(one.text))
+        yield page
+        assert not faults

@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+
+from edge.ais.geometry import Lens, seen_from
+from edge.ais.message import Message
+from edge.ais.traffic import KNOT, Traffic
+from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, on_chart, score, simulate
+from tests.support import run
+
+BUOYS = np.array([(150, 400), (500, 350), (300, 800), (1500, 1100), (160, 180), (900, 2000)], float)
+
+
+def test_the_chart_is_projected_into_the_picture():
+    azimuth, elevation, _ = seen_from(POSE, *np.transpose([on_chart(*one) for one in BUOYS]))
+    assert pytest.approx(
+        np.array(in_picture(*BUOYS.T, 0)), abs=1e-4
+    ) == Lens(POSE, ASPECT).project(azimuth, elevation).T
+
+
+def test_a_report_is_carried_forward_by_its_course_and_speed():
+    (traffic := Traffic([POSE], 60)).hear(0, 0, Message(7, 1, None, *on_chart(0, 500), 5 / KNOT, 90))
+    (latitude,), (longitude,), _ = traffic.transmitters(20)[0].at(np.array([20]))
+    assert (latitude, longitude) == pytest.approx(on_chart(100, 500), abs=1e-5)
+
+
+def test_a_pose_is_fitted_to_marked_points_and_its_error_is_reported(tmp_path):
+    pixels = np.transpose(in_picture(*BUOYS.T, 0)) * [1920, 1080]
+    rows = ("{:.0f},{:.0f},{},{}".format(*pixel, *on_chart(*one)) for pixel, one in zip(pixels, BUOYS, strict=True))
+    (tmp_path / "points.csv").write_text("\n".join(["x,y,latitude,longitude", *rows]))
+    guess = POSE.model_dump() | {"heading": 100, "tilt": 0, "field_of_view": 45, "height_m": 20}
+    (tmp_path / "site.yaml").write_text(json.dumps({"cameras": [{"name": "quay", "source": "none", "pose": guess}]}))
+    given = ["--config", tmp_path / "site.yaml", "--points", tmp_path / "points.csv", "--size", "1920x1080"]
+    fit = json.loads(run("edge", "pose", "quay", *given, "--json").stdout)
+    assert fit["error"] < 0.05 < 50 < fit["error_before"]
+    for name in ("heading", "tilt", "field_of_view", "height_m"):
+        assert fit["pose"][name] == pytest.approx(getattr(POSE, name), rel=0.02)
+
+
+@pytest.mark.parametrize(("second_m", "recall"), [(5, 0), (300, 1)])
+def test_it_abstains_where_two_transmitters_fit(second_m, recall):
+    boat, rng = Boat(1, np.array([600, 750]), 30, np.radians(130), 0, 4, 40, 0), np.random.default_rng(0)
+    messages = [
+        (at_s, at_s, Message(mmsi, 1, None, *on_chart(*boat.place(at_s, ahead)[0]), 4 / KNOT, 130))
+        for at_s in range(-10, 60, 10)
+        for mmsi, ahead in ((1, 0), (2, second_m))
+    ]
+    found = score(POSE, ASPECT, messages, {at_s: {"one": boat.box(at_s, rng)} for at_s in range(60)}, {"one": 1})
+    assert (found["wrong"], found["recall"]) == (0, pytest.approx(recall, abs=0.1))
+
+
+def test_real_traffic_gets_its_mmsis(real_data):
+    found = fvessel(real_data / "ais/fvessel")
+    assert found["wrong"] == 0
+    assert found["recall"] >= 0.95
+
+
+def test_crowded_traffic_with_late_reports_and_a_wrong_heading():
+    found = simulate(seed=0)
+    assert found["precision"] >= 0.98
+    assert found["recall"] >= 0.85

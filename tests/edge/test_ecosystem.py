@@ -1,0 +1,86 @@
+"""What other programs rely on: the schemas, Home Assistant's discovery, and no traffic but what was asked for."""
+
+import json
+import re
+import subprocess
+
+import jsonschema
+import pytest
+from jinja2.sandbox import SandboxedEnvironment
+
+from edge.alerts.watchlist import Watchlist
+from edge.gallery.corrections import Corrections
+from edge.models.bundle import Bundle
+from edge.publish.events import CHANNELS
+from edge.publish.schemas import write_schemas
+from tests.edge.painted import GREEN, RED, Harbour, procession
+from tests.servers import program
+from tests.support import ROOT, Node, command, wait_for, write_video
+
+SCHEMAS = ROOT / "docs/schemas"
+
+
+def test_the_published_schemas_are_those_of_the_event_models(tmp_path):
+    write_schemas(tmp_path)
+    written, published = ({one.name: one.read_text() for one in folder.iterdir()} for folder in (tmp_path, SCHEMAS))
+    assert written == published, "run `hullprint schemas docs/schemas`"
+
+
+def test_real_events_fit_the_schemas_of_their_topics(database):
+    harbour, channels = Harbour(database), json.loads((SCHEMAS / "asyncapi.json").read_text())["channels"]
+    harbour.sail(RED, GREEN)
+    Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
+    harbour.sail(RED)
+    met = set()
+    for letter in harbour.gallery.outbox.after(0, 99):
+        (name,) = (
+            name
+            for name, one in channels.items()
+            if re.fullmatch(re.sub("{.*?}", "[^/]+", one["address"]), letter.topic)
+        )
+        schema = json.loads((SCHEMAS / channels[name]["messages"][name]["payload"]["$ref"]).read_text())
+        jsonschema.validate(event := json.loads(letter.event), schema)
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(event | {"data": event["data"] | {"vessel_id": 7}}, schema)
+        met.add(name)
+    assert met == set(CHANNELS)
+
+
+def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_payloads(mosquitto, tmp_path):
+    mosquitto.start()
+    heard, video = mosquitto.subscribe(), write_video(tmp_path / "quay.mp4", procession(RED))
+    node = Node(tmp_path / "lock", mqtt={"url": mosquitto.url})
+    node.start(video).finish()
+    assert not [topic for topic, _ in heard() if topic.startswith("homeassistant/")]
+    with node.gallery() as gallery:
+        Corrections(gallery).describe(node.of_kind("identity")[0]["vessel_id"], "{{ Anna }}")
+        Watchlist(gallery).add("name", "Anna")
+    node.configure(mqtt={"url": mosquitto.url, "home_assistant": True})
+    node.start(video).finish()
+    wait_for(lambda: [payload for _, payload in heard()].count("stopped") == 2)
+    latest, states = dict(heard()), {}
+    (device,) = (json.loads(payload) for topic, payload in latest.items() if topic.startswith("homeassistant/device/"))
+    for entity in device["components"].values():
+        payload = latest[entity["state_topic"]]
+        given = {"value": payload, "value_json": payload.startswith("{") and json.loads(payload)}
+        states[entity["name"]] = SandboxedEnvironment().from_string(entity["value_template"]).render(given)
+    assert json.loads(states.pop("Alert"))["event_type"] == "watched"
+    assert states == {"Problem": "OFF", "Known vessels": "1", "quay": "OFF", "quay last vessel": "{{ Anna }}"}
+
+
+def test_once_it_has_its_models_the_daemon_talks_to_its_broker_alone(harbour, mosquitto, tmp_path):
+    Bundle.open().graph("crop")  # the one download
+    mosquitto.start()
+    tracing = [
+        program("strace", "install strace"),
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto",
+        "-o",
+        tmp_path / "calls",
+    ]
+    place = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--web", "127.0.0.1:0"]
+    subprocess.run([*tracing, *command("edge", "run", harbour / "quay.mp4", *place)], cwd=ROOT, check=True)
+    reached = re.findall(r'AF_INET6?, sin6?_port=htons\((\d+)\).*?"(.*?)"', (tmp_path / "calls").read_text())
+    assert set(reached) == {(str(mosquitto.port), "127.0.0.1")}

@@ -1,0 +1,84 @@
+"""`hullprint gallery`, beside a running daemon."""
+
+import csv
+import io
+import json
+
+import pytest
+from PIL import Image
+
+from edge.gallery.database import open_state
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, painting
+from tests.support import Node, free_port, refusal, run, wait_for
+
+PAINTED = "tests.edge.painted"
+
+
+@pytest.fixture
+def node(tmp_path):
+    waiting = {"name": "absent", "source": f"rtsp://127.0.0.1:{free_port()}/live"}  # keeps it running
+    with Node(tmp_path / "lock", cameras=[waiting]) as node:
+        with open_state(node.state) as database:
+            harbour = Harbour(database, node="lock")
+            for colour in (RED, GREEN, RED):
+                harbour.sail(colour)
+        yield node
+
+
+def gallery(node, *arguments):
+    return run(PAINTED, "gallery", *arguments, "--config", node.config).stdout.strip()
+
+
+def listed(node, *words):
+    return [json.loads(line) for line in gallery(node, "list", "--json", *words).splitlines()]
+
+
+def test_corrections_are_published_by_the_daemon_that_runs_meanwhile(node):
+    wait_for(node.start().health)
+    red, green = (one["vessel_id"] for one in listed(node))
+    gallery(node, "name", red[:8], "Anna", "--notes", "Pays late")
+    second = json.loads(gallery(node, "show", "Anna", "--json"))["passages"][0]["track_id"]
+    new = gallery(node, "split", "Anna", second[:8])
+    assert gallery(node, "merge", new, green) == green
+    gallery(node, "forget", green, "--yes")
+    assert [(one["name"], one["sightings"]) for one in listed(node, "late")] == [("Anna", 1)]
+    node.stop()
+    assert [one["action"] for one in node.of_kind("correction")] == ["named", "noted", "split", "merged", "forgotten"]
+    assert "no vessel 'Berta'" in refusal(PAINTED, "gallery", "show", "Berta", "--config", node.config)
+
+
+def test_a_backup_taken_while_it_runs_replaces_a_damaged_gallery(node, tmp_path):
+    wait_for(node.start().health)
+    before = listed(node)
+    gallery(node, "backup", backup := tmp_path / "backup.sqlite")
+    assert "Another Hullprint" in refusal(PAINTED, "gallery", "restore", backup, "--config", node.config)
+    node.stop()
+    (node.state / "hullprint.sqlite").write_bytes(b"ruined" * 1000)
+    assert "gallery restore" in refusal(PAINTED, "gallery", "list", "--config", node.config)
+    (half := tmp_path / "half.sqlite").write_bytes(backup.read_bytes()[: backup.stat().st_size // 2])
+    assert "is damaged" in refusal(PAINTED, "gallery", "restore", half, "--config", node.config)
+    gallery(node, "restore", backup)
+    assert listed(node) == before
+    assert [path.read_bytes()[:6] for path in node.state.glob("replaced-*/hullprint.sqlite")] == [b"ruined"]
+
+
+def test_vessels_are_enrolled_from_folders_once_and_are_then_known_by_name(node, tmp_path):
+    (album := tmp_path / "fleet/Möwe").mkdir(parents=True)
+    Image.fromarray(painting((BLUE, (0.2, 0.3, 0.7, 0.6)))).save(album / "Side.JPG")
+    (album / "cut short.jpg").write_bytes(b"\xff\xd8")
+    assert gallery(node, "enrol", album.parent) == gallery(node, "enrol", album.parent)
+    with open_state(node.state) as database:
+        (harbour := Harbour(database, node="lock")).sail(BLUE)
+        assert (len(harbour.gallery), harbour.of_kind("identity.matched")[0]["name"]) == (3, "Möwe")
+
+
+@pytest.mark.parametrize("name", ['=HYPERLINK("x")', "@SUM(1);=2", "-1+1"])
+def test_exported_passages_hold_no_formula(node, name):
+    with node.gallery() as stored, stored.transaction():
+        stored.sql.execute("UPDATE vessels SET name = ? WHERE number = 1", (name,))
+    rows = list(csv.DictReader(io.StringIO(gallery(node, "export", "--since", "2020-01-01"))))
+    assert [(one["name"], one["verdict"]) for one in rows] == [
+        (f"'{name}", "new"),
+        ("", "new"),
+        (f"'{name}", "matched"),
+    ]
