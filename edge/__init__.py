@@ -1,1 +1,6 @@
 """The Hullprint daemon: from camera frames to identity events. Start reading at `pipeline`."""
+
+import os
+
+# From the moment that it is loaded, onnxruntime would report its use over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -14,6 +14,7 @@ from edge.track.tracker import EDGE
 
 MOST_STEPS = 60
 LENS_ERROR, LEVEL_ERROR = 0.005, 0.0015  # of the field of view: what is left when heading and tilt are right
+ROLL_ERROR, HEIGHT_ERROR = 0.02, 0.1  # in radians; of the camera's height, which the tide changes
 ANTENNA = 0.3  # of the hull's length, from its middle
 BOX_ERROR, WATERLINE_ERROR = 0.04, 0.12  # of the box's width, and of its height
 FASTEST_M_S = 8
@@ -74,7 +75,8 @@ class Trail:
 
         depression, length_m = -float(expected_elevation.mean()), length_m or width / per_m
         nearer = min(_together(doubt, ANTENNA * length_m) / range_m, 1)
-        elevation_doubt = _together(WATERLINE_ERROR * height.mean(), depression * nearer, LEVEL_ERROR * field)
+        of_pose = _together(LEVEL_ERROR * field, ROLL_ERROR * middle.mean(), HEIGHT_ERROR * depression)
+        elevation_doubt = _together(WATERLINE_ERROR * height.mean(), depression * nearer, of_pose)
         if cut_below.all():
             elevation_doubt = _together(elevation_doubt, depression)
 

@@ -33,18 +33,13 @@ class _Notes:
     taught: str | None = None  # the vessel that has its MMSI from this visit
     mmsi_by_looks: int | None = None
     unlike: list[str] = field(default_factory=list)  # vessels that had the MMSI, and look otherwise
-    landmarks: list[landmarks.Landmark] = field(default_factory=list)
+    places: list[landmarks.Landmark] = field(default_factory=list)
 
 
 class Witness:
     def __init__(self, site: Site, receiver: Receiver, gallery: Gallery, sentry: Sentry) -> None:
-        self._site, self._receiver, self._gallery, self._sql, self._sentry = (
-            site,
-            receiver,
-            gallery,
-            gallery.sql,
-            sentry,
-        )
+        self._site, self._receiver, self._sentry = site, receiver, sentry
+        self._gallery, self._sql = gallery, gallery.sql
         poses = {camera.name: camera.pose for camera in site.cameras if camera.pose}
         self._traffic = Traffic(list(poses.values()), site.ais.alive_s)
         self._associations = {camera: Association(pose, self._traffic) for camera, pose in poses.items()}
@@ -70,8 +65,8 @@ class Witness:
                 visit.ais = self._transmission(tie, frame.clock_s) if tie else None
                 if visit.mmsi != before:
                     visit.reopen()
-                    self._on(visit).landmarks.clear()
-                landmarks.note(self._on(visit).landmarks, visit, frame.aspect)
+                    self._on(visit).places.clear()
+                landmarks.note(self._on(visit).places, visit, frame.aspect)
         for visit in visits:
             self._check_silence(visit)
 
@@ -120,7 +115,7 @@ class Witness:
         notes, vessel = self._notes.pop(visit.track_id), self._gallery.vessel(visit.vessel_id)
         if not visit.ais:
             return
-        landmarks.keep(self._sql, visit.camera, notes.landmarks)
+        landmarks.keep(self._sql, visit.camera, notes.places)
         self._sql.execute(
             "UPDATE sightings SET mmsi_by_looks = ? WHERE track_id = ?", (notes.mmsi_by_looks, visit.track_id)
         )

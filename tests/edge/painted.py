@@ -17,6 +17,7 @@ from edge.config import Site
 from edge.detect.boxes import Detections
 from edge.fuse.description import Descriptions
 from edge.fuse.fusion import Calibration, Weights
+from edge.models import loading
 from edge.models.bundle import IdentityManifest
 from edge.pipeline import Pipeline
 from tests.support import of_kind
@@ -147,5 +148,5 @@ class Harbour:
 
 
 if __name__ == "__main__":
-    daemon.Models = PaintedModels
+    daemon.Models = loading.Models = PaintedModels
     cli.main()

@@ -75,7 +75,7 @@ def test_a_vessel_in_view_is_boxed_with_its_name_which_is_only_ever_text(open_co
     expect(page.locator(".figures")).to_contain_text("1 of 1 online")
     box, view = (page.locator(one).bounding_box() for one in (".box", ".scene img"))
     assert ((box["x"] - view["x"]) / view["width"], box["width"] / view["width"]) == pytest.approx((0.3, 0.4), abs=0.02)
-    page.locator("a.row").first.click()
+    page.locator("a.row", has_text="quay").click()
     expect(page.get_by_role("heading", name="Why it was matched")).to_be_visible()
     expect(page.get_by_role("img", name="6 of 6 parts seen")).to_have_count(4)
     page.wait_for_function("() => [...document.querySelectorAll('.pair img')].filter((one) => one.naturalWidth)[1]")

@@ -68,7 +68,7 @@ def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_pa
     assert states == {"Problem": "OFF", "Known vessels": "1", "quay": "OFF", "quay last vessel": "{{ Anna }}"}
 
 
-def test_once_it_has_its_models_the_daemon_talks_to_its_broker_alone(harbour, mosquitto, tmp_path):
+def test_once_it_has_its_models_the_daemon_looks_up_no_name_and_reaches_no_other_host(harbour, mosquitto, tmp_path):
     Bundle.open().graph("crop")  # the one download
     mosquitto.start()
     tracing = [
@@ -83,4 +83,5 @@ def test_once_it_has_its_models_the_daemon_talks_to_its_broker_alone(harbour, mo
     place = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--web", "127.0.0.1:0"]
     subprocess.run([*tracing, *command("edge", "run", harbour / "quay.mp4", *place)], cwd=ROOT, check=True)
     reached = re.findall(r'AF_INET6?, sin6?_port=htons\((\d+)\).*?"(.*?)"', (tmp_path / "calls").read_text())
-    assert set(reached) == {(str(mosquitto.port), "127.0.0.1")}
+    assert (str(mosquitto.port), "127.0.0.1") in reached
+    assert not [one for one in reached if one[0] == "53" or one[1] != "127.0.0.1"]  # paho also connects to itself

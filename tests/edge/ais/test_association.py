@@ -14,9 +14,9 @@ BUOYS = np.array([(150, 400), (500, 350), (300, 800), (1500, 1100), (160, 180), 
 
 def test_the_chart_is_projected_into_the_picture():
     azimuth, elevation, _ = seen_from(POSE, *np.transpose([on_chart(*one) for one in BUOYS]))
-    assert pytest.approx(
-        np.array(in_picture(*BUOYS.T, 0)), abs=1e-4
-    ) == Lens(POSE, ASPECT).project(azimuth, elevation).T
+    assert (
+        pytest.approx(np.array(in_picture(*BUOYS.T, 0)), abs=1e-4) == Lens(POSE, ASPECT).project(azimuth, elevation).T
+    )
 
 
 def test_a_report_is_carried_forward_by_its_course_and_speed():

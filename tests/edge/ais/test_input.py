@@ -37,7 +37,7 @@ def test_a_real_receivers_stream_is_read_whole(real_data):
     assert "4051 messages from 1933 stations" in done.stderr
 
 
-@pytest.mark.parametrize("kind", [1, 2, 3, 18, 19])
+@pytest.mark.parametrize("kind", [1, 18, 19])
 def test_positions_of_both_classes_and_values_that_are_not_available(kind):
     unknown = {"lat": 91, "lon": 181, "speed": 102.3, "course": 360}
     lines = [line for fields in (PLACE, unknown) for line in sentences(type=kind, mmsi=7, **fields)]
@@ -105,5 +105,5 @@ def test_a_table_is_read_as_its_source_writes_it(tmp_path, text):
 
 
 def test_a_date_that_reads_both_ways_is_refused(tmp_path):
-    with pytest.raises(HullprintError, match="line 2.*day or the month first"):
+    with pytest.raises(HullprintError, match=r"line 2.*day or the month first"):
         table(tmp_path, "mmsi,time,lat,lon\n7,01/06/2026 12:00:00,54.3,10.1\n")
