@@ -3,7 +3,7 @@ PYTHON ?= python3
 RUN := .venv/bin
 DEV := .venv-dev/bin
 
-.PHONY: run test lint dev benchmark speed gpu
+.PHONY: run test lint dev servers benchmark speed gpu
 
 run: .venv/installed  ## the daemon on SOURCE, or else the demo; ARGS are further options
 	@$(RUN)/hullprint $(if $(SOURCE),run "$$SOURCE",demo) $(ARGS)
@@ -16,7 +16,7 @@ gpu: .venv/installed  ## gives `make run` TensorRT and CUDA
 	$(RUN)/hullprint doctor
 
 test: dev
-	$(DEV)/pytest $(ARGS)
+	$(DEV)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: dev
 	$(DEV)/ruff check .
@@ -28,6 +28,12 @@ benchmark: dev  ## the table in docs/quality.md
 
 speed: dev  ## the tables in docs/speed.md
 	$(DEV)/python -m tests.benchmarks.speed $(ARGS)
+
+servers: .servers/bin/mediamtx  ## MediaMTX, and PostgreSQL with pgvector, for the tests
+
+.servers/bin/mediamtx:
+	micromamba create --yes --quiet --prefix ./.servers --override-channels --channel conda-forge \
+		mediamtx postgresql pgvector
 
 dev: .venv-dev/installed  ## with the trainer and the tools
 

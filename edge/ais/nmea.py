@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC
+from typing import Any
 
 from pyais.exceptions import AISBaseException, UnknownMessageException
 from pyais.messages import AISSentence, GatehouseSentence, NMEASentenceFactory
@@ -69,16 +70,15 @@ def _tagged_time(sentence: AISSentence) -> float | None:
 
 
 def _message(sentence: AISSentence, time_s: float | None) -> Message:
-    said = sentence.decode().asdict(enum_as_int=True)
+    said: dict[str, Any] = sentence.decode().asdict(enum_as_int=True)
     if said["mmsi"] is None or 6 * len(sentence.payload) < max(POSITION_BITS.get(sentence.ais_id, 0), 38):
         raise ValueError
-    number, text = (lambda name: said.get(name)), (lambda name: str(said.get(name) or ""))
     return Message(
         int(said["mmsi"]),
         sentence.ais_id,
         time_s,
-        **motion(number("lat"), number("lon"), number("speed"), number("course")),
-        name=ship_name(text("shipname") or text("name")),
-        ship_type=ship_type(number("ship_type")),
-        length_m=(number("to_bow") or 0) + (number("to_stern") or 0) or None,
+        **motion(*map(said.get, ("lat", "lon", "speed", "course"))),
+        name=ship_name(said.get("shipname") or said.get("name")),
+        ship_type=ship_type(said.get("ship_type")),
+        length_m=(said.get("to_bow") or 0) + (said.get("to_stern") or 0) or None,
     )

@@ -39,20 +39,23 @@ def read_table(path: Path, day_first: bool | None) -> Iterator[Message]:
             mmsi = int(row["mmsi"]) if row["mmsi"].isdecimal() and len(row["mmsi"]) <= 10 else read_mmsi(row["mmsi"])
         except HullprintError as error:
             raise row.fault(*error.args) from None
-        kind = row["ship_type"].removesuffix(".0").casefold()
         yield Message(
             mmsi,
             None,
             _time_s(row, day_first),
             **motion(*map(row.number, ("latitude", "longitude", "speed", "course"))),
             name=ship_name(row["name"]),
-            ship_type=ship_type(int(kind[:9]))
-            if kind.isdecimal()
-            else None
-            if kind == "undefined"
-            else kind[:100] or None,
+            ship_type=_ship_type(row["ship_type"]),
             length_m=row.number("length") or None,
         )
+
+
+def _ship_type(written: str) -> str | None:
+    """From its code, or in words."""
+    kind = written.removesuffix(".0").casefold()[:100]
+    if kind.isdecimal():
+        return ship_type(int(kind))
+    return None if kind in ("", "undefined") else kind
 
 
 def _written(row: Row) -> str:

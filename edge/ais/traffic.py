@@ -18,6 +18,7 @@ LOST_S = 400  # a vessel at anchor reports every three minutes
 MOST_STATIONS, MOST_REPORTS, MOST_NAMESAKES = 100_000, 64, 4
 FIX_M, DRIFT_M_S, TURNING_M_S2 = 8, 0.25, 0.015  # how far a report, carried forward, is from the truth
 UNKNOWN_SPEED_M_S = 3
+BLENDED = 4  # reports at most, or those from before a sharp turn would outvote those after it
 JUMP_M, FASTEST_M_S = 150, 15  # a report that is further than this from its prediction is another vessel's
 
 
@@ -71,7 +72,8 @@ class Transmitter:
             np.hypot(reports[:, 3], reports[:, 4]) + (reports[:, 5] > DRIFT_M_S) > 0.2, reports[:, 5], 0.05
         )
         variance = FIX_M**2 + (drift * passed_s) ** 2 + (turning * passed_s**2 / 2) ** 2
-        weights = variance**-2 / (variance**-2).sum(1, keepdims=True)
+        weights = variance**-2 * (variance.argsort(1).argsort(1) < BLENDED)
+        weights /= weights.sum(1, keepdims=True)
         north_m, east_m = ((weights * (reports[:, axis] + reports[:, axis + 2] * passed_s)).sum(1) for axis in (1, 2))
         longitude = turn(self.origin[1] + east_m / self._east_degree_m)
         return self.origin[0] + north_m / DEGREE_M, longitude, np.sqrt(variance.min(1))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from edge.errors import HullprintError, NotFoundError
@@ -101,8 +101,9 @@ class Watchlist:
         return self._entry(row) if row else None
 
     def _entry(self, row: Any) -> Entry:
-        vessel = self._gallery.vessel(row["key"]) if row["kind"] == "vessel" else None
-        return Entry(**dict(row) | ({"label": vessel.known_as or vessel.id[:8]} if vessel else {}))
+        entry = Entry(*row)
+        vessel = self._gallery.vessel(entry.key) if entry.kind == "vessel" else None
+        return replace(entry, label=vessel.known_as or vessel.id[:8]) if vessel else entry
 
     def _key_and_label(self, kind: Kind, value: str) -> tuple[str, str]:
         if kind == "zone":

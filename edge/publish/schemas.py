@@ -19,7 +19,7 @@ RETAINED: dict[str, tuple[str, dict[str, Any]]] = {
 
 def event_schema(family: str) -> dict[str, Any]:
     channel = CHANNELS[family]
-    types = Literal[tuple(f"{TYPE_PREFIX}{family}.{kind}" for kind in channel.kinds)]  # type: ignore[valid-type]
+    types: Any = Literal[tuple(f"{TYPE_PREFIX}{family}.{kind}" for kind in channel.kinds)]
     model = create_model(f"{family.title()}Event", __base__=Event, type=(types, ...), data=(channel.data, ...))
     schema = model.model_json_schema()
     when = " ".join(f"{family}.{kind}: {when}" for kind, when in channel.kinds.items())

@@ -49,7 +49,7 @@ def areas(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> list[dict
     """Its masks, zones and lines. Those that were `drawn` can be deleted; the others are in the settings."""
     settings = _configured(pipeline, camera)
     fixed: list[tuple[str, str, Any]] = [("masks", "", points) for points in settings.masks]
-    fixed += [(kind, *named) for kind in ("zones", "lines") for named in getattr(settings, kind).items()]
+    fixed += [(kind, name, one) for kind in ("zones", "lines") for name, one in getattr(settings, kind).items()]
     return [
         {"kind": kind, "name": name, "points": points, "drawn": drawn}
         for drawn, some in ((False, fixed), (True, drawings.drawings(gallery.sql, camera)))

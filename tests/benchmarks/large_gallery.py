@@ -12,9 +12,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edge.fuse.description import Descriptions
-from edge.gallery.database import open_state
-from edge.gallery.gallery import Gallery, _packed
-from edge.match.search import log_ratios
+from edge.gallery.database import note_facts, open_state
+from edge.gallery.gallery import Gallery
+from edge.gallery.packing import pack_description
+from edge.match.search import Search
 from edge.pictures import read_picture
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA
@@ -22,32 +23,49 @@ from tests.benchmarks.footage import DATA
 PHOTOGRAPHS = 300
 
 
-def measure(describer, sizes):
-    paths, real, asked, crop_s = sorted((DATA / "hulls/train").glob("*.webp"))[:PHOTOGRAPHS], [], [], []
-    for path in paths:
-        picture = read_picture(path)
+def median_ms(job, inputs):
+    """And the results."""
+    spans, results = [], []
+    for one in inputs:
         began = time.perf_counter()
-        real.append(describer.describe([Crop.of_photograph(picture)]))
-        crop_s.append(time.perf_counter() - began)
-        asked.append(describer.describe([Crop.of_photograph(picture[:, ::-1][:, picture.shape[1] // 4 :] // 4 * 3)]))
-    keys, rng = Descriptions.joined(real).search_keys(), np.random.default_rng(0)
-    packed = [_packed(one)[1] for one in real]
-    for size in sizes:
-        drawn = rng.standard_normal((size, len(keys)), np.float32) @ (keys - keys.mean(0)) / len(keys) ** 0.5
+        results.append(job(one))
+        spans.append(time.perf_counter() - began)
+    return 1000 * median(spans), results
+
+
+class Fleet:
+    def __init__(self, describer):
+        def describe(picture):
+            return describer.describe([Crop.of_photograph(picture)])
+
+        pictures = list(map(read_picture, sorted((DATA / "hulls/train").glob("*.webp"))[:PHOTOGRAPHS]))
+        self.crop_ms, real = median_ms(describe, pictures)
+        self.asked = [describe(one[:, ::-1][:, one.shape[1] // 4 :] // 4 * 3) for one in pictures]
+        self._packed = [pack_description(describer.model_id, one).description for one in real]
+        self._keys, self._rng = Descriptions.joined(real).search_keys(), np.random.default_rng(0)
+
+    def draw(self, size):
+        """Rows of a number, a key and a description; and for each query, the number that an exact search gives."""
+        keys = self._keys
+        drawn = self._rng.standard_normal((size, len(keys)), np.float32) @ (keys - keys.mean(0)) / len(keys) ** 0.5
         drawn += keys.mean(0)
         drawn *= np.linalg.norm(keys[0]) / np.linalg.norm(drawn, axis=1, keepdims=True)
         drawn[: len(keys) // 2] = keys[: len(keys) // 2]  # half of the queries are strangers
         stored = drawn.astype("<f2")
+        exact = (stored.astype(np.float32) @ Descriptions.joined(self.asked).search_keys().T).argmax(0)
+        return [(n, stored[n].tobytes(), self._packed[n % len(keys)]) for n in range(size)], exact
+
+
+def measure(describer, sizes):
+    fleet = Fleet(describer)
+    for size in sizes:
+        rows, exact = fleet.draw(size)
         with TemporaryDirectory() as state, open_state(Path(state)) as database:
+            note_facts(database, model_id=describer.model_id)
             with database:
-                database.executemany("INSERT INTO vessels VALUES (?1, ?1, '', NULL)", zip(range(size)))
-                rows = ((n, describer.model_id, stored[n].tobytes(), packed[n % len(packed)]) for n in range(size))
-                database.executemany("INSERT INTO views VALUES (?1, ?1, ?1, ?2, ?3, ?4)", rows)
-            gallery, match_s = Gallery(database, "bench", describer.model_id, describer.describe), []
-            exact = (stored.astype(np.float32) @ Descriptions.joined(asked).search_keys().T).argmax(0)
-            for query in asked:
-                began = time.perf_counter()
-                log_ratios(query, gallery, describer, describer.manifest.calibration, set())
-                match_s.append(time.perf_counter() - began)
-            found = [gallery.nearest_views(query, 1, set())[0].id for query in asked]
-        yield size, 1000 * median(match_s), 1000 * median(crop_s), np.mean(exact == found)
+                database.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, '')", zip(range(size)))
+                database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{describer.model_id}', ?2, ?3, '')", rows)
+            search = Search(Gallery(database), describer, describer.manifest.calibration)
+            match_ms, _ = median_ms(search.find, fleet.asked)
+            found = [search.nearest(query, 1)[0].id for query in fleet.asked]
+        yield size, match_ms, fleet.crop_ms, np.mean(exact == found)

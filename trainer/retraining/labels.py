@@ -85,8 +85,8 @@ def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
     for first, second in together:
         apart[vessel[first], vessel[second]] = True
     for vessel_id, numbers in of_vessel.items():
-        for other in gallery.apart_from(vessel_id):
-            apart[np.ix_(vessel[numbers], vessel[of_vessel.get(other, [])])] = True
+        for other_id in gallery.apart_from(vessel_id):
+            apart[np.ix_(vessel[numbers], vessel[of_vessel.get(other_id, [])])] = True
     transmitters = vessel[[numbers[0] for numbers in trusted]]
     apart[np.ix_(transmitters, transmitters)] = True
     others, tracks = ~np.eye(len(roots), dtype=bool), [row["track_id"] for row in rows]

@@ -1,0 +1,89 @@
+"""What a shared gallery costs: `python -m tests.benchmarks.network`. It prints the table in docs/nodes.md."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from psycopg import sql
+
+from edge.config import Site
+from edge.gallery.database import note_facts
+from edge.models.loading import Models
+from edge.sharing.exchange import SHORTLIST, Exchange
+from edge.sharing.schema import add_keys, keys_table
+from edge.sharing.server import ServerAddress, vector
+from tests.benchmarks import footage
+from tests.benchmarks.large_gallery import Fleet, median_ms
+from tests.servers import Postgres
+from tests.support import Node
+
+SIZES = 10_000, 100_000
+
+
+def fill(server, model_id, rows):
+    """The index is built afterwards, which gives one like it sooner."""
+    add_keys(server.sql, model_id, len(rows[0][1]) // 2)
+    table = keys_table(model_id)
+    query = "SELECT indexname, indexdef FROM pg_indexes WHERE indexdef LIKE '%hnsw%'"
+    ((index, definition),) = server.sql.execute(query).fetchall()
+    server.sql.execute(
+        f"""DROP INDEX hullprint.{index};
+            UPDATE hullprint.gallery SET vessels = {len(rows)};
+            INSERT INTO hullprint.vessels (id, enrolled_at) SELECT generate_series(0, {len(rows) - 1}), '';
+            INSERT INTO hullprint.views SELECT id, id, '', '', true, '{{}}', '{{}}' FROM hullprint.vessels"""
+    )
+    with server.sql.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
+        for number, key, description in rows:
+            copy.write_row((number, vector(key), description))
+    server.sql.execute(f"{definition}; ANALYZE")
+    return server.sql.execute("SELECT pg_relation_size(%s)", (f"hullprint.{index}",)).fetchone()[0] / len(rows)
+
+
+def measure(server, describer, fleet, node, size):
+    rows, exact = fleet.draw(size)
+    index_bytes, model_id = fill(server, describer.model_id, rows), describer.model_id
+    keys = [one.search_keys().astype("<f2").tobytes() for one in fleet.asked]
+    search_ms, found = median_ms(lambda key: server.nearest(model_id, key, SHORTLIST), keys)
+    with node.gallery() as gallery:
+        note_facts(gallery.sql, shared_gallery="", shared_revision=0)
+        exchange, began = Exchange(gallery, server, Site(), describer.manifest.calibration), time.perf_counter()
+        while exchange.round():
+            pass
+        send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.round(), range(100))[0]
+        own = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
+    passages, passage_bytes = server.sql.execute(
+        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.sightings"
+    ).fetchone()
+    (crop_bytes,) = server.sql.execute(
+        "SELECT avg(pg_column_size(jpegs)) FROM hullprint.views WHERE jpegs != '{}'"
+    ).fetchone()
+    return {
+        "ms for a search": search_ms,
+        "% with the best of an exact search": 100
+        * np.mean([str(best) in {one.track_id for one in views} for best, views in zip(exact, found, strict=True)]),
+        "ms to borrow a vessel": median_ms(lambda one: server.records([one], model_id), own)[0],
+        "ms to send a passage": 1000 * send_s / passages,
+        "ms to learn that nothing has changed": idle_ms,
+        "kB of index for a view": index_bytes / 1000,
+        "kB of crops, key and description for a view": (float(crop_bytes) + sum(map(len, rows[0][1:]))) / 1000,
+        "kB for a passage": float(passage_bytes) / 1000,
+    }
+
+
+def main():
+    describer, columns = Models(Site(backend="cpu")).describer, []
+    fleet, roomy = Fleet(describer), ("shared_buffers=1GB", "maintenance_work_mem=1GB", "max_wal_size=8GB")
+    with TemporaryDirectory() as folder, closing(Postgres(*roomy)) as postgres:
+        (node := Node(Path(folder), "edge", backend="cpu")).start(*footage.staged(20)).finish()
+        for size in SIZES:
+            with closing(ServerAddress.of(postgres.new_database()).connect(patient=True)) as server:
+                columns.append(measure(server, describer, fleet, node, size))
+    print(f"| views | {' | '.join(f'{size:,}' for size in SIZES)} |\n|{' --- |' * (1 + len(SIZES))}")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(f'{one[name]:.1f}' for one in columns)} |")
+
+
+if __name__ == "__main__":
+    main()

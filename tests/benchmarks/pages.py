@@ -1,0 +1,65 @@
+"""How long the console's pages take in a small and in a large gallery: `python -m tests.benchmarks.pages`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from edge.gallery.database import open_state
+from tests.benchmarks.large_gallery import median_ms
+from tests.browser import chromium, tab
+from tests.edge.painted import RED, Harbour
+from tests.support import Node, free_port, wait_for
+
+SIZES, LOADS = (100, 100_000), 21
+_OPEN = """(place) => new Promise((shown) => {
+    new MutationObserver(() => shown()).observe(document.querySelector("main"), { childList: true });
+    location.hash = place;
+})"""
+
+
+def fill(state, size):
+    """Copies of one painted vessel, each with a name, a view, three passages and a pair to review."""
+    with open_state(state) as database:
+        (harbour := Harbour(database)).sail(RED)
+        gallery, (red,) = harbour.gallery, harbour.ids()
+        (view,) = gallery.views.of_vessel(red)
+        crops = gallery.views.crops(view.track_id)[:1]
+        described = database.execute("SELECT model_id, search_key, description FROM views").fetchone()
+        likeness = f'[{{"vessel_id": "{red}", "probability": 0.5, "track_id": "{view.track_id}", "seen": [1]}}]'
+        passage = """INSERT INTO sightings (track_id, vessel_id, verdict, camera, run, first_s, last_s, first_at, last_at, ended, data)
+                     SELECT ?, ?, 'new', camera, run, first_s, last_s, first_at, last_at, ended, data FROM sightings LIMIT 1"""
+        with gallery.transaction():
+            for number in range(1, size):
+                gallery.edit(vessel := gallery.enrol(), name=f"Anna {number}")
+                database.executemany(passage, [(track := str(uuid4()), vessel) for _ in range(3)])
+                gallery.views.put(vessel, track, described, crops, "")
+                database.execute("INSERT INTO evidence VALUES (NULL, ?, '2999', '[1]', ?, 0)", (track, likeness))
+    return vessel, track
+
+
+def measure(browser, size):
+    waiting = {"name": "east", "source": f"rtsp://127.0.0.1:{free_port()}/live"}
+    with TemporaryDirectory() as folder, Node(Path(folder), cameras=[waiting]) as node:
+        vessel, track = fill(node.state, size)
+        wait_for(node.start().health)
+        places = {"live": "live/", "vessels": "vessels/", "search": "vessels/anna", "vessel": f"vessel/{vessel}"}
+        places |= {"passage": f"passage/{track}", "review": "review/", "watchlist": "watchlist/"}
+        with tab(browser, node.url) as page:
+            page.goto("/#/review")
+            page.wait_for_selector("h1")
+            return {
+                name: median_ms(lambda load, place=place: page.evaluate(_OPEN, f"#/{place}/{load}"), range(LOADS))[0]
+                for name, place in places.items()
+            }
+
+
+def main():
+    with chromium() as browser:
+        rows = {size: measure(browser, size) for size in SIZES}
+    print(f"| vessels | {' | '.join(rows[SIZES[0]])} |\n|{' --- |' * (1 + len(rows[SIZES[0]]))}")
+    for size, times in rows.items():
+        print(f"| {size:,} | {' | '.join(f'{one:.0f}' for one in times.values())} |")
+
+
+if __name__ == "__main__":
+    main()
