@@ -26,3 +26,8 @@ mqtt:
   url: mqtt://localhost:1883
   user: hullprint
   password: ${MQTT_PASSWORD}
+
+web:
+  password: ${CONSOLE_PASSWORD}  # needed once the console listens on more than loopback
+
+# gallery: postgresql://hullprint@postgres/hullprint  # shared between nodes; its password is PGPASSWORD

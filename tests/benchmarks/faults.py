@@ -11,7 +11,7 @@ import av
 import numpy as np
 from tqdm import tqdm
 
-from edge.demo.harbour import CAMERAS, film
+from edge.demo.harbour import CAMERAS, FPS, film
 from edge.gallery.packing import StoredCrop, unpack_crops
 from edge.sharing.server import ServerAddress
 from tests.audit import disagreements
@@ -69,8 +69,7 @@ class Coast:
 def _demo_camera(streams, name, folder):
     film(CAMERAS[name], video := folder / f"{name}.mp4")
     with av.open(str(video)) as stored:
-        step = round(stored.streams.video[0].average_rate / 5)
-        return Camera(streams, name, [one.to_ndarray(format="rgb24") for one in stored.decode()][::step])
+        return Camera(streams, name, [one.to_ndarray(format="rgb24") for one in stored.decode()], fps=FPS)
 
 
 def unshared(node, server):

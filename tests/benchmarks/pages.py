@@ -26,8 +26,8 @@ def fill(state, size):
         crops = gallery.views.crops(view.track_id)[:1]
         described = database.execute("SELECT model_id, search_key, description FROM views").fetchone()
         likeness = f'[{{"vessel_id": "{red}", "probability": 0.5, "track_id": "{view.track_id}", "seen": [1]}}]'
-        passage = """INSERT INTO sightings (track_id, vessel_id, verdict, camera, run, first_s, last_s, first_at, last_at, ended, data)
-                     SELECT ?, ?, 'new', camera, run, first_s, last_s, first_at, last_at, ended, data FROM sightings LIMIT 1"""
+        same = "verdict, camera, run, first_s, last_s, first_at, last_at, ended, data"
+        passage = f"INSERT INTO sightings (track_id, vessel_id, {same}) SELECT ?, ?, {same} FROM sightings LIMIT 1"
         with gallery.transaction():
             for number in range(1, size):
                 gallery.edit(vessel := gallery.enrol(), name=f"Anna {number}")

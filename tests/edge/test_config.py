@@ -13,6 +13,7 @@ def site(tmp_path, text, flags=None, cameras=()):
 def test_the_example_is_valid_and_takes_its_secrets_from_the_environment(monkeypatch):
     monkeypatch.setenv("APPROACH_PASSWORD", "hunter2")
     monkeypatch.setenv("MQTT_PASSWORD", "hunter3")
+    monkeypatch.setenv("CONSOLE_PASSWORD", "hunter4")
     example = read_site(ROOT / "configs/site.yaml", {}, [])
     assert example.cameras[0].password.get_secret_value() == "hunter2"
     assert "hunter" not in repr(example)

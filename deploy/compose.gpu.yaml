@@ -1,0 +1,8 @@
+# On top of compose.yaml. For a Jetson, set JETSON_BASE and DOCKERFILE=jetson in `.env`.
+services:
+  hullprint:
+    build:
+      dockerfile: deploy/${DOCKERFILE:-nvidia}.Dockerfile
+      args: {BASE: "${JETSON_BASE:-}"}
+    runtime: nvidia
+    environment: {NVIDIA_VISIBLE_DEVICES: all}

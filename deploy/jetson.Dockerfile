@@ -1,0 +1,18 @@
+# On the Jetson: docker build --file deploy/jetson.Dockerfile --build-arg BASE=IMAGE --tag hullprint .
+# IMAGE is NVIDIA's TensorRT image that fits the JetPack and has Python 3.11 or later, such as 25.04-py3-igpu.
+ARG BASE
+FROM ${BASE}
+
+# TensorRT is the image's own: there is no wheel of it, or of onnxruntime-gpu, for a Jetson.
+RUN --mount=type=bind,target=/source,rw \
+    pip install --no-cache-dir --constraint /source/constraints.txt /source "cuda-bindings>=12.8,<13" \
+    && useradd --uid 8470 --user-group --groups video --create-home --home-dir /var/lib/hullprint hullprint
+
+# The state, the trunk and any engines are all kept under its home.
+USER 8470
+WORKDIR /var/lib/hullprint
+ENV HOME=/var/lib/hullprint
+VOLUME /var/lib/hullprint
+EXPOSE 8470
+ENTRYPOINT ["hullprint"]
+CMD ["demo"]
