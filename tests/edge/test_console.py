@@ -195,6 +195,8 @@ def test_every_page_fits_a_phone(open_console):
         page.goto(f"/?{place}#/{place}")
         expect(page.locator("main h1")).to_be_attached()
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"], place
+    brand, menu = (page.locator(one).bounding_box() for one in (".brand", "nav"))
+    assert brand["y"] + brand["height"] <= menu["y"]
 
 
 def test_empty_pages_say_what_to_do_next(open_console):

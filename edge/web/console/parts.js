@@ -89,4 +89,4 @@ export function side(image, seen, ...caption) {
 }
 
 export const legend = () =>
-  h("p.legend", "The bar is the hull, left to right: ", h("span.seen"), "seen ", h("span.completed"), "completed by the model");
+  h("p.legend", "The bar is the hull, left to right: ", h("span", h("span.seen"), "seen"), " ", h("span", h("span.completed"), "completed by the model"));
