@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from edge.errors import HullprintError
+from edge.gallery.database import FILE_NAME as GALLERY_FILE
 from edge.program import needing_train_extra, new_app, run_program
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,9 @@ def train(
     epochs: Annotated[int | None, typer.Option(min=1, help="Of every stage, instead of the recipe's.")] = None,
     scenes: Scenes = None,
 ) -> None:
-    """Train, fuse and calibrate both identity models, and leave a bundle in OUT/bundle."""
+    """Train, fuse and calibrate both identity models, and leave a bundle in OUT/bundle. A gallery is retrained on."""
+    if _is_gallery(data):
+        return retrain(data, out, None, "retraining" if recipe == "edge" else recipe, epochs)
     from export.bundle import write_bundle
     from trainer.data.backdrops import Backdrops
     from trainer.data.catalogue import read_catalogue
@@ -38,6 +41,23 @@ def train(
     settings = read_recipe(IdentityRecipe, recipe, lasting(epochs) if epochs else None)
     if trained := train_identity(read_catalogue(data).train, Backdrops.from_folder(scenes), settings, out):
         write_bundle(out / "bundle", trained)
+
+
+@app.command()
+def retrain(
+    data: Annotated[Path, typer.Option(metavar="PATH", help="A daemon's state folder, or a backup of its gallery.")],
+    out: Out,
+    models: Annotated[Path | None, typer.Option(metavar="DIR", help="The bundle in use, if not the starter.")] = None,
+    recipe: Recipe = "retraining",
+    epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
+) -> None:
+    """Adapt a bundle to a site's own traffic, leave it in OUT/bundle, and say whether to switch to it."""
+    from trainer.recipe_file import read_recipe
+    from trainer.retraining import workflow
+    from trainer.retraining.recipe import RetrainingRecipe
+
+    settings = read_recipe(RetrainingRecipe, recipe, {"epochs": epochs} if epochs else None)
+    print(workflow.retrain(data, models, settings, out))
 
 
 @app.command()
@@ -107,6 +127,13 @@ def yolo(
     from trainer.detector.yolo import train_yolo
 
     log.info("Wrote %s", train_yolo(data, out, model, epochs, side))
+
+
+def _is_gallery(path: Path) -> bool:
+    if not path.is_file():
+        return (path / GALLERY_FILE).is_file()
+    with path.open("rb") as stored:
+        return stored.read(15) == b"SQLite format 3"
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Settings of identity training. A profile, `edge` or `paper`, is one set of values for them."""
 
+from operator import not_
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -22,6 +23,8 @@ class FrozenTrunkSettings(TrunkSettings):
     name: Literal["dinov2-small", "vit-base"]
     taps: list[PositiveInt] = [4, 8, 12]
     channels: int = Field(512, gt=12)
+    # Left out when off, so that the recipe in an earlier checkpoint is still this one.
+    brighten: bool = Field(False, exclude_if=not_)
     passes: dict[Kind, PositiveInt] = {"whole": 9, "passing": 1, "sliding": 5}  # for each vessel, at the least
     augmentation: Augmentation = Augmentation()
 

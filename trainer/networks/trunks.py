@@ -9,6 +9,7 @@ from torch.nn import functional
 from trainer.identity.recipe import FrozenTrunkSettings, TrunkSettings
 from trainer.networks.hub import build_backbone
 
+HIGHLIGHTS, MOST_GAIN = 225, 6
 COLOUR_CHANNELS = 12  # the mean colour of each quarter of a patch
 
 
@@ -68,12 +69,22 @@ class FrozenTrunk(nn.Module):
     def __init__(self, settings: FrozenTrunkSettings, crop: tuple[int, int]) -> None:
         super().__init__()
         self.transformer = Transformer(settings, crop).requires_grad_(False)
+        self.brightens = settings.brighten
         self.taps, width = settings.taps, self.transformer.channels
         self.channels = min(settings.channels, len(self.taps) * width + COLOUR_CHANNELS)
         self.register_buffer("patch_mean", torch.zeros(len(self.taps) * width))
         self.register_buffer("patch_axes", torch.zeros(len(self.taps) * width, self.channels - COLOUR_CHANNELS))
         self.register_buffer("summary_mean", torch.zeros(width))
         self.register_buffer("summary_axes", torch.zeros(width, min(width, 192)))
+
+    def _exposed(self, crops: Tensor) -> Tensor:
+        """A dim crop is scaled until its highlights are as bright as by day. A lamp or two do not count."""
+        if not self.brightens:
+            return crops
+        levels = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), 4).mean(1).flatten(1)
+        highlights = levels.topk(self.transformer.grid[0] * self.transformer.grid[1] // 6 + 1).values[:, -1]
+        gain = (HIGHLIGHTS / (highlights + 1)).clamp(1, MOST_GAIN)
+        return (crops.float() * gain[:, None, None, None]).clamp(max=255)
 
     def _read(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         tokens, tapped = self.transformer.embed(crops), []
@@ -86,7 +97,9 @@ class FrozenTrunk(nn.Module):
     @torch.no_grad()
     def fit(self, crops: Tensor) -> None:
         """Find the principal components of a sample of crops."""
-        patches, summaries = (torch.cat(each) for each in zip(*map(self._read, crops.split(16)), strict=True))
+        patches, summaries = (
+            torch.cat(each) for each in zip(*map(self._read, self._exposed(crops).split(16)), strict=True)
+        )
         for name, sample in (("patch", patches.flatten(0, 1)), ("summary", summaries)):
             axes = self.get_buffer(f"{name}_axes")
             self.get_buffer(f"{name}_mean").copy_(sample.mean(0))
@@ -94,11 +107,12 @@ class FrozenTrunk(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches [n, rows, columns, channels], and the trunk's own summary [n, d] of each crop."""
+        crops = self._exposed(crops)
         return self._reduced(crops, *self._read(crops))
 
     def with_middle_tap(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches, and the tokens of the middle tap in the same grid."""
-        tapped, summary = self._read(crops)
+        tapped, summary = self._read(crops := self._exposed(crops))
         middle = tapped.chunk(len(self.taps), -1)[len(self.taps) // 2]
         return self._reduced(crops, tapped, summary)[0], middle.unflatten(1, self.transformer.grid)
 

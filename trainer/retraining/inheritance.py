@@ -16,7 +16,7 @@ from trainer.recipe_file import read_recipe
 REMEDY = "Export its checkpoint again, or train on photographs with `python -m trainer train`."
 
 
-def inherit(bundle: Bundle) -> Identifier:
+def inherit(bundle: Bundle, brighten: bool) -> Identifier:
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     stated = {one.key: one.value for graph in graphs for one in graph.metadata_props}.get(RECIPE_KEY)
     recipe = IdentityRecipe.model_validate(json.loads(stated)) if stated else read_recipe(IdentityRecipe, "edge")
@@ -26,7 +26,8 @@ def inherit(bundle: Bundle) -> Identifier:
     for node in (node for graph in graphs for node in graph.graph.node):  # of equal weights, one is stored
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
-    identifier = Identifier(recipe)
+    trunk = recipe.frozen_trunk.model_copy(update={"brighten": brighten})
+    identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk}))
     weights = {
         name: torch.from_numpy(np.array(onnx.numpy_helper.to_array(stored[WEIGHT_PREFIX + name])))
         for name in identifier.state_dict()

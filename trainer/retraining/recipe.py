@@ -10,10 +10,11 @@ class RetrainingRecipe(Strict):
     seed: NonNegativeInt = 0
     most_tracks: int = Field(3000, ge=20)
     held_out: float = Field(0.3, gt=0, lt=1)
+    brighten: bool = True
     wholes: PositiveInt = 4  # variations of each track, from afar
     slides: PositiveInt = 2  # and from near
-    epochs: PositiveInt = 30
+    epochs: PositiveInt = 15
     vessels: int = Field(64, ge=2)  # in each batch
-    rate: PositiveFloat = 5e-4
+    rate: PositiveFloat = 2e-4
     temperature: PositiveFloat = 0.07
     loop: LoopSettings = LoopSettings()

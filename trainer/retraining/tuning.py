@@ -1,7 +1,7 @@
 """Goes on training both identity models, on a site's windows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from edge.fuse.components import compare_hulls
+from edge.fuse.description import Descriptions
+from edge.fuse.fusion import Calibration, compare
 from trainer.engine.loop import Batch, Course, Objective, fit
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
@@ -18,7 +20,7 @@ from trainer.retraining.labels import Labels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import Windows
 
-WINDOWS_EACH = 3
+WINDOWS_EACH, LOOK_ALIKES = 3, 3
 OWN_SHARE = 0.4  # of the windows in a batch that are as the camera took them
 WEIGHT_DECAY = 0.01
 # A gallery does not say where on a hull a crop lies, or what of it is hidden.
@@ -71,6 +73,15 @@ class Batches:
             "same": torch.from_numpy(same & ~np.eye(len(vessel), dtype=bool)),
             "different": torch.from_numpy(~same & ~self.labels.open[np.ix_(vessel, vessel)]),
         }
+
+
+def with_look_alikes_open(labels: Labels, tracks: Descriptions, calibration: Calibration) -> Labels:
+    """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
+    likeness = np.full(labels.open.shape, -np.inf)
+    np.maximum.at(likeness, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(compare(tracks, tracks)))
+    likeness[labels.apart | np.eye(len(likeness), dtype=bool)] = -np.inf
+    nearest = (-likeness).argsort(1).argsort(1) < min(LOOK_ALIKES, len(likeness) // 10)
+    return replace(labels, open=labels.open | ((nearest | nearest.T) & np.isfinite(likeness)))
 
 
 def tune(

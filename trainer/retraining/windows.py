@@ -14,7 +14,7 @@ from edge.fuse.description import Descriptions
 from edge.gallery.packing import unpack_crops
 from edge.window.crop import filled, layout, resized
 from trainer.engine.checkpoint import Checkpoint
-from trainer.engine.loop import Batch
+from trainer.engine.loop import Batch, start_accelerator
 from trainer.networks.identifier import Identifier
 from trainer.retraining.labels import Labels
 from trainer.retraining.recipe import RetrainingRecipe
@@ -56,7 +56,7 @@ def read_windows(
     for first in tqdm(range(0, len(labels.tracks), TRACKS_PER_SHARD), "caching tokens", delay=2, mininterval=2):
         path, tracks = folder / f"{first:06}.safetensors", range(len(labels.tracks))[first:][:TRACKS_PER_SHARD]
         origin = {"model": model_id, "tracks": [labels.tracks[one] for one in tracks]}
-        origin |= recipe.model_dump(include={"seed", "wholes", "slides"})
+        origin |= recipe.model_dump(include={"seed", "brighten", "wholes", "slides"})
         if not path.exists():
             Checkpoint(_read(labels, tracks, identifier, recipe), origin).save(path)
         if (shard := Checkpoint.load(path)).recipe != origin:
@@ -89,11 +89,10 @@ def _read(labels: Labels, tracks: range, identifier: Identifier, recipe: Retrain
             )
             pictures += [resized(crop.picture, *identifier.recipe.crop) for crop in window]
     crops, device = torch.from_numpy(np.stack(pictures)), identifier.trunk.patch_mean.device
-    patches, summary = (
-        torch.cat(each) for each in zip(*(identifier.trunk(some.to(device)) for some in crops.split(8)), strict=True)
-    )
+    with start_accelerator(recipe.loop).autocast():
+        patches, summary = map(torch.cat, zip(*map(identifier.trunk, crops.to(device).split(8)), strict=True))
     columns = (torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True))
     return dict(zip(("slots", "layout", "track", "is_own"), columns, strict=True)) | {
         "patches": patches.half(),
-        "summary": summary,
+        "summary": summary.float(),
     }

@@ -1,0 +1,72 @@
+"""Adjusts a bundle's calibration to retrained models, on a site's tracks that they did not learn from.
+
+A gallery's labels are one-sided: many a return was missed, and stands as a second vessel. Taken for strangers, those
+pairs would say that no likeness is ever enough. So the fit allows that only a share of the true pairs is labelled.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logsumexp
+
+from edge.fuse.description import Descriptions
+from edge.fuse.fusion import Calibration, Comparison, Weights, compare
+from edge.pictures import Floats
+from trainer.retraining.labels import Labels
+
+SPOILT = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
+# Of the log of the slope, of the shift, and of the log odds that a true pair is labelled. Few pairs change little.
+USUAL, DOUBT = np.array([0, 0, 1.5]), np.array([0.25, 3, 1])
+PIVOT = 6  # the log ratio about which the slope turns
+
+
+@dataclass(frozen=True)
+class Pairs:
+    comparison: Comparison
+    same: NDArray[np.bool_]
+    apart: NDArray[np.bool_]  # known to be two; the rest are only taken for two
+    vessel: NDArray[np.int64]  # the first of each
+
+    @classmethod
+    def of(cls, described: Descriptions, tracks: NDArray[np.int64], labels: Labels) -> Self:
+        """Every two of these tracks, unless they are open to doubt."""
+        vessel, every = labels.vessel[tracks], compare(described, described)
+        first, second = kept = np.nonzero(np.triu(~labels.open[np.ix_(vessel, vessel)], 1))
+        comparison = Comparison(every.cues[kept], every.overlap[kept], every.rarity[kept])
+        return cls(
+            comparison, vessel[first] == vessel[second], labels.apart[vessel[first], vessel[second]], vessel[first]
+        )
+
+
+def recalibrated(before: Calibration, pairs: Pairs) -> Calibration:
+    """The cues keep their shares. Their slope and their bias are fitted."""
+    ratios = before.model_copy(update={"turned": None}).log_ratio(pairs.comparison) - PIVOT
+    labelled_odds = np.log((pairs.same.sum() + 1) / ((~pairs.same).sum() + 1))
+
+    def surprise(values: Floats) -> float:
+        log_slope, shift, labelled = values
+        evidence = np.logaddexp(np.exp(log_slope) * ratios + PIVOT + shift, np.log(SPOILT))
+        odds = evidence + labelled_odds - log_expit(labelled)
+        unlabelled = np.where(pairs.apart, log_expit(-odds), np.log1p(-expit(labelled) * expit(odds)))
+        likelihood = np.where(pairs.same, log_expit(labelled) + log_expit(odds), unlabelled)
+        return float((((values - USUAL) / DOUBT) ** 2).sum() / 2 - likelihood.sum())
+
+    log_slope, shift, _ = minimize(surprise, USUAL, method="Nelder-Mead").x
+    slope = float(np.exp(log_slope))
+
+    def fitted(old: Weights) -> Weights:
+        bias = slope * (old.bias - PIVOT) + PIVOT + shift
+        return Weights(cues=tuple(np.multiply(slope, old.cues)), rarity=slope * old.rarity, bias=bias)
+
+    ends = {"whole": fitted(before.whole), "disjoint": fitted(before.disjoint)}
+    return before.model_copy(update=ends | {"turned": before.turned and _centred(before.turned, pairs)})
+
+
+def _centred(weights: Weights, pairs: Pairs) -> Weights:
+    """Over pairs of two vessels, any true likelihood ratio has a mean of one."""
+    strangers = weights.log_ratio(pairs.comparison)[~pairs.same]
+    excess = logsumexp(strangers) - np.log(len(strangers)) if len(strangers) else 0
+    return weights.model_copy(update={"bias": float(weights.bias - excess)})

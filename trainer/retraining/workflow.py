@@ -1,0 +1,100 @@
+"""From a site's gallery to a bundle of its own, and to advice on whether to use that."""
+
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.config import Site
+from edge.errors import HullprintError
+from edge.fuse.description import Descriptions
+from edge.gallery.backup import copy_gallery
+from edge.gallery.database import FILE_NAME as GALLERY_FILE
+from edge.gallery.database import visit_state
+from edge.gallery.gallery import Gallery
+from edge.gallery.packing import unpack_crops
+from edge.models.bundle import Bundle
+from edge.models.loading import Models
+from edge.program import progress
+from edge.window.crop import resized
+from export.bundle import write_bundle
+from export.graphs import Exporter
+from export.samples import MOST_PICTURES, Samples
+from trainer.data.holdout import held_out
+from trainer.engine.loop import start_accelerator
+from trainer.identity.trained import CALIBRATIONS, FILE_NAME, Trained
+from trainer.retraining.calibration import Pairs, recalibrated
+from trainer.retraining.contest import Contest, Showing
+from trainer.retraining.inheritance import inherit
+from trainer.retraining.labels import Labels, read_labels
+from trainer.retraining.recipe import RetrainingRecipe
+from trainer.retraining.tuning import tune, with_look_alikes_open
+from trainer.retraining.windows import read_windows
+
+log = logging.getLogger(__name__)
+
+FEWEST_VESSELS = 8
+
+
+def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> Contest:
+    """Every step goes on from what `out` already holds."""
+    base = Bundle.open(models)
+    if (out / "bundle").resolve() == base.folder.resolve():
+        raise HullprintError(f"{base.folder} would be overwritten", "Choose a new --out folder.")
+    labels = _snapshot(data, base, recipe, out / "gallery")
+    names, least = np.array(labels.names), 2 / len(labels.open)
+    is_aside = np.isin(names, list(held_out(names, min(max(recipe.held_out, least), 1 - least))))
+    learning, aside = np.flatnonzero(~is_aside), np.flatnonzero(is_aside[labels.vessel])
+    log.info("%d tracks of %d vessels, of which %d are set aside", len(labels.tracks), len(names), is_aside.sum())
+
+    identifier, manifest = inherit(base, recipe.brighten), base.manifest.identity
+    identifier.to(start_accelerator(recipe.loop).device)
+    windows = read_windows(labels, identifier, recipe, out / "tokens", base.manifest.model_id)
+    own = np.flatnonzero(windows.is_own)
+    cautious = with_look_alikes_open(labels, windows.described(identifier, own), manifest.calibration)
+    tune(identifier, windows, cautious, learning, recipe, out)
+
+    pairs = Pairs.of(windows.described(identifier, own[aside]), aside, labels)
+    fused, baseline = (recalibrated(getattr(manifest, name), pairs) for name in CALIBRATIONS)
+    trained = Trained(identifier.cpu(), fused, baseline, names[~is_aside].tolist(), names[is_aside].tolist())
+    trained.save(out / FILE_NAME)
+    samples = _samples(labels, manifest.crop) if "int8" in base.precisions("crop") else None
+    write_bundle(out / "bundle", trained, base=models, exporter=Exporter(int8_vessels=samples))
+
+    present, new = (_showing(folder, labels, aside) for folder in (base.folder, out / "bundle"))
+    contest = Contest(present, new, pairs.vessel[pairs.same])
+    (out / "contest.json").write_text(json.dumps(contest.figures(), indent=1) + "\n")
+    return contest
+
+
+def _snapshot(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> Labels:
+    """The daemon may go on writing, and a run that is resumed must find the same tracks."""
+    if resumed := (folder / GALLERY_FILE).exists():
+        log.info("Going on with the copy of the gallery in %s", folder)
+    else:
+        copy_gallery(data, folder / GALLERY_FILE)
+    with visit_state(folder) as connection:
+        labels, model_id = read_labels(gallery := Gallery(connection), recipe.most_tracks), gallery.model_id
+    if len(labels.open) < FEWEST_VESSELS:
+        if not resumed:
+            (folder / GALLERY_FILE).unlink()
+        cause = f"{data} holds pictures of {len(labels.open)} vessels"
+        raise HullprintError(cause, f"Let at least {FEWEST_VESSELS} pass first; a few hundred teach much more.")
+    if model_id not in ("none", base.manifest.model_id):
+        log.warning("The daemon ran with model %s. To go on from that one, give it with --models.", model_id)
+    return labels
+
+
+def _samples(labels: Labels, size: tuple[int, int]) -> Samples:
+    pictures = [resized(unpack_crops(crops[:1])[0].picture, *size) for crops in labels.crops[:MOST_PICTURES]]
+    return Samples(pictures[::2], pictures[1::2])
+
+
+def _showing(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> Showing:
+    """Each bundle is run as a daemon on a CPU would run it."""
+    describer = Models(Site(models=bundle, backend="cpu")).describer
+    described = [describer.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
+    pairs = Pairs.of(Descriptions.joined(described), tracks, labels)
+    return Showing.of(pairs, describer.manifest.calibration, len(labels.open))
