@@ -18,15 +18,17 @@ FIRST_NIGHT, SECOND_NIGHT = ("train", 250), ("test", 120)
 SHOWN = ("returns", "tracked", "wrong_matches", "precision", "recall")
 
 
-def watch(name, videos, *models):
+def watch(name, videos, models=None, match_probability=0.98):
     """Run the daemon with a new gallery, unless that has been done."""
     state, events = WORK / name, WORK / f"{name}.jsonl"
     if not events.exists():
         shutil.rmtree(state, ignore_errors=True)
         state.mkdir(parents=True)
-        (state / "site.yaml").write_text(json.dumps({"backend": "cpu", "threads": 1, "mqtt": {"embedded_port": 0}}))
+        site = {"backend": "cpu", "threads": 1, "mqtt": {"embedded_port": 0}, "models": models}
+        site["identity"] = {"match_probability": match_probability}
+        (state / "site.yaml").write_text(json.dumps(site, default=str))
         place = ["--state", state, "--config", state / "site.yaml", "--events", state / "events", "--no-web"]
-        output(command("edge", "run", *videos, *place, *models))
+        output(command("edge", "run", *videos, *place))
         (state / "events").rename(events)
     return json.loads(tool("score.py", "passes", videos[0].parent, events))
 
