@@ -1,7 +1,7 @@
 """Adjusts a bundle's calibration to retrained models, on a site's tracks that they did not learn from.
 
-A gallery's labels are one-sided: many a return was missed, and stands as a second vessel. A regression would learn
-from those pairs that no likeness is ever enough. They are too few to move a quantile, so this goes by quantiles.
+A gallery's labels are one-sided: many a return was missed, and stands as a second vessel. Taken for strangers, those
+pairs would say that no likeness is ever enough. So the fit allows that only a share of the true pairs is labelled.
 """
 
 from dataclasses import dataclass
@@ -9,17 +9,19 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import norm
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logsumexp
 
 from edge.fuse.description import Descriptions
 from edge.fuse.fusion import Calibration, Comparison, Weights, compare
 from edge.pictures import Floats
 from trainer.retraining.labels import Labels
 
-TAIL = 0.99
-FLUKES = 2  # of the most alike pairs that are known to be two: an operator's slips, or muddled tracks
-SLOPES = 0.5, 1.5
-WORTH_OF_THE_OLD = 5  # in vessels that came back
+SPOILT = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
+# Of the log of the slope, of the shift, and of the log odds that a true pair is labelled. Few pairs change little.
+USUAL, DOUBT = np.array([0, 0, 0.5]), np.array([0.08, 3, 0.7])
+MISTAKEN = 0.05  # of the true pairs stand as two for certain: a hull in two boxes, or an operator's slip
+PIVOT = 6  # the log ratio about which the slope turns
 
 
 @dataclass(frozen=True)
@@ -39,32 +41,37 @@ class Pairs:
             comparison, vessel[first] == vessel[second], labels.apart[vessel[first], vessel[second]], vessel[first]
         )
 
+    def scores(self, calibration: Calibration) -> Floats:
+        """Log ratios for a vessel that is seen from the same side."""
+        return calibration.model_copy(update={"turned": None}).log_ratio(self.comparison)
+
 
 def recalibrated(before: Calibration, pairs: Pairs) -> Calibration:
-    """The cues keep their shares. The slope is that between two normal distributions, of strangers and of returns."""
-    if pairs.same.all():
-        return before
-    ratios = before.model_copy(update={"turned": None}).log_ratio(pairs.comparison)
-    middle, spread = _strangers(ratios, pairs)
-    returning, slope = len(set(pairs.vessel[pairs.same])), 1.0
-    if returning:
-        found = np.clip((np.median(ratios[pairs.same]) - middle) / spread**2, *SLOPES)
-        slope = float(np.average([found, 1], weights=[returning, WORTH_OF_THE_OLD]))
-    ends = {name: _scaled(getattr(before, name), slope, middle, spread) for name in ("whole", "disjoint")}
-    turned = before.turned and _scaled(before.turned, 1, *_strangers(before.turned.log_ratio(pairs.comparison), pairs))
-    return before.model_copy(update=ends | {"turned": turned})
+    """The cues keep their shares. Their slope and their bias are fitted."""
+    ratios = pairs.scores(before) - PIVOT
+    labelled_odds = np.log((pairs.same.sum() + 1) / ((~pairs.same).sum() + 1))
+
+    def surprise(values: Floats) -> float:
+        log_slope, shift, labelled = values
+        evidence = np.logaddexp(np.exp(log_slope) * ratios + PIVOT + shift, np.log(SPOILT))
+        odds = evidence + labelled_odds - log_expit(labelled)
+        unlabelled = np.log1p(-np.where(pairs.apart, 1 - MISTAKEN, expit(labelled)) * expit(odds))
+        likelihood = np.where(pairs.same, log_expit(labelled) + log_expit(odds), unlabelled)
+        return float((((values - USUAL) / DOUBT) ** 2).sum() / 2 - likelihood.sum())
+
+    log_slope, shift, _ = minimize(surprise, USUAL, method="Nelder-Mead").x
+    slope = float(np.exp(log_slope))
+
+    def fitted(old: Weights) -> Weights:
+        bias = slope * (old.bias - PIVOT) + PIVOT + shift
+        return Weights(cues=tuple(np.multiply(slope, old.cues)), rarity=slope * old.rarity, bias=bias)
+
+    ends = {"whole": fitted(before.whole), "disjoint": fitted(before.disjoint)}
+    return before.model_copy(update=ends | {"turned": before.turned and _centred(before.turned, pairs)})
 
 
-def _strangers(ratios: Floats, pairs: Pairs) -> tuple[float, float]:
-    """The normal distribution whose upper tail holds theirs. Known sister ships, however few, widen it."""
-    middle, tail = np.quantile(ratios[~pairs.same], [0.5, TAIL])
-    count = (~pairs.same).sum()
-    known = -np.sort(-ratios[pairs.apart])[: int(count * (1 - TAIL))]
-    spreads = (known - middle) / norm.isf((np.arange(len(known)) + 1) / count)
-    return float(middle), float(max((tail - middle) / norm.ppf(TAIL), *spreads[FLUKES:], 1e-3))
-
-
-def _scaled(old: Weights, slope: float, middle: float, spread: float) -> Weights:
-    """Over pairs of two vessels, any true likelihood ratio has a mean of one. That gives the bias."""
-    bias = slope * (old.bias - middle) - (slope * spread) ** 2 / 2
-    return Weights(cues=tuple(np.multiply(slope, old.cues)), rarity=slope * old.rarity, bias=bias)
+def _centred(weights: Weights, pairs: Pairs) -> Weights:
+    """Over pairs of two vessels, any true likelihood ratio has a mean of one."""
+    strangers = weights.log_ratio(pairs.comparison)[~pairs.same]
+    excess = logsumexp(strangers) - np.log(len(strangers)) if len(strangers) else 0
+    return weights.model_copy(update={"bias": float(weights.bias - excess)})

@@ -5,16 +5,19 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 from scipy.stats import binomtest
 
 from edge.config import IdentitySettings
 from edge.fuse.fusion import Calibration
 from edge.match.odds import usual_prior
+from edge.pictures import Floats
 from trainer.retraining.calibration import Pairs
 
-FALSE_SHARE = 0.003  # of the pairs of two vessels. Much less, and the returns that no one noticed would set the bar
+# Quantiles of the strangers' scores. Above them lie the returns that no one noticed, which the better model finds.
+RULER = 0.9, 0.98
 FEWEST_RETURNING = 10
-SIGNIFICANCE = 0.1
+SIGNIFICANCE = 0.05
 
 Advice = Literal["switch", "keep", "too few"]
 WORDS = {
@@ -26,17 +29,22 @@ WORDS = {
 
 @dataclass(frozen=True)
 class Showing:
-    found: NDArray[np.bool_]  # for each true pair, at the same share of false ones
-    false_matches: int  # of the pairs known to be two, at the daemon's own bar
-    true_matches: int
+    margins: Floats  # how far each true pair lies above the strangers, in lengths of the RULER
+    true_matches: int  # at the daemon's own bar
+    false_matches: int  # of the pairs that are known to be two
 
     @classmethod
     def of(cls, pairs: Pairs, calibration: Calibration, fleet: int) -> Self:
-        ratios, settings = calibration.log_ratio(pairs.comparison), IdentitySettings()
-        bar = np.quantile(ratios[~pairs.same], 1 - FALSE_SHARE) if (~pairs.same).any() else np.inf
-        sure = settings.match_probability
-        matched = ratios + usual_prior(fleet, settings.returning_share) >= np.log(sure / (1 - sure))
-        return cls(ratios[pairs.same] > bar, int(matched[pairs.apart].sum()), int(matched[pairs.same].sum()))
+        settings, ratios = IdentitySettings(), calibration.log_ratio(pairs.comparison)
+        matched = ratios + usual_prior(fleet, settings.returning_share) >= logit(settings.match_probability)
+        scores = pairs.scores(calibration)
+        low, high = np.quantile(scores[~pairs.same], RULER) if (~pairs.same).any() else (0, 0)
+        margins = (scores[pairs.same] - high) / max(high - low, 1e-6)
+        return cls(margins, int(matched[pairs.same].sum()), int(matched[pairs.apart].sum()))
+
+    def figures(self) -> dict[str, float]:
+        margin = round(float(np.median(self.margins)), 2) if len(self.margins) else 0
+        return {"margin": margin, "true_matches": self.true_matches, "false_matches": self.false_matches}
 
 
 @dataclass(frozen=True)
@@ -45,26 +53,30 @@ class Contest:
     new: Showing
     vessel: NDArray[np.int64]  # of each true pair
 
+    def __str__(self) -> str:
+        lines = [f"Set aside: {len(self.vessel)} pairs of passages, of {len(self._gains)} vessels that came back."]
+        lines += ["bundle    margin  true matches  false matches"]
+        for name, one in (("present", self.present), ("new", self.new)):
+            lines += [f"{name:8}{one.figures()['margin']:8.2f}{one.true_matches:14}{one.false_matches:15}"]
+        lines += [f"The margin is wider for {self._wider} of the vessels.", WORDS[self.advice]]
+        return "\n".join(lines)
+
     @property
     def advice(self) -> Advice:
         """A sign test by vessel, since the pairs of one vessel stand or fall together."""
-        if len(set(self.vessel)) < FEWEST_RETURNING:
+        if len(self._gains) < FEWEST_RETURNING:
             return "too few"
-        gains = np.bincount(self.vessel, self.new.found.astype(int) - self.present.found)
-        better, changed = int((gains > 0).sum()), int((gains != 0).sum())
-        is_better = changed and binomtest(better, changed, alternative="greater").pvalue < SIGNIFICANCE
+        is_better = binomtest(self._wider, len(self._gains), alternative="greater").pvalue < SIGNIFICANCE
         return "switch" if is_better and self.new.false_matches <= self.present.false_matches else "keep"
 
-    def __str__(self) -> str:
-        rows = [
-            f"{name:9}{one.found.sum():>7}{one.true_matches:>14}{one.false_matches:>15}"
-            for name, one in (("present", self.present), ("new", self.new))
-        ]
-        basis = f"Set aside: {len(self.vessel)} pairs of passages, of {len(set(self.vessel))} vessels that came back."
-        return "\n".join([basis, "bundle     found  true matches  false matches", *rows, WORDS[self.advice]])
-
     def figures(self) -> dict[str, object]:
-        return {"advice": self.advice, "returning_vessels": len(set(self.vessel)), "true_pairs": len(self.vessel)} | {
-            name: {"found": int(one.found.sum()), "true_matches": one.true_matches, "false_matches": one.false_matches}
-            for name, one in (("present", self.present), ("new", self.new))
-        }
+        counts = {"returning_vessels": len(self._gains), "wider": self._wider}
+        return {"advice": self.advice} | counts | {"present": self.present.figures(), "new": self.new.figures()}
+
+    @property
+    def _gains(self) -> Floats:
+        return np.bincount(np.unique(self.vessel, return_inverse=True)[1], self.new.margins - self.present.margins)
+
+    @property
+    def _wider(self) -> int:
+        return int((self._gains > 0).sum())
