@@ -15,6 +15,7 @@ from tests.support import ROOT, command, read_events
 
 WORK = ROOT / "runs/night"
 FIRST_NIGHT, SECOND_NIGHT = ("train", 250), ("test", 120)
+BUNDLES, BARS = {"starter": None, "retrained": WORK / "run/bundle"}, (0.98, 0.9, 0.8)
 SHOWN = ("returns", "tracked", "wrong_matches", "precision", "recall")
 
 
@@ -54,17 +55,27 @@ def review(state, truth):
     return answers
 
 
+def learn(videos):
+    watch("first", videos)
+    answers = review(WORK / "first", true_vessels(WORK / "first.jsonl", videos[0].parent))
+    print(f"{answers.total()} pairs reviewed, of which {answers[True]} were one vessel")
+    print(output(command("trainer", "retrain", "--data", WORK / "first", "--out", WORK / "run")), flush=True)
+
+
 def main():
     with ThreadPoolExecutor(2) as cores:
         first, second = cores.map(lambda night: footage.by_night(*night), (FIRST_NIGHT, SECOND_NIGHT))
-        _, before = cores.map(watch, ("first", "starter"), (first, second))
-    answers = review(WORK / "first", true_vessels(WORK / "first.jsonl", first[0].parent))
-    print(f"{answers.total()} pairs reviewed, of which {answers[True]} were one vessel")
-    print(output(command("trainer", "retrain", "--data", WORK / "first", "--out", WORK / "run")))
-    after = watch("retrained", second, "--models", WORK / "run/bundle")
-    print(f"| bundle | {' | '.join(SHOWN)} |\n|{' --- |' * (1 + len(SHOWN))}")
-    for name, figures in (("starter", before), ("retrained", after)):
-        print(f"| {name} | {' | '.join(str(figures[one]) for one in SHOWN)} |")
+
+        def judge(bundle, bar):
+            return watch(f"{bundle}-{bar}", second, BUNDLES[bundle], bar)
+
+        learnt = cores.submit(learn, first)
+        rows = {("starter", bar): cores.submit(judge, "starter", bar) for bar in BARS}
+        learnt.result()
+        rows |= {("retrained", bar): cores.submit(judge, "retrained", bar) for bar in BARS}
+    print(f"| bundle | match_probability | {' | '.join(SHOWN)} |\n|{' --- |' * (2 + len(SHOWN))}")
+    for (bundle, bar), figures in rows.items():
+        print(f"| {bundle} | {bar} | {' | '.join(str(figures.result()[one]) for one in SHOWN)} |")
 
 
 if __name__ == "__main__":

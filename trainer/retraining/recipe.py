@@ -15,6 +15,6 @@ class RetrainingRecipe(Strict):
     slides: PositiveInt = 2  # and from near
     epochs: PositiveInt = 15
     vessels: int = Field(64, ge=2)  # in each batch
-    rate: PositiveFloat = 2e-4
-    temperature: PositiveFloat = 0.07
+    rate: PositiveFloat = 6e-4
+    temperature: PositiveFloat = 0.05
     loop: LoopSettings = LoopSettings()
