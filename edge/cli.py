@@ -159,7 +159,7 @@ def doctor(
     mqtt: Mqtt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check this machine: back ends, their accuracy and speed, and a site's cameras and broker."""
+    """Check this machine: back ends, their accuracy and speed, and a site's cameras, broker and gallery."""
     from edge.config import read_site
     from edge.doctor import examine
 

@@ -47,6 +47,8 @@ def examine(site: Site) -> Iterator[Finding]:
     for camera in site.cameras:
         yield _finding(f"camera {camera.name}", partial(_camera, camera))
     yield _finding("broker", partial(_broker, site))
+    if site.gallery:
+        yield _finding("gallery", partial(_gallery, site.gallery.get_secret_value()))
 
 
 def _finding(subject: str, check: Callable[[], str]) -> Finding:
@@ -92,3 +94,10 @@ def _broker(site: Site) -> str:
     remedy = "If that is Hullprint itself, all is well; if it is another broker, set mqtt.url."
     with listen(LOOPBACK, site.mqtt.embedded_port, remedy):
         return "none is set, and the embedded one's port is free"
+
+
+def _gallery(url: str) -> str:
+    from edge.sharing.server import ServerAddress
+
+    address = ServerAddress.of(url)
+    return f"{address} accepts the connection, and has pgvector {address.greet()}"

@@ -3,7 +3,7 @@
 import logging
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -49,6 +49,8 @@ def restore(backup: Path, state: Path) -> Path | None:
         for path in list(state.glob(f"{FILE_NAME}*")):  # the old file's log must not be applied to the new
             if path.name in (FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm"):
                 path.replace(aside / path.name) if aside else path.unlink()
+        with suppress(PermissionError, AttributeError):  # root restores a service's gallery; Windows has no chown
+            os.chown(restored, state.stat().st_uid, state.stat().st_gid)
         restored.replace(present)
     return aside
 

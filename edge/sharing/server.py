@@ -48,6 +48,14 @@ class ServerAddress:
             "If its password holds @ : / # ? or %, give that in the environment, as PGPASSWORD.",
         )
 
+    def greet(self) -> str:
+        """Log in and leave again. Returns the version of pgvector."""
+        with explained(self), psycopg.connect(**self.options) as connection:
+            query = "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = %s"
+            for (version,) in connection.execute(query, ("vector",)):
+                return str(version)
+        raise HullprintError(f"Gallery {self} has no pgvector", "Install that on its server.")
+
     def connect(self, patient: bool = False) -> "Server":
         connection = psycopg.connect(**self.options, autocommit=True)
         try:

@@ -1,0 +1,135 @@
+"""From a gallery to a bundle, and the advice on it."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pytest
+
+from edge.config import Site
+from edge.fuse.fusion import Comparison
+from edge.gallery.database import open_state
+from edge.models.bundle import Bundle
+from edge.models.loading import Models
+from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
+from tests.support import refusal, run
+from tests.trainer.tiny import ONE_THREAD
+from trainer.identity.trained import Trained
+from trainer.retraining.calibration import Pairs, recalibrated
+from trainer.retraining.contest import Contest, Showing
+from trainer.retraining.inheritance import inherit
+from trainer.retraining.labels import read_labels
+from trainer.retraining.recipe import RetrainingRecipe
+from trainer.retraining.windows import read_windows
+
+FLEET = list(product((40, 140, 240), (40, 240), (40, 240)))
+
+
+class SharpDescriber(PaintedDescriber):
+    """No two colours are alike."""
+
+    def describe(self, crops):
+        colour = np.median(crops[0].picture.reshape(-1, 3), 0).astype(int) // 50
+        return description(np.random.default_rng(colour).normal(size=64))
+
+
+@pytest.fixture
+def state(tmp_path):
+    with open_state(tmp_path / "state") as database:
+        yield database
+
+
+def relations(harbour):
+    """By the order of the tracks' starts: which are one vessel, and which are known to be two."""
+    labels, started = read_labels(harbour.gallery, 100), [one["track_id"] for one in harbour.of_kind("track.started")]
+    vessel = labels.vessel[list(map(labels.tracks.index, started))]
+    return tuple(
+        set(zip(*np.nonzero(np.triu(one, 1)), strict=True))
+        for one in (vessel[:, None] == vessel, labels.apart[np.ix_(vessel, vessel)])
+    )
+
+
+def test_a_sure_match_is_one_vessel_and_tracks_in_view_together_are_two(state):
+    harbour = Harbour(state)
+    for together in ([RED], [RED], [GREEN, BLUE]):
+        harbour.sail(*together)
+    assert relations(harbour) == ({(0, 1)}, {(2, 3)})
+
+
+@pytest.mark.parametrize(
+    ("colours", "mmsis", "other_hull", "expected"),
+    [
+        ([RED, GREEN, BLUE], [1, 1, 2], False, ({(0, 1)}, {(0, 2), (1, 2)})),  # a return that the models missed
+        ([RED, RED], [1, 2], False, (set(), {(0, 1)})),  # a match that they got wrong
+        ([RED, GREEN], [1, 1], True, (set(), set())),
+    ],
+)
+def test_an_mmsi_is_a_label_unless_it_has_come_with_two_hulls(state, colours, mmsis, other_hull, expected):
+    harbour = Harbour(state)
+    for colour in colours:
+        harbour.sail(colour)
+    tracks = [one["track_id"] for one in harbour.of_kind("track.started")]
+    with state:
+        state.executemany("UPDATE sightings SET mmsi = ? WHERE track_id = ?", zip(mmsis, tracks, strict=True))
+        if other_hull:
+            state.execute("INSERT INTO alerts VALUES (NULL, ?, 'other_hull', '', '')", tracks[-1:])
+    assert relations(harbour) == expected
+
+
+def test_calibration_finds_the_true_shift_though_returns_were_missed():
+    """The score's true log ratio is 4 (score - 2), and the old calibration gives 4 less."""
+    rng, same = np.random.default_rng(0), np.arange(20_000) < 150
+    true_ratios = 4 * (rng.normal(4 * same) - 2)
+    cues = np.repeat((true_ratios[:, None] - 4 + 40) / 60, 3, 1)
+    comparison, nothing = Comparison(cues, np.ones(len(same)), np.zeros(len(same))), np.zeros(len(same), int)
+    pairs = Pairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
+    near_the_bar = np.abs(true_ratios - 8) < 1
+    assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_the_bar].mean() == pytest.approx(8, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("gains", "false_matches", "advice"),
+    [
+        ([0.2] * 11 + [-0.2], 0, "switch"),
+        ([0.2] * 11 + [-0.2], 1, "keep"),
+        ([3] * 7 + [-0.1] * 5, 0, "keep"),
+        ([0] * 12, 0, "keep"),
+        ([0.2] * 9, 0, "too few"),
+    ],
+)
+def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matches(gains, false_matches, advice):
+    present, new = Showing(np.ones(len(gains)), 5, 0), Showing(1 + np.array(gains), 5, false_matches)
+    assert Contest(present, new, np.arange(len(gains))).advice == advice
+
+
+def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run, tmp_path):
+    (harbour := Harbour(state)).sail(RED, GREEN)
+    labels, described = read_labels(harbour.gallery, 100), []
+    for identifier in (Trained.load(tiny_run).identifier, inherit(Bundle.open(tiny_run / "bundle"), brighten=False)):
+        windows = read_windows(labels, identifier, RetrainingRecipe(), tmp_path / str(len(described)), "tiny")
+        described.append(windows.described(identifier, np.arange(len(windows.track))))
+    for trained, inherited in zip(*described, strict=True):
+        np.testing.assert_allclose(inherited, trained, atol=1e-4)
+
+
+def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state, tiny_run, tmp_path):
+    harbour, backup, out = Harbour(state, SharpDescriber), tmp_path / "backup", tmp_path / "run"
+    harbour.sail(RED)
+    assert "pictures of 1 vessels" in refusal("trainer", "train", "--data", tmp_path / "state", "--out", out)
+    for colour in FLEET * 2:
+        harbour.sail(colour)
+    run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
+    options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2]
+    assert "Keep the present bundle" in run("trainer", "retrain", *options, **ONE_THREAD).stdout
+
+    trained, before, ids = Trained.load(out), Trained.load(tiny_run), harbour.ids()
+    assert (len(ids), json.loads((out / "contest.json").read_text())["returning_vessels"] > 0) == (13, True)
+    old, new = (one.identifier.mcformer.state_dict() for one in (before, trained))
+    assert any(not old[name].equal(new[name]) for name in old)
+    retrained = Models(Site(models=out / "bundle", backend="cpu")).describer
+    for describer in (retrained, SharpDescriber()):
+        switched = Harbour(state, lambda describer=describer: describer)
+        assert switched.gallery.model_id == describer.model_id
+        assert all(switched.gallery.views.of_vessel(one) for one in ids)
+    switched.sail(FLEET[0])
+    assert [one["vessel_id"] for one in switched.of_kind("identity.matched")] == [ids[1]]
