@@ -2,6 +2,7 @@
 
 import json
 import resource
+import select
 import socket
 import threading
 import time
@@ -14,7 +15,7 @@ from edge.crew import Crew
 from edge.upkeep import Upkeep
 from tests.audit import disagreements
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, procession
-from tests.support import Node, wait_for, write_video
+from tests.support import PATIENCE_S, Node, free_port, wait_for, write_video
 
 
 @pytest.fixture(scope="module")
@@ -60,12 +61,9 @@ def test_a_disk_that_fills_ends_the_daemon_with_one_line_and_loses_nothing(quay,
 
 
 def test_a_full_outbox_stops_the_deciding_until_the_broker_is_back(quay, mosquitto, tmp_path):
-    watchdog = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-    watchdog.bind(f"\0hullprint-test-{mosquitto.port}")
-    with watchdog, Node(tmp_path, cameras=quay, mqtt={"url": mosquitto.url}, limits={"waiting_events": 20}) as node:
-        node.start("--log-json", NOTIFY_SOCKET=f"@hullprint-test-{mosquitto.port}")
+    with Node(tmp_path, cameras=quay, mqtt={"url": mosquitto.url}, limits={"waiting_events": 20}) as node:
+        node.start("--log-json")
         wait_for(lambda: node.health().get("deciding") is False)
-        assert [watchdog.recv(99), watchdog.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
         assert (node.get("/health").status_code, len(node.events())) == (503, 20)
         assert "outbox is full" in node.health()["problems"][0]
         metrics = {one.name: one.samples[0].value for one in text_string_to_metric_families(node.get("/metrics").text)}
@@ -75,6 +73,20 @@ def test_a_full_outbox_stops_the_deciding_until_the_broker_is_back(quay, mosquit
     assert len(node.of_kind("identity")) == 36
     logged = [json.loads(line) for line in node.log.splitlines() if line.startswith("{")]
     assert "outbox is full" in next(one["message"] for one in logged if one["level"] == "error")
+
+
+def test_the_watchdog_is_not_fed_while_the_pipeline_hangs(quay, tmp_path):
+    def heard(within_s):
+        return select.select([watchdog], [], [], within_s)[0] and watchdog.recv(99)
+
+    waiting = {"name": "absent", "source": f"rtsp://127.0.0.1:{free_port()}/live"}  # keeps it running
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as watchdog, Node(tmp_path, cameras=[*quay, waiting]) as node:
+        watchdog.bind(f"\0hullprint-test-{node.port}")
+        node.start(NOTIFY_SOCKET=f"@hullprint-test-{node.port}")
+        assert [heard(PATIENCE_S), heard(PATIENCE_S)] == [b"READY=1", b"WATCHDOG=1"]
+        with node.gallery() as gallery, gallery.transaction():  # which the pipeline has to wait for
+            wait_for(lambda: not heard(2))
+        assert heard(PATIENCE_S) == b"WATCHDOG=1"
 
 
 def test_a_disk_that_is_nearly_full_stops_the_deciding(database):

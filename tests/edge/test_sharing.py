@@ -1,8 +1,10 @@
 """Several nodes on one PostgreSQL."""
 
 import json
+import socket
 from contextlib import ExitStack, closing
 
+import psycopg
 import pytest
 
 from edge.errors import HullprintError
@@ -134,12 +136,8 @@ def test_a_gallery_moves_in_with_one_command(postgres, harbour, tmp_path):
     south.start(harbour / "quay.mp4").finish()
     ferry, freighter, tug, _ = (one["vessel_id"] for one in north.of_kind("identity.new"))
     assert [one["vessel_id"] for one in south.of_kind("identity")] == [freighter, ferry, tug]
-    assert sorted(json.loads(line)["sightings"] for line in run(*listing, south.config).stdout.splitlines()) == [
-        1,
-        2,
-        2,
-        2,
-    ]
+    listed = run(*listing, south.config).stdout.splitlines()
+    assert sorted(json.loads(line)["sightings"] for line in listed) == [1, 2, 2, 2]
     assert run("edge", "gallery", "export", "--config", south.config).stdout.count("south") == 3
 
 
@@ -159,3 +157,21 @@ def test_a_daemon_that_is_cut_off_keeps_deciding_and_reconciles(postgres, tmp_pa
         wait_for(lambda: south.health()["gallery_connected"])
         south.stop()
     assert list(merged.values()) == [node.of_kind("identity.new")[0]["vessel_id"] for node in (south, north)]
+
+
+def test_a_database_that_hangs_holds_up_no_decision(tmp_path):
+    video = write_video(tmp_path / "quay.mp4", procession(RED, RED))
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        url = f"postgresql://127.0.0.1:{frozen.getsockname()[1]}/ships"
+        with Node(tmp_path, gallery=url).start(video) as node:
+            node.finish()
+    assert (len(node.of_kind("identity.new")), len(node.of_kind("identity.matched"))) == (1, 1)
+
+
+def test_a_check_of_the_database_leaves_nothing_in_it(postgres):
+    url = postgres.new_database()
+    assert ServerAddress.of(url).greet().startswith("0.")
+    with psycopg.connect(url) as connection:
+        assert not connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'hullprint'").fetchall()
+    with pytest.raises(HullprintError, match="does not exist"):
+        ServerAddress.of(f"{url}-other").greet()
