@@ -15,7 +15,7 @@ from edge.camera.presence import Change
 from edge.camera.source import Source
 from edge.config import Site
 from edge.crew import Crew
-from edge.gallery.database import open_state
+from edge.gallery.database import open_state, stop_sharing
 from edge.journal import journal
 from edge.models.loading import Models
 from edge.pipeline import Pipeline
@@ -49,6 +49,8 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
 
             shared = ServerAddress.of(site.gallery.get_secret_value())
         database = stack.enter_context(open_state(site.state))
+        if not shared:
+            stop_sharing(database)
         web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         tell = stack.enter_context(journal(events_file, show))
@@ -113,6 +115,7 @@ class Daemon:
         }
         problems = [
             upkeep.obstacle,
+            upkeep.hangs and "The pipeline is stuck. Restart the daemon.",
             self._publisher.problem,
             link and link.problem,
             *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
@@ -121,7 +124,7 @@ class Daemon:
         return {
             "healthy": not any(problems),
             "problems": list(filter(None, problems)),
-            "deciding": not upkeep.obstacle,
+            "deciding": not (upkeep.obstacle or upkeep.hangs),
             "node": self._site.node,
             "uptime_s": round(time.monotonic() - self._started),
             "broker_connected": self._publisher.connected,

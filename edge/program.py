@@ -59,6 +59,8 @@ def run_program(app: typer.Typer, name: str) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space.")
+    except UnicodeEncodeError as error:  # which would quote a password as well as a name
+        _fail(f"Some text cannot be written as {error.encoding}. Use UTF-8 for the terminal and for file names.")
 
 
 def _fail(message: str) -> NoReturn:

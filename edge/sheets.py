@@ -5,15 +5,22 @@ import io
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import charset_normalizer
 
 from edge.errors import HullprintError
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50  # lines
+HEADER_WITHIN, HEAD = 50, 1 << 18  # rows, and characters
+END = "\0"  # follows the last line, and shows a quote that is still open there
+BLANKS = ("-", "?", "n/a", "#n/a")
 SAVE_AS = "Save it as 'CSV UTF-8'."
 
 
@@ -24,11 +31,11 @@ class Row:
     cells: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        return "" if (cell := self.cells.get(column, "")).casefold() in BLANKS else cell
 
     def number(self, column: str) -> float | None:
         """None for an empty cell. The decimal mark may be a comma."""
-        if self[column].casefold() in ("", "-", "na", "n/a", "nan", "null", "none", "#n/a"):
+        if self[column].casefold() in ("", "na", "nan", "null", "none"):
             return None
         try:
             if math.isfinite(value := float(self[column].replace(",", ".").replace("−", "-").removesuffix("°"))):
@@ -44,7 +51,7 @@ class Row:
 class Sheet:
     """The rows under the first line that holds one of the `wanted` sets of columns.
 
-    `columns` gives each column's spellings, the best first, in small letters and without spaces or punctuation.
+    `columns` gives each column's spellings, the best first, in small letters and without punctuation.
     """
 
     def __init__(
@@ -54,42 +61,47 @@ class Sheet:
         if decoded is None or "\0" in (text := str(decoded)):
             raise HullprintError(f"{origin} is not a CSV file", SAVE_AS)
         self._origin, self._text, self._columns = origin, text, columns
-        lines = enumerate(islice(io.StringIO(text, newline=None), HEADER_WITHIN), 1)
-        headers = [
-            (len(places), -number, separator, places)
-            for number, line in lines
-            for separator in SEPARATORS
-            for places in [self._places(line[: csv.field_size_limit()].strip("\n"), separator)]
-            if any(names <= set(places) for names in wanted)
-        ]
+        headers = []
+        for separator in SEPARATORS:
+            with suppress(csv.Error):
+                for number, cells in enumerate(islice(_records(text[:HEAD], separator), HEADER_WITHIN)):
+                    if (places := self._places(cells)) and any(names <= set(places) for names in wanted):
+                        headers.append((len(places), -number, separator, places, [cell.strip() for cell in cells]))
         if not headers:
             needed = ", or ".join(" and ".join(columns[name][0] for name in sorted(names)) for names in wanted)
             raise HullprintError(f"{origin} has no header that is known", f"Head its columns: {needed}.")
-        _, self._header, self._separator, self._found = max(headers, key=lambda one: one[:2])
+        _, above, self._separator, self._found, self._headings = max(headers, key=lambda one: one[:2])
+        self._first = 1 - above
+
+    def heading(self, column: str) -> str:
+        return self._headings[self._found[column]] if column in self._found else ""
 
     def __iter__(self) -> Iterator[Row]:
-        lines = io.StringIO(self._text, newline=None)
-        header = next(islice(lines, -self._header - 1, None))
-        headings = [
-            cell.strip() for cell in next(csv.reader([header], delimiter=self._separator, skipinitialspace=True))
-        ]
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        reader, line = _records(self._text, self._separator), 0
         try:
-            for cells in reader:
+            for number, cells in enumerate(reader):
                 cells = [cell.strip() for cell in cells]
                 named = {name: cells[place] for name, place in self._found.items() if place < len(cells)}
-                row = Row(self._origin, reader.line_num - self._header, named)
-                if any(cells[len(headings) :]):
+                row, line = Row(self._origin, line + 1, named), reader.line_num
+                if number < self._first or cells in (self._headings, [END]) or not any(cells):
+                    continue
+                if cells[-1].endswith(END):
+                    raise row.fault("a quote is never closed", "Close it, or take it away.")
+                if any(cells[len(self._headings) :]):
                     raise row.fault("it has more cells than the header", f"Put quotes around any {self._separator!r}.")
-                if any(cells) and cells != headings:
-                    yield row
+                yield row
         except csv.Error as error:
-            raise HullprintError(f"{self._origin}, line {reader.line_num - self._header}: {error}", SAVE_AS) from None
+            raise HullprintError(
+                f"{self._origin}, line {line + 1}: {error}", "Close its quote, or shorten it."
+            ) from None
 
-    def _places(self, line: str, separator: str) -> dict[str, int]:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    def _places(self, cells: list[str]) -> dict[str, int]:
         plain = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell[:100].casefold()) for cell in cells]
-        found = {
-            name: [plain.index(one) for one in spellings if one in plain] for name, spellings in self._columns.items()
-        }
+        spelt = {name: [one.replace(" ", "") for one in spellings] for name, spellings in self._columns.items()}
+        found = {name: [plain.index(one) for one in spelt[name] if one in plain] for name in spelt}
         return {name: places[0] for name, places in found.items() if places}
+
+
+def _records(text: str, separator: str) -> "Reader":
+    lines = chain(io.StringIO(text, newline=None), [END])
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)

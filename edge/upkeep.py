@@ -4,6 +4,8 @@ import logging
 import shutil
 import time
 
+from edge.camera.feeds import STUCK_S
+from edge.gallery.database import LOG_KEPT, reusable_bytes
 from edge.gallery.retention import Retention
 from edge.pipeline import Pipeline
 
@@ -22,8 +24,13 @@ class Upkeep:
         self._retention, self._prune_s = Retention(self._gallery.sql, self._site.limits), 0.0
         self._clock_offset_s = time.time() - time.monotonic()
         self.obstacle: str | None = None
-        self.clock_jumps = 0
+        self.clock_jumps, self._ticked_s = 0, time.monotonic()
         self._measure()
+
+    @property
+    def hangs(self) -> bool:
+        """A tick needs the pipeline's turn."""
+        return time.monotonic() - self._ticked_s > STUCK_S
 
     def tick(self) -> None:
         with self._pipeline.turn:
@@ -31,6 +38,7 @@ class Upkeep:
             if time.monotonic() >= self._prune_s and not self._retention.prune():
                 self._prune_s = time.monotonic() + PRUNE_EVERY_S
             self.has_room()
+        self._ticked_s = time.monotonic()
         before_s, self._clock_offset_s = self._clock_offset_s, time.time() - time.monotonic()
         if abs(jump_s := self._clock_offset_s - before_s) > CLOCK_JUMP_S:
             self.clock_jumps += 1
@@ -44,7 +52,7 @@ class Upkeep:
             if self.waiting_events >= limits.waiting_events * (1 - margin):
                 obstacle = "The outbox is full. Bring the broker back, or raise limits.waiting_events."
             elif self.free_mb < limits.least_free_mb * (1 + margin):
-                obstacle = "The disk is nearly full. Free some of it, or lower limits.least_free_mb."
+                obstacle = "The disk is nearly full. Free some of it, or lower limits.pictures_mb."
             if obstacle and obstacle != self.obstacle:
                 log.error("%s No vessel is identified until then.", obstacle)
             elif self.obstacle and not obstacle:
@@ -54,4 +62,6 @@ class Upkeep:
 
     def _measure(self) -> None:
         self.vessels, self.waiting_events = len(self._gallery), len(self._gallery.outbox)
-        self.free_mb = shutil.disk_usage(self._site.state).free // 1_000_000
+        free = shutil.disk_usage(self._site.state).free
+        # The file never shrinks. What is deleted in it is room, as long as its log has some on the disk.
+        self.free_mb = (free + reusable_bytes(self._gallery.sql) * (free > 2 * LOG_KEPT)) // 1_000_000

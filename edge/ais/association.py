@@ -63,8 +63,9 @@ class Association:
             last = trail.steps[-1]
             apart = np.abs(azimuths - (last.left + last.right) / 2) - 2 * (last.right - last.left)
             for column in map(int, np.flatnonzero(apart < reaches * (1 + (now_s - last.time_s) / 5))):
-                station = self._traffic.stations[transmitters[column].latest.mmsi]
-                agreements[row, column] = agreement = trail.agreement(transmitters[column], station.length_m)
+                station = self._traffic.undisputed(transmitters[column].latest.mmsi)
+                length_m = station.length_m if station else None
+                agreements[row, column] = agreement = trail.agreement(transmitters[column], length_m)
                 scores[:, row, column] = (PAIR_ODDS + agreement.score(HEADING_ERRORS, TILT_ERRORS)).clip(0).ravel()
         before, self.ties = self.ties, {}
         for (row, column), log_odds in _pair_odds(scores, (UNTAUGHT + self._taught).ravel()).items():

@@ -8,6 +8,7 @@ from scipy.stats import circmean
 
 from edge.ais.geometry import Lens, seen_from, turn
 from edge.ais.landmarks import Landmark
+from edge.ais.traffic import RANGE_M
 from edge.config import Pose
 from edge.errors import HullprintError
 from edge.pictures import Floats
@@ -33,10 +34,13 @@ class Fit(NamedTuple):
 
 
 def fit_pose(guess: Pose, landmarks: list[Landmark]) -> Fit:
-    if len(landmarks) < FEWEST_POINTS:
+    if (places := len({one[:2] for one in landmarks})) < FEWEST_POINTS:
         remedy = f"Mark at least {FEWEST_POINTS} with --points, or let the daemon match more traffic."
-        raise HullprintError(f"{len(landmarks)} points are too few to fit a pose", remedy)
+        raise HullprintError(f"{places} different points are too few to fit a pose", remedy)
     x, y, latitude, longitude, aspects = np.array(landmarks).T
+    if (farthest_m := seen_from(guess, latitude, longitude)[2].max()) > RANGE_M:
+        cause = f"A point lies {farthest_m / 1000:.0f} km from the camera"
+        raise HullprintError(cause, "Check both positions, and which is the latitude and which the longitude.")
 
     def misses(pose: Pose) -> Floats:
         azimuth, elevation, _ = seen_from(pose, latitude, longitude)

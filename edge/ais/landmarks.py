@@ -54,7 +54,9 @@ def marked(path: Path, size: str) -> list[Landmark]:
     for row in Sheet(path.read_bytes(), str(path), COLUMNS, [set(COLUMNS)]):
         x, y, latitude, longitude = map(row.number, COLUMNS)
         if x is None or y is None or latitude is None or longitude is None:
-            raise row.fault("a cell is empty", "Fill it in, or delete the row.")
+            raise row.fault("a cell holds no number", "Fill it in, or delete the row.")
+        if any(re.fullmatch(r"[1-9][.,]\d{3}", row[axis]) for axis in "xy"):
+            raise row.fault("its pixels may be thousands or have decimals", "Write whole numbers, without a mark.")
         if not (0 <= x <= width and 0 <= y <= height and abs(latitude) <= 90 and abs(longitude) <= 180):
             raise row.fault("the point is outside the picture or the chart", "Give pixels, and decimal degrees.")
         landmarks.append(Landmark(x / width, y / height, latitude, longitude, width / height))

@@ -1,13 +1,15 @@
 """What a station has said, whichever way it came. What is "not available" is None."""
 
+import re
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from edge.publish.events import timestamp
 
-OF_VESSELS = (None, 1, 2, 3, 5, 18, 19, 24)  # the other types are from shore stations, buoys, aircraft and satellites
-LAST_TIME_S = 1e10
+OF_VESSELS = (1, 2, 3, 5, 18, 19, 24)  # the other types are from shore stations, buoys, aircraft and satellites
+NOT_VESSELS = re.compile(r"00[2-7]|111[2-7]|99")  # how the MMSIs of shore stations, aircraft and buoys start
+FIRST_TIME_S, LAST_TIME_S = 9e8, 1e10
 
 _KINDS = {30: "fishing", 31: "towing", 32: "towing", 33: "dredging", 34: "diving", 35: "military", 36: "sailing"}
 _KINDS |= {37: "pleasure craft", 50: "pilot", 51: "search and rescue", 52: "tug", 53: "port tender"}
@@ -27,6 +29,10 @@ class Message:
     name: str | None = None
     ship_type: str | None = None
     length_m: float | None = None
+
+    @property
+    def is_of_vessel(self) -> bool:
+        return bool(self.mmsi) and (self.type in OF_VESSELS if self.type else not NOT_VESSELS.match(f"{self.mmsi:09}"))
 
     def as_record(self) -> dict[str, Any]:
         record = asdict(self)
@@ -58,4 +64,4 @@ def ship_type(code: int | None) -> str | None:
 def seconds(number: float) -> float | None:
     """Receivers count seconds or milliseconds."""
     time_s = number / 1000 if number > LAST_TIME_S else number
-    return time_s if 0 < time_s < LAST_TIME_S else None
+    return time_s if FIRST_TIME_S < time_s < LAST_TIME_S else None

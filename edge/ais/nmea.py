@@ -11,7 +11,8 @@ from edge.ais.message import Message, motion, seconds, ship_name, ship_type
 
 LONGEST_LINE = 1024
 MOST_UNFINISHED = 256
-_TRAILER = re.compile(rb"(?<=\*[0-9A-Fa-f]{2}),[^*]*?(\d{10}(?:\.\d+)?)?$")  # some receivers add fields, and the time
+# Some receivers add fields, and the time.
+_TRAILER = re.compile(rb"(?<=\*[0-9A-Fa-f]{2}),[^*]*?((?<!\d)\d{10}(?:\d{3}|\.\d+)?)?$")
 POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124}  # a shorter one would give half of a number
 
 

@@ -1,5 +1,6 @@
 """Hands the pipeline the AIS messages that are due, with their times on the cameras' clock."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -14,9 +15,12 @@ from edge.camera.feeds import Feeds
 from edge.config import Site
 from edge.errors import HullprintError
 
+log = logging.getLogger(__name__)
+
 MOST_WAITING = 100_000
 MOST_RECORDED = 5_000_000
 LATEST_S = 600  # a live message that is stamped older than this, or in the future, has a wrong stamp
+LATE_S, LATE_IN_A_ROW = 10, 50
 
 
 class Receiver:
@@ -43,9 +47,14 @@ class Receiver:
         return self._feeds.clock_s() if self._line else None
 
     def listen(self, stop: threading.Event) -> None:
+        late = 0
         for message in filter(None, map(self.decoder.decode, self._line.again_and_again(stop) if self._line else ())):
             now_s, age_s = self._feeds.clock_s(), time.time() - (message.time_s or 0)
-            self._waiting.append((now_s, now_s - (age_s if 0 < age_s < LATEST_S else 0), message))
+            self._waiting.append((now_s, now_s - (age_s := age_s if 0 < age_s < LATEST_S else 0), message))
+            if (late := late + 1 if age_s > LATE_S else 0) == LATE_IN_A_ROW:
+                log.warning(
+                    "AIS comes %.0f s after its stamps. Unless the feed is late, set the receiver's clock.", age_s
+                )
         stop.wait()
 
     def due(self, now_s: float) -> Iterator[tuple[float, float, Message]]:

@@ -25,6 +25,11 @@ COLUMNS = {
     "ship_type": ("shiptype", "vesseltype"),
     "length": ("length", "lengthm"),
 }
+_OTHER_UNITS = {
+    "speed": r"km|kph|mph|m/s",
+    "length": r"\b(ft|feet)\b",
+    "time": r"[(\[].*([+-] ?0?[1-9]|local|\b(?!GMT)\w{1,3}[ESD]T\b)",
+}
 _EITHER_WAY = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
 
@@ -33,10 +38,16 @@ def read_table(path: Path, day_first: bool | None) -> Iterator[Message]:
     if path.stat().st_size > LARGEST_FILE:
         raise HullprintError(f"{path} is larger than {LARGEST_FILE >> 20} MiB", "Cut it to the place and the hours.")
     sheet = Sheet(path.read_bytes(), str(path), COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
+    for column, unit in _OTHER_UNITS.items():
+        if re.search(unit, heading := sheet.heading(column), re.IGNORECASE):
+            raise HullprintError(
+                f"{path} has a column {heading!r}", "Give knots, metres, and times in UTC or with offsets."
+            )
     day_first = _day_comes_first(sheet) if day_first is None else day_first
     for row in sheet:
         try:
-            mmsi = int(row["mmsi"]) if row["mmsi"].isdecimal() and len(row["mmsi"]) <= 10 else read_mmsi(row["mmsi"])
+            digits = row["mmsi"].removesuffix(".0")
+            mmsi = int(digits) if digits.isdecimal() and len(digits) <= 10 else read_mmsi(row["mmsi"])
         except HullprintError as error:
             raise row.fault(*error.args) from None
         yield Message(
@@ -78,6 +89,11 @@ def _time_s(row: Row, day_first: bool | None) -> float:
         return time_s
     if (date := _EITHER_WAY.match(written)) and day_first is None and int(date[1]) != int(date[3]):
         raise row.fault(f"{written!r} could have the day or the month first", "Set ais.day_first, or --day-first.")
+    if (zone := re.search(r":\d\d\S* +(?:[AP]M +)?([A-Z]{3,5})$", written.upper())) and zone[1] not in ("UTC", "GMT"):
+        raise row.fault(f"the zone {zone[1]} may mean several", "Write its offset, such as +02:00.")
+    written = re.sub(
+        r"(?i) ?(UTC|GMT)([+-])(\d\d?):?(\d\d)?$", lambda at: f"{at[2]}{at[3]:0>2}:{at[4] or '00'}", written
+    )
     try:
         if not re.search(r"\d.*\d[ T].*\d:\d\d:\d\d", written):
             raise ValueError

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.ais.geometry import turn
-from edge.ais.message import OF_VESSELS, Message
+from edge.ais.message import Message
 from edge.config import Pose
 from edge.pictures import Floats
 
 KNOT, DEGREE_M = 0.5144, 111_195
 RANGE_M = 30_000  # from a camera, within which courses are followed
 LOST_S = 400  # a vessel at anchor reports every three minutes
+DISPUTED_S = 900  # a name is sent every six minutes
 MOST_STATIONS, MOST_REPORTS, MOST_NAMESAKES = 100_000, 64, 4
 FIX_M, DRIFT_M_S, TURNING_M_S2 = 8, 0.25, 0.015  # how far a report, carried forward, is from the truth
 UNKNOWN_SPEED_M_S = 3
@@ -94,6 +95,7 @@ class Station:
     name: str | None = None
     ship_type: str | None = None
     length_m: float | None = None
+    renamed_s: float = -math.inf
 
 
 class Traffic:
@@ -107,11 +109,13 @@ class Traffic:
         if not self.alive(heard_s):
             self._alive_since_s = heard_s
         self._heard_s = heard_s
-        if message.type not in OF_VESSELS or not message.mmsi:
+        if not message.is_of_vessel:
             return
         station = self.stations.setdefault(message.mmsi, Station(heard_s))
         self.stations.move_to_end(message.mmsi)
         station.heard_s = heard_s
+        if message.name and station.name not in (None, message.name):
+            station.renamed_s = heard_s
         for detail in ("name", "ship_type", "length_m"):
             setattr(station, detail, getattr(message, detail) or getattr(station, detail))
         if len(self.stations) > MOST_STATIONS:
@@ -132,6 +136,11 @@ class Traffic:
         recent = {mmsi: [one for one in some if now_s - one.reported_s < LOST_S] for mmsi, some in self._near.items()}
         self._near = {mmsi: some for mmsi, some in recent.items() if some}
         return [one for some in self._near.values() for one in some]
+
+    def undisputed(self, mmsi: int) -> Station | None:
+        """Static data does not say which of the vessels that share an MMSI has sent it."""
+        station = self.stations.get(mmsi)
+        return station if station and station.heard_s - station.renamed_s > DISPUTED_S else None
 
     def alive(self, now_s: float) -> bool:
         return now_s - self._heard_s <= self._alive_s

@@ -18,6 +18,7 @@ ROLL_ERROR, HEIGHT_ERROR = 0.02, 0.1  # in radians; of the camera's height, whic
 ANTENNA = 0.3  # of the hull's length, from its middle
 BOX_ERROR, WATERLINE_ERROR = 0.04, 0.12  # of the box's width, and of its height
 FASTEST_M_S = 8
+BEAM, BEAM_ERROR, WRONG_LENGTH = 1 / 8, 0.15, -8  # of the length; of its log; the log odds that a length is false
 
 
 class Step(NamedTuple):
@@ -73,6 +74,10 @@ class Trail:
         middle = (left + right) / 2 + (cut_right - cut_left) * (length - (right - left)) / 2
         azimuth_doubt = _together(ANTENNA * length, doubt * per_m, LENS_ERROR * field)
 
+        # Even from ahead, a ship is as wide as its beam.
+        too_narrow = max(np.log(BEAM * length_m * per_m / width), 0) if length_m and whole.any() and width > 0 else 0
+        size = max(-((too_narrow / BEAM_ERROR) ** 2) / 2, WRONG_LENGTH)
+
         depression, length_m = -float(expected_elevation.mean()), length_m or width / per_m
         nearer = min(_together(doubt, ANTENNA * length_m) / range_m, 1)
         of_pose = _together(LEVEL_ERROR * field, ROLL_ERROR * middle.mean(), HEIGHT_ERROR * depression)
@@ -81,7 +86,7 @@ class Trail:
             elevation_doubt = _together(elevation_doubt, depression)
 
         stranger = np.log(max(field, 2.5 * azimuth_doubt)) + np.log(max(2 * depression, 0.5, 2.5 * elevation_doubt))
-        rest = stranger - np.log(2 * np.pi * azimuth_doubt * elevation_doubt)
+        rest = size + stranger - np.log(2 * np.pi * azimuth_doubt * elevation_doubt)
         edges = [(edge[cut == 0], cut == 0) for edge, cut in ((left, cut_left), (right, cut_right))]
         rest += _pace([(times_s[kept], edge, azimuth[kept]) for edge, kept in edges], width, per_m, doubt)
         off = float(turn(azimuth - middle)[used].mean()), float((expected_elevation - elevation).mean())

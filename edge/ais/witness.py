@@ -13,7 +13,7 @@ from edge.ais.traffic import Traffic, Transmitter
 from edge.alerts.sentry import Sentry
 from edge.camera.frame import Frame
 from edge.config import Site
-from edge.gallery.gallery import Gallery
+from edge.gallery.gallery import TRANSPONDER, Gallery
 from edge.match.odds import Odds
 from edge.match.search import Ratios
 from edge.match.visit import Visit
@@ -24,6 +24,7 @@ ELSEWHERE = math.log(0.05)  # what is left of a vessel's odds while its own MMSI
 OTHER_HULL = -2  # the log-likelihood ratio below which a hull is plainly another
 MOST_HOLDERS = 4
 CHECKED = 1000  # passages, for the running precision
+WELL_TIED = 3  # reports, after which a tie outlasts a transponder that is switched off
 
 
 @dataclass
@@ -34,6 +35,20 @@ class _Notes:
     mmsi_by_looks: int | None = None
     unlike: list[str] = field(default_factory=list)  # vessels that had the MMSI, and look otherwise
     places: list[landmarks.Landmark] = field(default_factory=list)
+    tie: Transmitter | None = None
+    reported_s: float = -math.inf  # the last of its reports that the track has agreed with
+    reports: int = 0
+    has_moved: bool = False
+    sending: tuple[str | None, int | None] | None = None  # its vessel and its MMSI, while it is heard
+
+    def follow(self, tie: Transmitter) -> None:
+        self.reports = self.reports + (tie.reported_s != self.reported_s) if tie is self.tie else 1
+        self.tie, self.reported_s = tie, tie.reported_s
+
+    @property
+    def went_dark(self) -> bool:
+        """Only a later report could show that a tie which has ended was wrong."""
+        return self.tie is not None and self.reports >= WELL_TIED and self.tie.reported_s == self.reported_s
 
 
 class Witness:
@@ -61,12 +76,19 @@ class Witness:
         if visits and (association := self._associations.get(frame.camera)):
             association.see(frame.clock_s, {one.track_id: one.track.box for one in visits}, frame.aspect)
             for visit in visits:
-                before, tie = visit.mmsi, association.ties.get(visit.track_id)
-                visit.ais = self._transmission(tie, frame.clock_s) if tie else None
-                if visit.mmsi != before:
+                before, tie, notes = visit.mmsi, association.ties.get(visit.track_id), self._on(visit)
+                if tie:
+                    notes.follow(tie)
+                    visit.ais = self._transmission(tie, frame.clock_s)
+                elif not notes.went_dark:
+                    visit.ais = None
+                notes.sending = (visit.vessel_id, visit.mmsi) if tie else None
+                if visit.mmsi != before or (tie and visit.track.has_moved != notes.has_moved):
+                    notes.has_moved = visit.track.has_moved
                     visit.reopen()
-                    self._on(visit).places.clear()
-                landmarks.note(self._on(visit).places, visit, frame.aspect)
+                    notes.places.clear()
+                if tie:
+                    landmarks.note(notes.places, visit, frame.aspect)
         for visit in visits:
             self._check_silence(visit)
 
@@ -82,20 +104,27 @@ class Witness:
         sure = by_looks.best >= self._site.identity.match_probability
         notes.mmsi_by_looks = mmsis.get(by_looks.candidates[0].vessel_id) if sure else notes.mmsi_by_looks
         compared = [one for one in suspects if one in ratios]
-        notes.unlike = compared if all(max(ratios[one]) < OTHER_HULL for one in compared) else []
+        others = [one for one in self._notes.values() if one.tie is not notes.tie]  # not this hull in another box
+        beside = [one for one in suspects if any(other.sending == (one, visit.mmsi) for other in others)]
+        notes.unlike = beside or (compared if all(max(ratios[one]) < OTHER_HULL for one in compared) else [])
         heard = {one.latest.mmsi for one in self._traffic.transmitters(self._now_s)} - {visit.mmsi}
         priors = {one: usual + ELSEWHERE for one, mmsi in mmsis.items() if visit.mmsi and mmsi in heard}
         return priors | {one: SAME_HULL - math.log(len(suspects)) for one in suspects}
 
     def learn(self, visit: Visit) -> None:
-        """A vessel without an MMSI takes this one, for as long as the track is tied to it."""
+        """A vessel without an MMSI takes this one, for as long as the track is tied to it.
+
+        Not if it is another hull's; and not if the track has never moved, since only its bearing speaks for that tie.
+        """
         notes, vessel = self._on(visit), self._gallery.vessel(visit.vessel_id)
         taught = self._gallery.vessel(notes.taught)
         if taught and taught.id == notes.taught and (taught != vessel or taught.mmsi != visit.mmsi):
-            self._gallery.edit(taught.id, mmsi=None, ais_name=None, ship_type=None)
+            self._gallery.edit(taught.id, **dict.fromkeys(TRANSPONDER))
             notes.taught, vessel = None, self._gallery.vessel(visit.vessel_id)
-        if vessel and visit.ais and vessel.mmsi in (None, visit.mmsi):
-            notes.taught = notes.taught if vessel.mmsi else vessel.id
+        is_sure = visit.track.has_moved and not notes.unlike
+        if vessel and visit.ais and (vessel.mmsi == visit.mmsi or (is_sure and not vessel.mmsi)):
+            if not vessel.mmsi:
+                notes.taught, visit.announced = vessel.id, (None, None, None)  # its name is worth an event
             name, ship_type = visit.ais.name or vessel.ais_name, visit.ais.ship_type or vessel.ship_type
             self._gallery.edit(vessel.id, mmsi=visit.mmsi, ais_name=name, ship_type=ship_type)
 
@@ -129,10 +158,10 @@ class Witness:
             self._gallery.edit(vessel.id, mmsi=visit.mmsi, ais_name=visit.ais.name, ship_type=visit.ais.ship_type)
 
     def _check_silence(self, visit: Visit) -> None:
-        if visit.verdict == "matched" and "silent" not in visit.alerts:
+        if visit.vessel_id and "silent" not in visit.alerts:
             vessel = self._gallery.vessel(visit.vessel_id)
             if vessel and vessel.mmsi and self._traffic.is_silent(vessel.mmsi, self._now_s, self._site.ais.silent_s):
-                instead = f", and sends {visit.mmsi:09} instead" if visit.mmsi else ""
+                instead = f", and sends {visit.mmsi:09} instead" if visit.mmsi not in (None, vessel.mmsi) else ""
                 self._sentry.alert(
                     "silent", visit, f"It is known to send MMSI {vessel.mmsi:09}, which is not heard{instead}"
                 )
@@ -142,7 +171,7 @@ class Witness:
 
     def _transmission(self, transmitter: Transmitter, now_s: float) -> Transmission:
         (latitude,), (longitude,), _ = transmitter.at(np.array([now_s]))
-        latest, station = transmitter.latest, self._traffic.stations.get(transmitter.latest.mmsi)
+        latest, station = transmitter.latest, self._traffic.undisputed(transmitter.latest.mmsi)
         return Transmission(
             mmsi=latest.mmsi,
             name=station.name if station else None,

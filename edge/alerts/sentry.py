@@ -10,6 +10,7 @@ from edge.publish.events import AlertData, timestamp
 from edge.window.portrait import portrait
 
 SAME_VISIT_S = 30  # a vessel that is back in view sooner was only hidden
+UNCERTAIN_S = 20  # a vessel that is still uncertain after this is unknown
 
 
 class Sentry:
@@ -20,10 +21,8 @@ class Sentry:
         vessel = self._gallery.vessel(visit.vessel_id)
         if "watched" not in visit.alerts and (entry := self._watchlist.entry_for(vessel, visit.ais)):
             self.alert("watched", visit, entry.note or f"{entry.label} is on the watchlist")
-        decided, named = (
-            vessel or (ending and visit.verdict),
-            (vessel and vessel.known_as) or (visit.ais and visit.ais.name),
-        )
+        decided = vessel or (visit.verdict and (ending or visit.last_s - visit.first_s > UNCERTAIN_S))
+        named = (vessel and vessel.known_as) or (visit.ais and visit.ais.name)
         if "unknown" not in visit.alerts and decided and not named:
             for zone in sorted(visit.route.entered):
                 if entry := self._watchlist.entry_for_zone(visit.camera, zone):

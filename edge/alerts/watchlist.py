@@ -1,13 +1,13 @@
 """Who and where to raise an alert for. A vessel may be listed by a name or an MMSI before it has ever been seen."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from edge.errors import HullprintError, NotFoundError
-from edge.gallery.corrections import LONGEST_NOTES, clean_name
+from edge.gallery.corrections import LONGEST_NOTES
 from edge.gallery.gallery import Gallery, Vessel
+from edge.gallery.names import clean_name, folded
 from edge.publish.events import Transmission
 from edge.sheets import Sheet
 
@@ -15,11 +15,13 @@ Kind = Literal["vessel", "name", "mmsi", "zone"]
 
 MOST_ENTRIES = 100_000
 COLUMNS = {
-    "vessel": ("vesselid", "id"),
+    "vessel": ("vessel id",),
     "mmsi": ("mmsi", "mmsinumber", "mmsino"),
     "name": ("name", "vesselname", "shipname", "boatname", "vessel", "ship", "boat"),
     "note": ("note", "notes", "reason", "comment", "comments", "remark", "remarks"),
 }
+_ADD = """INSERT INTO watchlist VALUES (NULL, ?, ?, ?, ?)
+          ON CONFLICT DO UPDATE SET note = iif(excluded.note = '', note, excluded.note)"""
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,8 @@ class Watchlist:
 
     def add(self, kind: Kind, value: str, note: str = "") -> int:
         """A zone is written `CAMERA/ZONE`. Returns the entry's number."""
-        if len(note) > LONGEST_NOTES:
-            raise HullprintError("The note is too long", f"Give up to {LONGEST_NOTES:,} characters.")
         with self._gallery.transaction():
-            row = kind, *self._key_and_label(kind, value), note.strip()
-            ((number,),) = self._sql.execute(
-                """INSERT INTO watchlist VALUES (NULL, ?, ?, ?, ?)
-                   ON CONFLICT DO UPDATE SET note = iif(excluded.note = '', note, excluded.note) RETURNING number""",
-                row,
-            ).fetchall()
+            ((number,),) = self._sql.execute(f"{_ADD} RETURNING number", self._checked(kind, value, note)).fetchall()
         return int(number)
 
     def remove(self, number: int) -> None:
@@ -70,27 +65,26 @@ class Watchlist:
 
         An id says exactly which vessel is meant. Without one, both the MMSI and the name are watched for.
         """
-        sheet, count = Sheet(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}]), 0
-        with self._gallery.transaction():
-            for count, row in enumerate(sheet, 1):
-                kinds: list[Kind] = ["vessel"] if row["vessel"] else [one for one in ("mmsi", "name") if row[one]]
-                if count > MOST_ENTRIES:
-                    raise HullprintError(f"{origin} has over {MOST_ENTRIES:,} rows", "Give a shorter list.")
-                if not kinds:
-                    raise row.fault("it has no name, MMSI or id", "Fill one in, or delete the row.")
-                for kind in kinds:
-                    try:
-                        self.add(kind, row[kind], row["note"])
-                    except HullprintError as error:
-                        raise row.fault(*error.args) from None
+        sheet, count, entries = Sheet(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}]), 0, []
+        for count, row in enumerate(sheet, 1):
+            kinds: list[Kind] = (
+                ["vessel"] if row["vessel"] else [one for one in ("mmsi", "name") if row[one].strip("0")]
+            )
+            if count > MOST_ENTRIES:
+                raise HullprintError(f"{origin} has over {MOST_ENTRIES:,} rows", "Give a shorter list.")
+            if not kinds:
+                raise row.fault("it has no name, MMSI or id", "Fill one in, or delete the row.")
+            try:
+                entries += [self._checked(kind, row[kind], row["note"]) for kind in kinds]
+            except HullprintError as error:
+                raise row.fault(*error.args) from None
+        with self._gallery.transaction():  # only now, since the cameras wait meanwhile
+            self._sql.executemany(_ADD, entries)
         return count
 
     def entry_for(self, vessel: Vessel | None, heard: Transmission | None) -> Entry | None:
-        known = [one for one in (vessel, heard) if one]
-        names = [one.name for one in known] + [vessel and vessel.ais_name]
-        keys = [("vessel", vessel.id)] if vessel else []
-        keys += [("mmsi", f"{one.mmsi:09}") for one in known if one.mmsi]
-        keys += [("name", _folded(name)) for name in names if name]
+        keys = vessel.watch_keys() if vessel else []
+        keys += [("mmsi", f"{heard.mmsi:09}"), ("name", folded(heard.name or ""))] if heard else []
         return next(filter(None, (self._find(*key) for key in keys)), None)
 
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:
@@ -105,6 +99,11 @@ class Watchlist:
         vessel = self._gallery.vessel(entry.key) if entry.kind == "vessel" else None
         return replace(entry, label=vessel.known_as or vessel.id[:8]) if vessel else entry
 
+    def _checked(self, kind: Kind, value: str, note: str) -> tuple[str, ...]:
+        if len(note) > LONGEST_NOTES:
+            raise HullprintError("The note is too long", f"Give up to {LONGEST_NOTES:,} characters.")
+        return kind, *self._key_and_label(kind, value), note.strip()
+
     def _key_and_label(self, kind: Kind, value: str) -> tuple[str, str]:
         if kind == "zone":
             return value, value
@@ -114,19 +113,14 @@ class Watchlist:
             return vessel.id, ""
         if kind == "mmsi":
             return (digits := f"{read_mmsi(value):09}"), f"MMSI {digits}"
-        if not _folded(name := clean_name(value)):
+        if not folded(name := clean_name(value)):
             raise HullprintError(f"{value!r} is not a name", "Give one with a letter or a digit.")
-        return _folded(name), name
+        return folded(name), name
 
 
 def read_mmsi(text: str) -> int:
-    """Spreadsheets drop its leading zeros, group its digits, and add decimals."""
+    """Spreadsheets group its digits, and add decimals. With fewer than nine it is a slip, or an IMO number."""
     digits = re.sub(r"[\s.,'’]", "", re.sub(r"[.,]00?$", "", text.strip()))
-    if not (re.fullmatch(r"[0-9]{6,9}", digits) and int(digits)):
+    if not (re.fullmatch(r"[0-9]{9}", digits) and int(digits)):
         raise HullprintError(f"{text!r} is not an MMSI", "Write its nine digits, in a column formatted as text.")
     return int(digits)
-
-
-def _folded(name: str) -> str:
-    """AIS has neither accents nor small letters, and people disagree about hyphens."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

@@ -56,12 +56,22 @@ def restore(backup: Path, state: Path) -> Path | None:
 
 
 def _carry_events(present: Path, restored: Path) -> None:
+    """Those that wait; and each track that has been started is still ended once."""
+    opened = "track_id, camera, run, first_s, last_s, first_at, last_at, ended, data"
     try:
         with closing(sqlite3.connect(restored)) as connection, connection:
             connection.execute("ATTACH ? AS present", (str(present),))
             connection.execute(
                 """INSERT INTO main.outbox (topic, event, released) SELECT topic, event, released FROM present.outbox
                    WHERE event NOT IN (SELECT event FROM main.outbox) ORDER BY sequence"""
+            )
+            connection.execute(
+                """UPDATE main.sightings AS kept SET ended = 1
+                   WHERE NOT ended AND (SELECT ended FROM present.sightings WHERE track_id = kept.track_id)"""
+            )
+            connection.execute(
+                f"""INSERT OR IGNORE INTO main.sightings ({opened})
+                    SELECT {opened} FROM present.sightings WHERE NOT ended"""
             )
     except sqlite3.DatabaseError as error:
         log.warning("The events that wait in %s cannot be read (%s)", present, error)

@@ -130,6 +130,15 @@ def name(
 
 
 @app.command()
+def untie(vessel: Vessel, config: Config = None, state: State = None) -> None:
+    """Take a wrong MMSI from a vessel, with the name and the type that came with it."""
+    from edge.gallery.corrections import Corrections
+
+    with _desk(config, state) as desk:
+        Corrections(desk.gallery).untie(desk.find(vessel))
+
+
+@app.command()
 def merge(first: Vessel, second: Vessel, config: Config = None, state: State = None) -> None:
     """Make two vessels one. Prints the id that stays, which is the older."""
     from edge.gallery.corrections import Corrections
@@ -208,6 +217,8 @@ def restore(file: Path, config: Config = None, state: State = None) -> None:
         log.info("The gallery that was replaced is in %s", aside)
     with _desk(config, state) as desk:
         log.info("Restored %d vessels", len(desk.gallery))
+        if desk.site.gallery:
+            log.warning("What the shared gallery has merged or forgotten since will be so here too.")
 
 
 @app.command()
@@ -224,9 +235,10 @@ def enrol(
 
     albums = enrolment.albums(folder)
     with _desk(config, state, create=True, models=models) as desk:
-        loaded = Models(desk.site)
+        loaded, most = Models(desk.site), desk.site.identity.most_views
+        detector = None if cropped else loaded.detector
         for title, paths in albums.items():
-            found = enrolment.enrol(desk.gallery, title, paths, loaded.describer, None if cropped else loaded.detector)
+            found = enrolment.enrol(desk.gallery, title, paths, loaded.describer, detector, most)
             print(f"{printable(found):36}  {printable(title)}", flush=True)
 
 
@@ -242,7 +254,8 @@ def export(
     from edge.gallery.passages import passages_between, write_passages
     from edge.publish.events import timestamp
 
-    span = timestamp(since) if since else "", timestamp(until) if until else "~"
+    first, last = datetime(1970, 1, 3), datetime(3000, 1, 1)  # beyond these, some systems have no local time
+    span = [timestamp(min(max(one, first), last)) if one else end for one, end in ((since, ""), (until, "~"))]
     if file and file.suffix.lower() != ".csv" and file.is_file():
         raise HullprintError(f"{file} exists, and is not a CSV file", "Give a name that ends in .csv.")
     with _desk(config, state) as desk, ExitStack() as stack:

@@ -6,18 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from edge.errors import HullprintError, NotFoundError
-from edge.gallery.gallery import Gallery, Vessel
+from edge.gallery.gallery import TRANSPONDER, Gallery, Vessel
+from edge.gallery.names import clean_name
 from edge.gallery.packing import UNDESCRIBED
-from edge.publish.events import Action, CorrectionData, IdentityData, TrackData, timestamp
+from edge.publish.events import Action, CorrectionData, IdentityData, TrackData, Transmission, timestamp
 
-LONGEST_NAME, LONGEST_NOTES = 200, 10_000
-
-
-def clean_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if len(name) > LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise HullprintError("That name cannot be used", f"Give up to {LONGEST_NAME} printable characters.")
-    return name
+LONGEST_NOTES = 10_000
 
 
 class Corrections:
@@ -41,6 +35,18 @@ class Corrections:
             if notes is not None and notes != vessel.notes:
                 self._gallery.edit(vessel.id, notes=notes)
                 self.record("noted", vessel.id)
+
+    def untie(self, vessel_id: str) -> None:
+        """Its MMSI was another vessel's."""
+        with self._gallery.transaction():
+            if (vessel := self.vessel(vessel_id)).mmsi:
+                self._gallery.edit(vessel.id, **dict.fromkeys(TRANSPONDER))
+                self._sql.execute(
+                    """UPDATE sightings SET mmsi = NULL, data = json_set(data, '$.ais', NULL)
+                       WHERE vessel_id = ? AND mmsi = ?""",
+                    (vessel.id, vessel.mmsi),
+                )
+                self.record("untied", vessel.id)
 
     def merge(self, first: str, second: str) -> str:
         with self._gallery.transaction():
@@ -83,6 +89,12 @@ class Corrections:
             self.assign(track_id, new, "matched" if place else "new")
         for side in (vessel_id, new):
             self.give_view(side)
+        if heard := self._last_heard(new):
+            self._gallery.edit(new, mmsi=heard.mmsi, ais_name=heard.name, ship_type=heard.ship_type)
+            if self.vessel(vessel_id).mmsi == heard.mmsi:  # which it may have had from those passages alone
+                left = self._last_heard(vessel_id)
+                details = (left.mmsi, left.name, left.ship_type) if left else (None,) * 3
+                self._gallery.edit(vessel_id, **dict(zip(TRANSPONDER, details, strict=True)))
         return new
 
     def assign(self, track_id: str, vessel_id: str | None, verdict: str, confirmed: bool = True) -> None:
@@ -116,6 +128,11 @@ class Corrections:
         self._gallery.outbox.add("correction.made", data)
         row = timestamp(), vessel_id, data.model_dump_json(), json.dumps(undo) if undo else None
         return self._sql.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
+
+    def _last_heard(self, vessel_id: str) -> Transmission | None:
+        query = "SELECT data FROM sightings WHERE vessel_id = ? AND mmsi IS NOT NULL ORDER BY last_at DESC LIMIT 1"
+        row = self._sql.execute(query, (vessel_id,)).fetchone()
+        return TrackData.model_validate_json(row["data"]).ais if row else None
 
     def _announce(self, track: TrackData, vessel: Vessel | None, verdict: str) -> None:
         case = self._gallery.evidence.case(track.track_id)

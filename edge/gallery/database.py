@@ -105,6 +105,11 @@ def migrate(connection: sqlite3.Connection, state: Path) -> None:
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
 
 
+def reusable_bytes(connection: sqlite3.Connection) -> int:
+    query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+    return int(connection.execute(query).fetchone()[0])
+
+
 def fact(connection: sqlite3.Connection, name: str, default: Any = None) -> Any:
     row = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
     return row[0] if row else default
@@ -113,3 +118,9 @@ def fact(connection: sqlite3.Connection, name: str, default: Any = None) -> Any:
 def note_facts(connection: sqlite3.Connection, **facts: str | float) -> None:
     with transaction(connection):
         connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+
+def stop_sharing(connection: sqlite3.Connection) -> None:
+    """Changes are no longer listed for a shared gallery. If there is one again, it is sent everything."""
+    with transaction(connection):
+        connection.execute("DELETE FROM facts WHERE name = 'shared_gallery'")

@@ -5,7 +5,7 @@ import sqlite3
 from typing import Literal
 
 from edge.config import MANUAL, CameraSettings, Point
-from edge.errors import HullprintError
+from edge.errors import HullprintError, NotFoundError
 from edge.gallery.database import transaction
 from edge.settings_file import validated
 
@@ -41,6 +41,8 @@ def draw(connection: sqlite3.Connection, camera: CameraSettings, kind: Kind, nam
 
 def erase(connection: sqlite3.Connection, camera: str, kind: Kind, name: str) -> None:
     with transaction(connection):
-        connection.execute("DELETE FROM areas WHERE (camera, kind, name) = (?, ?, ?)", (camera, kind, name))
+        query = "DELETE FROM areas WHERE (camera, kind, name) = (?, ?, ?)"
+        if not connection.execute(query, (camera, kind, name)).rowcount:
+            raise NotFoundError(f"{name!r} has not been drawn", "If it is in the settings file, delete it there.")
         if kind == "zones":
             connection.execute("DELETE FROM watchlist WHERE kind = 'zone' AND key = ?", (f"{camera}/{name}",))

@@ -7,9 +7,11 @@ from uuid import UUID
 from edge.detect.boxes import sizes
 from edge.detect.detector import Detector
 from edge.errors import HullprintError
-from edge.gallery.corrections import Corrections, clean_name
+from edge.gallery.corrections import Corrections
 from edge.gallery.gallery import Gallery
+from edge.gallery.names import clean_name
 from edge.gallery.packing import pack_crops, pack_description
+from edge.gallery.views import Views
 from edge.models.describer import Describer
 from edge.models.trunk import checksum
 from edge.pictures import Picture, in_name_order, is_picture, read_picture
@@ -47,7 +49,7 @@ def largest_vessel(picture: Picture, detector: Detector) -> Picture:
 
 
 def enrol(
-    gallery: Gallery, name: str, paths: list[Path], describer: Describer, detector: Detector | None
+    gallery: Gallery, name: str, paths: list[Path], describer: Describer, detector: Detector | None, most_views: int
 ) -> str | None:
     """A vessel that has the name already gets the views. A photograph that is a view already is skipped."""
     views = []
@@ -71,5 +73,5 @@ def enrol(
             Corrections(gallery).record("enrolled", vessel_id, name=name)
             named = [vessel_id]
         for view in views:
-            gallery.views.keep(named[0], *view)
+            Views(gallery.sql, describer.model_id, most_views).keep(named[0], *view)
     return named[0] if named else None

@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from edge.config import IdentitySettings
 from edge.gallery.database import fact, transaction
-from edge.gallery.evidence import Evidence
+from edge.gallery.evidence import Evidence, Likeness
+from edge.gallery.names import folded
 from edge.gallery.outbox import Outbox
 from edge.gallery.sightings import Sightings
 from edge.gallery.views import Views
@@ -34,9 +35,14 @@ class Vessel:
     def as_announced(self) -> dict[str, Any]:
         return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.ship_type}
 
+    def watch_keys(self) -> list[tuple[str, str]]:
+        """The kinds and the keys of the entries of a watchlist that would mean it."""
+        names = [("name", folded(name)) for name in (self.name, self.ais_name) if name]
+        return [("vessel", self.id), *([("mmsi", f"{self.mmsi:09}")] if self.mmsi else []), *names]
+
 
 COLUMNS = tuple(field.name for field in fields(Vessel))
-DETAILS = COLUMNS[2:]
+DETAILS, TRANSPONDER = COLUMNS[2:], COLUMNS[5:]
 
 
 class Gallery:
@@ -94,22 +100,37 @@ class Gallery:
             name=kept.name or gone.name,
             notes="\n".join(dict.fromkeys(filter(None, (kept.notes, gone.notes, other_name)))),
             apart=json.dumps(sorted((self.apart_from(kept.id) | self.apart_from(gone.id)) - {kept.id, gone.id})),
-            **{name: getattr(transmitter, name) for name in ("mmsi", "ais_name", "ship_type")},
+            **{name: getattr(transmitter, name) for name in TRANSPONDER},
         )
         for table in ("views", "sightings", "corrections"):
             self.sql.execute(f"UPDATE {table} SET vessel_id = ? WHERE vessel_id = ?", (kept.id, gone.id))
         self.sql.execute("UPDATE vessels SET merged_into = ?1 WHERE id = ?2 OR merged_into = ?2", (kept.id, gone.id))
-        self.sql.execute(
-            "UPDATE OR REPLACE watchlist SET key = ? WHERE kind = 'vessel' AND key = ?", (kept.id, gone.id)
-        )
+        self._keep_watching(kept, gone)
         self.views.thin(kept.id)
         self.outbox.add("vessel.merged", MergeData(from_vessel_id=gone.id, vessel_id=kept.id))
         return kept.id
 
+    def _keep_watching(self, kept: Vessel, gone: Vessel) -> None:
+        """Also if it was watched by a name or an MMSI that it no longer has."""
+        merged = self.vessel(kept.id) or kept
+        query = """INSERT OR IGNORE INTO watchlist
+                   SELECT NULL, 'vessel', ?, '', note FROM watchlist WHERE kind = ? AND key = ?"""
+        for key in sorted({*kept.watch_keys(), *gone.watch_keys()} - set(merged.watch_keys())):
+            self.sql.execute(query, (kept.id, *key))
+        self.sql.execute("DELETE FROM watchlist WHERE kind = 'vessel' AND key = ?", (gone.id,))
+
+    def owner(self, likeness: Likeness) -> Vessel | None:
+        """The vessel that has the view now, after any merges and splits."""
+        query = """SELECT vessel_id FROM views WHERE track_id = ?1
+                   UNION ALL SELECT vessel_id FROM sightings WHERE track_id = ?1"""
+        row = self.sql.execute(query, (likeness.track_id,)).fetchone()
+        return self.vessel((row and row["vessel_id"]) or likeness.vessel_id)
+
     def apart_from(self, vessel_id: str) -> set[str]:
-        """The vessels that an operator has said it is not."""
+        """The vessels that an operator has said it is not. Some may be known only to other nodes."""
         vessel = self.vessel(vessel_id)
-        return {other.id for other in map(self.vessel, json.loads(vessel.apart) if vessel else ()) if other}
+        others = json.loads(vessel.apart) if vessel else ()
+        return {other.id if (other := self.vessel(one)) else one for one in others}
 
     def hold_apart(self, first: str, second: str, held: bool = True) -> None:
         for one, other in ((first, second), (second, first)):

@@ -1,4 +1,4 @@
-"""The gallery as people ask for it. No answer takes longer as the gallery grows."""
+"""The gallery as people ask for it. Each answer goes by an index, however large the gallery."""
 
 import json
 import re
@@ -94,7 +94,7 @@ class Listing:
         candidates = [
             asdict(one) | {"vessel_id": vessel.id, "name": vessel.known_as}
             for one in (case.candidates if case else ())
-            if (vessel := self._gallery.vessel(one.vessel_id))
+            if (vessel := self._gallery.owner(one))
         ]
         return self._passage(row) | {"seen": case.seen if case else None, "candidates": candidates}
 

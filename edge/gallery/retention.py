@@ -11,6 +11,7 @@ from edge.publish.events import timestamp
 AT_ONCE = 200
 DAY_S = 86_400
 CATCH_UP = 4  # times as fast as time passes
+SET_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
 
 
 class Retention:
@@ -18,14 +19,15 @@ class Retention:
 
     def __init__(self, connection: sqlite3.Connection, limits: Limits) -> None:
         self._sql, self._limits = connection, limits
-        self._now_s: float = min(fact(connection, "steady_clock_s", time.time()), time.time())
+        self._now_s: float = fact(connection, "steady_clock_s", 0)
         self._ticked_s = time.monotonic()
 
     def before(self, days: float | None) -> str:
         """The time before which something is that old; without `days`, one before all others."""
         passed_s, self._ticked_s = time.monotonic() - self._ticked_s, time.monotonic()
-        self._now_s = min(time.time(), self._now_s + CATCH_UP * passed_s)
-        return timestamp(datetime.fromtimestamp(max(self._now_s - days * DAY_S, 0), UTC)) if days else ""
+        now_s = min(time.time(), self._now_s + CATCH_UP * passed_s) if self._now_s > SET_S else time.time()
+        self._now_s = max(self._now_s, now_s)
+        return timestamp(datetime.fromtimestamp(max(now_s - days * DAY_S, 0), UTC)) if days else ""
 
     def prune(self) -> bool:
         """Returns whether it deleted anything, and so may have more to do."""

@@ -7,7 +7,8 @@ from typing import Any
 from edge.errors import HullprintError, NotFoundError
 from edge.gallery.corrections import Corrections
 from edge.gallery.evidence import Case, Likeness
-from edge.gallery.gallery import DETAILS, Gallery
+from edge.gallery.gallery import Gallery
+from edge.gallery.merger import Merger
 
 WORTH_ASKING = 0.02  # the probability from which a candidate is shown
 
@@ -67,10 +68,12 @@ class Review:
             now = self._sql.execute("SELECT vessel_id FROM sightings WHERE track_id = ?", (track_id,)).fetchone()
             if not (candidate and now and now["vessel_id"] == row["vessel_id"]):
                 raise HullprintError("That passage has changed since", "Merge or split on the vessel's page instead.")
-            vessel_id = (
-                self._unmerge(undo, candidate.id) if "merged" in undo else self._reassign(undo, now[0], candidate.id)
-            )
-            self._sql.execute("UPDATE sightings SET confirmed = 0 WHERE track_id = ?", (track_id,))
+            if "merger" in undo:
+                Merger(**undo["merger"]).take_back(self._gallery, candidate.id)
+            else:
+                self._reassign(undo, now["vessel_id"], candidate.id)
+            query = "UPDATE sightings SET verdict = ?, confirmed = 0 WHERE track_id = ? RETURNING vessel_id"
+            ((vessel_id,),) = self._sql.execute(query, (undo["verdict"], track_id)).fetchall()
             self._gallery.evidence.doubt(track_id, undo["place"])
             self._sql.execute("UPDATE corrections SET undo = NULL WHERE number = ?", (number,))
             self._corrections.record("undone", vessel_id, track_ids=[track_id])
@@ -81,7 +84,7 @@ class Review:
             return None
         query = "SELECT number, vessel_id, verdict FROM evidence JOIN sightings USING (track_id) WHERE track_id = ?"
         number, vessel_id, verdict = self._sql.execute(query, (track_id,)).fetchone()
-        candidate = self._gallery.vessel(case.candidates[case.doubted].vessel_id)
+        candidate = self._gallery.owner(case.candidates[case.doubted])
         if not candidate or (verdict != "matched" and vessel_id == candidate.id):
             return None
         if vessel_id and candidate.id in self._gallery.apart_from(vessel_id):
@@ -91,11 +94,8 @@ class Review:
     def _confirm(self, pair: Pair, undo: dict[str, Any]) -> str:
         vessel_id = pair.candidate_id
         if pair.vessel_id not in (None, vessel_id):
-            both = [self._corrections.vessel(one) for one in (pair.vessel_id, vessel_id) if one]
-            tracks = {one.id: sorted(self._corrections.tracks_of(one.id)) for one in both}
-            vessel_id = self._gallery.merge(*tracks)
-            kept, gone = sorted(both, key=lambda one: one.id != vessel_id)
-            undo["merged"] = {"kept": asdict(kept), "gone": asdict(gone), "tracks": tracks[gone.id]}
+            merger = Merger.make(self._gallery, str(pair.vessel_id), vessel_id)
+            vessel_id, undo["merger"] = merger.kept["id"], asdict(merger)
         self._corrections.assign(pair.track_id, vessel_id, "matched")
         self._corrections.add_view(vessel_id, pair.track_id)
         return vessel_id
@@ -103,12 +103,7 @@ class Review:
     def _reject(self, pair: Pair) -> str | None:
         """While the track has no vessel of its own, the next candidate is asked about."""
         rest = pair.case.candidates[pair.place + 1 :]
-        if (
-            not pair.vessel_id
-            and rest
-            and rest[0].probability >= WORTH_ASKING
-            and self._gallery.vessel(rest[0].vessel_id)
-        ):
+        if not pair.vessel_id and rest and rest[0].probability >= WORTH_ASKING and self._gallery.owner(rest[0]):
             self._gallery.evidence.doubt(pair.track_id, pair.place + 1)
             return None
         if pair.vessel_id and pair.vessel_id != pair.candidate_id:
@@ -117,26 +112,11 @@ class Review:
             self._sql.execute("UPDATE sightings SET confirmed = 1 WHERE track_id = ?", (pair.track_id,))
         else:
             vessel_id = self._corrections.split_off(pair.candidate_id, [pair.track_id])
-        self._gallery.hold_apart(vessel_id, pair.candidate_id)
+        for rejected in filter(None, map(self._gallery.owner, pair.case.candidates[: pair.place + 1])):
+            self._gallery.hold_apart(vessel_id, rejected.id)
         return vessel_id
 
-    def _unmerge(self, undo: dict[str, Any], vessel_id: str) -> str:
-        merged = undo["merged"]
-        own = self._corrections.tracks_of(vessel_id)
-        new = self._corrections.split_off(vessel_id, [one for one in merged["tracks"] if one in own])
-        for one, before in ((vessel_id, merged["kept"]), (new, merged["gone"])):
-            self._gallery.edit(one, **{name: before[name] for name in DETAILS})
-        self._sql.execute("UPDATE sightings SET confirmed = 0 WHERE vessel_id = ?", (new,))
-        self._sql.execute("UPDATE sightings SET verdict = ? WHERE track_id = ?", (undo["verdict"], undo["track_id"]))
-        if merged["gone"]["id"] != undo["candidate_id"]:
-            return new
-        self._sql.execute(  # the candidate is the one with the new id
-            "UPDATE evidence SET candidates = json_set(candidates, ?, ?) WHERE track_id = ?",
-            (f"$[{undo['place']}].vessel_id", new, undo["track_id"]),
-        )
-        return vessel_id
-
-    def _reassign(self, undo: dict[str, Any], present_id: str | None, candidate_id: str) -> str | None:
+    def _reassign(self, undo: dict[str, Any], present_id: str | None, candidate_id: str) -> None:
         before = self._gallery.vessel(undo["vessel_id"])
         before_id = before.id if before else None
         if present_id and not undo["same"]:
@@ -144,8 +124,8 @@ class Review:
         if present_id != before_id:
             self._corrections.assign(undo["track_id"], before_id, undo["verdict"], confirmed=False)
             if present_id and not self._corrections.tracks_of(present_id):
+                self._sql.execute("UPDATE corrections SET vessel_id = ? WHERE vessel_id = ?", (before_id, present_id))
                 self._gallery.forget(present_id)
         if undo["verdict"] == "matched":  # it was too doubtful for a view
             self._gallery.views.withdraw(undo["track_id"])
             self._corrections.give_view(candidate_id)
-        return before_id

@@ -4,6 +4,7 @@ from itertools import permutations
 
 from edge.config import IdentitySettings
 from edge.gallery.gallery import Gallery
+from edge.gallery.names import folded
 from edge.match.visit import Visit
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
@@ -26,10 +27,12 @@ class Alibis:
 
     def are_two(self, first: str, second: str) -> bool:
         """They were in one view together, or in two too soon after each other, or people or AIS say so."""
-        mmsis = {vessel.mmsi for vessel in map(self._gallery.vessel, (first, second)) if vessel and vessel.mmsi}
+        both = list(filter(None, map(self._gallery.vessel, (first, second))))
         return (
-            len(mmsis) == 2
+            len({one.mmsi for one in both if one.mmsi}) == 2
+            or len({folded(one.name) for one in both if one.name}) == 2
             or second in self._gallery.apart_from(first)
+            or first in self._gallery.apart_from(second)
             or self._sightings.seen_together(first, second, TOGETHER_S)
             or any(self._sightings.seen_within(first, here, second, there, s) for here, there, s in self._journeys)
         )

@@ -11,7 +11,9 @@ from edge.track.areas import Direction
 
 TYPE_PREFIX = "hullprint."
 
-Action = Literal["named", "noted", "merged", "split", "forgotten", "enrolled", "confirmed", "rejected", "undone"]
+Action = Literal[
+    "named", "noted", "untied", "merged", "split", "forgotten", "enrolled", "confirmed", "rejected", "undone"
+]
 
 
 class Crossing(BaseModel):

@@ -100,14 +100,17 @@ class Publisher(threading.Thread):
         client.on_publish = lambda _client, _data, message, reason, _properties: answers.append((message, reason))
         in_flight: dict[int, tuple[int, str]] = {}
         told: dict[str, str] = {}
-        sequence, room, heard = 0, 1, time.monotonic()  # one at first: if it is refused, none overtakes it
+        allowed: set[str] = set()
+        sequence, heard = 0, time.monotonic()
         while True:
             finishing = self._finishing.is_set()
             for name, payload in self._retained.copy().items():
                 if told.get(name) != payload:
                     client.publish(name, payload, 1, retain=True)
                     told[name] = payload
-            for letter in outbox.after(sequence, room - len(in_flight)):
+            for letter in outbox.after(sequence, MOST_IN_FLIGHT - len(in_flight)):
+                if any(name not in allowed for _, name in in_flight.values()):
+                    break  # if a topic's first event is refused, none overtakes it
                 in_flight[client.publish(letter.topic, letter.event, 1).mid] = letter.sequence, letter.topic
                 sequence = letter.sequence
             if finishing and not in_flight:
@@ -124,7 +127,8 @@ class Publisher(threading.Thread):
                 outbox.delivered([number for number, _, reason in answered if not reason.is_failure])
                 if refused := [f"it refused {name} ({reason})" for _, name, reason in answered if reason.is_failure]:
                     raise ConnectionError(refused[0])
-                room, heard = MOST_IN_FLIGHT, time.monotonic()
+                allowed.update(name for _, name, _ in answered)
+                heard = time.monotonic()
                 self._recover()
 
     def _recover(self) -> None:

@@ -34,10 +34,14 @@ class Exchange:
 
     def round(self) -> bool:
         """Returns whether there is more to do."""
-        state = self._server.state()
+        state = self._server.state(fact(self._sql, "origin", ""))
         self.vessels = state.vessels
-        if fact(self._sql, "shared_gallery") != state.id or fact(self._sql, "shared_revision") > state.revision:
+        if fact(self._sql, "shared_gallery") != state.id:
             self._move_in(state.id, state.revision)
+        elif fact(self._sql, "shared_revision") > state.revision or fact(self._sql, "delivered") > state.delivered:
+            log.warning("The shared gallery has been set back to a backup. Every node sends it all that it holds.")
+            self._server.renew(state.id)
+            return True
         sent, seen = self._send(), fact(self._sql, "shared_revision")
         if seen < state.revision:
             until = min(state.revision, seen + REVISIONS_AT_ONCE)
@@ -54,11 +58,11 @@ class Exchange:
         )
 
     def _move_in(self, gallery_id: str, revision: int) -> None:
-        """The shared gallery is new to this node, or has been restored from a backup: it gets everything."""
+        """The shared gallery is new to this node, and gets everything."""
         log.info("Moving %d vessels into the shared gallery", len(self._gallery))
         with self._gallery.transaction():
             origin = fact(self._sql, "origin") or uuid4().hex
-            note_facts(self._sql, shared_gallery=gallery_id, shared_revision=revision, origin=origin)
+            note_facts(self._sql, shared_gallery=gallery_id, shared_revision=revision, delivered=0, origin=origin)
             for things in (
                 "'vessel', id FROM vessels ORDER BY number",
                 *(
@@ -76,7 +80,8 @@ class Exchange:
             return False
         changes = list(dict.fromkeys((kind, key) for _, kind, key in rows))
         if own := [change for change in changes if change[0] != "borrowed"]:
-            (delivery := Delivery(self._gallery, self._server)).send(own)
+            delivery = Delivery(self._gallery, self._server)
+            note_facts(self._sql, delivered=delivery.send(own))
             # Each node looks only after it has sent, so of two that enrol at once, at least one sees the other.
             for track_id in delivery.unchecked:
                 self._join_twin(track_id)

@@ -31,19 +31,23 @@ class Delivery:
         self._growth = 0
         self.unchecked: list[str] = []  # the tracks of views that have not been compared with other nodes'
 
-    def send(self, changes: Iterable[tuple[str, str]]) -> None:
+    def send(self, changes: Iterable[tuple[str, str]]) -> int:
+        """Returns the revision that it has made."""
         senders = {"vessel": self._vessel, "view": self._view, "sighting": self._sighting}
         with self._there.transaction():
             for kind, key in changes:
                 senders[kind](key) if kind in senders else self._detail(kind, key)
             # The gallery's row stays locked until the commit, so revisions appear in their order.
-            self._there.execute(
+            ((revision,),) = self._there.execute(
                 """WITH next AS (UPDATE hullprint.gallery SET revision = revision + 1, vessels = vessels + %s
                                  RETURNING revision),
-                        moved AS (UPDATE hullprint.sightings SET moved = revision FROM next WHERE track_id = ANY (%s))
-                   UPDATE hullprint.vessels SET revision = next.revision FROM next WHERE id = ANY (%s)""",
-                (self._growth, self._moved, list(self._touched)),
-            )
+                        moved AS (UPDATE hullprint.sightings SET moved = revision FROM next WHERE track_id = ANY (%s)),
+                        touched AS (UPDATE hullprint.vessels SET revision = next.revision FROM next WHERE id = ANY (%s))
+                   INSERT INTO hullprint.deliveries SELECT %s, revision FROM next
+                   ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision RETURNING revision""",
+                (self._growth, self._moved, list(self._touched), fact(self._here, "origin")),
+            ).fetchall()
+        return int(revision)
 
     def _root(self, vessel_id: str | None) -> str | None:
         """The shared vessel that has this id or has taken it over, locked. None if it is forgotten."""

@@ -16,6 +16,7 @@ MIGRATIONS = (
     CREATE SCHEMA IF NOT EXISTS hullprint;
     CREATE TABLE hullprint.gallery (id text, version int, revision bigint, vessels bigint);
     INSERT INTO hullprint.gallery VALUES (gen_random_uuid(), 0, 0, 0);
+    CREATE TABLE hullprint.deliveries (origin text PRIMARY KEY, revision bigint NOT NULL); -- each node's last
     CREATE TABLE hullprint.vessels (
         id text COLLATE "C" PRIMARY KEY,
         enrolled_at text NOT NULL,

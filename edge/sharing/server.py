@@ -103,6 +103,7 @@ class State(NamedTuple):
     id: str
     revision: int
     vessels: int
+    delivered: int  # the last revision that the asking node has made
 
 
 class Server:
@@ -113,8 +114,14 @@ class Server:
     def close(self) -> None:
         self.sql.close()
 
-    def state(self) -> State:
-        return State(*self.sql.execute("SELECT id, revision, vessels FROM hullprint.gallery").fetchall()[0])
+    def state(self, origin: str = "") -> State:
+        query = """SELECT id, gallery.revision, vessels, coalesce(deliveries.revision, 0)
+                   FROM hullprint.gallery LEFT JOIN hullprint.deliveries ON origin = %s"""
+        return State(*self.sql.execute(query, (origin,)).fetchall()[0])
+
+    def renew(self, gallery_id: str) -> None:
+        """Under another id, every node takes it for a new gallery."""
+        self.sql.execute("UPDATE hullprint.gallery SET id = gen_random_uuid() WHERE id = %s", (gallery_id,))
 
     def knows_model(self, model_id: str) -> bool:
         if model_id not in self._models and has_keys(self.sql, model_id):

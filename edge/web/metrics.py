@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 GAUGES = {
     "healthy": "1 while /health has no problem to report",
-    "deciding": "0 while the outbox or the disk is full",
+    "deciding": "0 while the outbox or the disk is full, or the pipeline is stuck",
     "broker_connected": "1 while the broker is connected",
     "gallery_connected": "1 while the shared gallery answers",
     "overloaded": "1 while frames are dropped",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
+from edge.errors import HullprintError
 from edge.gallery.corrections import Corrections
 from edge.gallery.enrolment import largest_vessel
 from edge.gallery.listing import LAST, Listing, Record
@@ -44,7 +45,15 @@ def describe(
     name: Annotated[str | None, Field] = None,
     notes: Annotated[str | None, Field] = None,
 ) -> Record:
+    if name is None and notes is None:
+        raise HullprintError("There is nothing to change", "Send `name`, `notes` or both, as application/json.")
     Corrections(gallery).describe(vessel_id, name, notes)
+    return Listing(gallery).vessel(vessel_id)
+
+
+@routes.delete("/vessels/{vessel_id}/mmsi")
+def untie(vessel_id: str, gallery: OpenGallery) -> Record:
+    Corrections(gallery).untie(vessel_id)
     return Listing(gallery).vessel(vessel_id)
 
 

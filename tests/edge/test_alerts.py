@@ -8,10 +8,11 @@ from edge.errors import HullprintError
 from edge.gallery.corrections import Corrections
 from edge.gallery.gallery import Gallery
 from edge.gallery.listing import LAST
+from edge.gallery.names import folded
 from edge.pictures import read_picture
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
-LISTED = [("mmsi", "MMSI 002111240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]
+LISTED = [("mmsi", "MMSI 211001240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]
 
 
 def listed(database, content):
@@ -53,11 +54,12 @@ def test_only_a_vessel_without_a_name_raises_an_alert_in_a_watched_zone(database
 @pytest.mark.parametrize(
     "content",
     [
-        'name,mmsi,notes\nMöwe,002111240,"Unpaid, twice"\nAnna,,\n'.encode(),
-        "Harbour office;;\r\n\r\nMMSI;Vessel Name;Reason\r\n2111240;Möwe;Unpaid, twice\r\n;;\r\n;Anna;\r\n".encode(
+        'name,mmsi,notes\nMöwe,211001240,"Unpaid, twice"\nAnna,,\n'.encode(),
+        "Harbour office;;\r\n\r\nMMSI;Vessel Name;Reason\r\n211 001 240;Möwe;Unpaid, twice\r\n;;\r\n;Anna;\r\n".encode(
             "cp1252"
         ),
-        "Ship\tMMSI No.\tLength\tComment\nMöwe\t2,111,240.00\t12\tUnpaid, twice\nAnna\n".encode("utf-16"),
+        "Ship\tMMSI No.\tLength\tComment\nMöwe\t211,001,240.00\t12\tUnpaid, twice\nAnna\n".encode("utf-16"),
+        'ID,MMSI,"Vessel\nname","Reason\n(optional)"\n1,211001240,Möwe,"Unpaid, twice"\n2,N/A,Anna,-'.encode(),
     ],
 )
 def test_a_list_is_read_as_a_spreadsheet_saves_it(database, content):
@@ -69,6 +71,9 @@ def test_a_list_is_read_as_a_spreadsheet_saves_it(database, content):
     [
         (b"name,mmsi\nAnna,211000001\nBerta,2.11E+08\n", "line 3: '2.11E.08' is not an MMSI"),
         (b"name\nAnna\nBerta, the tug\n", "line 3: it has more cells"),
+        (b"name,mmsi\nAnna,9321483\n", "line 2: '9321483' is not an MMSI"),
+        (b'name,note\nAnna,"oops\nBerta,\n', "line 2: a quote is never closed"),
+        pytest.param(b"name," + b"x" * 200_000, "no header that is known", id="a long header"),
         (b"Anna\nBerta\n", "no header that is known"),
         (b"PK\x03\x04\0\0\x14\0\x06", "not a CSV file"),
     ],
@@ -77,3 +82,33 @@ def test_a_list_with_a_fault_adds_nothing(database, content, message):
     with pytest.raises(HullprintError, match=message):
         listed(database, content)
     assert not database.execute("SELECT * FROM watchlist").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("listed", "sent"), [("Søren", "SOREN"), ("Ærø", "AEROE"), ("Łódź", "LODZ"), ("Möwe", "MOEWE")]
+)
+def test_a_name_is_the_one_that_ais_sends_for_it(listed, sent):
+    assert folded(listed) == folded(sent) != folded(f"{sent} 2")
+
+
+def test_a_vessel_that_loses_its_watched_name_in_a_merge_is_still_watched(database):
+    (harbour := Harbour(database)).sail(RED, GREEN)
+    corrections, (red, green) = Corrections(harbour.gallery), harbour.ids()
+    for vessel_id, name in ((red, "Tug"), (green, "Anna")):
+        corrections.describe(vessel_id, name)
+    watchlist = Watchlist(harbour.gallery)
+    for name in ("Tug", "Anna"):
+        watchlist.add("name", name, name)
+    merged = corrections.vessel(corrections.merge(red, green))
+    assert {watchlist.entry_for(merged, None).note, merged.name} == {"Tug", "Anna"}
+
+
+def test_a_vessel_that_stays_uncertain_in_a_watched_zone_is_reported_while_it_is_there(database):
+    harbour = Harbour(
+        database, cameras=[{"name": "east", "source": "none", "zones": {"all": [[0, 0], [0, 1], [1, 1], [1, 0]]}}]
+    )
+    harbour.sail(RED, RED)
+    Watchlist(harbour.gallery).add("zone", "east/all")
+    for _ in range(60):
+        harbour.show((RED, (0.3, 0.3, 0.6, 0.5)))
+    assert [one["vessel_id"] for one in harbour.of_kind("alert.unknown")] == [None]

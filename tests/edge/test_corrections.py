@@ -2,11 +2,13 @@
 
 import pytest
 
+from edge.alerts.watchlist import Watchlist
 from edge.errors import HullprintError
 from edge.gallery.corrections import Corrections
 from edge.gallery.database import fact
 from edge.gallery.listing import LAST, Listing
 from edge.gallery.review import Review
+from edge.match.alibis import Alibis
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 AMBER = (255, 205, 0)  # somewhat like RED
@@ -109,6 +111,7 @@ def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, doubt, same)
         "confirmed" if same else "rejected",
         "undone",
     ] * 2
+    assert len(Listing(harbour.gallery).corrections(None, LAST, 9)) == 4
 
 
 def test_a_track_that_is_neither_sister_becomes_a_vessel(database):
@@ -121,3 +124,42 @@ def test_a_track_that_is_neither_sister_becomes_a_vessel(database):
     assert len(harbour.of_kind("correction")) == 2
     assert all(map(harbour.gallery.views.of_vessel, harbour.ids()))
     assert len(harbour.gallery) == 4
+    sisters, neither = harbour.ids()[:2], harbour.of_kind("correction")[-1]["vessel_id"]
+    assert harbour.gallery.apart_from(neither) == set(sisters)
+
+
+def test_answers_are_undone_in_turn_with_the_watch_and_without_what_was_typed_since(database):
+    harbour = Harbour(database)
+    for colour in (RED, AMBER, (120, 255, 170)):
+        harbour.sail(colour)
+    review, watchlist, before = Review(harbour.gallery), Watchlist(harbour.gallery), groups(database)
+    red, amber = harbour.ids()[:2]
+    watchlist.add("vessel", amber, "Suspect")
+    pairs = review.pairs(LAST, 9)
+    assert [one.candidate_id for one in pairs] == [amber, red]
+    numbers = [review.answer(one.track_id, one.candidate_id, same=True) for one in pairs]
+    Corrections(harbour.gallery).describe(red, "Anna")
+    for number in reversed(numbers):
+        review.undo(number)
+    assert (groups(database), harbour.gallery.vessel(red).name) == (before, "Anna")
+    (entry,), again = watchlist.entries(LAST, 9), review.pairs(LAST, 9)
+    assert ([one.candidate_id for one in again], entry.note) == ([entry.key, red], "Suspect")
+    assert entry.key != red
+
+
+def test_look_alikes_with_two_names_are_not_merged(database):
+    (harbour := Harbour(database)).sail(RED)
+    gallery, (first,) = harbour.gallery, harbour.ids()
+    with gallery.transaction():
+        second, alibis = gallery.enrol(), Alibis(gallery, harbour.site.identity)
+    for name, expected in ((None, False), ("pilot 1", False), ("Pilot 2", True)):
+        Corrections(gallery).describe(first, "Pilot 1")
+        Corrections(gallery).describe(second, name)
+        assert alibis.are_two(first, second) == expected
+
+
+def test_a_merge_keeps_it_apart_from_a_vessel_that_only_another_node_knows(database):
+    gallery = Harbour(database).gallery
+    with gallery.transaction():
+        gallery.edit(first := gallery.enrol(), apart='["elsewhere"]')
+        assert gallery.apart_from(gallery.merge(first, gallery.enrol())) == {"elsewhere"}

@@ -6,12 +6,16 @@ import select
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from edge.camera.feeds import Feeds
 from edge.crew import Crew
+from edge.daemon import Daemon
+from edge.publish.connection import BrokerAddress
 from edge.upkeep import Upkeep
 from tests.audit import disagreements
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, procession
@@ -93,6 +97,23 @@ def test_a_disk_that_is_nearly_full_stops_the_deciding(database):
     upkeep = Upkeep(Harbour(database, limits={"least_free_mb": 1e12}).pipeline)
     assert not upkeep.has_room()
     assert "disk is nearly full" in upkeep.obstacle
+
+
+def test_pictures_that_were_deleted_are_room_again(database, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=199_000_000))
+    upkeep = Upkeep(Harbour(database).pipeline)
+    database.executescript("CREATE TABLE pictures AS SELECT zeroblob(25000000)")
+    assert not upkeep.has_room()
+    database.executescript("DROP TABLE pictures")
+    assert upkeep.has_room()
+
+
+def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):
+    pipeline, true_time = Harbour(database).pipeline, time.monotonic
+    daemon = Daemon(Feeds([]), pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
+    assert daemon.stats()["deciding"]
+    monkeypatch.setattr("time.monotonic", lambda: true_time() + 121)
+    assert (daemon.stats()["deciding"], "stuck" in daemon.stats()["problems"][0]) == (False, True)
 
 
 @pytest.mark.parametrize("jump_s", [-86_400, 3600])

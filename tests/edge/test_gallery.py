@@ -147,3 +147,16 @@ def test_a_clock_that_leaps_ahead_expires_nothing_even_after_a_restart(database,
     monkeypatch.setattr("time.time", lambda: leapt_s)
     assert not running.prune()
     assert not Retention(database, limits).prune()
+
+
+@pytest.mark.parametrize("set_before", [True, False])
+def test_a_start_with_the_clock_unset_does_not_put_retention_off(database, monkeypatch, set_before):
+    Harbour(database).sail(RED)
+    limits = Limits(passage_days=30)
+    with monkeypatch.context() as unset:
+        assert not (set_before and Retention(database, limits).prune())
+        unset.setattr("time.time", lambda: 100)
+        assert not Retention(database, limits).prune()
+    with database:
+        database.execute("UPDATE sightings SET last_at = '2020'")
+    assert Retention(database, limits).prune()

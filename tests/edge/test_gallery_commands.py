@@ -7,9 +7,10 @@ import json
 import pytest
 from PIL import Image
 
+from edge.gallery.backup import copy_gallery, restore
 from edge.gallery.database import open_state
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, painting
-from tests.support import Node, free_port, refusal, run, wait_for
+from tests.support import Node, free_port, of_kind, refusal, run, wait_for
 
 PAINTED = "tests.edge.painted"
 
@@ -60,6 +61,34 @@ def test_a_backup_taken_while_it_runs_replaces_a_damaged_gallery(node, tmp_path)
     gallery(node, "restore", backup)
     assert listed(node) == before
     assert [path.read_bytes()[:6] for path in node.state.glob("replaced-*/hullprint.sqlite")] == [b"ruined"]
+
+
+def test_a_restore_ends_each_track_once(tmp_path):
+    def lying(*colours):
+        for step in range(4):
+            harbour.show(*((one, (0.02 * step, 0.3, 0.3 + 0.02 * step, 0.6)) for one in colours))
+
+    with open_state(state := tmp_path / "state") as database:
+        harbour = Harbour(database)
+        lying(RED)
+        copy_gallery(state, tmp_path / "backup")
+        harbour.wait(8)
+        lying(GREEN)
+    restore(tmp_path / "backup", state)
+    with open_state(state) as database:
+        events = {one["id"]: one for one in harbour.events + Harbour(database).events}.values()
+    started, ended = ([one["track_id"] for one in of_kind(events, kind)] for kind in ("track.started", "track.ended"))
+    assert (len(started), ended) == (2, started)
+
+
+def test_of_many_photographs_a_few_are_kept(tmp_path):
+    (album := tmp_path / "Anna").mkdir()
+    for shade in range(9):
+        Image.fromarray(painting(((255, 9 * shade, 0), (0, 0, 1, 1)))).save(album / f"{shade}.png")
+    run(PAINTED, "gallery", "enrol", album, "--cropped", "--state", tmp_path)
+    assert len(json.loads(run(PAINTED, "gallery", "show", "Anna", "--json", "--state", tmp_path).stdout)["views"]) == 6
+    assert "UTF-8" in refusal(PAINTED, "gallery", "show", "M\udcf6we", "--state", tmp_path)
+    run(PAINTED, "gallery", "export", "--since", "0001-01-01", "--until", "9999-12-31T23:59", "--state", tmp_path)
 
 
 def test_vessels_are_enrolled_from_folders_once_and_are_then_known_by_name(node, tmp_path):

@@ -76,6 +76,15 @@ def test_a_refusal_is_not_taken_for_delivery(outbox, mosquitto, tmp_path, caplog
     assert password not in caplog.text
 
 
+def test_an_event_that_is_refused_is_not_overtaken(outbox, database, mosquitto, tmp_path):
+    with database:
+        database.execute("UPDATE outbox SET topic = 'forbidden' WHERE sequence = 3")
+    (tmp_path / "acl").write_text("topic hullprint/#\n")
+    mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
+    publishing(tmp_path, mosquitto.url).finish()
+    assert len(outbox) == COUNT - 2
+
+
 @pytest.mark.parametrize(
     ("given", "delivered"),
     [

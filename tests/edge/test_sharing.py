@@ -9,7 +9,7 @@ import pytest
 
 from edge.errors import HullprintError
 from edge.gallery.corrections import Corrections
-from edge.gallery.database import open_state
+from edge.gallery.database import open_state, stop_sharing
 from edge.sharing.describing import describe_shared
 from edge.sharing.exchange import Exchange
 from edge.sharing.link import Link
@@ -175,3 +175,32 @@ def test_a_check_of_the_database_leaves_nothing_in_it(postgres):
         assert not connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'hullprint'").fetchall()
     with pytest.raises(HullprintError, match="does not exist"):
         ServerAddress.of(f"{url}-other").greet()
+
+
+def test_a_database_that_was_set_back_gets_everything_again_even_from_a_node_that_comes_late(post):
+    north, south = post("north"), post("south")
+    south.sail(RED)
+    settle(north, south)
+    tables = ("gallery", "deliveries", "vessels")
+    north.server.sql.execute(";".join(f"CREATE TABLE kept_{one} AS TABLE hullprint.{one}" for one in tables))
+    south.corrections.describe(red := south.ids()[0], "Anna")
+    settle(south)
+    north.server.sql.execute(
+        """UPDATE hullprint.gallery SET revision = (SELECT revision FROM kept_gallery);
+           DELETE FROM hullprint.deliveries; INSERT INTO hullprint.deliveries TABLE kept_deliveries;
+           UPDATE hullprint.vessels SET (name, revision) = (SELECT name, revision FROM kept_vessels)"""
+    )
+    for colour in (RED, GREEN, BLUE):
+        north.sail(colour)
+        settle(north)
+    settle(south, north)
+    assert [one.gallery.vessel(red).name for one in (north, south)] == ["Anna", "Anna"]
+
+
+def test_a_node_that_no_longer_shares_lists_no_changes(post):
+    (north := post("north")).exchange()
+    stop_sharing(north.gallery.sql)
+    north.sail(RED)
+    assert north._exchange.waiting() == 0
+    north.exchange()
+    assert north.server.state().vessels == 1

@@ -75,7 +75,8 @@ class Contest:
 
     @property
     def _gains(self) -> Floats:
-        return np.bincount(np.unique(self.vessel, return_inverse=True)[1], self.new.margins - self.present.margins)
+        gains = self.new.margins - self.present.margins
+        return np.array([gains[self.vessel == one].sum() for one in np.unique(self.vessel)])
 
     @property
     def _wider(self) -> int:

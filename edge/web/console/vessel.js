@@ -50,6 +50,12 @@ export async function vessel(asked) {
     open(await send("POST", `${route}/split`, { track_ids: [...ticked] }), "These are now a vessel of their own.");
   }
 
+  async function untie() {
+    if (await confirmed(`Is ${mmsi(known.mmsi)} another vessel's?`, "This one loses it, with the name and the type that came with it.", "Take it away")) {
+      open(await send("DELETE", `${route}/mmsi`), "It has no MMSI now.");
+    }
+  }
+
   async function forget() {
     if (await confirmed(`Forget ${heading.textContent}?`, "Its pictures and passages are deleted for good.", "Forget")) {
       await send("DELETE", route);
@@ -85,6 +91,7 @@ export async function vessel(asked) {
     watch,
     h("button", { onclick: merge }, "Merge with…"),
     h("button", { onclick: split }, "Split off ticked"),
+    known.mmsi && h("button", { onclick: untie }, "Wrong MMSI"),
     h("button.danger", { onclick: forget }, "Forget"),
   );
   const page = h(

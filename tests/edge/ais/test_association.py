@@ -3,9 +3,12 @@ import json
 import numpy as np
 import pytest
 
+from edge.ais.fitting import fit_pose
 from edge.ais.geometry import Lens, seen_from
+from edge.ais.landmarks import Landmark
 from edge.ais.message import Message
 from edge.ais.traffic import KNOT, Traffic
+from edge.errors import HullprintError
 from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, on_chart, score, simulate
 from tests.support import run
 
@@ -60,3 +63,30 @@ def test_crowded_traffic_with_late_reports_and_a_wrong_heading():
     found = simulate(seed=0)
     assert found["precision"] >= 0.98
     assert found["recall"] >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("mmsi", "length_m", "tied"), [(211000001, 15, True), (211000001, 300, False), (992111234, None, False)]
+)
+def test_a_boat_is_not_taken_for_a_large_ship_or_a_buoy(mmsi, length_m, tied):
+    boat, rng = Boat(1, np.array([400, 480]), 30, np.radians(130), 0, 0, 15, 0), np.random.default_rng(0)
+    messages = [(0, 0, Message(mmsi, None, None, *on_chart(400, 480), 0, 0, length_m=length_m))]
+    found = score(POSE, ASPECT, messages, {at_s: {"one": boat.box(at_s, rng)} for at_s in range(20)}, {"one": mmsi})
+    assert (found["recall"] > 0) == tied
+
+
+def test_an_mmsi_with_two_names_gives_none_for_a_while():
+    traffic, names = Traffic([POSE], 60), []
+    for at_s, name in ((0, "NEAR"), (10, "FAR"), (1000, "FAR")):
+        traffic.hear(at_s, at_s, Message(7, 5, name=name))
+        names.append((station := traffic.undisputed(7)) and station.name)
+    assert names == ["NEAR", None, "FAR"]
+
+
+@pytest.mark.parametrize(
+    ("places", "message"),
+    [([(54.31, 10.11)] * 3, "1 different points"), ([(10.1, 54.3 + n) for n in range(3)], "km from")],
+)
+def test_points_that_say_nothing_fit_no_pose(places, message):
+    with pytest.raises(HullprintError, match=message):
+        fit_pose(POSE, [Landmark(one[1] / 99, 0.5, *one, ASPECT) for one in places])

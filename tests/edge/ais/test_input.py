@@ -98,12 +98,30 @@ def table(tmp_path, text):
         "Export\n\nTimestamp;MMSI;Latitude;Longitude;SOG;COG\n01.06.2026 12:00:00;7;54,3;10,1;6,5;90\n;;;;;\n",
         f",mmsi,lon,lat,speed,course,timestamp\n0,7,10.1,54.3,6.5,90,{NOON_S}000\n",
         "mmsi\ttime\tlat\tlon\tsog\tcog\n7\t2026-06-01 14:00:00+02:00\t54.3\t10.1\t6.5\t90\n",
+        "mmsi,time (UTC),lat,lon,sog (kn),cog\n7.0,01.06.2026 14:00:00 UTC+2,54.3,10.1,6.5,90\n",
+        "mmsi,time [GMT],lat,lon,sog,cog\n7,2026-06-01 08:30:00 GMT-0330,54.3,10.1,6.5,90\n",
     ],
 )
 def test_a_table_is_read_as_its_source_writes_it(tmp_path, text):
     assert table(tmp_path, text) == [Message(7, None, NOON_S, 54.3, 10.1, 6.5, 90)]
 
 
-def test_a_date_that_reads_both_ways_is_refused(tmp_path):
-    with pytest.raises(HullprintError, match=r"line 2.*day or the month first"):
-        table(tmp_path, "mmsi,time,lat,lon\n7,01/06/2026 12:00:00,54.3,10.1\n")
+@pytest.mark.parametrize(
+    ("heading", "time", "message"),
+    [
+        ("time", "01/06/2026 12:00:00", "line 2.*day or the month first"),
+        ("time", "13/06/2026 12:00:00 CEST", "line 2.*zone CEST"),
+        ("time", "202606131205", "line 2.*not a date with a time"),
+        ("Time (UTC+8)", "2026-06-13 12:00:00", "has a column"),
+        ("time,speed (km/h)", "2026-06-13 12:00:00,9", "has a column"),
+    ],
+)
+def test_what_reads_two_ways_is_refused(tmp_path, heading, time, message):
+    with pytest.raises(HullprintError, match=message):
+        table(tmp_path, f"mmsi,{heading},lat,lon\n7,{time},54.3,10.1\n")
+
+
+@pytest.mark.parametrize("stamp", [f"{NOON_S}", f"{NOON_S}000", f"d-92,{NOON_S}.0"])
+def test_a_time_may_follow_the_checksum(stamp):
+    (line,) = sentences(type=1, mmsi=7, **PLACE)
+    assert decoded(line + f",{stamp}".encode())[0][0].time_s == NOON_S

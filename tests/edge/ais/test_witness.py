@@ -11,6 +11,7 @@ import pytest
 from pyais import encode_dict
 
 from edge.ais.traffic import KNOT
+from edge.gallery.corrections import Corrections
 from tests.edge.ais.traffic import POSE, Boat, in_picture, on_chart
 from tests.edge.painted import BLUE, GREEN, RED, painting
 from tests.support import Node, run, write_video
@@ -100,6 +101,16 @@ def test_an_mmsi_that_comes_with_another_hull_is_reported_and_joins_nothing(tmp_
     (alert,) = node.of_kind("alert.other_hull")
     assert first["vessel_id"] != second["vessel_id"] == alert["vessel_id"]
     assert first["vessel_id"] in alert["reason"]
+    assert (second["name"], second["mmsi"], second["ais"]["mmsi"]) == (None, None, ANNA)
+
+
+def test_a_wrong_mmsi_goes_with_the_passage_that_is_split_off_or_is_taken_away(tmp_path):
+    node, (_, heard) = replay(tmp_path, [RED, RED], [None, ANNA])
+    with node.gallery() as gallery:
+        new = Corrections(gallery).split(heard["vessel_id"], [heard["track_id"]])
+        assert [gallery.vessel(one).known_as for one in (heard["vessel_id"], new)] == [None, "ANNA"]
+    run("edge", "gallery", "untie", new, "--config", node.config)
+    assert run("edge", "gallery", "list", "anna", "--json", "--config", node.config).stdout == ""
 
 
 def test_matched_traffic_measures_the_precision_and_fits_the_pose(tmp_path):
@@ -109,3 +120,42 @@ def test_matched_traffic_measures_the_precision_and_fits_the_pose(tmp_path):
     assert [right for (right,) in checked] == [None, None, True, False]
     fit = json.loads(run("edge", "pose", "quay", "--config", node.config, "--json").stdout)
     assert fit["pose"]["heading"] == pytest.approx(POSE.heading, abs=1.5)
+
+
+def sail_as_anna(tmp_path, courses, heard_s):
+    """Hulls of 128 m, by their colours, each with a function from the time to its metres along the fairway."""
+    pose, ahead = POSE.model_copy(update={"height_m": 64}), np.array([np.sin(np.radians(130)), np.cos(np.radians(130))])
+
+    def place(metres):
+        return np.array([309, 368]) + metres * ahead
+
+    def box(metres):
+        ends = np.transpose([place(metres - 64), place(metres + 64)])
+        (x, bottom), (_, top) = (in_picture(*ends, up_m, pose) for up_m in (0, 40))
+        return x.min(), top.min(), x.max(), bottom.max()
+
+    frames = [painting(*((colour, box(at(step / 2))) for colour, at in courses.items())) for step in range(100)]
+    rows = [(at_s, BUOY_TENDER, *on_chart(-3000, -3000), 0, "") for at_s in range(50)] + [
+        (at_s, ANNA, *on_chart(*place(at(at_s))), (at(at_s + 1) - at(at_s)) / KNOT, "ANNA")
+        for at_s in range(0, heard_s, 2)
+        for at in courses.values()
+    ]
+    lines = (",".join(map(str, (1_780_000_000 + at_s, 130, *rest))) for at_s, *rest in rows)
+    (tmp_path / "ais.csv").write_text("\n".join(["time,cog,mmsi,lat,lon,sog,name", *lines]))
+    camera = {"name": "quay", "source": write_video(tmp_path / "quay.mp4", frames, 2), "pose": pose.model_dump()}
+    with Node(tmp_path, cameras=[camera], ais={"source": tmp_path / "ais.csv", "silent_s": 30}).start() as node:
+        node.finish()
+    with node.gallery() as gallery:
+        return node, [name for (name,) in gallery.sql.execute("SELECT ais_name FROM vessels ORDER BY ais_name")]
+
+
+def test_a_vessel_that_switches_off_in_view_and_turns_keeps_its_name_and_is_reported(tmp_path):
+    node, names = sail_as_anna(tmp_path, {RED: lambda at_s: np.interp(at_s, [0, 16, 50], [-60, 100, -190])}, 14)
+    assert (names, len(node.of_kind("alert.silent"))) == (["ANNA"], 1)
+    assert node.of_kind("identity")[-1]["name"] == "ANNA"
+
+
+def test_two_hulls_that_send_one_mmsi_at_once_are_reported(tmp_path):
+    courses = {RED: lambda at_s: 4 * at_s - 200, BLUE: lambda at_s: 4 * at_s + 10}
+    node, names = sail_as_anna(tmp_path, courses, 50)
+    assert (names, len(node.of_kind("alert.other_hull"))) == ([None, "ANNA"], 1)
