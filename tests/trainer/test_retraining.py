@@ -88,17 +88,18 @@ def test_calibration_finds_the_true_shift_though_returns_were_missed():
 
 
 @pytest.mark.parametrize(
-    ("gains", "false_matches", "advice"),
+    ("gains", "true_and_false", "advice"),
     [
-        ([0.2] * 11 + [-0.2], 0, "switch"),
-        ([0.2] * 11 + [-0.2], 1, "keep"),
-        ([3] * 7 + [-0.1] * 5, 0, "keep"),
-        ([0] * 12, 0, "keep"),
-        ([0.2] * 9, 0, "too few"),
+        ([0.2] * 11 + [-0.2], (5, 0), "switch"),
+        ([0.2] * 11 + [-0.2], (4, 0), "switch with care"),
+        ([0.2] * 11 + [-0.2], (5, 1), "keep"),
+        ([3] * 7 + [-0.1] * 5, (5, 0), "keep"),
+        ([0] * 12, (5, 0), "keep"),
+        ([0.2] * 9, (5, 0), "too few"),
     ],
 )
-def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matches(gains, false_matches, advice):
-    present, new = Showing(np.ones(len(gains)), 5, 0), Showing(1 + np.array(gains), 5, false_matches)
+def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matches(gains, true_and_false, advice):
+    present, new = Showing(np.ones(len(gains)), 5, 0), Showing(1 + np.array(gains), *true_and_false)
     assert Contest(present, new, np.arange(len(gains))).advice == advice
 
 

@@ -19,9 +19,10 @@ RULER = 0.9, 0.98
 FEWEST_RETURNING = 10
 SIGNIFICANCE = 0.05
 
-Advice = Literal["switch", "keep", "too few"]
+Advice = Literal["switch", "switch with care", "keep", "too few"]
 WORDS = {
     "switch": "Switch: the new bundle is better. Start the daemon with it as --models.",
+    "switch with care": "Switch with care: the new bundle is better, but matches fewer. Try a lower match_probability.",
     "keep": "Keep the present bundle: the new one is not clearly better.",
     "too few": f"Keep the present bundle: it takes {FEWEST_RETURNING} such vessels to tell. Review more pairs.",
 }
@@ -67,7 +68,9 @@ class Contest:
         if len(self._gains) < FEWEST_RETURNING:
             return "too few"
         is_better = binomtest(self._wider, len(self._gains), alternative="greater").pvalue < SIGNIFICANCE
-        return "switch" if is_better and self.new.false_matches <= self.present.false_matches else "keep"
+        if not is_better or self.new.false_matches > self.present.false_matches:
+            return "keep"
+        return "switch" if self.new.true_matches >= self.present.true_matches else "switch with care"
 
     def figures(self) -> dict[str, object]:
         counts = {"returning_vessels": len(self._gains), "wider": self._wider}
