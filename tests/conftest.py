@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import pytest
@@ -5,6 +6,9 @@ from hypothesis import settings
 
 from tests.servers import MediaMtx, Mosquitto, Postgres
 from tests.support import SHARED, need
+
+# Several threads round differently from run to run, and spin on the core that another test needs.
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -57,8 +61,8 @@ def photographs(tmp_path_factory):
 def tiny_run(tmp_path_factory, photographs):
     """The folder of a whole `python -m trainer train`, with tiny networks."""
     from tests.support import run
-    from tests.trainer.tiny import ONE_THREAD, write_recipe
+    from tests.trainer.tiny import write_recipe
 
     out = tmp_path_factory.mktemp("run")
-    run("trainer", "train", "--data", photographs, "--out", out, "--recipe", write_recipe(out), **ONE_THREAD)
+    run("trainer", "train", "--data", photographs, "--out", out, "--recipe", write_recipe(out))
     return out

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.stats import circmean
 
 from edge.ais.geometry import Lens, seen_from, turn
 from edge.ais.landmarks import Landmark
@@ -52,7 +51,7 @@ def fit_pose(guess: Pose, landmarks: list[Landmark]) -> Fit:
 
     lowest, highest, doubts = np.array(list(FITTED.values())).T
     start = np.array([getattr(guess, name) for name in FITTED], float).clip(lowest, highest)
-    start[0] += circmean(misses(guess)[0], 180, -180)
+    start[0] += np.angle(np.exp(1j * np.radians(misses(guess)[0])).sum(), deg=True)  # their circular mean
     values = least_squares(
         lambda values: np.concatenate([misses(posed(values)).ravel() / POINT_ERROR, (values - start) / doubts]),
         start,

@@ -1,5 +1,6 @@
 """A track's way across the picture, and how well a transmitter's course explains it."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -110,7 +111,7 @@ def _pace(edges: list[tuple[Floats, Floats, Floats]], width: float, per_m: float
 
 
 def _together(*doubts: float) -> float:
-    return float(np.linalg.norm(doubts))
+    return math.hypot(*doubts)
 
 
 def _normal(value: float, doubt: float) -> float:

@@ -13,7 +13,6 @@ from edge.models.bundle import Bundle
 from edge.models.loading import Models
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
 from tests.support import refusal, run
-from tests.trainer.tiny import ONE_THREAD
 from trainer.identity.trained import Trained
 from trainer.retraining.calibration import Pairs, recalibrated
 from trainer.retraining.contest import Contest, Showing
@@ -121,7 +120,7 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
         harbour.sail(colour)
     run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
     options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2]
-    assert "Keep the present bundle" in run("trainer", "retrain", *options, **ONE_THREAD).stdout
+    assert "Keep the present bundle" in run("trainer", "retrain", *options).stdout
 
     trained, before, ids = Trained.load(out), Trained.load(tiny_run), harbour.ids()
     assert (len(ids), json.loads((out / "contest.json").read_text())["returning_vessels"] > 0) == (13, True)

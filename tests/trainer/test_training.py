@@ -10,7 +10,7 @@ import yaml
 from edge.errors import HullprintError
 from edge.fuse.fusion import Comparison
 from tests.support import ROOT, command, free_port, read_events, refusal, run, wait_for
-from tests.trainer.tiny import ONE_THREAD, TINY, recipe, write_fleet, write_recipe
+from tests.trainer.tiny import TINY, recipe, write_fleet, write_recipe
 from trainer.ablation.study import PAPERS, Study, run_study
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Catalogue, read_catalogue
@@ -33,9 +33,7 @@ def test_one_command_leaves_a_bundle_that_the_daemon_runs(tiny_run, harbour, tmp
     assert list((tiny_run / "curves/completion").glob("events.out.tfevents.*"))
 
 
-def test_a_killed_run_resumes_to_the_same_result(tiny_run, photographs, tmp_path, monkeypatch):
-    for name, value in ONE_THREAD.items():
-        monkeypatch.setenv(name, value)
+def test_a_killed_run_resumes_to_the_same_result(tiny_run, photographs, tmp_path):
     often = write_recipe(tmp_path, loop={"save_every_s": 1e-6})
     arguments = ["trainer", "train", "--data", photographs, "--out", tmp_path, "--recipe", often]
     for stage in ("mcformer-correlation", "completion"):

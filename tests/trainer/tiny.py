@@ -16,7 +16,6 @@ _HEADS = {
     "mcformer": _SIZES | {"correlation_schedule": _STAGE, "fusion_schedule": _STAGE},
     "completion": _SIZES | {"memory": 4},
 }
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}  # several round differently from run to run
 TINY = {
     "edge": _HEADS
     | {"crop": [112, 56], "frozen_trunk": _VIT | {"taps": [1, 2], "passes": {"whole": 3, "passing": 1, "sliding": 2}}},

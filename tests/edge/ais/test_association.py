@@ -60,7 +60,7 @@ def test_real_traffic_gets_its_mmsis(real_data):
 
 
 def test_crowded_traffic_with_late_reports_and_a_wrong_heading():
-    found = simulate(seed=0)
+    found = simulate(seed=0, duration_s=180)
     assert found["precision"] >= 0.98
     assert found["recall"] >= 0.85
 
