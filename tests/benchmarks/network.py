@@ -76,7 +76,8 @@ def main():
     describer, columns = Models(Site(backend="cpu")).describer, []
     fleet, roomy = Fleet(describer), ("shared_buffers=1GB", "maintenance_work_mem=1GB", "max_wal_size=8GB")
     with TemporaryDirectory() as folder, closing(Postgres(*roomy)) as postgres:
-        (node := Node(Path(folder), "edge", backend="cpu")).start(*footage.staged(20)).finish()
+        node = Node(Path(folder), "edge", backend="cpu").start(*footage.staged(20))
+        assert node.process.wait() == 0, node.log
         for size in SIZES:
             with closing(ServerAddress.of(postgres.new_database()).connect(patient=True)) as server:
                 columns.append(measure(server, describer, fleet, node, size))
