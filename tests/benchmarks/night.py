@@ -15,7 +15,7 @@ from tests.support import ROOT, command, read_events
 
 WORK = ROOT / "runs/night"
 FIRST_NIGHT, SECOND_NIGHT = ("train", 250), ("test", 120)
-BUNDLES, BARS = {"starter": None, "retrained": WORK / "run/bundle"}, (0.98, 0.9, 0.8)
+BUNDLES, BARS = {"starter": None, "retrained": WORK / "run/bundle"}, (0.98, 0.95, 0.9, 0.8)
 SHOWN = ("returns", "tracked", "wrong_matches", "precision", "recall")
 
 
