@@ -32,7 +32,7 @@ def fill(server, model_id, rows):
         f"""DROP INDEX hullprint.{index};
             UPDATE hullprint.gallery SET vessels = {len(rows)};
             INSERT INTO hullprint.vessels (id, enrolled_at) SELECT generate_series(0, {len(rows) - 1}), '';
-            INSERT INTO hullprint.views SELECT id, id, '', '', true, '{{}}', '{{}}' FROM hullprint.vessels"""
+            INSERT INTO hullprint.views SELECT id, id, '', 'drawn', true, '{{}}', '{{}}' FROM hullprint.vessels"""
     )
     with server.sql.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
         for number, key, description in rows:

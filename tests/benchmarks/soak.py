@@ -11,7 +11,7 @@ import numpy as np
 from tests.benchmarks import footage
 from tests.support import Node, wait_for
 
-VESSELS, ROUNDS = 20, 10
+VESSELS, ROUNDS = 40, 10
 
 
 def repeated(video, folder):
