@@ -1,4 +1,4 @@
-"""What one night's traffic teaches: `python -m tests.benchmarks.night`. It prints the table in docs/retraining.md."""
+"""What one night's traffic teaches: `python -m tests.benchmarks.night`. It gives the figures in docs/retraining.md."""
 
 import json
 import shutil
