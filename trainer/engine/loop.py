@@ -174,7 +174,19 @@ def _resume(
         index, name = key.split(".")
         state[int(index)][name] = value
     optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
+    _match_memory_layout(optimiser)
     if accelerator.scaler and checkpoint.facts["scaler"]:
         accelerator.scaler.load_state_dict(checkpoint.facts["scaler"])
     log.info("%s: %d of %d steps are already done", course.name, checkpoint.facts["done"], course.steps)
     return int(checkpoint.facts["done"])
+
+
+def _match_memory_layout(optimiser: torch.optim.Optimizer) -> None:
+    """A checkpoint stores every tensor contiguously, but a weight may be channels-last.
+
+    A fused optimiser reads a weight and its moments as flat memory, so they must have the same strides.
+    """
+    for weight, state in optimiser.state.items():
+        for name, value in state.items():
+            if value.dim() and value.shape == weight.shape:
+                state[name] = torch.empty_like(weight, dtype=value.dtype).copy_(value)
