@@ -9,10 +9,10 @@ run: .venv/installed  ## the daemon on SOURCE, or else the demo; ARGS are furthe
 	@$(RUN)/hullprint $(if $(SOURCE),run "$$SOURCE",demo) $(ARGS)
 
 # onnxruntime-gpu overwrites onnxruntime's files, so the one has to go before the other comes.
-gpu: .venv/installed  ## gives `make run` TensorRT and CUDA
+gpu: .venv/installed  ## gives `make run` TensorRT and CUDA 13, which needs NVIDIA's driver 580 or later
 	$(RUN)/pip install --quiet --constraint constraints.txt --editable ".[tensorrt]"
 	$(RUN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu
-	$(RUN)/pip install --quiet "onnxruntime-gpu[cuda,cudnn]"
+	$(RUN)/pip install --quiet --constraint constraints.txt "onnxruntime-gpu[cuda,cudnn]"
 	$(RUN)/hullprint doctor
 
 test: dev

@@ -1,12 +1,12 @@
 # From the checkout: docker build --file deploy/nvidia.Dockerfile --tag hullprint .
-# CUDA, cuDNN and TensorRT come as wheels, so the host needs only its driver and the NVIDIA Container Toolkit.
+# CUDA 13, cuDNN and TensorRT come as wheels. The host needs driver 580 or later, and the NVIDIA Container Toolkit.
 FROM python:3.11-slim-bookworm
 
 # onnxruntime-gpu overwrites onnxruntime's files, so the one has to go before the other comes.
 RUN --mount=type=bind,target=/source,rw \
     pip install --no-cache-dir --constraint /source/constraints.txt "/source[tensorrt]" \
     && pip uninstall --yes onnxruntime \
-    && pip install --no-cache-dir "onnxruntime-gpu[cuda,cudnn]>=1.21" \
+    && pip install --no-cache-dir --constraint /source/constraints.txt "onnxruntime-gpu[cuda,cudnn]" \
     && useradd --uid 8470 --user-group --groups video --create-home --home-dir /var/lib/hullprint hullprint
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 

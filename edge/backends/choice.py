@@ -36,8 +36,10 @@ def start_backend(name: BackendName) -> Backend:
     return Cuda() if name == "cuda" else Cpu()
 
 
-def choose_backend(wanted: BackendName | Literal["auto"]) -> Backend:
-    for name in BEST_FIRST if wanted == "auto" else (wanted,):
+def choose_backend(wanted: BackendName | Literal["auto"], after: BackendName | None = None) -> Backend:
+    """`after` has failed, so `auto` takes only the back ends that rank below it."""
+    remaining = BEST_FIRST[BEST_FIRST.index(after) + 1 :] if after else BEST_FIRST
+    for name in remaining if wanted == "auto" else (wanted,):
         try:
             return start_backend(name)
         except UnavailableError as reason:

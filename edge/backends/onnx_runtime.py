@@ -1,6 +1,9 @@
 """onnxruntime, on the CPU or through CUDA."""
 
+import io
+import logging
 import platform
+from contextlib import redirect_stdout
 from typing import Any
 
 import onnx
@@ -9,6 +12,8 @@ from numpy.typing import NDArray
 
 from edge.backends.interface import RUN_REMEDY, BackendName, Graph, Tensors, UnavailableError, Workload
 from edge.errors import HullprintError
+
+log = logging.getLogger(__name__)
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 PROVIDER_OPTIONS = {CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}}  # or each new shape costs a search
@@ -54,7 +59,10 @@ class Cuda:
     on_gpu = True
 
     def __init__(self) -> None:
-        onnxruntime.preload_dlls()  # finds CUDA and cuDNN where pip has put them
+        with redirect_stdout(io.StringIO()) as printed:  # standard output may be a command's JSON
+            onnxruntime.preload_dlls()  # finds CUDA and cuDNN where pip has put them
+        for line in printed.getvalue().splitlines():
+            log.warning("onnxruntime: %s", line)
         trivial = '<ir_version: 8, opset_import: ["": 18]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
         try:
             Session(onnx.parser.parse_model(trivial).SerializeToString(), 1, CUDA)

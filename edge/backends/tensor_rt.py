@@ -17,6 +17,7 @@ from edge.backends.symmetric import with_symmetric_ranges
 from edge.errors import HullprintError
 
 BUILD_REMEDY = "Set another `precision`, or `backend: cuda`."
+BINDING_ERRORS = (RuntimeError, TypeError, ValueError)  # a constructor that fails in C++ raises TypeError
 LOGGER = trt.Logger(trt.Logger.ERROR)  # TensorRT keeps the first that it is given, for the whole process
 
 
@@ -34,12 +35,23 @@ class TensorRt:
             raise UnavailableError(error) from None
         if not count:
             raise UnavailableError(f"no GPU answers ({status.name})")
-        self.device = f"{describe_gpu()}, TensorRT {trt.__version__}"
-        self._runtime = trt.Runtime(LOGGER)
+        try:
+            self.device = f"{describe_gpu()}, TensorRT {trt.__version__}"
+            self._runtime = trt.Runtime(LOGGER)
+        except (HullprintError, *BINDING_ERRORS) as error:
+            raise UnavailableError(f"it cannot start on this GPU and driver ({error})") from None
 
     def load(self, model: bytes, workload: Workload) -> Graph:
         path = engine_path(user_cache_path("hullprint") / "engines", model, workload, self.device)
-        engine = cached_engine(path, lambda: self._build(model, workload), self._runtime.deserialize_cuda_engine)
+        try:
+            engine = cached_engine(path, lambda: self._build(model, workload), self._runtime.deserialize_cuda_engine)
+        except OSError as error:
+            cause = f"TensorRT's engine cannot be kept in {path.parent} ({error.strerror})"
+            raise HullprintError(cause, "Check its permissions and the free disk space.") from None
+        except BINDING_ERRORS as error:
+            raise HullprintError(
+                f"TensorRT could not build the {workload.name} engine ({error})", BUILD_REMEDY
+            ) from None
         if engine is None or (context := engine.create_execution_context()) is None:
             raise HullprintError(f"TensorRT cannot load {path}", "Check the GPU's free memory.")
         return _Engine(engine, context, self._runtime)

@@ -1,6 +1,7 @@
 """Puts a bundle's graphs on a back end, with the machine's cores shared out between them."""
 
 import ctypes
+import logging
 import os
 import platform
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from edge.models.bundle import Bundle
 from edge.models.describer import Describer
 from edge.models.parity import Heavy, check_agreement, probes
 
+log = logging.getLogger(__name__)
+
 MOST_THREADS = 8  # these graphs are too small to gain from more
 LARGEST_BATCH = 8
 
@@ -30,22 +33,32 @@ class Models:
     site: Site
     live: bool = False
     bundle: Bundle = field(init=False)
-    backend: Backend = field(init=False)
+    backends: dict[Heavy, Backend] = field(init=False)
     precisions: dict[Heavy, Precision] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.bundle, self.backend = Bundle.open(self.site.models, self.site.trunk), choose_backend(self.site.backend)
+        self.bundle = Bundle.open(self.site.models, self.site.trunk)
+        backend = choose_backend(self.site.backend)
+        self.backends = {"detector": backend, "crop": backend}
         self.precisions = {"detector": self._precision("detector"), "crop": self._precision("crop")}
 
     def __str__(self) -> str:
         precisions = ", ".join(f"{name} in {precision}" for name, precision in self.precisions.items())
+        if self.backends["crop"].name != self.backend.name:
+            precisions += f" on {self.backends['crop'].name}"
         return f"Model {self.bundle.manifest.model_id} on {self.backend.name} ({self.backend.device}): {precisions}"
+
+    @property
+    def backend(self) -> Backend:
+        """The detector's. With `auto`, it changes if the detector cannot be loaded on it."""
+        return self.backends["detector"]
 
     @cached_property
     def detector(self) -> Detector:
+        loaded = self._ready("detector")
         # A batch's rounding depends on who else is in it, and recordings must give the same decisions on every run.
         batch = LARGEST_BATCH if self.backend.on_gpu and self.live else 1
-        graph = Turns(self._ready("detector"), self.workload("detector").callers, batch)
+        graph = Turns(loaded, self.workload("detector").callers, batch)
         return Detector(graph, self.bundle.manifest.detector, whole_frames=self.backend.on_gpu)
 
     @cached_property
@@ -53,7 +66,7 @@ class Models:
         return Describer(self.bundle, self._ready("crop"))
 
     def load(self, name: Heavy) -> Graph:
-        return self.backend.load(self.bundle.graph(name, self.precisions[name]), self.workload(name))
+        return self.backends[name].load(self.bundle.graph(name, self.precisions[name]), self.workload(name))
 
     def check(self, name: Heavy, graph: Graph) -> float:
         _, height, width, _ = self.workload(name).usual
@@ -75,16 +88,30 @@ class Models:
         return Workload(name, *shapes, callers, min(cores // callers, MOST_THREADS))
 
     def _ready(self, name: Heavy) -> Graph:
-        graph = self.load(name)
-        if self.backend.name != "cpu":  # the export has checked that one
-            self.check(name, graph)
-        _give_back_memory()
-        return graph
+        while True:
+            backend = self.backends[name]
+            model = self.bundle.graph(name, self.precisions[name])  # another back end cannot mend a faulty bundle
+            try:
+                graph = backend.load(model, self.workload(name))
+                del model
+                if backend.name != "cpu":  # the export has checked that one
+                    self.check(name, graph)
+            except HullprintError as error:
+                if self.site.backend != "auto" or backend.name == "cpu":
+                    raise
+                self.backends[name] = choose_backend("auto", after=backend.name)
+                self.precisions[name] = self._precision(name)
+                log.warning(
+                    "The %s graph goes to %s instead of %s: %s", name, self.backends[name].name, backend.name, error
+                )
+            else:
+                _give_back_memory()
+                return graph
 
     def _precision(self, name: Heavy) -> Precision:
         held, wanted = self.bundle.precisions(name), self.site.precision
         if wanted == "auto":
-            quickest: Precision = "fp16" if self.backend.on_gpu else "int8"
+            quickest: Precision = "fp16" if self.backends[name].on_gpu else "int8"
             return quickest if quickest in held else "fp32"
         if wanted not in {*self.bundle.precisions("detector"), *self.bundle.precisions("crop")}:
             cause = f"{self.bundle.folder} holds no graph in {wanted}"

@@ -3,13 +3,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 
-from edge.backends import onnx_runtime
+from edge.backends import choice, onnx_runtime
 from edge.backends.engine_cache import cached_engine, engine_path
 from edge.backends.interface import UnavailableError, Workload
 from edge.backends.onnx_runtime import Session
@@ -17,6 +18,7 @@ from edge.backends.symmetric import with_symmetric_ranges
 from edge.backends.turns import Turns
 from edge.config import Site
 from edge.errors import HullprintError
+from edge.models import loading
 from edge.models.bundle import Bundle
 from edge.models.loading import Models
 from edge.models.parity import check_agreement, probes
@@ -149,3 +151,63 @@ def test_doctor_checks_back_ends_cameras_and_the_broker(harbour, mosquitto, tmp_
     sound = ["models", "cpu detector", "cpu crop", "decoders", "camera quay", "broker"]
     assert status == dict.fromkeys(sound, "ok") | {"camera down": "failed"}
     assert "hunter2" not in done.stdout + done.stderr
+
+
+class FaultyGpu:
+    """A back end that starts, and then fails with one graph."""
+
+    name = "tensorrt"
+    device = "a GPU"
+    on_gpu = True
+
+    def __init__(self, graph, fault):
+        self.graph = graph
+        self.fault = fault
+
+    def load(self, model, workload):
+        if workload.name == self.graph and self.fault == "build":
+            raise HullprintError(f"TensorRT could not build the {workload.name} engine", "Set another `backend`.")
+        session = Session(model, 1)
+        return (lambda pictures: [np.nan * one for one in session(pictures)]) if self.fault == "output" else session
+
+
+@pytest.fixture
+def with_gpu(monkeypatch):
+    def install(gpu):
+        def start(name):
+            if name not in ("tensorrt", "cpu"):
+                raise choice.NotInstalledError(name)
+            return gpu if name == "tensorrt" else onnx_runtime.Cpu()
+
+        monkeypatch.setattr(choice, "start_backend", start)
+        monkeypatch.setattr(loading, "probes", lambda name, *_: probes(name, 96, 96)[:1])
+
+    return install
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("build", "could not build"), ("output", "differs from the exact")])
+def test_auto_takes_the_next_back_end_when_one_fails_and_a_named_one_is_an_error(with_gpu, caplog, fault, cause):
+    with_gpu(FaultyGpu("detector", fault))
+    models = Models(Site(), live=True)
+    assert len(models.detector(np.zeros((90, 160, 3), np.uint8), 0))
+    assert (models.backend.name, models.precisions["detector"], models.detector._whole_frames) == ("cpu", "int8", False)
+    assert cause in caplog.text
+    with pytest.raises(HullprintError, match=cause):
+        assert Models(Site(backend="tensorrt")).detector
+
+
+def test_the_log_names_each_graphs_back_end_when_they_differ(with_gpu):
+    with_gpu(FaultyGpu("crop", "build"))
+    models = Models(Site(precision="fp32"))
+    assert models.detector._whole_frames
+    assert models.describer
+    assert "on tensorrt (a GPU): detector in fp32, crop in fp32 on cpu" in str(models)
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_what_onnxruntime_prints_goes_to_the_log(monkeypatch, capsys, caplog):
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: print("Failed to load libcudart.so.13"))
+    with suppress(UnavailableError):
+        onnx_runtime.Cuda()
+    assert capsys.readouterr().out == ""
+    assert "libcudart.so.13" in caplog.text
