@@ -41,6 +41,10 @@ def run(
         list[str] | None,
         typer.Argument(metavar="[NAME=]SOURCE...", help="RTSP or HTTP URLs, video files, folders of frames, devices."),
     ] = None,
+    snapshots: Annotated[
+        bool, typer.Option("--snapshots", help="Each picture of the sources is a passage of its own.")
+    ] = False,
+    follow: Annotated[bool, typer.Option("--follow", help="With --snapshots: keep waiting for new pictures.")] = False,
     config: Config = None,
     state: State = None,
     gallery: Shared = None,
@@ -67,7 +71,10 @@ def run(
     flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
     if log_json:
         log_as_json()
-    site = read_site(config, flags, [parse_argument(one) for one in sources or ()])
+    switches = {name: True for name, given in (("snapshots", snapshots), ("follow", follow)) if given}
+    if switches and not sources:
+        raise HullprintError("No folder of snapshots is given", "Give one, or set a camera's `snapshots` in --config.")
+    site = read_site(config, flags, [parse_argument(one) | switches for one in sources or ()])
     if site.log_format == "json":
         log_as_json()
     if not site.cameras:

@@ -5,6 +5,7 @@ import socket
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from platformdirs import user_state_path
 from pydantic import (
@@ -70,10 +71,19 @@ class CameraSettings(Strict):
     transport: Literal["tcp", "udp"] = "tcp"
     decoder: str = "software"
     folder_fps: PositiveFloat = 5
+    snapshots: bool = False
+    follow: bool = False
+    time_zone: ZoneInfo | None = None
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}
     pose: Pose | None = None
+
+    @model_validator(mode="after")
+    def _only_snapshots_are_followed(self) -> Self:
+        if self.follow and not self.snapshots:
+            raise ValueError("only a folder of snapshots can be followed: set `snapshots` too, or give --snapshots")
+        return self
 
 
 class DetectSettings(Strict):
@@ -172,7 +182,7 @@ class Site(Strict):
         return self
 
 
-def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, str]]) -> Site:
+def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:
     """The file's settings, overruled by the command line's. A source given for a configured camera replaces its own."""
     settings = _without_blanks(read_yaml(path)) if path else {}
     for place, value in flags.items():

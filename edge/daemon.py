@@ -56,6 +56,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         tell = stack.enter_context(journal(events_file, show))
 
         pipeline = Pipeline(site, models.detector, models.describer, database, tell)
+        feeds.decided = pipeline.decided
         log.info("%s", models)
         log.info("%d vessels known in %s", len(pipeline.gallery), site.state)
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
@@ -146,7 +147,7 @@ class Daemon:
             self._set_status(item.camera, item.status)
             return
         while not self._upkeep.has_room():
-            if self._feeds.live:  # a recording can wait
+            if self._feeds.live and not item.frame.snapshot:  # a recording or a snapshot can wait
                 return self._pipeline.end_tracks(item.frame.camera)
             if self.crew.stop.wait(TICK_S):
                 return

@@ -9,7 +9,7 @@ import numpy as np
 from edge.camera.frame import Frame
 from edge.camera.presence import Change
 from edge.config import CameraSettings, Site
-from edge.detect.boxes import sizes
+from edge.detect.boxes import NO_BOXES, inside, sizes
 from edge.detect.detector import Detector
 from edge.detect.lookout import Lookout
 from edge.errors import HullprintError
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 TIMESTAMP_JITTER_S = 0.005
 STRIDE = 0.2  # of its own size, that a vessel may move between two looks
 WORTH_FINDING = 0.5  # the score from which a lost track that lay still is searched for
+PIECE = 0.75  # a box with this share inside a better one is a part of that hull
 STEADY_HITS = 5  # after which a track's speed is known
 
 
@@ -38,12 +39,16 @@ class Scout:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
         self.camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
         self._lookout, self._scenery = Lookout(detector, site.track.keep_score, site.detect.sweep_s), Scenery()
+        self._detector = detector
+        self._snapshot_score = site.identity.moving_score
         self._shortest_step_s = 1 / site.detect.rate_hz
         self._longest_step_s = max(1 / site.detect.idle_rate_hz, self._shortest_step_s)
         self._claimed_s, self._step_s = -np.inf, self._shortest_step_s
 
     def claims(self, frame: Frame) -> bool:
         """Ships are slow: a few frames a second will do, and fewer the slower they are."""
+        if frame.snapshot:
+            return True
         if due := frame.stream_s >= self._claimed_s + self._step_s - TIMESTAMP_JITTER_S:
             self._claimed_s = frame.stream_s
         return due
@@ -52,6 +57,8 @@ class Scout:
         if isinstance(item, Change):
             self._tracker.clear()
             return item
+        if item.snapshot:
+            return Report(item, self._vessels_in(item), [])
         try:
             glance = item.glance
         except HullprintError as error:  # a damaged picture in a folder
@@ -67,6 +74,16 @@ class Scout:
         seen, ended = self._tracker.update(found, now_s, self._scenery.holds(found.boxes))
         self._step_s = min([self._longest_step_s, *map(self._step_for, self._tracker.tracks)])
         return Report(item, seen, ended)
+
+    def _vessels_in(self, frame: Frame) -> list[Followed]:
+        """A snapshot is taken because something passes, so its vessels count as having moved."""
+        found = unmasked(self._detector(frame.picture, self._snapshot_score), self.camera)
+        vessels: list[Followed] = []
+        for box, score in zip(found.boxes, found.scores.tolist(), strict=True):
+            hulls = np.reshape([vessel.box for vessel in vessels], (-1, 4))
+            if not (inside(box[None], hulls) > PIECE).any():
+                vessels.append(Followed(len(vessels), box, frame.stream_s, score, score, True, NO_BOXES))
+        return vessels
 
     def _step_for(self, track: Track) -> float:
         if not track.under_way:

@@ -14,6 +14,7 @@ from edge.camera.frame import Frame
 from edge.camera.handover import Handover
 from edge.camera.presence import Change, Feed, reconnecting, recorded
 from edge.camera.reader import check_decoder, read_frames
+from edge.camera.snapshots import Decided, SnapshotFolder
 from edge.camera.source import Source
 
 AHEAD = 6  # results that a recording may have waiting
@@ -39,7 +40,11 @@ class Feeds:
             check_decoder(source.camera)
         self.sources, self.live = sources, any(source.live for source in sources)
         self.paced = self.live
-        self.recordings = {source.camera.name: read_frames(source) for source in sources if not source.live}
+        self.decided: Decided = lambda _camera, _file: None  # the daemon puts its state's record here
+        self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
+        self._recordings = {
+            one.camera.name: read_frames(one) for one in sources if not (one.live or one.kind == "snapshots")
+        }
         self.dropped: Counter[str] = Counter()  # frames that were due, and replaced before their turn came
         self._dropped_at = -math.inf
         self._busy_since: dict[str, float] = {}
@@ -52,6 +57,16 @@ class Feeds:
         """The clock that live cameras share. It starts when it is first read."""
         started = self._started
         return time.monotonic() - started
+
+    def feed(self, source: Source, stop: threading.Event) -> Feed:
+        camera = source.camera.name
+        if folder := self._folders.get(camera):
+            # Snapshots keep their own times, so that travel times hold between them and any other camera.
+            zero_s = time.time() - self.clock_s() if self.paced else 0
+            if source.live:
+                return folder.follow(self.decided, zero_s, stop)
+            return recorded(camera, folder.frames(self.decided, zero_s))
+        return reconnecting(source, self.clock_s, stop) if source.live else recorded(camera, self._recordings[camera])
 
     def work(self, worker: Worker[Result], item: Frame | Change) -> Result:
         self._busy_since[item.camera] = time.monotonic()
@@ -93,11 +108,12 @@ class _Reading(Generic[Result]):
         """By their own timestamps, as fast as they are taken: the same order on every run."""
 
         def work(camera: str, results: Handover[tuple[float, Result]]) -> None:
-            for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
+            for item in self._claimed(sources[camera]):
                 results.put((item.clock_s, self._feeds.work(self._workers[camera], item)))
             results.close()
 
-        lanes = {camera: Handover[tuple[float, Result]](AHEAD) for camera in self._feeds.recordings}
+        sources = {source.camera.name: source for source in self._feeds.sources}
+        lanes = {camera: Handover[tuple[float, Result]](AHEAD) for camera in sources}
         self._wakers += [lane.close for lane in lanes.values()]
         self._working += [self._start(work, camera, lane) for camera, lane in lanes.items()]
         for _, result in heapq.merge(*lanes.values(), key=lambda timed: timed[0]):
@@ -137,17 +153,18 @@ class _Reading(Generic[Result]):
             thread.join()
 
     def _receive(self, camera: str, source: Source, latest: Handover[Frame | Change]) -> None:
-        if not source.live:  # a recording beside live cameras keeps their pace
-            for item in self._claimed(recorded(camera, self._feeds.recordings[camera])):
+        for item in self._claimed(source):
+            if source.camera.snapshots:  # each is a passage, so none may be dropped
+                latest.put(item)
+            elif not source.live:  # a recording beside live cameras keeps their pace
                 self._over.wait(item.clock_s - self._clock_s())
                 latest.put(item)
-            return latest.close()
-        for item in self._claimed(reconnecting(source, self._clock_s, self._over)):
-            if latest.put_over(item, _frame_after_frame):
+            elif latest.put_over(item, _frame_after_frame):
                 self._feeds.note_drop(camera)
+        latest.close()
 
-    def _claimed(self, feed: Feed) -> Feed:
-        for item in feed:
+    def _claimed(self, source: Source) -> Feed:
+        for item in self._feeds.feed(source, self._over):
             if self._over.is_set():
                 return
             if isinstance(item, Change) or self._workers[item.camera].claims(item):

@@ -1,7 +1,11 @@
 """A frame. Most are never looked at, and many only glanced at, so pixels are converted when they are asked for."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePath
 
 import av
 import cv2
@@ -14,12 +18,23 @@ GLANCE = (640, 360)
 STARTS_WITH_GREY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """Marks a frame that is a passage of its own, and tells it from a later picture under the same name."""
+
+    version: str  # the file's size and date
+    digest: str  # of its pixels
+
+
 @dataclass(eq=False)
 class Frame:
     camera: str
     stream_s: float  # only ever goes forward
     clock_s: float  # on a clock that all the cameras of a run share
     _pixels: av.VideoFrame | Picture | Callable[[], Picture]
+    file: str | None = None
+    seen_at: datetime | None = None  # None for a recording, which does not say when it was made
+    snapshot: Snapshot | None = None
     _glance: Picture | None = field(default=None, init=False)
 
     @property
@@ -47,6 +62,15 @@ class Frame:
             else:
                 self._glance = np.asarray(cv2.cvtColor(shrunk(self.picture, *GLANCE), cv2.COLOR_RGB2GRAY))
         return self._glance
+
+
+def pixel_digest(picture: Picture) -> str:
+    return hashlib.blake2b(picture.tobytes(), digest_size=16).hexdigest()
+
+
+def file_name(path: PurePath) -> str:
+    """As events give it. A camera may name its files in an encoding that JSON cannot carry."""
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
 
 
 def _upright(pixels: np.ndarray, decoded: av.VideoFrame) -> Picture:

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from edge.camera.frame import Frame
@@ -52,6 +53,7 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
                 if source.needs_pacing:  # or all but the last frame of each would be dropped
                     stop.wait(last_s - clock_s())
                 frame.clock_s = clock_s()
+                frame.seen_at = datetime.now(UTC)
                 yield frame
         except HullprintError as error:
             problem = str(error)

@@ -11,7 +11,7 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 
 from edge.camera.damage import frames_and_soundness
-from edge.camera.frame import Frame
+from edge.camera.frame import Frame, file_name
 from edge.camera.source import DEVICE_FORMAT, Source
 from edge.config import CameraSettings
 from edge.errors import HullprintError
@@ -56,7 +56,7 @@ def read_frames(source: Source) -> Iterator[Frame]:
             raise HullprintError(f"{source.shown} holds no pictures", VIDEO_REMEDY)
         times = (number / source.camera.folder_fps for number in range(len(paths)))
         return (
-            Frame(source.camera.name, at, at, partial(read_picture, path))
+            Frame(source.camera.name, at, at, partial(read_picture, path), file_name(Path(path.name)))
             for at, path in zip(times, paths, strict=True)
         )
     return _decode(source, _open(source))
@@ -111,6 +111,7 @@ def check_decoder(camera: CameraSettings) -> None:
 
 def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
     timeline, count, sound_s = Timeline(LONGEST_LIVE_STEP_S if source.live else np.inf), 0, 0.0
+    file = None if source.live or "://" in source.shown else file_name(Path(Path(source.address).name))
     with container:
         try:
             for frame, sound in (_looped if source.kind == "loop" else frames_and_soundness)(container):
@@ -121,7 +122,7 @@ def _decode(source: Source, container: InputContainer) -> Iterator[Frame]:
                 at = timeline.advance(frame.time if frame.pts is not None else None)
                 if sound:
                     count, sound_s = count + 1, at
-                    yield Frame(source.camera.name, at, at, frame)
+                    yield Frame(source.camera.name, at, at, frame, file)
                 elif source.live and at - sound_s > LONGEST_DAMAGE_S:
                     raise HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
         except av.FFmpegError as error:

@@ -44,13 +44,13 @@ def split_url(url: str, schemes: tuple[str, ...], whose: str) -> SplitResult:
 @dataclass(frozen=True)
 class Source:
     camera: CameraSettings
-    kind: Literal["recording", "folder", "stream", "device", "loop"]
+    kind: Literal["recording", "folder", "stream", "device", "loop", "snapshots"]
     address: str = field(repr=False)
     shown: str
 
     @property
     def live(self) -> bool:
-        return self.kind in ("stream", "device", "loop")
+        return self.kind in ("stream", "device", "loop") or self.camera.follow
 
     @property
     def needs_pacing(self) -> bool:
@@ -69,6 +69,12 @@ class Source:
         if not path.exists():
             shown = given.rpartition("@")[2]  # it may be a URL, password and all, that lacks its scheme
             raise HullprintError(f"{shown} does not exist", "Give a video file, a folder of frames, a device or a URL.")
+        if camera.snapshots:
+            if not path.is_dir():
+                raise HullprintError(
+                    f"{given} is not a folder of snapshots", "Give the folder that holds the pictures."
+                )
+            return cls(camera, "snapshots", str(path.absolute()), given)
         # Absolute, so that FFmpeg cannot take the start of a name such as `12:30.mp4` for a protocol.
         return cls(
             camera, "folder" if path.is_dir() else "loop" if looped else "recording", str(path.absolute()), given

@@ -226,5 +226,16 @@ _SECOND += (
     + _tallied("picture_bytes", "evidence_crops", "length({0}.jpeg)")
 )
 
+_SNAPSHOTS = """
+    CREATE TABLE snapshots ( -- those that have been decided
+        number INTEGER PRIMARY KEY,
+        camera TEXT NOT NULL,
+        file TEXT NOT NULL,
+        version TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        UNIQUE (camera, file)
+    );
+"""
+
 # Script n takes the schema from version n to n + 1.
-MIGRATIONS = (_FIRST, _SECOND)
+MIGRATIONS = (_FIRST, _SECOND, _SNAPSHOTS)

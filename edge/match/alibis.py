@@ -1,6 +1,7 @@
 """Tells two ids of one vessel from two vessels that look alike."""
 
 from itertools import permutations
+from math import inf
 
 from edge.config import IdentitySettings
 from edge.gallery.gallery import Gallery
@@ -19,10 +20,15 @@ class Alibis:
 
     def elsewhere(self, visit: Visit) -> set[str]:
         """The vessels that this visit cannot be."""
-        excluded = self._sightings.vessels_since(visit.camera, visit.first_s + TOGETHER_S, visit.track_id)
+        if visit.snapshot:
+            excluded = self._sightings.vessels_in_snapshot(visit.track_id)
+        else:
+            excluded = self._sightings.vessels_between(visit.camera, visit.first_s + TOGETHER_S, inf, visit.track_id)
         for here, there, seconds in self._journeys:
             if here == visit.camera:
-                excluded |= self._sightings.vessels_since(there, visit.first_s - seconds, visit.track_id)
+                # A snapshot may arrive late, after pictures that were taken long after it.
+                until_s = visit.last_s + seconds if visit.snapshot else inf
+                excluded |= self._sightings.vessels_between(there, visit.first_s - seconds, until_s, visit.track_id)
         return excluded
 
     def are_two(self, first: str, second: str) -> bool:

@@ -26,6 +26,9 @@ class Visit:
     first_s: float  # this and `last_s` are on the clock that the cameras share
     last_s: float
     track_id: str = field(default_factory=lambda: str(uuid4()))
+    seen_at: str | None = None  # the time of `last_s`, in UTC
+    file: str | None = None
+    snapshot: bool = False
     vessel_id: str | None = None
     verdict: Verdict | None = None
     settled: bool = False  # no further look could change the verdict
@@ -80,6 +83,8 @@ class Visit:
             vessel_id=self.vessel_id,
             box=rounded(self.track.box),
             stream_s=round(self.track.seen_s, 3),
+            seen_at=self.seen_at,
+            file=self.file,
             zones=self.route.zones,
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
             ais=self.ais,

@@ -39,6 +39,8 @@ class TrackData(BaseModel):
     vessel_id: str | None
     box: tuple[float, float, float, float]
     stream_s: float
+    seen_at: str | None = None  # absent from what an earlier release stored
+    file: str | None = None
     zones: list[str]
     crossings: list[Crossing]
     ais: Transmission | None = None

@@ -131,6 +131,14 @@ class WindowBuffer:
             self._gained_s = self._now_s
 
 
+class SnapshotWindow(WindowBuffer):
+    """One picture is all that will be seen, even if the frame or another vessel hides some of the hull."""
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.crops)
+
+
 def _extent(crops: list[Crop]) -> float:
     return max(one.placement.end for one in crops) - min(one.placement.start for one in crops) if crops else 0
 

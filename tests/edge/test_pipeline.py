@@ -1,6 +1,9 @@
+from datetime import UTC, datetime, timedelta
+
 import numpy as np
 import pytest
 
+from edge.publish.events import timestamp
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LIME = (214, 255, 0)  # unlike RED
@@ -28,6 +31,18 @@ def test_the_gallery_survives_a_restart_and_open_tracks_are_ended(database):
     assert (ended["track_id"], ended["vessel_id"]) == (enrolled["track_id"], enrolled["vessel_id"])
     after.sail(RED)
     assert [one["vessel_id"] for one in after.of_kind("identity.matched")] == [enrolled["vessel_id"]]
+
+
+def test_after_a_kill_a_moored_vessel_was_last_seen_when_it_was_last_in_view(database, monkeypatch):
+    before = Harbour(database)
+    start = datetime(2026, 3, 4, tzinfo=UTC)
+    monkeypatch.setattr("edge.pipeline.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
+    while before.now_s < 90:
+        before.show((RED, BERTH))
+    (ended,) = Harbour(database).of_kind("track.ended")
+    (last_at,) = database.execute("SELECT last_at FROM sightings").fetchone()
+    assert "2026-03-04T00:01:25" <= last_at == ended["seen_at"] < "2026-03-04T00:01:31"
+    assert ended["stream_s"] >= 85
 
 
 def test_a_decision_that_cannot_be_announced_is_not_stored(database):
