@@ -9,21 +9,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from edge.errors import HullprintError
+from edge.gallery.connection import LOG_KEPT as LOG_KEPT
+from edge.gallery.connection import Connection
 from edge.gallery.schema import MIGRATIONS
 
 FILE_NAME = "hullprint.sqlite"
+RESTORED_NAME = "restored.sqlite"  # a checked copy of a backup, until it takes the gallery's place
 RESTORE = "Restore it with `hullprint gallery restore BACKUP`, or move it away to start afresh."
 CHECKED_AT_START = 512 << 20  # bytes; checking a larger file would leave the cameras unwatched for too long
-LOG_KEPT = 16 << 20
 
 
 def connect(state: Path) -> sqlite3.Connection:
     """A connection for one thread at a time."""
-    connection = sqlite3.connect(state / FILE_NAME, timeout=60, isolation_level="IMMEDIATE", check_same_thread=False)
-    connection.row_factory = sqlite3.Row
-    for setting in ("foreign_keys = ON", "synchronous = FULL", f"journal_size_limit = {LOG_KEPT}"):
-        connection.execute(f"PRAGMA {setting}")
-    return connection
+    return Connection(state / FILE_NAME)
 
 
 @contextmanager
@@ -40,6 +38,7 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 @contextmanager
 def open_state(state: Path) -> Iterator[sqlite3.Connection]:
     """Claim a state folder for one daemon, and bring its schema up to date."""
+    _refuse_interrupted_restore(state)
     with claimed(state), explained(state / FILE_NAME), closing(connect(state)) as connection:
         if (state / FILE_NAME).stat().st_size <= CHECKED_AT_START:
             check(connection, state / FILE_NAME)
@@ -50,6 +49,7 @@ def open_state(state: Path) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def visit_state(state: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     """Open a state folder, whether or not a daemon is using it."""
+    _refuse_interrupted_restore(state)
     if create:
         state.mkdir(parents=True, exist_ok=True)
     elif not (state / FILE_NAME).is_file():
@@ -59,6 +59,14 @@ def visit_state(state: Path, create: bool = False) -> Iterator[sqlite3.Connectio
             with claimed(state):  # an earlier release must not have it changed under its feet
                 migrate(connection, state)
         yield connection
+
+
+def _refuse_interrupted_restore(state: Path) -> None:
+    if (state / RESTORED_NAME).exists() and not (state / FILE_NAME).exists():
+        raise HullprintError(
+            f"A restore into {state} was interrupted, and it holds no gallery",
+            f"Finish it with `hullprint gallery restore {state / RESTORED_NAME}`.",
+        )
 
 
 @contextmanager
