@@ -12,7 +12,17 @@ from edge.track.areas import Direction
 TYPE_PREFIX = "hullprint."
 
 Action = Literal[
-    "named", "noted", "untied", "merged", "split", "forgotten", "enrolled", "confirmed", "rejected", "undone"
+    "named",
+    "noted",
+    "untied",
+    "merged",
+    "split",
+    "forgotten",
+    "enrolled",
+    "confirmed",
+    "rejected",
+    "undone",
+    "conflict",
 ]
 
 
@@ -88,6 +98,7 @@ class CorrectionData(BaseModel):
     other_vessel_id: str | None = None
     track_ids: list[str] = []
     name: str | None = None
+    reason: str | None = None
 
 
 Data = TrackData | MergeData | CorrectionData
@@ -120,7 +131,9 @@ CHANNELS = {
         },
     ),
     "track": Channel("{camera}/track", TrackData, {"started": "A vessel came into view.", "ended": "It left it."}),
-    "vessel": Channel("vessels", MergeData, {"merged": "Two ids turned out to be one vessel."}),
+    "vessel": Channel(
+        "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
+    ),
     "correction": Channel("corrections", CorrectionData, {"made": "An operator changed the gallery."}),
     "alert": Channel(
         "alerts",

@@ -40,5 +40,7 @@ def _detail(kind: str, data: dict[str, Any]) -> str:
     if kind.startswith("alert."):
         return str(data["reason"])
     if kind == "correction.made":
-        return f"{data['action']} {data['name'] or ''}"
+        return f"{data['action']} {data['name'] or data.get('reason') or ''}"
+    if kind == "vessel.unmerged":
+        return f"{data['from_vessel_id'][:8]} is a vessel again"
     return f"was {data['from_vessel_id'][:8]}" if kind == "vessel.merged" else ""
