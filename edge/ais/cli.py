@@ -16,7 +16,7 @@ _ROW = "{time:24}  {mmsi:>9}  {type:>4}  {latitude:>10}  {longitude:>11}  {speed
 
 
 def ais(
-    source: Annotated[str, typer.Argument(help="tcp://HOST:PORT, udp://HOST:PORT, or a file of NMEA or CSV.")],
+    source: Annotated[str, typer.Argument(help="tcp://HOST:PORT, udp://HOST:PORT, or a file of NMEA, JSON or CSV.")],
     as_json: AsJson = False,
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How a CSV file writes a date such as 01/02/2026.")

@@ -9,6 +9,8 @@ from edge.publish.events import timestamp
 
 OF_VESSELS = (1, 2, 3, 5, 18, 19, 24)  # the other types are from shore stations, buoys, aircraft and satellites
 NOT_VESSELS = re.compile(r"00[2-7]|111[2-7]|99")  # how the MMSIs of shore stations, aircraft and buoys start
+BEACONS = ("970", "972", "974", "979")  # search and rescue, man overboard, EPIRB, markers; they report as ships do
+UNITS_PER_DEGREE = 600_000  # of a latitude or longitude in a radio message
 FIRST_TIME_S, LAST_TIME_S = 9e8, 1e10
 
 _KINDS = {30: "fishing", 31: "towing", 32: "towing", 33: "dredging", 34: "diving", 35: "military", 36: "sailing"}
@@ -32,7 +34,10 @@ class Message:
 
     @property
     def is_of_vessel(self) -> bool:
-        return bool(self.mmsi) and (self.type in OF_VESSELS if self.type else not NOT_VESSELS.match(f"{self.mmsi:09}"))
+        digits = f"{self.mmsi:09}"
+        if not self.mmsi or digits.startswith(BEACONS):
+            return False
+        return self.type in OF_VESSELS if self.type else not NOT_VESSELS.match(digits)
 
     def as_record(self) -> dict[str, Any]:
         record = asdict(self)

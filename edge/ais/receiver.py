@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
 
-from edge.ais.message import Message
+from edge.ais.message import FIRST_TIME_S, Message
 from edge.ais.nmea import Decoder
 from edge.ais.sources import Line, recorded
 from edge.camera.feeds import Feeds
@@ -74,10 +74,12 @@ class Receiver:
                 )
         if not times:
             raise HullprintError(
-                f"{path} does not say when its messages came", "Record them with tag blocks, or as CSV."
+                f"{path} does not say when its messages came", "Record them with their times: see docs/ais.md."
             )
         start = site.ais.start
         start_s = start.replace(tzinfo=start.tzinfo or UTC).timestamp() if start else min(times.values())
+        if start and start_s < FIRST_TIME_S:  # 20260601 is read as seconds since 1970
+            raise HullprintError(f"ais.start is in {start.year}", "Write it as 2026-06-01T12:00:00Z.")
         if start_s > max(times.values()):
             raise HullprintError(f"{path} ends before ais.start", "Give the start with its time zone.")
         self._waiting.extend(

@@ -5,11 +5,11 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from edge.ais.message import Message
 from edge.ais.nmea import LONGEST_LINE, Decoder
+from edge.ais.recordings import is_table, log_chunks, table_content
 from edge.ais.table import read_table
 from edge.camera.source import split_url
 from edge.errors import HullprintError
@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 POLL_S, CONNECT_S = 0.5, 10
 RECONNECT_AFTER_S = 300  # of silence, since a line that is cut says nothing
 FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
-TABLES = (".csv", ".tsv")
+GPSD_GREETING = b'{"class":"VERSION"'
+GPSD_REQUEST = b'?WATCH={"enable":true,"json":true,"scaled":true,"split24":true}\n'
 
 
 def messages_from(source: str, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
@@ -41,16 +42,22 @@ def recorded(path: Path, decoder: Decoder, day_first: bool | None) -> Iterator[M
         raise HullprintError(f"{path} does not exist", "Give tcp://HOST:PORT, udp://HOST:PORT, or a file.")
     found = False
     for file in in_name_order(path.glob("[!.]*.*")) if path.is_dir() else [path]:
-        for message in read_table(file, day_first) if file.suffix.lower() in TABLES else _read_nmea(file, decoder):
-            found = True
+        count = 0
+        for message in _read_file(file, decoder, day_first):
+            count += 1
             yield message
+        found = found or count > 0
+        if not count and file != path and not is_table(file):
+            log.warning("%s holds no AIS message, and is skipped", file)
     if not found:
-        raise HullprintError(f"{path} holds no AIS message", "Give NMEA sentences, or a table whose name ends in .csv.")
+        remedy = "Give lines of NMEA or of JSON, or a table whose name ends in .csv. Unpack a .zip file first."
+        raise HullprintError(f"{path} holds no AIS message", remedy)
 
 
-def _read_nmea(path: Path, decoder: Decoder) -> Iterator[Message]:
-    with path.open("rb") as stored:
-        yield from filter(None, map(decoder.decode, _lines(iter(partial(stored.read1, 1 << 16), b""))))
+def _read_file(path: Path, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
+    if is_table(path):
+        return read_table(table_content(path), str(path), day_first)
+    return filter(None, map(decoder.decode, _lines(log_chunks(path))))
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -94,7 +101,10 @@ class Line:
             yield from _lines(packet + b"\n" for packet in _received(self._datagrams, stop))
         else:
             with socket.create_connection(self._place, CONNECT_S) as stream:
-                yield from _lines(_received(stream, stop))
+                for number, line in enumerate(_lines(_received(stream, stop))):
+                    if number == 0 and line.startswith(GPSD_GREETING):  # it sends nothing more until it is asked
+                        stream.sendall(GPSD_REQUEST)
+                    yield line
 
     def again_and_again(self, stop: threading.Event) -> Iterator[bytes]:
         pause_s, told = FIRST_RETRY_S, None

@@ -1,64 +1,145 @@
 """Recorded AIS as CSV: a row for each report."""
 
+import logging
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 
 from dateutil import parser
 
-from edge.ais.message import Message, motion, seconds, ship_name, ship_type
+from edge.ais.message import UNITS_PER_DEGREE, Message, motion, seconds, ship_name, ship_type
 from edge.alerts.watchlist import read_mmsi
 from edge.errors import HullprintError
 from edge.sheets import Row, Sheet
 
-LARGEST_FILE = 256 << 20
+log = logging.getLogger(__name__)
+
 COLUMNS = {
     "mmsi": ("mmsi",),
-    "time": ("timestamp", "basedatetime", "datetime", "datetimeutc", "timestamputc", "timeutc", "time", "utc", "date"),
+    "time": (
+        "timestamp",
+        "basedatetime",
+        "datetime",
+        "datetimeutc",
+        "timestamputc",
+        "timeutc",
+        "tstamp",
+        "time",
+        "utc",
+        "date",
+    ),
     "date": ("date",),
     "latitude": ("latitude", "lat"),
     "longitude": ("longitude", "lon", "long", "lng"),
-    "speed": ("sog", "speed", "speedkn", "speedoverground"),
-    "course": ("cog", "course", "courseoverground"),
+    "speed": (
+        "sog",
+        "speed",
+        "speedkn",
+        "speedoverground",
+        "speedknots",
+        "sogknots",
+        "sogkn",
+        "speedknotsx10",
+        "speedx10",
+        "sogx10",
+    ),
+    "course": ("cog", "course", "courseoverground", "coursex10", "cogx10"),
     "name": ("name", "shipname", "vesselname"),
     "ship_type": ("shiptype", "vesseltype"),
     "length": ("length", "lengthm"),
+    "type": ("type",),
+    "to_bow": ("a",),
+    "to_stern": ("b",),
 }
 _OTHER_UNITS = {
     "speed": r"km|kph|mph|m/s",
+    "course": r"\brad",
     "length": r"\b(ft|feet)\b",
     "time": r"[(\[].*([+-] ?0?[1-9]|local|\b(?!GMT)\w{1,3}[ESD]T\b)",
 }
+_MULTIPLIED = re.compile(r"(?:[x×*] ?|\b1/)(10+)(?!\d)|\b0[.,](0*1)(?!\d)|tenth", re.IGNORECASE)
+# NOAA has stored these as signed numbers of 10 and 12 bits, so that the upper half of each range is negative.
+NOAA_SPEED_RANGE = 102.4
+NOAA_COURSE_RANGE = 409.6
 _EITHER_WAY = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
 
-def read_table(path: Path, day_first: bool | None) -> Iterator[Message]:
+def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[Message]:
     """A time without a zone is in UTC."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise HullprintError(f"{path} is larger than {LARGEST_FILE >> 20} MiB", "Cut it to the place and the hours.")
-    sheet = Sheet(path.read_bytes(), str(path), COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
+    sheet = Sheet(content, origin, COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
     for column, unit in _OTHER_UNITS.items():
         if re.search(unit, heading := sheet.heading(column), re.IGNORECASE):
-            raise HullprintError(
-                f"{path} has a column {heading!r}", "Give knots, metres, and times in UTC or with offsets."
-            )
+            remedy = "Give knots, metres, degrees, and times in UTC or with offsets."
+            raise HullprintError(f"{origin} has a column {heading!r}", remedy)
     day_first = _day_comes_first(sheet) if day_first is None else day_first
+    units = _Units(sheet)
+    any_placed = False
+    first_misplaced = None
+    warned = False
     for row in sheet:
-        try:
-            digits = row["mmsi"].removesuffix(".0")
-            mmsi = int(digits) if digits.isdecimal() and len(digits) <= 10 else read_mmsi(row["mmsi"])
-        except HullprintError as error:
-            raise row.fault(*error.args) from None
-        yield Message(
-            mmsi,
+        latitude, longitude, speed_kn, course = units.motion(row)
+        # In other tables, `type` may be that of the message, and `a` and `b` anything.
+        aishub_type = row["type"] if units.is_aishub else ""
+        aishub_length_m = (row.number("to_bow") or 0) + (row.number("to_stern") or 0) if units.is_aishub else 0
+        message = Message(
+            _mmsi(row),
             None,
             _time_s(row, day_first),
-            **motion(*map(row.number, ("latitude", "longitude", "speed", "course"))),
+            **motion(latitude, longitude, speed_kn, course),
             name=ship_name(row["name"]),
-            ship_type=_ship_type(row["ship_type"]),
-            length_m=row.number("length") or None,
+            ship_type=_ship_type(row["ship_type"] or aishub_type),
+            length_m=row.number("length") or aishub_length_m or None,
         )
+        any_placed = any_placed or message.latitude is not None
+        if abs(latitude or 0) > 91 or abs(longitude or 0) > 181:  # those two stand for "not available"
+            first_misplaced = first_misplaced or row
+        if course and course < -1 and not warned:  # -1 often stands for "not available"
+            log.warning("%s, line %d: negative courses are left out. Write them from 0 to 360.", origin, row.line)
+            warned = True
+        yield message
+    if first_misplaced and not any_placed:
+        remedy = "Give decimal degrees, and check which column is the latitude."
+        raise first_misplaced.fault("neither this position nor any other is on the earth", remedy)
+
+
+class _Units:
+    """How a table writes its numbers. Its headings say so, or name the service that it is from."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        time_heading = re.sub(r"[\W_]", "", sheet.heading("time").casefold())
+        self.is_aishub = time_heading == "tstamp"
+        self._is_noaa = time_heading == "basedatetime"
+        self._divisors = 1, 1, _divisor(sheet.heading("speed")), _divisor(sheet.heading("course"))
+
+    def motion(self, row: Row) -> tuple[float | None, ...]:
+        """The latitude, longitude, speed in knots and course."""
+        divisors = self._divisors
+        if self.is_aishub and all(row[column].lstrip("-").isdecimal() for column in ("time", "latitude", "longitude")):
+            divisors = UNITS_PER_DEGREE, UNITS_PER_DEGREE, 10, 10  # its default format, the units of the radio message
+        numbers = map(row.number, ("latitude", "longitude", "speed", "course"))
+        latitude, longitude, speed_kn, course = (
+            number and number / divisor for number, divisor in zip(numbers, divisors, strict=True)
+        )
+        if self._is_noaa and speed_kn and speed_kn < 0:
+            speed_kn = round(speed_kn + NOAA_SPEED_RANGE, 1)
+        if self._is_noaa and course and course < 0:
+            course = round(course + NOAA_COURSE_RANGE, 1)
+        return latitude, longitude, speed_kn, course
+
+
+def _divisor(heading: str) -> int:
+    """10 for `SPEED (KNOTSx10)`, `sog [0.1 kn]` or `cog (1/10 deg)`."""
+    if not (found := _MULTIPLIED.search(heading)):
+        return 1
+    return int(found[1] or 10 ** len(found[2] or "1"))
+
+
+def _mmsi(row: Row) -> int:
+    digits = row["mmsi"].removesuffix(".0")
+    try:
+        return int(digits) if digits.isdecimal() and len(digits) <= 10 else read_mmsi(row["mmsi"])
+    except HullprintError as error:
+        raise row.fault(*error.args) from None
 
 
 def _ship_type(written: str) -> str | None:
@@ -107,4 +188,4 @@ def _time_s(row: Row, day_first: bool | None) -> float:
 
 
 def _iso(written: str) -> datetime:
-    return datetime.fromisoformat(written.upper().removesuffix(" UTC"))
+    return datetime.fromisoformat(written.upper().removesuffix(" UTC").removesuffix(" GMT"))
