@@ -9,14 +9,20 @@ import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from edge.errors import HullprintError
 
 Picture = NDArray[np.uint8]
 Floats = NDArray[np.floating]
 
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
-UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"}
+)
+UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
+FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, BMP or TIFF"
+
+register_heif_opener()
 
 
 def is_picture(path: Path) -> bool:
@@ -42,8 +48,8 @@ def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float
     except FileNotFoundError:
         raise HullprintError(f"{path} does not exist", "Check the path.") from None
     except UnidentifiedImageError:
-        raise HullprintError(f"{path} is not a picture", "Give a JPEG, PNG, WebP, BMP or TIFF file.") from None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise HullprintError(f"{path} is not a picture", f"Give a {FORMAT_NAMES} file.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         raise HullprintError(f"{path} cannot be read: {error}", "Replace it with a sound copy.") from None
 
 

@@ -29,6 +29,7 @@ class Row:
     origin: str
     line: int
     cells: dict[str, str]
+    first_cell: str = ""  # that is not empty, in any column
 
     def __getitem__(self, column: str) -> str:
         return "" if (cell := self.cells.get(column, "")).casefold() in BLANKS else cell
@@ -72,9 +73,15 @@ class Sheet:
             raise HullprintError(f"{origin} has no header that is known", f"Head its columns: {needed}.")
         _, above, self._separator, self._found, self._headings = max(headers, key=lambda one: one[:2])
         self._first = 1 - above
+        self._filled: set[int] = set()
 
     def heading(self, column: str) -> str:
         return self._headings[self._found[column]] if column in self._found else ""
+
+    def ignored_columns(self) -> list[str]:
+        """Those that are not known, and hold something in the rows that have been read."""
+        places = sorted(self._filled - set(self._found.values()))
+        return [self._headings[place] or f"column {place + 1}" for place in places]
 
     def __iter__(self) -> Iterator[Row]:
         reader, line = _records(self._text, self._separator), 0
@@ -82,13 +89,15 @@ class Sheet:
             for number, cells in enumerate(reader):
                 cells = [cell.strip() for cell in cells]
                 named = {name: cells[place] for name, place in self._found.items() if place < len(cells)}
-                row, line = Row(self._origin, line + 1, named), reader.line_num
+                row = Row(self._origin, line + 1, named, next(filter(None, cells), ""))
+                line = reader.line_num
                 if number < self._first or cells in (self._headings, [END]) or not any(cells):
                     continue
                 if cells[-1].endswith(END):
                     raise row.fault("a quote is never closed", "Close it, or take it away.")
                 if any(cells[len(self._headings) :]):
                     raise row.fault("it has more cells than the header", f"Put quotes around any {self._separator!r}.")
+                self._filled.update(place for place, cell in enumerate(cells) if cell)
                 yield row
         except csv.Error as error:
             raise HullprintError(

@@ -1,27 +1,21 @@
 """Who and where to raise an alert for. A vessel may be listed by a name or an MMSI before it has ever been seen."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from edge.alerts.watchlist_file import ImportReport, vessel_rows
 from edge.errors import HullprintError, NotFoundError
 from edge.gallery.corrections import LONGEST_NOTES
 from edge.gallery.gallery import Gallery, Vessel
-from edge.gallery.names import clean_name, folded
+from edge.gallery.mmsi import is_long_number, read_mmsi
+from edge.gallery.names import clean_name, folded, spellings
+from edge.gallery.watches import entries_matching
 from edge.publish.events import Transmission
-from edge.sheets import Sheet
 
 Kind = Literal["vessel", "name", "mmsi", "zone"]
 
-MOST_ENTRIES = 100_000
-COLUMNS = {
-    "vessel": ("vessel id",),
-    "mmsi": ("mmsi", "mmsinumber", "mmsino"),
-    "name": ("name", "vesselname", "shipname", "boatname", "vessel", "ship", "boat"),
-    "note": ("note", "notes", "reason", "comment", "comments", "remark", "remarks"),
-}
 _ADD = """INSERT INTO watchlist VALUES (NULL, ?, ?, ?, ?)
-          ON CONFLICT DO UPDATE SET note = iif(excluded.note = '', note, excluded.note)"""
+          ON CONFLICT DO UPDATE SET note = iif(excluded.note = '', note, excluded.note) RETURNING number"""
 
 
 @dataclass(frozen=True)
@@ -53,25 +47,23 @@ class Watchlist:
     def add(self, kind: Kind, value: str, note: str = "") -> int:
         """A zone is written `CAMERA/ZONE`. Returns the entry's number."""
         with self._gallery.transaction():
-            ((number,),) = self._sql.execute(f"{_ADD} RETURNING number", self._checked(kind, value, note)).fetchall()
-        return int(number)
+            return self._store(*self._checked(kind, value, note))
 
     def remove(self, number: int) -> None:
         with self._gallery.transaction():
             self._sql.execute("DELETE FROM watchlist WHERE number = ?", (number,))
 
-    def read(self, content: bytes, origin: str) -> int:
-        """Add every row of a CSV file, or none. Returns their number.
+    def read(self, content: bytes, origin: str) -> ImportReport:
+        """Add every row of a CSV file, or none.
 
         An id says exactly which vessel is meant. Without one, both the MMSI and the name are watched for.
         """
-        sheet, count, entries = Sheet(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}]), 0, []
-        for count, row in enumerate(sheet, 1):
+        rows, report = vessel_rows(content, origin)
+        entries = []
+        for row in rows:
             kinds: list[Kind] = (
                 ["vessel"] if row["vessel"] else [one for one in ("mmsi", "name") if row[one].strip("0")]
             )
-            if count > MOST_ENTRIES:
-                raise HullprintError(f"{origin} has over {MOST_ENTRIES:,} rows", "Give a shorter list.")
             if not kinds:
                 raise row.fault("it has no name, MMSI or id", "Fill one in, or delete the row.")
             try:
@@ -79,20 +71,27 @@ class Watchlist:
             except HullprintError as error:
                 raise row.fault(*error.args) from None
         with self._gallery.transaction():  # only now, since the cameras wait meanwhile
-            self._sql.executemany(_ADD, entries)
-        return count
+            for entry in entries:
+                self._store(*entry)
+        return report
 
     def entry_for(self, vessel: Vessel | None, heard: Transmission | None) -> Entry | None:
-        keys = vessel.watch_keys() if vessel else []
-        keys += [("mmsi", f"{heard.mmsi:09}"), ("name", folded(heard.name or ""))] if heard else []
-        return next(filter(None, (self._find(*key) for key in keys)), None)
+        row = next(self._gallery.watch_entries(vessel), None) if vessel else None
+        if heard and not row:
+            row = next(entries_matching(self._sql, None, heard.mmsi, [heard.name]), None)
+        return self._entry(row) if row else None
 
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:
-        return self._find("zone", f"{camera}/{zone}")
-
-    def _find(self, kind: str, key: str) -> Entry | None:
-        row = self._sql.execute("SELECT * FROM watchlist WHERE kind = ? AND key = ?", (kind, key)).fetchone()
+        query = "SELECT * FROM watchlist WHERE kind = 'zone' AND key = ?"
+        row = self._sql.execute(query, (f"{camera}/{zone}",)).fetchone()
         return self._entry(row) if row else None
+
+    def _store(self, kind: str, key: str, label: str, note: str) -> int:
+        ((number,),) = self._sql.execute(_ADD, (kind, key, label, note)).fetchall()
+        if kind == "name":
+            query = "INSERT OR IGNORE INTO watched_spellings VALUES (?, ?)"
+            self._sql.executemany(query, ((one, number) for one in spellings(label)))
+        return int(number)
 
     def _entry(self, row: Any) -> Entry:
         entry = Entry(*row)
@@ -102,6 +101,8 @@ class Watchlist:
     def _checked(self, kind: Kind, value: str, note: str) -> tuple[str, ...]:
         if len(note) > LONGEST_NOTES:
             raise HullprintError("The note is too long", f"Give up to {LONGEST_NOTES:,} characters.")
+        if kind == "name" and is_long_number(value):
+            kind = "mmsi"
         return kind, *self._key_and_label(kind, value), note.strip()
 
     def _key_and_label(self, kind: Kind, value: str) -> tuple[str, str]:
@@ -116,11 +117,3 @@ class Watchlist:
         if not folded(name := clean_name(value)):
             raise HullprintError(f"{value!r} is not a name", "Give one with a letter or a digit.")
         return folded(name), name
-
-
-def read_mmsi(text: str) -> int:
-    """Spreadsheets group its digits, and add decimals. With fewer than nine it is a slip, or an IMO number."""
-    digits = re.sub(r"[\s.,'’]", "", re.sub(r"[.,]00?$", "", text.strip()))
-    if not (re.fullmatch(r"[0-9]{9}", digits) and int(digits)):
-        raise HullprintError(f"{text!r} is not an MMSI", "Write its nine digits, in a column formatted as text.")
-    return int(digits)

@@ -230,16 +230,21 @@ def enrol(
     models: BundleFolder = None,
 ) -> None:
     """Enrol vessels from photographs. Prints each one's id and name."""
-    from edge.gallery import enrolment
+    from edge.gallery.albums import find_albums
+    from edge.gallery.enrolment import Enrolment
     from edge.models.loading import Models
 
-    albums = enrolment.albums(folder)
+    albums = find_albums(folder)
     with _desk(config, state, create=True, models=models) as desk:
-        loaded, most = Models(desk.site), desk.site.identity.most_views
+        loaded = Models(desk.site)
         detector = None if cropped else loaded.detector
+        enrolment = Enrolment(desk.gallery, loaded.describer, detector, desk.site.identity.most_views)
+        vessel_ids = []
         for title, paths in albums.items():
-            found = enrolment.enrol(desk.gallery, title, paths, loaded.describer, detector, most)
-            print(f"{printable(found):36}  {printable(title)}", flush=True)
+            vessel_ids.append(enrolment.enrol(title, paths, albums))
+            print(f"{printable(vessel_ids[-1]):36}  {printable(title)}", flush=True)
+    if not any(vessel_ids):
+        raise HullprintError(f"No photograph in {folder} could be used", "The lines above say why.")
 
 
 @app.command()
@@ -272,11 +277,14 @@ def watchlist(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], config: Config = None, state: State = None
 ) -> None:
     """Add the vessels of a CSV file to the watchlist, and print the list."""
-    from edge.alerts.watchlist import MOST_ENTRIES, Watchlist
+    from edge.alerts.watchlist import Watchlist
+    from edge.alerts.watchlist_file import MOST_ENTRIES, read_file
     from edge.gallery.listing import LAST
 
+    content = read_file(file)
     with _desk(config, state, create=True) as desk:
-        Watchlist(desk.gallery).read(file.read_bytes(), str(file))
+        for warning in Watchlist(desk.gallery).read(content, str(file)).warnings():
+            log.warning("%s", warning)
         for one in reversed(Watchlist(desk.gallery).entries(LAST, MOST_ENTRIES)):
             print(f"{one.kind:8}{printable(one.label):40}  {printable(one.note)}".rstrip())
 

@@ -1,5 +1,6 @@
 """The SQLite file that holds the gallery and the outbox, so that one transaction covers both."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +12,8 @@ from filelock import FileLock, Timeout
 from edge.errors import HullprintError
 from edge.gallery.connection import LOG_KEPT as LOG_KEPT
 from edge.gallery.connection import Connection
+from edge.gallery.mmsi import find_mmsi
+from edge.gallery.names import folded, spellings
 from edge.gallery.schema import MIGRATIONS
 
 FILE_NAME = "hullprint.sqlite"
@@ -109,6 +112,9 @@ def version_of(connection: sqlite3.Connection, place: Path) -> int:
 def migrate(connection: sqlite3.Connection, state: Path) -> None:
     version = version_of(connection, state)
     connection.execute("PRAGMA journal_mode = WAL")
+    connection.create_function("find_mmsi", 1, find_mmsi)
+    connection.create_function("folded", 1, folded)
+    connection.create_function("spellings", 1, lambda name: json.dumps(spellings(name)))
     for reached, script in enumerate(MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
 

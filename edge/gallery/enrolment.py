@@ -1,20 +1,23 @@
-"""Enrols vessels from photographs: a folder for each, which gives it its name."""
+"""Enrols vessels from photographs."""
 
 import logging
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from uuid import UUID
 
 from edge.detect.boxes import sizes
 from edge.detect.detector import Detector
 from edge.errors import HullprintError
+from edge.gallery.albums import report_skipped
 from edge.gallery.corrections import Corrections
-from edge.gallery.gallery import Gallery
-from edge.gallery.names import clean_name
-from edge.gallery.packing import pack_crops, pack_description
+from edge.gallery.gallery import Gallery, Vessel
+from edge.gallery.packing import StoredCrop, StoredDescription, pack_crops, pack_description
 from edge.gallery.views import Views
 from edge.models.describer import Describer
 from edge.models.trunk import checksum
-from edge.pictures import Picture, in_name_order, is_picture, read_picture
+from edge.options import printable
+from edge.pictures import Picture, read_picture
 from edge.window.crop import Crop
 
 log = logging.getLogger(__name__)
@@ -22,56 +25,110 @@ log = logging.getLogger(__name__)
 LEAST_SCORE = 0.4
 
 
-def albums(folder: Path) -> dict[str, list[Path]]:
-    """The folders within it, or else the folder itself."""
-    if not folder.is_dir():
-        raise HullprintError(f"{folder} is not a folder", "Put each vessel's photographs in a folder with its name.")
-    inner = [one for one in in_name_order(folder.iterdir()) if one.is_dir() and not one.name.startswith((".", "__"))]
-    found = {one: in_name_order(filter(is_picture, one.rglob("*"))) for one in inner}
-    if loose := in_name_order(filter(is_picture, folder.iterdir())):
-        if any(found.values()):
-            log.warning("Skipped %d photographs that are in no vessel's folder", len(loose))
-        else:
-            found = {folder.resolve(): loose}
-    if not any(found.values()):
-        raise HullprintError(f"{folder} holds no photograph", "Put each vessel's in a folder with its name.")
-    return {clean_name(one.name): paths for one, paths in found.items() if paths}
-
-
-def largest_vessel(picture: Picture, detector: Detector) -> Picture:
-    """The whole picture, if the detector finds none in it."""
+def largest_vessel(picture: Picture, detector: Detector) -> Picture | None:
     if not len(found := detector(picture, LEAST_SCORE)):
-        return picture
+        return None
     rows, columns = picture.shape[:2]
     box = found.boxes[sizes(found.boxes).prod(1).argmax()] * [columns, rows, columns, rows]
     left, top, right, bottom = box.round().astype(int).clip(0)
     return picture[top : bottom + 1, left : right + 1]
 
 
-def enrol(
-    gallery: Gallery, name: str, paths: list[Path], describer: Describer, detector: Detector | None, most_views: int
-) -> str | None:
-    """A vessel that has the name already gets the views. A photograph that is a view already is skipped."""
-    views = []
-    for path in paths:
-        if gallery.views.crops(track_id := str(UUID(checksum(path)[:32]))):
-            continue
+class Enrolment:
+    """A photograph's track id comes from its bytes, so it is enrolled once, under whatever name it comes again."""
+
+    def __init__(self, gallery: Gallery, describer: Describer, detector: Detector | None, most_views: int) -> None:
+        self._gallery = gallery
+        self._sql = gallery.sql
+        self._describer = describer
+        self._detector = detector
+        self._most_views = most_views
+        self._views = Views(gallery.sql, describer.model_id, most_views)
+
+    def enrol(self, name: str, paths: list[Path], all_names: Collection[str]) -> str | None:
+        """Returns the vessel's id, or None if no photograph could be used. `all_names` are this run's folders."""
+        photographs = _by_track_id(paths)
+        described = {one: self._describe(path) for one, path in photographs.items() if not self._owner(one)}
+        with self._gallery.transaction():
+            owners = {one: owner for one in photographs if (owner := self._owner(one))}
+            views = {one: view for one, view in described.items() if view and one not in owners}
+            vessel_id = self._named(name) or self._renamed(name, owners, all_names)
+            if not vessel_id and views:
+                vessel_id = self._gallery.enrol()
+                self._gallery.edit(vessel_id, name=name)
+                Corrections(self._gallery).record("enrolled", vessel_id, name=name)
+            for track_id, view in views.items():
+                assert vessel_id
+                self._views.keep(vessel_id, track_id, *view)
+                self._sql.execute("REPLACE INTO photographs VALUES (?, ?, ?)", (track_id, vessel_id, name))
+            thinned = [photographs[one] for one in views if not self._views.crops(one)]
+        for track_id, owner in owners.items():
+            if owner.id == vessel_id:
+                log.info("Skipped %s: it is enrolled already", printable(photographs[track_id]))
+            else:
+                report_skipped(photographs[track_id], f"it is enrolled as {owner.known_as or owner.id!r}")
+        for path in thinned:
+            log.info("Skipped %s: a vessel keeps its %d most diverse views", printable(path), self._most_views)
+        return vessel_id
+
+    def _describe(self, path: Path) -> tuple[StoredDescription, list[StoredCrop]] | None:
         try:
             picture = read_picture(path)
         except HullprintError as error:
-            log.warning("Skipped: %s", error.args[0])
-            continue
-        crops = [Crop.of_photograph(largest_vessel(picture, detector) if detector else picture)]
-        views.append((track_id, pack_description(describer.model_id, describer.describe(crops)), pack_crops(crops)))
-    with gallery.transaction():
+            report_skipped(path, printable(error.args[0].replace(str(path), "it", 1)))
+            return None
+        vessel = largest_vessel(picture, self._detector) if self._detector else picture
+        if vessel is None:
+            report_skipped(path, "no vessel was found in it. If it shows nothing but the vessel, give --cropped")
+            return None
+        crops = [Crop.of_photograph(vessel)]
+        return pack_description(self._describer.model_id, self._describer.describe(crops)), pack_crops(crops)
+
+    def _owner(self, track_id: str) -> Vessel | None:
+        """The view comes first, because a split moves only that."""
+        query = """SELECT vessel_id FROM views WHERE track_id = ?1
+                   UNION ALL SELECT vessel_id FROM photographs WHERE track_id = ?1"""
+        rows = self._sql.execute(query, (track_id,)).fetchall()
+        return self._gallery.vessel(rows[0]["vessel_id"]) if rows else None
+
+    def _named(self, name: str) -> str | None:
         query = "SELECT id FROM vessels WHERE name = ? AND merged_into IS NULL"
-        named = [one for (one,) in gallery.sql.execute(query, (name,))]
-        if named[1:]:
+        named = [one for (one,) in self._sql.execute(query, (name,))]
+        if len(named) > 1:
             raise HullprintError(f"{len(named)} vessels are named {name!r}", "Merge them, or rename all but one.")
-        if not named and views:
-            gallery.edit(vessel_id := gallery.enrol(), name=name)
-            Corrections(gallery).record("enrolled", vessel_id, name=name)
-            named = [vessel_id]
-        for view in views:
-            Views(gallery.sql, describer.model_id, most_views).keep(named[0], *view)
-    return named[0] if named else None
+        return named[0] if named else None
+
+    def _renamed(self, name: str, owners: dict[str, Vessel], all_names: Collection[str]) -> str | None:
+        """The vessel that this folder was enrolled as, before one of the two got another name.
+
+        One photograph that was also copied into another vessel's folder must not make the two one.
+        """
+        for vessel, count in Counter(owners.values()).most_common():
+            albums = self._albums(vessel.id)
+            same_folder = any(albums.get(track_id) == name for track_id in owners)
+            has_own_folder = any(one in all_names for one in (vessel.name, *albums.values()))
+            if same_folder or (2 * count > len(albums) and not has_own_folder):
+                log.info("The photographs of %r are those of the vessel %r", name, vessel.known_as or vessel.id)
+                return vessel.id
+        return None
+
+    def _albums(self, vessel_id: str) -> dict[str, str | None]:
+        """By track id, the name of the folder that each of the vessel's photographs came from, if that is known."""
+        query = """SELECT track_id, NULL FROM views LEFT JOIN sightings USING (track_id)
+                   WHERE views.vessel_id = ?1 AND camera IS NULL
+                   UNION ALL SELECT track_id, album FROM photographs
+                   WHERE vessel_id IN (SELECT id FROM vessels WHERE id = ?1 OR merged_into = ?1)"""
+        return dict(self._sql.execute(query, (vessel_id,)).fetchall())
+
+
+def _by_track_id(paths: list[Path]) -> dict[str, Path]:
+    photographs: dict[str, Path] = {}
+    for path in paths:
+        try:
+            first = photographs.setdefault(str(UUID(checksum(path)[:32])), path)
+        except OSError as error:
+            report_skipped(path, f"it cannot be read ({error.strerror})")
+            continue
+        if first != path:
+            report_skipped(path, f"it is a copy of {printable(first)}")
+    return photographs

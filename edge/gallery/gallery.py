@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from typing import Any
@@ -10,10 +11,10 @@ from uuid import uuid4
 from edge.config import IdentitySettings
 from edge.gallery.database import fact, transaction
 from edge.gallery.evidence import Evidence, Likeness
-from edge.gallery.names import folded
 from edge.gallery.outbox import Outbox
 from edge.gallery.sightings import Sightings
 from edge.gallery.views import Views
+from edge.gallery.watches import entries_matching
 from edge.publish.events import MergeData, timestamp
 
 
@@ -34,11 +35,6 @@ class Vessel:
 
     def as_announced(self) -> dict[str, Any]:
         return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.ship_type}
-
-    def watch_keys(self) -> list[tuple[str, str]]:
-        """The kinds and the keys of the entries of a watchlist that would mean it."""
-        names = [("name", folded(name)) for name in (self.name, self.ais_name) if name]
-        return [("vessel", self.id), *([("mmsi", f"{self.mmsi:09}")] if self.mmsi else []), *names]
 
 
 COLUMNS = tuple(field.name for field in fields(Vessel))
@@ -110,13 +106,16 @@ class Gallery:
         self.outbox.add("vessel.merged", MergeData(from_vessel_id=gone.id, vessel_id=kept.id))
         return kept.id
 
+    def watch_entries(self, vessel: Vessel) -> Iterator[sqlite3.Row]:
+        return entries_matching(self.sql, vessel.id, vessel.mmsi, (vessel.name, vessel.ais_name))
+
     def _keep_watching(self, kept: Vessel, gone: Vessel) -> None:
         """Also if it was watched by a name or an MMSI that it no longer has."""
-        merged = self.vessel(kept.id) or kept
-        query = """INSERT OR IGNORE INTO watchlist
-                   SELECT NULL, 'vessel', ?, '', note FROM watchlist WHERE kind = ? AND key = ?"""
-        for key in sorted({*kept.watch_keys(), *gone.watch_keys()} - set(merged.watch_keys())):
-            self.sql.execute(query, (kept.id, *key))
+        matching = {one["number"] for one in self.watch_entries(self.vessel(kept.id) or kept)}
+        for entry in [*self.watch_entries(gone), *self.watch_entries(kept)]:
+            if entry["number"] not in matching:
+                query = "INSERT OR IGNORE INTO watchlist VALUES (NULL, 'vessel', ?, '', ?)"
+                self.sql.execute(query, (kept.id, entry["note"]))
         self.sql.execute("DELETE FROM watchlist WHERE kind = 'vessel' AND key = ?", (gone.id,))
 
     def owner(self, likeness: Likeness) -> Vessel | None:

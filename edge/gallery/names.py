@@ -2,12 +2,22 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from anyascii import anyascii
 
 from edge.errors import HullprintError
 
 LONGEST_NAME = 200
+# AIS has only ASCII, and crews write these letters in it in either way.
+SPELLED_AS = {
+    "ä": ("ae", "a"),
+    "æ": ("ae", "a"),
+    "å": ("aa", "a"),
+    "ö": ("oe", "o"),
+    "ø": ("oe", "o"),
+    "ü": ("ue", "u"),
+}
 
 
 def clean_name(name: str) -> str:
@@ -17,6 +27,19 @@ def clean_name(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=4096)
+def spellings(name: str) -> tuple[str, ...]:
+    """The ways that AIS could send a name, in small letters and without spaces or punctuation, the longest first.
+
+    Two names are the same if they share one.
+    """
+    forms = [unicodedata.normalize("NFC", name).lower()]
+    for letter, choices in SPELLED_AS.items():
+        if letter in forms[0]:
+            forms = [form.replace(letter, choice) for form in forms for choice in choices]
+    return tuple(re.sub(r"[\W_]", "", anyascii(form).lower()) for form in forms)
+
+
 def folded(name: str) -> str:
-    """AIS has only capitals of ASCII, in which Ö is O or OE and Å is A or AA. People disagree about hyphens."""
-    return re.sub(r"[\W_]", "", re.sub(r"(?<=[aou])e|(?<=a)a", "", anyascii(name).lower()))
+    """One spelling that stands for the name."""
+    return spellings(name)[0]

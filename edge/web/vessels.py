@@ -96,7 +96,9 @@ def corrections(gallery: OpenGallery, vessel_id: str = "", before: Before = LAST
 def search(photograph: Upload, pipeline: ThePipeline) -> list[Record]:
     """The vessels that are most like a photograph, which is the request's body. It may be cut out or a whole scene."""
     picture = read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS)
-    crops = [Crop.of_photograph(one) for one in (picture, largest_vessel(picture, pipeline.detector))]
+    crops = [
+        Crop.of_photograph(one) for one in (picture, largest_vessel(picture, pipeline.detector)) if one is not None
+    ]
     with pipeline.turn:
         size, share = len(pipeline.gallery), pipeline.site.identity.returning_share
         findings = (pipeline.registrar.search.find(pipeline.describer.describe([crop])) for crop in crops)

@@ -1,5 +1,6 @@
 """The watchlist, and its alerts."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, Body
@@ -32,9 +33,10 @@ def add(
 
 
 @routes.post("/watchlist/import")
-def add_from_csv(sheet: Upload, gallery: OpenGallery) -> dict[str, int]:
+def add_from_csv(sheet: Upload, gallery: OpenGallery) -> Record:
     """The request's body is the CSV file."""
-    return {"rows": Watchlist(gallery).read(sheet, "The file")}
+    report = Watchlist(gallery).read(sheet, "The file")
+    return asdict(report) | {"warnings": report.warnings()}
 
 
 @routes.delete("/watchlist/{number}", status_code=204)

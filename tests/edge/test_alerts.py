@@ -8,7 +8,6 @@ from edge.errors import HullprintError
 from edge.gallery.corrections import Corrections
 from edge.gallery.gallery import Gallery
 from edge.gallery.listing import LAST
-from edge.gallery.names import folded
 from edge.pictures import read_picture
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
@@ -82,13 +81,6 @@ def test_a_list_with_a_fault_adds_nothing(database, content, message):
     with pytest.raises(HullprintError, match=message):
         listed(database, content)
     assert not database.execute("SELECT * FROM watchlist").fetchall()
-
-
-@pytest.mark.parametrize(
-    ("listed", "sent"), [("Søren", "SOREN"), ("Ærø", "AEROE"), ("Łódź", "LODZ"), ("Möwe", "MOEWE")]
-)
-def test_a_name_is_the_one_that_ais_sends_for_it(listed, sent):
-    assert folded(listed) == folded(sent) != folded(f"{sent} 2")
 
 
 def test_a_vessel_that_loses_its_watched_name_in_a_merge_is_still_watched(database):

@@ -18,7 +18,7 @@ export async function vessels(words, signal) {
     fill(results, found.length ? [h("h2", `Most like ${file.name}`), list] : nothingKnown());
   }
 
-  return [h("div.bar", h("h1", "Vessels"), field, filePicker("Find by photograph", "image/*", byPhotograph)), results];
+  return [h("div.bar", h("h1", "Vessels"), field, filePicker("Find by photograph", "image/*,.heic,.heif", byPhotograph)), results];
 }
 
 // A search field, and the vessels that it finds.

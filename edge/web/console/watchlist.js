@@ -9,6 +9,7 @@ const ENTRIES = { vessel: "Known vessel", name: "Name", mmsi: "MMSI", zone: "Unk
 
 export async function watchlist(_, signal) {
   const [entries, alerts] = [h("div"), h("div.card.rows")];
+  const leftOut = h("div", { role: "status" });
 
   async function listEntries() {
     const load = (last, limit) => get(path`watchlist?limit=${limit}` + (last ? path`&before=${last.number}` : ""));
@@ -30,7 +31,9 @@ export async function watchlist(_, signal) {
   }
 
   async function addFromFile(file) {
-    const { rows } = await send("POST", "watchlist/import", file);
+    fill(leftOut);
+    const { rows, warnings } = await send("POST", "watchlist/import", file);
+    fill(leftOut, warnings.map((one) => h("p", one)));
     notice(`Imported ${count(rows, "row")}.`);
     await listEntries();
   }
@@ -43,11 +46,12 @@ export async function watchlist(_, signal) {
   const [zones] = await Promise.all([allZones(), listEntries(), poll(listAlerts, 2000, signal)]);
   const byName = form(
     ".card.fields",
-    (fields, element) => add({ kind: /^\d{9}$/.test(fields.value.replaceAll(" ", "")) ? "mmsi" : "name", ...fields }, element),
+    (fields, element) => add({ kind: "name", ...fields }, element),
     h("label", "Name or MMSI", h("input", { name: "value", required: true, maxlength: 200 })),
     h("label", "Reason", h("input", { name: "note", maxlength: 1000 })),
     h("div.actions", h("button.primary", "Add"), filePicker("Import CSV", ".csv,.tsv,.txt", addFromFile)),
     h("small", "A CSV file needs a column headed name or MMSI, and may have one of notes."),
+    leftOut,
   );
   const byZone = form(
     ".card.fields",

@@ -1,0 +1,128 @@
+"""Names and MMSIs as people type them, and lists as they keep them."""
+
+import sqlite3
+import tracemalloc
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from edge.alerts.watchlist import Watchlist
+from edge.errors import HullprintError
+from edge.gallery.cli import app
+from edge.gallery.database import FILE_NAME, open_state
+from edge.gallery.gallery import Gallery
+from edge.gallery.listing import LAST
+from edge.gallery.schema import MIGRATIONS
+from edge.publish.events import Transmission
+
+
+@pytest.fixture
+def watchlist(database):
+    return Watchlist(Gallery(database))
+
+
+def labels(watchlist):
+    return [one.label for one in reversed(watchlist.entries(LAST, 9))]
+
+
+def entry_for(watchlist, name, mmsi=1):
+    heard = Transmission(mmsi=mmsi, name=name, ship_type=None, latitude=0, longitude=0, speed_kn=None, course=None)
+    return watchlist.entry_for(None, heard)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("Sea Eagle", "SEAEAGLE", True),
+        ("Anna Astrid", "ANNA-ASTRID", True),
+        ("Søren", "SOREN", True),
+        ("Ærø", "AEROE", True),
+        ("Ærø", "AERO", True),
+        ("Łódź", "LODZ", True),
+        ("Möwe", "MOEWE", True),
+        ("Mo\u0308we", "MOEWE", True),
+        ("Åland Süd", "ALAND SUED", True),
+        ("Michael", "Michal", False),
+        ("Joel", "JOL", False),
+        ("Saar", "SAR", False),
+        ("Möwe", "MOEWE 2", False),
+    ],
+)
+def test_names_are_the_same_if_ais_could_send_them_alike(watchlist, first, second, same):
+    for listed, seen in ((first, second), (second, first)):
+        number = watchlist.add("name", listed)
+        assert bool(entry_for(watchlist, seen)) == same
+        watchlist.remove(number)
+        assert not entry_for(watchlist, listed)
+
+
+@pytest.mark.parametrize("kind", ["name", "mmsi"])
+@pytest.mark.parametrize(
+    "typed", ["211-000-007", "MMSI 211000007", "mmsi: 211 000 007", "211000007.0", "2.11000007E+08"]
+)
+def test_an_mmsi_is_one_however_it_is_typed(watchlist, kind, typed):
+    watchlist.add(kind, typed)
+    assert entry_for(watchlist, None, 211000007).label == "MMSI 211000007"
+
+
+@pytest.mark.parametrize("typed", ["21100007", "2110000077", "MMSI 2110", "2.11E+08", "IMO 9321483"])
+def test_a_number_that_would_never_alert_is_refused(watchlist, typed):
+    with pytest.raises(HullprintError, match="not an MMSI"):
+        watchlist.add("name", typed)
+
+
+def test_a_short_number_is_a_name(watchlist):
+    watchlist.add("name", "007")
+    assert entry_for(watchlist, "007").kind == "name"
+
+
+def test_an_import_names_the_columns_that_it_ignores(watchlist):
+    result = watchlist.read(b"MMSI;Schiffsname;Grund;Eigner;;Leer\n211000001;Anna;Hafengeld;Meier;x;\n", "list.csv")
+    assert result.ignored_columns == ["Eigner", "column 5"]
+    assert entry_for(watchlist, "ANNA").note == "Hafengeld"
+
+
+@pytest.mark.parametrize("total", ["Total,422000003", ",422000003", "Summe:,2", "Total (2 vessels),", "Total,"])
+def test_a_total_row_is_named_and_not_watched(watchlist, total):
+    result = watchlist.read(f"name,mmsi\nTotal,211000001\n,211000002\n{total}\n".encode(), "list.csv")
+    assert (result.rows, result.total_lines) == (2, [4])
+    assert labels(watchlist) == ["MMSI 211000001", "Total", "MMSI 211000002"]
+
+
+def test_the_command_says_what_it_left_out(tmp_path, caplog):
+    (tmp_path / "list.csv").write_text("Berth,MMSI\n4,211000001\nTotal,211000001\n")
+    result = CliRunner().invoke(app, ["watchlist", str(tmp_path / "list.csv"), "--state", str(tmp_path)])
+    assert result.stdout.split() == ["mmsi", "MMSI", "211000001"]
+    assert "'Berth'" in caplog.text
+    assert "Line 3" in caplog.text
+
+
+def test_a_huge_file_is_refused_without_being_read(tmp_path):
+    with (tmp_path / "video.csv").open("wb") as file:
+        file.truncate(300 << 20)
+    tracemalloc.start()
+    result = CliRunner().invoke(app, ["watchlist", str(tmp_path / "video.csv"), "--state", str(tmp_path / "state")])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "too large" in str(result.exception)
+    assert peak < 100 << 20
+    assert not (tmp_path / "state").exists()
+
+
+def test_a_list_of_the_second_format_is_compared_in_the_same_way(tmp_path):
+    stored = [
+        ("michal", "Michael", ""),
+        ("seaeagle", "Sea Eagle", "Dues"),
+        ("seaagle", "SEAEAGLE", "Speeding"),
+        ("mowe", "Möwe", ""),
+        ("211000007", "211-000-007", "Stolen"),
+    ]
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old, old:
+        old.executescript("".join(MIGRATIONS[:2]) + "PRAGMA user_version = 2;")
+        old.executemany("INSERT INTO watchlist VALUES (NULL, 'name', ?, ?, ?)", stored)
+    with open_state(tmp_path) as database:
+        watchlist = Watchlist(Gallery(database))
+        found = [entry_for(watchlist, name) for name in ("MICHAL", "MICHAEL", "SEA EAGLE", "MOWE", "MOEWE")]
+        assert [one and one.number for one in found] == [None, 1, 2, 4, 4]
+        assert (found[2].note, entry_for(watchlist, None, 211000007).note) == ("Dues\nSpeeding", "Stolen")
