@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from edge.ais.message import UNITS_PER_DEGREE, Message, motion, seconds, ship_name, ship_type
-from edge.alerts.watchlist import read_mmsi
 from edge.errors import HullprintError
+from edge.gallery.mmsi import read_mmsi
 from edge.sheets import Row, Sheet
 
 log = logging.getLogger(__name__)
