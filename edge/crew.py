@@ -9,6 +9,7 @@ from contextlib import contextmanager
 class Crew:
     def __init__(self) -> None:
         self.stop = threading.Event()
+        self.signalled = threading.Event()
         self._failure: BaseException | None = None
 
     def start(self, name: str, job: Callable[[], object]) -> threading.Thread:
@@ -39,6 +40,7 @@ class Crew:
 
         def handle(number: int, _frame: object) -> None:
             signal.signal(number, signal.SIG_DFL)
+            self.signalled.set()
             threading.Thread(target=self.stop.set).start()  # the interrupted code may hold the event's lock
 
         before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}

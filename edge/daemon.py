@@ -172,7 +172,7 @@ class Daemon:
             link.finish()
         self._upkeep.tick()
         self._report()
-        self._publisher.finish()
+        self._publisher.finish(self.crew.signalled)
         with self._pipeline.turn:
             if waiting := len(self._pipeline.gallery.outbox):
                 log.warning("%d events wait for the next run: the broker has not taken them.", waiting)
