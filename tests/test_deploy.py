@@ -6,8 +6,11 @@ import subprocess
 
 import pytest
 
+from edge.config import MqttSettings
+from edge.publish.connection import BrokerAddress
+from edge.publish.subscriber import subscription
 from tests.edge.painted import RED, procession
-from tests.support import ROOT, Node, write_video
+from tests.support import ROOT, Node, wait_for, write_video
 
 USERS = ("hullprint", "subscriber")
 
@@ -36,3 +39,7 @@ def test_the_daemon_may_publish_and_a_subscriber_may_only_read(name, mosquitto, 
     assert client("mosquitto_sub", *subscriber, *available, "-C", "1", "-W", "60") == "stopped\n"
     assert "Hullprint lock" in client("mosquitto_sub", *subscriber, "-t", "homeassistant/#", "-C", "1", "-W", "60")
     assert "wait for the next run" not in (tmp_path / "lock/log").read_text()
+
+    heard = []  # `hullprint watch --config` logs in as the daemon does
+    with subscription(BrokerAddress.of(MqttSettings(**login)), heard.append):
+        wait_for(lambda: b"stopped" in heard)

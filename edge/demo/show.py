@@ -23,7 +23,7 @@ def run_demo(
     with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
         for name, camera in CAMERAS.items():
             film(camera, Path(folder, f"{name}.mp4"))
-        with subscription(broker, show):
+        with subscription(broker, show, expect_retained=False):
             site = _site(Path(folder), models, backend, broker, web)
             run_daemon(site, events_file, lambda _event: None, looped=bool(web))
 

@@ -128,6 +128,21 @@ def test_the_embedded_broker_carries_events(outbox, tmp_path):
     assert numbers == [str(number) for number in range(COUNT)]
 
 
+@pytest.mark.parametrize(("access", "warns"), [("write", True), ("readwrite", False)])
+def test_a_subscriber_that_may_not_read_is_told_so(outbox, mosquitto, tmp_path, caplog, monkeypatch, access, warns):
+    """Mosquitto grants such a subscription, and then sends nothing."""
+    timers = []
+    monkeypatch.setattr("threading.Timer.start", lambda timer: timers.append(timer))
+    (tmp_path / "acl").write_text(f"topic {access} hullprint/#\n")
+    mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
+    heard = []
+    with subscription(BrokerAddress("127.0.0.1", mosquitto.port), heard.append):
+        publishing(tmp_path, mosquitto.url).finish()
+        wait_for(lambda: warns or heard)
+        timers[0].function()
+    assert ("may not read hullprint/#" in caplog.text) == warns
+
+
 def test_the_table_shows_events_as_plain_text_and_nothing_else(outbox):
     event = json.loads(outbox.after(0, 1)[0].event)
     event["data"]["vessel_id"] = "\x1b[2Jkept"
