@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from edge.ais import cli as ais_commands
 from edge.errors import HullprintError
 from edge.gallery.cli import app as gallery_app
 from edge.options import AsJson, BundleFolder, Config, Shared, State
+from edge.printing import encodable
 from edge.program import log_as_json, new_app, run_program
 from edge.publish import table
 
@@ -31,7 +33,8 @@ class _Table:
 
     def __call__(self, event: str | bytes) -> None:
         if line := table.row(event, self._tracks):
-            print(self._header + line, flush=True)
+            # One write, so that no line of the log splits it.
+            print(encodable(f"{self._header}{line}\n", sys.stdout), end="", flush=True)
             self._header = ""
 
 
@@ -45,6 +48,9 @@ def run(
         bool, typer.Option("--snapshots", help="Each picture of the sources is a passage of its own.")
     ] = False,
     follow: Annotated[bool, typer.Option("--follow", help="With --snapshots: keep waiting for new pictures.")] = False,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="The frame rate of files with no or wrong timestamps.")
+    ] = None,
     config: Config = None,
     state: State = None,
     gallery: Shared = None,
@@ -71,10 +77,12 @@ def run(
     flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
     if log_json:
         log_as_json()
-    switches = {name: True for name, given in (("snapshots", snapshots), ("follow", follow)) if given}
-    if switches and not sources:
-        raise HullprintError("No folder of snapshots is given", "Give one, or set a camera's `snapshots` in --config.")
-    site = read_site(config, flags, [parse_argument(one) | switches for one in sources or ()])
+    camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps}
+    given = {name: value for name, value in camera_flags.items() if value is not None}
+    if given and not sources:
+        name = next(iter(given))
+        raise HullprintError(f"--{name} needs a SOURCE", f"Give one, or set a camera's `{name}` in the settings file.")
+    site = read_site(config, flags, [parse_argument(one) | given for one in sources or ()])
     if site.log_format == "json":
         log_as_json()
     if not site.cameras:
@@ -144,7 +152,10 @@ def compare(
 
 @app.command()
 def evaluate(
-    folder: Annotated[Path, typer.Argument(help="Labelled videos, YOLO frames, or a folder for each vessel.")],
+    folder: Annotated[Path, typer.Argument(help="Labelled videos or snapshots, YOLO frames, or a folder per vessel.")],
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The snapshots' CSV file, if it is not FOLDER.csv.")
+    ] = None,
     config: Config = None,
     models: BundleFolder = None,
     as_json: AsJson = False,
@@ -153,7 +164,7 @@ def evaluate(
     from edge.config import read_site
     from edge.evaluate.folders import evaluate_folder
 
-    figures = evaluate_folder(folder, read_site(config, {"models": models}, []))
+    figures = evaluate_folder(folder, read_site(config, {"models": models}, []), labels)
     lines = (f"{name:18}{'-' if value is None else value:>8}" for name, value in figures.items())
     print(json.dumps(figures) if as_json else "\n".join(lines))
 

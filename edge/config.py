@@ -1,6 +1,7 @@
 """A site's settings. docs/settings.md lists them all."""
 
 import os
+import re
 import socket
 from datetime import datetime
 from pathlib import Path
@@ -42,6 +43,15 @@ def _from_environment(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _ratio(value: Any) -> Any:
+    """`16:9` or `16/9`."""
+    if isinstance(value, str) and (sides := re.fullmatch(r"([\d.]+) *[:/] *([\d.]+)", value.strip())):
+        width, height = map(float, sides.groups())
+        return width / height if height else value
+    return value
+
+
+Aspect = Annotated[float, BeforeValidator(_ratio), Field(ge=0.1, le=10)]
 Name = Annotated[str, AfterValidator(_topic_level)]
 Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -69,7 +79,12 @@ class CameraSettings(Strict):
     user: Secret | None = None
     password: Secret | None = None
     transport: Literal["tcp", "udp"] = "tcp"
+    verify_certificate: bool | None = None
+    ca_file: FilePath | None = None
     decoder: str = "software"
+    aspect: Aspect | None = None
+    fps: PositiveFloat | None = None
+    poll_s: PositiveFloat = 1
     folder_fps: PositiveFloat = 5
     snapshots: bool = False
     follow: bool = False
@@ -80,7 +95,9 @@ class CameraSettings(Strict):
     pose: Pose | None = None
 
     @model_validator(mode="after")
-    def _only_snapshots_are_followed(self) -> Self:
+    def _settings_agree(self) -> Self:
+        if self.ca_file and self.verify_certificate is False:
+            raise ValueError("`ca_file` is for checking the certificate, and `verify_certificate` is false: drop one")
         if self.follow and not self.snapshots:
             raise ValueError("only a folder of snapshots can be followed: set `snapshots` too, or give --snapshots")
         return self

@@ -19,6 +19,7 @@ from edge.gallery.database import open_state, stop_sharing
 from edge.journal import journal
 from edge.models.loading import Models
 from edge.pipeline import Pipeline
+from edge.printing import printing_in_background
 from edge.publish.broker import embedded_broker
 from edge.publish.connection import BrokerAddress
 from edge.publish.events import topic
@@ -37,6 +38,7 @@ STATS_EVERY_S = 10
 def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None], looped: bool = False) -> None:
     """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end."""
     with ExitStack() as stack:
+        stack.enter_context(printing_in_background())
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
         feeds = Feeds([Source.of(camera, looped) for camera in site.cameras])
         models, broker, receiver, shared = Models(site, feeds.live), BrokerAddress.of(site.mqtt), None, None
@@ -111,7 +113,7 @@ class Daemon:
         link, witness = pipeline.registrar.link, pipeline.registrar.witness
         cameras = {
             name: {"status": self._status[name], "frames": pipeline.frames[name], "tracks": len(visits)}
-            | {"dropped_frames": self._feeds.dropped[name]}
+            | {"dropped_frames": self._feeds.loads[name].dropped}
             for name, visits in pipeline.visits.items()
         }
         problems = [
@@ -121,6 +123,10 @@ class Daemon:
             link and link.problem,
             *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
             *(f"Camera {name} is stuck." for name in self._feeds.stuck()),
+            *(
+                f"Camera {name} loses {share:.0%} of its frames to overload. Lower detect.rate_hz, or add cores."
+                for name, share in self._feeds.lasting_losses().items()
+            ),
         ]
         return {
             "healthy": not any(problems),

@@ -8,11 +8,12 @@ from functools import partial
 from statistics import median
 from typing import Literal
 
-from av.codec.hwaccel import hwdevices_available
-
 from edge.backends.choice import BEST_FIRST, NotInstalledError, start_backend
 from edge.backends.interface import BackendName, UnavailableError
-from edge.camera.reader import check_decoder, read_frames
+from edge.camera.certificates import is_unchecked, tls_context
+from edge.camera.decoders import check_decoder, decoder_names
+from edge.camera.reader import read_frames
+from edge.camera.snapshots import SnapshotFolder
 from edge.camera.source import Source
 from edge.config import CameraSettings, Site
 from edge.errors import HullprintError
@@ -43,7 +44,7 @@ def examine(site: Site) -> Iterator[Finding]:
     if models.status == "ok":
         for name in BEST_FIRST if site.backend == "auto" else (site.backend,):
             yield from _backend(site, name)
-    yield Finding("decoders", "ok", f"PyAV offers {', '.join(['software', *hwdevices_available()])}")
+    yield Finding("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
     for camera in site.cameras:
         yield _finding(f"camera {camera.name}", partial(_camera, camera))
     yield _finding("broker", partial(_broker, site))
@@ -83,8 +84,12 @@ def _graph(models: Models, name: Heavy) -> str:
 def _camera(camera: CameraSettings) -> str:
     check_decoder(camera)
     source = Source.of(camera)
+    if source.kind == "snapshots":
+        return f"{source.shown} holds {SnapshotFolder(source).check()}"
+    tls_context(camera)
     height, width, _ = next(read_frames(source)).picture.shape
-    return f"{source.shown} gives {width} × {height}"
+    caution = "; its certificate is not checked" if is_unchecked(source) else ""
+    return f"{source.shown} gives {width} × {height}{caution}"
 
 
 def _broker(site: Site) -> str:

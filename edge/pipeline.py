@@ -123,6 +123,8 @@ class Pipeline:
     def _decide_snapshot(self, report: Report, snapshot: Snapshot) -> None:
         """All of its decisions, their events and the note that it is done are stored together, or not at all."""
         frame = report.frame
+        if self.decided(frame.camera, frame.file or "") == snapshot:  # a URL still serves it after a break
+            return
         visits = [self._new_visit(track, frame) for track in report.seen]
         for visit in visits:
             self._update_visit(visit, visit.track, frame)

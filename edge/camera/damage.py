@@ -14,10 +14,10 @@ av.logging.set_skip_repeated(False)
 logging.getLogger("libav").setLevel(logging.CRITICAL + 1)  # it quotes addresses, passwords and all
 
 
-def frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoFrame, bool]]:
+def frames_and_soundness(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.VideoFrame, bool]]:
     """After damage, frames are smeared until the next key frame."""
     smeared = False
-    for packet, broken in _packets(container):
+    for packet, broken in _packets(container, stream):
         try:
             frames = packet.decode()
         except av.InvalidDataError:
@@ -29,9 +29,9 @@ def frames_and_soundness(container: InputContainer) -> Iterator[tuple[av.VideoFr
         smeared |= broken
 
 
-def _packets(container: InputContainer) -> Iterator[tuple[av.Packet, bool]]:
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.Packet, bool]]:
     """Each with whether it, or one since the last key frame, is not whole."""
-    packets = container.demux(container.streams.video[0])
+    packets = container.demux(stream)
     broken = lost_before = container.format.name == "rtsp"  # no one listened while it was being opened
     while True:
         with av.logging.Capture() as said:

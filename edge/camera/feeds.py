@@ -5,20 +5,21 @@ import math
 import queue
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
+from edge.camera.certificates import check_certificate_settings
+from edge.camera.decoders import check_decoder
 from edge.camera.frame import Frame
 from edge.camera.handover import Handover
+from edge.camera.load import Load
 from edge.camera.presence import Change, Feed, reconnecting, recorded
-from edge.camera.reader import check_decoder, read_frames
+from edge.camera.reader import read_frames
 from edge.camera.snapshots import Decided, SnapshotFolder
 from edge.camera.source import Source
 
 AHEAD = 6  # results that a recording may have waiting
-OVERLOAD_MEMORY_S = 15
 POLL_S = 0.2
 STUCK_S = 120  # on one frame
 
@@ -38,6 +39,7 @@ class Feeds:
     def __init__(self, sources: list[Source]) -> None:
         for source in sources:
             check_decoder(source.camera)
+            check_certificate_settings(source)
         self.sources, self.live = sources, any(source.live for source in sources)
         self.paced = self.live
         self.decided: Decided = lambda _camera, _file: None  # the daemon puts its state's record here
@@ -45,8 +47,7 @@ class Feeds:
         self._recordings = {
             one.camera.name: read_frames(one) for one in sources if not (one.live or one.kind == "snapshots")
         }
-        self.dropped: Counter[str] = Counter()  # frames that were due, and replaced before their turn came
-        self._dropped_at = -math.inf
+        self.loads = {source.camera.name: Load() for source in sources}
         self._busy_since: dict[str, float] = {}
 
     @cached_property
@@ -79,11 +80,11 @@ class Feeds:
 
     @property
     def overloaded(self) -> bool:
-        return time.monotonic() - self._dropped_at < OVERLOAD_MEMORY_S
+        return any(load.overloaded(time.monotonic()) for load in self.loads.values())
 
-    def note_drop(self, camera: str) -> None:
-        self.dropped[camera] += 1
-        self._dropped_at = time.monotonic()
+    def lasting_losses(self) -> dict[str, float]:
+        """The cameras that have long been losing frames to overload, each with the share that it loses."""
+        return {name: share for name, load in self.loads.items() if (share := load.lasting_loss(time.monotonic()))}
 
     def read(self, workers: Mapping[str, Worker[Result]], stop: threading.Event) -> Generator[Result, None, None]:
         reading = _Reading(self, workers)
@@ -159,8 +160,9 @@ class _Reading(Generic[Result]):
             elif not source.live:  # a recording beside live cameras keeps their pace
                 self._over.wait(item.clock_s - self._clock_s())
                 latest.put(item)
-            elif latest.put_over(item, _frame_after_frame):
-                self._feeds.note_drop(camera)
+            else:
+                dropped = latest.put_over(item, _frame_after_frame)
+                self._feeds.loads[camera].note(time.monotonic(), dropped)
         latest.close()
 
     def _claimed(self, source: Source) -> Feed:

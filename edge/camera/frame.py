@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import PurePath
 
 import av
 import cv2
@@ -15,6 +14,9 @@ from edge.detect.scaling import shrunk
 from edge.pictures import Picture
 
 GLANCE = (640, 360)
+LARGEST_SIDE_PX = 8192
+MOST_PIXELS = LARGEST_SIDE_PX**2
+SAME_ASPECT = 0.01  # a smaller difference is not worth resizing each frame
 STARTS_WITH_GREY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 
 
@@ -35,21 +37,22 @@ class Frame:
     file: str | None = None
     seen_at: datetime | None = None  # None for a recording, which does not say when it was made
     snapshot: Snapshot | None = None
+    true_aspect: float | None = None  # of a video frame, upright; its pixels may not be square
     _glance: Picture | None = field(default=None, init=False)
 
     @property
     def picture(self) -> Picture:
         if isinstance(decoded := self._pixels, av.VideoFrame):
-            self._pixels = _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded)
+            self._pixels = with_aspect(
+                _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded), self.true_aspect
+            )
         elif callable(decoded):
             self._pixels = decoded()
         return np.asarray(self._pixels)
 
     @property
     def aspect(self) -> float:
-        if isinstance(decoded := self._pixels, av.VideoFrame):
-            return (decoded.width / decoded.height) ** (-1 if round(decoded.rotation / 90) % 2 else 1)
-        return self.picture.shape[1] / self.picture.shape[0]
+        return self.true_aspect or self.picture.shape[1] / self.picture.shape[0]
 
     @property
     def glance(self) -> Picture:
@@ -64,13 +67,23 @@ class Frame:
         return self._glance
 
 
+def with_aspect(picture: Picture, aspect: float | None) -> Picture:
+    """With square pixels. The side that was squeezed is stretched, so that no detail is lost."""
+    height, width = picture.shape[:2]
+    if not aspect or abs(width / height / aspect - 1) < SAME_ASPECT:
+        return picture
+    stretched = max(width, height * aspect), max(height, width / aspect)
+    scale = min(LARGEST_SIDE_PX / max(stretched), 1)
+    return np.asarray(cv2.resize(picture, [max(round(side * scale), 1) for side in stretched]))
+
+
 def pixel_digest(picture: Picture) -> str:
     return hashlib.blake2b(picture.tobytes(), digest_size=16).hexdigest()
 
 
-def file_name(path: PurePath) -> str:
+def file_name(name: str) -> str:
     """As events give it. A camera may name its files in an encoding that JSON cannot carry."""
-    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _upright(pixels: np.ndarray, decoded: av.VideoFrame) -> Picture:

@@ -10,6 +10,7 @@ from typing import Literal
 from edge.camera.frame import Frame
 from edge.camera.reader import read_frames
 from edge.camera.source import Source
+from edge.camera.timeline import LiveClock
 from edge.errors import HullprintError
 
 log = logging.getLogger(__name__)
@@ -39,25 +40,29 @@ def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
 
 
 def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
-    """A camera that is down is waited for. Stream time goes on from before a break, by as long as that lasted."""
-    name, pause_s, last_s, told = source.camera.name, FIRST_RETRY_S, 0.0, None
+    """A camera that is down is waited for."""
+    name = source.camera.name
+    clock = LiveClock()
+    pause_s = FIRST_RETRY_S
+    told = None
     while not stop.is_set():
-        offset_s, problem = None, f"{source.shown} ended its stream."
+        clock.restart()
+        problem = f"{source.shown} ended its stream."
         try:
-            for frame in read_frames(source):
-                if offset_s is None:
-                    offset_s = max(clock_s(), last_s + 1e-3) - frame.stream_s
-                    pause_s, told = FIRST_RETRY_S, None
+            for number, frame in enumerate(read_frames(source, stop)):
+                if number == 0:
+                    pause_s = FIRST_RETRY_S
+                    told = None
                     yield Change(name, "online")
-                frame.stream_s = last_s = offset_s + frame.stream_s
+                frame.stream_s = clock.advance(frame.stream_s, clock_s())
                 if source.needs_pacing:  # or all but the last frame of each would be dropped
-                    stop.wait(last_s - clock_s())
+                    stop.wait(frame.stream_s - clock_s())
                 frame.clock_s = clock_s()
                 frame.seen_at = datetime.now(UTC)
                 yield frame
         except HullprintError as error:
             problem = str(error)
-        if problem != told:
+        if problem != told and not stop.is_set():
             log.warning("Camera %s: %s Trying again.", name, told := problem)
             yield Change(name, "offline")
         stop.wait(pause_s)

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.camera.capture_time import capture_time
-from edge.camera.frame import Frame, Snapshot, file_name, pixel_digest
+from edge.camera.frame import MOST_PIXELS, Frame, Snapshot, file_name, pixel_digest, with_aspect
 from edge.camera.presence import Change, Feed
 from edge.camera.source import Source
 from edge.errors import HullprintError
 from edge.pictures import Picture, in_name_order, is_picture, read_picture
+from edge.publish.events import timestamp
 
 log = logging.getLogger(__name__)
 
 SCAN_EVERY_S = 1.0
 SCAN_SHARE = 0.1  # of the time, that may go into listing a large folder
-MOST_PIXELS = 8192**2
-HIDDEN = (".", "@", "#recycle", "$RECYCLE")  # file servers keep thumbnails and deleted files in these
+HIDDEN = (".", "@", "#recycle", "$RECYCLE", "lost+found")  # systems keep thumbnails and deleted files in these
 
 Decided = Callable[[str, str], Snapshot | None]  # by camera and file name: the version that was decided last
 
@@ -49,7 +49,7 @@ def list_pictures(folder: Path) -> Listing:
             path = Path(entry.path)
             try:
                 if entry.is_dir(follow_symlinks=False) and not entry.name.startswith(HIDDEN):
-                    listing |= list_pictures(path) if entry.name != "lost+found" else {}
+                    listing |= list_pictures(path)
                 elif is_picture(path):
                     listing[path] = Version.of(entry.stat())
             except FileNotFoundError:  # it was renamed or deleted meanwhile
@@ -103,6 +103,12 @@ class SnapshotFolder:
             tried = steady
             stop.wait(pause_s)
 
+    def check(self) -> str:
+        """What it holds, in words."""
+        listing = list_pictures(self._folder)
+        times = [timestamp(taken) for taken, _ in self._in_time_order(listing)]
+        return f"{len(times)} snapshots" + (f", from {times[0]} to {times[-1]}" if times else "")
+
     def _undecided(self, listing: Listing, decided: Decided) -> Listing:
         return {
             path: version
@@ -124,6 +130,7 @@ class SnapshotFolder:
             self._first = self._first or taken
             self._stream_s = max(self._stream_s, (taken - self._first).total_seconds())
             clock_s = taken.timestamp() - zero_s
+            picture = with_aspect(picture, self._camera.aspect)
             yield Frame(self._camera.name, self._stream_s, clock_s, picture, name, taken, snapshot)
 
     def _in_time_order(self, listing: Listing) -> Iterable[tuple[datetime, Path]]:
@@ -134,7 +141,7 @@ class SnapshotFolder:
         return sorted(timed, key=lambda one: one[0])
 
     def _name(self, path: Path) -> str:
-        return file_name(path.relative_to(self._folder))
+        return file_name(path.relative_to(self._folder).as_posix())
 
 
 def _read_whole(path: Path, listed: Version) -> Picture:

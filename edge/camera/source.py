@@ -12,6 +12,7 @@ from edge.errors import HullprintError
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 RECORDING_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm")
+URL_REMEDY = "Check the address, the user and the password."
 DEVICE_FORMAT = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 
 
@@ -53,6 +54,15 @@ class Source:
         return self.kind in ("stream", "device", "loop") or self.camera.follow
 
     @property
+    def scheme(self) -> str:
+        """Empty for what is not a URL."""
+        return self.address.partition("://")[0] if "://" in self.shown else ""
+
+    @property
+    def may_be_polled(self) -> bool:
+        return self.kind == "stream" and self.scheme.startswith("http")
+
+    @property
     def needs_pacing(self) -> bool:
         """Seconds of video arrive at once, as in HLS."""
         return self.kind == "loop" or self.address.partition("?")[0].lower().endswith(".m3u8")
@@ -64,7 +74,8 @@ class Source:
         if "://" in given:
             return cls._of_url(camera, split_url(given, SCHEMES, f"Camera {camera.name}'s"))
         path = Path(given).expanduser()
-        if given.startswith("device:") or given.startswith("/dev/video") or path.is_char_device():
+        is_device = given.startswith(("device:", "/dev/video")) or path.is_char_device()
+        if is_device and not camera.snapshots:
             return cls(camera, "device", given.removeprefix("device:"), given)
         if not path.exists():
             shown = given.rpartition("@")[2]  # it may be a URL, password and all, that lacks its scheme
@@ -89,5 +100,8 @@ class Source:
             url = url._replace(netloc=f"{user}:{password}@{host}")
         ends = url.scheme.startswith("http") and PurePosixPath(url.path).suffix.lower() in RECORDING_SUFFIXES
         ends = ends and not url.query  # restreamers serve live video as `stream.mp4?src=NAME`
+        if camera.snapshots and (ends or not url.scheme.startswith("http")):
+            cause = f"Camera {camera.name} is video, and is set to give snapshots"
+            raise HullprintError(cause, "Give a folder or the HTTP URL of a picture, or do not set `snapshots`.")
         # Some cameras take their password in the path or the query, so neither is ever shown.
         return cls(camera, "recording" if ends else "stream", url.geturl(), f"{url.scheme}://{host}")

@@ -1,10 +1,10 @@
-"""Gives the figures that a folder's labels allow: it holds videos, frames with boxes, or a folder for each vessel."""
+"""Gives the figures that a folder's labels allow: of videos, snapshots, frames with boxes, or photographs."""
 
 from pathlib import Path
 
 from tqdm import tqdm
 
-from edge.camera.reader import read_frames
+from edge.camera.reader import stored_size
 from edge.camera.source import RECORDING_SUFFIXES, Source
 from edge.config import CameraSettings, Site
 from edge.detect.detector import Detector
@@ -13,17 +13,24 @@ from edge.evaluate.labels import MOT_REMEDY, Mark, read_mot, read_truth, read_yo
 from edge.evaluate.measures import detection_figures, idf1, retrieval_figures
 from edge.evaluate.passes import Figures, score_passes
 from edge.evaluate.replay import replay
+from edge.evaluate.snapshots import evaluate_snapshots, labels_snapshots
 from edge.fuse.photographs import similarities
 from edge.models.loading import Models
 from edge.pictures import in_name_order, is_picture, read_picture
 
 LEAST_SCORE = 0.02
-REMEDY = "Give a folder of labelled videos, a YOLO images folder, or a folder of each vessel's photographs."
+VIDEO = {"snapshots": False, "follow": False}
+REMEDY = (
+    "Give labelled videos, snapshots with --labels, a YOLO images folder, or a folder of each vessel's photographs."
+)
 
 
-def evaluate_folder(folder: Path, site: Site) -> Figures:
+def evaluate_folder(folder: Path, site: Site, sheet: Path | None = None) -> Figures:
+    """`sheet` holds the labels of snapshots."""
     if not folder.is_dir():
         raise HullprintError(f"{folder} is not a folder", REMEDY)
+    if sheet:
+        return evaluate_snapshots(folder, sheet, site)
     entries = in_name_order(path for path in folder.iterdir() if not path.name.startswith("."))
     if videos := [path for path in entries if path.suffix.lower() in RECORDING_SUFFIXES]:
         return _footage(videos, site)
@@ -31,17 +38,25 @@ def evaluate_folder(folder: Path, site: Site) -> Figures:
         return evaluate_folder(images, site)
     if "images" in folder.absolute().parts[-2:] and (frames := list(filter(is_picture, entries))):
         return _frames(frames, Models(site).detector)
+    if (beside := _sheet_beside(folder)) and (any(map(is_picture, entries)) or labels_snapshots(beside)):
+        return evaluate_snapshots(folder, beside, site)
     if photographs := [path for one in entries if one.is_dir() for path in sorted(one.iterdir()) if is_picture(path)]:
         similarity = similarities(photographs, Models(site).describer)
         return retrieval_figures(similarity, [path.parent.name for path in photographs])
     raise HullprintError(f"{folder} holds nothing that is labelled", REMEDY)
 
 
+def _sheet_beside(folder: Path) -> Path | None:
+    stem = folder.resolve() if folder.name in ("", "..") else folder
+    sheets = (Path(f"{stem}{suffix}") for suffix in (".csv", ".CSV", ".tsv"))
+    return next((sheet for sheet in sheets if sheet.is_file()), None)
+
+
 def _footage(videos: list[Path], site: Site) -> Figures:
     """A camera that the site knows by the video's name keeps its masks, and its least travel times."""
     known = {camera.name: dict(camera) for camera in site.cameras}
     cameras = [
-        CameraSettings.model_validate(known.get(path.stem, {}) | {"name": path.stem, "source": str(path)})
+        CameraSettings.model_validate(known.get(path.stem, {}) | {"name": path.stem, "source": str(path)} | VIDEO)
         for path in videos
     ]
     staged = read_truth(truth) if (truth := videos[0].with_name("truth.json")).is_file() else None
@@ -62,8 +77,7 @@ def _labels_beside(video: Path, camera: CameraSettings) -> list[Mark]:
     beside = (path for path in sorted(video.parent.iterdir()) if path.stem == video.stem)
     if not (path := next((one for one in beside if one.suffix.lower() in (".txt", ".csv", ".tsv")), None)):
         raise HullprintError(f"{video} has no {video.stem}.txt beside it", MOT_REMEDY)
-    picture = next(read_frames(Source.of(camera))).picture
-    return read_mot(path, picture.shape[1], picture.shape[0])
+    return read_mot(path, *stored_size(Source.of(camera)))
 
 
 def _frames(frames: list[Path], detector: Detector) -> Figures:

@@ -42,7 +42,7 @@ class Passage:
 def score_passes(labels: dict[str, list[Mark]], seen: Replay) -> Figures:
     passages, present = _passages(labels, seen)
     ghosts = 0
-    for track in _announcements(seen.events):
+    for track in announcements(seen.events):
         votes: dict[Passage, float] = defaultdict(float)
         for report in track.reports:
             frame = bisect_left(seen.cameras[track.camera].times_s, report["stream_s"] - 1e-3)
@@ -54,7 +54,8 @@ def score_passes(labels: dict[str, list[Mark]], seen: Replay) -> Figures:
         else:
             ghosts += track.named_s is not None
 
-    followed, outcomes = [one for one in passages if one.tracks], _outcomes(passages)
+    followed = [one for one in passages if one.tracks]
+    outcomes = count_outcomes(passages)
     waits = [
         min(named) - one.whole_s
         for one in followed
@@ -99,7 +100,7 @@ def _passages(
     return sorted(passages, key=lambda one: one.first_s), present
 
 
-def _announcements(events: list[dict[str, Any]]) -> list[Announcements]:
+def announcements(events: list[dict[str, Any]]) -> list[Announcements]:
     """Read backwards first, so that every id is the one that its merges lead to."""
     final: dict[str | None, str] = {}
     for data in (event["data"] for event in reversed(events) if event["type"] == f"{TYPE_PREFIX}vessel.merged"):
@@ -116,7 +117,7 @@ def _announcements(events: list[dict[str, Any]]) -> list[Announcements]:
     return list(tracks.values())
 
 
-def _outcomes(passages: list[Passage]) -> Counter[str]:
+def count_outcomes(passages: list[Passage]) -> Counter[str]:
     """An id belongs to the first vessel that gets it. A wrong one counts even if it is taken back."""
     outcomes: Counter[str] = Counter()
     holder: dict[str | None, str] = {}

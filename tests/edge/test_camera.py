@@ -16,9 +16,11 @@ from PIL import Image
 
 from edge.camera.feeds import Feeds
 from edge.camera.frame import Frame
+from edge.camera.load import Load
 from edge.camera.presence import Change, reconnecting
-from edge.camera.reader import Timeline, read_frames
+from edge.camera.reader import read_frames, stored_size
 from edge.camera.source import Source, parse_argument
+from edge.camera.timeline import LiveClock, Timeline
 from edge.config import CameraSettings
 from edge.errors import HullprintError
 from tests.support import free_port, wait_for, write_video
@@ -165,7 +167,7 @@ def test_under_overload_live_cameras_take_turns_and_get_their_newest_frame(monke
         numbers = [frame.stream_s for frame in taken if frame.camera == name]
         assert len(numbers) in (5, 6, 7)
         assert numbers[-1] > 100  # a queue would still be at its first few
-        assert feeds.dropped[name] > 50
+        assert feeds.loads[name].dropped > 50
     assert feeds.overloaded
 
 
@@ -177,9 +179,83 @@ def test_a_glance_is_the_picture_in_grey(tmp_path):
     assert frame.glance[:, :300].max() < 30 < 220 < frame.glance[:, 340:].min()
 
 
-def test_a_decoder_that_is_not_there_is_refused(tmp_path):
-    with pytest.raises(HullprintError, match="Give one of: software"):
-        Feeds([source(write_video(tmp_path / "clip.mp4", greys(2)), decoder="abacus")])
+@pytest.mark.parametrize("decoder", ["abacus", "qsv", "drm", "amf"])
+def test_a_decoder_that_cannot_be_used_is_refused_and_not_offered(tmp_path, decoder):
+    with pytest.raises(HullprintError, match="Give one of: software") as refused:
+        Feeds([source(write_video(tmp_path / "clip.mp4", greys(2)), decoder=decoder)])
+    assert decoder not in refused.value.args[1]
+
+
+def encoded(path, codec="libx264", pixel_aspect=None, **options):
+    """Twelve frames, at 10 a second."""
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream(codec, 10, options, width=64, height=48)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if pixel_aspect:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+        for shade in range(12):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), 3 * shade, np.uint8), "rgb24")))
+        video.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["avi", "asf", "h264", "mp4", "ts", "flv"])
+def test_b_frames_keep_their_times_in_every_container(tmp_path, suffix):
+    frames = read_frames(source(encoded(tmp_path / f"clip.{suffix}", bf="3")))
+    assert [frame.stream_s for frame in frames] == pytest.approx(np.arange(12) / 10)
+
+
+def test_a_file_without_a_frame_rate_says_so_and_takes_a_setting(tmp_path, caplog):
+    bare = encoded(tmp_path / "clip.mjpeg", "mjpeg")
+    for path in (bare, encoded(tmp_path / "clip.mp4")):
+        assert [frame.stream_s for frame in read_frames(source(path, fps=2))] == pytest.approx(np.arange(12) / 2)
+    assert not caplog.text
+    assert list(read_frames(source(bare)))[-1].stream_s == pytest.approx(11 / 25)
+    assert "--fps" in caplog.text
+
+
+@pytest.mark.parametrize("delivered_fps", [5, 21, 30])
+def test_a_live_clock_follows_arrival_when_the_stamps_drift(delivered_fps):
+    clock = LiveClock()
+    times = [clock.advance(number / 25, 7 + number / delivered_fps) for number in range(600 * delivered_fps)]
+    assert times[-1] - times[-1 - 300 * delivered_fps] == pytest.approx(300, abs=0.3)
+    assert times[-1] == pytest.approx(607, abs=10)
+    assert all(before < after for before, after in pairwise(times))
+
+
+def test_a_live_clock_keeps_good_stamps_through_jitter_and_a_stall():
+    stamps = np.arange(500) / 25
+    arrivals = np.maximum.accumulate(stamps + np.random.default_rng(0).uniform(0, 0.3, 500))
+    arrivals[200:] = arrivals[200:].clip(arrivals[200] + 2.5)
+    assert np.diff(list(map(LiveClock().advance, stamps, arrivals))) == pytest.approx(0.04)
+
+
+@pytest.mark.parametrize(
+    ("pixel_aspect", "settings"), [(Fraction(2), {}), (None, {"aspect": "8:3"}), (Fraction(1, 2), {"aspect": 8 / 3})]
+)
+def test_pixels_are_made_square(tmp_path, pixel_aspect, settings):
+    squeezed = source(encoded(tmp_path / "clip.mp4", pixel_aspect=pixel_aspect), **settings)
+    frame = next(read_frames(squeezed))
+    assert frame.aspect == pytest.approx(8 / 3)
+    assert frame.picture.shape == (48, 128, 3)
+    assert stored_size(squeezed) == (64, 48)
+
+
+def test_a_cameras_aspect_holds_for_pictures_too(tmp_path):
+    Image.fromarray(greys(1)[0]).save(tmp_path / "one.png")
+    assert next(read_frames(source(tmp_path, aspect="8:3"))).picture.shape == (48, 128, 3)
+    _, snapshot, _ = read(Feeds([source(tmp_path, aspect="2/3", snapshots=True)]))
+    assert snapshot.picture.shape == (96, 64, 3)
+
+
+@pytest.mark.parametrize(("lost_of_ten", "for_s", "share"), [(9, 70, 0.9), (9, 50, 0), (1, 300, 0)])
+def test_only_heavy_overload_that_lasts_is_a_problem(lost_of_ten, for_s, share):
+    load = Load()
+    for number in range(10 * for_s):
+        load.note(number / 10, dropped=number % 10 < lost_of_ten)
+    assert load.overloaded(for_s)
+    assert load.lasting_loss(for_s) == pytest.approx(share, abs=0.01)
+    assert not load.lasting_loss(for_s + 20)
 
 
 def test_a_variable_frame_rate_keeps_its_times(tmp_path):

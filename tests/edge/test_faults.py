@@ -13,6 +13,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from edge.camera.feeds import Feeds
+from edge.camera.source import Source
+from edge.config import CameraSettings
 from edge.crew import Crew
 from edge.daemon import Daemon
 from edge.publish.connection import BrokerAddress
@@ -108,12 +110,27 @@ def test_pictures_that_were_deleted_are_room_again(database, monkeypatch):
     assert upkeep.has_room()
 
 
+def cameras_of(pipeline):
+    """Their sources, which are never opened."""
+    return [Source.of(CameraSettings(name=name, source="rtsp://127.0.0.1/live")) for name in pipeline.scouts]
+
+
 def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):
     pipeline, true_time = Harbour(database).pipeline, time.monotonic
-    daemon = Daemon(Feeds([]), pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
+    daemon = Daemon(Feeds(cameras_of(pipeline)), pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
     assert daemon.stats()["deciding"]
     monkeypatch.setattr("time.monotonic", lambda: true_time() + 121)
     assert (daemon.stats()["deciding"], "stuck" in daemon.stats()["problems"][0]) == (False, True)
+
+
+def test_lasting_overload_is_unhealthy(database):
+    pipeline = Harbour(database).pipeline
+    feeds = Feeds(cameras_of(pipeline))
+    daemon = Daemon(feeds, pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
+    for ago_s in range(100, 0, -1):
+        feeds.loads["west"].note(time.monotonic() - ago_s, dropped=True)
+    overloaded = [problem for problem in daemon.stats()["problems"] if "overload" in problem]
+    assert [problem.partition(" of its")[0] for problem in overloaded] == ["Camera west loses 100%"]
 
 
 @pytest.mark.parametrize("jump_s", [-86_400, 3600])

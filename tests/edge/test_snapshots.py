@@ -5,6 +5,7 @@ import os
 import threading
 from contextlib import closing
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,12 +16,13 @@ from edge.camera.capture_time import capture_time
 from edge.camera.feeds import Feeds
 from edge.camera.presence import Change
 from edge.camera.source import Source
-from edge.config import CameraSettings
+from edge.config import CameraSettings, Site
 from edge.detect.boxes import Detections
 from edge.errors import HullprintError
+from edge.evaluate.folders import evaluate_folder
 from edge.gallery.passages import passages_between
 from edge.scout import Scout
-from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector, painting
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector, PaintedModels, painting
 from tests.support import Node, wait_for
 
 MIDDLE = (0.3, 0.4, 0.6, 0.6)
@@ -217,6 +219,55 @@ def test_a_followed_folder_survives_a_kill(tmp_path, folder):
         # An event may be written twice after a kill, with the same id.
         decided = {one["id"]: one["data"]["file"] for one in node.events() if ".identity." in one["type"]}
     assert sorted(decided.values()) == sorted(path.name for path in folder.iterdir())
+
+
+LABELS = """file,vessel,left,top,right,bottom
+20260304_100000.jpg,anna,0.3,0.4,0.6,0.6
+20260304_110000.jpg,berta,0.3,0.4,0.6,0.6
+20260304_120000.jpg,anna,0.3,0.4,0.6,0.6
+20260304_130000.jpg,clara,0.3,0.4,0.6,0.6
+20260304_140000.jpg,berta,0.3,0.4,0.6,0.6
+"""
+HEADER, *ROWS = LABELS.splitlines()
+
+
+@pytest.fixture
+def labelled(folder, monkeypatch):
+    """Anna is recognised, Clara is taken for Berta, and Berta's return is not found."""
+    monkeypatch.setattr(
+        "edge.evaluate.snapshots.Models", lambda site: SimpleNamespace(site=site, **vars(PaintedModels()))
+    )
+    for hour, colour in zip(range(10, 14), (RED, GREEN, RED, GREEN), strict=True):
+        upload(folder, f"20260304_{hour}0000.jpg", (BLUE, BEHIND), (colour, MIDDLE))
+    upload(folder, "20260304_140000.jpg")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LABELS,
+        "\ufeffCanal, March\r\n" + LABELS.upper().replace(",", ";").replace("0.", "0,").replace("0,JPG", "0.JPG"),
+        "\n".join([HEADER, *reversed(ROWS), "", ROWS[0]]),
+    ],
+    ids=["clean", "spreadsheet", "unsorted"],
+)
+def test_labelled_snapshots_are_scored(labelled, text):
+    labelled.with_suffix(".csv").write_text(text, "utf-8")
+    figures = evaluate_folder(labelled, Site())
+    returns = {"passes": 5, "found": 0.8, "returns": 2, "wrong_matches": 1, "precision": 0.5, "recall": 0.5}
+    assert figures.items() >= (returns | {"ids_per_vessel": 0.667, "queries": 4}).items()
+    assert 0.5 < figures["map"] < 1  # Anna's two crops find each other first, and Berta's cannot
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("other.jpg,anna,0.3,0.4,0.6,0.6", "no pictures named"), ("20260304_100000.jpg,anna,96,72,192,108", "in shares")],
+)
+def test_a_bad_label_is_named_by_its_line(labelled, row, message):
+    labelled.with_name("labels.csv").write_text(LABELS + row)
+    with pytest.raises(HullprintError, match=f"line 7.*{message}"):
+        evaluate_folder(labelled, Site(), labelled.with_name("labels.csv"))
 
 
 def test_what_is_no_folder_of_pictures_is_refused(folder):

@@ -1,0 +1,37 @@
+"""Whether the machine keeps up with a live camera."""
+
+from collections import deque
+
+RECENT_S = 15
+LASTING_S = 60
+MOST_LOST = 0.25  # of the frames that were due
+
+
+class Load:
+    """One thread notes frames, and any may ask."""
+
+    def __init__(self) -> None:
+        self.dropped = 0
+        self._due: deque[tuple[float, bool]] = deque()  # when, and whether a frame was dropped for it
+        self._first_drop_s = 0.0  # of those that have followed each other within RECENT_S
+        self._last_drop_s: float | None = None
+
+    def note(self, now_s: float, dropped: bool) -> None:
+        if dropped:
+            self._first_drop_s = self._first_drop_s if self.overloaded(now_s) else now_s
+            self._last_drop_s = now_s
+            self.dropped += 1
+        self._due.append((now_s, dropped))
+        while self._due[0][0] < now_s - LASTING_S:
+            self._due.popleft()
+
+    def overloaded(self, now_s: float) -> bool:
+        return self._last_drop_s is not None and now_s - self._last_drop_s < RECENT_S
+
+    def lasting_loss(self, now_s: float) -> float:
+        """The share of the last minute's frames that was lost, if it is large and has lasted that long; else 0."""
+        if not self.overloaded(now_s) or now_s - self._first_drop_s < LASTING_S:
+            return 0
+        due = self._due.copy()
+        share = sum(dropped for _, dropped in due) / max(len(due), 1)
+        return share if share > MOST_LOST else 0

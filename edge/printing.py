@@ -1,0 +1,91 @@
+"""Output that cannot stop the daemon, whatever becomes of its reader."""
+
+import io
+import logging
+import queue
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from typing import TextIO
+
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 10_000  # writes
+PATIENCE_S = 2  # at the end, for a reader that takes nothing
+
+
+def encodable(text: str, stream: TextIO | None) -> str:
+    """With escapes for the letters that the stream's encoding lacks."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class BackgroundWriter(io.TextIOBase):
+    """Writes on a thread of its own. Text that the reader does not take is dropped."""
+
+    def __init__(self, stream: TextIO, name: str) -> None:
+        stream.flush()
+        self._name = name
+        self._encoding = stream.encoding
+        # Unbuffered, because Python cannot exit while a blocked thread holds a buffer's lock.
+        self._file = open(stream.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
+        self._waiting: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._written = 0
+        self._dropping = False
+        self._thread = threading.Thread(target=self._write_all, name=name, daemon=True)
+        self._thread.start()
+
+    def write(self, text: str) -> int:
+        if self._waiting.qsize() < MOST_WAITING:
+            self._waiting.put(text)
+        elif not self._dropping:
+            self._dropping = True
+            log.warning("Nothing reads %s, so lines are left out of it. Events are still published.", self._name)
+        return len(text)
+
+    def close(self) -> None:
+        """Waits for as long as the reader takes text."""
+        if self.closed:
+            return
+        self._waiting.put(None)
+        before = None
+        while self._thread.is_alive() and self._written != before:
+            before = self._written
+            self._thread.join(PATIENCE_S)
+        super().close()
+
+    def _write_all(self) -> None:
+        failed = False
+        while (text := self._waiting.get()) is not None:
+            content = text.encode(self._encoding, "backslashreplace")
+            try:
+                while content and (count := self._file.write(content)):
+                    content = content[count:]
+            except OSError as error:
+                if not failed:
+                    log.warning("Cannot write to %s (%s). Events are still published.", self._name, error.strerror)
+                failed = True
+            self._written += 1
+
+
+@contextmanager
+def printing_in_background() -> Iterator[None]:
+    """For standard output and for the log."""
+    with ExitStack() as stack:
+        for handler in logging.root.handlers:
+            if isinstance(handler, logging.StreamHandler) and _is_file(handler.stream):
+                writer = stack.enter_context(closing(BackgroundWriter(handler.stream, "the log")))
+                stack.callback(handler.setStream, handler.setStream(writer))
+        if _is_file(sys.stdout):
+            writer = stack.enter_context(closing(BackgroundWriter(sys.stdout, "standard output")))
+            stack.enter_context(redirect_stdout(writer))
+        yield
+
+
+def _is_file(stream: TextIO | None) -> bool:
+    """A program may be started with a stream closed."""
+    try:
+        return stream is not None and stream.fileno() >= 0
+    except (OSError, ValueError):
+        return False
