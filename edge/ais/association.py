@@ -7,12 +7,11 @@ best assignment is found for each of a grid of errors, and the errors that ended
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.special import logsumexp
 
-from edge.ais.geometry import Lens, seen_from, turn
-from edge.ais.traffic import Traffic, Transmitter
-from edge.ais.trail import Agreement, Trail
+from edge.ais.assignment import pair_odds
+from edge.ais.geometry import seen_from, turn
+from edge.ais.traffic import Traffic, Transmitter, positions
+from edge.ais.trail import Agreement, Trail, agreements, steps_of
 from edge.config import Pose
 from edge.pictures import Floats
 
@@ -21,7 +20,6 @@ UNTAUGHT = -((HEADING_ERRORS[:, None] / 2.5) ** 2 + (TILT_ERRORS / 0.7) ** 2) / 
 MEMORY, NEVER_RULED_OUT = 0.9, 10
 PAIR_ODDS = np.log(4)  # that a transmitter in view is tracked, over the tracks without AIS that a view usually has
 TIE, UNTIE = 3.5, 0  # log odds
-NEGLIGIBLE = 9
 STEP_S, CALM_STEP_S = 0.75, 5
 FEWEST_STEPS, CALM_STEPS = 3, 30
 BESIDE_VIEW = 30  # degrees
@@ -37,11 +35,11 @@ class Association:
         self.ties: dict[str, Transmitter] = {}
 
     def see(self, now_s: float, boxes: Mapping[str, Floats], aspect: float) -> None:
-        lens = Lens(self._pose, aspect)
-        for track, box in boxes.items():
-            trail = self._trails.setdefault(track, Trail(self._pose))
-            if not trail.steps or now_s - trail.steps[-1].time_s >= STEP_S:
-                trail.follow(now_s, box, lens)
+        self._trails |= {track: Trail() for track in boxes if track not in self._trails}
+        if due := [track for track in boxes if now_s - self._trails[track].last_s >= STEP_S]:
+            steps = steps_of(now_s, np.array([boxes[track] for track in due]), self._pose, aspect)
+            for track, step in zip(due, steps, strict=True):
+                self._trails[track].add(step)
         calm = all(len(trail.steps) >= CALM_STEPS for trail in self._trails.values())
         if boxes and now_s - self._assessed_s >= (CALM_STEP_S if calm else STEP_S):
             self._assessed_s = now_s
@@ -56,63 +54,42 @@ class Association:
             self._taught = np.maximum(self._taught - self._taught.max(), -NEVER_RULED_OUT)
 
     def _assess(self, now_s: float) -> None:
-        tracks, (transmitters, azimuths, reaches) = list(self._trails), self._in_view(now_s)
-        scores = np.zeros((UNTAUGHT.size, len(tracks), len(transmitters)), np.float32)
-        agreements: dict[tuple[int, int], Agreement] = {}
-        for row, trail in enumerate(self._trails.values()):
-            last = trail.steps[-1]
-            apart = np.abs(azimuths - (last.left + last.right) / 2) - 2 * (last.right - last.left)
-            for column in map(int, np.flatnonzero(apart < reaches * (1 + (now_s - last.time_s) / 5))):
-                station = self._traffic.undisputed(transmitters[column].latest.mmsi)
-                length_m = station.length_m if station else None
-                agreements[row, column] = agreement = trail.agreement(transmitters[column], length_m)
-                scores[:, row, column] = (PAIR_ODDS + agreement.score(HEADING_ERRORS, TILT_ERRORS)).clip(0).ravel()
-        before, self.ties = self.ties, {}
-        for (row, column), log_odds in _pair_odds(scores, (UNTAUGHT + self._taught).ravel()).items():
-            track, transmitter = tracks[row], transmitters[column]
+        before = self.ties
+        self.ties = {}
+        transmitters, near = self._near_in_bearing(now_s)
+        if not transmitters:
+            return
+        tracks = list(self._trails)
+        stations = [self._traffic.undisputed(one.latest.mmsi) for one in transmitters]
+        length_m = np.array([(station and station.length_m) or 0 for station in stations], float)
+        rows, columns = np.nonzero(near)
+        pairs = agreements(self._pose, list(self._trails.values()), transmitters, length_m).select((rows, columns))
+        possible = PAIR_ODDS + pairs.best_score(HEADING_ERRORS, TILT_ERRORS) > 0
+        rows = rows[possible]
+        columns = columns[possible]
+        pairs = pairs.select(possible)
+        scores = pairs.score(HEADING_ERRORS, TILT_ERRORS).reshape(len(rows), UNTAUGHT.size)
+        scores += np.float32(PAIR_ODDS)
+        scores.clip(0, out=scores)
+        for pair, log_odds in pair_odds(rows, columns, scores, (UNTAUGHT + self._taught).ravel()).items():
+            track = tracks[rows[pair]]
+            transmitter = transmitters[columns[pair]]
             sure = log_odds >= TIE and len(self._trails[track].steps) >= FEWEST_STEPS
             if sure or (before.get(track) is transmitter and log_odds > UNTIE):
-                self.ties[track], self._agreements[track] = transmitter, agreements[row, column]
+                self.ties[track] = transmitter
+                self._agreements[track] = pairs.select(pair)
 
-    def _in_view(self, now_s: float) -> tuple[list[Transmitter], Floats, Floats]:
-        """With their azimuths from the camera's heading, and how far from that a track of theirs could be."""
+    def _near_in_bearing(self, now_s: float) -> tuple[list[Transmitter], Floats]:
+        """The transmitters that are near some track's bearing, and [tracks, transmitters] of which are near which."""
         if not (heard := self._traffic.transmitters(now_s)):
-            return [], np.zeros(0), np.zeros(0)
-        latitude, longitude, doubt_m = np.hstack([np.stack(one.at(np.array([now_s]))) for one in heard])
+            return [], np.zeros((len(self._trails), 0), bool)
+        (latitude,), (longitude,), (doubt_m,) = positions(heard, np.array([now_s]))
         azimuths, _, distance_m = seen_from(self._pose, latitude, longitude)
         azimuths = turn(azimuths - self._pose.heading)
         reaches = HEADING_ERRORS.max() + 2 + np.degrees(4 * doubt_m / distance_m.clip(1))
-        kept = np.flatnonzero(np.abs(azimuths) < self._pose.field_of_view / 2 + BESIDE_VIEW + reaches)
-        return [heard[one] for one in kept], azimuths[kept], reaches[kept]
-
-
-def _pair_odds(scores: Floats, prior: Floats) -> dict[tuple[int, int], float]:
-    """For each pair of the best assignment, its log odds against every explanation without it.
-
-    `scores` is [errors of the pose, tracks, transmitters]. At 0, a pair is as good as no pair.
-    """
-    if not scores.size:
-        return {}
-    bounds, best = prior + scores.max(2).sum(1), -np.inf
-    solved: dict[int, tuple[float, set[tuple[int, int]]]] = {}
-    for error in map(int, np.argsort(-bounds)):
-        if bounds[error] < best - NEGLIGIBLE:
-            break
-        solved[error] = _assign(scores[error])
-        best = max(best, prior[error] + solved[error][0])
-    totals, odds = {error: prior[error] + total for error, (total, _) in solved.items()}, {}
-    for pair in solved[max(totals, key=totals.__getitem__)][1]:
-        holding = [error for error, (_, pairs) in solved.items() if pair in pairs]
-        without = bounds.copy()  # which is exact where no two tracks want one transmitter
-        without[list(totals)] = list(totals.values())
-        for error in holding:
-            (others := scores[error].copy())[pair] = 0
-            without[error] = prior[error] + _assign(others)[0]
-        odds[pair] = float(logsumexp([totals[error] for error in holding]) - logsumexp(without))
-    return odds
-
-
-def _assign(scores: Floats) -> tuple[float, set[tuple[int, int]]]:
-    rows, columns = linear_sum_assignment(scores, maximize=True)
-    gains = scores[rows, columns]
-    return float(gains.sum()), set(zip(rows[gains > 0].tolist(), columns[gains > 0].tolist(), strict=True))
+        seen_s, left, right = np.array([trail.steps[-1, :3] for trail in self._trails.values()]).T[..., None]
+        apart = np.abs(azimuths - (left + right) / 2) - 2 * (right - left)
+        near = apart < reaches * (1 + (now_s - seen_s) / 5)
+        in_view = np.abs(azimuths) < self._pose.field_of_view / 2 + BESIDE_VIEW + reaches
+        kept = np.flatnonzero(in_view & near.any(0))
+        return [heard[one] for one in kept], near[:, kept]

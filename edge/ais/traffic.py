@@ -1,7 +1,8 @@
 """Who has been heard, and where they are between their reports. Times are on the cameras' clock."""
 
 import math
-from collections import OrderedDict, deque
+from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class Transmitter:
 
     origin: tuple[float, float]
     latest: Message
-    reports: deque[Report] = field(default_factory=lambda: deque(maxlen=MOST_REPORTS))
+    reports: Floats = field(default_factory=lambda: np.zeros((0, len(Report._fields))))  # a `Report` in each row
     reported_s: float = -math.inf
 
     def add(self, time_s: float, message: Message) -> None:
@@ -46,15 +47,14 @@ class Transmitter:
         known = speed is not None and (message.course is not None or speed < 0.5)
         speed = KNOT * speed if known and speed else 0
         velocity = speed * math.cos(course), speed * math.sin(course)
-        self.reports.append(
-            Report(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
-        )
+        report = Report(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
+        self.reports = np.vstack([self.reports[1 - MOST_REPORTS :], report])
         if time_s >= self.reported_s:
             self.reported_s, self.latest = time_s, message
 
     def surprise(self, time_s: float, message: Message) -> float:
         """Above 1, this report cannot be this vessel's."""
-        last = self.reports[-1]
+        last = Report(*self.reports[-1].tolist())
         passed_s, (north_m, east_m) = time_s - last.time_s, self._offset(message)
         missed_m = math.hypot(
             last.north_m + last.north_m_s * passed_s - north_m, last.east_m + last.east_m_s * passed_s - east_m
@@ -62,31 +62,48 @@ class Transmitter:
         return missed_m / (JUMP_M + FASTEST_M_S * abs(passed_s))
 
     def at(self, times_s: Floats) -> tuple[Floats, Floats, Floats]:
-        """Latitudes, longitudes, and how far off they may be in metres.
-
-        Each report is carried to each time by its course and speed, and counts for less the further that is.
-        """
-        reports = np.array(self.reports)
-        passed_s = times_s[:, None] - reports[:, 0]
-        turning = TURNING_M_S2 * np.minimum(np.hypot(reports[:, 3], reports[:, 4]) + 0.05, 1)
-        drift = np.where(
-            np.hypot(reports[:, 3], reports[:, 4]) + (reports[:, 5] > DRIFT_M_S) > 0.2, reports[:, 5], 0.05
-        )
-        variance = FIX_M**2 + (drift * passed_s) ** 2 + (turning * passed_s**2 / 2) ** 2
-        weights = variance**-2 * (variance.argsort(1).argsort(1) < BLENDED)
-        weights /= weights.sum(1, keepdims=True)
-        north_m, east_m = ((weights * (reports[:, axis] + reports[:, axis + 2] * passed_s)).sum(1) for axis in (1, 2))
-        longitude = turn(self.origin[1] + east_m / self._east_degree_m)
-        return self.origin[0] + north_m / DEGREE_M, longitude, np.sqrt(variance.min(1))
+        latitude, longitude, doubt_m = positions([self], times_s)
+        return latitude[:, 0], longitude[:, 0], doubt_m[:, 0]
 
     @property
-    def _east_degree_m(self) -> float:
+    def east_degree_m(self) -> float:
         return DEGREE_M * max(math.cos(math.radians(self.origin[0])), 1e-3)
 
     def _offset(self, message: Message) -> tuple[float, float]:
         assert message.latitude is not None and message.longitude is not None
         east = (message.longitude - self.origin[1] + 180) % 360 - 180
-        return (message.latitude - self.origin[0]) * DEGREE_M, east * self._east_degree_m
+        return (message.latitude - self.origin[0]) * DEGREE_M, east * self.east_degree_m
+
+
+def positions(transmitters: Sequence[Transmitter], times_s: Floats) -> tuple[Floats, Floats, Floats]:
+    """Latitudes, longitudes, and how far off they may be in metres. Each is [times, transmitters].
+
+    Each report is carried to each time by its course and speed, and counts for less the further that is.
+    """
+    counts = np.array([len(one.reports) for one in transmitters])
+    is_report = np.arange(max(counts.max(), BLENDED)) < counts[:, None]
+    reports = np.zeros((*is_report.shape, len(Report._fields)))
+    reports[is_report] = np.concatenate([one.reports for one in transmitters])
+    speed = np.hypot(reports[..., 3], reports[..., 4])
+    turning = TURNING_M_S2 * np.minimum(speed + 0.05, 1)
+    drift = np.where(speed + (reports[..., 5] > DRIFT_M_S) > 0.2, reports[..., 5], 0.05)
+    squared_s = np.square(times_s[:, None, None] - reports[..., 0])
+    variance = (squared_s * (turning / 2) ** 2 + drift**2) * squared_s + np.where(is_report, FIX_M**2, np.inf)
+
+    best = variance.argpartition(BLENDED - 1)[..., :BLENDED]
+    variance = np.take_along_axis(variance, best, 2)
+    reported_s, north_m, east_m, north_m_s, east_m_s, _ = np.moveaxis(
+        reports[np.arange(len(reports))[:, None], best], 3, 0
+    )
+    passed_s = times_s[:, None, None] - reported_s
+    weights = variance**-2
+    weights /= weights.sum(2, keepdims=True)
+    latitude, longitude, east_degree_m = np.array([(*one.origin, one.east_degree_m) for one in transmitters]).T
+    return (
+        latitude + (weights * (north_m + north_m_s * passed_s)).sum(2) / DEGREE_M,
+        turn(longitude + (weights * (east_m + east_m_s * passed_s)).sum(2) / east_degree_m),
+        np.sqrt(variance.min(2)),
+    )
 
 
 @dataclass

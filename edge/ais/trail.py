@@ -1,14 +1,12 @@
 """A track's way across the picture, and how well a transmitter's course explains it."""
 
-import math
-from collections import deque
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge.ais.geometry import Lens, seen_from, turn
-from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter
+from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter, positions
 from edge.config import Pose
 from edge.pictures import Floats
 from edge.track.tracker import EDGE
@@ -33,86 +31,159 @@ class Step(NamedTuple):
     cut_below: bool
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """The log-likelihood ratio of a pair, against a vessel without AIS, if the pose were off by some degrees."""
+class Agreement(NamedTuple):
+    """The log-likelihood ratios of pairs, against a vessel without AIS, if the pose were off by some degrees.
 
-    azimuth: float
-    azimuth_doubt: float
-    elevation: float
-    elevation_doubt: float
-    rest: float
+    The fields are arrays of one shape, with an element for each pair.
+    """
+
+    azimuth: Floats
+    azimuth_doubt: Floats
+    elevation: Floats
+    elevation_doubt: Floats
+    rest: Floats
+
+    def select(self, index: Any) -> "Agreement":
+        return Agreement(*(values[index] for values in self))
 
     def score(self, heading_errors: Floats, tilt_errors: Floats) -> Floats:
-        across = ((self.azimuth - heading_errors) / self.azimuth_doubt) ** 2
-        return self.rest - (across[:, None] + ((self.elevation - tilt_errors) / self.elevation_doubt) ** 2) / 2
+        """[..., heading errors, tilt errors]."""
+        by_heading, by_tilt = (terms.astype(np.float32) for terms in self._terms(heading_errors, tilt_errors))
+        return by_heading[..., :, None] + by_tilt[..., None, :]
+
+    def best_score(self, heading_errors: Floats, tilt_errors: Floats) -> Floats:
+        by_heading, by_tilt = self._terms(heading_errors, tilt_errors)
+        return by_heading.max(-1) + by_tilt.max(-1)
+
+    def _terms(self, heading_errors: Floats, tilt_errors: Floats) -> tuple[Floats, Floats]:
+        azimuth, azimuth_doubt, elevation, elevation_doubt, rest = (np.asarray(values)[..., None] for values in self)
+        across = (azimuth - heading_errors) / azimuth_doubt
+        below = (elevation - tilt_errors) / elevation_doubt
+        return rest - across**2 / 2, -(below**2) / 2
 
 
 class Trail:
-    def __init__(self, pose: Pose) -> None:
-        self._pose = pose
-        self.steps: deque[Step] = deque(maxlen=MOST_STEPS)
+    def __init__(self) -> None:
+        self.steps: Floats = np.zeros((0, len(Step._fields)))  # a `Step` in each row
+        self.last_s = -np.inf
 
-    def follow(self, time_s: float, box: Floats, lens: Lens) -> None:
-        left, top, right, bottom = box
-        azimuths, elevations = lens.direction(np.array([(left, bottom), (right, bottom), ((left + right) / 2, top)]))
-        (start, end, _), level = turn(azimuths - self._pose.heading), float(elevations[:2].mean())
-        cuts = left < EDGE, right > 1 - EDGE, bottom > 1 - EDGE
-        self.steps.append(Step(time_s, start, end, level, elevations[2] - level, *cuts))
-
-    def agreement(self, transmitter: Transmitter, length_m: float | None) -> Agreement:
-        times_s, left, right, elevation, height, cut_left, cut_right, cut_below = np.array(self.steps, float).T
-        latitude, longitude, doubt_m = transmitter.at(times_s)
-        azimuth, expected_elevation, distance_m = seen_from(self._pose, latitude, longitude)
-        azimuth, field = turn(azimuth - self._pose.heading), self._pose.field_of_view
-        range_m, doubt = max(float(distance_m.mean()), 20), float(doubt_m.mean())
-        per_m = np.degrees(1 / range_m)
-
-        # Of a hull that the frame cuts, the middle is only known to lie further out.
-        whole, width = cut_left + cut_right == 0, float((right - left).max())
-        used = whole if whole.any() else ~whole
-        length = width if whole.any() else max(2 * width, min((length_m or 0) * per_m, 180))
-        middle = (left + right) / 2 + (cut_right - cut_left) * (length - (right - left)) / 2
-        azimuth_doubt = _together(ANTENNA * length, doubt * per_m, LENS_ERROR * field)
-
-        # Even from ahead, a ship is as wide as its beam.
-        too_narrow = max(np.log(BEAM * length_m * per_m / width), 0) if length_m and whole.any() and width > 0 else 0
-        size = max(-((too_narrow / BEAM_ERROR) ** 2) / 2, WRONG_LENGTH)
-
-        depression, length_m = -float(expected_elevation.mean()), length_m or width / per_m
-        nearer = min(_together(doubt, ANTENNA * length_m) / range_m, 1)
-        of_pose = _together(LEVEL_ERROR * field, ROLL_ERROR * middle.mean(), HEIGHT_ERROR * depression)
-        elevation_doubt = _together(WATERLINE_ERROR * height.mean(), depression * nearer, of_pose)
-        if cut_below.all():
-            elevation_doubt = _together(elevation_doubt, depression)
-
-        stranger = np.log(max(field, 2.5 * azimuth_doubt)) + np.log(max(2 * depression, 0.5, 2.5 * elevation_doubt))
-        rest = size + stranger - np.log(2 * np.pi * azimuth_doubt * elevation_doubt)
-        edges = [(edge[cut == 0], cut == 0) for edge, cut in ((left, cut_left), (right, cut_right))]
-        rest += _pace([(times_s[kept], edge, azimuth[kept]) for edge, kept in edges], width, per_m, doubt)
-        off = float(turn(azimuth - middle)[used].mean()), float((expected_elevation - elevation).mean())
-        return Agreement(off[0], azimuth_doubt, off[1], elevation_doubt, float(rest))
+    def add(self, step: Step) -> None:
+        self.steps = np.concatenate([self.steps[1 - MOST_STEPS :], [step]])
+        self.last_s = step.time_s
 
 
-def _pace(edges: list[tuple[Floats, Floats, Floats]], width: float, per_m: float, doubt_m: float) -> float:
-    """The evidence of how fast the hull crosses the picture, which no error of the pose changes."""
-    edges = [(times_s - times_s.mean(), seen, told) for times_s, seen, told in edges if len(times_s) > 1]
-    if not (spread := sum(float(times_s @ times_s) for times_s, _, _ in edges)):
-        return 0
-    seen, told = (sum(float(edge[0] @ edge[which]) for edge in edges) / spread for which in (1, 2))
-    span_s = max(float(np.ptp(times_s)) for times_s, _, _ in edges)
+def steps_of(time_s: float, boxes: Floats, pose: Pose, aspect: float) -> list[Step]:
+    """Of boxes [n, 4] in one frame."""
+    left, top, right, bottom = boxes.T
+    points = np.column_stack([np.concatenate([left, right, (left + right) / 2]), np.concatenate([bottom, bottom, top])])
+    azimuths, elevations = (angles.reshape(3, -1) for angles in Lens(pose, aspect).direction(points))
+    start, end, _ = turn(azimuths - pose.heading)
+    level = elevations[:2].mean(0)
+    columns = start, end, level, elevations[2] - level, left < EDGE, right > 1 - EDGE, bottom > 1 - EDGE
+    return [Step(time_s, *values) for values in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def agreements(pose: Pose, trails: Sequence[Trail], transmitters: Sequence[Transmitter], length_m: Floats) -> Agreement:
+    """[trails, transmitters]. `length_m` is 0 for a transmitter that has not given its length.
+
+    The trails are laid out over the times of all their steps, so that a mean over a trail's steps is a matrix product.
+    """
+    steps = np.concatenate([trail.steps for trail in trails])
+    times_s, columns = np.unique(steps[:, 0], return_inverse=True)
+    rows = np.repeat(np.arange(len(trails)), [len(trail.steps) for trail in trails])
+    seen = np.zeros((len(trails), len(times_s)), bool)
+    seen[rows, columns] = True
+    laid_out = np.zeros((len(Step._fields), *seen.shape))
+    laid_out[:, rows, columns] = steps.T
+    _, left, right, elevation, height, cut_left, cut_right, cut_below = laid_out
+    over_steps = seen / seen.sum(1, keepdims=True)
+
+    latitude, longitude, doubt_m = positions(transmitters, times_s)
+    azimuth, expected_elevation, distance_m = seen_from(pose, latitude, longitude)
+    azimuth = turn(azimuth - pose.heading)
+    field = pose.field_of_view
+    range_m = np.maximum(over_steps @ distance_m, 20)
+    doubt = over_steps @ doubt_m
+    per_m = np.degrees(1 / range_m)
+
+    # Of a hull that the frame cuts, the middle is only known to lie further out.
+    whole = seen & (cut_left + cut_right == 0)
+    was_whole = whole.any(1, keepdims=True)
+    width = np.max(right - left, 1, keepdims=True, where=seen, initial=-np.inf)
+    used = np.where(was_whole, whole, seen)
+    over_used = used / used.sum(1, keepdims=True)
+    length = np.where(was_whole, width, np.maximum(2 * width, np.minimum(length_m * per_m, 180)))
+    outwards = (cut_right - cut_left) / 2
+
+    def middle(weights: Floats) -> Floats:
+        return _sum(weights * ((left + right) / 2 - outwards * (right - left))) + _sum(weights * outwards) * length
+
+    azimuth_doubt = _together(ANTENNA * length, doubt * per_m, LENS_ERROR * field)
+
+    # Even from ahead, a ship is as wide as its beam.
+    has_width = was_whole & (width > 0)
+    too_narrow = np.log(np.maximum(BEAM * length_m * per_m / np.where(has_width, width, np.inf), 1))
+    size = np.maximum(-((too_narrow / BEAM_ERROR) ** 2) / 2, WRONG_LENGTH)
+
+    depression = -(over_steps @ expected_elevation)
+    hull_m = np.where(length_m > 0, length_m, width / per_m)
+    nearer = np.minimum(_together(doubt, ANTENNA * hull_m) / range_m, 1)
+    of_pose = _together(LEVEL_ERROR * field, ROLL_ERROR * middle(over_steps), HEIGHT_ERROR * depression)
+    unseen_waterline = depression * (_sum(cut_below) == _sum(seen))
+    waterline = WATERLINE_ERROR * _sum(over_steps * height)
+    elevation_doubt = _together(waterline, depression * nearer, of_pose, unseen_waterline)
+
+    stranger = np.log(np.maximum(field, 2.5 * azimuth_doubt))
+    stranger += np.log(np.maximum(2 * depression, 2.5 * elevation_doubt).clip(0.5))
+    rest = size + stranger - np.log(2 * np.pi * azimuth_doubt * elevation_doubt)
+    edges = [(left, seen & (cut_left == 0)), (right, seen & (cut_right == 0))]
+    rest += _pace(times_s - times_s[0], edges, azimuth, width, per_m, doubt)
+    azimuth_off = turn(over_used @ azimuth - middle(over_used))
+    elevation_off = -depression - _sum(over_steps * elevation)
+    return Agreement(azimuth_off, azimuth_doubt, elevation_off, elevation_doubt, rest)
+
+
+def _pace(
+    times_s: Floats,
+    edges: Sequence[tuple[Floats, Floats]],
+    azimuth: Floats,
+    width: Floats,
+    per_m: Floats,
+    doubt_m: Floats,
+) -> Floats:
+    """The evidence of how fast the hull crosses the picture, which no error of the pose changes.
+
+    Each edge comes with the steps in which the frame does not cut it. The paces are least-squares slopes.
+    """
+    spread, seen, span_s = np.zeros((3, len(width), 1))
+    told = np.zeros_like(per_m)
+    for edge, uncut in edges:
+        centred_s = uncut * (times_s - _sum(uncut * times_s) / np.maximum(_sum(uncut), 1))
+        spread += _sum(centred_s**2)
+        seen += _sum(centred_s * edge)
+        told += centred_s @ azimuth
+        span_s = np.maximum(span_s, np.ptp(centred_s, 1, keepdims=True))
+    has_pace = spread > 0
+    spread = np.where(has_pace, spread, 1)
+    seen /= spread
+    told /= spread
     seen_doubt = _together(BOX_ERROR * width / spread**0.5, BOX_ERROR * width / (span_s + 5), 0.002)
     doubt = _together(seen_doubt, per_m * DRIFT_M_S * (doubt_m / FIX_M) ** 0.5, 0.1 * told)
     anything = _together(FASTEST_M_S / 2 * per_m, doubt)
     stranger = np.logaddexp(
         _normal(seen, _together(seen_doubt, 0.1 * per_m)) + np.log(0.3), _normal(seen, anything) + np.log(0.7)
     )
-    return float(_normal(seen - told, doubt) - stranger)
+    return np.where(has_pace, _normal(seen - told, doubt) - stranger, 0)
 
 
-def _together(*doubts: float) -> float:
-    return math.hypot(*doubts)
+def _sum(values: Floats) -> Floats:
+    """Over each trail's steps, as a column."""
+    return values.sum(1, keepdims=True)
 
 
-def _normal(value: float, doubt: float) -> float:
-    return float(-((value / doubt) ** 2) / 2 - np.log(doubt * (2 * np.pi) ** 0.5))
+def _together(*doubts: Floats | float) -> Floats:
+    return np.sqrt(sum(np.square(doubt) for doubt in doubts))
+
+
+def _normal(value: Floats, doubt: Floats) -> Floats:
+    return -((value / doubt) ** 2) / 2 - np.log(doubt * (2 * np.pi) ** 0.5)

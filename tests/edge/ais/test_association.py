@@ -1,15 +1,18 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
+from edge.ais import assignment
 from edge.ais.fitting import fit_pose
 from edge.ais.geometry import Lens, seen_from
 from edge.ais.landmarks import Landmark
 from edge.ais.message import Message
 from edge.ais.traffic import KNOT, Traffic
 from edge.errors import HullprintError
-from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, on_chart, score, simulate
+from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, marina, on_chart, score, simulate
 from tests.support import run
 
 BUOYS = np.array([(150, 400), (500, 350), (300, 800), (1500, 1100), (160, 180), (900, 2000)], float)
@@ -63,6 +66,46 @@ def test_crowded_traffic_with_late_reports_and_a_wrong_heading():
     found = simulate(seed=0, duration_s=180)
     assert found["precision"] >= 0.98
     assert found["recall"] >= 0.85
+
+
+def test_a_full_marina_takes_few_assignments_and_gives_no_wrong_mmsi(monkeypatch):
+    solved = []
+    solve = assignment.linear_sum_assignment
+    monkeypatch.setattr(assignment, "linear_sum_assignment", lambda *a, **k: solved.append(1) or solve(*a, **k))
+    found = score(*marina(seed=0, boats=30, stations=30, duration_s=8))
+    assert found["wrong"] == 0
+    assert found["recall"] > 0.25
+    assert len(solved) < 3000  # solving for every error of the pose would take 1,617 in each of the 10 associations
+
+
+def best_total(matrix):
+    """By trying every assignment. A last column of zeros stands for no pair."""
+    size = matrix.shape[1]
+    padded = np.pad(matrix, ((0, 0), (0, 1)))
+    choices = product(range(size + 1), repeat=len(matrix))
+    valid = (one for one in choices if all(one.count(column) < 2 for column in range(size)))
+    return max(padded[range(len(matrix)), one].sum() for one in valid)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3), (4, 2), (3, 4), (3, 3)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pairs_odds_are_those_of_trying_every_assignment(shape, seed):
+    rng = np.random.default_rng(seed)
+    matrices = rng.uniform(-1, 3, (3, *shape)).clip(0)
+    matrices[:, 0, 0] += 0.1
+    prior = rng.normal(size=3)
+    tracks, transmitters = np.nonzero(matrices.any(0))
+    odds = assignment.pair_odds(tracks, transmitters, matrices[:, tracks, transmitters].T, prior)
+    totals = prior + list(map(best_total, matrices))
+    best = totals.argmax()
+    assert sum(matrices[best, tracks[pair], transmitters[pair]] for pair in odds) == pytest.approx(
+        totals[best] - prior[best]
+    )
+    for pair, found in odds.items():
+        others = matrices.copy()
+        others[:, tracks[pair], transmitters[pair]] = 0
+        without = prior + list(map(best_total, others))
+        assert found == pytest.approx(logsumexp(totals[totals > without + 1e-9]) - logsumexp(without), abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -146,3 +146,31 @@ def score(pose, aspect, messages, frames, truth):
         "recall": tally["right"] / tally["boxes"],
     }
     return {"boxes": tally["boxes"], "wrong": tally["wrong"]} | {name: round(one, 3) for name, one in shares.items()}
+
+
+def marina(seed, boats=100, stations=30, duration_s=70, heading_error=2):
+    """Moored boats, of which the first `stations` report every 10 s. Returns the arguments of `score`.
+
+    Frames come 2.5 times a second, and the boats are first seen on different ones.
+    """
+    rng = np.random.default_rng(seed)
+    moored = []
+    messages = []
+    for number in range(boats):
+        azimuth = np.radians(POSE.heading + rng.uniform(-28, 28))
+        middle = rng.uniform(120, 700) * np.array([np.sin(azimuth), np.cos(azimuth)])
+        mmsi = 211_000_000 + number if number < stations else None
+        moored.append(Boat(mmsi, middle, 0, np.radians(POSE.heading + 90), 0, 0, rng.uniform(8, 25), 0))
+        for at_s in np.arange(-640 - rng.uniform(0, 10), duration_s, 10) if mmsi else ():
+            messages.append((at_s, at_s, Message(mmsi, 18, None, *on_chart(*middle + rng.normal(0, 5, 2)), 0, None)))
+    boxes = [boat.box(0, rng) for boat in moored]
+    frames = {
+        0.4 * frame: {
+            str(number): box + rng.normal(0, 0.0003, 4)
+            for number, box in enumerate(boxes)
+            if box is not None and frame >= number % 2
+        }
+        for frame in range(int(duration_s / 0.4))
+    }
+    believed = POSE.model_copy(update={"heading": POSE.heading + heading_error})
+    return believed, ASPECT, messages, frames, {str(number): boat.mmsi for number, boat in enumerate(moored)}
