@@ -18,6 +18,10 @@ class NotFoundError(HullprintError):
     pass
 
 
+class ConflictError(HullprintError):
+    """Someone else has changed the thing since the user saw it."""
+
+
 def explain(error: ValidationError) -> str:
     """Name each setting at fault, without its value, which may be a secret."""
     faults = []

@@ -153,6 +153,9 @@ def split(
     tracks: Annotated[
         list[str], typer.Argument(metavar="TRACK...", help="Track ids as `show` gives them, or their starts.")
     ],
+    keep_identity: Annotated[
+        bool, typer.Option("--keep-identity", help="These keep the id, name, notes and watch, and the rest move.")
+    ] = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -160,14 +163,21 @@ def split(
     from edge.gallery.corrections import Corrections
 
     with _desk(config, state) as desk:
-        corrections, vessel_id = Corrections(desk.gallery), desk.find(vessel)
-        own = corrections.tracks_of(vessel_id)
+        vessel_id = desk.find(vessel)
+        own = desk.gallery.tracks_of(vessel_id)
         meant = [[one for one in own if one.startswith(given.lower())] for given in tracks]
-        print(
-            corrections.split(
-                vessel_id, [fits[0] if len(fits) == 1 else one for one, fits in zip(tracks, meant, strict=True)]
-            )
-        )
+        track_ids = [fits[0] if len(fits) == 1 else one for one, fits in zip(tracks, meant, strict=True)]
+        print(Corrections(desk.gallery).split(vessel_id, track_ids, keep_identity))
+
+
+@app.command()
+def undo(vessel: Vessel, config: Config = None, state: State = None) -> None:
+    """Undo a vessel's last merge or review answer. Prints the ids of the vessels that it sets back."""
+    from edge.gallery.undo import Undo
+
+    with _desk(config, state) as desk:
+        undoing = Undo(desk.gallery)
+        print(*undoing.undo(undoing.latest(desk.find(vessel))), sep="\n")
 
 
 @app.command()
@@ -182,8 +192,9 @@ def forget(
 
     with _desk(config, state) as desk:
         vessel_id = desk.find(vessel)
+        former_id_count = len(desk.gallery.former_ids(vessel_id))
         if yes or typer.confirm(f"Delete {vessel_id} for good?", abort=True):
-            Corrections(desk.gallery).forget(vessel_id)
+            Corrections(desk.gallery).forget(vessel_id, former_id_count)
 
 
 @app.command()

@@ -1,14 +1,14 @@
 """What operators change in the gallery. Each change is kept with its time, and published."""
 
-import json
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from edge.errors import HullprintError, NotFoundError
+from edge.errors import ConflictError, HullprintError, NotFoundError
 from edge.gallery.gallery import TRANSPONDER, Gallery, Vessel
 from edge.gallery.names import clean_name
 from edge.gallery.packing import UNDESCRIBED
+from edge.gallery.undo_record import MergeRecord, UndoRecord
 from edge.publish.events import Action, CorrectionData, IdentityData, TrackData, Transmission, timestamp
 
 LONGEST_NOTES = 10_000
@@ -23,12 +23,25 @@ class Corrections:
             return vessel
         raise NotFoundError(f"There is no vessel {vessel_id!r}", "It may have been forgotten.")
 
-    def describe(self, vessel_id: str, name: str | None = None, notes: str | None = None) -> None:
-        """What is None stays as it is. An empty name is no name."""
+    def describe(
+        self,
+        vessel_id: str,
+        name: str | None = None,
+        notes: str | None = None,
+        previous_name: str | None = None,
+        previous_notes: str | None = None,
+    ) -> None:
+        """What is None stays as it is. An empty name is no name. The previous values are those that the user saw."""
         if notes and (len(notes) > LONGEST_NOTES or {"Cs"} & set(map(unicodedata.category, notes)) or "\0" in notes):
             raise HullprintError("Those notes cannot be kept", f"Give up to {LONGEST_NOTES:,} characters of text.")
         with self._gallery.transaction():
             vessel = self.vessel(vessel_id)
+            for what, new, previous, stored in (
+                ("name", name, previous_name, vessel.name or ""),
+                ("notes", notes, previous_notes, vessel.notes),
+            ):
+                if new is not None and previous is not None and stored not in (previous, new):
+                    raise ConflictError(f"Someone has changed its {what} meanwhile", "Read it again, and then save.")
             if name is not None and (cleaned := clean_name(name) or None) != vessel.name:
                 self._gallery.edit(vessel.id, name=cleaned)
                 self.record("named", vessel.id, name=cleaned)
@@ -49,39 +62,45 @@ class Corrections:
                 self.record("untied", vessel.id)
 
     def merge(self, first: str, second: str) -> str:
+        """Returns the id that stays."""
         with self._gallery.transaction():
-            pair = {self.vessel(one).id for one in (first, second)}
-            if len(pair) == 1:
+            if self.vessel(first) == self.vessel(second):
                 raise HullprintError("These are one vessel already", "Choose another to merge with.")
-            kept = self._gallery.merge(*pair)
-            self.record("merged", kept, other_vessel_id=(pair - {kept}).pop())
-        return kept
+            merge = MergeRecord.of_merging(self._gallery, self.vessel(first), self.vessel(second))
+            self.record("merged", merge.kept.id, UndoRecord(merge=merge), other_vessel_id=merge.gone_id)
+        return merge.kept.id
 
-    def split(self, vessel_id: str, track_ids: Sequence[str]) -> str:
-        """These passages, or photographs, are of another vessel. Returns its id."""
+    def split(self, vessel_id: str, track_ids: Sequence[str], keep_identity: bool = False) -> str:
+        """These passages, or photographs, are of another vessel than the rest. Returns the new vessel's id.
+
+        The rest keeps the id, the name, the notes and the watch; with `keep_identity`, these do.
+        """
         with self._gallery.transaction():
-            vessel, moved = self.vessel(vessel_id), list(dict.fromkeys(track_ids))
-            own = self.tracks_of(vessel.id)
-            if foreign := set(moved) - own:
+            vessel = self.vessel(vessel_id)
+            chosen = set(track_ids)
+            own = self._gallery.tracks_of(vessel.id)
+            if foreign := chosen.difference(own):
                 raise NotFoundError(f"{min(foreign)!r} is not a passage of this vessel", "Choose among its own.")
-            if not moved or len(moved) == len(own):
+            if not chosen or len(chosen) == len(own):
                 raise HullprintError("A split needs passages on both sides", "Choose some of them, and not all.")
+            moved = [one for one in own if one not in chosen] if keep_identity else list(dict.fromkeys(track_ids))
             new = self.split_off(vessel.id, moved)
             self._gallery.hold_apart(vessel.id, new)
             self.record("split", new, other_vessel_id=vessel.id, track_ids=moved)
         return new
 
-    def forget(self, vessel_id: str) -> None:
+    def forget(self, vessel_id: str, former_id_count: int | None = None) -> None:
+        """The count is the one that the user saw. A larger one means that another vessel has been merged with it."""
         self._sql.execute("PRAGMA secure_delete = ON")
         with self._gallery.transaction():
-            self._gallery.forget(vessel_id := self.vessel(vessel_id).id)
+            vessel_id = self.vessel(vessel_id).id
+            if former_id_count is not None and len(self._gallery.former_ids(vessel_id)) > former_id_count:
+                raise ConflictError("It has been merged with another vessel meanwhile", "Look at it again first.")
+            self._gallery.forget(vessel_id)
             self.record("forgotten", vessel_id)
 
     def tracks_of(self, vessel_id: str) -> set[str]:
-        query = (
-            "SELECT track_id FROM sightings WHERE vessel_id = ?1 UNION SELECT track_id FROM views WHERE vessel_id = ?1"
-        )
-        return {track for (track,) in self._sql.execute(query, (vessel_id,))}
+        return set(self._gallery.tracks_of(vessel_id))
 
     def split_off(self, vessel_id: str, track_ids: Sequence[str]) -> str:
         new = self._gallery.enrol()
@@ -89,13 +108,26 @@ class Corrections:
             self.assign(track_id, new, "matched" if place else "new")
         for side in (vessel_id, new):
             self.give_view(side)
-        if heard := self._last_heard(new):
-            self._gallery.edit(new, mmsi=heard.mmsi, ais_name=heard.name, ship_type=heard.ship_type)
-            if self.vessel(vessel_id).mmsi == heard.mmsi:  # which it may have had from those passages alone
-                left = self._last_heard(vessel_id)
-                details = (left.mmsi, left.name, left.ship_type) if left else (None,) * 3
-                self._gallery.edit(vessel_id, **dict(zip(TRANSPONDER, details, strict=True)))
+        self.follow_transponder(vessel_id, new)
         return new
+
+    def follow_transponder(self, from_id: str, to_id: str) -> None:
+        """After passages have moved, the MMSI that was heard in them goes along."""
+        if heard := self._last_heard(to_id):
+            self._gallery.edit(to_id, mmsi=heard.mmsi, ais_name=heard.name, ship_type=heard.ship_type)
+            if self.vessel(from_id).mmsi == heard.mmsi:  # which it may have had from those passages alone
+                left = self._last_heard(from_id)
+                details = (left.mmsi, left.name, left.ship_type) if left else (None,) * 3
+                self._gallery.edit(from_id, **dict(zip(TRANSPONDER, details, strict=True)))
+
+    def move(self, track_id: str, vessel_id: str) -> None:
+        """Give a track to a vessel. Its verdict stays, and so does a pair that waits for review."""
+        query = (
+            "SELECT verdict, confirmed, doubted FROM sightings LEFT JOIN evidence USING (track_id) WHERE track_id = ?"
+        )
+        verdict, confirmed, doubted = self._sql.execute(query, (track_id,)).fetchone() or (None, False, None)
+        self.assign(track_id, vessel_id, verdict or "matched", confirmed)
+        self._gallery.evidence.doubt(track_id, doubted)
 
     def assign(self, track_id: str, vessel_id: str | None, verdict: str, confirmed: bool = True) -> None:
         """Give a track to a vessel, and override its identity event."""
@@ -123,11 +155,13 @@ class Corrections:
         for (track_id,) in self._sql.execute(query, (vessel_id,)).fetchall():
             self.add_view(vessel_id, track_id)
 
-    def record(self, action: Action, vessel_id: str | None, undo: dict[str, Any] | None = None, **more: Any) -> int:
+    def record(self, action: Action, vessel_id: str | None, undo: UndoRecord | None = None, **more: Any) -> int:
         data = CorrectionData(action=action, vessel_id=vessel_id, **more)
         self._gallery.outbox.add("correction.made", data)
-        row = timestamp(), vessel_id, data.model_dump_json(), json.dumps(undo) if undo else None
-        return self._sql.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
+        row = timestamp(), vessel_id, data.model_dump_json(), undo.model_dump_json() if undo else None
+        number = self._sql.execute("INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
+        self._gallery.views.saved.attach(number)
+        return number
 
     def _last_heard(self, vessel_id: str) -> Transmission | None:
         query = "SELECT data FROM sightings WHERE vessel_id = ? AND mmsi IS NOT NULL ORDER BY last_at DESC LIMIT 1"

@@ -62,15 +62,12 @@ class Listing:
         if not (vessel := self._gallery.vessel(vessel_id)):
             raise NotFoundError(f"There is no vessel {vessel_id!r}", "It may have been forgotten.")
         views = "SELECT track_id, camera, first_at FROM views LEFT JOIN sightings USING (track_id, vessel_id)"
-        watched = "SELECT number FROM watchlist WHERE kind = 'vessel' AND key = ?"
         return self.summary(vessel.id) | {
             "given_name": vessel.name,
             "ais_name": vessel.ais_name,
             "notes": vessel.notes,
-            "watch_entry": next((number for (number,) in self._sql.execute(watched, (vessel.id,)).fetchall()), None),
-            "former_ids": [
-                one for (one,) in self._sql.execute("SELECT id FROM vessels WHERE merged_into = ?", (vessel.id,))
-            ],
+            "watch_entry": self._gallery.watch_entry(vessel.id),
+            "former_ids": self._gallery.former_ids(vessel.id),
             "views": self._records(f"{views} WHERE vessel_id = ? ORDER BY id", vessel.id),
         }
 
@@ -100,9 +97,12 @@ class Listing:
 
     def corrections(self, vessel_id: str | None, before: int, most: int) -> list[Record]:
         whose = "vessel_id = ?" if vessel_id else "? IS NULL"
-        query = f"SELECT number, at, data FROM corrections WHERE {whose} AND number < ? ORDER BY number DESC LIMIT ?"
-        rows = self._sql.execute(query, (vessel_id, before, most))
-        return [{"number": number, "at": at} | json.loads(data) for number, at, data in rows]
+        query = f"""SELECT number, at, data, json_extract(undo, '$.version') FROM corrections
+                    WHERE {whose} AND number < ? ORDER BY number DESC LIMIT ?"""
+        return [
+            {"number": number, "at": at, "reason": None} | json.loads(data) | {"undoable": bool(undo_version)}
+            for number, at, data, undo_version in self._sql.execute(query, (vessel_id, before, most))
+        ]
 
     def picture(self, track_id: str, as_view: bool = False) -> bytes:
         """A JPEG of the window that a track was decided on, or of the view that it left."""

@@ -42,5 +42,7 @@ class Retention:
                     if at < before or fact(self._sql, tally) > most:
                         self._sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (row,))
                         deleted = True
+            query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"  # with its saved views
+            self._sql.execute(query, (self.before(limits.picture_days),))
             note_facts(self._sql, steady_clock_s=self._now_s)
         return deleted

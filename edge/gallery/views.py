@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.fuse.description import Descriptions
 from edge.gallery.packing import StoredCrop, StoredDescription, unpack_description
+from edge.gallery.saved_views import SavedViews
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Views:
 
     def __init__(self, connection: sqlite3.Connection, model_id: str, most: int) -> None:
         self._sql, self._model_id, self._most = connection, model_id, most
+        self.saved = SavedViews(connection)
 
     def of_vessel(self, vessel_id: str) -> list[View]:
         return self._where("vessel_id", vessel_id)
@@ -53,6 +55,7 @@ class Views:
         self._sql.executemany("INSERT INTO crops VALUES (?,?,?,?)", ((view, n, *crop) for n, crop in enumerate(crops)))
 
     def withdraw(self, track_id: str) -> None:
+        self.saved.save(track_id)
         self._sql.execute("DELETE FROM views WHERE track_id = ?", (track_id,))
 
     def thin(self, vessel_id: str) -> None:

@@ -1,18 +1,21 @@
 """Brings a node and the shared gallery into step, a round at a time."""
 
 import logging
+import sqlite3
 from uuid import uuid4
 
 from edge.config import Site
 from edge.fuse.fusion import Calibration
+from edge.gallery.corrections import Corrections
 from edge.gallery.database import fact, note_facts
 from edge.gallery.gallery import DETAILS, Gallery
+from edge.gallery.unshared import OPERATIONS
 from edge.match.alibis import Alibis
 from edge.match.odds import weigh
 from edge.match.search import findings_among
-from edge.sharing.incoming import borrow, take_in
+from edge.sharing.incoming import borrow, take_in, undone_merges
 from edge.sharing.outgoing import Delivery
-from edge.sharing.server import Server
+from edge.sharing.server import Record, Server
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +45,13 @@ class Exchange:
             log.warning("The shared gallery has been set back to a backup. Every node sends it all that it holds.")
             self._server.renew(state.id)
             return True
-        sent, seen = self._send(), fact(self._sql, "shared_revision")
-        if seen < state.revision:
-            until = min(state.revision, seen + REVISIONS_AT_ONCE)
-            self._refresh(*self._server.changed(seen, until))
-            note_facts(self._sql, shared_revision=until)
-        return sent or seen < state.revision
+        rows = self._sql.execute("SELECT * FROM unshared ORDER BY sequence LIMIT ?", (CHANGES_AT_ONCE,)).fetchall()
+        self._send([row for row in rows if row["kind"] != "borrowed"])
+        borrowed = [row for row in rows if row["kind"] == "borrowed"]
+        seen = fact(self._sql, "shared_revision")
+        if borrowed or seen < state.revision:
+            self._refresh(borrowed, seen, min(state.revision, seen + REVISIONS_AT_ONCE))
+        return bool(rows) or seen < state.revision
 
     def expire(self, before: str) -> None:
         """This node's passages."""
@@ -69,29 +73,35 @@ class Exchange:
                     f"'{name}', id FROM vessels WHERE merged_into IS NULL AND {name} NOT IN ('', '[]')"
                     for name in DETAILS
                 ),
+                "'merge', json_object('gone', id, 'kept', merged_into) FROM vessels WHERE merged_into IS NOT NULL",
                 "'sighting', track_id FROM sightings WHERE vessel_id IS NOT NULL",
                 "'view', track_id FROM views ORDER BY id",
             ):
                 self._sql.execute(f"INSERT INTO unshared (kind, key) SELECT {things}")
 
-    def _send(self) -> bool:
-        rows = self._sql.execute("SELECT * FROM unshared ORDER BY sequence LIMIT ?", (CHANGES_AT_ONCE,)).fetchall()
+    def _send(self, rows: list[sqlite3.Row]) -> None:
         if not rows:
-            return False
-        changes = list(dict.fromkeys((kind, key) for _, kind, key in rows))
-        if own := [change for change in changes if change[0] != "borrowed"]:
-            delivery = Delivery(self._gallery, self._server)
-            note_facts(self._sql, delivered=delivery.send(own))
-            # Each node looks only after it has sent, so of two that enrol at once, at least one sees the other.
-            for track_id in delivery.unchecked:
-                self._join_twin(track_id)
-            self._server.sql.execute(
-                "UPDATE hullprint.views SET checked = true WHERE track_id = ANY (%s)", (delivery.unchecked,)
-            )
-        self._refresh([key for kind, key in changes if kind == "borrowed"], {})
+            return
+        delivery = Delivery(self._gallery, self._server)
+        note_facts(self._sql, delivered=delivery.send(_without_repeats(rows)))
+        # Each node looks only after it has sent, so of two that enrol at once, at least one sees the other.
+        for track_id in delivery.unchecked:
+            self._join_twin(track_id)
+        query = "UPDATE hullprint.views SET checked = true WHERE track_id = ANY (%s)"
+        self._server.sql.execute(query, (delivery.unchecked,))
         with self._gallery.transaction():
-            self._sql.execute("DELETE FROM unshared WHERE sequence <= ?", (rows[-1]["sequence"],))
-        return True
+            self._dequeue(rows)
+            for vessel_id, reason in delivery.conflicts:
+                (vessel_id,) = self._gallery.present_ids([vessel_id])
+                log.warning("Vessel %s: %s", vessel_id, reason)
+                Corrections(self._gallery).record("conflict", vessel_id, reason=reason)
+                self._queue_borrowed(vessel_id)
+
+    def _dequeue(self, rows: list[sqlite3.Row]) -> None:
+        self._sql.executemany("DELETE FROM unshared WHERE sequence = ?", [(row["sequence"],) for row in rows])
+
+    def _queue_borrowed(self, vessel_id: str) -> None:
+        self._sql.execute("INSERT INTO unshared (kind, key) VALUES ('borrowed', ?)", (vessel_id,))
 
     def _join_twin(self, track_id: str) -> None:
         """An enrolment that another node's vessel would have matched, had this node known of it."""
@@ -111,11 +121,53 @@ class Exchange:
                 if own and twin and not self._alibis.are_two(own.id, twin.id):
                     self._gallery.merge(own.id, twin.id)
 
-    def _refresh(self, vessel_ids: list[str], moved: dict[str, str | None]) -> None:
-        query = "SELECT 1 FROM sightings WHERE track_id = ?"
-        moved = {track: vessel for track, vessel in moved.items() if self._sql.execute(query, (track,)).fetchall()}
-        known = {one: vessel.id for one in vessel_ids if (vessel := self._gallery.vessel(one))}
-        if wanted := list(dict.fromkeys([*known, *filter(None, moved.values())])) or moved:
+    def _refresh(self, borrowed: list[sqlite3.Row], after: int, until: int) -> None:
+        """Take in these revisions, and the present state of the borrowed vessels."""
+        with self._server.snapshot():
+            changes = self._server.changed(after, until)
+            query = "SELECT 1 FROM sightings WHERE track_id = ?"
+            moves = {one: move for one, move in changes.moves.items() if self._sql.execute(query, (one,)).fetchall()}
+            wanted = [row["key"] for row in borrowed]
+            wanted += filter(self._gallery.vessel, changes.vessel_ids)
+            wanted += filter(None, (move.vessel_id for move in moves.values()))
+            records = self._records(wanted)
+            for vessel_id in set(undone_merges(self._gallery, records).values()):
+                moves |= self._server.owners(self._gallery.tracks_of(vessel_id))
+        with self._gallery.transaction():
+            self._dequeue(borrowed)
+            if take_in(self._gallery, records, changes._replace(moves=moves)):
+                note_facts(self._sql, shared_revision=until)
+            else:
+                for row in borrowed:  # behind what has to be sent first
+                    self._queue_borrowed(row["key"])
+
+    def _records(self, wanted: list[str]) -> list[Record]:
+        """Also of every id that is one vessel with these, here or there, since the two may differ."""
+        records: list[Record] = []
+        done: set[str] = set()
+        while wanted:
+            if (vessel_id := wanted.pop()) in done:
+                continue
             query = "SELECT track_id, stamp FROM views WHERE vessel_id = ?"
-            held = {track: stamp for one in known.values() for track, stamp in self._sql.execute(query, (one,))}
-            take_in(self._gallery, self._server.records(wanted, self._gallery.model_id, held), moved)
+            vessel = self._gallery.vessel(vessel_id)
+            held = dict(self._sql.execute(query, (vessel and vessel.id,)).fetchall())
+            done.add(vessel_id)
+            for record in self._server.records([vessel_id], self._gallery.model_id, held):
+                records.append(record)
+                done.update(record.ids)
+                for present_id in self._gallery.present_ids(record.ids):
+                    wanted += [present_id, *self._gallery.former_ids(present_id)]
+        return records
+
+
+def _without_repeats(rows: list[sqlite3.Row]) -> list[tuple[str, str]]:
+    """A mark is sent once between two operations, because an operation changes what its ids mean."""
+    changes = []
+    sent: set[tuple[str, str]] = set()
+    for _, kind, key in rows:
+        if kind in OPERATIONS:
+            sent.clear()
+        if (kind, key) not in sent:
+            sent.add((kind, key))
+            changes.append((kind, key))
+    return changes

@@ -1,12 +1,14 @@
 """Writes a node's changes to the shared gallery. Each can be written twice, and in any order with other nodes'."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
 
 from psycopg import sql
 
 from edge.gallery.database import fact
-from edge.gallery.gallery import DETAILS, Gallery
+from edge.gallery.gallery import Gallery
 from edge.gallery.packing import StoredDescription
+from edge.sharing.identities import Identities
 from edge.sharing.schema import add_keys, keys_table
 from edge.sharing.server import SIGHTING, Server, vector
 
@@ -24,88 +26,94 @@ class Delivery:
     """One transaction. It sends how things stand now, for each thing that has changed."""
 
     def __init__(self, gallery: Gallery, server: Server) -> None:
-        self._gallery, self._server, self._here, self._there = gallery, server, gallery.sql, server.sql
-        self._roots: dict[str, str | None] = {}
-        self._touched: set[str] = set()
-        self._moved: list[str] = []
-        self._growth = 0
+        self._gallery = gallery
+        self._server = server
+        self._here = gallery.sql
+        self._there = server.sql
+        self._identities = Identities(gallery, server)
+        self._root = self._identities.root
+        self._tracks: set[str] = set()
+        self._moved: set[str] = set()
+        self._still_merged: set[str] = set()
+        self.conflicts = self._identities.conflicts
         self.unchecked: list[str] = []  # the tracks of views that have not been compared with other nodes'
 
     def send(self, changes: Iterable[tuple[str, str]]) -> int:
         """Returns the revision that it has made."""
-        senders = {"vessel": self._vessel, "view": self._view, "sighting": self._sighting}
+        operations: dict[str, Callable[..., None]] = {
+            "merge": self._merge,
+            "unmerge": self._unmerge,
+            "forget": self._identities.forget,
+        }
+        marks = {"vessel": self._root, "view": self._view, "sighting": self._sighting}
         with self._there.transaction():
             for kind, key in changes:
-                senders[kind](key) if kind in senders else self._detail(kind, key)
-            # The gallery's row stays locked until the commit, so revisions appear in their order.
-            ((revision,),) = self._there.execute(
-                """WITH next AS (UPDATE hullprint.gallery SET revision = revision + 1, vessels = vessels + %s
-                                 RETURNING revision),
-                        moved AS (UPDATE hullprint.sightings SET moved = revision FROM next WHERE track_id = ANY (%s)),
-                        touched AS (UPDATE hullprint.vessels SET revision = next.revision FROM next WHERE id = ANY (%s))
-                   INSERT INTO hullprint.deliveries SELECT %s, revision FROM next
-                   ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision RETURNING revision""",
-                (self._growth, self._moved, list(self._touched), fact(self._here, "origin")),
-            ).fetchall()
+                if kind in operations:
+                    operations[kind](**json.loads(key))
+                elif kind in marks:
+                    marks[kind](key)
+                else:
+                    self._detail(kind, key)
+            self._align_views()
+            return self._make_revision()
+
+    def _make_revision(self) -> int:
+        identities = self._identities
+        # The gallery's row stays locked until the commit, so revisions appear in their order.
+        ((revision,),) = self._there.execute(
+            """WITH next AS (UPDATE hullprint.gallery SET revision = revision + 1, vessels = vessels + %s
+                             RETURNING revision),
+                    moved AS (UPDATE hullprint.sightings SET moved = revision FROM next WHERE track_id = ANY (%s)),
+                    touched AS (UPDATE hullprint.vessels SET revision = next.revision FROM next WHERE id = ANY (%s)),
+                    forgotten AS (UPDATE hullprint.forgotten_tracks AS own SET revision = next.revision FROM next
+                                  WHERE own.revision IS NULL)
+               INSERT INTO hullprint.deliveries SELECT %s, revision FROM next
+               ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision RETURNING revision""",
+            (identities.growth, list(self._moved), list(identities.touched), fact(self._here, "origin")),
+        ).fetchall()
         return int(revision)
 
-    def _root(self, vessel_id: str | None) -> str | None:
-        """The shared vessel that has this id or has taken it over, locked. None if it is forgotten."""
-        if vessel_id and vessel_id not in self._roots:
-            for (at,) in self._here.execute("SELECT enrolled_at FROM vessels WHERE id = ?", (vessel_id,)).fetchall():
-                query = "INSERT INTO hullprint.vessels (id, enrolled_at) VALUES (%s, %s) ON CONFLICT DO NOTHING"
-                self._growth += self._there.execute(query, (vessel_id, at)).rowcount
-            query = "SELECT merged_into, forgotten FROM hullprint.vessels WHERE id = %s FOR UPDATE"
-            merged_into, forgotten = self._there.execute(query, (vessel_id,)).fetchone() or (None, True)
-            self._roots[vessel_id] = self._root(merged_into) if merged_into else None if forgotten else vessel_id
-            self._touched.add(vessel_id)
-        return self._roots.get(vessel_id or "")
+    def _merge(self, gone: str, kept: str) -> None:
+        revived = self._identities.revive(gone, kept)
+        self._identities.merge(gone, kept)
+        if revived and (vessel := self._gallery.vessel(kept)):
+            query = """SELECT id FROM unnest(%s::text[]) AS id
+                       WHERE NOT EXISTS (SELECT FROM hullprint.sightings WHERE track_id = id)"""
+            for (track_id,) in self._there.execute(query, (self._gallery.tracks_of(vessel.id),)).fetchall():
+                self._sighting(track_id)
+                self._view(track_id)
 
-    def _vessel(self, vessel_id: str) -> None:
-        here, root = self._gallery.vessel(vessel_id), self._root(vessel_id)
-        if root and not here:
-            self._forget(root)
-        elif root and here and (other := self._root(here.id)) and other != root:
-            self._merge(root, other)
-
-    def _merge(self, *pair: str) -> None:
-        query = "SELECT id, enrolled_at FROM hullprint.vessels WHERE id = ANY (%s)"
-        kept, gone = (one for one, _ in sorted(self._there.execute(query, (list(pair),)), key=lambda row: row[::-1]))
-        for statement in (
-            """UPDATE hullprint.vessels kept SET name = coalesce(kept.name, gone.name),
-                      notes = coalesce(nullif(kept.notes, ''), gone.notes), mmsi = coalesce(kept.mmsi, gone.mmsi),
-                      ais_name = coalesce(kept.ais_name, gone.ais_name),
-                      ship_type = coalesce(kept.ship_type, gone.ship_type)
-               FROM hullprint.vessels gone WHERE kept.id = %(kept)s AND gone.id = %(gone)s""",
-            "UPDATE hullprint.views SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
-            "UPDATE hullprint.sightings SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
-            "UPDATE hullprint.vessels SET merged_into = %(kept)s WHERE id = %(gone)s OR merged_into = %(gone)s",
-        ):
-            self._there.execute(statement, {"kept": kept, "gone": gone})
-        self._growth -= 1
-        self._roots.clear()
-
-    def _forget(self, vessel_id: str) -> None:
-        """Its id stays, so that no node brings it back."""
-        for statement in (
-            "DELETE FROM hullprint.views WHERE vessel_id = %(id)s",
-            "DELETE FROM hullprint.sightings WHERE vessel_id = %(id)s",
-            """UPDATE hullprint.vessels SET forgotten = true, name = NULL, notes = '', mmsi = NULL, ais_name = NULL,
-                      ship_type = NULL WHERE id = %(id)s OR merged_into = %(id)s""",
-        ):
-            self._there.execute(statement, {"id": vessel_id})
-        self._growth -= 1
-        self._roots.clear()
+    def _unmerge(self, gone: str, kept: str, former_ids: list[str]) -> None:
+        if not self._identities.unmerge(gone, kept, former_ids):
+            self._still_merged.add(kept)  # so it also keeps the name and the notes that it got
 
     def _detail(self, name: str, vessel_id: str) -> None:
-        """Of two nodes' changes to one detail, the later to arrive stays."""
-        assert name in DETAILS
-        if (vessel := self._gallery.vessel(vessel_id)) and (root := self._root(vessel_id)):
-            self._there.execute(
-                f"UPDATE hullprint.vessels SET {name} = %s WHERE id = %s", (getattr(vessel, name), root)
-            )
+        """Of two nodes' changes to one detail of one vessel, the later to arrive stays."""
+        vessel = self._gallery.stored_vessel(vessel_id)
+        if not (vessel and (root := self._root(vessel_id))) or vessel_id in self._still_merged:
+            return
+        if root != vessel_id and name in ("name", "notes", "apart"):  # another node has merged it meanwhile
+            self._identities.set_details(vessel_id, {name: getattr(vessel, name)})
+            self._identities.add_detail(root, vessel, name)
+        else:
+            self._identities.set_details(root, {name: getattr(vessel, name)})
+
+    def _align_views(self) -> None:
+        """A view goes with its passage, which another node may have moved or forgotten meanwhile."""
+        for statement in (
+            """UPDATE hullprint.views SET vessel_id = sightings.vessel_id FROM hullprint.sightings
+               WHERE views.track_id = ANY (%s) AND sightings.track_id = views.track_id
+               AND sightings.vessel_id != views.vessel_id RETURNING views.vessel_id""",
+            """DELETE FROM hullprint.views USING hullprint.forgotten_tracks
+               WHERE views.track_id = ANY (%s) AND forgotten_tracks.track_id = views.track_id RETURNING vessel_id""",
+        ):
+            for (vessel_id,) in (
+                self._there.execute(statement, (list(self._tracks),)).fetchall() if self._tracks else ()
+            ):
+                self._root(vessel_id)
 
     def _view(self, track_id: str) -> None:
+        self._tracks.add(track_id)
         query = "SELECT vessel_id, stamp, model_id, search_key, description FROM views WHERE track_id = ?"
         here, crops = self._here.execute(query, (track_id,)).fetchone(), self._gallery.views.crops(track_id)
         root = self._root(here["vessel_id"]) if here and crops else None
@@ -138,8 +146,12 @@ class Delivery:
         before = self._there.execute(query, (track_id,)).fetchone()
         if before and (before[0] != root or before[1] != here["confirmed"]):
             self._root(before[0])
-            self._moved.append(track_id)
-        if before or root:
+            self._moved.add(track_id)
+        query = "DELETE FROM hullprint.forgotten_tracks WHERE track_id = %s"
+        if not before and (root or here["verdict"]) and self._there.execute(query, (track_id,)).rowcount:
+            self._moved.add(track_id)  # it had left the vessel that was forgotten
+        if before or root or track_id in self._moved:
+            self._tracks.add(track_id)
             changing = ("vessel_id", "verdict", "confirmed") + (
                 () if here["node"] else ("last_s", "last_at", "mmsi", "data")
             )

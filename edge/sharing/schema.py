@@ -64,6 +64,18 @@ MIGRATIONS = (
     CREATE INDEX ON hullprint.sightings (node, last_at);
     CREATE INDEX ON hullprint.sightings (moved) WHERE moved IS NOT NULL;
     """,
+    """
+    CREATE TABLE hullprint.merges ( -- what an undo gives back
+        asked_gone text, -- this and the next are the ids that the merging node knew
+        asked_kept text,
+        gone text NOT NULL,
+        former_ids text[] NOT NULL,
+        track_ids text[] NOT NULL,
+        PRIMARY KEY (asked_gone, asked_kept)
+    );
+    CREATE TABLE hullprint.forgotten_tracks (track_id text PRIMARY KEY, revision bigint);
+    CREATE INDEX ON hullprint.forgotten_tracks (revision);
+    """,
 )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
 from edge.errors import HullprintError
@@ -97,6 +98,23 @@ class Record:
     tracks: set[str] = field(default_factory=set)  # of all its views
     views: dict[str, SharedView] = field(default_factory=dict)  # those that the node lacks, and could compare
     sightings: list[tuple[Any, ...]] = field(default_factory=list)
+    former_ids: dict[str, str] = field(default_factory=dict)  # each with the time of its enrolment
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.vessel.id, *self.former_ids] if self.vessel else [self.asked]
+
+
+class Move(NamedTuple):
+    vessel_id: str | None
+    verdict: str | None
+    confirmed: int
+
+
+class Changes(NamedTuple):
+    vessel_ids: list[str]
+    moves: dict[str, Move]  # by track
+    forgotten_tracks: list[str]
 
 
 class State(NamedTuple):
@@ -150,18 +168,33 @@ class Server:
                    OR length(%(given)s) >= 4 AND id BETWEEN %(id)s AND %(id)s || '~') LIMIT 2"""
         return [one for (one,) in self.sql.execute(query, {"given": given, "id": given.lower()})]
 
-    def changed(self, after: int, until: int) -> tuple[list[str], dict[str, str | None]]:
-        """The vessels that changed in these revisions, and the tracks that moved, each with its vessel."""
-        span = "BETWEEN %s AND %s", (after + 1, until)
-        vessels = self.sql.execute(f"SELECT id FROM hullprint.vessels WHERE revision {span[0]}", span[1]).fetchall()
-        moved = self.sql.execute(f"SELECT track_id, vessel_id FROM hullprint.sightings WHERE moved {span[0]}", span[1])
-        return [one for (one,) in vessels], dict(moved.fetchall())
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """All that is read within is of one moment."""
+        if self.sql.info.transaction_status != TransactionStatus.IDLE:
+            yield
+            return
+        with self.sql.transaction():
+            self.sql.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield
+
+    def changed(self, after: int, until: int) -> Changes:
+        """The vessels that changed in these revisions. Tracks are given up to the present, as records are."""
+        query = "SELECT id FROM hullprint.vessels WHERE revision > %s AND revision <= %s"
+        vessel_ids = [one for (one,) in self.sql.execute(query, (after, until))]
+        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.sightings WHERE moved > %s"
+        moves = {track_id: Move(*move) for track_id, *move in self.sql.execute(query, (after,))}
+        query = "SELECT track_id FROM hullprint.forgotten_tracks WHERE revision > %s"
+        return Changes(vessel_ids, moves, [one for (one,) in self.sql.execute(query, (after,))])
+
+    def owners(self, track_ids: list[str]) -> dict[str, Move]:
+        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.sightings WHERE track_id = ANY (%s)"
+        return {track_id: Move(*move) for track_id, *move in self.sql.execute(query, (track_ids,))}
 
     def records(self, vessel_ids: Iterable[str], model_id: str, held: Mapping[str, str] = {}) -> list[Record]:
         """`held` gives the stamps of the views that the node has, by track."""
         known = self.knows_model(model_id)
-        with self.sql.transaction():
-            self.sql.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        with self.snapshot():
             return list(filter(None, (self._record(one, model_id if known else None, held) for one in vessel_ids)))
 
     def vessels(self, after: str, most: int, words: str = "") -> list[dict[str, Any]]:
@@ -205,7 +238,9 @@ class Server:
                 views[track_id] = SharedView(stamp, described, list(map(StoredCrop, placements, jpegs)))
         query = f"SELECT {SIGHTING} FROM hullprint.sightings WHERE vessel_id = %s ORDER BY last_at DESC LIMIT %s"
         sightings = self.sql.execute(query, (vessel.id, SIGHTINGS_BORROWED)).fetchall()
-        return Record(asked, vessel, {track_id for track_id, _ in stamps}, views, sightings)
+        query = "SELECT id, enrolled_at FROM hullprint.vessels WHERE merged_into = %s ORDER BY enrolled_at, id"
+        former_ids: dict[str, str] = dict(self.sql.execute(query, (vessel.id,)).fetchall())
+        return Record(asked, vessel, {track_id for track_id, _ in stamps}, views, sightings, former_ids)
 
 
 def vector(key: bytes) -> str:

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from edge.errors import HullprintError, NotFoundError
+from edge.errors import ConflictError, HullprintError, NotFoundError
 from edge.gallery.database import fact
 from edge.pipeline import Pipeline
 from edge.web import cameras, review, vessels, watchlist
@@ -21,6 +21,7 @@ from edge.web.door import Door
 from edge.web.metrics import exposition
 
 CONSOLE = Path(__file__).parent / "console"
+STATUSES: dict[type[HullprintError], int] = {NotFoundError: 404, ConflictError: 409}
 
 
 def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAPI:
@@ -62,7 +63,7 @@ def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAP
 
     @api.exception_handler(HullprintError)
     async def refused(_request: Request, error: HullprintError) -> Response:
-        return _fault(404 if isinstance(error, NotFoundError) else 400, str(error))
+        return _fault(STATUSES.get(type(error), 400), str(error))
 
     @api.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> Response:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body
 
 from edge.gallery.listing import LAST, Listing, Record
 from edge.gallery.review import Review
+from edge.gallery.undo import Undo
 from edge.web.context import Before, Limit, Number, OpenGallery
 
 routes = APIRouter()
@@ -34,4 +35,4 @@ def answer(
 
 @routes.post("/corrections/{number}/undo", status_code=204)
 def undo(number: Number, gallery: OpenGallery) -> None:
-    Review(gallery).undo(number)
+    Undo(gallery).undo(number)

@@ -44,10 +44,12 @@ def describe(
     gallery: OpenGallery,
     name: Annotated[str | None, Field] = None,
     notes: Annotated[str | None, Field] = None,
+    previous_name: Annotated[str | None, Field] = None,
+    previous_notes: Annotated[str | None, Field] = None,
 ) -> Record:
     if name is None and notes is None:
         raise HullprintError("There is nothing to change", "Send `name`, `notes` or both, as application/json.")
-    Corrections(gallery).describe(vessel_id, name, notes)
+    Corrections(gallery).describe(vessel_id, name, notes, previous_name, previous_notes)
     return Listing(gallery).vessel(vessel_id)
 
 
@@ -63,13 +65,18 @@ def merge(vessel_id: str, other_vessel_id: Annotated[str, Field], gallery: OpenG
 
 
 @routes.post("/vessels/{vessel_id}/split")
-def split(vessel_id: str, track_ids: Annotated[list[str], Field], gallery: OpenGallery) -> Record:
-    return Listing(gallery).vessel(Corrections(gallery).split(vessel_id, track_ids))
+def split(
+    vessel_id: str,
+    track_ids: Annotated[list[str], Field],
+    gallery: OpenGallery,
+    keep_identity: Annotated[bool, Field] = False,
+) -> Record:
+    return Listing(gallery).vessel(Corrections(gallery).split(vessel_id, track_ids, keep_identity))
 
 
 @routes.delete("/vessels/{vessel_id}", status_code=204)
-def forget(vessel_id: str, gallery: OpenGallery) -> None:
-    Corrections(gallery).forget(vessel_id)
+def forget(vessel_id: str, gallery: OpenGallery, former_id_count: Annotated[int | None, Query(ge=0)] = None) -> None:
+    Corrections(gallery).forget(vessel_id, former_id_count)
 
 
 @routes.get("/passages")

@@ -64,10 +64,16 @@ def test_a_vessel_in_view_is_boxed_with_its_name_which_is_only_ever_text(open_co
     page, node, (red, *_) = open_console()
     page.goto(f"/#/vessel/{red}")
     page.get_by_label("Name").fill(MARKUP)
-    page.get_by_label("Notes").fill("</textarea><b>Pays late")
+    page.request.patch(f"/api/vessels/{red}", data={"notes": "A colleague's"})
     press(page, "Save")
     expect(page.locator("h1")).to_have_text(MARKUP)
-    assert corrections(node, 2) == ["named", "noted"]
+    expect(page.get_by_label("Notes")).to_have_value("A colleague's")
+    page.get_by_label("Notes").fill("Pays late")
+    page.request.patch(f"/api/vessels/{red}", data={"notes": "</textarea><b>Another's"})
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("<b>Another's")
+    press(page, "Keep both")
+    assert corrections(node, 4) == ["noted", "named", "noted", "noted"]
     page.get_by_role("link", name="Live").click()
     expect(page.locator("#problems")).to_contain_text("Camera quay is offline")
     moor(RED)
@@ -80,7 +86,7 @@ def test_a_vessel_in_view_is_boxed_with_its_name_which_is_only_ever_text(open_co
     expect(page.get_by_role("img", name="6 of 6 parts seen")).to_have_count(4)
     page.wait_for_function("() => [...document.querySelectorAll('.pair img')].filter((one) => one.naturalWidth)[1]")
     page.locator("h1 a").click()
-    expect(page.get_by_label("Notes")).to_have_value("</textarea><b>Pays late")
+    expect(page.get_by_label("Notes")).to_have_value("</textarea><b>Another's\nPays late")
     expect(page.locator("img[src=x], main b")).to_have_count(0)
 
 
@@ -107,11 +113,12 @@ def test_vessels_are_found_by_words_and_by_a_photograph_and_come_in_pages(open_c
     expect(page.locator(".tile")).to_have_count(30)
 
 
-def test_a_vessel_is_split_merged_and_forgotten(open_console):
+def test_a_vessel_is_split_merged_set_back_and_forgotten(open_console):
     page, node, (red, *_) = open_console()
     page.goto(f"/#/vessel/{red}")
     page.get_by_label("This passage is of another vessel").first.check()
     press(page, "Split off ticked")
+    press(page, "The rest")
     expect(page).not_to_have_url(re.compile(red))
     expect(page.locator("h1")).not_to_contain_text(red[:8])
     press(page, "Merge with…")
@@ -119,10 +126,12 @@ def test_a_vessel_is_split_merged_and_forgotten(open_console):
     press(page, "Merge")
     expect(page.locator(".facts")).to_contain_text("2 passages")
     expect(page).to_have_url(re.compile(red))
+    press(page, "Undo")
+    expect(page.locator(".facts")).to_contain_text("1 passage")
     press(page, "Forget")
     page.get_by_role("dialog").get_by_role("button", name="Forget").click()
-    expect(page.locator("a.tile")).to_have_count(2)
-    assert corrections(node, 3) == ["split", "merged", "forgotten"]
+    expect(page.locator("a.tile")).to_have_count(3)
+    assert corrections(node, 4) == ["split", "merged", "undone", "forgotten"]
 
 
 def test_a_pair_is_decided_by_one_key_and_undone_by_another(open_console):

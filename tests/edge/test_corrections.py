@@ -8,6 +8,7 @@ from edge.gallery.corrections import Corrections
 from edge.gallery.database import fact
 from edge.gallery.listing import LAST, Listing
 from edge.gallery.review import Review
+from edge.gallery.undo import Undo
 from edge.match.alibis import Alibis
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
@@ -105,7 +106,7 @@ def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, doubt, same)
         assert pair.candidate_id not in [one.candidate_id for one in review.pairs(LAST, 9)]
         with pytest.raises(HullprintError, match="settled meanwhile"):
             review.answer(pair.track_id, pair.candidate_id, same)
-        review.undo(number)
+        Undo(harbour.gallery).undo(number)
         assert (groups(database), fact(database, "doubts")) == (before, 1)
     assert [one["action"] for one in harbour.of_kind("correction")] == [
         "confirmed" if same else "rejected",
@@ -140,11 +141,11 @@ def test_answers_are_undone_in_turn_with_the_watch_and_without_what_was_typed_si
     numbers = [review.answer(one.track_id, one.candidate_id, same=True) for one in pairs]
     Corrections(harbour.gallery).describe(red, "Anna")
     for number in reversed(numbers):
-        review.undo(number)
+        Undo(harbour.gallery).undo(number)
     assert (groups(database), harbour.gallery.vessel(red).name) == (before, "Anna")
     (entry,), again = watchlist.entries(LAST, 9), review.pairs(LAST, 9)
     assert ([one.candidate_id for one in again], entry.note) == ([entry.key, red], "Suspect")
-    assert entry.key != red
+    assert entry.key == amber
 
 
 def test_look_alikes_with_two_names_are_not_merged(database):

@@ -119,7 +119,7 @@ def test_a_list_of_the_second_format_is_compared_in_the_same_way(tmp_path):
         ("211000007", "211-000-007", "Stolen"),
     ]
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old, old:
-        old.executescript("".join(MIGRATIONS[:2]) + "PRAGMA user_version = 2;")
+        old.executescript(f"BEGIN; {''.join(MIGRATIONS[:2])} PRAGMA user_version = 2; COMMIT;")
         old.executemany("INSERT INTO watchlist VALUES (NULL, 'name', ?, ?, ?)", stored)
     with open_state(tmp_path) as database:
         watchlist = Watchlist(Gallery(database))

@@ -14,12 +14,40 @@ export async function vessel(asked) {
   const passagesAfter = (last, limit) => get(path`passages?vessel_id=${id}&after=${last?.track_id ?? ""}&limit=${limit}`);
   const heading = h("bdi", title(known));
   const watch = h("button", { onclick: toggleWatch }, known.watch_entry ? "Stop watching" : "Watch");
-  const history = h("div.card.rows");
+  const history = h("div");
+  const inputs = {
+    name: h("input", { maxlength: 200, placeholder: known.ais_name }),
+    notes: h("textarea", { rows: 3, maxlength: 10000 }),
+  };
+  const shown = {};
+  let saved;
+  show(known);
 
-  async function save(fields) {
-    heading.textContent = title(await send("PATCH", route, fields));
+  // Only what was edited is sent, with the value that it replaces, so that a colleague's change is never lost unseen.
+  async function save() {
+    const edited = Object.keys(inputs).filter((field) => inputs[field].value !== shown[field]);
+    if (!edited.length) return notice("There is nothing to save.");
+    const now = stored(await get(route));
+    const body = {};
+    for (const field of edited) {
+      const mine = inputs[field].value;
+      const clashes = now[field] !== saved[field] && now[field] !== mine;
+      body[field] = clashes ? await resolveClash(field, now[field], mine) : mine;
+      body[`previous_${field}`] = now[field];
+      if (body[field] === undefined) return;
+    }
+    show(await send("PATCH", route, body));
     notice("Saved.");
     await listCorrections();
+  }
+
+  function show(record) {
+    heading.textContent = title(record);
+    saved = stored(record);
+    for (const [field, input] of Object.entries(inputs)) {
+      input.value = saved[field];
+      shown[field] = input.value; // a browser rewrites the ends of lines
+    }
   }
 
   async function toggleWatch() {
@@ -40,14 +68,20 @@ export async function vessel(asked) {
     });
     const consequence = other && `${heading.textContent} and ${title(other)} become one vessel, under the older id.`;
     if (other && (await confirmed("Merge them?", consequence, "Merge"))) {
-      open(await send("POST", `${route}/merge`, { other_vessel_id: other.vessel_id }), "Merged.");
+      open(await send("POST", `${route}/merge`, { other_vessel_id: other.vessel_id }), "Merged. To take that back, press Undo under Corrections.");
     }
   }
 
   async function split() {
     const ticked = new Set([...page.querySelectorAll(".tick input:checked")].map((box) => box.value));
     if (!ticked.size) throw new Error("Tick the views or passages that are of another vessel first.");
-    open(await send("POST", `${route}/split`, { track_ids: [...ticked] }), "These are now a vessel of their own.");
+    const keepIdentity = await ask(`Which side is ${heading.textContent}?`, (close) => [
+      h("p", "That side keeps the id, the name, the notes and the watch. The other becomes a new vessel."),
+      h("div.actions", h("button", { onclick: () => close(false) }, "The rest"), h("button", { onclick: () => close(true) }, "The ticked ones")),
+    ]);
+    if (keepIdentity === undefined) return;
+    const body = { track_ids: [...ticked], keep_identity: keepIdentity };
+    open(await send("POST", `${route}/split`, body), "This is now a vessel of its own.");
   }
 
   async function untie() {
@@ -58,16 +92,29 @@ export async function vessel(asked) {
 
   async function forget() {
     if (await confirmed(`Forget ${heading.textContent}?`, "Its pictures and passages are deleted for good.", "Forget")) {
-      await send("DELETE", route);
+      await send("DELETE", `${route}?former_id_count=${known.former_ids.length}`);
       location.hash = "#/vessels";
       notice("Forgotten.");
     }
   }
 
+  async function undo({ number }) {
+    await send("POST", path`corrections/${number}/undo`);
+    open(known, "Undone.");
+  }
+
   async function listCorrections() {
-    const all = await get(path`corrections?vessel_id=${id}&limit=10`);
-    const row = (one) => h("div.row", h("span.words", h("span", one.action, one.name && [" ", h("bdi", one.name)])), h("small", when(one.at)));
-    fill(history, all.length ? all.map(row) : empty("No corrections", "What you name, merge or review is listed here."));
+    const load = (last, limit) => get(path`corrections?vessel_id=${id}&limit=${limit}` + (last ? path`&before=${last.number}` : ""));
+    const row = (one) =>
+      h(
+        "div.row",
+        { tabindex: -1 },
+        h("span.words", h("span", one.action, one.name && [" ", h("bdi", one.name)]), one.reason && h("small.typed", one.reason)),
+        one.undoable && h("button.quiet", { onclick: () => undo(one) }, "Undo"),
+        h("small", when(one.at)),
+      );
+    const none = h("div.card.rows", empty("No corrections", "What you name, merge or review is listed here."));
+    fill(history, await paged("div.card.rows", load, row, none));
   }
 
   const row = (one) => h("div.ticked-row", { tabindex: -1 }, tick(one.track_id, "passage"), passageRow(one, one.camera));
@@ -81,8 +128,8 @@ export async function vessel(asked) {
   const details = form(
     ".card.fields",
     save,
-    h("label", "Name", h("input", { name: "name", value: known.given_name, maxlength: 200, placeholder: known.ais_name })),
-    h("label", "Notes", h("textarea", { name: "notes", rows: 3, maxlength: 10000 }, known.notes)),
+    h("label", "Name", inputs.name),
+    h("label", "Notes", inputs.notes),
     h("div.actions", h("button.primary", "Save")),
     h("small", "Id ", h("code", id)),
   );
@@ -106,6 +153,20 @@ export async function vessel(asked) {
   );
   return page;
 }
+
+const stored = (record) => ({ name: record.given_name ?? "", notes: record.notes });
+
+// Resolves to the text to save, or to undefined.
+const resolveClash = (field, theirs, mine) =>
+  ask(`Someone has changed the ${field} meanwhile`, (close) => [
+    h("p.typed", theirs ? h("bdi", theirs) : "(empty)"),
+    h(
+      "div.actions",
+      field === "notes" && theirs && mine && h("button.primary", { onclick: () => close(`${theirs}\n${mine}`) }, "Keep both"),
+      h("button", { onclick: () => close(theirs) }, "Keep theirs"),
+      h("button", { onclick: () => close(mine) }, "Keep mine"),
+    ),
+  ]);
 
 function open({ vessel_id: id }, news) {
   const hash = path`#/vessel/${id}`;
