@@ -103,14 +103,17 @@ def detector(
     out: Out,
     recipe: Recipe = "detector",
     hulls: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut-out hulls to paste into the frames.")] = None,
+    base: Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle whose detector to go on from.")] = None,
 ) -> None:
     """Train the starter detector, and leave OUT/detector.safetensors."""
+    from edge.models.bundle import Bundle
     from trainer.detector.recipe import DetectorRecipe
     from trainer.detector.training import hulls_to_paste, train_starter
     from trainer.recipe_file import read_recipe
 
     settings = read_recipe(DetectorRecipe, recipe)
-    log.info("Wrote %s", train_starter(data, hulls_to_paste(hulls) if hulls else [], settings, out))
+    pasted = hulls_to_paste(hulls) if hulls else []
+    log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None))
 
 
 @app.command()

@@ -29,9 +29,13 @@ def _paired_overlap(first: Tensor, second: Tensor) -> Tensor:
 
 
 class DetectorObjective(Objective):
-    def __init__(self, network: StarterDetector) -> None:
+    def __init__(self, network: StarterDetector, fixed_statistics: bool = False) -> None:
         super().__init__()
         self.network = network
+        self.fixed_statistics = fixed_statistics
+
+    def begin_step(self, step: int) -> None:
+        self.network.train(not self.fixed_statistics)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         cells = self.network.cells(batch["pictures"])

@@ -1,8 +1,9 @@
 """Settings of detector training."""
 
+from operator import not_
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from edge.settings_file import Strict
 from trainer.engine.loop import LoopSettings
@@ -16,6 +17,8 @@ class DetectorRecipe(Strict):
     batch_size: PositiveInt = 16
     trunk_rate: PositiveFloat = 6e-4
     head_rate: PositiveFloat = 2e-3
-    frame_weights: dict[str, PositiveFloat] = {}  # by the start of a file's name; other frames weigh 1
+    frame_weights: dict[str, NonNegativeFloat] = {}  # by the start of a file's name; other frames weigh 1
     taught: list[str] = []  # likewise: the frames whose missing labels a teacher fills in
+    # Every second batch has scenes of this width and height. Left out when unset, as earlier checkpoints have it.
+    wide_scenes: tuple[PositiveInt, PositiveInt] | None = Field(None, exclude_if=not_)
     loop: LoopSettings = LoopSettings()

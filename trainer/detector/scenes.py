@@ -43,7 +43,8 @@ class Scenes:
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.recipe.seed, number, process])
         # Small crops are cheap; the larger ones hold cells that are far from any border.
-        size, count = ((256, 160), self.recipe.batch_size) if number % 4 else ((384, 224), self.recipe.batch_size // 2)
+        wide, every = (self.recipe.wide_scenes, 2) if self.recipe.wide_scenes else ((384, 224), 4)
+        size, count = ((256, 160), self.recipe.batch_size) if number % every else (wide, self.recipe.batch_size // 2)
         scenes = [self.scene(size, rng) for _ in range(max(count, 2))]
         sure, doubtful = zip(*(_sorted_boxes(scene) for scene in scenes), strict=True)
         columns = {"pictures": [scene.picture for scene in scenes], "boxes": sure, "doubtful": doubtful}

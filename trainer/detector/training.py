@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 from accelerate import PartialState
 
+from edge.models.bundle import Bundle
 from trainer.data.catalogue import by_vessel, read_catalogue
 from trainer.data.frames import read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out
@@ -13,6 +14,7 @@ from trainer.detector.objective import DetectorObjective
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scenes import Scenes
 from trainer.detector.teacher import taught
+from trainer.detector.warm_start import detector_of
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Course, fit, start_accelerator
 
@@ -24,22 +26,25 @@ def hulls_to_paste(data: Path) -> list[Path]:
     return [frame for name in vessels if name not in aside for one in vessels[name] for frame in one.frames]
 
 
-def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path) -> Path:
-    """Train on a YOLO-layout folder, pasting in the cut-out `hulls`. Returns the checkpoint."""
+def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path, base: Bundle | None = None) -> Path:
+    """Train on a YOLO-layout folder, pasting in the cut-out `hulls`, afresh or from a `base`. Returns the checkpoint."""
     frames = read_frames(data)
     if lacking := [frame for frame in frames if frame.path.name.startswith(tuple(recipe.taught))]:
         completed = {one.path: one for one in taught(lacking, out / "teacher", start_accelerator(recipe.loop))}
         frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
-    network = StarterDetector(recipe.pretrained)
+    network = detector_of(base) if base else StarterDetector(recipe.pretrained)
     network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
     settings = recipe.model_dump(mode="json", exclude={"loop"})
     described = settings | {"frames": len(frames), "hulls": len(hulls)}
+    if base:
+        described["base"] = base.manifest.checksums["detector.onnx"]
     course = Course("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    fit(DetectorObjective(network), optimiser, Scenes(frames, hulls, recipe), course, recipe.loop, out)
+    objective = DetectorObjective(network, fixed_statistics=bool(base))
+    fit(objective, optimiser, Scenes(frames, hulls, recipe), course, recipe.loop, out)
     path = out / "detector.safetensors"
     if PartialState().is_main_process:
         Checkpoint(network.state_dict(), settings, {"model": "detector"}).save(path)
