@@ -17,6 +17,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     SecretStr,
     model_validator,
 )
@@ -123,6 +124,13 @@ class Journey(Strict):
     seconds: PositiveFloat
 
 
+class BundleDefaults(Strict):
+    """A threshold suits the calibration that it was chosen with, so a bundle brings its own."""
+
+    match_probability: float | None = Field(None, gt=0.5, lt=1)
+    returning_share: float | None = Field(None, gt=0, lt=1)
+
+
 class IdentitySettings(Strict):
     match_probability: float = Field(0.98, gt=0.5, lt=1)
     new_probability: float = Field(0.5, gt=0, lt=1)
@@ -133,6 +141,28 @@ class IdentitySettings(Strict):
     completion: bool = True
     most_views: PositiveInt = 6
     least_travel: list[Journey] = []
+    _usual_probability: float = PrivateAttr(0.98)  # the bundle's own `match_probability`
+
+    @property
+    def _risk(self) -> float:
+        """A site that lowers its threshold accepts more wrong events, but not a gallery that is spoilt for good."""
+        return 1 - max(self.match_probability, self._usual_probability)
+
+    @property
+    def sure_probability(self) -> float:
+        """Only such a match adds a view to the gallery, so that one mistake does not breed more."""
+        return 1 - self._risk / 4
+
+    @property
+    def merge_probability(self) -> float:
+        """Two ids that are each this likely to be a track are one vessel. Any less, and sister ships are merged."""
+        return 1 - self._risk / 20
+
+    def with_defaults(self, defaults: BundleDefaults) -> Self:
+        """The bundle's values, for the settings that the site has not given."""
+        settings = self.model_copy(update=defaults.model_dump(exclude_none=True, exclude=self.model_fields_set))
+        settings._usual_probability = defaults.match_probability or self._usual_probability
+        return settings
 
 
 class MqttSettings(Strict):
@@ -197,6 +227,9 @@ class Site(Strict):
         if unknown := {name for journey in self.identity.least_travel for name in journey.between} - set(names):
             raise ValueError(f"identity.least_travel names '{min(unknown)}', which is not a camera")
         return self
+
+    def with_defaults(self, defaults: BundleDefaults) -> Self:
+        return self.model_copy(update={"identity": self.identity.with_defaults(defaults)})
 
 
 def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:

@@ -68,12 +68,13 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         if receiver:
             from edge.ais.witness import Witness
 
-            registrar.witness = Witness(site, receiver, pipeline.gallery, registrar.sentry)
+            registrar.witness = Witness(pipeline.site, receiver, pipeline.gallery, registrar.sentry)
             crew.start("AIS", partial(receiver.listen, crew.stop))
         if shared:
             from edge.sharing.link import Link
 
-            registrar.link = Link(shared, site, models.describer.manifest.calibration_for(site.identity.completion))
+            calibration = models.describer.manifest.calibration_for(site.identity.completion)
+            registrar.link = Link(shared, pipeline.site, calibration)
             crew.start("sharing", registrar.link.keep_up)
         if web_port:
             stack.enter_context(serving(web_port, pipeline, daemon.stats, crew))

@@ -50,6 +50,7 @@ class Pipeline:
     ) -> None:
         """`tell` gets each event, as JSON, once it is stored."""
         cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
+        site = site.with_defaults(describer.manifest.defaults)
         self.site, self.detector, self.describer, self._tell = site, detector, describer, tell
         self.turn = threading.RLock()
         self.scouts = {one.name: Scout(with_drawings(database, one), site, detector) for one in site.cameras}

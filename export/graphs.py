@@ -1,7 +1,7 @@
 """The four graphs of a bundle."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,7 @@ from torch import Tensor, nn
 
 from edge.detect.scaling import letterboxed, scaled_size, stretched
 from edge.errors import HullprintError
-from edge.fuse.description import Descriptions
 from edge.models.bundle import DetectorManifest, IdentityManifest, Look, TrunkManifest, file_name
-from edge.models.describer import CROP_FEATURES
 from edge.models.parity import Heavy, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
@@ -29,7 +27,7 @@ from trainer.identity.trained import Trained
 from trainer.networks.hub import PUBLISHED
 from trainer.networks.identifier import Identifier
 
-SHORTLIST = 32
+SHORTLIST = 64
 STARTER_LOOKS = [Look(side=640), Look(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
 # A whole hull, one that slides past, and its bow alone.
@@ -75,17 +73,20 @@ class Exporter:
     def identity(self, trained: Trained) -> tuple[Files, IdentityManifest]:
         network, recipe = trained.identifier.eval(), trained.identifier.recipe
         crops = pictures(4, *recipe.crop)
-        files, trunk = self._crop(network, crops)
+        features = network.read_crops(crops)
+        files, trunk = self._crop(network, crops, list(features))
 
-        features = dict(zip(CROP_FEATURES, network.read_crops(crops), strict=True))
+        def describe(*inputs: Tensor) -> tuple[Tensor, ...]:
+            return tuple(network.describe(dict(zip(features, inputs, strict=False)), inputs[-1]).values())
+
         windows = [_windows(features, recipe.window, count) for count in (1, SHORTLIST + 1)]
-        outputs = [f"window_{field.name}" for field in fields(Descriptions)]
-        model = trace(network, network.describe, windows[0], outputs, BATCH)
+        described = network.describe(windows[1], windows[1]["layout"])
+        model = trace(network, describe, windows[0], [f"window_{name}" for name in described], BATCH)
         model.metadata_props.add(key=RECIPE_KEY, value=recipe.model_dump_json())
-        files[file_name("window")] = self._checked("window", model, network.describe, windows[1:])
+        files[file_name("window")] = self._checked("window", model, describe, windows[1:])
 
         # Spread out: among near-equal tokens, rounding would decide who is whose neighbour.
-        shape, noise = network.describe(*windows[1].values())[1].shape, torch.Generator().manual_seed(0)
+        shape, noise = described["tokens"].shape, torch.Generator().manual_seed(0)
         sets = [{"tokens": nn.functional.normalize(torch.randn(shape, generator=noise), dim=-1)} for _ in range(2)]
         model = trace(network, network.correlate, sets[0], ["embeddings"], {})
         files[file_name("correlate")] = Exporter()._checked("correlate", model, network.correlate, sets[1:])
@@ -95,14 +96,20 @@ class Exporter:
             shortlist=SHORTLIST,
             calibration=trained.calibration,
             calibration_without_completion=trained.calibration_without_completion,
+            defaults=recipe.defaults,
             trunk=trunk,
+            crop_features=list(features),
+            description=list(described),
         )
         return files, manifest
 
-    def _crop(self, network: Identifier, crops: Tensor) -> tuple[Files, TrunkManifest | None]:
-        model = trace(network, network.read_crops, {"crops": crops[:1]}, list(CROP_FEATURES), BATCH)
+    def _crop(self, network: Identifier, crops: Tensor, outputs: list[str]) -> tuple[Files, TrunkManifest | None]:
+        def read(crops: Tensor) -> tuple[Tensor, ...]:
+            return tuple(network.read_crops(crops).values())
+
+        model = trace(network, read, {"crops": crops[:1]}, outputs, BATCH)
         trunk, size = _leave_out_trunk(model, network), network.recipe.crop
-        graphs = self._exact("crop", model, network.read_crops, [{"crops": crops[1:]}], trunk)
+        graphs = self._exact("crop", model, read, [{"crops": crops[1:]}], trunk)
         if self.fp16:
             graphs.add("fp16", in_fp16(model, keep_last_layers=False), probes("crop", *size))
         if vessels := self.int8_vessels or (self.int8_frames and Samples.of_vessels(self.int8_frames, size)):

@@ -333,7 +333,8 @@ def share(gallery: Shared = None, config: Config = None, state: State = None, mo
         if desk.gallery.model_id not in ("none", manifest.model_id):
             raise HullprintError("The gallery was described by other models", "Give the daemon's --models or --config.")
         with desk.server() as server:
-            exchange = Exchange(desk.gallery, server, desk.site, manifest.identity.calibration_for(identity.completion))
+            site = desk.site.with_defaults(manifest.identity.defaults)
+            exchange = Exchange(desk.gallery, server, site, manifest.identity.calibration_for(identity.completion))
             while exchange.round():
                 log.info("%d changes to go", exchange.waiting())
             log.info("The shared gallery holds %d vessels", exchange.vessels)

@@ -24,8 +24,6 @@ if TYPE_CHECKING:  # neither is imported unless it is configured
     from edge.ais.witness import Witness
     from edge.sharing.link import Link
 
-SURE = 0.995  # only such a match adds a view, so that one mistake does not breed more
-CERTAIN = 0.999  # two vessels that are each this likely to be the track are one; any less, and sister ships are merged
 MOST_LOOKS = 3
 RUNNERS_UP = 3
 
@@ -43,7 +41,8 @@ class Registrar:
     def __init__(self, gallery: Gallery, describer: Describer, settings: IdentitySettings) -> None:
         self._gallery, self._describer, self._settings = gallery, describer, settings
         self._sightings, self._outbox, self._alibis = gallery.sightings, gallery.outbox, Alibis(gallery, settings)
-        self.search = Search(gallery, describer, describer.manifest.calibration_for(settings.completion))
+        calibration = describer.manifest.calibration_for(settings.completion)
+        self.search = Search(gallery, describer, calibration, self._alibis.are_two)
         self.sentry = Sentry(gallery)
         self.link: Link | None = None
         self.witness: Witness | None = None
@@ -110,15 +109,15 @@ class Registrar:
         return Look(description, findings, odds)
 
     def _weigh(self, findings: Findings, priors: dict[str, float] | None = None) -> Odds:
-        return weigh(findings.ratios, self._fleet, self._settings.returning_share, priors)
+        return weigh(findings.ratios, self._fleet, self._settings.returning_share, priors, self._alibis.are_two)
 
     @property
     def _fleet(self) -> int:
         return max(len(self._gallery), self.link.vessels if self.link else 0)
 
     def _join_twins(self, odds: Odds) -> bool:
-        """A vessel that was enrolled twice would halve its own probability for ever."""
-        twins = [one.vessel_id for one in odds.candidates[:2] if one.alone >= CERTAIN]
+        """Merges two ids when the track is all but certainly each of them."""
+        twins = [one.vessel_id for one in odds.candidates[:2] if one.alone >= self._settings.merge_probability]
         if len(twins) < 2 or self._alibis.are_two(*twins):
             return False
         self._gallery.merge(*twins)
@@ -145,7 +144,10 @@ class Registrar:
         sure = look.odds.stranger if visit.verdict == "new" else look.odds.best
         whole = visit.window.crops[0].placement.whole  # of a partial hull there may always be more to see
         visit.settled = (
-            bool(visit.vessel_id) and whole and visit.window.complete and (sure >= SURE or visit.looks >= MOST_LOOKS)
+            bool(visit.vessel_id)
+            and whole
+            and visit.window.complete
+            and (sure >= self._settings.sure_probability or visit.looks >= MOST_LOOKS)
         )
 
     def _decide(self, visit: Visit, verdict: Verdict, look: Look, ending: bool) -> None:
@@ -163,9 +165,10 @@ class Registrar:
         if visit.vessel_id != vessel_id:
             self._gallery.views.withdraw(visit.track_id)
         visit.verdict, visit.vessel_id = verdict, vessel_id
-        if verdict == "new" or (verdict == "matched" and look.odds.best >= SURE and (visit.window.complete or ending)):
+        is_sure = verdict == "matched" and look.odds.best >= self._settings.sure_probability
+        if verdict == "new" or (is_sure and (visit.window.complete or ending)):
             self._keep_view(visit, look)
-            if verdict == "matched":
+            if is_sure and not look.odds.is_shared:
                 self._gallery.evidence.doubt(visit.track_id, None)
 
     def _announce(self, visit: Visit, look: Look) -> None:
@@ -189,7 +192,8 @@ class Registrar:
             for one in look.odds.candidates[:RUNNERS_UP]
             for view in [views[one.vessel_id]]
         ]
-        doubtful = look.odds.best >= WORTH_ASKING and not (visit.verdict == "matched" and look.odds.best >= SURE)
+        is_sure = visit.verdict == "matched" and look.odds.best >= self._settings.sure_probability
+        doubtful = look.odds.best >= WORTH_ASKING and (look.odds.is_shared or not is_sure)
         case = Case(_parts_seen(look.description), candidates, 0 if doubtful else None)
         self._gallery.evidence.keep(visit.track_id, case, pack_crops(visit.window.crops))
 

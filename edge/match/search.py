@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from edge.fuse.fusion import Calibration, compare
 from edge.gallery.gallery import Gallery
 from edge.gallery.index import Index
 from edge.gallery.views import View
+from edge.match.look_alikes import AreTwo, always_two, discount, discounted
 from edge.models.describer import Describer
 
-FINALISTS = 8
+FINALIST_SHARE = 0.25  # of the shortlist, from each of its two rankings
 
 Ratios = dict[str, list[float]]  # for each vessel, the evidence of each of its views
 
@@ -24,21 +25,32 @@ class Findings:
     best_views: dict[str, View]
 
 
-def findings_among(query: Descriptions, views: Sequence[View], calibration: Calibration) -> Findings:
-    ratios, best_views = defaultdict(list), {}
-    if views:
-        comparison = compare(query, Descriptions.joined([view.description for view in views]))
-        for view, ratio in zip(views, calibration.log_ratio(comparison)[0], strict=True):
-            ratios[view.vessel_id].append(float(ratio))
-            if ratio >= max(ratios[view.vessel_id]):
-                best_views[view.vessel_id] = view
-    return Findings(dict(ratios), best_views)
+def findings_among(
+    query: Descriptions, views: Sequence[View], calibration: Calibration, are_two: AreTwo = always_two
+) -> Findings:
+    if not views:
+        return Findings({}, {})
+    comparison = compare(query, Descriptions.joined([view.description for view in views]))[0]
+    # Rarity already allows for a common kind of hull, and so would hide the very look-alikes that are sought.
+    plain = calibration.log_ratio(replace(comparison, rarity=np.zeros(len(views))))
+    ratios: Ratios = defaultdict(list)
+    best_views, likeness = {}, {}
+    for view, ratio, alike in zip(views, calibration.log_ratio(comparison).tolist(), plain.tolist(), strict=True):
+        ratios[view.vessel_id].append(ratio)
+        if ratio >= max(ratios[view.vessel_id]):
+            best_views[view.vessel_id] = view
+            likeness[view.vessel_id] = alike
+    amount = discount(likeness, are_two)
+    return Findings({vessel: discounted(each, amount) for vessel, each in ratios.items()}, best_views)
 
 
 class Search:
     """The daemon's index. It follows the gallery, whoever changes that; after a failed transaction it is stale."""
 
-    def __init__(self, gallery: Gallery, describer: Describer, calibration: Calibration) -> None:
+    def __init__(
+        self, gallery: Gallery, describer: Describer, calibration: Calibration, are_two: AreTwo = always_two
+    ) -> None:
+        self._are_two = are_two
         self._gallery, self._describer, self._calibration = gallery, describer, calibration
         self._sql, self._index = gallery.sql, Index()
         with gallery.transaction():
@@ -54,10 +66,11 @@ class Search:
         shortlist = self.nearest(query, self._describer.manifest.shortlist, excluded)
         if len(shortlist) == self._describer.manifest.shortlist:
             correlated = self._describer.correlate(query, Descriptions.joined([view.description for view in shortlist]))
-            shortlist = shortlist[:FINALISTS] + [shortlist[place] for place in np.argsort(-correlated)[:FINALISTS]]
+            count = round(FINALIST_SHARE * len(shortlist))
+            shortlist = shortlist[:count] + [shortlist[place] for place in np.argsort(-correlated)[:count]]
         vessels = dict.fromkeys([*(view.vessel_id for view in shortlist), *suspects])
         views = [view for one in vessels if one not in excluded for view in self._gallery.views.of_vessel(one)]
-        return findings_among(query, views, self._calibration)
+        return findings_among(query, views, self._calibration, self._are_two)
 
     def nearest(self, query: Descriptions, count: int, excluded: Collection[str] = ()) -> list[View]:
         self._catch_up()

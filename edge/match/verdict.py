@@ -4,6 +4,8 @@ from edge.config import IdentitySettings
 from edge.match.odds import Odds
 from edge.match.visit import Verdict
 
+SURELY_KNOWN = 0.05  # a track that is less likely than this to be a stranger is one of the known vessels
+
 
 def judge(
     odds: Odds, settings: IdentitySettings, complete: bool, ending: bool, matched_to: str | None
@@ -11,8 +13,10 @@ def judge(
     """None means wait: too little of the hull has been seen to say that it is not known."""
     if odds.candidates:
         best = odds.candidates[0]
+        # Every look is a chance to be wrong, so one that could wait for more of the hull has to be surer.
+        needed = settings.match_probability if complete or ending else settings.sure_probability
         # A match stands until it is less likely than not, or it would flicker about the threshold.
-        if best.probability >= (0.5 if best.vessel_id == matched_to else settings.match_probability):
+        if best.probability >= (0.5 if best.vessel_id == matched_to else needed):
             return "matched"
     if not (complete or ending):
         return None
@@ -21,4 +25,4 @@ def judge(
     # No more evidence will come. A vessel that is enrolled twice can be merged, but a stranger that is not
     # enrolled would be taken for its look-alike on every visit. Only a doubt between known vessels stays open.
     runner_up = odds.candidates[1].probability if odds.candidates[1:] else 0
-    return "new" if odds.stranger >= (runner_up if complete else 0.5) else "uncertain"
+    return "new" if odds.stranger >= (min(runner_up, SURELY_KNOWN) if complete else 0.5) else "uncertain"

@@ -12,12 +12,13 @@ from pydantic import Field, PositiveInt, ValidationError
 from safetensors import safe_open
 
 from edge.backends.interface import Precision
+from edge.config import BundleDefaults
 from edge.errors import HullprintError, explain
 from edge.fuse.fusion import Calibration
 from edge.models.trunk import HubWeights, checksum
 from edge.settings_file import Strict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 STARTER = Path(__file__).parent / "starter"
 REMEDY = "Copy the whole bundle again, or write a new one with `python -m export`."
@@ -48,7 +49,11 @@ class IdentityManifest(Strict):
     shortlist: PositiveInt
     calibration: Calibration
     calibration_without_completion: Calibration
+    defaults: BundleDefaults = BundleDefaults()
     trunk: TrunkManifest | None = None
+    # The outputs of the crop graph, which the window graph takes, and those of the window graph. Format 1 had these.
+    crop_features: list[str] = ["tokens", "columns", "summary"]
+    description: list[str] = ["mcformer", "tokens", "trunk", "components", "doubt", "seen", "rarity"]
 
     def calibration_for(self, completion: bool) -> Calibration:
         return self.calibration if completion else self.calibration_without_completion

@@ -12,8 +12,6 @@ from edge.models.bundle import Bundle
 from edge.pictures import Floats
 from edge.window.crop import Crop, filled, layout, resized
 
-CROP_FEATURES = ("tokens", "columns", "summary")
-
 
 class Describer:
     def __init__(self, bundle: Bundle, crop_graph: Graph) -> None:
@@ -32,7 +30,9 @@ class Describer:
             self._read.update({crop: [one[row, None] for one in outputs] for row, crop in enumerate(unread)})
         features = (np.stack(each, 1) for each in zip(*(self._read[crop] for crop in window), strict=True))
         places = layout([crop.placement for crop in window])[None]
-        return Descriptions(*self._window(**dict(zip(CROP_FEATURES, features, strict=True)), layout=places))
+        outputs = self._window(**dict(zip(self.manifest.crop_features, features, strict=True)), layout=places)
+        named = dict(zip(self.manifest.description, outputs, strict=True))
+        return Descriptions(**named, crops=np.array([len(set(window))], np.float32))
 
     def correlate(self, query: Descriptions, shortlist: Descriptions) -> Floats:
         """The query's similarity to a full shortlist, after global correlation over them all."""

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.config import IdentitySettings
+from edge.config import BundleDefaults, IdentitySettings
 from edge.fuse.components import Hulls, compare_hulls
 from edge.fuse.fusion import Calibration, Comparison, Weights
+from edge.match.look_alikes import always_two, discount, discounted
 from edge.match.odds import weigh
 from edge.match.verdict import judge
 
@@ -13,7 +14,7 @@ SETTINGS = IdentitySettings()
 
 
 def test_odds_follow_bayes_rule():
-    odds = weigh({"a": [np.log(300)], "b": [np.log(50), np.log(150)]}, 100, 0.5)
+    odds = weigh({"a": [np.log(300)], "b": [np.log(100), np.log(100)]}, 100, 0.5)
     assert [(one.vessel_id, one.probability, one.alone) for one in odds.candidates] == [
         ("a", pytest.approx(0.6), pytest.approx(0.75)),
         ("b", pytest.approx(0.2), pytest.approx(0.5)),
@@ -57,7 +58,7 @@ def test_evidence_mixes_one_side_and_another_by_how_often_each_is_seen():
     calibration = Calibration(
         whole=whole, disjoint=disjoint, turned=Weights(cues=(0, 0, 6), bias=-2), turned_share=0.25
     )
-    pair = Comparison(np.array([0.5, 0.25, 1]), np.array(0.8), np.array(0.1))
+    pair = Comparison({"mcformer": 0.5, "completion": 0.25, "trunk": 1}, 0.8, 0.1, 0)
     assert np.exp(calibration.log_ratio(pair)) == pytest.approx(0.75 * np.exp(0.8 * 2 + 0.2 * 0.5) + 0.25 * np.exp(4))
 
 
@@ -65,3 +66,69 @@ def test_at_the_end_a_doubtful_stranger_is_enrolled_unless_the_doubt_is_between_
     one, two = weigh({"a": [6.0]}, 40, 0.5), weigh({"a": [9.0], "b": [9.0]}, 40, 0.5)
     assert [judge(one, SETTINGS, True, ending, None) for ending in (False, True)] == ["uncertain", "new"]
     assert judge(two, SETTINGS, True, True, None) == "uncertain"
+
+
+def never_two(*_):
+    return False
+
+
+def test_a_stranger_among_look_alikes_is_enrolled():
+    assert judge(weigh({"a": [5.0], "b": [5.0], "c": [5.0]}, 40, 0.5), SETTINGS, True, True, None) == "new"
+
+
+def test_two_ids_of_one_vessel_do_not_halve_its_probability():
+    ratios = {"first": [10.0], "second": [10.0]}
+    odds = weigh(ratios, 50, 0.5, are_two=never_two)
+    assert odds.best > 0.99
+    assert odds.is_shared
+    assert weigh(ratios, 50, 0.5, are_two=always_two).best == pytest.approx(0.5, abs=0.01)
+
+
+def test_one_lucky_view_does_not_outvote_the_others():
+    odds = weigh({"lucky": [9.0, 2, 2, 2], "steady": [7.0, 7, 7, 7]}, 50, 0.5)
+    assert odds.candidates[0].vessel_id == "steady"
+
+
+@pytest.mark.parametrize(
+    ("others", "are_two", "verdict"),
+    [
+        ([3, 2, 2, 1], never_two, "matched"),
+        ([8, 2, 2, 1], never_two, "matched"),  # its own second id
+        ([8, 2, 2, 1], always_two, "uncertain"),  # a sister that was seen beside it
+        ([7, 7, 7, 7], never_two, "new"),  # a fleet
+    ],
+)
+def test_the_same_likeness_counts_for_less_among_sisters(others, are_two, verdict):
+    likeness = dict(enumerate([10.0, *others]))
+    amount = discount(likeness, are_two)
+    odds = weigh({name: discounted([one], amount) for name, one in likeness.items()}, 50, 0.5, are_two=are_two)
+    assert judge(odds, IdentitySettings(match_probability=0.87), True, True, None) == verdict
+
+
+@given(st.lists(st.floats(-50, 50), min_size=1, max_size=8))
+def test_look_alikes_never_make_a_match_likelier_nor_a_likeness_count_against(ratios):
+    after = np.array(discounted(ratios, discount(dict(enumerate(ratios)), always_two)))
+    assert (after <= ratios).all()
+    assert (after >= np.minimum(ratios, 0)).all()
+
+
+def test_a_bundle_gives_the_defaults_and_a_site_overrules_them():
+    defaults = BundleDefaults(match_probability=0.85, returning_share=0.75)
+    settings = IdentitySettings(match_probability=0.98).with_defaults(defaults)
+    assert (settings.match_probability, settings.returning_share) == (0.98, 0.75)
+    assert IdentitySettings().with_defaults(BundleDefaults()) == IdentitySettings()
+
+
+def test_a_cue_that_is_missing_or_has_no_weight_counts_for_nothing():
+    weights = Weights(cues={"mcformer": 2, "patches": 10}, bias=-1)
+    assert weights.log_ratio(Comparison({"mcformer": 0.5, "paint": 1}, 1, 0, 0)) == 0
+
+
+def test_a_lower_threshold_does_not_loosen_merges_or_what_the_gallery_keeps():
+    lowered = IdentitySettings(match_probability=0.7)
+    for defaults, expected in (
+        (BundleDefaults(), (0.995, 0.999)),
+        (BundleDefaults(match_probability=0.8), (0.95, 0.99)),
+    ):
+        settings = lowered.with_defaults(defaults)
+        assert (settings.sure_probability, settings.merge_probability) == pytest.approx(expected)

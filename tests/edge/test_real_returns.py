@@ -1,0 +1,63 @@
+"""The shipped models on real passages, so that a drop in quality fails the build.
+
+These boats of `canal/train` were set aside from training. They gave the calibration, so this is no measurement:
+docs/quality.md has those.
+"""
+
+from collections import Counter
+
+import pytest
+
+from edge.config import IdentitySettings, Site
+from edge.evaluate.measures import retrieval_figures
+from edge.fuse.description import Descriptions
+from edge.fuse.fusion import compare
+from edge.gallery.views import View
+from edge.match.odds import weigh
+from edge.match.search import findings_among
+from edge.match.verdict import judge
+from edge.models.loading import Models
+from edge.pictures import read_picture
+from edge.window.crop import Crop
+from trainer.data.holdout import held_out
+
+BOATS, PASSAGES_EACH = 36, 4
+
+
+@pytest.fixture(scope="module")
+def describer():
+    return Models(Site(backend="cpu", threads=1)).describer
+
+
+@pytest.fixture(scope="module")
+def passages(real_data, describer):
+    """Each one's boat and description, in the order of their times."""
+    folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
+    boats = [folders[name] for name in sorted(held_out(folders, 0.3)) if "boat" in name][:BOATS]
+    paths = sorted(
+        (path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name
+    )
+    return [(path.parent.name, describer.describe([Crop.of_photograph(read_picture(path))])) for path in paths]
+
+
+def test_a_boat_ranks_its_own_other_passages_first(passages, describer):
+    boats, described = zip(*passages, strict=True)
+    everything = Descriptions.joined(described)
+    similarity = describer.manifest.calibration.similarity(compare(everything, everything))
+    assert retrieval_figures(similarity, boats)["map"] >= 0.92
+
+
+def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, describer):
+    settings = IdentitySettings().with_defaults(describer.manifest.defaults)
+    views, owners, tally = [], {}, Counter()
+    for number, (boat, description) in enumerate(passages):
+        ratios = findings_among(description, views, describer.manifest.calibration, lambda *_: False).ratios
+        odds = weigh(ratios, len(owners), settings.returning_share, are_two=lambda *_: False)
+        verdict = judge(odds, settings, True, True, None)
+        if verdict == "matched":
+            tally[owners[odds.candidates[0].vessel_id] == boat] += 1
+        elif verdict == "new":
+            owners[str(number)] = boat
+            views.append(View(number, str(number), "", description))
+    assert tally[True] / (len(passages) - BOATS) >= 0.6
+    assert tally[False] <= 2

@@ -1,0 +1,30 @@
+"""What release 8d60a84 stored still gives its scores. That release wrote the files in format-1/, with tiny networks."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge.config import BundleDefaults, Site
+from edge.fuse.photographs import similarities
+from edge.models.bundle import MANIFEST
+from edge.models.loading import Models
+from export.bundle import write_bundle
+from export.graphs import Exporter
+from tests.trainer.tiny import write_fleet
+from trainer.identity.trained import Trained
+
+STORED = Path(__file__).with_name("format-1")
+
+
+def test_a_checkpoint_and_a_manifest_of_format_1_give_the_scores_that_they_gave(tmp_path):
+    released = json.loads((STORED / "released.json").read_text())
+    write_bundle(bundle := tmp_path / "bundle", Trained.load(STORED), exporter=Exporter(fp16=False))
+    manifest = json.loads((bundle / MANIFEST).read_text()) | {"format_version": 1, "identity": released["identity"]}
+    (bundle / MANIFEST).write_text(json.dumps(manifest))
+
+    describer = Models(Site(models=bundle, backend="cpu")).describer
+    photographs = sorted(write_fleet(tmp_path / "fleet", range(20, 22)).glob("*/*"))
+    assert similarities(photographs, describer) == pytest.approx(np.array(released["similarity"]), abs=1e-3)
+    assert describer.manifest.defaults == BundleDefaults()
