@@ -2,8 +2,7 @@
 # docs/training.md lists every setting.
 extends: edge
 
-# With several real photographs of each vessel, calibration sees real changes of viewpoint,
-# and needs no allowance for them.
+# For a site whose cameras all see vessels from the same side: no return is seen from another.
 turning: {share: 0}
 frozen_trunk:
-  passes: {whole: 16, passing: 1, sliding: 7}
+  passes_of_sighting: {given: 1, whole: 4}

@@ -14,6 +14,10 @@ log = logging.getLogger(__name__)
 app = new_app("Train and evaluate Hullprint's models. An interrupted command goes on where it was when run again.")
 
 Vessels = Annotated[Path, typer.Option(metavar="DIR", help="A folder per vessel, a public layout, or a CSV manifest.")]
+Sets = Annotated[
+    list[Path],
+    typer.Option(metavar="DIR", help="A folder per vessel, a public layout, or a CSV manifest. May be repeated."),
+]
 Frames = Annotated[Path, typer.Option(metavar="DIR", help="Frames with boxes, in the YOLO layout.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
 Recipe = Annotated[str, typer.Option(metavar="NAME", help="A built-in recipe, or a YAML file.")]
@@ -22,24 +26,30 @@ Scenes = Annotated[Path | None, typer.Option(metavar="DIR", help="YOLO-layout fr
 
 @app.command()
 def train(
-    data: Vessels,
+    data: Sets,
     out: Out,
     recipe: Recipe = "edge",
     epochs: Annotated[int | None, typer.Option(min=1, help="Of every stage, instead of the recipe's.")] = None,
     scenes: Scenes = None,
 ) -> None:
     """Train, fuse and calibrate both identity models, and leave a bundle in OUT/bundle. A gallery is retrained on."""
-    if _is_gallery(data):
-        return retrain(data, out, None, "retraining" if recipe == "edge" else recipe, epochs)
+    if any(map(_is_gallery, data)):
+        if data[1:]:
+            raise HullprintError(
+                "A gallery cannot be trained on together with other data", "Give it as the only --data."
+            )
+        return retrain(data[0], out, None, "retraining" if recipe == "edge" else recipe, epochs)
     from export.bundle import write_bundle
     from trainer.data.backdrops import Backdrops
-    from trainer.data.catalogue import read_catalogue
+    from trainer.data.catalogue import read_training_sets
     from trainer.identity.recipe import IdentityRecipe, lasting
     from trainer.identity.workflow import train_identity
     from trainer.recipe_file import read_recipe
 
-    settings = read_recipe(IdentityRecipe, recipe, lasting(epochs) if epochs else None)
-    if trained := train_identity(read_catalogue(data).train, Backdrops.from_folder(scenes), settings, out):
+    settings = read_recipe(IdentityRecipe, recipe)
+    if epochs:
+        settings = read_recipe(IdentityRecipe, recipe, lasting(settings, epochs))
+    if trained := train_identity(read_training_sets(data), Backdrops.from_folder(scenes), settings, out):
         write_bundle(out / "bundle", trained)
 
 
@@ -84,7 +94,7 @@ def evaluate(
 
 @app.command()
 def ablate(
-    data: Vessels,
+    data: Sets,
     out: Out,
     study: Annotated[Path | None, typer.Option(metavar="FILE", help="The rows, instead of the papers' own.")] = None,
     scenes: Scenes = None,
@@ -92,9 +102,9 @@ def ablate(
     """Train each row of the papers' ablations, and print their tables."""
     from trainer.ablation.study import PAPERS, Study, run_study
     from trainer.data.backdrops import Backdrops
-    from trainer.data.catalogue import read_catalogue
+    from trainer.data.catalogue import read_training_sets
 
-    print(run_study(Study.read(study or PAPERS), read_catalogue(data).train, Backdrops.from_folder(scenes), out))
+    print(run_study(Study.read(study or PAPERS), read_training_sets(data), Backdrops.from_folder(scenes), out))
 
 
 @app.command()

@@ -11,7 +11,7 @@ from trainer.data.catalogue import Sighting, read_catalogue
 from trainer.data.manifest import read_manifest
 from trainer.data.passes import UNCHANGED, Augmentation, PassMaker
 from trainer.identity.recipe import IdentityRecipe
-from trainer.identity.windows import VesselSampler
+from trainer.identity.windows import SourceSampler, VesselSampler
 from trainer.recipe_file import read_recipe
 
 
@@ -134,6 +134,13 @@ def test_processes_get_different_vessels_and_a_round_shows_all():
     assert sorted(vessel for step in range(3) for process in range(2) for vessel in sampler(step, process)) == [
         *range(24)
     ]
+
+
+def test_a_batch_holds_one_set_of_data_and_each_set_gets_its_share_of_the_batches():
+    sampler = SourceSampler([list(range(8)), list(range(8, 16))], [30, 10], 4, 1, 0)
+    sets = [{vessel // 8 for vessel in sampler(step, 0)} for step in range(40)]
+    assert sets.count({0}) + sets.count({1}) == 40
+    assert sets.count({1}) == pytest.approx(10, abs=1)
 
 
 def test_recipes_extend_one_another_and_refuse_unknown_settings():

@@ -10,10 +10,11 @@ from edge.config import Site
 from edge.detect.boxes import Detections, overlap
 from edge.detect.scaling import letterboxed
 from edge.errors import HullprintError
+from edge.models.bundle import Bundle
 from edge.models.loading import Models
 from export.bundle import write_bundle
 from export.graphs import Exporter
-from export.parity import pictures
+from export.parity import HALVED_TOLERANCE, check_parity, pictures
 from tests.support import run
 from tests.trainer.tiny import hull
 from trainer.data.frames import LabelledFrame, read_frames
@@ -21,7 +22,8 @@ from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.teacher import with_missing
-from trainer.detector.training import train_starter
+from trainer.detector.training import train_starter, with_shifted_labels
+from trainer.detector.warm_start import detector_of
 from trainer.detector.yolo import open_yolo
 
 
@@ -72,6 +74,20 @@ def test_the_starter_trains_from_a_folder_and_is_exported(frames):
     assert models.bundle.precisions("detector") == ["fp32", "fp16", "int8"]
     assert len(models.detector(np.zeros((90, 160, 3), np.uint8), 0))
     assert (frames / "bundle/detector.weights").stat().st_size < 1.1 * checkpoint.stat().st_size / 2  # stored once
+
+
+def test_a_bundle_gives_back_its_detector():
+    starter = Bundle.open()
+    cases = [{"pictures": pictures(1, 160, 96)}]
+    check_parity("detector", starter.graph("detector"), detector_of(starter), cases, HALVED_TOLERANCE)
+
+
+def test_labels_are_shifted_by_the_start_of_their_frames_name():
+    recipe, box = DetectorRecipe(label_shifts={"canal_": (0, -0.5, 0.25, 0)}), [0.2, 0.4, 0.6, 0.6]
+    canal, shore = (
+        with_shifted_labels(LabelledFrame(Path(name), np.array([box])), recipe) for name in ("canal_1", "s")
+    )
+    assert (canal.boxes[0].tolist(), shore.boxes[0].tolist()) == (pytest.approx([0.2, 0.3, 0.7, 0.6]), box)
 
 
 def test_ultralytics_trains_from_a_folder_and_is_exported(frames):

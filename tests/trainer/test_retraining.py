@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from edge.config import Site
-from edge.fuse.fusion import Comparison
+from edge.fuse.fusion import FORMAT_1_CUES, Comparison
 from edge.gallery.database import open_state
 from edge.models.bundle import Bundle
 from edge.models.loading import Models
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
 from tests.support import refusal, run
 from trainer.identity.trained import Trained
+from trainer.identity.warm_start import inherit
 from trainer.retraining.calibration import Pairs, recalibrated
 from trainer.retraining.contest import Contest, Showing
-from trainer.retraining.inheritance import inherit
 from trainer.retraining.labels import read_labels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import read_windows
@@ -55,6 +55,14 @@ def test_a_sure_match_is_one_vessel_and_tracks_in_view_together_are_two(state):
     assert relations(harbour) == ({(0, 1)}, {(2, 3)})
 
 
+def test_boats_in_one_snapshot_are_two(state):
+    harbour = Harbour(state)
+    harbour.sail(RED, GREEN)
+    with state:
+        state.execute("UPDATE sightings SET first_s = 5, last_s = 5")
+    assert relations(harbour) == (set(), {(0, 1)})
+
+
 @pytest.mark.parametrize(
     ("colours", "mmsis", "other_hull", "expected"),
     [
@@ -79,11 +87,21 @@ def test_calibration_finds_the_true_shift_though_returns_were_missed():
     """The score's true log ratio is 4 (score - 2), and the old calibration gives 4 less."""
     rng, same = np.random.default_rng(0), np.arange(20_000) < 150
     true_ratios = 4 * (rng.normal(4 * same) - 2)
-    cues = np.repeat((true_ratios[:, None] - 4 + 40) / 60, 3, 1)
-    comparison, nothing = Comparison(cues, np.ones(len(same)), np.zeros(len(same))), np.zeros(len(same), int)
+    nothing = np.zeros(len(same), int)
+    comparison = Comparison(dict.fromkeys(FORMAT_1_CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
     pairs = Pairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
     near_the_bar = np.abs(true_ratios - 8) < 1
     assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_the_bar].mean() == pytest.approx(8, abs=1.5)
+
+
+def test_calibration_gives_weight_to_a_cue_that_tells_at_this_site():
+    rng, same = np.random.default_rng(0), np.arange(20_000) < 300
+    nothing = np.zeros(len(same), int)
+    cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in FORMAT_1_CUES}
+    cues |= {"mcformer": rng.normal(0.7, 0.1, len(same)), "patches": rng.normal(0.2 * same, 0.1)}
+    pairs = Pairs(Comparison(cues, nothing + 1, nothing, nothing), same, ~same, nothing)
+    weights = recalibrated(CALIBRATION, pairs).whole.cues
+    assert weights["mcformer"] < 8 < weights["patches"]
 
 
 @pytest.mark.parametrize(
@@ -108,8 +126,8 @@ def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run,
     for identifier in (Trained.load(tiny_run).identifier, inherit(Bundle.open(tiny_run / "bundle"), brighten=False)):
         windows = read_windows(labels, identifier, RetrainingRecipe(), tmp_path / str(len(described)), "tiny")
         described.append(windows.described(identifier, np.arange(len(windows.track))))
-    for trained, inherited in zip(*described, strict=True):
-        np.testing.assert_allclose(inherited, trained, atol=1e-4)
+    for name, trained in described[0].arrays().items():
+        np.testing.assert_allclose(described[1].arrays()[name], trained, atol=1e-4, err_msg=name)
 
 
 def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state, tiny_run, tmp_path):
@@ -119,13 +137,16 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     for colour in FLEET * 2:
         harbour.sail(colour)
     run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
-    options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2]
+    (recipe := tmp_path / "short.yaml").write_text("{extends: retraining, least_steps: 4}")
+    options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2, "--recipe", recipe]
     assert "Keep the present bundle" in run("trainer", "retrain", *options).stdout
 
     trained, before, ids = Trained.load(out), Trained.load(tiny_run), harbour.ids()
     assert (len(ids), json.loads((out / "contest.json").read_text())["returning_vessels"] > 0) == (13, True)
     old, new = (one.identifier.mcformer.state_dict() for one in (before, trained))
     assert any(not old[name].equal(new[name]) for name in old)
+    assert trained.identifier.cohort.members.any(1).sum() == len(trained.trained_on)
+    assert not trained.identifier.patches.project.weight.equal(before.identifier.patches.project.weight)
     retrained = Models(Site(models=out / "bundle", backend="cpu")).describer
     for describer in (retrained, SharpDescriber()):
         switched = Harbour(state, lambda describer=describer: describer)

@@ -9,19 +9,24 @@ import yaml
 
 from edge.errors import HullprintError
 from edge.fuse.fusion import Comparison
+from edge.models.bundle import Bundle
 from tests.support import ROOT, command, free_port, read_events, refusal, run, wait_for
 from tests.trainer.tiny import TINY, recipe, write_fleet, write_recipe
 from trainer.ablation.study import PAPERS, Study, run_study
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Catalogue, read_catalogue
+from trainer.data.catalogue import Catalogue, read_catalogue, read_training_sets
 from trainer.engine.checkpoint import Checkpoint
 from trainer.evaluation.findings import examine
 from trainer.evaluation.trial import Trial
 from trainer.identity.calibration import calibrate
 from trainer.identity.describing import describe
-from trainer.identity.recipe import Turning
+from trainer.identity.pairs import LabelledPairs
+from trainer.identity.recipe import IdentityRecipe, Turning
 from trainer.identity.trained import Trained
+from trainer.identity.warm_start import start_from
 from trainer.identity.workflow import train_identity
+from trainer.networks.identifier import Identifier
+from trainer.recipe_file import read_recipe
 
 
 def test_one_command_leaves_a_bundle_that_the_daemon_runs(tiny_run, harbour, tmp_path):
@@ -56,7 +61,8 @@ def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, p
     place = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port()]
     run("torch.distributed.run", *place, "-m", "tests.trainer.two_processes", photographs, tmp_path, profile)
     first, second = (torch.load(tmp_path / f"process-{rank}.pt") for rank in range(2))
-    assert list(first) == ["mcformer-encoder", "mcformer-correlation", "mcformer-fusion", "completion"]
+    rest = ["mcformer-joint", "completion", "patches"] if profile == "edge" else ["completion"]
+    assert list(first) == ["mcformer-encoder", "mcformer-correlation", "mcformer-fusion", *rest]
     for stage, (_, after) in first.items():
         torch.testing.assert_close(after, second[stage][1], atol=0, rtol=0)
     before, after = first["mcformer-correlation"]
@@ -81,12 +87,25 @@ def test_each_model_overfits_a_tiny_set(tmp_path, profile):
     assert found["mcformer"] == found["completion"] == 1
 
 
+def test_training_goes_on_from_a_bundle_only_if_its_networks_are_the_same(tiny_run):
+    bundle, longer = Bundle.open(tiny_run / "bundle"), Identifier(recipe(patches={"schedule": {"epochs": 9}}))
+    assert start_from(bundle, longer)
+    torch.testing.assert_close(longer.patches.state_dict(), Trained.load(tiny_run).identifier.patches.state_dict())
+    assert not start_from(bundle, Identifier(recipe(patches={"width": 4})))
+
+
+def test_the_default_recipe_goes_on_from_the_starter():
+    assert start_from(Bundle.open(), Identifier(read_recipe(IdentityRecipe, "edge")))
+
+
 def test_calibration_recovers_a_known_likelihood_ratio():
     rng, same = np.random.default_rng(0), np.arange(400_000) < 20_000
     cues = rng.normal(np.outer(same, [0.4, 0.2, 0]), 0.1)  # the log ratio is 40 a + 20 b - 10
-    fitted = calibrate(Comparison(cues, rng.random(len(same)), np.zeros(len(same))), same, 5000, Turning())
+    nothing = np.zeros(len(same))
+    comparison = Comparison(dict(zip("abc", cues.T, strict=True)), rng.random(len(same)), nothing, nothing)
+    fitted = calibrate(LabelledPairs.weighted(comparison, same, nothing + 1, 5000), Turning(share=0))
     for end in (fitted.whole, fitted.disjoint):
-        assert [*end.cues, end.bias] == pytest.approx([40, 20, 0, -10], abs=3)
+        assert [*(end.cues.get(name, 0) for name in "abc"), end.bias] == pytest.approx([40, 20, 0, -10], abs=3)
 
 
 def test_evaluate_writes_a_report_and_refuses_vessels_that_were_trained_on(tiny_run, photographs, tmp_path):
@@ -105,6 +124,13 @@ def test_evaluate_writes_a_report_and_refuses_vessels_that_were_trained_on(tiny_
     assert (metrics["queries"], list(metrics["by_hidden_share"])) == (12, ["0.0", "0.2", "0.4", "0.6"])
     assert metrics["single_query"]["fused"]["rank1"] > 0.5
     assert (tmp_path / "report.html").read_text().count("<img") == len(list(tmp_path.glob("*.png"))) == 5
+
+
+def test_a_vessel_of_any_of_several_training_sets_is_refused_as_a_test(tiny_run, photographs):
+    names = [one.vessel for one in read_training_sets([photographs, photographs]) if one.source == 1]
+    trained = replace(Trained.load(tiny_run), trained_on=names, calibrated_on=[])
+    with pytest.raises(HullprintError, match="both training and test"):
+        Trial.of(read_catalogue(photographs), trained, Backdrops())
 
 
 def test_a_window_is_described_alike_alone_and_in_a_batch(tiny_run, tmp_path):

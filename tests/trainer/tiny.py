@@ -9,7 +9,7 @@ from trainer.identity.recipe import IdentityRecipe
 from trainer.recipe_file import merged, read_recipe
 
 _VIT = {"pretrained": False, "options": {"embed_dim": 32, "depth": 2, "num_heads": 2, "init_values": 1.0}}
-_STAGE = {"epochs": 4, "vessels": 4, "windows": 3}
+_STAGE = {"epochs": 4, "least_steps": 0, "vessels": 4, "windows": 3}
 _SIZES = {"hidden": 32, "width": 16, "schedule": _STAGE}
 _HEADS = {
     "loop": {"precision": "no", "workers": 0},
@@ -17,7 +17,8 @@ _HEADS = {
     "completion": _SIZES | {"memory": 4},
 }
 TINY = {
-    "edge": _HEADS
+    "edge": merged(_HEADS, {"mcformer": {"joint_schedule": _STAGE}})
+    | {"patches": {"width": 8, "schedule": _STAGE}, "warm_start": False}
     | {"crop": [112, 56], "frozen_trunk": _VIT | {"taps": [1, 2], "passes": {"whole": 3, "passing": 1, "sliding": 2}}},
     "paper": merged(
         _HEADS,

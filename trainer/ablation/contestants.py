@@ -1,23 +1,31 @@
 """Trains one model alone, and returns how it scores a list of windows against itself."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
+import numpy as np
 import torch
 from accelerate import PartialState
 from accelerate.utils import send_to_device
 from torch import Tensor
 
+from edge.errors import HullprintError
 from edge.fuse.components import Hulls, compare_hulls
+from edge.fuse.patches import PatchGrids, match_patches
+from edge.pictures import Floats
+from trainer.ablation.held_out import Scorer
 from trainer.engine.loop import Batch, Objective
-from trainer.evaluation.ranking import Scorer
+from trainer.evaluation.ranking import Integers
 from trainer.identity.completion_objective import train_completion
 from trainer.identity.losses import IdentityCriterion
 from trainer.identity.mcformer_stages import train_mcformer
+from trainer.identity.patch_objective import known_spans, train_patches
 from trainer.identity.school import School
 from trainer.identity.windows import Window, in_batches, inputs_of
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import cover_loss
+from trainer.networks.patch_head import PatchHead
 from trainer.networks.plain import PlainHead
 from trainer.networks.trunks import FrozenTrunk
 
@@ -60,13 +68,31 @@ def completion(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer
         read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(school, test))
         parts = zip(*(model(columns[batch["slots"]], batch["layout"]).hulls for columns, batch in read), strict=True)
         hulls = Hulls(*(torch.cat(part).cpu().numpy() for part in parts))
-    return lambda rows: {"single": compare_hulls(Hulls(*(part[rows] for part in hulls)), hulls)[0]}
+    return lambda *sides: {"single": compare_hulls(*(Hulls(*(part[side] for part in hulls)) for side in sides))[0]}
+
+
+def patches(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
+    """Alone it has no locator, so it is told where on the hull each crop lies."""
+    if not school.recipe.patches:
+        raise HullprintError("The study's recipe has no patch head", "Add a `patches` section to it.")
+    head = PatchHead(school.recipe.patches, trunk.channels, trunk.transformer.grid)
+    train_patches(head, school)
+    with torch.no_grad():
+        read = (head(head.read_crops(one["patches"])[one["slots"]], known_spans(one)) for one in _batches(school, test))
+        grids = PatchGrids(*(torch.cat(part).cpu().numpy() for part in zip(*read, strict=True)))
+
+    def score(rows: Integers, columns: Integers) -> dict[str, Floats]:
+        pairs = np.array(list(product(rows, columns)))
+        return {"single": match_patches(grids, grids, pairs)[0].reshape(len(rows), -1)}
+
+    return score
 
 
 CONTESTANTS: dict[str, Callable[[School, FrozenTrunk, list[Window]], Scorer]] = {
     "plain": plain,
     "mcformer": mcformer,
     "completion": completion,
+    "patches": patches,
 }
 
 
@@ -76,4 +102,4 @@ def _batches(school: School, windows: list[Window]) -> Iterator[Batch]:
 
 def _cosines(**embeddings: Tensor) -> Scorer:
     arrays = {method: one.cpu().numpy() for method, one in embeddings.items()}
-    return lambda rows: {method: one[rows] @ one.T for method, one in arrays.items()}
+    return lambda rows, columns: {method: one[rows] @ one[columns].T for method, one in arrays.items()}

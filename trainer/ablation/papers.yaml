@@ -1,54 +1,56 @@
 # Both papers' ablations, in the `edge` profile. The heads are narrower and train for less long than
-# the starter's, so that all the rows together take about half an hour of one core.
-recipe: edge
+# the starter's, so that all the rows together take about ten minutes of one core.
+recipe: starter
 changes:
   mcformer:
-    channels: 192
+    channels: 249
     hidden: 96
     width: 96
-    schedule: {epochs: 12, rate: 0.004}
+    schedule: &short {epochs: 10, rate: 0.004}
     correlation_schedule: {epochs: 2}
     fusion_schedule: {epochs: 3}
-  completion:
-    channels: 192
-    hidden: 96
-    width: 96
-    memory: 16
-    schedule: {epochs: 12, rate: 0.004}
+    joint_schedule: null
+  completion: {channels: 249, hidden: 128, width: 64, components: 6, variational: true, schedule: *short}
+  patches: {channels: 249, schedule: *short}
 
 tables:
   "MCFormer: modules":
     model: mcformer
     seeds: 3
     rows:
+      class token only, two reading layers: {layers: 2, global_correlation: false, local_correlation: false}
       class token only: {global_correlation: false, local_correlation: false}
-      with global correlation: {local_correlation: false}
-      with local correlation: {global_correlation: false}
-      with both: {}
-  "MCFormer: parts":
+      with both correlations: {}
+      and a last stage in which the encoder learns too:
+        joint_schedule: {epochs: 4, rate: 0.001, vessels: 32, windows: 2}
+  "MCFormer: sizes":
     model: mcformer
-    rows: {"2": {parts: 2}, "3": {}, "4": {parts: 4}, "5": {parts: 5}}
-  "MCFormer: fusion":
-    model: mcformer
-    rows: {addition: {fusion: addition}, concatenation: {fusion: concatenation}, attention: {}}
-  "MCFormer: landmarks":
-    model: mcformer
-    rows: {"2": {landmarks: 2}, "5": {landmarks: 5}, "10": {landmarks: 10}, "32": {}}
+    rows:
+      3 parts, attention, 32 landmarks: {}
+      5 parts: {parts: 5}
+      addition: {fusion: addition}
+      concatenation: {fusion: concatenation}
+      5 landmarks: {landmarks: 5}
   "Completion: modules, each added to those above it":
     model: completion
     seeds: 3
     rows:
       one stream: {streams: single, temporal: false, graph_prior: false, variational: false, stream_gate: false}
-      two streams, adversarial:
-        {streams: adversarial, temporal: false, graph_prior: false, variational: false, stream_gate: false}
-      two streams, decorrelated instead: {temporal: false, graph_prior: false, variational: false, stream_gate: false}
+      two streams, decorrelated: {temporal: false, graph_prior: false, variational: false, stream_gate: false}
       BiLSTM: {graph_prior: false, variational: false, stream_gate: false}
       graph prior: {variational: false, stream_gate: false}
       variational posterior: {stream_gate: false}
       stream gate: {}
-  "Completion: crops in a window":
+  "Completion: sizes":
     model: completion
-    rows: {"1": {window: 1}, "2": {window: 2}, "4": {}, "6": {window: 6}}
-  "Completion: components":
-    model: completion
-    rows: {"3": {components: 3}, "4": {components: 4}, "6": {}, "10": {components: 10}}
+    rows:
+      4 crops, 6 components: {}
+      1 crop: {window: 1}
+      2 crops: {window: 2}
+      6 crops: {window: 6}
+      3 components: {components: 3}
+      10 components: {components: 10}
+      adversarial streams: {streams: adversarial}
+  Patch matching:
+    model: patches
+    rows: {patch head: {}}

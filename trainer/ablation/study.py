@@ -15,13 +15,12 @@ from pydantic import PositiveInt
 from edge.errors import HullprintError
 from edge.settings_file import Strict, read_yaml, validated
 from trainer.ablation.contestants import CONTESTANTS
+from trainer.ablation.held_out import Scores, Test
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Sighting, by_vessel
+from trainer.data.catalogue import Sighting
 from trainer.engine.loop import start_accelerator
-from trainer.evaluation.ranking import UNKNOWN_CAMERA, Labels, rank
 from trainer.identity.recipe import IdentityRecipe
 from trainer.identity.school import School
-from trainer.identity.windows import Window, survey
 from trainer.identity.workflow import Material
 from trainer.networks.trunks import FrozenTrunk
 from trainer.recipe_file import merged, read_recipe
@@ -29,9 +28,7 @@ from trainer.recipe_file import merged, read_recipe
 log = logging.getLogger(__name__)
 
 PAPERS = Path(__file__).with_name("papers.yaml")
-Model = Literal["plain", "mcformer", "completion"]
-Scores = dict[str, dict[str, float]]  # by method, by metric
-WHOLE_WINDOWS = 2  # of each vessel, beside all of its sliding ones
+Model = Literal["plain", "mcformer", "completion", "patches"]
 
 
 class Table(Strict):
@@ -52,7 +49,7 @@ class Study(Strict):
     def recipe_of(self, model: Model = "plain", row: dict[str, Any] | None = None, seed: int = 0) -> IdentityRecipe:
         section = dict(row or {})
         shared = {"seed": seed} | ({"window": section.pop("window")} if "window" in section else {})
-        changes = shared | {"completion" if model == "completion" else "mcformer": section}
+        changes = shared | {_section(model): section}
         return read_recipe(IdentityRecipe, self.recipe, merged(self.changes, changes))
 
 
@@ -62,19 +59,18 @@ def run_study(study: Study, sightings: list[Sighting], backdrops: Backdrops, out
     if not base.frozen_trunk:
         cause = f"Recipe {study.recipe} has no frozen trunk for the rows to share"
         raise HullprintError(cause, "Use `train` and `evaluate` for each row.")
-    material, device = Material(base, by_vessel(sightings), backdrops), start_accelerator(base.loop).device
+    material, device = Material.of(base, sightings, backdrops), start_accelerator(base.loop).device
     trunk = FrozenTrunk(base.frozen_trunk, base.crop).to(device)
     stock, (learning, aside) = material.cached(trunk, out / "tokens"), material.divided()
-    test = hard_windows(list(survey(stock, aside)))
-    labels = Labels(np.array([one.vessel for one in test]), np.full(len(test), UNKNOWN_CAMERA), np.arange(len(test)))
+    test = Test.of(stock, {name: each for name, each in aside.items() if each[0].source == 0})
 
     def scores(model: Model, recipe: IdentityRecipe) -> Scores:
-        own = recipe.model_dump_json(exclude={"loop", "mcformer" if model == "completion" else "completion"})
+        own = recipe.model_dump_json(exclude={"loop", "mcformer", "completion", "patches"} - {_section(model)})
         run = out / "rows" / f"{model}-{hashlib.sha256(own.encode()).hexdigest()[:12]}"
         if not (result := run.with_suffix(".json")).exists():
             torch.manual_seed(recipe.seed)
-            rankings = rank(CONTESTANTS[model](School(recipe, learning, stock, run), trunk, test), labels, labels)
-            (run / "result").write_text(json.dumps({method: one.metrics() for method, one in rankings.items()}))
+            scorer = CONTESTANTS[model](School(recipe, learning, stock, run), trunk, test.windows)
+            (run / "result").write_text(json.dumps(test.scores(scorer)))
             (run / "result").replace(result)
             shutil.rmtree(run)
         return dict(json.loads(result.read_text()))
@@ -82,26 +78,21 @@ def run_study(study: Study, sightings: list[Sighting], backdrops: Backdrops, out
     return "\n\n".join(_markdown(title, table, study, scores) for title, table in study.tables.items())
 
 
-def hard_windows(windows: list[Window]) -> list[Window]:
-    """Mostly stretches of hulls, some of which have nothing in common. Whole views alone are all but solved."""
-    whole: dict[int, list[Window]] = {}
-    for window in windows:
-        if window.source.kind != "sliding":
-            whole.setdefault(window.vessel, []).append(window)
-    partial = [window for window in windows if window.source.kind == "sliding"]
-    return partial + [window for each in whole.values() for window in each[:WHOLE_WINDOWS]]
+def _section(model: Model) -> str:
+    """Of the recipe. The plain head has MCFormer's sizes."""
+    return "mcformer" if model == "plain" else model
 
 
 def _markdown(title: str, table: Table, study: Study, scores: Callable[[Model, IdentityRecipe], Scores]) -> str:
-    methods = ("single", "transductive") if table.model == "mcformer" else ("single",)
-    columns = [(method, metric) for method in methods for metric in ("map", "rank1")]
-    names = ["mAP", "Rank-1", "mAP, transductive", "Rank-1, transductive"][: len(columns)]
-    lines = [f"### {title}", "", f"| | {' | '.join(names)} |", "| --- " * (1 + len(columns)) + "|"]
+    columns = {"mAP": ("whole", "map"), "Rank-1": ("whole", "rank1"), "mAP, partial": ("partial", "map")}
+    if table.model == "mcformer":
+        columns["mAP, transductive"] = ("transductive", "map")
+    lines = [f"### {title}", "", f"| | {' | '.join(columns)} |", "| --- " * (1 + len(columns)) + "|"]
     rows: list[tuple[str, Model, dict[str, Any]]] = [("plain head", "plain", {})]
     for name, model, row in rows + [(name, table.model, row) for name, row in table.rows.items()]:
         log.info("%s: %s", title, name)
         runs = [scores(model, study.recipe_of(model, row, seed)) for seed in range(table.seeds)]
-        cells = (_spread([run[method][metric] for run in runs if method in run]) for method, metric in columns)
+        cells = (_spread([run[method][metric] for run in runs if method in run]) for method, metric in columns.values())
         lines.append(f"| {name} | {' | '.join(cells)} |")
     return "\n".join(lines)
 

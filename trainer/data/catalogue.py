@@ -26,6 +26,7 @@ class Sighting:
     vessel: str
     frames: tuple[Path, ...]
     camera: str | None = None
+    source: int = 0  # which set of data it is from. Vessels of two sets are too easy to tell apart to learn from
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,22 @@ def read_catalogue(data: Path) -> Catalogue:
     catalogue = Catalogue(splits["train"], splits["query"], splits["gallery"])
     refuse_leaks({one.vessel for one in catalogue.train}, catalogue.query + catalogue.gallery)
     return catalogue
+
+
+def read_training_sets(folders: list[Path]) -> list[Sighting]:
+    """With several sets, a vessel is named after its set too, since two sets may use one name for two vessels."""
+    if len(folders) == 1:
+        return read_catalogue(folders[0]).train
+    return [
+        replace(one, vessel=f"{number + 1}/{one.vessel}", source=number)
+        for number, folder in enumerate(folders)
+        for one in read_catalogue(folder).train
+    ]
+
+
+def without_set(vessel: str) -> str:
+    """The name that `read_training_sets` found in the data."""
+    return re.sub(r"^\d+/", "", vessel)
 
 
 def refuse_leaks(trained: set[str], test: list[Sighting]) -> None:

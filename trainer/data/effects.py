@@ -23,6 +23,22 @@ def relit(picture: Picture, rng: Generator, haze_colour: Floats, most_haze: floa
     return np.asarray(cv2.LUT(picture, table.clip(0, 255).round().astype(np.uint8)[None]))
 
 
+def exposed(picture: Picture, rng: Generator) -> Picture:
+    """A milder change of light than `relit` makes."""
+    levels = np.linspace(0, 1, 256)[:, None]
+    curve = 255 * levels ** log_uniform(rng, 0.8, 1.25) * rng.uniform(0.7, 1.2) * rng.uniform(0.95, 1.05, 3)
+    haze = 0.25 * rng.random() ** 2
+    table = np.hstack([curve * (1 - haze) + 170 * haze, 255 * levels])[:, : picture.shape[2]]
+    return np.asarray(cv2.LUT(picture, table.clip(0, 255).round().astype(np.uint8)[None]))
+
+
+def tilted(picture: Picture, rise: float) -> Picture:
+    """One end raised by this share of the height and the other lowered, as on a course at a slant to the camera."""
+    height, width = picture.shape[:2]
+    shear = np.array([[1, 0, 0], [2 * rise * height / width, 1, -rise * height]], np.float32)
+    return np.asarray(cv2.warpAffine(picture, shear, (width, height), borderMode=cv2.BORDER_REPLICATE))
+
+
 def turned(hull: Picture, rng: Generator, most: float) -> Picture:
     """The hull with one end farther away: lower, and shortened by perspective."""
     height, width = hull.shape[:2]

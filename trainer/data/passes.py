@@ -25,6 +25,8 @@ STATIONS = 60  # places along a hull at which visibility is recorded; any number
 COVER_GRID = (16, 8)
 ERASED_PARTS = 6
 MOST_CROPS = 8
+PASSING_CROPS = 4
+SLIDING_CROPS = (3, 6)  # the fewest and the most
 
 
 class Augmentation(Strict):
@@ -82,7 +84,11 @@ class PassMaker:
                 oblique = rng.random() < 0.25
                 hull = effects.sheared(hull, rng.uniform(-0.35, 0.35)) if oblique else hull
                 hull = effects.turned(hull, rng, 0.4 if oblique else 0.22)
-            hull = effects.relit(hull, rng, rng.uniform(110, 230) * rng.uniform(0.88, 1.12, 3), 0.42)
+            else:
+                hull = effects.tilted(hull, rng.normal(0, 0.04))
+            haze = rng.uniform(110, 230) * rng.uniform(0.88, 1.12, 3)
+            # A photograph has real weather in it already, and its colours are much of what tells it apart.
+            hull = effects.relit(hull, rng, haze, 0.42) if _is_cut_out(hull) else effects.exposed(hull, rng)
         if self.augmentation.colour_jitter:
             hull = effects.jittered(hull, rng, self.augmentation.colour_jitter)
         return np.ascontiguousarray(hull[:, :: rng.choice([1, -1])])
@@ -101,7 +107,11 @@ class PassMaker:
         left, top = box[:2]
         width, rows = np.maximum(box[2:] - box[:2], 2)
 
-        scene = self.backdrops.draw(width, rows, rng)
+        if _is_cut_out(hull):
+            scene = self.backdrops.draw(width, rows, rng)
+        else:  # a photograph's own water goes on beyond its edges
+            shift = np.array([[1, 0, -left], [0, 1, -top]], np.float32)
+            scene = np.asarray(cv2.warpAffine(hull[..., :3], shift, (width, rows), borderMode=cv2.BORDER_REPLICATE))
         if rng.random() < how.occlusion / 3:
             self._add_traffic(scene, rng, behind=True)
         cover = effects.paste(scene, hull, -left, -top).astype(np.float32) / 255
@@ -152,15 +162,17 @@ Views = tuple[list[tuple[float, float]], float, float]
 
 
 def _still_views(kind: Kind, sighting: Sighting, span: tuple[float, float], rng: Generator) -> Views:
-    count = 1 if kind == "whole" else min(max(len(sighting.frames), 2), MOST_CROPS)
-    return [span] * count, effects.log_uniform(rng, 90, 460), 0
+    count = 1 if kind == "whole" else min(max(len(sighting.frames), PASSING_CROPS), MOST_CROPS)
+    return [span] * count, effects.log_uniform(rng, 120, 460), 0
 
 
 def _sliding_views(rng: Generator) -> Views:
-    """Three views of one length: the first end, somewhere between, the last end."""
+    """Views of one length: the first end, some places between, the last end."""
     share = rng.uniform(0.38, 0.7)
-    middle = rng.uniform(0.15, 0.85) * (1 - share)
-    spans = [(0, share * rng.uniform(0.7, 1)), (middle, middle + share), (1 - share * rng.uniform(0.7, 1), 1.0)]
+    between = rng.integers(SLIDING_CROPS[0], SLIDING_CROPS[1] + 1) - 2
+    starts = (np.arange(between) + rng.uniform(0.15, 0.85, between)) / between * (1 - share)
+    middles = [(start, start + share) for start in starts]
+    spans = [(0, share * rng.uniform(0.7, 1)), *middles, (1 - share * rng.uniform(0.7, 1), 1.0)]
     return spans[:: rng.choice([1, -1])], rng.uniform(260, 420) / share, rng.uniform(0, 0.3) * (rng.random() < 0.3)
 
 

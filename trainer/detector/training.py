@@ -1,13 +1,16 @@
 """Trains the starter detector."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from accelerate import PartialState
 
+from edge.detect.boxes import sizes
 from edge.models.bundle import Bundle
 from trainer.data.catalogue import by_vessel, read_catalogue
-from trainer.data.frames import read_frames
+from trainer.data.frames import LabelledFrame, read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out
 from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective
@@ -26,9 +29,16 @@ def hulls_to_paste(data: Path) -> list[Path]:
     return [frame for name in vessels if name not in aside for one in vessels[name] for frame in one.frames]
 
 
+def with_shifted_labels(frame: LabelledFrame, recipe: DetectorRecipe) -> LabelledFrame:
+    for start, shift in recipe.label_shifts.items():
+        if frame.path.name.startswith(start):
+            return replace(frame, boxes=(frame.boxes + np.tile(sizes(frame.boxes), 2) * shift).clip(0, 1))
+    return frame
+
+
 def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path, base: Bundle | None = None) -> Path:
-    """Train on a YOLO-layout folder, pasting in the cut-out `hulls`, afresh or from a `base`. Returns the checkpoint."""
-    frames = read_frames(data)
+    """Train on a YOLO-layout folder with the `hulls` pasted in, afresh or from a `base`. Returns the checkpoint."""
+    frames = [with_shifted_labels(frame, recipe) for frame in read_frames(data)]
     if lacking := [frame for frame in frames if frame.path.name.startswith(tuple(recipe.taught))]:
         completed = {one.path: one for one in taught(lacking, out / "teacher", start_accelerator(recipe.loop))}
         frames = [completed.get(frame.path, frame) for frame in frames]

@@ -1,5 +1,7 @@
 """Loads a bundle's detector into the PyTorch network, so that training can go on from it."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 import torch
@@ -14,7 +16,9 @@ from trainer.detector.network import StarterDetector
 def detector_of(bundle: Bundle) -> StarterDetector:
     """The export folded each batch norm into its convolution. Here the batch norm is left to add the bias."""
     if bundle.manifest.detector.family != "starter":
-        raise HullprintError(f"{bundle.folder} holds an Ultralytics detector", "Train it with `python -m trainer yolo`.")
+        raise HullprintError(
+            f"{bundle.folder} holds an Ultralytics detector", "Train it with `python -m trainer yolo`."
+        )
     graph = onnx.load_from_string(bundle.graph("detector")).graph
     stored = {one.name.removesuffix(".half"): onnx.numpy_helper.to_array(one) for one in graph.initializer}
     folded = [node.input[1:] for node in graph.node if node.op_type == "Conv"]
@@ -33,7 +37,7 @@ def detector_of(bundle: Bundle) -> StarterDetector:
     return network
 
 
-def _layers_in_running_order(network: StarterDetector) -> list:
+def _layers_in_running_order(network: StarterDetector) -> list[Any]:
     """The convolutions and batch norms, in the order of the graph's nodes."""
     order: list[nn.Module] = []
     hooks = [

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from edge.errors import HullprintError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import torch
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from edge.fuse.fusion import Calibration, compare
+from edge.fuse.fusion import Calibration, compare, nearest_pairs
 from edge.pictures import Picture
-from trainer.evaluation.findings import Findings
+from trainer.evaluation.findings import MATCHED_BY_PATCH, Findings
 from trainer.evaluation.ranking import SCORE_EDGES, Ranking
 from trainer.evaluation.trial import Trial
 from trainer.identity.describing import describe
@@ -23,7 +23,8 @@ RIGHT, WRONG = "#1a9850", "#d73027"
 def retrievals(trained: Trained, trial: Trial, findings: Findings) -> Figure:
     figure, axes = _sheet(1 + RETRIEVED, ["query", *(f"rank {n + 1}" for n in range(RETRIEVED))])
     labels, examples = trial.labels(), _examples(trial)
-    comparison = compare(findings.descriptions[examples], findings.descriptions[trial.gallery])
+    queries, gallery = findings.descriptions[examples], findings.descriptions[trial.gallery]
+    comparison = compare(queries, gallery, nearest_pairs(queries, gallery, MATCHED_BY_PATCH))
     for row, query, scores in zip(axes, examples, trained.calibration.similarity(comparison), strict=False):
         counted = ~labels[trial.gallery].too_easy_for(labels[query])
         row[0].imshow(_picture(trial, query))
@@ -48,7 +49,7 @@ def cmc(findings: Findings) -> Figure:
 def reliability(calibration: Calibration, fused: Ranking) -> Figure:
     """Pairs grouped by their probability, with the trial's own share of true pairs as the prior."""
     true, pairs = fused.true_scores, fused.true_scores + fused.false_scores
-    log_ratios = SCORE_EDGES * sum(calibration.whole.cues) + calibration.whole.bias
+    log_ratios = SCORE_EDGES * sum(calibration.whole.cues.values()) + calibration.whole.bias
     stated = expit(log_ratios + np.log(true.sum() / fused.false_scores.sum()))
     count, claimed, found = (np.histogram(stated, 10, (0, 1), weights=one)[0] for one in (pairs, pairs * stated, true))
     figure = Figure((5, 4), layout="constrained")

@@ -8,7 +8,7 @@ from accelerate import PartialState
 
 from edge.errors import HullprintError
 from edge.fuse.description import Descriptions
-from edge.fuse.fusion import CUES, Calibration, compare
+from edge.fuse.fusion import Calibration, compare, nearest_pairs
 from edge.pictures import Floats
 from trainer.evaluation.ranking import Integers, Labels, Ranking, rank
 from trainer.evaluation.trial import Trial
@@ -16,6 +16,7 @@ from trainer.identity.describing import describe
 from trainer.identity.trained import Trained
 
 HIDDEN_SHARES = (0.0, 0.2, 0.4, 0.6)
+MATCHED_BY_PATCH = 500  # for each query; the rest of a larger gallery ranks below these
 MOST_OCCLUDED_QUERIES = 1000
 
 
@@ -53,9 +54,8 @@ def rank_alone(
     """No score depends on any third window."""
 
     def score(rows: slice) -> dict[str, Floats]:
-        comparison = compare(queries[rows], gallery)
-        alone = {cue: comparison.cues[..., column] for column, cue in enumerate(CUES)}
-        return alone | {"fused": calibration.similarity(comparison)}
+        comparison = compare(queries[rows], gallery, nearest_pairs(queries[rows], gallery, MATCHED_BY_PATCH))
+        return comparison.cues | {"fused": calibration.similarity(comparison)}
 
     return rank(score, query_labels, gallery_labels)
 

@@ -61,6 +61,10 @@ class Ranking:
         """The queries whose vessel is in the gallery."""
         return len(self._first_hits)
 
+    @property
+    def mean_average_precision(self) -> float:
+        return float(np.mean(self._precisions))
+
     def within(self, rank: int) -> float:
         """The CMC curve."""
         return float(np.mean(np.array(self._first_hits) <= rank))
@@ -74,7 +78,7 @@ class Ranking:
     def metrics(self) -> dict[str, float | None]:
         ranks = {f"rank{rank}": self.within(rank) for rank in (1, 5, 10)}
         rates = {f"true_at_{rate:g}_false": self.true_match_rate(rate) for rate in FALSE_MATCH_RATES}
-        return {"map": float(np.mean(self._precisions)), **ranks, **rates}
+        return {"map": self.mean_average_precision, **ranks, **rates}
 
 
 def rank(score: Scorer, queries: Labels, gallery: Labels) -> dict[str, Ranking]:

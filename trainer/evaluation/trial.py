@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.errors import HullprintError
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Catalogue, Sighting, by_vessel, refuse_leaks
+from trainer.data.catalogue import Catalogue, Sighting, by_vessel, refuse_leaks, without_set
 from trainer.data.passes import Augmentation, Kind, PassMaker
 from trainer.evaluation.ranking import UNKNOWN_CAMERA, Integers, Labels
 from trainer.identity.token_cache import Pass
@@ -29,7 +29,8 @@ class Trial:
     @classmethod
     def of(cls, catalogue: Catalogue, trained: Trained, backdrops: Backdrops) -> Self:
         sightings = catalogue.query + catalogue.gallery or catalogue.train
-        refuse_leaks({*trained.trained_on, *trained.calibrated_on}, sightings)
+        used = {*trained.trained_on, *trained.calibrated_on}
+        refuse_leaks(used | set(map(without_set, used)), sightings)
         vessels = len(by_vessel(sightings))
         if vessels < 2:
             raise HullprintError("The test data holds one vessel", "Give at least two, so that there is a choice.")

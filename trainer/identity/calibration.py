@@ -1,72 +1,95 @@
-"""Learns the fusion of the models, and its calibration, from vessels that training did not see."""
+"""Learns the fusion of the cues, and its calibration, from vessels that training did not see."""
+
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from edge.fuse.fusion import Calibration, Comparison, Weights, compare
+from edge.fuse.fusion import Calibration, Weights
 from edge.pictures import Floats
-from trainer.identity.describing import Described
+from trainer.identity.pairs import TYPICAL_GALLERY, LabelledPairs
 from trainer.identity.recipe import Turning
 
-MOST_WINDOWS = 2500
 SCALE = 20  # brings the weights near one, for the optimiser
-# Pairs are weighted as in a gallery of this size, so that the fit is best among the rare look-alikes.
-TYPICAL_GALLERY = 200
+TURNED_CUES = ("mcformer", "trunk", "patches_anywhere")  # the others compare a place with the same place
+MOST_RARITY = 2
+# Standard deviations of the scaled weights about where they start: afresh, and from an earlier calibration.
+LOOSE, TIGHT = 5, 0.3
+BIAS_SPREAD = 5  # times as much, for a bias
+ENDS_APART = 1e-4  # keeps the weights for whole and for disjoint views together where few pairs tell them apart
 
 
-def labelled_pairs(held_out: Described) -> tuple[Comparison, NDArray[np.bool_]]:
-    """Every pair of windows once, and whether it shows one vessel."""
-    vessel, sighting = held_out.vessel, held_out.sighting
-    by_turn = np.argsort(np.arange(len(vessel)) - np.searchsorted(vessel, vessel), kind="stable")
-    chosen = by_turn[vessel[by_turn] < MOST_WINDOWS // 4][:MOST_WINDOWS]  # a few windows each of many vessels
-    vessel, sighting, descriptions = vessel[chosen], sighting[chosen], held_out.descriptions[chosen]
-    same = vessel[:, None] == vessel
-    # Two passes made from one photograph are too alike to learn from, where there are two photographs.
-    one_photograph = same & (sighting[:, None] == sighting) & np.isin(vessel, vessel[sighting > 0])
-    kept = np.triu(~one_photograph, 1)
-    everything = compare(descriptions, descriptions)
-    return Comparison(everything.cues[kept], everything.overlap[kept], everything.rarity[kept]), same[kept]
+def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | None = None) -> Calibration:
+    """Logistic regression of `Calibration.log_ratio`, with weights of cues that cannot be negative."""
+    comparison, same = pairs.comparison, pairs.same
+    cues = list(comparison.cues)
+    measured = SCALE * np.column_stack([*comparison.cues.values(), comparison.rarity, comparison.averaging / SCALE])
+    centre = np.append(np.average(measured[same], 0, pairs.weight[same]), 0)
+    terms = np.column_stack([measured, np.ones(len(same))]) - centre
+    scales = np.array([SCALE] * (len(cues) + 1) + [1, 1])
+
+    def as_row(weights: Weights) -> Floats:
+        row = [*(weights.cues.get(cue, 0) for cue in cues), weights.rarity, weights.averaging, weights.bias] / scales
+        return np.append(row[:-1], row[-1] + row @ centre)
+
+    def as_weights(row: Floats) -> Weights:
+        *of_cues, rarity, averaging, _ = (row * scales).tolist()
+        named = {cue: weight for cue, weight in zip(cues, of_cues, strict=True) if weight}
+        return Weights(cues=named, rarity=rarity, averaging=averaging, bias=row[-1] - row @ centre)
+
+    afresh = np.array([0.3] * len(cues) + [0, 0, 6])
+    start = np.array([afresh, afresh, as_row(_given_turned(pairs, turning))])
+    spread = np.array([[LOOSE], [LOOSE], [LOOSE if turning.learn else 0.01]]) * np.ones_like(start)
+    if earlier:
+        known = [earlier.whole, earlier.disjoint]
+        if earlier.turned and not turning.model_fields_set & {"mcformer", "trunk"}:  # else the recipe's weights stand
+            known.append(earlier.turned)
+        start[: len(known)] = list(map(as_row, known))
+        spread[: len(known)] = TIGHT
+    spread[:, -1] *= BIAS_SPREAD
+    stiffness = 1 / (spread**2 * pairs.vessels)
+    # Platt's soft targets, counted in vessels: a handful cannot justify certainty, however well they separate.
+    vessels = pairs.vessels
+    target = np.where(same, (vessels + 1) / (vessels + 2), 1 / (vessels * (vessels - 1) * 10 + 2))
+    shares = np.log([1 - turning.share, max(turning.share, 1e-30)])
+    ends = np.stack([comparison.overlap, 1 - comparison.overlap])
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        rows = values.reshape(start.shape)
+        scores = rows @ terms.T
+        alike, turned = (ends * scores[:2]).sum(0) + shares[0], scores[2] + shares[1]
+        logits = np.logaddexp(alike, turned) - np.log(TYPICAL_GALLERY)
+        error = pairs.weight * (expit(logits) - target)
+        is_alike = expit(alike - turned)
+        apart = rows[0] - rows[1]
+        value = pairs.weight @ (np.logaddexp(0, logits) - target * logits)
+        value += (stiffness * (rows - start) ** 2).sum() / 2 + ENDS_APART * apart @ apart
+        gradient = (np.vstack([ends * is_alike, 1 - is_alike]) * error) @ terms + stiffness * (rows - start)
+        gradient += 2 * ENDS_APART * np.outer([1, -1, 0], apart)
+        return float(value), gradient.ravel()
+
+    rest = [(0, MOST_RARITY), (None, None), (None, None)]
+    same_side = [(0, None)] * len(cues) + rest
+    other_side = [(0, None if cue in TURNED_CUES else 0) for cue in cues] + rest
+    fitted = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=same_side * 2 + other_side).x
+    whole, disjoint, turned = map(as_weights, fitted.reshape(start.shape))
+    return Calibration(whole=whole, disjoint=disjoint, turned=turned, turned_share=turning.share)
 
 
 def calibrate_without_completion(
-    pairs: Comparison, same: NDArray[np.bool_], vessels: int, turning: Turning
+    pairs: LabelledPairs, turning: Turning, earlier: Calibration | None = None
 ) -> Calibration:
-    """The baseline that completion has to beat: neither its score nor what it says of the overlap is used."""
-    blind = Comparison(pairs.cues * [1, 0, 1], np.ones_like(pairs.overlap), pairs.rarity)
-    fitted = calibrate(blind, same, vessels, turning)
-    weights = fitted.whole.model_copy(update={"cues": (fitted.whole.cues[0], 0, fitted.whole.cues[2])})
-    return fitted.model_copy(update={"whole": weights, "disjoint": weights})
+    """The baseline that completion has to beat."""
+    fitted = calibrate(replace(pairs, comparison=pairs.comparison.without_completion()), turning, earlier)
+    return fitted.model_copy(update={"disjoint": fitted.whole})
 
 
-def calibrate(pairs: Comparison, same: NDArray[np.bool_], vessels: int, turning: Turning) -> Calibration:
-    """Logistic regression with weights that cannot be negative."""
-    terms = np.column_stack([SCALE * pairs.cues, SCALE * pairs.rarity, np.ones(len(same))])
-    terms = np.hstack([terms * pairs.overlap[:, None], terms * (1 - pairs.overlap[:, None])])
-    weight = np.where(same, 1 / same.sum(), TYPICAL_GALLERY / (~same).sum())
-    # Platt's soft targets, counted in vessels: a handful cannot justify certainty, however well they separate.
-    target = np.where(same, (vessels + 1) / (vessels + 2), 1 / (vessels * (vessels - 1) * 10 + 2))
-    prior = -np.log(TYPICAL_GALLERY)
+def _given_turned(pairs: LabelledPairs, turning: Turning) -> Weights:
+    """Made-up passes never turn a vessel, so the recipe gives weights for one that is seen from another side.
 
-    def loss(values: Floats) -> tuple[float, Floats]:
-        logits, apart = terms @ values + prior, np.subtract(*values.reshape(2, -1))
-        value = weight @ (np.logaddexp(0, logits) - target * logits) + 1e-4 * apart @ apart
-        return float(value), (weight * (expit(logits) - target)) @ terms + 2e-4 * np.concatenate([apart, -apart])
-
-    bounds = [(1e-3, None)] * 3 + [(0, 2), (None, None)]
-    fitted = minimize(loss, np.tile([0.5, 0.5, 0.1, 0, -8], 2), jac=True, method="L-BFGS-B", bounds=bounds * 2).x
-    whole, disjoint = (
-        Weights(cues=tuple(SCALE * end[:3]), rarity=SCALE * end[3], bias=end[4]) for end in fitted.reshape(2, -1)
-    )
-    return Calibration(whole=whole, disjoint=disjoint, turned=_turned(pairs, same, turning), turned_share=turning.share)
-
-
-def _turned(pairs: Comparison, same: NDArray[np.bool_], turning: Turning) -> Weights:
-    """Made-up passes never turn a vessel, so these weights cannot be learnt from them, and are given.
-
-    Their bias can: over pairs of two vessels, any true likelihood ratio has a mean of one.
+    Their bias follows from the pairs: over pairs of two vessels, any true likelihood ratio has a mean of one.
     """
-    weights = Weights(cues=(turning.mcformer, 0, turning.trunk), bias=0)
-    strangers = weights.log_ratio(pairs)[~same]
+    weights = Weights(cues={"mcformer": turning.mcformer, "trunk": turning.trunk}, bias=0)
+    strangers = weights.log_ratio(pairs.comparison)[~pairs.same]
     return weights.model_copy(update={"bias": float(np.log(len(strangers)) - logsumexp(strangers))})

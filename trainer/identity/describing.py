@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from edge.fuse.description import Descriptions
 from edge.pictures import Floats
+from trainer.engine.loop import Batch
 from trainer.identity.windows import Window, in_batches
 from trainer.networks.identifier import Identifier
 
@@ -24,19 +25,20 @@ class Described:
 
 
 @torch.no_grad()
+def describe_batch(identifier: Identifier, batch: Batch) -> Descriptions:
+    on = send_to_device(batch, next(identifier.parameters()).device)
+    read = (
+        identifier.read_patches(on["patches"], on["summary"]) if "patches" in on else identifier.read_crops(on["crops"])
+    )
+    fields = identifier.describe({name: one[on["slots"]] for name, one in read.items()}, on["layout"])
+    crops = np.array([len(set(slots)) for slots in batch["slots"].tolist()], np.float32)
+    return Descriptions(**{name: one.cpu().numpy() for name, one in fields.items()}, crops=crops)
+
+
 def describe(identifier: Identifier, windows: Iterable[Window]) -> Described:
-    device, parts, truth = next(identifier.parameters()).device, [], []
+    parts, truth = [], []
     for batch in tqdm(in_batches(windows, identifier.recipe.window), "describing", delay=2):
         hidden = 1 - batch["seen"][batch["slots"]].amax(1).mean(1)
         truth.append((batch["vessel"].numpy(), batch["sighting"].numpy(), hidden.numpy()))
-        on = send_to_device(batch, device)
-        read = (
-            identifier.read_patches(on["patches"], on["summary"])
-            if "patches" in on
-            else identifier.read_crops(on["crops"])
-        )
-        tokens, columns, summary = (one[on["slots"]] for one in read)
-        parts.append(
-            Descriptions(*(one.cpu().numpy() for one in identifier.describe(tokens, columns, summary, on["layout"])))
-        )
+        parts.append(describe_batch(identifier, batch))
     return Described(Descriptions.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))

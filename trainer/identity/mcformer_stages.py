@@ -1,4 +1,4 @@
-"""MCFormer's three stages of training: the encoder, the two correlations, the fusion."""
+"""MCFormer's stages of training: the encoder, the two correlations, the fusion, and all of them together."""
 
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ from tqdm import tqdm
 from trainer.engine.loop import Batch, Objective
 from trainer.identity.losses import IdentityCriterion
 from trainer.identity.school import School
-from trainer.identity.windows import VesselSampler, in_batches, inputs_of, survey
+from trainer.identity.windows import SourceSampler, in_batches, inputs_of, survey
 from trainer.networks.mcformer.local_correlation import PartBank
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import cover_loss
@@ -42,12 +42,15 @@ def train_mcformer(model: MCFormer, school: School) -> None:
     torch.manual_seed(school.recipe.seed)
     model.global_correlation.landmarks.copy_(model.global_correlation.draw_landmarks(tokens[:, 0]))
 
+    width = settings.width * (2 if settings.local_correlation and settings.fusion == "concatenation" else 1)
     if settings.local_correlation:
         schedule = settings.fusion_schedule
-        width = settings.width * (2 if settings.fusion == "concatenation" else 1)
         batches = replace(batches, sampler=school.sampler(schedule), windows=schedule.windows, others=0)
         school.teach("mcformer-fusion", Fusing(model, school.criterion(settings, schedule, width)), schedule, batches)
     model.requires_grad_(True)
+    if joint := settings.joint_schedule:
+        objective = Joint(model, school.criterion(settings, joint, width))
+        school.teach("mcformer-joint", objective, joint, school.windows(settings, joint))
 
 
 class _Stage(Objective):
@@ -110,6 +113,12 @@ class Fusing(_Stage):
         return {"identity": torch.stack([self.criterion(one, batch["vessel"]) for one in ways]).mean()}
 
 
+class Joint(Fusing):
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        tokens, _ = self.model.read_crops(inputs_of(batch))
+        return super().forward(batch | {"tokens": self.model.pool(tokens[batch["slots"]], batch["layout"])})
+
+
 @dataclass(frozen=True)
 class TokenBatches:
     """A `MakeBatch` of P × K anchors, which the losses are taken on, then the rest of the set to correlate."""
@@ -117,7 +126,7 @@ class TokenBatches:
     tokens: Tensor
     vessel: Tensor
     rows: list[Tensor]  # of each vessel
-    sampler: VesselSampler
+    sampler: SourceSampler
     windows: int
     others: int  # further vessels in the set
 

@@ -1,10 +1,14 @@
-"""Settings of identity training. A profile, `edge` or `paper`, is one set of values for them."""
+"""Settings of identity training. A profile, `edge` or `paper`, is one set of values for them.
 
-from operator import not_
+A checkpoint states only the settings that its release had. So the default of a setting is always what the trainer
+did before that setting existed, and the built-in recipes name what is better.
+"""
+
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from edge.config import BundleDefaults
 from edge.settings_file import Strict
 from trainer.data.holdout import HELD_OUT_SHARE
 from trainer.data.passes import Augmentation, Kind
@@ -23,14 +27,17 @@ class FrozenTrunkSettings(TrunkSettings):
     name: Literal["dinov2-small", "vit-base"]
     taps: list[PositiveInt] = [4, 8, 12]
     channels: int = Field(512, gt=12)
-    # Left out when off, so that the recipe in an earlier checkpoint is still this one.
-    brighten: bool = Field(False, exclude_if=not_)
-    passes: dict[Kind, PositiveInt] = {"whole": 9, "passing": 1, "sliding": 5}  # for each vessel, at the least
+    brighten: bool = False
+    taps_apart: bool = False  # each tap gets principal components of its own
+    histograms: bool = False  # of each patch's colours
+    passes: dict[Kind, NonNegativeInt] = {"whole": 9, "passing": 1, "sliding": 5}  # for each vessel, at the least
+    passes_of_sighting: dict[Kind, NonNegativeInt] = {}  # further ones, of each sighting of a vessel that has several
     augmentation: Augmentation = Augmentation()
 
 
 class Schedule(Strict):
     epochs: PositiveInt
+    least_steps: NonNegativeInt = 0  # ten epochs of twenty vessels would be too few steps to learn anything
     warm_up_share: float = Field(0.1, ge=0, lt=1)
     optimiser: Literal["sgd", "adam", "adamw"] = "adamw"
     rate: PositiveFloat = 2e-3
@@ -77,6 +84,7 @@ class MCFormerSettings(ModelSettings):
     correlation_set: PositiveInt | None = None  # vessels correlated in one step; without it, all of them
     correlation_schedule: Schedule
     fusion_schedule: Schedule
+    joint_schedule: Schedule | None = None  # a last stage, in which the encoder learns with both correlations
 
 
 class CompletionSettings(ModelSettings):
@@ -91,9 +99,19 @@ class CompletionSettings(ModelSettings):
     frozen_trunk_top: tuple[float, float] | None = None  # between these shares of the run
 
 
+class PatchSettings(Strict):
+    channels: PositiveInt | None = None
+    width: PositiveInt = 64
+    dropout: float = Field(0.3, ge=0, lt=1)
+    temperature: PositiveFloat = 0.03
+    partial_share: float = Field(0.15, ge=0, le=1)
+    schedule: Schedule
+
+
 class Turning(Strict):
     """How many returns are seen from another side, and the weights of the cues that stand that."""
 
+    learn: bool = False  # the weights are only a start, because the data holds real changes of viewpoint
     share: float = Field(0.05, ge=0, lt=1)
     mcformer: NonNegativeFloat = 5
     trunk: NonNegativeFloat = 11
@@ -101,13 +119,18 @@ class Turning(Strict):
 
 class IdentityRecipe(Strict):
     seed: NonNegativeInt = 0
+    warm_start: bool = False  # go on from the starter, if the networks are of its sizes
     crop: tuple[PositiveInt, PositiveInt] = (224, 112)  # width, height
     window: int = Field(4, ge=1, le=16)
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
+    most_made_up: PositiveInt | None = None  # vessels of one picture that are taken from each set of data
     turning: Turning = Turning()
+    defaults: BundleDefaults = BundleDefaults()  # of the daemon's settings, with this bundle
+    texture: bool = True  # the trunk's cue holds the hull's texture beside the class token
     frozen_trunk: FrozenTrunkSettings | None = None
     mcformer: MCFormerSettings
     completion: CompletionSettings
+    patches: PatchSettings | None = None  # only with a frozen trunk
     loop: LoopSettings = LoopSettings()
 
     @model_validator(mode="after")
@@ -121,8 +144,11 @@ class IdentityRecipe(Strict):
         return self
 
 
-def lasting(epochs: int) -> dict[str, Any]:
-    """The changes to a recipe that give every stage this many epochs."""
-    stage = {"epochs": epochs}
-    stages = dict.fromkeys(("schedule", "correlation_schedule", "fusion_schedule"), stage)
-    return {"mcformer": stages, "completion": {"schedule": stage}}
+def lasting(recipe: IdentityRecipe, epochs: int) -> dict[str, Any]:
+    """The changes to a recipe that give each of its stages this many epochs."""
+    models = {"mcformer": recipe.mcformer, "completion": recipe.completion, "patches": recipe.patches}
+    return {
+        name: {stage: {"epochs": epochs} for stage, value in settings if isinstance(value, Schedule)}
+        for name, settings in models.items()
+        if settings
+    }

@@ -11,10 +11,10 @@ from torch import nn
 from trainer.data.catalogue import Sighting
 from trainer.engine.loop import Course, MakeBatch, Objective, fit
 from trainer.identity.losses import IdentityCriterion
-from trainer.identity.recipe import IdentityRecipe, ModelSettings, Schedule
+from trainer.identity.recipe import IdentityRecipe, ModelSettings, PatchSettings, Schedule
 from trainer.identity.stock import Stock
 from trainer.identity.token_cache import fingerprint
-from trainer.identity.windows import VesselSampler, WindowBatches
+from trainer.identity.windows import SourceSampler, WindowBatches
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,22 @@ class School:
     stock: Stock
     out: Path
 
-    def sampler(self, schedule: Schedule) -> VesselSampler:
-        return VesselSampler(len(self.vessels), schedule.vessels, PartialState().num_processes, self.recipe.seed)
+    def sampler(self, schedule: Schedule) -> SourceSampler:
+        return SourceSampler.of(self.vessels, schedule.vessels, PartialState().num_processes, self.recipe.seed)
 
     def steps(self, schedule: Schedule) -> int:
-        return self.sampler(schedule).steps(schedule, sum(map(len, self.vessels.values())), self.recipe.loop.accumulate)
+        return self.sampler(schedule).steps(schedule, self.recipe.loop.accumulate)
 
     def criterion(self, model: ModelSettings, schedule: Schedule, width: int | None = None) -> IdentityCriterion:
         torch.manual_seed(self.recipe.seed)  # whether or not the stages before this one were run or resumed
         return IdentityCriterion(model.loss, width or model.width, len(self.vessels), self.steps(schedule))
 
-    def windows(self, model: ModelSettings) -> WindowBatches:
-        sampler, count = self.sampler(model.schedule), model.schedule.windows
-        return WindowBatches(self.stock, list(self.vessels), sampler, count, self.recipe.window, model.partial_share)
+    def windows(self, model: ModelSettings | PatchSettings, schedule: Schedule | None = None) -> WindowBatches:
+        schedule = schedule or model.schedule
+        sampler = self.sampler(schedule)
+        return WindowBatches(
+            self.stock, self.vessels, sampler, schedule.windows, self.recipe.window, model.partial_share
+        )
 
     def teach(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
         steps = self.steps(schedule)
@@ -47,7 +50,9 @@ class School:
 
     @cached_property
     def _origin(self) -> dict[str, object]:
-        return self.recipe.model_dump(mode="json", exclude={"loop", "turning"}) | {"data": fingerprint(self.vessels)}
+        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults"}) | {
+            "data": fingerprint(self.vessels)
+        }
 
 
 def _optimiser(objective: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:

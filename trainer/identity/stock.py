@@ -13,20 +13,21 @@ from trainer.identity.token_cache import Pass
 
 
 class Stock(Protocol):
-    def draw(self, vessel: str, sliding: bool, rng: Generator) -> Pass:
-        """A pass at random."""
+    def draw(self, vessel: str, sighting: int, sliding: bool, rng: Generator) -> Pass:
+        """A pass at random, made from this sighting if there is a suitable one."""
 
     def survey(self, vessel: str) -> Iterator[Pass]:
-        """The same passes on every call. Pass n is made from the same sighting as pass n + len(sightings)."""
+        """The same passes on every call."""
 
 
 @dataclass(frozen=True)
 class CachedStock:
     passes: dict[str, list[Pass]]
 
-    def draw(self, vessel: str, sliding: bool, rng: Generator) -> Pass:
+    def draw(self, vessel: str, sighting: int, sliding: bool, rng: Generator) -> Pass:
         passes = self.passes[vessel]
         suitable = [one for one in passes if (one.kind == "sliding") == sliding] or passes
+        suitable = [one for one in suitable if one.sighting == sighting] or suitable
         return suitable[rng.integers(len(suitable))]
 
     def survey(self, vessel: str) -> Iterator[Pass]:
@@ -39,13 +40,14 @@ class FreshStock:
     maker: PassMaker
     kinds: tuple[Kind, ...] = ("whole", "whole", "sliding")  # of a survey
 
-    def draw(self, vessel: str, sliding: bool, rng: Generator) -> Pass:
-        sighting = self.vessels[vessel][rng.integers(len(self.vessels[vessel]))]
-        kind: Kind = "sliding" if sliding else "passing" if sighting.frames[1:] else "whole"
-        return Pass.of_shots(kind, self.maker.make(sighting, kind, rng))
+    def draw(self, vessel: str, sighting: int, sliding: bool, rng: Generator) -> Pass:
+        pictures = self.vessels[vessel][sighting]
+        kind: Kind = "sliding" if sliding else "passing" if pictures.frames[1:] else "whole"
+        return Pass.of_shots(kind, self.maker.make(pictures, kind, rng), sighting)
 
     def survey(self, vessel: str) -> Iterator[Pass]:
         sightings, rng = self.vessels[vessel], np.random.default_rng(list(vessel.encode(errors="replace")))
         for number in range(max(len(sightings), len(self.kinds))):
             kind = self.kinds[number % len(self.kinds)]
-            yield Pass.of_shots(kind, self.maker.make(sightings[number % len(sightings)], kind, rng))
+            sighting = number % len(sightings)
+            yield Pass.of_shots(kind, self.maker.make(sightings[sighting], kind, rng), sighting)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,21 +30,20 @@ class Pass:
     kind: Kind
     tensors: dict[str, Tensor]  # `seen`, `cover`, and either `crops` or the trunk's `patches` and `summary`
     placements: list[Placement]
+    sighting: int = 0  # which of its vessel's sightings it was made from
 
     @classmethod
-    def of_shots(cls, kind: Kind, shots: list[Shot]) -> "Pass":
+    def of_shots(cls, kind: Kind, shots: list[Shot], sighting: int = 0) -> "Pass":
         columns = zip(*((one.picture, one.seen, one.cover) for one in shots), strict=True)
         crops, seen, cover = (torch.from_numpy(np.stack(column)) for column in columns)
         tensors = {"crops": crops, "seen": seen, "cover": cover}
-        return cls(kind, tensors, [one.placement for one in shots])
+        return cls(kind, tensors, [one.placement for one in shots], sighting)
 
     @torch.no_grad()
     def through(self, trunk: FrozenTrunk) -> "Pass":
         patches, summary = trunk(self.tensors["crops"].to(trunk.patch_mean.device))
         truth = {name: self.tensors[name] for name in ("seen", "cover")}
-        return Pass(
-            self.kind, truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()}, self.placements
-        )
+        return replace(self, tensors=truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()})
 
 
 def fingerprint(vessels: dict[str, list[Sighting]]) -> str:
@@ -62,6 +61,10 @@ def sample_crops(sightings: list[Sighting], maker: PassMaker, kinds: tuple[Kind,
     return torch.from_numpy(np.stack(crops))
 
 
+def _each_kind(counts: dict[Kind, int]) -> list[Kind]:
+    return [kind for kind, count in counts.items() for _ in range(count)]
+
+
 class TokenCache:
     """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
 
@@ -73,12 +76,13 @@ class TokenCache:
         self.origin = settings.model_dump(mode="json") | made_from
 
     def fit_trunk(self, trunk: FrozenTrunk, vessels: list[str]) -> None:
-        """Give the trunk its principal components, found once from these vessels."""
+        """Give the trunk its principal components, found once from these vessels, unless it has a bundle's."""
         path = self.folder / "axes.safetensors"
         with PartialState().main_process_first():
             if not path.exists():
-                sample = sample_crops([self.vessels[name][0] for name in vessels], self.maker, ("whole", "sliding"))
-                trunk.fit(sample.to(trunk.patch_mean.device))
+                if not trunk.patch_axes.any():
+                    sample = sample_crops([self.vessels[name][0] for name in vessels], self.maker, ("whole", "sliding"))
+                    trunk.fit(sample.to(trunk.patch_mean.device))
                 Checkpoint(dict(trunk.named_buffers(recurse=False)), self.origin).save(path)
         trunk.load_state_dict(self._load(path).tensors, strict=False)
 
@@ -96,24 +100,27 @@ class TokenCache:
         passes: dict[str, list[Pass]] = {name: [] for name in names}
         for path in paths:
             shard, first = self._load(path), 0
-            for name, kind, placements in shard.facts["passes"]:
+            for name, kind, placements, sighting in shard.facts["passes"]:
                 rows = {key: tensor[first : first + len(placements)] for key, tensor in shard.tensors.items()}
-                passes[name].append(Pass(kind, rows, [Placement(*one) for one in placements]))
+                passes[name].append(Pass(kind, rows, [Placement(*one) for one in placements], sighting))
                 first += len(placements)
         return passes
 
     def _write(self, path: Path, made: list[tuple[str, Pass]]) -> None:
         tensors = {key: torch.cat([one.tensors[key] for _, one in made]) for key in made[0][1].tensors}
-        index = [(name, one.kind, [astuple(placement) for placement in one.placements]) for name, one in made]
+        index = [(name, one.kind, list(map(astuple, one.placements)), one.sighting) for name, one in made]
         Checkpoint(tensors, self.origin, {"passes": index}).save(path)
 
     def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Pass]:
         sightings = self.vessels[vessel]
-        kinds = [kind for kind, count in self.settings.passes.items() for _ in range(count)]
-        order = rng.permutation(len(sightings))
-        for number in range(max(len(kinds), len(sightings))):  # every sighting is used, however many there are
-            kind = kinds[number % len(kinds)]
-            yield Pass.of_shots(kind, self.maker.make(sightings[order[number % len(order)]], kind, rng))
+        kinds = _each_kind(self.settings.passes)
+        order = rng.permutation(len(sightings)).tolist()
+        own = _each_kind(self.settings.passes_of_sighting) if sightings[1:] else []
+        plan = [(kind, sighting) for kind in own for sighting in range(len(sightings))]
+        count = len(kinds) if own else max(len(kinds), len(sightings))  # every sighting is used
+        plan += [(kinds[number % len(kinds)], order[number % len(order)]) for number in range(count)]
+        for kind, sighting in plan:
+            yield Pass.of_shots(kind, self.maker.make(sightings[sighting], kind, rng), sighting)
 
     def _load(self, path: Path) -> Checkpoint:
         shard = Checkpoint.load(path)

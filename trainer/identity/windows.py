@@ -17,6 +17,7 @@ from trainer.identity.recipe import Schedule
 from trainer.identity.stock import Stock
 from trainer.identity.token_cache import Pass
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 ODOMETRY_ERROR = 0.025  # hull lengths, between two crops of a sliding pass
 
 
@@ -26,7 +27,6 @@ class Window:
     first: int
     count: int
     vessel: int = 0
-    sighting: int = 0  # which of its vessel's sightings it was made from
 
     @classmethod
     def drawn(cls, source: Pass, vessel: int, rng: Generator) -> "Window":
@@ -54,7 +54,7 @@ def collate(windows: list[Window], size: int, rng: Generator) -> Batch:
         "layout": torch.from_numpy(np.stack(layouts)),
         "spans": torch.tensor(spans, dtype=torch.float32),
         "vessel": torch.tensor([window.vessel for window in windows]),
-        "sighting": torch.tensor([window.sighting for window in windows]),
+        "sighting": torch.tensor([window.source.sighting for window in windows]),
     }
 
 
@@ -65,12 +65,11 @@ def inputs_of(batch: Batch) -> Tensor:
 def survey(stock: Stock, vessels: dict[str, list[Sighting]]) -> Iterator[Window]:
     """A fixed set of windows of these vessels, whole and partial."""
     rng = np.random.default_rng(0)
-    for vessel, (name, sightings) in enumerate(vessels.items()):
-        for number, one in enumerate(stock.survey(name)):
-            window = (
+    for vessel, name in enumerate(vessels):
+        for one in stock.survey(name):
+            yield (
                 Window.drawn(one, vessel, rng) if one.kind == "sliding" else Window(one, 0, len(one.placements), vessel)
             )
-            yield replace(window, sighting=number % len(sightings))
 
 
 def in_batches(windows: Iterable[Window], size: int, count: int = 32) -> Iterator[Batch]:
@@ -98,19 +97,56 @@ class VesselSampler:
         first = (turn * self.processes + process) * self.count
         return [int(vessel) for vessel in order.take(range(first, first + self.count), mode="wrap")]
 
-    def steps(self, schedule: Schedule, sightings: int, accumulate: int) -> int:
+
+@dataclass(frozen=True)
+class SourceSampler:
+    """Takes each batch from one set of data, and each set as often as its share of the sightings."""
+
+    members: list[list[int]]  # the vessels of each set
+    sightings: list[int]  # how many each set has
+    wanted: int
+    processes: int
+    seed: int
+
+    @classmethod
+    def of(cls, vessels: dict[str, list[Sighting]], wanted: int, processes: int, seed: int) -> "SourceSampler":
+        each = list(vessels.values())
+        sources = sorted({one[0].source for one in each})
+        members = [[number for number, one in enumerate(each) if one[0].source == source] for source in sources]
+        return cls(members, [sum(len(each[number]) for number in one) for one in members], wanted, processes, seed)
+
+    @property
+    def count(self) -> int:
+        return max(self._sampler(source).count for source in range(len(self.members)))
+
+    def __call__(self, number: int, process: int) -> list[int]:
+        # Multiples of the golden ratio spread each set's batches evenly over the run.
+        places = np.arange(number + 1) * GOLDEN_RATIO % 1 * sum(self.sightings)
+        sources = np.searchsorted(np.cumsum(self.sightings), places, "right")
+        source = int(sources[-1])
+        turn = int((sources[:-1] == source).sum())
+        return [self.members[source][one] for one in self._sampler(source)(turn, process)]
+
+    def steps(self, schedule: Schedule, accumulate: int) -> int:
         """An epoch shows every vessel once, and as many windows as there are sightings."""
-        vessels_per_epoch = max(self.total, sightings / schedule.windows)
-        return math.ceil(schedule.epochs * vessels_per_epoch / (self.count * self.processes * accumulate))
+        vessels_per_epoch = max(sum(map(len, self.members)), sum(self.sightings) / schedule.windows)
+        steps = math.ceil(schedule.epochs * vessels_per_epoch / (self.count * self.processes * accumulate))
+        return max(steps, schedule.least_steps)
+
+    def _sampler(self, source: int) -> VesselSampler:
+        return VesselSampler(len(self.members[source]), self.wanted, self.processes, self.seed)
 
 
 @dataclass(frozen=True)
 class WindowBatches:
-    """A `MakeBatch` of P vessels with K windows each. A vessel's first window shows its whole hull."""
+    """A `MakeBatch` of P vessels with K windows each, from as many sightings as a vessel has.
+
+    A vessel's first window shows its whole hull.
+    """
 
     stock: Stock
-    names: list[str]
-    sampler: VesselSampler
+    vessels: dict[str, list[Sighting]]
+    sampler: SourceSampler
     windows: int
     size: int
     partial_share: float
@@ -118,9 +154,11 @@ class WindowBatches:
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.sampler.seed, number, process])
         odds = self.partial_share * self.windows / (self.windows - 1)
-        windows = [
-            Window.drawn(self.stock.draw(self.names[vessel], slot > 0 and rng.random() < odds, rng), vessel, rng)
-            for vessel in self.sampler(number, process)
-            for slot in range(self.windows)
-        ]
+        names = list(self.vessels)
+        windows = []
+        for vessel in self.sampler(number, process):
+            sightings = np.resize(rng.permutation(len(self.vessels[names[vessel]])), self.windows)
+            for slot, sighting in enumerate(sightings.tolist()):
+                source = self.stock.draw(names[vessel], sighting, slot > 0 and rng.random() < odds, rng)
+                windows.append(Window.drawn(source, vessel, rng))
         return collate(windows, self.size, rng)

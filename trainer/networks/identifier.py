@@ -1,4 +1,4 @@
-"""Both identity models behind the three functions that a bundle holds."""
+"""The identity models behind the three functions that a bundle holds."""
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from trainer.networks.cohort import Cohort
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import window_mean
+from trainer.networks.patch_head import PatchHead
 from trainer.networks.texture import Texture
 from trainer.networks.trunks import FrozenTrunk
 
@@ -23,7 +24,12 @@ class Identifier(nn.Module):
         self.mcformer = MCFormer(recipe.mcformer, recipe.crop, self.trunk)
         self.completion = Completion(recipe.completion, self.trunk)
         self.cohort = Cohort(recipe.mcformer.width)
-        self.texture = Texture(self.trunk.channels, self.trunk.transformer.channels) if self.trunk else None
+        self.texture: Texture | None = None
+        self.patches: PatchHead | None = None
+        if self.trunk and recipe.texture:
+            self.texture = Texture(self.trunk.channels, self.trunk.transformer.channels)
+        if self.trunk and recipe.patches:
+            self.patches = PatchHead(recipe.patches, self.trunk.channels, self.trunk.transformer.grid)
 
     @torch.no_grad()
     def fit_texture(self, crops: Tensor) -> None:
@@ -34,25 +40,33 @@ class Identifier(nn.Module):
         )
         self.texture.fit(patches, self.completion.read_crops(patches)[1].sigmoid(), middle)
 
-    def read_crops(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """All the work that is done once for each crop: MCFormer's tokens, completion's columns, the summary."""
+    def read_crops(self, crops: Tensor) -> dict[str, Tensor]:
+        """All the work that is done once for each crop."""
         if self.trunk:
             return self.read_patches(*self.trunk(crops))
         tokens, _ = self.mcformer.encoder(crops)
-        return self.mcformer.project(tokens), self.completion.read_crops(crops)[0], tokens[:, 0]
+        columns, _ = self.completion.read_crops(crops)
+        return {"tokens": self.mcformer.project(tokens), "columns": columns, "summary": tokens[:, 0]}
 
-    def read_patches(self, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        assert self.texture
+    def read_patches(self, patches: Tensor, summary: Tensor) -> dict[str, Tensor]:
         columns, hull_logits = self.completion.read_crops(patches)
-        cues = self.texture(patches, hull_logits.sigmoid()), functional.normalize(summary, dim=-1)
-        return self.mcformer.read_crops(patches)[0], columns, torch.cat(cues, -1)
+        summary = functional.normalize(summary, dim=-1)
+        if self.texture:
+            summary = torch.cat([self.texture(patches, hull_logits.sigmoid()), summary], -1)
+        features = {"tokens": self.mcformer.read_crops(patches)[0], "columns": columns, "summary": summary}
+        return features | ({"grid": self.patches.read_crops(patches)} if self.patches else {})
 
-    def describe(self, tokens: Tensor, columns: Tensor, summary: Tensor, layout: Tensor) -> tuple[Tensor, ...]:
-        """What `read_crops` gave, in windows [n, K, ...] -> the fields of `Descriptions`, in order."""
-        tokens = self.mcformer.pool(tokens, layout)
-        trunk = functional.normalize(window_mean(summary, layout), dim=-1)
+    def describe(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
+        """What `read_crops` gave, in windows [n, K, ...] -> fields of `Descriptions`."""
+        tokens = self.mcformer.pool(features["tokens"], layout)
         embedding = self.mcformer.embed(tokens)
-        return (embedding, tokens, trunk, *self.completion(columns, layout).hulls, self.cohort(embedding))
+        trunk = functional.normalize(window_mean(features["summary"], layout), dim=-1)
+        completed = self.completion(features["columns"], layout)
+        fields = {"mcformer": embedding, "tokens": tokens, "trunk": trunk, **completed.hulls._asdict()}
+        fields["rarity"] = self.cohort(embedding)
+        if self.patches:
+            fields["patches"], fields["patch_weights"] = self.patches(features["grid"], completed.spans)
+        return fields
 
     def correlate(self, tokens: Tensor) -> Tensor:
         """MCFormer's embeddings of a set of windows, each informed by the others."""

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.identity.recipe import FrozenTrunkSettings, TrunkSettings
+from trainer.networks.colours import HISTOGRAM_CHANNELS, MEAN_CHANNELS, colour_histograms, mean_colours
 from trainer.networks.hub import build_backbone
 
 HIGHLIGHTS, MOST_GAIN = 225, 6
-COLOUR_CHANNELS = 12  # the mean colour of each quarter of a patch
 
 
 def _normalised(crops: Tensor, backbone: Any) -> Tensor:
@@ -24,8 +24,8 @@ class Transformer(nn.Module):
     def __init__(self, settings: TrunkSettings, crop: tuple[int, int]) -> None:
         super().__init__()
         self.backbone = build_backbone(settings)
-        patch = self.backbone.patch_embed.patch_size[0]
-        self.grid = (crop[1] // patch, crop[0] // patch)
+        self.patch: int = self.backbone.patch_embed.patch_size[0]
+        self.grid = (crop[1] // self.patch, crop[0] // self.patch)
         self.channels: int = self.backbone.embed_dim
 
     def embed(self, crops: Tensor) -> Tensor:
@@ -65,15 +65,23 @@ class FrozenTrunk(nn.Module):
     patch_axes: Tensor
     summary_mean: Tensor
     summary_axes: Tensor
+    histogram_mean: Tensor
 
     def __init__(self, settings: FrozenTrunkSettings, crop: tuple[int, int]) -> None:
         super().__init__()
         self.transformer = Transformer(settings, crop).requires_grad_(False)
         self.brightens = settings.brighten
         self.taps, width = settings.taps, self.transformer.channels
-        self.channels = min(settings.channels, len(self.taps) * width + COLOUR_CHANNELS)
+        self.taps_apart = settings.taps_apart
+        self.histograms = settings.histograms
+        colours = MEAN_CHANNELS + HISTOGRAM_CHANNELS * settings.histograms
+        groups = len(self.taps) if self.taps_apart else 1
+        inputs = len(self.taps) * width // groups
+        kept = min(max((settings.channels - colours) // groups, 1), inputs)
+        self.channels = colours + groups * kept
         self.register_buffer("patch_mean", torch.zeros(len(self.taps) * width))
-        self.register_buffer("patch_axes", torch.zeros(len(self.taps) * width, self.channels - COLOUR_CHANNELS))
+        self.register_buffer("patch_axes", torch.zeros((groups, inputs, kept) if self.taps_apart else (inputs, kept)))
+        self.register_buffer("histogram_mean", torch.zeros(HISTOGRAM_CHANNELS), persistent=settings.histograms)
         self.register_buffer("summary_mean", torch.zeros(width))
         self.register_buffer("summary_axes", torch.zeros(width, min(width, 192)))
 
@@ -100,10 +108,14 @@ class FrozenTrunk(nn.Module):
         patches, summaries = (
             torch.cat(each) for each in zip(*map(self._read, self._exposed(crops).split(16)), strict=True)
         )
-        for name, sample in (("patch", patches.flatten(0, 1)), ("summary", summaries)):
-            axes = self.get_buffer(f"{name}_axes")
-            self.get_buffer(f"{name}_mean").copy_(sample.mean(0))
-            axes.copy_(principal_axes(sample, axes.shape[1]))
+        sample = patches.flatten(0, 1)
+        groups = sample.chunk(len(self.taps) if self.taps_apart else 1, -1)
+        axes = torch.stack([principal_axes(one, self.patch_axes.shape[-1]) for one in groups])
+        self.patch_mean.copy_(sample.mean(0))
+        self.patch_axes.copy_(axes.reshape(self.patch_axes.shape))
+        self.summary_mean.copy_(summaries.mean(0))
+        self.summary_axes.copy_(principal_axes(summaries, self.summary_axes.shape[1]))
+        self.histogram_mean.copy_(colour_histograms(self._exposed(crops), self.transformer.patch).mean((0, 1, 2)))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches [n, rows, columns, channels], and the trunk's own summary [n, d] of each crop."""
@@ -117,12 +129,17 @@ class FrozenTrunk(nn.Module):
         return self._reduced(crops, tapped, summary)[0], middle.unflatten(1, self.transformer.grid)
 
     def _reduced(self, crops: Tensor, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
-        rows, columns = self.transformer.grid
-        quarter = self.transformer.backbone.patch_embed.patch_size[0] // 2
-        colour = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), quarter)[..., : 2 * rows, : 2 * columns]
-        colour = functional.pixel_unshuffle((colour - 110) / 25, 2).permute(0, 2, 3, 1)
-        patches = ((patches - self.patch_mean) @ self.patch_axes).unflatten(1, (rows, columns))
-        return torch.cat([colour, patches], -1), (summary - self.summary_mean) @ self.summary_axes
+        patch, grid = self.transformer.patch, self.transformer.grid
+        channels = [mean_colours(crops, patch, grid)]
+        if self.histograms:
+            channels.append(colour_histograms(crops, patch) - self.histogram_mean)
+        patches = patches - self.patch_mean
+        if self.taps_apart:  # interleaved, so that the first channels hold the leading components of every tap
+            reduced = patches.unflatten(-1, (len(self.taps), -1)).transpose(1, 2) @ self.patch_axes
+            reduced = reduced.permute(0, 2, 3, 1).flatten(2)
+        else:
+            reduced = patches @ self.patch_axes
+        return torch.cat([*channels, reduced.unflatten(1, grid)], -1), (summary - self.summary_mean) @ self.summary_axes
 
 
 def principal_axes(sample: Tensor, count: int) -> Tensor:

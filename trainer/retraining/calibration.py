@@ -20,6 +20,7 @@ from trainer.retraining.labels import Labels
 SPOILT = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
 # Of the log of the slope, of the shift, and of the log odds that a true pair is labelled. Few pairs change little.
 USUAL, DOUBT = np.array([0, 0, 0.5]), np.array([0.08, 3, 0.7])
+WEIGHT_DOUBT = 5  # of the change in a cue's weight
 MISTAKEN = 0.05  # of the true pairs stand as two for certain: a hull in two boxes, or an operator's slip
 PIVOT = 6  # the log ratio about which the slope turns
 
@@ -34,9 +35,10 @@ class Pairs:
     @classmethod
     def of(cls, described: Descriptions, tracks: NDArray[np.int64], labels: Labels) -> Self:
         """Every two of these tracks, unless they are open to doubt."""
-        vessel, every = labels.vessel[tracks], compare(described, described)
-        first, second = kept = np.nonzero(np.triu(~labels.open[np.ix_(vessel, vessel)], 1))
-        comparison = Comparison(every.cues[kept], every.overlap[kept], every.rarity[kept])
+        vessel = labels.vessel[tracks]
+        kept = np.triu(~labels.open[np.ix_(vessel, vessel)], 1)
+        first, second = np.nonzero(kept)
+        comparison = compare(described, described, kept)[kept]
         return cls(
             comparison, vessel[first] == vessel[second], labels.apart[vessel[first], vessel[second]], vessel[first]
         )
@@ -47,24 +49,35 @@ class Pairs:
 
 
 def recalibrated(before: Calibration, pairs: Pairs) -> Calibration:
-    """The cues keep their shares. Their slope and their bias are fitted."""
-    ratios = pairs.scores(before) - PIVOT
+    """Fits a slope, a shift, and a change of each cue's weight. A cue that had no weight can get one."""
+    given = pairs.scores(before) - PIVOT
+    cues = np.column_stack([*pairs.comparison.cues.values(), pairs.comparison.rarity])
+    # Measured from a usual true pair, so that changing one weight does not shift them all.
+    usual = np.median(cues[pairs.same], 0) if pairs.same.any() else cues.max(0)
     labelled_odds = np.log((pairs.same.sum() + 1) / ((~pairs.same).sum() + 1))
+    start = np.append(USUAL, np.zeros(len(usual)))
+    spread = np.append(DOUBT, np.full(len(usual), WEIGHT_DOUBT))
 
-    def surprise(values: Floats) -> float:
-        log_slope, shift, labelled = values
-        evidence = np.logaddexp(np.exp(log_slope) * ratios + PIVOT + shift, np.log(SPOILT))
-        odds = evidence + labelled_odds - log_expit(labelled)
+    def surprise(steps: Floats) -> float:
+        log_slope, shift, labelled, *changes = start + steps * spread
+        ratios = np.exp(log_slope) * given + PIVOT + shift + (cues - usual) @ changes
+        odds = np.logaddexp(ratios, np.log(SPOILT)) + labelled_odds - log_expit(labelled)
         unlabelled = np.log1p(-np.where(pairs.apart, 1 - MISTAKEN, expit(labelled)) * expit(odds))
         likelihood = np.where(pairs.same, log_expit(labelled) + log_expit(odds), unlabelled)
-        return float((((values - USUAL) / DOUBT) ** 2).sum() / 2 - likelihood.sum())
+        return float(steps @ steps / 2 - likelihood.sum())
 
-    log_slope, shift, _ = minimize(surprise, USUAL, method="Nelder-Mead").x
+    log_slope, shift, _, *changes = start + minimize(surprise, np.zeros(len(start)), method="L-BFGS-B").x * spread
     slope = float(np.exp(log_slope))
 
     def fitted(old: Weights) -> Weights:
-        bias = slope * (old.bias - PIVOT) + PIVOT + shift
-        return Weights(cues=tuple(np.multiply(slope, old.cues)), rarity=slope * old.rarity, bias=bias)
+        earlier = slope * np.array([*(old.cues.get(name, 0) for name in pairs.comparison.cues), old.rarity])
+        weights = np.maximum(earlier + changes, 0)
+        return Weights(
+            cues=dict(zip(pairs.comparison.cues, weights[:-1], strict=True)),
+            rarity=weights[-1],
+            averaging=slope * old.averaging,
+            bias=slope * (old.bias - PIVOT) + PIVOT + shift - (weights - earlier) @ usual,
+        )
 
     ends = {"whole": fitted(before.whole), "disjoint": fitted(before.disjoint)}
     return before.model_copy(update=ends | {"turned": before.turned and _centred(before.turned, pairs)})

@@ -9,8 +9,8 @@ from scipy.special import logit
 from scipy.stats import binomtest
 
 from edge.config import IdentitySettings
-from edge.fuse.fusion import Calibration
 from edge.match.odds import usual_prior
+from edge.models.bundle import IdentityManifest
 from edge.pictures import Floats
 from trainer.retraining.calibration import Pairs
 
@@ -35,8 +35,10 @@ class Showing:
     false_matches: int  # of the pairs that are known to be two
 
     @classmethod
-    def of(cls, pairs: Pairs, calibration: Calibration, fleet: int) -> Self:
-        settings, ratios = IdentitySettings(), calibration.log_ratio(pairs.comparison)
+    def of(cls, pairs: Pairs, manifest: IdentityManifest, fleet: int) -> Self:
+        settings = IdentitySettings().with_defaults(manifest.defaults)
+        calibration = manifest.calibration
+        ratios = calibration.log_ratio(pairs.comparison)
         matched = ratios + usual_prior(fleet, settings.returning_share) >= logit(settings.match_probability)
         scores = pairs.scores(calibration)
         low, high = np.quantile(scores[~pairs.same], RULER) if (~pairs.same).any() else (0, 0)

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from edge.match.alibis import TOGETHER_S
 # Tracks that an operator or AIS has vouched for come first, and then the latest.
 _TRACKS = """
     SELECT track_id, coalesce(sightings.vessel_id, views.vessel_id) AS vessel_id, verdict, confirmed, sightings.mmsi,
-           run, camera, first_s, last_s, candidates, doubted,
+           run, camera, first_s, last_s, json_extract(data, '$.file') AS file, candidates, doubted,
            EXISTS (SELECT 1 FROM alerts WHERE alerts.track_id = kept.track_id AND kind = 'other_hull') AS other_hull
     FROM (SELECT track_id FROM evidence UNION SELECT track_id FROM views) AS kept
     LEFT JOIN sightings USING (track_id) LEFT JOIN views USING (track_id) LEFT JOIN evidence USING (track_id)
@@ -56,8 +57,7 @@ def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
         for (run, _), numbers in in_view.items()
         if run
         for first, second in combinations(numbers, 2)
-        if min(rows[first]["last_s"], rows[second]["last_s"]) - max(rows[first]["first_s"], rows[second]["first_s"])
-        > TOGETHER_S
+        if _in_view_together(rows[first], rows[second])
     }
     # An MMSI that has come with two hulls says nothing.
     trusted = [
@@ -92,6 +92,13 @@ def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
     others, tracks = ~np.eye(len(roots), dtype=bool), [row["track_id"] for row in rows]
     apart = (apart | apart.T) & others
     return Labels(tracks, [_crops(gallery, one) for one in tracks], vessel, (doubt | doubt.T) & others & ~apart, apart)
+
+
+def _in_view_together(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Of two tracks of one run and one camera. Those of one snapshot last no time, and have the same file."""
+    times = {one[end] for one in (first, second) for end in ("first_s", "last_s")}
+    overlap_s = min(first["last_s"], second["last_s"]) - max(first["first_s"], second["first_s"])
+    return bool(overlap_s > TOGETHER_S or (len(times) == 1 and first["file"] == second["file"]))
 
 
 def _crops(gallery: Gallery, track_id: str) -> list[StoredCrop]:

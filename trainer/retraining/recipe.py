@@ -14,6 +14,7 @@ class RetrainingRecipe(Strict):
     wholes: PositiveInt = 4  # variations of each track, from afar
     slides: PositiveInt = 2  # and from near
     epochs: PositiveInt = 15
+    least_steps: NonNegativeInt = 100
     vessels: int = Field(64, ge=2)  # in each batch
     rate: PositiveFloat = 6e-4
     temperature: PositiveFloat = 0.05

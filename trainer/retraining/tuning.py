@@ -1,4 +1,4 @@
-"""Goes on training both identity models, on a site's windows."""
+"""Goes on training the identity models, on a site's windows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,8 +12,9 @@ from torch.nn import functional
 
 from edge.fuse.components import compare_hulls
 from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, compare
+from edge.fuse.fusion import Calibration, compare, nearest_pairs
 from trainer.engine.loop import Batch, Course, Objective, fit
+from trainer.identity.patch_objective import patch_losses
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
 from trainer.retraining.labels import Labels
@@ -21,6 +22,7 @@ from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import Windows
 
 WINDOWS_EACH, LOOK_ALIKES = 3, 3
+MATCHED_BY_PATCH = 32  # of each track's nearest others, in the search for its look-alikes
 OWN_SHARE = 0.4  # of the windows in a batch that are as the camera took them
 WEIGHT_DECAY = 0.01
 # A gallery does not say where on a hull a crop lies, or what of it is hidden.
@@ -31,18 +33,23 @@ class Tuning(Objective):
     def __init__(self, identifier: Identifier, temperature: float) -> None:
         super().__init__()
         self.mcformer, self.completion, self.temperature = identifier.mcformer, identifier.completion, temperature
+        self.patches = identifier.patches
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, columns = (
             model.read_crops(batch["patches"])[0][batch["slots"]] for model in (self.mcformer, self.completion)
         )
         embeddings = self.mcformer.embed(self.mcformer.pool(tokens, batch["layout"]))
-        hulls = self.completion(columns, batch["layout"]).hulls
-        hulls = hulls._replace(doubt=hulls.doubt.detach())
-        return {
+        completed = self.completion(columns, batch["layout"])
+        hulls = completed.hulls._replace(doubt=completed.hulls.doubt.detach())
+        losses = {
             "mcformer": self._contrast(embeddings @ embeddings.T, batch),
             "completion": self._contrast(compare_hulls(hulls, hulls)[0], batch),
         }
+        if self.patches:
+            grids = self.patches(self.patches.read_crops(batch["patches"])[batch["slots"]], completed.spans.detach())
+            losses |= patch_losses(grids, batch["same"], batch["different"], self.patches.settings.temperature)
+        return losses
 
     def _contrast(self, similarity: Tensor, batch: Batch) -> Tensor:
         """Each true pair against the strangers of its row. A pair that is open to doubt is neither."""
@@ -78,7 +85,8 @@ class Batches:
 def with_look_alikes_open(labels: Labels, tracks: Descriptions, calibration: Calibration) -> Labels:
     """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
     likeness = np.full(labels.open.shape, -np.inf)
-    np.maximum.at(likeness, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(compare(tracks, tracks)))
+    comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, MATCHED_BY_PATCH))
+    np.maximum.at(likeness, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(comparison))
     likeness[labels.apart | np.eye(len(likeness), dtype=bool)] = -np.inf
     nearest = (-likeness).argsort(1).argsort(1) < min(LOOK_ALIKES, len(likeness) // 10)
     return replace(labels, open=labels.open | ((nearest | nearest.T) & np.isfinite(likeness)))
@@ -93,7 +101,8 @@ def tune(
     out: Path,
 ) -> None:
     sampler = VesselSampler(len(vessels), recipe.vessels, 1, recipe.seed)
-    steps, objective = math.ceil(recipe.epochs * len(vessels) / sampler.count), Tuning(identifier, recipe.temperature)
+    steps = max(math.ceil(recipe.epochs * len(vessels) / sampler.count), recipe.least_steps)
+    objective = Tuning(identifier, recipe.temperature)
     for name, weight in objective.named_parameters():
         weight.requires_grad_(not name.startswith(UNTAUGHT))
     optimiser = torch.optim.AdamW(

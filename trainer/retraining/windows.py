@@ -15,6 +15,7 @@ from edge.gallery.packing import unpack_crops
 from edge.window.crop import filled, layout, resized
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Batch, start_accelerator
+from trainer.identity.describing import describe_batch
 from trainer.networks.identifier import Identifier
 from trainer.retraining.labels import Labels
 from trainer.retraining.recipe import RetrainingRecipe
@@ -38,14 +39,9 @@ class Windows:
         patches = torch.stack([self.patches[one] for one in crops.tolist()])
         return {"patches": patches, "summary": self.summary[crops], "slots": slots, "layout": self.layout[chosen]}
 
-    @torch.no_grad()
     def described(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Descriptions:
-        device, parts = next(identifier.parameters()).device, []
-        for first in range(0, len(chosen), DESCRIBED_AT_ONCE):
-            batch = {name: one.to(device) for name, one in self.batch(chosen[first:][:DESCRIBED_AT_ONCE]).items()}
-            read = (one[batch["slots"]] for one in identifier.eval().read_patches(batch["patches"], batch["summary"]))
-            parts.append(Descriptions(*(one.cpu().numpy() for one in identifier.describe(*read, batch["layout"]))))  # type: ignore[call-arg]
-        return Descriptions.joined(parts)
+        groups = np.split(chosen, range(DESCRIBED_AT_ONCE, len(chosen), DESCRIBED_AT_ONCE))
+        return Descriptions.joined([describe_batch(identifier.eval(), self.batch(one)) for one in groups])
 
 
 def read_windows(

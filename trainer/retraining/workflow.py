@@ -2,9 +2,11 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from edge.config import Site
@@ -24,10 +26,11 @@ from export.graphs import Exporter
 from export.samples import MOST_PICTURES, Samples
 from trainer.data.holdout import held_out
 from trainer.engine.loop import start_accelerator
-from trainer.identity.trained import CALIBRATIONS, FILE_NAME, Trained
+from trainer.identity.trained import FILE_NAME, Trained
+from trainer.identity.warm_start import inherit
+from trainer.networks import cohort
 from trainer.retraining.calibration import Pairs, recalibrated
 from trainer.retraining.contest import Contest, Showing
-from trainer.retraining.inheritance import inherit
 from trainer.retraining.labels import Labels, read_labels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.tuning import tune, with_look_alikes_open
@@ -55,9 +58,13 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
     own = np.flatnonzero(windows.is_own)
     cautious = with_look_alikes_open(labels, windows.described(identifier, own), manifest.calibration)
     tune(identifier, windows, cautious, learning, recipe, out)
+    first_tracks = np.unique(labels.vessel, return_index=True)[1][learning][: cohort.SIZE]
+    identifier.cohort.fit(torch.from_numpy(windows.described(identifier, own[first_tracks]).mcformer))
 
     pairs = Pairs.of(windows.described(identifier, own[aside]), aside, labels)
-    fused, baseline = (recalibrated(getattr(manifest, name), pairs) for name in CALIBRATIONS)
+    fused = recalibrated(manifest.calibration, pairs)
+    blind = replace(pairs, comparison=pairs.comparison.without_completion())
+    baseline = recalibrated(manifest.calibration_without_completion, blind)
     trained = Trained(identifier.cpu(), fused, baseline, names[~is_aside].tolist(), names[is_aside].tolist())
     trained.save(out / FILE_NAME)
     samples = _samples(labels, manifest.crop) if "int8" in base.precisions("crop") else None
@@ -97,4 +104,4 @@ def _showing(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> Showing
     describer = Models(Site(models=bundle, backend="cpu")).describer
     described = [describer.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
     pairs = Pairs.of(Descriptions.joined(described), tracks, labels)
-    return Showing.of(pairs, describer.manifest.calibration, len(labels.open))
+    return Showing.of(pairs, describer.manifest, len(labels.open))

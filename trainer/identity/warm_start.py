@@ -1,6 +1,8 @@
 """The PyTorch networks of a bundle. Its graphs keep their weights' names."""
 
 import json
+import logging
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,13 +15,40 @@ from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.identifier import Identifier
 from trainer.recipe_file import read_recipe
 
+log = logging.getLogger(__name__)
+
+FIRST_STARTER = Path(__file__).with_name("first-starter.yaml")
 REMEDY = "Export its checkpoint again, or train on photographs with `python -m trainer train`."
+
+
+def start_from(bundle: Bundle, identifier: Identifier) -> bool:
+    """Gives `identifier` the bundle's weights, unless its networks are of other sizes. Returns whether it did."""
+    own = identifier.recipe
+    if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
+        log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
+        return False
+    identifier.load_state_dict(inherit(bundle, own.frozen_trunk.brighten).state_dict())
+    return True
+
+
+def _networks(recipe: IdentityRecipe) -> dict[str, object]:
+    """The settings that say what the networks are, without those that say how they are trained."""
+    training = {"schedule", "correlation_schedule", "fusion_schedule", "joint_schedule", "correlation_set", "loss"}
+    training |= {"augmentation", "partial_share", "dropout", "temperature", "passes", "passes_of_sighting", "brighten"}
+    sections = dict.fromkeys(("frozen_trunk", "mcformer", "completion", "patches"), training)
+    return recipe.model_dump(include={"crop", "texture", *sections}, exclude=sections)
+
+
+def recipe_of(bundle: Bundle) -> IdentityRecipe:
+    stated = {one.key: one.value for one in onnx.load_from_string(bundle.graph("window")).metadata_props}
+    if RECIPE_KEY in stated:
+        return IdentityRecipe.model_validate(json.loads(stated[RECIPE_KEY]))
+    return read_recipe(IdentityRecipe, str(FIRST_STARTER))
 
 
 def inherit(bundle: Bundle, brighten: bool) -> Identifier:
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
-    stated = {one.key: one.value for graph in graphs for one in graph.metadata_props}.get(RECIPE_KEY)
-    recipe = IdentityRecipe.model_validate(json.loads(stated)) if stated else read_recipe(IdentityRecipe, "edge")
+    recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:
         raise HullprintError(f"{bundle.folder} has no frozen trunk, which retraining needs", "Give a bundle of `edge`.")
     stored = {one.name.removesuffix(".half"): one for graph in graphs for one in graph.graph.initializer}

@@ -1,0 +1,63 @@
+"""Matching patch by patch: the daemon's comparison, and the head that is trained through it."""
+
+import numpy as np
+import pytest
+import torch
+
+from edge.fuse.patches import COLUMN_COST, LEAST_WEIGHT, PatchGrids, match_patches
+from tests.trainer.tiny import recipe
+from trainer.identity.patch_objective import sampled_match
+from trainer.networks.patch_head import PatchHead
+
+ROWS, COLUMNS = 2, 8
+PATCHES = ROWS * COLUMNS
+HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1)  # no two patches are alike
+
+
+def scores(first, second):
+    """As shares of what the patches would score without LEAST_WEIGHT."""
+    grids = [PatchGrids(one[None], np.linalg.norm(one, axis=-1)[None] * 1000) for one in (first, second)]
+    return match_patches(*grids, np.zeros((1, 2), int))[:, 0].tolist()
+
+
+def test_a_hull_is_itself_in_either_direction():
+    assert scores(HULL, HULL) == scores(HULL, HULL[:, ::-1]) == pytest.approx([1, 1], abs=1e-3)
+
+
+def test_other_cargo_costs_only_its_own_patches():
+    loaded = np.concatenate([HULL[:, :3], CARGO[:, 3:5], HULL[:, 5:]], 1)
+    assert scores(HULL, loaded) == pytest.approx([0.75, 0.75], abs=1e-3)
+
+
+def test_a_match_far_from_its_place_counts_fully_only_as_a_match_anywhere():
+    in_place, anywhere = scores(HULL, np.roll(HULL, 4, 1))
+    # Turned round, the columns lie 3, 1, 1 and 3 from their places, which costs less than 4 each.
+    assert (in_place, anywhere) == pytest.approx([1 - 5 * COLUMN_COST, 1], abs=0.01)
+
+
+def test_what_one_side_has_not_seen_is_not_held_against_the_other():
+    bow = HULL * (np.arange(COLUMNS) < 3)[:, None]
+    assert scores(HULL, bow) == scores(bow[:, ::-1], HULL) == pytest.approx([1, 1], abs=1e-3)
+    assert scores(bow, HULL - bow)[0] == pytest.approx(0, abs=1e-3)
+
+
+def test_training_scores_a_pair_as_the_daemon_does():
+    torch.manual_seed(0)
+    features = torch.nn.functional.normalize(
+        torch.randn(1, ROWS, COLUMNS, 5) + torch.randn(2, ROWS, COLUMNS, 5) / 2, dim=-1
+    )
+    grids = PatchGrids(features, torch.rand(2, ROWS, COLUMNS))
+    halves = sampled_match(grids, torch.tensor([[1], [0]]), torch.zeros(2, 1, dtype=bool), torch.arange(PATCHES))
+    totals = grids.weights.sum((1, 2))
+    expected = [float(totals @ one[:, 0] / (totals.sum() + LEAST_WEIGHT)) for one in halves]
+    arrays = PatchGrids(*(one.numpy() for one in grids))
+    assert match_patches(arrays, arrays, np.array([[0, 1]]))[:, 0] == pytest.approx(expected, abs=2e-3)
+
+
+def test_crops_are_laid_where_they_lie_on_the_hull():
+    head = PatchHead(recipe().patches, 4, (ROWS, COLUMNS))
+    crop = torch.cat([torch.from_numpy(HULL), torch.ones(ROWS, COLUMNS, 1)], -1).expand(1, 4, -1, -1, -1)
+    whole, stern = (head(crop, torch.tensor(span).expand(1, 4, 2)) for span in ([0.0, 1], [0.5, 1]))
+    np.testing.assert_allclose(whole.features[0], HULL, atol=1e-5)
+    assert not stern.weights[..., :3].any()
+    assert stern.weights[..., 4:].min() == pytest.approx(1)

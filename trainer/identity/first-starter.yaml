@@ -1,0 +1,12 @@
+# The networks of the first starter bundle, whose graphs do not state their recipe.
+crop: [224, 112]
+frozen_trunk:
+  name: dinov2-small
+mcformer:
+  schedule: {epochs: 40}
+  landmarks: 32
+  correlation_set: 64
+  correlation_schedule: {epochs: 4, rate: 0.0003}
+  fusion_schedule: {epochs: 8, rate: 0.0003}
+completion:
+  schedule: {epochs: 40}

@@ -1,0 +1,12 @@
+# The shipped identity models, from the beginning. The model card has the command.
+extends: edge
+warm_start: false
+held_out: 0.3
+most_made_up: 420
+turning: {learn: true}
+mcformer:
+  schedule: {epochs: 35, rate: 0.003}
+completion:
+  schedule: {epochs: 45, rate: 0.003}
+patches:
+  schedule: {epochs: 75, rate: 0.004}
