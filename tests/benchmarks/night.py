@@ -1,4 +1,4 @@
-"""What one night's traffic teaches: `python -m tests.benchmarks.night`. It gives the figures in docs/retraining.md."""
+"""What one night's traffic teaches: `python -m tests.benchmarks.night`."""
 
 import json
 import shutil
@@ -15,11 +15,11 @@ from tests.support import ROOT, command, read_events
 
 WORK = ROOT / "runs/night"
 FIRST_NIGHT, SECOND_NIGHT = ("train", 250), ("test", 120)
-BUNDLES, BARS = {"starter": None, "retrained": WORK / "run/bundle"}, (0.98, 0.95, 0.9, 0.8)
+BUNDLES, BARS = {"starter": None, "retrained": WORK / "run/bundle"}, (0.98, 0.95, 0.88, 0.8)
 SHOWN = ("returns", "tracked", "wrong_matches", "precision", "recall")
 
 
-def watch(name, videos, models=None, match_probability=0.98):
+def watch(name, videos, models=None, match_probability=0.88):
     """Run the daemon with a new gallery, unless that has been done."""
     state, events = WORK / name, WORK / f"{name}.jsonl"
     if not events.exists():
