@@ -21,6 +21,7 @@ test: dev
 lint: dev
 	$(DEV)/ruff check .
 	$(DEV)/ruff format --check .
+	$(DEV)/lint-imports
 	$(DEV)/mypy
 
 benchmark: dev  ## the table in docs/quality.md

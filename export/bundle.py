@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from edge.backends.interface import Precision
-from edge.errors import HullprintError
-from edge.models.bundle import MANIFEST, Bundle, GraphName, Manifest, file_name
+from edge.core.errors import HullprintError
+from edge.core.settings import Precision
+from edge.inference.bundle import MANIFEST, Bundle, GraphName, Manifest, file_name
 from export.graphs import Exporter
 from trainer.identity.trained import Trained
 

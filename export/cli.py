@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from edge.backends.choice import choose_backend
-from edge.errors import HullprintError
-from edge.program import needing_train_extra, new_app, run_program
+from edge.core.command_line import needing_train_extra, new_app, run_program
+from edge.core.errors import HullprintError
+from edge.inference.backends.choice import choose_backend
 
 app = new_app("Write a model bundle for `hullprint run --models`.")
 

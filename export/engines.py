@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from edge.config import Site
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.settings import Site
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ import torch
 from timm.utils import unfreeze
 from torch import Tensor, nn
 
-from edge.detect.scaling import letterboxed, scaled_size, stretched
-from edge.errors import HullprintError
-from edge.models.bundle import DetectorManifest, IdentityManifest, Look, TrunkManifest, file_name
-from edge.models.parity import Heavy, probes
+from edge.core.errors import HullprintError
+from edge.core.scaling import letterboxed, scaled_size, stretched
+from edge.inference.bundle import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest, file_name
+from edge.inference.parity import Heavy, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
 from export.int8 import convolutions_in_int8, linear_layers_in_int8
@@ -28,7 +28,7 @@ from trainer.networks.hub import PUBLISHED
 from trainer.networks.identifier import Identifier
 
 SHORTLIST = 64
-STARTER_LOOKS = [Look(side=640), Look(side=256, smallest=0.55)]
+STARTER_LOOKS = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
 # A whole hull, one that slides past, and its bow alone.
 WINDOWS = (
@@ -148,7 +148,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         from trainer.detector.yolo import YoloDetector
 
         yolo = YoloDetector(path, classes)
-        return yolo.eval(), DetectorManifest(family="ultralytics", looks=[Look(side=yolo.side)])
+        return yolo.eval(), DetectorManifest(family="ultralytics", looks=[InferencePass(side=yolo.side)])
     checkpoint, network = Checkpoint.load(path), StarterDetector()
     if checkpoint.facts.get("model") != "detector":
         raise HullprintError(

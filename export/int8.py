@@ -14,9 +14,9 @@ import onnx
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
-from edge.backends.onnx_runtime import Session
-from edge.models.bundle import TrunkManifest, with_trunk
-from edge.pictures import Floats, Picture
+from edge.core.pictures import Floats, Picture
+from edge.inference.backends.onnx_runtime import Session
+from edge.inference.bundle import TrunkManifest, with_trunk
 from export.onnx_graph import last_layers
 
 log = logging.getLogger(__name__)

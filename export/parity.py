@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edge.backends.onnx_runtime import Session
-from edge.errors import HullprintError
-from edge.window.crop import resized
+from edge.core.errors import HullprintError
+from edge.core.scaling import resized
+from edge.inference.backends.onnx_runtime import Session
 
 log = logging.getLogger(__name__)
 

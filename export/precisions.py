@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import onnx
 from onnx.external_data_helper import set_external_data
 
-from edge.backends.interface import Precision
-from edge.backends.onnx_runtime import Session
-from edge.models.bundle import TrunkManifest, file_name, with_trunk
-from edge.models.parity import Heavy, check_agreement
-from edge.pictures import Picture
+from edge.core.pictures import Picture
+from edge.core.settings import Precision
+from edge.inference.backends.onnx_runtime import Session
+from edge.inference.bundle import TrunkManifest, file_name, with_trunk
+from edge.inference.parity import Heavy, check_agreement
 from export.onnx_graph import store_halved
 
 log = logging.getLogger(__name__)

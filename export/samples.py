@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from edge.detect.boxes import sizes
-from edge.errors import HullprintError
-from edge.pictures import Picture, read_picture
-from edge.window.crop import no_wider_than, resized
+from edge.core.boxes import sizes
+from edge.core.errors import HullprintError
+from edge.core.pictures import Picture, read_picture
+from edge.core.scaling import no_wider_than, resized
 from trainer.data.backdrops import Backdrops
 from trainer.data.frames import read_frames
 

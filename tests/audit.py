@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from edge.gallery.database import visit_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.packing import unpack_crops
+from edge.store.database import open_state_beside_daemon
+from edge.store.gallery import Gallery
+from edge.store.packing import unpack_crops
 
 
 def disagreements(node, published):
@@ -17,7 +17,7 @@ def disagreements(node, published):
     for source in {one["source"] for one in stored.values()}:
         told, kept = ([name for name, one in some.items() if one["source"] == source] for some in (once, stored))
         faults += [f"the events of {source} are out of order"] * (told != [name for name in kept if name in once])
-    with visit_state(node.state) as connection:
+    with open_state_beside_daemon(node.state) as connection:
         return faults + list(_unannounced(Gallery(connection), once.values())) + list(_damage(Gallery(connection)))
 
 

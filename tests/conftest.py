@@ -42,7 +42,7 @@ def postgres():
 @pytest.fixture(scope="session")
 def harbour(tmp_path_factory):
     """The demo's two videos."""
-    from edge.demo.harbour import CAMERAS, film
+    from edge.synthetic.harbour import CAMERAS, film
 
     folder = tmp_path_factory.mktemp("harbour")
     for name, camera in CAMERAS.items():

@@ -13,8 +13,8 @@ import av
 import httpx
 import pytest
 
-from edge.gallery.database import visit_state
-from edge.gallery.gallery import Gallery
+from edge.store.database import open_state_beside_daemon
+from edge.store.gallery import Gallery
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("HULLPRINT_SHARED", ROOT.parent / "shared"))
@@ -140,7 +140,7 @@ class Node:
 
     @contextmanager
     def gallery(self):
-        with visit_state(self.state) as connection:
+        with open_state_beside_daemon(self.state) as connection:
             yield Gallery(connection)
 
     def events(self):

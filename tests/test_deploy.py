@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from edge.config import MqttSettings
-from edge.publish.connection import BrokerAddress
-from edge.publish.subscriber import subscription
+from edge.core.settings import MqttSettings
+from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.subscriber import subscription
 from tests.edge.painted import RED, procession
 from tests.support import ROOT, Node, wait_for, write_video
 

@@ -23,7 +23,7 @@ import edge
 for module in pkgutil.walk_packages(edge.__path__, "edge."):
     if not module.name.endswith(("__main__", "tensor_rt", "cuda_stream")):  # two need NVIDIA's libraries
         __import__(module.name)
-print(edge.models.bundle.Bundle.open().folder)
+print(edge.inference.bundle.Bundle.open().folder)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "installed", capture_output=True, text=True)
     assert done.stdout.startswith(str(tmp_path / "installed")), done.stderr

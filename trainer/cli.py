@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from edge.errors import HullprintError
-from edge.gallery.database import FILE_NAME as GALLERY_FILE
-from edge.program import needing_train_extra, new_app, run_program
+from edge.core.command_line import needing_train_extra, new_app, run_program
+from edge.core.errors import HullprintError
+from edge.store.database import FILE_NAME as GALLERY_FILE
 
 log = logging.getLogger(__name__)
 app = new_app("Train and evaluate Hullprint's models. An interrupted command goes on where it was when run again.")
@@ -116,7 +116,7 @@ def detector(
     base: Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle whose detector to go on from.")] = None,
 ) -> None:
     """Train the starter detector, and leave OUT/detector.safetensors."""
-    from edge.models.bundle import Bundle
+    from edge.inference.bundle import Bundle
     from trainer.detector.recipe import DetectorRecipe
     from trainer.detector.training import hulls_to_paste, train_starter
     from trainer.recipe_file import read_recipe

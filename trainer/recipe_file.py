@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from edge.errors import HullprintError
-from edge.settings_file import Settings, read_yaml, validated
+from edge.core.errors import HullprintError
+from edge.core.settings_file import Settings, read_yaml, validated
 
 BUILT_IN = Path(__file__).parent / "recipes"
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp
 
-from edge.pictures import Floats
+from edge.core.pictures import Floats
 
 Indices = NDArray[np.intp]
 

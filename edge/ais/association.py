@@ -12,8 +12,8 @@ from edge.ais.assignment import pair_odds
 from edge.ais.geometry import seen_from, turn
 from edge.ais.traffic import Traffic, Transmitter, positions
 from edge.ais.trail import Agreement, Trail, agreements, steps_of
-from edge.config import Pose
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.core.settings import Pose
 
 HEADING_ERRORS, TILT_ERRORS = np.linspace(-6, 6, 49), np.linspace(-1.6, 1.6, 33)
 UNTAUGHT = -((HEADING_ERRORS[:, None] / 2.5) ** 2 + (TILT_ERRORS / 0.7) ** 2) / 2

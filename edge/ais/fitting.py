@@ -8,9 +8,9 @@ from scipy.optimize import least_squares
 from edge.ais.geometry import Lens, seen_from, turn
 from edge.ais.landmarks import Landmark
 from edge.ais.traffic import RANGE_M
-from edge.config import Pose
-from edge.errors import HullprintError
-from edge.pictures import Floats
+from edge.core.errors import HullprintError
+from edge.core.pictures import Floats
+from edge.core.settings import Pose
 
 FEWEST_POINTS = 3
 POINT_ERROR = 0.2  # degrees; a point that is much further off counts for less

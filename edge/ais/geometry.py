@@ -4,8 +4,8 @@ import numpy as np
 import pymap3d
 from scipy.spatial.transform import Rotation
 
-from edge.config import Pose
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.core.settings import Pose
 
 
 def seen_from(pose: Pose, latitude: Floats, longitude: Floats) -> tuple[Floats, Floats, Floats]:

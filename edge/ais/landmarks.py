@@ -5,9 +5,9 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.errors import HullprintError
-from edge.match.visit import Visit
-from edge.sheets import Sheet
+from edge.core.csv_reader import CsvReader
+from edge.core.errors import HullprintError
+from edge.register.passage import Passage
 from edge.track.tracker import EDGE
 
 APART = 0.1  # of the picture's width, between two of one passage
@@ -23,11 +23,11 @@ class Landmark(NamedTuple):
     aspect: float  # of the picture
 
 
-def note(so_far: list[Landmark], visit: Visit, aspect: float) -> None:
-    left, _, right, bottom = map(float, visit.track.box)
+def note(so_far: list[Landmark], passage: Passage, aspect: float) -> None:
+    left, _, right, bottom = map(float, passage.track.box)
     whole, middle = left > EDGE and max(right, bottom) < 1 - EDGE, (left + right) / 2
-    if visit.ais and whole and len(so_far) < MOST_OF_A_VISIT and all(abs(one.x - middle) > APART for one in so_far):
-        so_far.append(Landmark(middle, bottom, visit.ais.latitude, visit.ais.longitude, aspect))
+    if passage.ais and whole and len(so_far) < MOST_OF_A_VISIT and all(abs(one.x - middle) > APART for one in so_far):
+        so_far.append(Landmark(middle, bottom, passage.ais.latitude, passage.ais.longitude, aspect))
 
 
 def keep(connection: sqlite3.Connection, camera: str, landmarks: list[Landmark]) -> None:
@@ -51,7 +51,7 @@ def marked(path: Path, size: str) -> list[Landmark]:
     if not (sides := re.fullmatch(r"([1-9]\d{0,4}) ?[xX×] ?([1-9]\d{0,4})", size)):
         raise HullprintError("The size of the marked picture is needed", "Give it in pixels, as --size 1920x1080.")
     (width, height), landmarks = map(int, sides.groups()), []
-    for row in Sheet(path.read_bytes(), str(path), COLUMNS, [set(COLUMNS)]):
+    for row in CsvReader(path.read_bytes(), str(path), COLUMNS, [set(COLUMNS)]):
         x, y, latitude, longitude = map(row.number, COLUMNS)
         if x is None or y is None or latitude is None or longitude is None:
             raise row.fault("a cell holds no number", "Fill it in, or delete the row.")

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from edge.publish.events import timestamp
+from edge.core.events import timestamp
 
 OF_VESSELS = (1, 2, 3, 5, 18, 19, 24)  # the other types are from shore stations, buoys, aircraft and satellites
 NOT_VESSELS = re.compile(r"00[2-7]|111[2-7]|99")  # how the MMSIs of shore stations, aircraft and buoys start

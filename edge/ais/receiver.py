@@ -11,9 +11,9 @@ from pathlib import Path
 from edge.ais.message import FIRST_TIME_S, Message
 from edge.ais.nmea import Decoder
 from edge.ais.sources import Line, recorded
-from edge.camera.feeds import Feeds
-from edge.config import Site
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
+from edge.core.settings import Site
+from edge.video.feeds import Feeds
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 
 log = logging.getLogger(__name__)
 

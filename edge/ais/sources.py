@@ -11,9 +11,9 @@ from edge.ais.message import Message
 from edge.ais.nmea import LONGEST_LINE, Decoder
 from edge.ais.recordings import is_table, log_chunks, table_content
 from edge.ais.table import read_table
-from edge.camera.source import split_url
-from edge.errors import HullprintError
-from edge.pictures import in_name_order
+from edge.core.errors import HullprintError
+from edge.core.pictures import in_name_order
+from edge.video.source import split_url
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from edge.ais.message import UNITS_PER_DEGREE, Message, motion, seconds, ship_name, ship_type
-from edge.errors import HullprintError
-from edge.gallery.mmsi import read_mmsi
-from edge.sheets import Row, Sheet
+from edge.core.csv_reader import CsvReader, Row
+from edge.core.errors import HullprintError
+from edge.core.mmsi import read_mmsi
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ _EITHER_WAY = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
 def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[Message]:
     """A time without a zone is in UTC."""
-    sheet = Sheet(content, origin, COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
+    sheet = CsvReader(content, origin, COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
     for column, unit in _OTHER_UNITS.items():
         if re.search(unit, heading := sheet.heading(column), re.IGNORECASE):
             remedy = "Give knots, metres, degrees, and times in UTC or with offsets."
@@ -105,7 +105,7 @@ def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[
 class _Units:
     """How a table writes its numbers. Its headings say so, or name the service that it is from."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: CsvReader) -> None:
         time_heading = re.sub(r"[\W_]", "", sheet.heading("time").casefold())
         self.is_aishub = time_heading == "tstamp"
         self._is_noaa = time_heading == "basedatetime"
@@ -154,7 +154,7 @@ def _written(row: Row) -> str:
     return row["time"] if row["date"] in row["time"] else f"{row['date']} {row['time']}"
 
 
-def _day_comes_first(sheet: Sheet) -> bool | None:
+def _day_comes_first(sheet: CsvReader) -> bool | None:
     for row in sheet:
         if date := _EITHER_WAY.match(_written(row)):
             if date[2] == "." or max(int(date[1]), int(date[3])) > 12:

@@ -10,8 +10,8 @@ import numpy as np
 
 from edge.ais.geometry import turn
 from edge.ais.message import Message
-from edge.config import Pose
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.core.settings import Pose
 
 KNOT, DEGREE_M = 0.5144, 111_195
 RANGE_M = 30_000  # from a camera, within which courses are followed
@@ -24,7 +24,7 @@ BLENDED = 4  # reports at most, or those from before a sharp turn would outvote 
 JUMP_M, FASTEST_M_S = 150, 15  # a report that is further than this from its prediction is another vessel's
 
 
-class Report(NamedTuple):
+class PositionReport(NamedTuple):
     time_s: float
     north_m: float  # of the transmitter's first report
     east_m: float
@@ -39,7 +39,9 @@ class Transmitter:
 
     origin: tuple[float, float]
     latest: Message
-    reports: Floats = field(default_factory=lambda: np.zeros((0, len(Report._fields))))  # a `Report` in each row
+    reports: Floats = field(
+        default_factory=lambda: np.zeros((0, len(PositionReport._fields)))
+    )  # a `PositionReport` in each row
     reported_s: float = -math.inf
 
     def add(self, time_s: float, message: Message) -> None:
@@ -47,14 +49,14 @@ class Transmitter:
         known = speed is not None and (message.course is not None or speed < 0.5)
         speed = KNOT * speed if known and speed else 0
         velocity = speed * math.cos(course), speed * math.sin(course)
-        report = Report(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
+        report = PositionReport(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
         self.reports = np.vstack([self.reports[1 - MOST_REPORTS :], report])
         if time_s >= self.reported_s:
             self.reported_s, self.latest = time_s, message
 
     def surprise(self, time_s: float, message: Message) -> float:
         """Above 1, this report cannot be this vessel's."""
-        last = Report(*self.reports[-1].tolist())
+        last = PositionReport(*self.reports[-1].tolist())
         passed_s, (north_m, east_m) = time_s - last.time_s, self._offset(message)
         missed_m = math.hypot(
             last.north_m + last.north_m_s * passed_s - north_m, last.east_m + last.east_m_s * passed_s - east_m
@@ -82,7 +84,7 @@ def positions(transmitters: Sequence[Transmitter], times_s: Floats) -> tuple[Flo
     """
     counts = np.array([len(one.reports) for one in transmitters])
     is_report = np.arange(max(counts.max(), BLENDED)) < counts[:, None]
-    reports = np.zeros((*is_report.shape, len(Report._fields)))
+    reports = np.zeros((*is_report.shape, len(PositionReport._fields)))
     reports[is_report] = np.concatenate([one.reports for one in transmitters])
     speed = np.hypot(reports[..., 3], reports[..., 4])
     turning = TURNING_M_S2 * np.minimum(speed + 0.05, 1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from edge.ais.geometry import Lens, seen_from, turn
 from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter, positions
-from edge.config import Pose
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.core.settings import Pose
 from edge.track.tracker import EDGE
 
 MOST_STEPS = 60

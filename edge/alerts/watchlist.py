@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from edge.alerts.watchlist_file import ImportReport, vessel_rows
-from edge.errors import HullprintError, NotFoundError
-from edge.gallery.corrections import LONGEST_NOTES
-from edge.gallery.gallery import Gallery, Vessel
-from edge.gallery.mmsi import is_long_number, read_mmsi
-from edge.gallery.names import clean_name, folded, spellings
-from edge.gallery.watches import entries_matching
-from edge.publish.events import Transmission
+from edge.core.errors import HullprintError, NotFoundError
+from edge.core.events import Transmission
+from edge.core.mmsi import is_long_number, read_mmsi
+from edge.core.names import clean_name, folded, spellings
+from edge.register.corrections import LONGEST_NOTES
+from edge.store.gallery import Gallery, Vessel
+from edge.store.watches import entries_matching
 
 Kind = Literal["vessel", "name", "mmsi", "zone"]
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.errors import HullprintError
-from edge.gallery.mmsi import find_mmsi
-from edge.sheets import Row, Sheet
+from edge.core.csv_reader import CsvReader, Row
+from edge.core.errors import HullprintError
+from edge.core.mmsi import find_mmsi
 
 MOST_ENTRIES = 100_000
 LARGEST_FILE = 64 << 20
@@ -52,7 +52,7 @@ def read_file(path: Path) -> bytes:
 
 
 def vessel_rows(content: bytes, origin: str) -> tuple[list[Row], ImportReport]:
-    sheet = Sheet(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}])
+    sheet = CsvReader(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}])
     rows: list[Row] = []
     total_lines = []
     total = 0

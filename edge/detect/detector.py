@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from edge.backends.interface import Graph
-from edge.detect.boxes import NOTHING, Detections, inside, overlap, sizes, touching
+from edge.core.boxes import NOTHING, Detections, inside, overlap, sizes, touching
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import letterboxed, scaled_size, shrunk, stretched
 from edge.detect.regions import joined, regions_around
-from edge.detect.scaling import letterboxed, scaled_size, shrunk, stretched
-from edge.models.bundle import DetectorManifest
-from edge.pictures import Floats, Picture
+from edge.inference.backends.interface import Graph
+from edge.inference.bundle import DetectorManifest
 
 MOST_CANDIDATES = 1000
 SAME_VESSEL = 0.45  # overlap

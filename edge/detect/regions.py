@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.detect.boxes import inside, sizes, touching
-from edge.detect.scaling import SIDE_MULTIPLE
-from edge.pictures import Floats
+from edge.core.boxes import inside, sizes, touching
+from edge.core.pictures import Floats
+from edge.core.scaling import SIDE_MULTIPLE
 
 SURROUNDINGS_PX = 14
 SMALLEST_PX = 64

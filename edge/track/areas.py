@@ -1,19 +1,17 @@
 """The masks, zones and lines that a site draws on a camera's picture."""
 
 from collections import deque
-from typing import Literal
 
 import cv2
 import numpy as np
 
-from edge.config import CameraSettings, Point
-from edge.detect.boxes import Detections, waterline_middle
-from edge.pictures import Floats
+from edge.core.boxes import Detections, waterline_middle
+from edge.core.events import Direction
+from edge.core.pictures import Floats
+from edge.core.settings import CameraSettings, Point
 
 CLEAR_OF_LINE = 0.01  # a vessel that lies on a line has not crossed it
 MOST_CROSSINGS = 32
-
-Direction = Literal["left_to_right", "right_to_left"]
 
 
 def _holds(polygon: list[Point], point: Floats) -> bool:

@@ -6,8 +6,8 @@ and the other moves on.
 
 import numpy as np
 
-from edge.detect.boxes import sizes
-from edge.pictures import Floats
+from edge.core.boxes import sizes
+from edge.core.pictures import Floats
 
 MEASUREMENT_ERROR = 0.05  # of the box's size
 ACCELERATION = np.array([0.06, 0.02, 0.06, 0.02])  # box sizes a second, each second; ships move sideways

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from edge.detect.scaling import shrunk
-from edge.pictures import Floats, Picture
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import shrunk
 
 THUMBNAIL = (320, 180)
 FEWEST_CORNERS = 12
@@ -15,18 +15,18 @@ class Panning:
     def __init__(self) -> None:
         self._before: Picture | None = None
 
-    def note(self, glance: Picture) -> None:
-        self._before = shrunk(glance, *THUMBNAIL)
+    def note(self, thumbnail: Picture) -> None:
+        self._before = shrunk(thumbnail, *THUMBNAIL)
 
-    def measure(self, glance: Picture, vessels: Floats) -> Floats:
-        """The shift, in shares of the frame, that most of the scenery outside `vessels` agrees on."""
-        before, now = self._before, shrunk(glance, *THUMBNAIL)
-        self._before, scenery = now, np.ones_like(now)
+    def measure(self, thumbnail: Picture, vessels: Floats) -> Floats:
+        """The shift, in shares of the frame, that most of the background outside `vessels` agrees on."""
+        before, now = self._before, shrunk(thumbnail, *THUMBNAIL)
+        self._before, background = now, np.ones_like(now)
         for left, top, right, bottom in (vessels * np.tile(THUMBNAIL, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
-            scenery[top:bottom, left:right] = 0
+            background[top:bottom, left:right] = 0
         if before is None:
             return np.zeros(2)
-        corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 10, mask=scenery)
+        corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 10, mask=background)
         if corners is None or len(corners) < FEWEST_CORNERS:
             return np.zeros(2)
         moved, followed, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, corners.copy(), maxLevel=3)

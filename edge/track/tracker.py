@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from edge.config import TrackSettings
-from edge.detect.boxes import Detections, inside, overlap, sizes
-from edge.pictures import Floats
+from edge.core.boxes import Detections, inside, overlap, sizes
+from edge.core.pictures import Floats
+from edge.core.settings import TrackSettings
 from edge.track.motion import BoxMotion
 
 LEAST_AFFINITY = 0.15
@@ -24,7 +24,7 @@ BERTH_SHARE = 0.25  # of its size, that a vessel may drift and still lie still
 
 
 @dataclass(frozen=True, eq=False)
-class Followed:
+class TrackState:
     """A confirmed track as it was in one frame. The tracker may be frames ahead by the time this is read."""
 
     number: int
@@ -45,7 +45,7 @@ class Track:
     seen_s: float
     berth: Floats  # the box that it has lain near since `berthed_s`
     berthed_s: float
-    scenic: float  # the share of its latest boxes that showed nothing but scenery
+    scenic: float  # the share of its latest boxes that showed nothing but background
     best_score: float = 0  # the highest that the running mean has been since the track was confirmed
     has_moved: bool = False
     hits: int = 1
@@ -57,12 +57,12 @@ class Track:
         return self.seen_s - self.berthed_s > MOORED_AFTER_S
 
     @property
-    def is_scenery(self) -> bool:
+    def is_background(self) -> bool:
         return self.scenic >= 0.5
 
     @property
     def under_way(self) -> bool:
-        return not self.moored and (self.has_moved or not self.is_scenery)
+        return not self.moored and (self.has_moved or not self.is_background)
 
     def expected(self, time_s: float) -> Floats:
         return (self.motion.expected(time_s) if self.under_way else self.motion.box).clip(0, 1)
@@ -107,10 +107,12 @@ class Tracker:
         for track in self.tracks:
             track.motion.box, track.berth = track.motion.box + np.tile(shift, 2), track.berth + np.tile(shift, 2)
 
-    def update(self, found: Detections, time_s: float, scenic: Sequence[bool] = ()) -> tuple[list[Followed], list[int]]:
+    def update(
+        self, found: Detections, time_s: float, scenic: Sequence[bool] = ()
+    ) -> tuple[list[TrackState], list[int]]:
         """The confirmed tracks that are seen in this frame, and the numbers of those that have now ended.
 
-        `scenic` says which of the boxes show nothing but scenery; by default none does.
+        `scenic` says which of the boxes show nothing but background; by default none does.
         """
         sure = found.scores >= self._settings.start_score
         fixed = np.array(scenic or [False] * len(found), bool)
@@ -135,9 +137,11 @@ class Tracker:
     def clear(self) -> None:
         self.tracks = []
 
-    def _as_seen(self, track: Track) -> Followed:
+    def _as_seen(self, track: Track) -> TrackState:
         in_front = np.reshape([one.box for one in self.tracks if one is not track and one.obstructs(track)], (-1, 4))
-        return Followed(track.number, track.box, track.seen_s, track.score, track.best_score, track.has_moved, in_front)
+        return TrackState(
+            track.number, track.box, track.seen_s, track.score, track.best_score, track.has_moved, in_front
+        )
 
     def _is_over(self, track: Track, time_s: float) -> bool:
         if not track.confirmed:
@@ -181,7 +185,7 @@ def _link(
     slack = np.array([track.slack(time_s) for track in tracks])
     fit = affinity(expected, found.boxes, slack)
     # Or a pier's track would sail off with the next vessel, and a vessel's would stay behind on the pier.
-    unlike = np.array([track.is_scenery for track in tracks])[:, None] != scenic
+    unlike = np.array([track.is_background for track in tracks])[:, None] != scenic
     fit *= (fit >= np.where(unlike, LEAST_SCENERY_AFFINITY, least)) * np.array(
         [1 if track.confirmed else 0.7 for track in tracks]
     )[:, None]

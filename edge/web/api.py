@@ -12,12 +12,12 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from edge.errors import ConflictError, HullprintError, NotFoundError
-from edge.gallery.database import fact
-from edge.pipeline import Pipeline
+from edge.app.pipeline import Pipeline
+from edge.core.errors import ConflictError, HullprintError, NotFoundError
+from edge.store.database import fact
 from edge.web import cameras, review, vessels, watchlist
+from edge.web.auth import Auth
 from edge.web.context import OpenGallery
-from edge.web.door import Door
 from edge.web.metrics import exposition
 
 CONSOLE = Path(__file__).parent / "console"
@@ -29,7 +29,7 @@ def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAP
     api = FastAPI(
         title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
-    api.state.pipeline, door = pipeline, Door(pipeline.site.web)
+    api.state.pipeline, door = pipeline, Auth(pipeline.site.web)
     api.middleware("http")(door)
     for module in (cameras, vessels, review, watchlist):
         api.include_router(module.routes, prefix="/api")

@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from edge.config import CameraSettings, Name, Point
-from edge.detect.boxes import rounded
-from edge.errors import HullprintError, NotFoundError
-from edge.gallery import drawings
-from edge.gallery.gallery import Gallery
-from edge.pictures import as_jpeg
-from edge.pipeline import Pipeline
+from edge.app.pipeline import Pipeline
+from edge.core.boxes import rounded
+from edge.core.errors import HullprintError, NotFoundError
+from edge.core.pictures import as_jpeg
+from edge.core.scaling import no_wider_than
+from edge.core.settings import CameraSettings, Name, Point
+from edge.store import drawings
+from edge.store.gallery import Gallery
 from edge.web.context import OpenGallery, ThePipeline
-from edge.window.crop import no_wider_than
 
 routes = APIRouter()
 
@@ -28,17 +28,22 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
     if not pipeline.turn.acquire(timeout=WAIT_S):
         raise HullprintError("The daemon is busy", "Try again.")
     try:
-        report, visits = pipeline.latest.get(camera), pipeline.visits[camera]
+        report, passages = pipeline.latest.get(camera), pipeline.passages[camera]
         picture = report.frame.picture if report else None
-        seen = [(one, visits[one.number]) for one in (report.seen if report else ()) if one.number in visits]
+        seen = [(one, passages[one.number]) for one in (report.seen if report else ()) if one.number in passages]
     finally:
         pipeline.turn.release()
     tracks = [
-        {"track_id": visit.track_id, "vessel_id": visit.vessel_id, "verdict": visit.verdict, "box": rounded(track.box)}
-        | {"name": (vessel and vessel.known_as) or (visit.ais and visit.ais.name), "ais": visit.ais}
-        | {"alerts": sorted(visit.alerts)}
-        for track, visit in seen
-        for vessel in [gallery.vessel(visit.vessel_id)]
+        {
+            "track_id": passage.track_id,
+            "vessel_id": passage.vessel_id,
+            "verdict": passage.verdict,
+            "box": rounded(track.box),
+        }
+        | {"name": (vessel and vessel.known_as) or (passage.ais and passage.ais.name), "ais": passage.ais}
+        | {"alerts": sorted(passage.alerts)}
+        for track, passage in seen
+        for vessel in [gallery.vessel(passage.vessel_id)]
     ]
     jpeg = None if picture is None else b64encode(as_jpeg(no_wider_than(picture, WIDEST_PX), 75)).decode()
     return {"picture": jpeg, "tracks": tracks, "areas": areas(camera, pipeline, gallery)}
@@ -78,7 +83,7 @@ def erase(camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, ga
 
 def _apply(pipeline: Pipeline, gallery: Gallery, camera: str) -> None:
     settings = drawings.with_drawings(gallery.sql, _configured(pipeline, camera))
-    pipeline.scouts[camera].camera = settings
+    pipeline.camera_workers[camera].camera = settings
 
 
 def _configured(pipeline: Pipeline, camera: str) -> CameraSettings:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from edge.gallery.database import connect
-from edge.gallery.gallery import Gallery
-from edge.gallery.listing import LAST
-from edge.pipeline import Pipeline
+from edge.app.pipeline import Pipeline
+from edge.store.database import connect
+from edge.store.gallery import Gallery
+from edge.store.listing import LAST
 
 
 async def _pipeline(request: Request) -> Pipeline:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from edge.gallery.listing import LAST, Listing, Record
-from edge.gallery.review import Review
-from edge.gallery.undo import Undo
+from edge.register.review import Review
+from edge.register.undo import Undo
+from edge.store.listing import LAST, Listing, Record
 from edge.web.context import Before, Limit, Number, OpenGallery
 
 routes = APIRouter()

@@ -9,11 +9,11 @@ from typing import Any
 
 import uvicorn
 
-from edge.config import WebSettings
-from edge.crew import Crew
-from edge.errors import HullprintError
-from edge.pipeline import Pipeline
-from edge.ports import LOOPBACK, is_loopback, listen
+from edge.app.pipeline import Pipeline
+from edge.app.supervisor import Supervisor
+from edge.core.errors import HullprintError
+from edge.core.ports import LOOPBACK, is_loopback, listen
+from edge.core.settings import WebSettings
 from edge.web.api import build_api
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,9 @@ def claim_port(settings: WebSettings) -> socket.socket:
 
 
 @contextmanager
-def serving(port: socket.socket, pipeline: Pipeline, stats: Callable[[], dict[str, Any]], crew: Crew) -> Iterator[None]:
+def serving(
+    port: socket.socket, pipeline: Pipeline, stats: Callable[[], dict[str, Any]], supervisor: Supervisor
+) -> Iterator[None]:
     config = uvicorn.Config(
         build_api(pipeline, stats),
         log_config=None,
@@ -47,10 +49,10 @@ def serving(port: socket.socket, pipeline: Pipeline, stats: Callable[[], dict[st
     )
     server, (host, number, *_) = uvicorn.Server(config), port.getsockname()
     log.info("Console on http://%s:%d/", f"[{host}]" if ":" in host else host, number)
-    thread = crew.start("web", partial(server.run, [port]))
+    thread = supervisor.start("web", partial(server.run, [port]))
     try:
         yield
     finally:
-        crew.stop.set()
+        supervisor.stop.set()
         server.should_exit = True
         thread.join()

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
-from edge.errors import HullprintError
-from edge.gallery.corrections import Corrections
-from edge.gallery.enrolment import largest_vessel
-from edge.gallery.listing import LAST, Listing, Record
-from edge.match.odds import weigh
-from edge.pictures import read_picture
+from edge.core.errors import HullprintError
+from edge.core.pictures import read_picture
+from edge.register.corrections import Corrections
+from edge.register.enrolment import largest_vessel
+from edge.reid.odds import weigh
+from edge.store.listing import LAST, Listing, Record
 from edge.web.context import Before, Limit, OpenGallery, ThePipeline, Upload
 from edge.window.crop import Crop
 
@@ -108,7 +108,7 @@ def search(photograph: Upload, pipeline: ThePipeline) -> list[Record]:
     ]
     with pipeline.turn:
         size, share = len(pipeline.gallery), pipeline.site.identity.returning_share
-        findings = (pipeline.registrar.search.find(pipeline.describer.describe([crop])) for crop in crops)
+        findings = (pipeline.resolver.search.find(pipeline.embedder.describe([crop])) for crop in crops)
         odds = max((weigh(one.ratios, size, share) for one in findings), key=lambda odds: odds.best)
         with pipeline.gallery.transaction():
             found = [one for one in odds.candidates[:FOUND] if pipeline.gallery.vessel(one.vessel_id)]

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 
 from edge.alerts.watchlist import Entry, Kind, Watchlist
-from edge.errors import NotFoundError
-from edge.gallery.listing import LAST, Record
+from edge.core.errors import NotFoundError
+from edge.store.listing import LAST, Record
 from edge.web.context import Before, Limit, Number, OpenGallery, ThePipeline, Upload
 
 routes = APIRouter()
@@ -26,7 +26,11 @@ def add(
     pipeline: ThePipeline,
     note: Annotated[str, Body()] = "",
 ) -> dict[str, int]:
-    zones = {f"{camera}/{zone}" for camera, scout in pipeline.scouts.items() for zone in scout.camera.zones}
+    zones = {
+        f"{camera}/{zone}"
+        for camera, camera_worker in pipeline.camera_workers.items()
+        for zone in camera_worker.camera.zones
+    }
     if kind == "zone" and value not in zones:
         raise NotFoundError(f"There is no zone {value!r}", "Draw it first, and give it as CAMERA/ZONE.")
     return {"number": Watchlist(gallery).add(kind, value, note)}

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.detect.boxes import inside
-from edge.pictures import Floats, Picture
-from edge.window.crop import KEPT_WIDTH_PX, Crop, Placement, no_wider_than
+from edge.core.boxes import inside
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import no_wider_than
+from edge.window.crop import KEPT_WIDTH_PX, Crop, Placement
 from edge.window.odometer import Odometer
 
 APART = 0.15  # hull lengths between two whole crops,

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
-from edge.pictures import Floats, Picture
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import no_wider_than
 
 KEPT_WIDTH_PX = 448
 LAYOUT_SIZE = 5
@@ -38,16 +38,6 @@ class Crop:
     @classmethod
     def of_photograph(cls, picture: Picture) -> "Crop":
         return cls(no_wider_than(picture, KEPT_WIDTH_PX), Placement(0, picture.shape[1], picture.shape[0]))
-
-
-def resized(picture: Picture, width: float, height: float) -> Picture:
-    method = cv2.INTER_AREA if width < picture.shape[1] else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(picture, (max(round(width), 1), max(round(height), 1)), interpolation=method))
-
-
-def no_wider_than(picture: Picture, widest: int) -> Picture:
-    height, width = picture.shape[:2]
-    return resized(picture, widest, height * widest / width) if width > widest else picture
 
 
 def filled(items: Sequence[Item], count: int) -> list[Item]:

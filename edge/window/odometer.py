@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from edge.pictures import Floats, Picture
-from edge.window.crop import Placement, resized
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import resized
+from edge.window.crop import Placement
 
 EDGE = 0.012  # a box this near the frame's side is cut by it; a wide box is less exact, and gets twice that
 GLIMPSE = (32, 8)

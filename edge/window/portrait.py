@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.pictures import Picture
-from edge.window.crop import Crop, resized
+from edge.core.pictures import Picture
+from edge.core.scaling import resized
+from edge.window.crop import Crop
 
 WIDEST_PX = 720
 UNSEEN = 128

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from edge.pictures import read_picture
+from edge.core.pictures import read_picture
 from tests.benchmarks.footage import DATA, VIDEOS, shared_tool
 from tests.support import read_events
 

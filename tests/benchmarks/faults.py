@@ -11,9 +11,9 @@ import av
 import numpy as np
 from tqdm import tqdm
 
-from edge.demo.harbour import CAMERAS, FPS, film
-from edge.gallery.packing import StoredCrop, unpack_crops
-from edge.sharing.server import ServerAddress
+from edge.store.packing import StoredCrop, unpack_crops
+from edge.store.shared.server import ServerAddress
+from edge.synthetic.harbour import CAMERAS, FPS, film
 from tests.audit import disagreements
 from tests.cameras import Camera
 from tests.servers import MediaMtx, Mosquitto, Postgres
@@ -74,7 +74,7 @@ def _demo_camera(streams, name, folder):
 
 def unshared(node, server):
     """What the node holds and the shared gallery does not, or holds otherwise."""
-    shared = dict(server.sql.execute("SELECT track_id, vessel_id FROM hullprint.sightings").fetchall())
+    shared = dict(server.sql.execute("SELECT track_id, vessel_id FROM hullprint.passages").fetchall())
     with node.gallery() as gallery:
         own = gallery.sql.execute("SELECT track_id, vessel_id FROM sightings WHERE vessel_id NOT NULL").fetchall()
     return [f"track {track} is not shared with its vessel" for track, vessel in own if shared.get(track) != vessel]

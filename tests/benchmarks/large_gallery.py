@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from edge.fuse.description import Descriptions
-from edge.gallery.database import note_facts, open_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.packing import pack_description
-from edge.match.search import Search
-from edge.pictures import read_picture
+from edge.core.pictures import read_picture
+from edge.register.search import Search
+from edge.reid.embeddings import Embeddings
+from edge.store.database import note_facts, open_state
+from edge.store.gallery import Gallery
+from edge.store.packing import pack_description
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA
 
@@ -34,15 +34,15 @@ def median_ms(job, inputs):
 
 
 class Fleet:
-    def __init__(self, describer):
+    def __init__(self, embedder):
         def describe(picture):
-            return describer.describe([Crop.of_photograph(picture)])
+            return embedder.describe([Crop.of_photograph(picture)])
 
         pictures = list(map(read_picture, sorted((DATA / "hulls/train").glob("*.webp"))[:PHOTOGRAPHS]))
         self.crop_ms, real = median_ms(describe, pictures)
         self.asked = [describe(one[:, ::-1][:, one.shape[1] // 4 :] // 4 * 3) for one in pictures]
-        self._packed = [pack_description(describer.model_id, one).description for one in real]
-        self._keys, self._rng = Descriptions.joined(real).search_keys(), np.random.default_rng(0)
+        self._packed = [pack_description(embedder.model_id, one).description for one in real]
+        self._keys, self._rng = Embeddings.joined(real).search_keys(), np.random.default_rng(0)
 
     def draw(self, size):
         """Rows of a number, a key and a description; and for each query, the number that an exact search gives."""
@@ -52,20 +52,20 @@ class Fleet:
         drawn *= np.linalg.norm(keys[0]) / np.linalg.norm(drawn, axis=1, keepdims=True)
         drawn[: len(keys) // 2] = keys[: len(keys) // 2]  # half of the queries are strangers
         stored = drawn.astype("<f2")
-        exact = (stored.astype(np.float32) @ Descriptions.joined(self.asked).search_keys().T).argmax(0)
+        exact = (stored.astype(np.float32) @ Embeddings.joined(self.asked).search_keys().T).argmax(0)
         return [(n, stored[n].tobytes(), self._packed[n % len(keys)]) for n in range(size)], exact
 
 
-def measure(describer, sizes):
-    fleet = Fleet(describer)
+def measure(embedder, sizes):
+    fleet = Fleet(embedder)
     for size in sizes:
         rows, exact = fleet.draw(size)
         with TemporaryDirectory() as state, open_state(Path(state)) as database:
-            note_facts(database, model_id=describer.model_id)
+            note_facts(database, model_id=embedder.model_id)
             with database:
                 database.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, '')", zip(range(size)))
-                database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{describer.model_id}', ?2, ?3, '')", rows)
-            search = Search(Gallery(database), describer, describer.manifest.calibration)
+                database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{embedder.model_id}', ?2, ?3, '')", rows)
+            search = Search(Gallery(database), embedder, embedder.manifest.calibration)
             match_ms, _ = median_ms(search.find, fleet.asked)
             found = [search.nearest(query, 1)[0].id for query in fleet.asked]
         yield size, match_ms, fleet.crop_ms, np.mean(exact == found)

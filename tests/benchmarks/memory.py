@@ -10,8 +10,8 @@ import time
 import numpy as np
 import torch
 
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, Weights
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import Calibration, Weights
 from trainer.evaluation.findings import rank_alone, rank_together
 from trainer.evaluation.ranking import Labels
 from trainer.identity.recipe import IdentityRecipe
@@ -28,9 +28,7 @@ def main(images, queries):
     trained = Trained(Identifier(recipe).eval(), calibration, calibration, [], [])
     wide, components = recipe.mcformer.width, (recipe.completion.components, recipe.completion.width)
     shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1], (1,)]
-    described = Descriptions(
-        *(torch.rand(images, *shape).div_(shape[-1] ** 0.5).squeeze(1).numpy() for shape in shapes)
-    )
+    described = Embeddings(*(torch.rand(images, *shape).div_(shape[-1] ** 0.5).squeeze(1).numpy() for shape in shapes))
     labels = Labels(np.arange(images) % (images // 25), np.arange(images) % 7, np.arange(images))
     asked, gallery, began = np.arange(queries), np.arange(queries, images), time.monotonic()
     rank_alone(calibration, described[asked], labels[asked], described[gallery], labels[gallery])

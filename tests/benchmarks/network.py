@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from psycopg import sql
 
-from edge.config import Site
-from edge.gallery.database import note_facts
-from edge.models.loading import Models
-from edge.sharing.exchange import SHORTLIST, Exchange
-from edge.sharing.schema import add_keys, keys_table
-from edge.sharing.server import ServerAddress, vector
+from edge.app.models import Models
+from edge.core.settings import Site
+from edge.store.database import note_facts
+from edge.store.shared.schema import add_keys, keys_table
+from edge.store.shared.server import ServerAddress, vector
+from edge.sync.exchange import SHORTLIST, Exchange
 from tests.benchmarks import footage
 from tests.benchmarks.large_gallery import Fleet, median_ms
 from tests.servers import Postgres
@@ -41,20 +41,20 @@ def fill(server, model_id, rows):
     return server.sql.execute("SELECT pg_relation_size(%s)", (f"hullprint.{index}",)).fetchone()[0] / len(rows)
 
 
-def measure(server, describer, fleet, node, size):
+def measure(server, embedder, fleet, node, size):
     rows, exact = fleet.draw(size)
-    index_bytes, model_id = fill(server, describer.model_id, rows), describer.model_id
+    index_bytes, model_id = fill(server, embedder.model_id, rows), embedder.model_id
     keys = [one.search_keys().astype("<f2").tobytes() for one in fleet.asked]
     search_ms, found = median_ms(lambda key: server.nearest(model_id, key, SHORTLIST), keys)
     with node.gallery() as gallery:
         note_facts(gallery.sql, shared_gallery="", shared_revision=0)
-        exchange, began = Exchange(gallery, server, Site(), describer.manifest.calibration), time.perf_counter()
+        exchange, began = Exchange(gallery, server, Site(), embedder.manifest.calibration), time.perf_counter()
         while exchange.round():
             pass
         send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.round(), range(100))[0]
         own = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
     passages, passage_bytes = server.sql.execute(
-        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.sightings"
+        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.passages"
     ).fetchone()
     (crop_bytes,) = server.sql.execute(
         "SELECT avg(pg_column_size(jpegs)) FROM hullprint.views WHERE jpegs != '{}'"
@@ -73,14 +73,14 @@ def measure(server, describer, fleet, node, size):
 
 
 def main():
-    describer, columns = Models(Site(backend="cpu")).describer, []
-    fleet, roomy = Fleet(describer), ("shared_buffers=1GB", "maintenance_work_mem=1GB", "max_wal_size=8GB")
+    embedder, columns = Models(Site(backend="cpu")).embedder, []
+    fleet, roomy = Fleet(embedder), ("shared_buffers=1GB", "maintenance_work_mem=1GB", "max_wal_size=8GB")
     with TemporaryDirectory() as folder, closing(Postgres(*roomy)) as postgres:
         node = Node(Path(folder), "edge", backend="cpu").start(*footage.staged(20))
         assert node.process.wait() == 0, node.log
         for size in SIZES:
             with closing(ServerAddress.of(postgres.new_database()).connect(patient=True)) as server:
-                columns.append(measure(server, describer, fleet, node, size))
+                columns.append(measure(server, embedder, fleet, node, size))
     print(f"| views | {' | '.join(f'{size:,}' for size in SIZES)} |\n|{' --- |' * (1 + len(SIZES))}")
     for name in columns[0]:
         print(f"| {name} | {' | '.join(f'{one[name]:.1f}' for one in columns)} |")

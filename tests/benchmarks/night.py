@@ -5,10 +5,10 @@ import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from edge.gallery.database import visit_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.listing import LAST
-from edge.gallery.review import Review
+from edge.register.review import Review
+from edge.store.database import open_state_beside_daemon
+from edge.store.gallery import Gallery
+from edge.store.listing import LAST
 from tests.benchmarks import footage
 from tests.benchmarks.footage import output, shared_tool, tool
 from tests.support import ROOT, command, read_events
@@ -45,7 +45,7 @@ def true_vessels(events, folder):
 def review(state, truth):
     """Stands in for an operator, who answers every pair in the console, and is always right."""
     answers = Counter()
-    with visit_state(state) as connection:
+    with open_state_beside_daemon(state) as connection:
         queue = Review(Gallery(connection))
         while pairs := queue.pairs(LAST, 1):
             (pair,) = pairs

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from edge.gallery.database import open_state
+from edge.store.database import open_state
 from tests.benchmarks.large_gallery import median_ms
 from tests.browser import chromium, tab
 from tests.edge.painted import RED, Harbour

@@ -7,16 +7,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from edge.camera.frame import Frame
-from edge.camera.reader import read_frames
-from edge.camera.source import Source
-from edge.config import CameraSettings, Site, TrackSettings
-from edge.evaluate.labels import Mark, read_mot
-from edge.evaluate.measures import idf1
-from edge.models.loading import Models
-from edge.pictures import read_picture
+from edge.app.models import Models
+from edge.cli.evaluate.labels import Mark, read_mot
+from edge.cli.evaluate.measures import idf1
+from edge.core.frame import Frame
+from edge.core.pictures import read_picture
+from edge.core.settings import CameraSettings, Site, TrackSettings
 from edge.track.panning import Panning
 from edge.track.tracker import Tracker
+from edge.video.reader import read_frames
+from edge.video.source import Source
 
 
 def time_beside_detr(bundle, frames):
@@ -57,7 +57,7 @@ def by_hullprint(frames):
     tracker, panning = Tracker(TrackSettings()), Panning()
     for number, time_s, picture, found in frames:
         found = found[found.scores >= TrackSettings().keep_score]
-        tracker.pan(panning.measure(Frame("boat", time_s, time_s, picture).glance, found.boxes))
+        tracker.pan(panning.measure(Frame("boat", time_s, time_s, picture).thumbnail, found.boxes))
         for track in tracker.update(found, time_s)[0]:
             yield Mark(number, str(track.number), track.box)
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.config import Site
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.settings import Site
 from tests.benchmarks import footage, large_gallery, slow_peers
 from tests.benchmarks.quality import UNHURRIED
 
@@ -86,7 +86,7 @@ def backends(settings):
 
 
 def gallery(settings):
-    measured = large_gallery.measure(Models(Site(**settings)).describer, (1000, 10_000, 100_000))
+    measured = large_gallery.measure(Models(Site(**settings)).embedder, (1000, 10_000, 100_000))
     rows = [[f"{size:,}", f"{match:.1f}", f"{crop:.1f}", f"{same:.3f}"] for size, match, crop, same in measured]
     table(["vessels", "ms for a match", "ms to embed one crop", "same best as exact search"], rows)
 

@@ -10,15 +10,15 @@ from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge import daemon
-from edge.backends.turns import Turns
-from edge.camera.feeds import _Reading
-from edge.camera.frame import Frame
-from edge.config import Site
-from edge.detect.lookout import Lookout
-from edge.models.describer import Describer
-from edge.pipeline import Pipeline
-from edge.scout import Scout
+from edge.app import daemon
+from edge.app.camera_worker import CameraWorker
+from edge.app.pipeline import Pipeline
+from edge.core.frame import Frame
+from edge.core.settings import Site
+from edge.detect.roi_scheduler import RoiScheduler
+from edge.inference.batcher import Batcher
+from edge.reid.embedder import Embedder
+from edge.video.feeds import _Reading
 
 spent, inner, lock = Counter(), threading.local(), threading.Lock()
 
@@ -42,14 +42,16 @@ def timed(stage, function):
 
 def main(settings):
     for stage, owner, name in (
-        ("detector", Turns, "_serve"),
-        ("changes and boxes", Lookout, "__call__"),
-        ("tracking", Scout, "__call__"),
-        ("identity models", Describer, "describe"),
+        ("detector", Batcher, "_serve"),
+        ("changes and boxes", RoiScheduler, "__call__"),
+        ("tracking", CameraWorker, "__call__"),
+        ("identity models", Embedder, "describe"),
         ("windows, matching, storing", Pipeline, "process"),
     ):
         setattr(owner, name, timed(stage, getattr(owner, name)))
-    Frame.picture, Frame.glance = (property(timed("converting", one.fget)) for one in (Frame.picture, Frame.glance))
+    Frame.picture, Frame.thumbnail = (
+        property(timed("converting", one.fget)) for one in (Frame.picture, Frame.thumbnail)
+    )
     start, in_step, figures = _Reading._start, _Reading.in_step, {}
     _Reading._start = lambda self, job, *arguments: start(self, timed("decoding", job), *arguments)
 

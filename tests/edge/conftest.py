@@ -1,6 +1,6 @@
 import pytest
 
-from edge.gallery.database import open_state
+from edge.store.database import open_state
 
 
 @pytest.fixture

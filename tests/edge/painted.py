@@ -11,15 +11,16 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from edge import cli, daemon
-from edge.camera.frame import Frame
-from edge.config import Site
-from edge.detect.boxes import Detections
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, Weights
-from edge.models import loading
-from edge.models.bundle import IdentityManifest
-from edge.pipeline import Pipeline
+from edge.app import daemon
+from edge.app import models as loading
+from edge.app.pipeline import Pipeline
+from edge.cli import main as cli
+from edge.core.boxes import Detections
+from edge.core.frame import Frame
+from edge.core.settings import Site
+from edge.inference.bundle import IdentityManifest
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import Calibration, Weights
 from tests.support import of_kind
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
@@ -32,7 +33,7 @@ def description(*colours):
     vectors = np.array(colours, np.float32) + 1e-3
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     each, ones = np.repeat(vectors[:, None], 6, 1), np.ones((len(colours), 6), np.float32)
-    return Descriptions(vectors, each[:, :4], vectors, each, ones, ones, np.zeros(len(colours), np.float32))
+    return Embeddings(vectors, each[:, :4], vectors, each, ones, ones, np.zeros(len(colours), np.float32))
 
 
 class PaintedDescriber:
@@ -73,7 +74,7 @@ class PaintedDetector:
 
 class PaintedModels:
     def __init__(self, *_):
-        self.detector, self.describer = PaintedDetector(), PaintedDescriber()
+        self.detector, self.embedder = PaintedDetector(), PaintedDescriber()
         self.backend = SimpleNamespace(name="cpu")
 
 
@@ -93,14 +94,12 @@ def procession(*colours):
 
 
 class Harbour:
-    def __init__(self, database, describer=PaintedDescriber, **settings):
+    def __init__(self, database, embedder=PaintedDescriber, **settings):
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
         state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
         self.site = site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
-        self.events, self.now_s, self.describer = [], 0.0, describer()
-        self.pipeline = Pipeline(
-            site, self, self.describer, database, lambda text: self.events.append(json.loads(text))
-        )
+        self.events, self.now_s, self.embedder = [], 0.0, embedder()
+        self.pipeline = Pipeline(site, self, self.embedder, database, lambda text: self.events.append(json.loads(text)))
         self.gallery = self.pipeline.gallery
 
     def __call__(self, *_):
@@ -117,7 +116,7 @@ class Harbour:
         picture, boxes = painting(*vessels), np.reshape([box for _, box in vessels], (-1, 4)).clip(0, 1)
         self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
-        self.pipeline.process(self.pipeline.scouts[camera](Frame(camera, self.now_s, self.now_s, picture)))
+        self.pipeline.process(self.pipeline.camera_workers[camera](Frame(camera, self.now_s, self.now_s, picture)))
 
     def sail(self, *colours, camera="east", length=0.25):
         """Vessels cross the whole view side by side, and the water is left empty."""

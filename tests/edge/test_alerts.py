@@ -4,11 +4,11 @@ from io import BytesIO
 import pytest
 
 from edge.alerts.watchlist import Watchlist
-from edge.errors import HullprintError
-from edge.gallery.corrections import Corrections
-from edge.gallery.gallery import Gallery
-from edge.gallery.listing import LAST
-from edge.pictures import read_picture
+from edge.core.errors import HullprintError
+from edge.core.pictures import read_picture
+from edge.register.corrections import Corrections
+from edge.store.gallery import Gallery
+from edge.store.listing import LAST
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LISTED = [("mmsi", "MMSI 211001240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]
@@ -19,7 +19,7 @@ def listed(database, content):
     return [(one.kind, one.label, one.note) for one in reversed(watchlist.entries(LAST, 9))]
 
 
-def test_a_listed_vessel_raises_one_alert_for_each_visit_with_its_picture(database):
+def test_a_listed_vessel_raises_one_alert_for_each_passage_with_its_picture(database):
     harbour = Harbour(database)
     harbour.sail(RED)
     Corrections(harbour.gallery).describe(*harbour.ids(), "Möwe II")

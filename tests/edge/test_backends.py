@@ -10,18 +10,18 @@ import numpy as np
 import onnx
 import pytest
 
-from edge.backends import choice, onnx_runtime
-from edge.backends.engine_cache import cached_engine, engine_path
-from edge.backends.interface import UnavailableError, Workload
-from edge.backends.onnx_runtime import Session
-from edge.backends.symmetric import with_symmetric_ranges
-from edge.backends.turns import Turns
-from edge.config import Site
-from edge.errors import HullprintError
-from edge.models import loading
-from edge.models.bundle import Bundle
-from edge.models.loading import Models
-from edge.models.parity import check_agreement, probes
+from edge.app import models as loading
+from edge.app.models import Models
+from edge.core.errors import HullprintError
+from edge.core.settings import Site
+from edge.inference.backends import choice, onnx_runtime
+from edge.inference.backends.engine_cache import cached_engine, engine_path
+from edge.inference.backends.interface import UnavailableError, Workload
+from edge.inference.backends.onnx_runtime import Session
+from edge.inference.backends.symmetric import with_symmetric_ranges
+from edge.inference.batcher import Batcher
+from edge.inference.bundle import Bundle
+from edge.inference.parity import check_agreement, probes
 from tests.support import ROOT, free_port, of_kind, read_events, refusal, run, wait_for
 
 ON_GPU = [
@@ -80,7 +80,9 @@ def test_a_back_end_that_gives_wrong_output_is_refused(name, fault):
 
 
 def test_openvino_is_used_without_its_usage_reports():
-    script = "import sys, edge.backends.open_vino as o; o.OpenVino(); print('openvino_telemetry' in sys.modules)"
+    script = (
+        "import sys, edge.inference.backends.open_vino as o; o.OpenVino(); print('openvino_telemetry' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True).stdout == "False\n"
 
 
@@ -127,7 +129,7 @@ def test_pictures_of_one_size_that_wait_together_are_one_batch():
         go_on.wait()
         return [2 * pictures]
 
-    turns, answers = Turns(graph, 1, 2), []
+    turns, answers = Batcher(graph, 1, 2), []
     with ThreadPoolExecutor(5) as cameras:
         for number, size in enumerate((1, 1, 2, 1, 1)):
             answers.append(cameras.submit(turns, np.full((1, size), number)))
@@ -200,7 +202,7 @@ def test_the_log_names_each_graphs_back_end_when_they_differ(with_gpu):
     with_gpu(FaultyGpu("crop", "build"))
     models = Models(Site(precision="fp32"))
     assert models.detector._whole_frames
-    assert models.describer
+    assert models.embedder
     assert "on tensorrt (a GPU): detector in fp32, crop in fp32 on cpu" in str(models)
 
 

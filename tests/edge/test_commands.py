@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.camera.reader import read_frames
-from edge.camera.source import Source
-from edge.config import CameraSettings
-from edge.demo.ships import SHIPS, drawn
+from edge.core.settings import CameraSettings
+from edge.synthetic.ships import SHIPS, drawn
+from edge.video.reader import read_frames
+from edge.video.source import Source
 from tests.support import ROOT, command, free_port, of_kind, read_events, run, wait_for
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from edge.config import read_site
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
+from edge.core.settings import read_site
 from tests.support import ROOT
 
 

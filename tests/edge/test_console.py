@@ -6,8 +6,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from edge.gallery.database import open_state
-from edge.pictures import as_jpeg
+from edge.core.pictures import as_jpeg
+from edge.store.database import open_state
 from tests.browser import PHONE, chromium, tab
 from tests.cameras import Camera
 from tests.edge.painted import GREEN, RED, Harbour, painting

@@ -3,13 +3,13 @@
 import pytest
 
 from edge.alerts.watchlist import Watchlist
-from edge.errors import HullprintError
-from edge.gallery.corrections import Corrections
-from edge.gallery.database import fact
-from edge.gallery.listing import LAST, Listing
-from edge.gallery.review import Review
-from edge.gallery.undo import Undo
-from edge.match.alibis import Alibis
+from edge.core.errors import HullprintError
+from edge.register.corrections import Corrections
+from edge.register.exclusions import Exclusions
+from edge.register.review import Review
+from edge.register.undo import Undo
+from edge.store.database import fact
+from edge.store.listing import LAST, Listing
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 AMBER = (255, 205, 0)  # somewhat like RED
@@ -152,11 +152,11 @@ def test_look_alikes_with_two_names_are_not_merged(database):
     (harbour := Harbour(database)).sail(RED)
     gallery, (first,) = harbour.gallery, harbour.ids()
     with gallery.transaction():
-        second, alibis = gallery.enrol(), Alibis(gallery, harbour.site.identity)
+        second, exclusions = gallery.enrol(), Exclusions(gallery, harbour.site.identity)
     for name, expected in ((None, False), ("pilot 1", False), ("Pilot 2", True)):
         Corrections(gallery).describe(first, "Pilot 1")
         Corrections(gallery).describe(second, name)
-        assert alibis.are_two(first, second) == expected
+        assert exclusions.are_two(first, second) == expected
 
 
 def test_a_merge_keeps_it_apart_from_a_vessel_that_only_another_node_knows(database):

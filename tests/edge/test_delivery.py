@@ -6,12 +6,12 @@ import threading
 import pytest
 from paho.mqtt.enums import MQTTProtocolVersion
 
-from edge.gallery.database import visit_state
-from edge.gallery.outbox import Outbox
-from edge.publish import publisher as publisher_module
-from edge.publish.connection import BrokerAddress
+from edge.mqtt import publisher as publisher_module
+from edge.mqtt.connection import BrokerAddress
+from edge.store.database import open_state_beside_daemon
+from edge.store.outbox import Outbox
 from tests.edge.painted import RED, procession
-from tests.edge.test_publish import publishing
+from tests.edge.test_mqtt import publishing
 from tests.support import Node, free_port, wait_for, write_video
 
 TOPIC = "hullprint/node/alerts"
@@ -103,7 +103,7 @@ def test_a_limit_that_was_only_inferred_is_tried_again(database, mosquitto, tmp_
     publisher = publishing(tmp_path, mosquitto.url)
     wait_for(lambda: "size limit" in (publisher.problem or ""))
     cutting.clear()
-    monkeypatch.setattr("edge.publish.size_limit.INFERRED_FOR_S", 0)
+    monkeypatch.setattr("edge.mqtt.size_limit.INFERRED_FOR_S", 0)
     wait_for(lambda: not len(outbox) and not publisher.problem)
     publisher.finish()
 
@@ -113,7 +113,7 @@ def test_a_signal_does_not_wait_for_a_backlog(mosquitto, tmp_path, recording_end
     mosquitto.start()
     video = write_video(tmp_path / "quay.mp4", procession(RED)[:2])
     node = Node(tmp_path / "node", mqtt={"url": mosquitto.url})
-    with node, visit_state(node.state, create=True) as database:
+    with node, open_state_beside_daemon(node.state, create=True) as database:
         outbox = stored(database, *[{}] * 100_000)
         node.start(video if recording_ends else f"rtsp://127.0.0.1:{free_port()}/live")
         wait_for(lambda: len(outbox) < 100_000 and (not recording_ends or "quay: ended" in node.log))

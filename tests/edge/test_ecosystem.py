@@ -9,10 +9,10 @@ import pytest
 from jinja2.sandbox import SandboxedEnvironment
 
 from edge.alerts.watchlist import Watchlist
-from edge.gallery.corrections import Corrections
-from edge.models.bundle import Bundle
-from edge.publish.events import CHANNELS
-from edge.publish.schemas import write_schemas
+from edge.core.events import CHANNELS
+from edge.inference.bundle import Bundle
+from edge.mqtt.schemas import write_schemas
+from edge.register.corrections import Corrections
 from tests.edge.painted import GREEN, RED, Harbour, procession
 from tests.servers import program
 from tests.support import ROOT, Node, command, wait_for, write_video

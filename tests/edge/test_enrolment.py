@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from edge.gallery.cli import app
-from edge.gallery.corrections import Corrections
-from edge.gallery.gallery import Gallery
-from edge.pictures import read_picture
+from edge.cli.gallery import app
+from edge.core.pictures import read_picture
+from edge.register.corrections import Corrections
+from edge.store.gallery import Gallery
 from tests.edge.painted import BLUE, GREEN, RED, PaintedModels, painting
 
 BOX = (0.2, 0.3, 0.7, 0.6)
@@ -27,7 +27,7 @@ def fleet(tmp_path):
 @pytest.fixture
 def enrol(database, fleet, tmp_path, monkeypatch, caplog):
     """Runs the command, and gives the number of views by name."""
-    monkeypatch.setattr("edge.models.loading.Models", PaintedModels)
+    monkeypatch.setattr("edge.app.models.Models", PaintedModels)
     caplog.set_level(logging.INFO, "edge")
 
     def run():

@@ -7,7 +7,7 @@ import socket
 import pytest
 from PIL import Image
 
-from edge.models.bundle import STARTER
+from edge.inference.bundle import STARTER
 from tests.support import free_port, refusal
 
 

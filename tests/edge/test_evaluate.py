@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from edge.demo.harbour import CAMERAS, FPS, PASS_S, WIDTH
-from edge.demo.ships import drawn
-from edge.detect.boxes import Detections
-from edge.errors import HullprintError
-from edge.evaluate.labels import Mark, read_mot
-from edge.evaluate.measures import detection_figures, idf1, retrieval_figures
-from edge.evaluate.passes import score_passes
-from edge.evaluate.replay import Replay, Watched
+from edge.cli.evaluate.labels import Mark, read_mot
+from edge.cli.evaluate.measures import detection_figures, idf1, retrieval_figures
+from edge.cli.evaluate.passages import score_passes
+from edge.cli.evaluate.replay import Replay, Watched
+from edge.core.boxes import Detections
+from edge.core.errors import HullprintError
+from edge.synthetic.harbour import CAMERAS, FPS, PASS_S, WIDTH
+from edge.synthetic.ships import drawn
 from tests.support import refusal, run
 
 WHOLE, CUT, ELSEWHERE = np.array([[0.2, 0.5, 0.5, 0.6], [0, 0.5, 0.5, 0.6], [0.8, 0.1, 0.9, 0.2]])

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge.camera.feeds import Feeds
-from edge.camera.source import Source
-from edge.config import CameraSettings
-from edge.crew import Crew
-from edge.daemon import Daemon
-from edge.publish.connection import BrokerAddress
-from edge.upkeep import Upkeep
+from edge.app.daemon import Daemon
+from edge.app.maintenance import Maintenance
+from edge.app.supervisor import Supervisor
+from edge.core.settings import CameraSettings
+from edge.mqtt.connection import BrokerAddress
+from edge.video.feeds import Feeds
+from edge.video.source import Source
 from tests.audit import disagreements
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, procession
 from tests.support import PATIENCE_S, Node, free_port, wait_for, write_video
@@ -96,23 +96,23 @@ def test_the_watchdog_is_not_fed_while_the_pipeline_hangs(quay, tmp_path):
 
 
 def test_a_disk_that_is_nearly_full_stops_the_deciding(database):
-    upkeep = Upkeep(Harbour(database, limits={"least_free_mb": 1e12}).pipeline)
-    assert not upkeep.has_room()
-    assert "disk is nearly full" in upkeep.obstacle
+    maintenance = Maintenance(Harbour(database, limits={"least_free_mb": 1e12}).pipeline)
+    assert not maintenance.has_room()
+    assert "disk is nearly full" in maintenance.obstacle
 
 
 def test_pictures_that_were_deleted_are_room_again(database, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=199_000_000))
-    upkeep = Upkeep(Harbour(database).pipeline)
+    maintenance = Maintenance(Harbour(database).pipeline)
     database.executescript("CREATE TABLE pictures AS SELECT zeroblob(25000000)")
-    assert not upkeep.has_room()
+    assert not maintenance.has_room()
     database.executescript("DROP TABLE pictures")
-    assert upkeep.has_room()
+    assert maintenance.has_room()
 
 
 def cameras_of(pipeline):
     """Their sources, which are never opened."""
-    return [Source.of(CameraSettings(name=name, source="rtsp://127.0.0.1/live")) for name in pipeline.scouts]
+    return [Source.of(CameraSettings(name=name, source="rtsp://127.0.0.1/live")) for name in pipeline.camera_workers]
 
 
 def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):
@@ -136,26 +136,26 @@ def test_lasting_overload_is_unhealthy(database):
 @pytest.mark.parametrize("jump_s", [-86_400, 3600])
 def test_a_jump_of_the_clock_is_reported_and_changes_no_decision(database, monkeypatch, caplog, jump_s):
     harbour, true_time = Harbour(database), time.time
-    upkeep = Upkeep(harbour.pipeline)
+    maintenance = Maintenance(harbour.pipeline)
     harbour.sail(RED)
     monkeypatch.setattr("time.time", lambda: true_time() + jump_s)
-    upkeep.tick()
+    maintenance.tick()
     harbour.sail(RED)
-    assert (upkeep.clock_jumps, harbour.verdicts()) == (1, [("new", 0), ("matched", 0)])
+    assert (maintenance.clock_jumps, harbour.verdicts()) == (1, [("new", 0), ("matched", 0)])
     assert f"jumped by {jump_s:+} s" in caplog.text
 
 
 @pytest.mark.parametrize(
     "start",
     [
-        lambda crew: crew.start("dying", lambda: 1 / 0),
-        lambda crew: crew.start("leaving", lambda: None),
+        lambda supervisor: supervisor.start("dying", lambda: 1 / 0),
+        lambda supervisor: supervisor.start("leaving", lambda: None),
         lambda _: threading.Thread(target=lambda: 1 / 0).start(),  # a library's own
     ],
 )
 def test_a_thread_that_dies_ends_the_daemon(start):
-    with (crew := Crew()).on_duty():
-        start(crew)
-        wait_for(crew.stop.is_set)
+    with (supervisor := Supervisor()).on_duty():
+        start(supervisor)
+        wait_for(supervisor.stop.is_set)
     with pytest.raises((ZeroDivisionError, RuntimeError)):
-        crew.raise_failure()
+        supervisor.raise_failure()

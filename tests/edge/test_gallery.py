@@ -4,14 +4,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from edge.config import Limits
-from edge.errors import HullprintError
-from edge.gallery import embedding
-from edge.gallery.database import FILE_NAME, fact, note_facts, open_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.index import Index
-from edge.gallery.packing import pack_crops, pack_description
-from edge.gallery.retention import DAY_S, Retention
+from edge.core.errors import HullprintError
+from edge.core.settings import Limits
+from edge.store import reembedding as embedding
+from edge.store.database import FILE_NAME, fact, note_facts, open_state
+from edge.store.gallery import Gallery
+from edge.store.index import Index
+from edge.store.packing import pack_crops, pack_description
+from edge.store.retention import DAY_S, Retention
 from edge.window.crop import Crop
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedDescriber, description
 from tests.support import ROOT
@@ -60,23 +60,23 @@ def test_another_model_keeps_every_id_and_switching_back_describes_nothing(datab
         turned.sail(colour)
     assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == before.ids()[:1]
     back = Harbour(database)
-    assert back.describer.calls == 2  # the views that came meanwhile
+    assert back.embedder.calls == 2  # the views that came meanwhile
     for colour in (BLUE, GREEN):
         back.sail(colour)
     assert [one["vessel_id"] for one in back.of_kind("identity.matched")] == [before.ids()[1], *turned.ids()]
 
 
 def test_describing_ahead_goes_on_where_it_was_and_does_not_disturb_the_daemon(database):
-    harbour, describer = Harbour(database), TurnedDescriber()
+    harbour, embedder = Harbour(database), TurnedDescriber()
     for colour in (RED, GREEN, BLUE):
         harbour.sail(colour)
-    stale = embedding.stale_views(database, describer.model_id)
+    stale = embedding.stale_views(database, embedder.model_id)
     for views in (stale[:2], stale):
-        embedding.prepare(database, describer, views)
-    assert describer.calls == 3
+        embedding.prepare(database, embedder, views)
+    assert embedder.calls == 3
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
-    assert Harbour(database, TurnedDescriber).describer.calls == 1
+    assert Harbour(database, TurnedDescriber).embedder.calls == 1
 
 
 def test_a_gallery_of_the_first_format_opens_whole(tmp_path):

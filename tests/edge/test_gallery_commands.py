@@ -7,8 +7,8 @@ import json
 import pytest
 from PIL import Image
 
-from edge.gallery.backup import copy_gallery, restore
-from edge.gallery.database import open_state
+from edge.store.backup import copy_gallery, restore
+from edge.store.database import open_state
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, painting
 from tests.support import Node, free_port, of_kind, refusal, run, wait_for
 

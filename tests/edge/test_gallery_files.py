@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from edge.errors import HullprintError
-from edge.gallery.backup import copy_gallery, restore
-from edge.gallery.database import FILE_NAME, connect, note_facts, open_state, transaction, visit_state
-from edge.gallery.gallery import Gallery
+from edge.core.errors import HullprintError
+from edge.store.backup import copy_gallery, restore
+from edge.store.database import FILE_NAME, connect, note_facts, open_state, open_state_beside_daemon, transaction
+from edge.store.gallery import Gallery
 
 
 def enrol(database, count):
@@ -58,7 +58,7 @@ def test_a_kill_at_any_step_of_a_restore_leaves_the_old_gallery_or_the_new(kille
 def test_a_restore_that_left_no_gallery_is_not_taken_for_an_empty_state(killed_state, tmp_path):
     (state := tmp_path / "interrupted").mkdir()
     leftover = shutil.copy(tmp_path / "backup", state / "restored.sqlite")
-    for opened in (open_state(state), visit_state(state), visit_state(state, create=True)):
+    for opened in (open_state(state), open_state_beside_daemon(state), open_state_beside_daemon(state, create=True)):
         with pytest.raises(HullprintError, match=r"was interrupted.*gallery restore"), opened:
             pass
     restore(leftover, state)
@@ -66,7 +66,7 @@ def test_a_restore_that_left_no_gallery_is_not_taken_for_an_empty_state(killed_s
 
 
 def test_a_restore_is_refused_while_a_command_has_the_gallery_open(killed_state, tmp_path):
-    with visit_state(killed_state), pytest.raises(HullprintError, match="Another program"):
+    with open_state_beside_daemon(killed_state), pytest.raises(HullprintError, match="Another program"):
         restore(tmp_path / "backup", killed_state)
     assert vessels_in(killed_state) == 3
     assert not list(killed_state.glob("re*"))

@@ -16,14 +16,14 @@ import numpy as np
 import pytest
 import trustme
 
-from edge.camera.feeds import Feeds
-from edge.camera.presence import reconnecting
-from edge.camera.reader import read_frames
-from edge.errors import HullprintError
-from edge.scout import Scout
+from edge.app.camera_worker import CameraWorker
+from edge.core.errors import HullprintError
+from edge.video.feeds import Feeds
+from edge.video.presence import reconnecting
+from edge.video.reader import read_frames
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector
-from tests.edge.test_camera import greys, source
 from tests.edge.test_snapshots import MIDDLE, jpeg
+from tests.edge.test_video import greys, source
 from tests.support import write_video
 
 PICTURES = {colour: jpeg((colour, MIDDLE)) for colour in (RED, GREEN, BLUE)}
@@ -129,10 +129,10 @@ def test_polled_snapshots_are_passages_and_a_restart_does_not_repeat_the_last(se
     verdicts = []
     for _ in range(2):
         harbour = Harbour(database)
-        scout = Scout(polled.camera, harbour.site, PaintedDetector())
+        camera_worker = CameraWorker(polled.camera, harbour.site, PaintedDetector())
         with closing(reconnecting(polled, time.monotonic, threading.Event())) as feed:
             for frame in islice(feed, 1, 3):
-                harbour.pipeline.process(scout(frame))
+                harbour.pipeline.process(camera_worker(frame))
         verdicts += [kind for kind, _ in harbour.verdicts()]
     assert verdicts == ["new", "new", "matched"]
 
@@ -141,7 +141,7 @@ def test_polled_snapshots_are_passages_and_a_restart_does_not_repeat_the_last(se
 def test_mjpeg_has_no_timestamps_and_goes_by_arrival(serve, monkeypatch, multipart):
     picture = PICTURES[RED]
     part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(picture), picture)
-    monkeypatch.setattr("edge.camera.reader.time", SimpleNamespace(monotonic=count(50, 0.2).__next__))
+    monkeypatch.setattr("edge.video.reader.time", SimpleNamespace(monotonic=count(50, 0.2).__next__))
     frames = read_frames(source(serve(in_turn((part if multipart else picture) * 12))))
     assert [frame.stream_s for frame in islice(frames, 6)] == pytest.approx(np.arange(6) * 0.2)
 

@@ -10,19 +10,19 @@ import psycopg
 import pytest
 
 from edge.alerts.watchlist import Watchlist
-from edge.config import Site
-from edge.errors import HullprintError
-from edge.gallery.corrections import Corrections
-from edge.gallery.database import FILE_NAME, note_facts, open_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.listing import LAST, Listing
-from edge.gallery.packing import pack_crops, pack_description
-from edge.gallery.schema import MIGRATIONS
-from edge.gallery.undo import Undo
-from edge.publish.events import TrackData
-from edge.sharing.exchange import Exchange
-from edge.sharing.incoming import borrow
-from edge.sharing.server import ServerAddress
+from edge.core.errors import HullprintError
+from edge.core.events import TrackData
+from edge.core.settings import Site
+from edge.register.corrections import Corrections
+from edge.register.undo import Undo
+from edge.store.database import FILE_NAME, note_facts, open_state
+from edge.store.gallery import Gallery
+from edge.store.listing import LAST, Listing
+from edge.store.packing import pack_crops, pack_description
+from edge.store.schema import MIGRATIONS
+from edge.store.shared.server import ServerAddress
+from edge.sync.exchange import Exchange
+from edge.sync.incoming import borrow
 from edge.window.crop import Crop
 from tests.edge.painted import CALIBRATION, RED, description
 
@@ -60,7 +60,7 @@ class Node:
                     crossings=[],
                 )
                 for ended in (False, True):
-                    self.gallery.sightings.record(data, "matched", 0, 1, ended)
+                    self.gallery.passages.record(data, "matched", 0, 1, ended)
                 self.gallery.views.keep(vessel_id, track_id, pack_description("painted", description(RED)), CROPS)
 
     def borrow(self, vessel_ids):
@@ -152,7 +152,7 @@ def test_a_vessel_that_was_merged_before_it_was_borrowed_can_be_forgotten(networ
 
 
 def test_an_undo_reaches_every_node_with_its_watch_and_the_passages_that_it_does_not_hold(network, monkeypatch):
-    monkeypatch.setattr("edge.sharing.server.SIGHTINGS_BORROWED", 1)
+    monkeypatch.setattr("edge.store.shared.server.SIGHTINGS_BORROWED", 1)
     watching, correcting = nodes = network(2, "xy")
     watching.corrections.describe("y", "Blue")
     Watchlist(watching.gallery).add("vessel", "y", "Suspect")
@@ -215,8 +215,8 @@ def test_random_corrections_on_lagging_nodes_converge_and_lose_only_what_was_for
     rng = random.Random(seed)
     nodes = network(3, "abcdef", passages=3)
     if seed % 2:  # so that corrections are cut by the ends of batches
-        monkeypatch.setattr("edge.sharing.exchange.CHANGES_AT_ONCE", 5)
-        monkeypatch.setattr("edge.sharing.exchange.REVISIONS_AT_ONCE", 2)
+        monkeypatch.setattr("edge.sync.exchange.CHANGES_AT_ONCE", 5)
+        monkeypatch.setattr("edge.sync.exchange.REVISIONS_AT_ONCE", 2)
     passages = set(nodes[0].owners())
     forgotten = set()
     for _ in range(40):

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.config import BundleDefaults, IdentitySettings
-from edge.fuse.components import Hulls, compare_hulls
-from edge.fuse.fusion import Calibration, Comparison, Weights
-from edge.match.look_alikes import always_two, discount, discounted
-from edge.match.odds import weigh
-from edge.match.verdict import judge
+from edge.core.settings import BundleDefaults, IdentitySettings
+from edge.reid.cues.components import Hulls, compare_hulls
+from edge.reid.fusion import Calibration, Comparison, Weights
+from edge.reid.look_alikes import always_two, discount, discounted
+from edge.reid.odds import weigh
+from edge.reid.verdict import judge
 
 SETTINGS = IdentitySettings()
 

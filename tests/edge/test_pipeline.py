@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from edge.publish.events import timestamp
+from edge.core.events import timestamp
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LIME = (214, 255, 0)  # unlike RED
@@ -36,7 +36,7 @@ def test_the_gallery_survives_a_restart_and_open_tracks_are_ended(database):
 def test_after_a_kill_a_moored_vessel_was_last_seen_when_it_was_last_in_view(database, monkeypatch):
     before = Harbour(database)
     start = datetime(2026, 3, 4, tzinfo=UTC)
-    monkeypatch.setattr("edge.pipeline.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
+    monkeypatch.setattr("edge.app.pipeline.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
     while before.now_s < 90:
         before.show((RED, BERTH))
     (ended,) = Harbour(database).of_kind("track.ended")
@@ -91,18 +91,18 @@ def test_sisters_that_no_journey_could_join_are_never_merged(database):
     assert harbour.verdicts() == [("new", 0), ("new", 1), ("uncertain", None)]
 
 
-def test_a_moored_vessel_is_one_visit_for_hours_and_is_no_longer_described(database):
+def test_a_moored_vessel_is_one_passage_for_hours_and_is_no_longer_described(database):
     harbour, rng = Harbour(database), np.random.default_rng(0)
     for _ in range(70):
         harbour.show((BLUE, BERTH))
-    calls = harbour.describer.calls
+    calls = harbour.embedder.calls
     for _ in range(200):  # each time hidden for a minute
         harbour.now_s += 60
         harbour.wait(0.4)
         harbour.show((BLUE, BERTH + rng.normal(0, 0.004, 4)))
     assert len(harbour.of_kind("track")) == 1
     assert harbour.verdicts() == [("new", 0)]
-    assert harbour.describer.calls == calls
+    assert harbour.embedder.calls == calls
 
 
 def test_a_doubtful_box_that_never_moves_gets_no_identity(database):

@@ -3,7 +3,7 @@ import subprocess
 import threading
 from contextlib import closing
 
-from edge.printing import BackgroundWriter
+from edge.core.printing import BackgroundWriter
 from tests.edge.painted import RED, Harbour
 from tests.edge.test_snapshots import MIDDLE, upload
 from tests.support import PATIENCE_S, ROOT, Node, command, of_kind, read_events
@@ -34,7 +34,7 @@ def test_the_daemon_outlives_its_reader_and_a_name_that_cannot_be_encoded(tmp_pa
 
 
 def test_a_reader_that_takes_nothing_holds_nobody_up(monkeypatch, caplog):
-    monkeypatch.setattr("edge.printing.PATIENCE_S", 0.01)
+    monkeypatch.setattr("edge.core.printing.PATIENCE_S", 0.01)
     reading, writing = os.pipe()
 
     def print_much():

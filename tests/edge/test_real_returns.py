@@ -8,16 +8,16 @@ from collections import Counter
 
 import pytest
 
-from edge.config import IdentitySettings, Site
-from edge.evaluate.measures import retrieval_figures
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import compare
-from edge.gallery.views import View
-from edge.match.odds import weigh
-from edge.match.search import findings_among
-from edge.match.verdict import judge
-from edge.models.loading import Models
-from edge.pictures import read_picture
+from edge.app.models import Models
+from edge.cli.evaluate.measures import retrieval_figures
+from edge.core.pictures import read_picture
+from edge.core.settings import IdentitySettings, Site
+from edge.register.search import findings_among
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import compare
+from edge.reid.odds import weigh
+from edge.reid.verdict import judge
+from edge.store.views import View
 from edge.window.crop import Crop
 from trainer.data.holdout import held_out
 
@@ -25,33 +25,33 @@ BOATS, PASSAGES_EACH = 36, 4
 
 
 @pytest.fixture(scope="module")
-def describer():
-    return Models(Site(backend="cpu", threads=1)).describer
+def embedder():
+    return Models(Site(backend="cpu", threads=1)).embedder
 
 
 @pytest.fixture(scope="module")
-def passages(real_data, describer):
+def passages(real_data, embedder):
     """Each one's boat and description, in the order of their times."""
     folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
     boats = [folders[name] for name in sorted(held_out(folders, 0.3)) if "boat" in name][:BOATS]
     paths = sorted(
         (path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name
     )
-    return [(path.parent.name, describer.describe([Crop.of_photograph(read_picture(path))])) for path in paths]
+    return [(path.parent.name, embedder.describe([Crop.of_photograph(read_picture(path))])) for path in paths]
 
 
-def test_a_boat_ranks_its_own_other_passages_first(passages, describer):
+def test_a_boat_ranks_its_own_other_passages_first(passages, embedder):
     boats, described = zip(*passages, strict=True)
-    everything = Descriptions.joined(described)
-    similarity = describer.manifest.calibration.similarity(compare(everything, everything))
+    everything = Embeddings.joined(described)
+    similarity = embedder.manifest.calibration.similarity(compare(everything, everything))
     assert retrieval_figures(similarity, boats)["map"] >= 0.92
 
 
-def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, describer):
-    settings = IdentitySettings().with_defaults(describer.manifest.defaults)
+def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, embedder):
+    settings = IdentitySettings().with_defaults(embedder.manifest.defaults)
     views, owners, tally = [], {}, Counter()
     for number, (boat, description) in enumerate(passages):
-        ratios = findings_among(description, views, describer.manifest.calibration, lambda *_: False).ratios
+        ratios = findings_among(description, views, embedder.manifest.calibration, lambda *_: False).ratios
         odds = weigh(ratios, len(owners), settings.returning_share, are_two=lambda *_: False)
         verdict = judge(odds, settings, True, True, None)
         if verdict == "matched":

@@ -8,12 +8,12 @@ from itertools import islice, pairwise, takewhile
 import numpy as np
 import pytest
 
-from edge.camera import reader
-from edge.camera.frame import Frame
-from edge.camera.presence import reconnecting
-from edge.camera.source import Source
-from edge.config import CameraSettings
-from edge.window.crop import resized
+from edge.core.frame import Frame
+from edge.core.scaling import resized
+from edge.core.settings import CameraSettings
+from edge.video import reader
+from edge.video.presence import reconnecting
+from edge.video.source import Source
 from tests.cameras import CODECS, Cable, Camera
 from tests.edge.painted import RED, painting, procession
 from tests.support import Node, wait_for

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from edge.config import read_site
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
+from edge.core.settings import read_site
 
 CAMERA = "cameras:\n  - name: quay\n    source: quay.mp4\n"
 POSE = CAMERA + "    pose: {latitude: 54.30, longitude: 010.10, height_m: 025, field_of_view: 060, heading: %s}"

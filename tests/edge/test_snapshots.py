@@ -12,16 +12,16 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from edge.camera.capture_time import capture_time
-from edge.camera.feeds import Feeds
-from edge.camera.presence import Change
-from edge.camera.source import Source
-from edge.config import CameraSettings, Site
-from edge.detect.boxes import Detections
-from edge.errors import HullprintError
-from edge.evaluate.folders import evaluate_folder
-from edge.gallery.passages import passages_between
-from edge.scout import Scout
+from edge.app.camera_worker import CameraWorker
+from edge.cli.evaluate.folders import evaluate_folder
+from edge.core.boxes import Detections
+from edge.core.errors import HullprintError
+from edge.core.settings import CameraSettings, Site
+from edge.register.passage_export import passages_between
+from edge.video.capture_time import capture_time
+from edge.video.feeds import Feeds
+from edge.video.presence import Change
+from edge.video.source import Source
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector, PaintedModels, painting
 from tests.support import Node, wait_for
 
@@ -51,8 +51,10 @@ def decide(harbour, detector=None):
     """Everything that the harbour's folders hold and that it has not decided yet."""
     feeds = Feeds([Source.of(one) for one in harbour.site.cameras])
     feeds.decided = harbour.pipeline.decided
-    scouts = {one.name: Scout(one, harbour.site, detector or PaintedDetector()) for one in harbour.site.cameras}
-    for item in feeds.read(scouts, threading.Event()):
+    camera_workers = {
+        one.name: CameraWorker(one, harbour.site, detector or PaintedDetector()) for one in harbour.site.cameras
+    }
+    for item in feeds.read(camera_workers, threading.Event()):
         if not isinstance(item, Change):
             harbour.pipeline.process(item)
     return harbour
@@ -190,7 +192,7 @@ def test_a_name_that_is_used_again_is_a_new_passage_and_a_touched_file_is_not(da
 
 @pytest.mark.parametrize("filler", [b"", b"\0"], ids=["cut short", "preallocated"])
 def test_a_half_written_file_waits_and_holds_no_other_up(folder, monkeypatch, caplog, filler):
-    monkeypatch.setattr("edge.camera.snapshots.SCAN_EVERY_S", 0.01)
+    monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
     whole = jpeg((RED, MIDDLE))
     (folder / "20260304_100000.jpg").write_bytes(whole[:-400] + filler * 400)
     upload(folder, "20260304_110000.jpg", (GREEN, MIDDLE))
@@ -235,7 +237,7 @@ HEADER, *ROWS = LABELS.splitlines()
 def labelled(folder, monkeypatch):
     """Anna is recognised, Clara is taken for Berta, and Berta's return is not found."""
     monkeypatch.setattr(
-        "edge.evaluate.snapshots.Models", lambda site: SimpleNamespace(site=site, **vars(PaintedModels()))
+        "edge.cli.evaluate.snapshots.Models", lambda site: SimpleNamespace(site=site, **vars(PaintedModels()))
     )
     for hour, colour in zip(range(10, 14), (RED, GREEN, RED, GREEN), strict=True):
         upload(folder, f"20260304_{hour}0000.jpg", (BLUE, BEHIND), (colour, MIDDLE))

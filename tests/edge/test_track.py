@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from edge.config import TrackSettings
-from edge.detect.boxes import Detections
+from edge.core.boxes import Detections
+from edge.core.scaling import resized
+from edge.core.settings import TrackSettings
+from edge.track.background import BackgroundModel
 from edge.track.motion import BoxMotion
 from edge.track.panning import Panning
-from edge.track.scenery import Scenery
 from edge.track.tracker import Tracker
-from edge.window.crop import resized
 
 STEP_S = 0.4
 
@@ -84,11 +84,11 @@ def test_a_vessel_and_a_pier_that_it_passes_do_not_swap_tracks():
     assert list(owners.values()) == [{"pier"}, {"vessel"}]
 
 
-def test_scenery_is_what_is_always_there_in_any_light():
+def test_background_is_what_is_always_there_in_any_light():
     shore = resized(np.random.default_rng(0).integers(200, size=(30, 50), dtype=np.uint8), 640, 360)
-    scenery, boxes = Scenery(), np.array([[0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6]])
-    scenery.update(shore, boxes[:0])
+    background, boxes = BackgroundModel(), np.array([[0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6]])
+    background.update(shore, boxes[:0])
     later = shore // 2 + 40
     later[180:216, 384:512] = 230
-    scenery.update(later, boxes[1:])
-    assert scenery.holds(boxes) == [True, False]
+    background.update(later, boxes[1:])
+    assert background.holds(boxes) == [True, False]

@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from edge.alerts.watchlist import Watchlist
-from edge.config import Limits
-from edge.gallery.cli import app
-from edge.gallery.listing import LAST
-from edge.gallery.retention import Retention
+from edge.cli.gallery import app
+from edge.core.settings import Limits
+from edge.store.listing import LAST
+from edge.store.retention import Retention
 from edge.web.api import build_api
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 

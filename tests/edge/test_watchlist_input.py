@@ -8,13 +8,13 @@ import pytest
 from typer.testing import CliRunner
 
 from edge.alerts.watchlist import Watchlist
-from edge.errors import HullprintError
-from edge.gallery.cli import app
-from edge.gallery.database import FILE_NAME, open_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.listing import LAST
-from edge.gallery.schema import MIGRATIONS
-from edge.publish.events import Transmission
+from edge.cli.gallery import app
+from edge.core.errors import HullprintError
+from edge.core.events import Transmission
+from edge.store.database import FILE_NAME, open_state
+from edge.store.gallery import Gallery
+from edge.store.listing import LAST
+from edge.store.schema import MIGRATIONS
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from edge.config import WebSettings
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
+from edge.core.settings import WebSettings
 from edge.web.api import build_api
 from edge.web.server import claim_port
 from tests.edge.painted import BLUE, GREEN, RED, Harbour

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.core.scaling import resized
 from edge.window.buffer import Sight, WindowBuffer
-from edge.window.crop import Placement, filled, layout, resized
+from edge.window.crop import Placement, filled, layout
 
 PAINT = resized(np.random.default_rng(0).integers(256, size=(4, 60, 3), dtype=np.uint8), 1200, 180)
 ALONE = np.zeros((0, 4))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from edge.backends.onnx_runtime import Session
-from edge.config import Site
-from edge.errors import HullprintError
-from edge.models.bundle import STARTER
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.errors import HullprintError
+from edge.core.settings import Site
+from edge.inference.backends.onnx_runtime import Session
+from edge.inference.bundle import STARTER
 from edge.window.crop import Crop, Placement
 from export import graphs
 from export.bundle import write_bundle
@@ -40,9 +40,7 @@ def test_the_daemon_describes_a_window_as_training_does(tiny_run, tmp_path, prof
     places = [Placement(0, 0.5, 0.2, False, True), Placement(0.3, 0.8, 0.2, True, True)]
     source = Pass("given", {"crops": crops, "seen": torch.ones(2, 60)}, places)
     expected = describe(trained.identifier, [Window(source, 0, 2)]).descriptions.arrays()
-    found = (
-        Models(Site(models=tmp_path, backend="cpu")).describer.describe([*map(Crop, crops.numpy(), places)]).arrays()
-    )
+    found = Models(Site(models=tmp_path, backend="cpu")).embedder.describe([*map(Crop, crops.numpy(), places)]).arrays()
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
     assert (tmp_path / "detector.onnx").read_bytes() == (STARTER / "detector.onnx").read_bytes()

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge.config import BundleDefaults, Site
-from edge.fuse.photographs import similarities
-from edge.models.bundle import MANIFEST
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.settings import BundleDefaults, Site
+from edge.inference.bundle import MANIFEST
+from edge.reid.photographs import similarities
 from export.bundle import write_bundle
 from export.graphs import Exporter
 from tests.trainer.tiny import write_fleet
@@ -24,7 +24,7 @@ def test_a_checkpoint_and_a_manifest_of_format_1_give_the_scores_that_they_gave(
     manifest = json.loads((bundle / MANIFEST).read_text()) | {"format_version": 1, "identity": released["identity"]}
     (bundle / MANIFEST).write_text(json.dumps(manifest))
 
-    describer = Models(Site(models=bundle, backend="cpu")).describer
+    embedder = Models(Site(models=bundle, backend="cpu")).embedder
     photographs = sorted(write_fleet(tmp_path / "fleet", range(20, 22)).glob("*/*"))
-    assert similarities(photographs, describer) == pytest.approx(np.array(released["similarity"]), abs=1e-3)
-    assert describer.manifest.defaults == BundleDefaults()
+    assert similarities(photographs, embedder) == pytest.approx(np.array(released["similarity"]), abs=1e-3)
+    assert embedder.manifest.defaults == BundleDefaults()

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from edge.backends.onnx_runtime import Session
+from edge.inference.backends.onnx_runtime import Session
 from export.fp16 import in_fp16
 from export.onnx_graph import trace
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.errors import HullprintError
-from edge.pictures import read_picture
+from edge.core.errors import HullprintError
+from edge.core.pictures import read_picture
 from tests.support import ROOT
 from tests.trainer.tiny import hull
 from trainer.data.backdrops import Backdrops

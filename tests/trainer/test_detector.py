@@ -6,12 +6,12 @@ import pytest
 import torch
 from PIL import Image
 
-from edge.config import Site
-from edge.detect.boxes import Detections, overlap
-from edge.detect.scaling import letterboxed
-from edge.errors import HullprintError
-from edge.models.bundle import Bundle
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.boxes import Detections, overlap
+from edge.core.errors import HullprintError
+from edge.core.scaling import letterboxed
+from edge.core.settings import Site
+from edge.inference.bundle import Bundle
 from export.bundle import write_bundle
 from export.graphs import Exporter
 from export.parity import HALVED_TOLERANCE, check_parity, pictures

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from edge.fuse.patches import COLUMN_COST, LEAST_WEIGHT, PatchGrids, match_patches
+from edge.reid.cues.patches import COLUMN_COST, LEAST_WEIGHT, PatchGrids, match_patches
 from tests.trainer.tiny import recipe
 from trainer.identity.patch_objective import sampled_match
 from trainer.networks.patch_head import PatchHead

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from edge.config import Site
-from edge.fuse.fusion import FORMAT_1_CUES, Comparison
-from edge.gallery.database import open_state
-from edge.models.bundle import Bundle
-from edge.models.loading import Models
+from edge.app.models import Models
+from edge.core.settings import Site
+from edge.inference.bundle import Bundle
+from edge.reid.fusion import FORMAT_1_CUES, Comparison
+from edge.store.database import open_state
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
 from tests.support import refusal, run
 from trainer.identity.trained import Trained
@@ -147,10 +147,10 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     assert any(not old[name].equal(new[name]) for name in old)
     assert trained.identifier.cohort.members.any(1).sum() == len(trained.trained_on)
     assert not trained.identifier.patches.project.weight.equal(before.identifier.patches.project.weight)
-    retrained = Models(Site(models=out / "bundle", backend="cpu")).describer
-    for describer in (retrained, SharpDescriber()):
-        switched = Harbour(state, lambda describer=describer: describer)
-        assert switched.gallery.model_id == describer.model_id
+    retrained = Models(Site(models=out / "bundle", backend="cpu")).embedder
+    for embedder in (retrained, SharpDescriber()):
+        switched = Harbour(state, lambda embedder=embedder: embedder)
+        assert switched.gallery.model_id == embedder.model_id
         assert all(switched.gallery.views.of_vessel(one) for one in ids)
     switched.sail(FLEET[0])
     assert [one["vessel_id"] for one in switched.of_kind("identity.matched")] == [ids[1]]

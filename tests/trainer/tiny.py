@@ -4,7 +4,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from edge.window.crop import resized
+from edge.core.scaling import resized
 from trainer.identity.recipe import IdentityRecipe
 from trainer.recipe_file import merged, read_recipe
 

@@ -9,10 +9,10 @@ from accelerate import PartialState
 from accelerate.utils import send_to_device
 from torch import Tensor
 
-from edge.errors import HullprintError
-from edge.fuse.components import Hulls, compare_hulls
-from edge.fuse.patches import PatchGrids, match_patches
-from edge.pictures import Floats
+from edge.core.errors import HullprintError
+from edge.core.pictures import Floats
+from edge.reid.cues.components import Hulls, compare_hulls
+from edge.reid.cues.patches import PatchGrids, match_patches
 from trainer.ablation.held_out import Scorer
 from trainer.engine.loop import Batch, Objective
 from trainer.evaluation.ranking import Integers

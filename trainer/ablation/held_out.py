@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from edge.pictures import Floats
+from edge.core.pictures import Floats
 from trainer.data.catalogue import Sighting
 from trainer.evaluation.ranking import UNKNOWN_CAMERA, Integers, Labels, rank
 from trainer.identity.stock import Stock

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
-from edge.errors import HullprintError
-from edge.settings_file import Strict, read_yaml, validated
+from edge.core.errors import HullprintError
+from edge.core.settings_file import Strict, read_yaml, validated
 from trainer.ablation.contestants import CONTESTANTS
 from trainer.ablation.held_out import Scores, Test
 from trainer.data.backdrops import Backdrops

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from edge.pictures import Picture
-from edge.window.crop import resized
+from edge.core.pictures import Picture
+from edge.core.scaling import resized
 from trainer.data.effects import log_uniform
 from trainer.data.frames import read_frames
 from trainer.data.pictures import cached_picture

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edge.errors import HullprintError
-from edge.pictures import in_name_order, is_picture
+from edge.core.errors import HullprintError
+from edge.core.pictures import in_name_order, is_picture
 from trainer.data.manifest import Row, read_manifest, split_named
 from trainer.data.pictures import is_sound
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from PIL import Image
 from torchvision.transforms import functional
 
-from edge.pictures import Floats, Picture
+from edge.core.pictures import Floats, Picture
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.errors import HullprintError
-from edge.evaluate.labels import read_yolo
-from edge.pictures import Floats, is_picture
+from edge.cli.evaluate.labels import read_yolo
+from edge.core.errors import HullprintError
+from edge.core.pictures import Floats, is_picture
 
 
 @dataclass(frozen=True)

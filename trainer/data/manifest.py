@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 
 SEPARATORS = ",;\t|"
 COLUMNS = {"path": "path", "file": "path", "image": "path", "vessel": "vessel", "camera": "camera"}

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from edge.pictures import Floats, Picture
-from edge.settings_file import Strict
-from edge.window.crop import Placement, filled, resized
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import resized
+from edge.core.settings_file import Strict
+from edge.window.crop import Placement, filled
 from trainer.data import effects
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Sighting

@@ -4,9 +4,9 @@ import logging
 from functools import lru_cache
 from pathlib import Path
 
-from edge.errors import HullprintError
-from edge.pictures import Picture, read_picture
-from edge.window.crop import no_wider_than
+from edge.core.errors import HullprintError
+from edge.core.pictures import Picture, read_picture
+from edge.core.scaling import no_wider_than
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from edge.settings_file import Strict
+from edge.core.settings_file import Strict
 from trainer.engine.loop import LoopSettings
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from edge.pictures import Floats, Picture
-from edge.window.crop import resized
+from edge.core.pictures import Floats, Picture
+from edge.core.scaling import resized
 from trainer.data.effects import add_pylon, filmed, log_uniform, outline, paste, relit, turned
 from trainer.data.frames import LabelledFrame
 from trainer.data.pictures import cached_picture

@@ -11,11 +11,11 @@ from accelerate import Accelerator
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from tqdm import tqdm
 
-from edge.detect.boxes import Detections, inside
+from edge.core.boxes import Detections, inside
+from edge.core.errors import HullprintError
+from edge.core.pictures import Picture, read_picture
+from edge.core.scaling import stretched
 from edge.detect.detector import one_box_each
-from edge.detect.scaling import stretched
-from edge.errors import HullprintError
-from edge.pictures import Picture, read_picture
 from trainer.data.frames import LabelledFrame
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from accelerate import PartialState
 
-from edge.detect.boxes import sizes
-from edge.models.bundle import Bundle
+from edge.core.boxes import sizes
+from edge.inference.bundle import Bundle
 from trainer.data.catalogue import by_vessel, read_catalogue
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out

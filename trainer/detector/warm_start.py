@@ -7,8 +7,8 @@ import onnx
 import torch
 from torch import nn
 
-from edge.errors import HullprintError
-from edge.models.bundle import Bundle
+from edge.core.errors import HullprintError
+from edge.inference.bundle import Bundle
 from trainer.detector.network import StarterDetector
 
 

@@ -12,8 +12,8 @@ import yaml
 from platformdirs import user_cache_path
 from torch import Tensor, nn
 
-from edge.errors import HullprintError
-from edge.settings_file import read_yaml
+from edge.core.errors import HullprintError
+from edge.core.settings_file import read_yaml
 from trainer.data.frames import image_folder, read_frames
 
 COCO_CLASS = "boat"

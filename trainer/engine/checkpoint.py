@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 
 FORMAT_VERSION = 2
 

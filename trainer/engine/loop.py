@@ -23,8 +23,8 @@ from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from edge.errors import HullprintError
-from edge.settings_file import Strict
+from edge.core.errors import HullprintError
+from edge.core.settings_file import Strict
 from trainer.engine.checkpoint import Checkpoint
 
 log = logging.getLogger(__name__)

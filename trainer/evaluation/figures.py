@@ -7,8 +7,8 @@ import torch
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from edge.fuse.fusion import Calibration, compare, nearest_pairs
-from edge.pictures import Picture
+from edge.core.pictures import Picture
+from edge.reid.fusion import Calibration, compare, nearest_pairs
 from trainer.evaluation.findings import MATCHED_BY_PATCH, Findings
 from trainer.evaluation.ranking import SCORE_EDGES, Ranking
 from trainer.evaluation.trial import Trial

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from accelerate import PartialState
 
-from edge.errors import HullprintError
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, compare, nearest_pairs
-from edge.pictures import Floats
+from edge.core.errors import HullprintError
+from edge.core.pictures import Floats
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import Calibration, compare, nearest_pairs
 from trainer.evaluation.ranking import Integers, Labels, Ranking, rank
 from trainer.evaluation.trial import Trial
 from trainer.identity.describing import describe
@@ -22,7 +22,7 @@ MOST_OCCLUDED_QUERIES = 1000
 
 @dataclass(frozen=True)
 class Findings:
-    descriptions: Descriptions  # of the trial's sightings
+    descriptions: Embeddings  # of the trial's sightings
     single_query: dict[str, Ranking]  # by method
     transductive: dict[str, Ranking]
     by_hidden_share: dict[float, dict[str, Ranking]]
@@ -49,7 +49,7 @@ def examine(trained: Trained, trial: Trial) -> Findings:
 
 
 def rank_alone(
-    calibration: Calibration, queries: Descriptions, query_labels: Labels, gallery: Descriptions, gallery_labels: Labels
+    calibration: Calibration, queries: Embeddings, query_labels: Labels, gallery: Embeddings, gallery_labels: Labels
 ) -> dict[str, Ranking]:
     """No score depends on any third window."""
 
@@ -62,7 +62,7 @@ def rank_alone(
 
 @torch.no_grad()
 def rank_together(
-    trained: Trained, described: Descriptions, labels: Labels, queries: Integers, gallery: Integers
+    trained: Trained, described: Embeddings, labels: Labels, queries: Integers, gallery: Integers
 ) -> dict[str, Ranking]:
     """As in the paper, global correlation runs over all the queries and the gallery at once."""
     device = next(trained.identifier.parameters()).device

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edge.pictures import Floats
+from edge.core.pictures import Floats
 
 Integers = NDArray[np.int64]
 Scorer = Callable[[slice], dict[str, Floats]]  # some queries -> by method, their scores against the whole gallery

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Catalogue, Sighting, by_vessel, refuse_leaks, without_set
 from trainer.data.passes import Augmentation, Kind, PassMaker

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from edge.fuse.fusion import Calibration, Weights
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.reid.fusion import Calibration, Weights
 from trainer.identity.pairs import TYPICAL_GALLERY, LabelledPairs
 from trainer.identity.recipe import Turning
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edge.fuse.components import compare_hulls
+from edge.reid.cues.components import compare_hulls
 from trainer.engine.loop import Batch, Objective
 from trainer.identity.losses import IdentityCriterion
 from trainer.identity.school import School

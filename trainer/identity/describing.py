@@ -9,8 +9,8 @@ from accelerate.utils import send_to_device
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edge.fuse.description import Descriptions
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.reid.embeddings import Embeddings
 from trainer.engine.loop import Batch
 from trainer.identity.windows import Window, in_batches
 from trainer.networks.identifier import Identifier
@@ -18,21 +18,21 @@ from trainer.networks.identifier import Identifier
 
 @dataclass(frozen=True)
 class Described:
-    descriptions: Descriptions
+    descriptions: Embeddings
     vessel: NDArray[np.int64]
     sighting: NDArray[np.int64]
     hidden: Floats  # the true share of the hull that no crop of the window shows
 
 
 @torch.no_grad()
-def describe_batch(identifier: Identifier, batch: Batch) -> Descriptions:
+def describe_batch(identifier: Identifier, batch: Batch) -> Embeddings:
     on = send_to_device(batch, next(identifier.parameters()).device)
     read = (
         identifier.read_patches(on["patches"], on["summary"]) if "patches" in on else identifier.read_crops(on["crops"])
     )
     fields = identifier.describe({name: one[on["slots"]] for name, one in read.items()}, on["layout"])
     crops = np.array([len(set(slots)) for slots in batch["slots"].tolist()], np.float32)
-    return Descriptions(**{name: one.cpu().numpy() for name, one in fields.items()}, crops=crops)
+    return Embeddings(**{name: one.cpu().numpy() for name, one in fields.items()}, crops=crops)
 
 
 def describe(identifier: Identifier, windows: Iterable[Window]) -> Described:
@@ -41,4 +41,4 @@ def describe(identifier: Identifier, windows: Iterable[Window]) -> Described:
         hidden = 1 - batch["seen"][batch["slots"]].amax(1).mean(1)
         truth.append((batch["vessel"].numpy(), batch["sighting"].numpy(), hidden.numpy()))
         parts.append(describe_batch(identifier, batch))
-    return Described(Descriptions.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))
+    return Described(Embeddings.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))

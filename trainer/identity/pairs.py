@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fuse.fusion import Comparison, compare
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.reid.fusion import Comparison, compare
 from trainer.identity.describing import Described
 
 MOST_WINDOWS = 900  # of each set of data

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edge.fuse.patches import SEEN, PatchGrids, distance_costs
+from edge.reid.cues.patches import SEEN, PatchGrids, distance_costs
 from trainer.engine.loop import Batch, Objective
 from trainer.identity.school import School
 from trainer.networks.patch_head import PatchHead

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from edge.config import BundleDefaults
-from edge.settings_file import Strict
+from edge.core.settings import BundleDefaults
+from edge.core.settings_file import Strict
 from trainer.data.holdout import HELD_OUT_SHARE
 from trainer.data.passes import Augmentation, Kind
 from trainer.engine.loop import LoopSettings

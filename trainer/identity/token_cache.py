@@ -11,7 +11,7 @@ from accelerate import Accelerator, PartialState
 from torch import Tensor
 from tqdm import tqdm
 
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 from edge.window.crop import Placement
 from trainer.data.catalogue import Sighting
 from trainer.data.passes import Kind, PassMaker, Shot

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from edge.errors import HullprintError
-from edge.fuse.fusion import Calibration
+from edge.core.errors import HullprintError
+from edge.reid.fusion import Calibration
 from trainer.engine.checkpoint import Checkpoint
 from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.identifier import Identifier

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 import torch
 
-from edge.errors import HullprintError
-from edge.models.bundle import Bundle
+from edge.core.errors import HullprintError
+from edge.inference.bundle import Bundle
 from export.onnx_graph import RECIPE_KEY, WEIGHT_PREFIX
 from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.identifier import Identifier

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 import torch
 
-from edge.errors import HullprintError
-from edge.models.bundle import Bundle
+from edge.core.errors import HullprintError
+from edge.inference.bundle import Bundle
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Sighting, by_vessel
 from trainer.data.holdout import held_out
@@ -121,8 +121,10 @@ def train_identity(
     first_passes = (next(survey(plain, dict([vessel]))) for vessel in islice(learning.items(), cohort.SIZE))
     identifier.cohort.fit(torch.from_numpy(describe(identifier.eval(), first_passes).descriptions.mcformer))
     pairs = _held_out_pairs(identifier, plain, aside)
-    fused = calibrate(pairs, recipe.turning, earlier and earlier.calibration)
-    baseline = calibrate_without_completion(pairs, recipe.turning, earlier and earlier.calibration_without_completion)
+    fused = calibrate(pairs, recipe.turning, earlier.calibration if earlier else None)
+    baseline = calibrate_without_completion(
+        pairs, recipe.turning, earlier.calibration_without_completion if earlier else None
+    )
     trained = Trained(identifier.cpu(), fused, baseline, list(learning), list(aside))
     trained.save(out / FILE_NAME)
     return trained

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from edge.models.trunk import HubWeights
+from edge.inference.trunk import HubWeights
 from trainer.identity.recipe import TrunkSettings
 
 _EMBEDDINGS = {

@@ -57,7 +57,7 @@ class Identifier(nn.Module):
         return features | ({"grid": self.patches.read_crops(patches)} if self.patches else {})
 
     def describe(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
-        """What `read_crops` gave, in windows [n, K, ...] -> fields of `Descriptions`."""
+        """What `read_crops` gave, in windows [n, K, ...] -> fields of `Embeddings`."""
         tokens = self.mcformer.pool(features["tokens"], layout)
         embedding = self.mcformer.embed(tokens)
         trunk = functional.normalize(window_mean(features["summary"], layout), dim=-1)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.fuse.patches import PatchGrids
+from edge.reid.cues.patches import PatchGrids
 from trainer.identity.recipe import PatchSettings
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logsumexp
 
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, Comparison, Weights, compare
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import Calibration, Comparison, Weights, compare
 from trainer.retraining.labels import Labels
 
 SPOILT = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
@@ -33,7 +33,7 @@ class Pairs:
     vessel: NDArray[np.int64]  # the first of each
 
     @classmethod
-    def of(cls, described: Descriptions, tracks: NDArray[np.int64], labels: Labels) -> Self:
+    def of(cls, described: Embeddings, tracks: NDArray[np.int64], labels: Labels) -> Self:
         """Every two of these tracks, unless they are open to doubt."""
         vessel = labels.vessel[tracks]
         kept = np.triu(~labels.open[np.ix_(vessel, vessel)], 1)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from scipy.stats import binomtest
 
-from edge.config import IdentitySettings
-from edge.match.odds import usual_prior
-from edge.models.bundle import IdentityManifest
-from edge.pictures import Floats
+from edge.core.pictures import Floats
+from edge.core.settings import IdentitySettings
+from edge.inference.bundle import IdentityManifest
+from edge.reid.odds import usual_prior
 from trainer.retraining.calibration import Pairs
 
 # Quantiles of the strangers' scores. Above them lie the returns that no one noticed, which the better model finds.

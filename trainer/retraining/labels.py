@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from edge.gallery.gallery import Gallery
-from edge.gallery.packing import StoredCrop
-from edge.gallery.review import WORTH_ASKING
-from edge.match.alibis import TOGETHER_S
+from edge.register.exclusions import TOGETHER_S
+from edge.register.review import WORTH_ASKING
+from edge.store.gallery import Gallery
+from edge.store.packing import StoredCrop
 
 # Tracks that an operator or AIS has vouched for come first, and then the latest.
 _TRACKS = """

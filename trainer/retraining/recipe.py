@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from edge.settings_file import Strict
+from edge.core.settings_file import Strict
 from trainer.engine.loop import LoopSettings
 
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from edge.fuse.components import compare_hulls
-from edge.fuse.description import Descriptions
-from edge.fuse.fusion import Calibration, compare, nearest_pairs
+from edge.reid.cues.components import compare_hulls
+from edge.reid.embeddings import Embeddings
+from edge.reid.fusion import Calibration, compare, nearest_pairs
 from trainer.engine.loop import Batch, Course, Objective, fit
 from trainer.identity.patch_objective import patch_losses
 from trainer.identity.windows import VesselSampler
@@ -82,7 +82,7 @@ class Batches:
         }
 
 
-def with_look_alikes_open(labels: Labels, tracks: Descriptions, calibration: Calibration) -> Labels:
+def with_look_alikes_open(labels: Labels, tracks: Embeddings, calibration: Calibration) -> Labels:
     """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
     likeness = np.full(labels.open.shape, -np.inf)
     comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, MATCHED_BY_PATCH))

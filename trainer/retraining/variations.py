@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.pictures import Picture
-from edge.window.crop import Crop, Placement, resized
+from edge.core.pictures import Picture
+from edge.core.scaling import resized
+from edge.window.crop import Crop, Placement
 from edge.window.portrait import portrait
 from trainer.data import effects
 

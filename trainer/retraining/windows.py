@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 
-from edge.errors import HullprintError
-from edge.fuse.description import Descriptions
-from edge.gallery.packing import unpack_crops
-from edge.window.crop import filled, layout, resized
+from edge.core.errors import HullprintError
+from edge.core.scaling import resized
+from edge.reid.embeddings import Embeddings
+from edge.store.packing import unpack_crops
+from edge.window.crop import filled, layout
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Batch, start_accelerator
 from trainer.identity.describing import describe_batch
@@ -39,9 +40,9 @@ class Windows:
         patches = torch.stack([self.patches[one] for one in crops.tolist()])
         return {"patches": patches, "summary": self.summary[crops], "slots": slots, "layout": self.layout[chosen]}
 
-    def described(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Descriptions:
+    def described(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Embeddings:
         groups = np.split(chosen, range(DESCRIBED_AT_ONCE, len(chosen), DESCRIBED_AT_ONCE))
-        return Descriptions.joined([describe_batch(identifier.eval(), self.batch(one)) for one in groups])
+        return Embeddings.joined([describe_batch(identifier.eval(), self.batch(one)) for one in groups])
 
 
 def read_windows(

@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from edge.config import Site
-from edge.errors import HullprintError
-from edge.fuse.description import Descriptions
-from edge.gallery.backup import copy_gallery
-from edge.gallery.database import FILE_NAME as GALLERY_FILE
-from edge.gallery.database import visit_state
-from edge.gallery.gallery import Gallery
-from edge.gallery.packing import unpack_crops
-from edge.models.bundle import Bundle
-from edge.models.loading import Models
-from edge.program import progress
-from edge.window.crop import resized
+from edge.app.models import Models
+from edge.core.command_line import progress
+from edge.core.errors import HullprintError
+from edge.core.scaling import resized
+from edge.core.settings import Site
+from edge.inference.bundle import Bundle
+from edge.reid.embeddings import Embeddings
+from edge.store.backup import copy_gallery
+from edge.store.database import FILE_NAME as GALLERY_FILE
+from edge.store.database import open_state_beside_daemon
+from edge.store.gallery import Gallery
+from edge.store.packing import unpack_crops
 from export.bundle import write_bundle
 from export.graphs import Exporter
 from export.samples import MOST_PICTURES, Samples
@@ -82,7 +82,7 @@ def _snapshot(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) 
         log.info("Going on with the copy of the gallery in %s", folder)
     else:
         copy_gallery(data, folder / GALLERY_FILE)
-    with visit_state(folder) as connection:
+    with open_state_beside_daemon(folder) as connection:
         labels, model_id = read_labels(gallery := Gallery(connection), recipe.most_tracks), gallery.model_id
     if len(labels.open) < FEWEST_VESSELS:
         if not resumed:
@@ -101,7 +101,7 @@ def _samples(labels: Labels, size: tuple[int, int]) -> Samples:
 
 def _showing(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> Showing:
     """Each bundle is run as a daemon on a CPU would run it."""
-    describer = Models(Site(models=bundle, backend="cpu")).describer
-    described = [describer.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
-    pairs = Pairs.of(Descriptions.joined(described), tracks, labels)
-    return Showing.of(pairs, describer.manifest, len(labels.open))
+    embedder = Models(Site(models=bundle, backend="cpu")).embedder
+    described = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
+    pairs = Pairs.of(Embeddings.joined(described), tracks, labels)
+    return Showing.of(pairs, embedder.manifest, len(labels.open))

@@ -11,7 +11,7 @@ from edge.ais.geometry import Lens, seen_from
 from edge.ais.landmarks import Landmark
 from edge.ais.message import Message
 from edge.ais.traffic import KNOT, Traffic
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, marina, on_chart, score, simulate
 from tests.support import run
 

@@ -14,7 +14,7 @@ from edge.ais.message import Message
 from edge.ais.nmea import Decoder
 from edge.ais.sources import messages_from, recorded
 from edge.ais.traffic import Traffic
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 from tests.edge.ais.test_input import NOON_S, PLACE, STATIC, decoded, sentences, table
 from tests.edge.ais.traffic import POSE
 

@@ -13,7 +13,7 @@ from pyais.messages import TagBlock
 from edge.ais.message import Message
 from edge.ais.nmea import Decoder
 from edge.ais.sources import Line, recorded
-from edge.errors import HullprintError
+from edge.core.errors import HullprintError
 from tests.support import free_port, run
 
 PLACE = {"lat": 54.3, "lon": 10.1, "speed": 6.5, "course": 90}

@@ -13,7 +13,7 @@ from edge.ais.message import Message
 from edge.ais.nmea import Decoder
 from edge.ais.sources import recorded
 from edge.ais.traffic import KNOT, Traffic
-from edge.config import Pose
+from edge.core.settings import Pose
 
 POSE = Pose(latitude=54.3, longitude=10.1, height_m=25, heading=40, tilt=-5, field_of_view=60)
 ASPECT = 16 / 9

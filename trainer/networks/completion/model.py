@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.fuse.components import Hulls
+from edge.reid.cues.components import Hulls
 from trainer.identity.recipe import CompletionSettings
 from trainer.networks.completion.graph_prior import GraphPrior
 from trainer.networks.completion.locator import Locator, pool_components

@@ -1,0 +1,129 @@
+"""Puts a bundle's graphs on a back end, with the machine's cores shared out between them."""
+
+import ctypes
+import logging
+import os
+import platform
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from edge.core.errors import HullprintError
+from edge.core.scaling import SIDE_MULTIPLE, scaled_size
+from edge.core.settings import Precision, Site
+from edge.detect.detector import Detector
+from edge.detect.roi_scheduler import CLOSE_UP_SIDE
+from edge.inference.backends.choice import choose_backend
+from edge.inference.backends.interface import Backend, Graph, Workload
+from edge.inference.backends.onnx_runtime import Session
+from edge.inference.batcher import Batcher
+from edge.inference.bundle import Bundle
+from edge.inference.parity import Heavy, check_agreement, probes
+from edge.reid.embedder import Embedder
+
+log = logging.getLogger(__name__)
+
+MOST_THREADS = 8  # these graphs are too small to gain from more
+LARGEST_BATCH = 8
+
+
+@dataclass
+class Models:
+    """Each model is loaded when it is first used."""
+
+    site: Site
+    live: bool = False
+    bundle: Bundle = field(init=False)
+    backends: dict[Heavy, Backend] = field(init=False)
+    precisions: dict[Heavy, Precision] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.bundle = Bundle.open(self.site.models, self.site.trunk)
+        backend = choose_backend(self.site.backend)
+        self.backends = {"detector": backend, "crop": backend}
+        self.precisions = {"detector": self._precision("detector"), "crop": self._precision("crop")}
+
+    def __str__(self) -> str:
+        precisions = ", ".join(f"{name} in {precision}" for name, precision in self.precisions.items())
+        if self.backends["crop"].name != self.backend.name:
+            precisions += f" on {self.backends['crop'].name}"
+        return f"Model {self.bundle.manifest.model_id} on {self.backend.name} ({self.backend.device}): {precisions}"
+
+    @property
+    def backend(self) -> Backend:
+        """The detector's. With `auto`, it changes if the detector cannot be loaded on it."""
+        return self.backends["detector"]
+
+    @cached_property
+    def detector(self) -> Detector:
+        loaded = self._ready("detector")
+        # A batch's rounding depends on who else is in it, and recordings must give the same decisions on every run.
+        batch = LARGEST_BATCH if self.backend.on_gpu and self.live else 1
+        graph = Batcher(loaded, self.workload("detector").callers, batch)
+        return Detector(graph, self.bundle.manifest.detector, whole_frames=self.backend.on_gpu)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return Embedder(self.bundle, self._ready("crop"))
+
+    def load(self, name: Heavy) -> Graph:
+        return self.backends[name].load(self.bundle.graph(name, self.precisions[name]), self.workload(name))
+
+    def check(self, name: Heavy, graph: Graph) -> float:
+        _, height, width, _ = self.workload(name).usual
+        exact, remedy = Session(self.bundle.graph(name)), "Set another `precision` or `backend`."
+        return check_agreement(name, self.precisions[name], exact, graph, probes(name, width, height), remedy)
+
+    def workload(self, name: Heavy) -> Workload:
+        """Cameras detect side by side, each on few cores: that is quicker than each in turn on all."""
+        cores, cameras = self.site.threads or _usable_cores(), max(len(self.site.cameras), 1)
+        if name == "crop":
+            identity = self.bundle.manifest.identity
+            one, window = ((count, identity.crop[1], identity.crop[0], 3) for count in (1, identity.window))
+            return Workload(name, one, one, window, threads=min(max(cores // min(cameras, 2), 1), MOST_THREADS))
+        side = max(look.side for look in self.bundle.manifest.detector.looks)
+        width, height = scaled_size(side, 1920, 1080)
+        longest = max(side, CLOSE_UP_SIDE) + SIDE_MULTIPLE
+        shapes = (1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), (1, height, width, 3), (LARGEST_BATCH, longest, longest, 3)
+        callers = 1 if self.backend.on_gpu else min(cameras, cores)
+        return Workload(name, *shapes, callers, min(cores // callers, MOST_THREADS))
+
+    def _ready(self, name: Heavy) -> Graph:
+        while True:
+            backend = self.backends[name]
+            model = self.bundle.graph(name, self.precisions[name])  # another back end cannot mend a faulty bundle
+            try:
+                graph = backend.load(model, self.workload(name))
+                del model
+                if backend.name != "cpu":  # the export has checked that one
+                    self.check(name, graph)
+            except HullprintError as error:
+                if self.site.backend != "auto" or backend.name == "cpu":
+                    raise
+                self.backends[name] = choose_backend("auto", after=backend.name)
+                self.precisions[name] = self._precision(name)
+                log.warning(
+                    "The %s graph goes to %s instead of %s: %s", name, self.backends[name].name, backend.name, error
+                )
+            else:
+                _give_back_memory()
+                return graph
+
+    def _precision(self, name: Heavy) -> Precision:
+        held, wanted = self.bundle.precisions(name), self.site.precision
+        if wanted == "auto":
+            quickest: Precision = "fp16" if self.backends[name].on_gpu else "int8"
+            return quickest if quickest in held else "fp32"
+        if wanted not in {*self.bundle.precisions("detector"), *self.bundle.precisions("crop")}:
+            cause = f"{self.bundle.folder} holds no graph in {wanted}"
+            raise HullprintError(cause, "Set `precision` to auto, or export the bundle with it.")
+        return wanted if wanted in held else "fp32"
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _give_back_memory() -> None:
+    """Loading makes several passing copies of the weights, and glibc would keep their memory for good."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,34 @@
+"""Runs the daemon on the synthetic harbour, and listens to it as any subscriber would."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge.app.daemon import run_daemon
+from edge.core.settings import Site, read_site
+from edge.mqtt.broker import embedded_broker
+from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.subscriber import subscription
+from edge.synthetic.harbour import CAMERAS, film
+
+log = logging.getLogger(__name__)
+
+
+def run_demo(
+    models: Path | None, backend: str | None, events_file: Path | None, web: str | None, show: Callable[[bytes], None]
+) -> None:
+    """It has a gallery and a port of its own, so a daemon on the same machine is not disturbed."""
+    log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
+    with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
+        for name, camera in CAMERAS.items():
+            film(camera, Path(folder, f"{name}.mp4"))
+        with subscription(broker, show, expect_retained=False):
+            site = _site(Path(folder), models, backend, broker, web)
+            run_daemon(site, events_file, lambda _event: None, looped=bool(web))
+
+
+def _site(folder: Path, models: Path | None, backend: str | None, broker: BrokerAddress, web: str | None) -> Site:
+    flags = {"node": "synthetic-demo", "state": folder, "models": models, "mqtt.url": str(broker)}
+    cameras = [{"name": name, "source": str(folder / f"{name}.mp4")} for name in CAMERAS]
+    return read_site(None, flags | {"backend": backend, "web.enabled": bool(web), "web.address": web}, cameras)

@@ -1,0 +1,108 @@
+"""Checks a machine and a site, without touching the gallery or publishing anything."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from statistics import median
+from typing import Literal
+
+from edge.app.models import Models
+from edge.core.errors import HullprintError
+from edge.core.ports import LOOPBACK, listen
+from edge.core.settings import BackendName, CameraSettings, Site
+from edge.inference.backends.choice import BEST_FIRST, NotInstalledError, start_backend
+from edge.inference.backends.interface import UnavailableError
+from edge.inference.parity import Heavy, probes
+from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.publisher import greet
+from edge.video.certificates import is_unchecked, tls_context
+from edge.video.decoders import check_decoder, decoder_names
+from edge.video.reader import read_frames
+from edge.video.snapshots import SnapshotFolder
+from edge.video.source import Source
+
+TIMED_RUNS = 7
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    status: Literal["ok", "absent", "failed"]
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.status:7} {self.subject}: {self.detail}"
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self))
+
+
+def examine(site: Site) -> Iterator[Finding]:
+    yield (models := _finding("models", lambda: str(Models(site))))
+    if models.status == "ok":
+        for name in BEST_FIRST if site.backend == "auto" else (site.backend,):
+            yield from _backend(site, name)
+    yield Finding("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
+    for camera in site.cameras:
+        yield _finding(f"camera {camera.name}", partial(_camera, camera))
+    yield _finding("broker", partial(_broker, site))
+    if site.gallery:
+        yield _finding("gallery", partial(_gallery, site.gallery.get_secret_value()))
+
+
+def _finding(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, "ok", check())
+    except HullprintError as error:
+        return Finding(subject, "failed", str(error))
+
+
+def _backend(site: Site, name: BackendName) -> Iterator[Finding]:
+    try:
+        start_backend(name)
+    except UnavailableError as reason:
+        yield Finding(name, "absent" if isinstance(reason, NotInstalledError) else "failed", str(reason))
+        return
+    models = Models(site.model_copy(update={"backend": name, "cameras": []}))
+    for graph in models.precisions:
+        yield _finding(f"{name} {graph}", partial(_graph, models, graph))
+
+
+def _graph(models: Models, name: Heavy) -> str:
+    graph, (_, height, width, _) = models.load(name), models.workload(name).usual
+    error, picture, times_s = models.check(name, graph), probes(name, width, height)[0][None], []
+    for _ in range(TIMED_RUNS):
+        began = time.perf_counter()
+        graph(picture)
+        times_s.append(time.perf_counter() - began)
+    speed = f"{1000 * median(times_s):.1f} ms at {width} × {height}"
+    return f"{models.precisions[name]}, {speed}; differs from the exact graph by {error:.2g}"
+
+
+def _camera(camera: CameraSettings) -> str:
+    check_decoder(camera)
+    source = Source.of(camera)
+    if source.kind == "snapshots":
+        return f"{source.shown} holds {SnapshotFolder(source).check()}"
+    tls_context(camera)
+    height, width, _ = next(read_frames(source)).picture.shape
+    caution = "; its certificate is not checked" if is_unchecked(source) else ""
+    return f"{source.shown} gives {width} × {height}{caution}"
+
+
+def _broker(site: Site) -> str:
+    if broker := BrokerAddress.of(site.mqtt):
+        greet(broker)
+        return f"{broker} accepts the connection"
+    remedy = "If that is Hullprint itself, all is well; if it is another broker, set mqtt.url."
+    with listen(LOOPBACK, site.mqtt.embedded_port, remedy):
+        return "none is set, and the embedded one's port is free"
+
+
+def _gallery(url: str) -> str:
+    from edge.store.shared.server import ServerAddress
+
+    address = ServerAddress.of(url)
+    return f"{address} accepts the connection, and has pgvector {address.greet()}"

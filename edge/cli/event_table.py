@@ -1,0 +1,46 @@
+"""Events as the rows of a table, for people."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from edge.core.events import TYPE_PREFIX
+
+_ROW = "{:<8}  {:<16}  {:>8}  {:<18}  {:<8}  {:<8}  {}"
+HEADER = _ROW.format("time", "camera", "stream_s", "event", "track", "vessel", "detail")
+
+
+def row(payload: str | bytes, tracks: bool = False) -> str | None:
+    """None for what is not a Hullprint event, and for track events unless they are asked for."""
+    try:
+        event = json.loads(payload)
+        kind, data = event["type"].removeprefix(TYPE_PREFIX), event["data"]
+        if kind.startswith("track.") and not tracks:
+            return None
+        time = datetime.fromisoformat(event["time"]).astimezone().strftime("%H:%M:%S")
+        stream_s = f"{data['stream_s']:.1f}" if "stream_s" in data else ""
+        track, vessel = ((data.get(name) or "-")[:8] for name in ("track_id", "vessel_id"))
+        text = _ROW.format(time, data.get("camera", ""), stream_s, kind, track, vessel, _detail(kind, data))
+        if kind.startswith("identity.") and data.get("name"):
+            text += f" ({data['name']})"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    return "".join(letter if letter.isprintable() else "?" for letter in text.rstrip())  # no escape codes from a broker
+
+
+def _detail(kind: str, data: dict[str, Any]) -> str:
+    if kind == "identity.matched":
+        return f"p={data['probability']:.3f}" + (
+            f", last seen by {data['previous']['camera']}" if data["previous"] else ""
+        )
+    if kind == "identity.uncertain":
+        return ", ".join(f"{one['vessel_id'][:8]} p={one['probability']:.2f}" for one in data["candidates"])
+    if kind == "identity.new":
+        return f"{data['hull_seen']:.0%} of the hull seen"
+    if kind.startswith("alert."):
+        return str(data["reason"])
+    if kind == "correction.made":
+        return f"{data['action']} {data['name'] or data.get('reason') or ''}"
+    if kind == "vessel.unmerged":
+        return f"{data['from_vessel_id'][:8]} is a vessel again"
+    return f"was {data['from_vessel_id'][:8]}" if kind == "vessel.merged" else ""

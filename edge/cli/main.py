@@ -1,0 +1,223 @@
+"""The `hullprint` command. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import logging
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli import ais as ais_commands
+from edge.cli import event_table as table
+from edge.cli.gallery import app as gallery_app
+from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
+from edge.core.command_line import log_as_json, new_app, run_program
+from edge.core.errors import HullprintError
+from edge.core.printing import encodable
+
+app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
+app.add_typer(gallery_app, name="gallery")
+
+Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
+Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
+Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
+
+
+class _Table:
+    """Prints events as they come, under one header."""
+
+    def __init__(self, tracks: bool = False) -> None:
+        self._tracks, self._header = tracks, table.HEADER + "\n"
+
+    def __call__(self, event: str | bytes) -> None:
+        if line := table.row(event, self._tracks):
+            # One write, so that no line of the log splits it.
+            print(encodable(f"{self._header}{line}\n", sys.stdout), end="", flush=True)
+            self._header = ""
+
+
+@app.command()
+def run(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME=]SOURCE...", help="RTSP or HTTP URLs, video files, folders of frames, devices."),
+    ] = None,
+    snapshots: Annotated[
+        bool, typer.Option("--snapshots", help="Each picture of the sources is a passage of its own.")
+    ] = False,
+    follow: Annotated[bool, typer.Option("--follow", help="With --snapshots: keep waiting for new pictures.")] = False,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="The frame rate of files with no or wrong timestamps.")
+    ] = None,
+    config: Config = None,
+    state: State = None,
+    gallery: Shared = None,
+    models: BundleFolder = None,
+    backend: Backend = None,
+    mqtt: Mqtt = None,
+    events: Events = None,
+    web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the console listens.")] = None,
+    no_web: Annotated[bool, typer.Option("--no-web", help="Serve no console and no HTTP API.")] = False,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
+) -> None:
+    """Watch cameras, and publish who passes. Without a broker, the embedded one is started on loopback."""
+    from edge.app.daemon import run_daemon
+    from edge.core.settings import read_site
+    from edge.video.source import parse_argument
+
+    flags: dict[str, object] = {
+        "state": state,
+        "models": models,
+        "backend": backend,
+        "mqtt.url": mqtt,
+        "web.address": web,
+    }
+    flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
+    if log_json:
+        log_as_json()
+    camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps}
+    given = {name: value for name, value in camera_flags.items() if value is not None}
+    if given and not sources:
+        name = next(iter(given))
+        raise HullprintError(f"--{name} needs a SOURCE", f"Give one, or set a camera's `{name}` in the settings file.")
+    site = read_site(config, flags, [parse_argument(one) | given for one in sources or ()])
+    if site.log_format == "json":
+        log_as_json()
+    if not site.cameras:
+        raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
+    run_daemon(site, events, _Table())
+
+
+@app.command()
+def demo(
+    models: BundleFolder = None,
+    backend: Backend = None,
+    events: Events = None,
+    web: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Play it over and over, with the console there.")
+    ] = None,
+) -> None:
+    """Run the real models and the embedded broker on a synthetic harbour."""
+    from edge.cli.demo import run_demo
+
+    run_demo(models, backend, events, web, _Table())
+
+
+@app.command()
+def detect(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...")],
+    as_json: AsJson = False,
+    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out fainter vessels.")] = 0.4,
+    models: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Find the vessels in pictures."""
+    from edge.app.models import Models
+    from edge.core.boxes import rounded
+    from edge.core.pictures import read_picture
+    from edge.core.settings import read_site
+
+    detector = Models(read_site(config, {"models": models}, [])).detector
+    for image in images:
+        found = detector(read_picture(Path(image)), min_score)
+        vessels = [
+            {"box": rounded(box), "score": round(float(score), 4)}
+            for box, score in zip(found.boxes, found.scores, strict=True)
+        ]
+        lines = [f"{image}: {len(vessels)} found", *(f"  {one['score']:.2f} at {one['box']}" for one in vessels)]
+        print(json.dumps({"image": image, "vessels": vessels}) if as_json else "\n".join(lines), flush=True)
+
+
+@app.command()
+def compare(
+    crops: Annotated[list[str], typer.Argument(metavar="CROP...")],
+    as_json: AsJson = False,
+    models: BundleFolder = None,
+    config: Config = None,
+) -> None:
+    """Score each pair of vessel pictures as the daemon would score two single sightings."""
+    from edge.app.models import Models
+    from edge.core.settings import read_site
+    from edge.reid.photographs import similarities
+
+    embedder = Models(read_site(config, {"models": models}, [])).embedder
+    similarity = similarities([Path(crop) for crop in crops], embedder).round(4).tolist()
+    lines = (
+        " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
+    )
+    print(json.dumps({"images": crops, "similarity": similarity}) if as_json else "\n".join(lines))
+
+
+@app.command()
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Labelled videos or snapshots, YOLO frames, or a folder per vessel.")],
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The snapshots' CSV file, if it is not FOLDER.csv.")
+    ] = None,
+    config: Config = None,
+    models: BundleFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how often Hullprint is right on your own labelled footage. The site's gallery is not touched."""
+    from edge.cli.evaluate.folders import evaluate_folder
+    from edge.core.settings import read_site
+
+    figures = evaluate_folder(folder, read_site(config, {"models": models}, []), labels)
+    lines = (f"{name:18}{'-' if value is None else value:>8}" for name, value in figures.items())
+    print(json.dumps(figures) if as_json else "\n".join(lines))
+
+
+@app.command()
+def doctor(
+    config: Config = None,
+    models: BundleFolder = None,
+    backend: Backend = None,
+    mqtt: Mqtt = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check this machine: back ends, their accuracy and speed, and a site's cameras, broker and gallery."""
+    from edge.cli.doctor import examine
+    from edge.core.settings import read_site
+
+    failed = False
+    for finding in examine(read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, [])):
+        print(finding.as_json() if as_json else finding, flush=True)
+        failed |= finding.status == "failed"
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def watch(
+    mqtt: Mqtt = None,
+    config: Config = None,
+    tracks: Annotated[bool, typer.Option("--tracks", help="Show tracks starting and ending too.")] = False,
+) -> None:
+    """Print a broker's events as a table, until Ctrl-C. Without a broker, those of the embedded one."""
+    from edge.core.ports import LOOPBACK
+    from edge.core.settings import read_site
+    from edge.mqtt.connection import BrokerAddress
+    from edge.mqtt.subscriber import subscription
+
+    settings = read_site(config, {"mqtt.url": mqtt}, []).mqtt
+    broker = BrokerAddress.of(settings) or BrokerAddress(LOOPBACK, settings.embedded_port)
+    with subscription(broker, _Table(tracks)):
+        logging.getLogger(__name__).info("Listening to %s", broker)
+        threading.Event().wait()
+
+
+@app.command()
+def schemas(folder: Path) -> None:
+    """Write the AsyncAPI document and the events' JSON Schemas into a folder."""
+    from edge.mqtt.schemas import write_schemas
+
+    write_schemas(folder)
+
+
+app.command()(ais_commands.ais)
+app.command()(ais_commands.pose)
+
+
+def main() -> None:
+    run_program(app, "hullprint")

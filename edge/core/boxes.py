@@ -1,0 +1,74 @@
+"""Boxes: left, top, right, bottom, in shares of the frame."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.core.pictures import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    boxes: Floats  # [n, 4]
+    scores: Floats  # [n]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: Any) -> "Detections":
+        return Detections(self.boxes[rows], self.scores[rows])
+
+    def __add__(self, other: "Detections") -> "Detections":
+        return Detections(np.vstack([self.boxes, other.boxes]), np.concatenate([self.scores, other.scores]))
+
+    def best_first(self) -> "Detections":
+        return self[np.argsort(-self.scores, kind="stable")]
+
+
+NO_BOXES: Floats = np.zeros((0, 4))
+NOTHING = Detections(NO_BOXES, np.zeros(0))
+
+
+def sizes(boxes: Floats) -> Floats:
+    return np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+
+
+def _areas(boxes: Floats) -> Floats:
+    extent = sizes(boxes)
+    return extent[:, 0] * extent[:, 1]
+
+
+def _shared_area(first: Floats, second: Floats) -> Floats:
+    across, down = (
+        np.minimum(first[:, side + 2, None], second[:, side + 2]) - np.maximum(first[:, side, None], second[:, side])
+        for side in (0, 1)
+    )
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
+
+
+def overlap(first: Floats, second: Floats) -> Floats:
+    """[n, m]: intersection over union."""
+    shared = _shared_area(first, second)
+    return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared + 1e-12))
+
+
+def inside(first: Floats, second: Floats) -> Floats:
+    """[n, m]: the share of each first box that lies within each second."""
+    return np.asarray(_shared_area(first, second) / (_areas(first)[:, None] + 1e-12))
+
+
+def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:
+    """[n, m]: whether they share any area."""
+    return _shared_area(first, second) > 0
+
+
+def waterline_middle(boxes: Floats) -> Floats:
+    """[..., 2]: where a vessel is, for masks, zones and lines."""
+    return np.stack([(boxes[..., 0] + boxes[..., 2]) / 2, boxes[..., 3]], -1)
+
+
+def rounded(box: Floats) -> tuple[float, float, float, float]:
+    left, top, right, bottom = (round(float(edge), 4) for edge in box)
+    return left, top, right, bottom

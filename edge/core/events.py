@@ -1,0 +1,164 @@
+"""The events, as CloudEvents 1.0. Fields may be added, never changed or removed; docs/mqtt.md lists them."""
+
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+from urllib.parse import quote
+from uuid import uuid4
+
+from pydantic import BaseModel, SerializeAsAny
+
+TYPE_PREFIX = "hullprint."
+
+Direction = Literal["left_to_right", "right_to_left"]
+
+Action = Literal[
+    "named",
+    "noted",
+    "untied",
+    "merged",
+    "split",
+    "forgotten",
+    "enrolled",
+    "confirmed",
+    "rejected",
+    "undone",
+    "conflict",
+]
+
+
+class Crossing(BaseModel):
+    line: str
+    direction: Direction
+
+
+class Transmission(BaseModel):
+    """What the AIS transponder says whose course this track follows."""
+
+    mmsi: int
+    name: str | None
+    ship_type: str | None
+    latitude: float
+    longitude: float
+    speed_kn: float | None
+    course: float | None
+
+
+class TrackData(BaseModel):
+    camera: str
+    track_id: str
+    vessel_id: str | None
+    box: tuple[float, float, float, float]
+    stream_s: float
+    seen_at: str | None = None  # absent from what an earlier release stored
+    file: str | None = None
+    zones: list[str]
+    crossings: list[Crossing]
+    ais: Transmission | None = None
+
+
+class RunnerUp(BaseModel):
+    vessel_id: str
+    probability: float
+
+
+class Previous(BaseModel):
+    camera: str
+    time: str
+
+
+class NamedData(TrackData):
+    name: str | None = None
+    mmsi: int | None = None
+    ship_type: str | None = None
+
+
+class IdentityData(NamedData):
+    probability: float
+    new_probability: float
+    candidates: list[RunnerUp]
+    previous: Previous | None
+    hull_seen: float
+    model_id: str
+    decided_by: Literal["models", "operator"] = "models"
+
+
+class AlertData(NamedData):
+    reason: str
+    picture: str | None  # a JPEG, in base64
+
+
+class MergeData(BaseModel):
+    from_vessel_id: str
+    vessel_id: str
+
+
+class CorrectionData(BaseModel):
+    action: Action
+    vessel_id: str | None
+    other_vessel_id: str | None = None
+    track_ids: list[str] = []
+    name: str | None = None
+    reason: str | None = None
+
+
+Data = TrackData | MergeData | CorrectionData
+
+
+class Event(BaseModel):
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str
+    type: str
+    time: str
+    datacontenttype: Literal["application/json"] = "application/json"
+    data: SerializeAsAny[Data]
+
+
+class Channel(NamedTuple):
+    topic: str
+    data: type[Data]
+    kinds: dict[str, str]  # and when each is sent
+
+
+CHANNELS = {
+    "identity": Channel(
+        "{camera}/identity",
+        IdentityData,
+        {
+            "matched": "This track is a known vessel.",
+            "new": "This track was enrolled as a new vessel.",
+            "uncertain": "The evidence decides neither way.",
+        },
+    ),
+    "track": Channel("{camera}/track", TrackData, {"started": "A vessel came into view.", "ended": "It left it."}),
+    "vessel": Channel(
+        "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
+    ),
+    "correction": Channel("corrections", CorrectionData, {"made": "An operator changed the gallery."}),
+    "alert": Channel(
+        "alerts",
+        AlertData,
+        {
+            "watched": "A vessel on the watchlist is in view.",
+            "unknown": "A vessel without a name is in a watched zone.",
+            "silent": "A vessel that is known to transmit AIS is in view, and is not heard.",
+            "other_hull": "An MMSI comes with another hull than before.",
+        },
+    ),
+}
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def topic(node: str, *levels: str) -> str:
+    return "/".join(("hullprint", node, *levels))
+
+
+def addressed(node: str, kind: str, data: Data) -> tuple[str, Event]:
+    """The event of a `kind` such as `identity.new`, and its topic."""
+    origin = (data.camera,) if isinstance(data, TrackData) else ()
+    source = "/" + quote(topic(node, *origin))
+    event = Event(id=str(uuid4()), source=source, type=TYPE_PREFIX + kind, time=timestamp(), data=data)
+    return topic(node, CHANNELS[kind.partition(".")[0]].topic.format(camera="".join(origin))), event

@@ -1,0 +1,58 @@
+"""Still pictures. Every picture in Hullprint is an RGB array of bytes, rows first."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from edge.core.errors import HullprintError
+
+Picture = NDArray[np.uint8]
+Floats = NDArray[np.floating]
+
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"}
+)
+UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
+FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, BMP or TIFF"
+
+register_heif_opener()
+
+
+def is_picture(path: Path) -> bool:
+    # Dot files include the `._name.jpg` companions that macOS leaves on other file systems.
+    return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and path.is_file()
+
+
+def as_jpeg(picture: Picture, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float = float("inf")) -> Picture:
+    """The picture the right way up, in Pillow's `mode`."""
+    path, formats = (source, None) if isinstance(source, Path) else ("The upload", UPLOAD_FORMATS)
+    try:
+        with Image.open(source, formats=formats) as stored:
+            if stored.width * stored.height > most_pixels:
+                raise HullprintError(f"{path} has over {most_pixels / 1e6:.0f} million pixels", "Give a smaller one.")
+            upright = ImageOps.exif_transpose(stored)
+            if upright.mode.startswith("I;16"):  # Pillow would clip these to white
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return np.array(upright.convert(mode))
+    except FileNotFoundError:
+        raise HullprintError(f"{path} does not exist", "Check the path.") from None
+    except UnidentifiedImageError:
+        raise HullprintError(f"{path} is not a picture", f"Give a {FORMAT_NAMES} file.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
+        raise HullprintError(f"{path} cannot be read: {error}", "Replace it with a sound copy.") from None
+
+
+def in_name_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted as people count: `frame9` comes before `frame10`."""
+    return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)

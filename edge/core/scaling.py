@@ -1,0 +1,48 @@
+"""Brings a picture to a size that a detector takes."""
+
+import cv2
+import numpy as np
+
+from edge.core.pictures import Floats, Picture
+
+SIDE_MULTIPLE = 32
+LETTERBOX_GREY = (114, 114, 114)
+
+
+def scaled_size(side: int, width: int, height: int) -> tuple[int, int]:
+    across, down = (max(int(one * side / max(width, height) / SIDE_MULTIPLE + 0.5), 1) for one in (width, height))
+    return across * SIDE_MULTIPLE, down * SIDE_MULTIPLE
+
+
+def shrunk(picture: Picture, width: int, height: int) -> Picture:
+    """By halves and then the rest of the way: nearly as smooth as averaging areas, and several times as quick."""
+    while picture.shape[1] > 2.2 * width and picture.shape[0] > 2.2 * height:
+        picture = np.asarray(cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)))
+    return np.asarray(cv2.resize(picture, (width, height)))
+
+
+def stretched(picture: Picture, side: int) -> tuple[Picture, Floats]:
+    """What the graph takes, and the box that the picture fills in it, in pixels."""
+    width, height = scaled_size(side, picture.shape[1], picture.shape[0])
+    return shrunk(picture, width, height), np.array([0.0, 0, width, height])
+
+
+def letterboxed(picture: Picture, side: int) -> tuple[Picture, Floats]:
+    """The same, as Ultralytics does it."""
+    exact = np.array(picture.shape[1::-1]) * side / max(picture.shape[:2])
+    size = exact.round().clip(1).astype(int)
+    spare = -size % SIDE_MULTIPLE
+    (left, top), (right, bottom) = (spare // 2).tolist(), (spare - spare // 2).tolist()
+    scaled = cv2.resize(picture, size.tolist())
+    padded = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY)
+    return np.asarray(padded), np.array([left, top, left + exact[0], top + exact[1]])
+
+
+def resized(picture: Picture, width: float, height: float) -> Picture:
+    method = cv2.INTER_AREA if width < picture.shape[1] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(picture, (max(round(width), 1), max(round(height), 1)), interpolation=method))
+
+
+def no_wider_than(picture: Picture, widest: int) -> Picture:
+    height, width = picture.shape[:2]
+    return resized(picture, widest, height * widest / width) if width > widest else picture

@@ -1,0 +1,258 @@
+"""A site's settings. docs/settings.md lists them all."""
+
+import os
+import re
+import socket
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_state_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FilePath,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    SecretStr,
+    model_validator,
+)
+
+from edge.core.settings_file import Strict, read_yaml, validated
+
+MOST_CAMERAS = 64
+MANUAL = "docs/settings.md"
+
+
+def _topic_level(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable()) or set(name) & set("/\\+#") or name[0] in ".$":
+        raise ValueError("a name has 1 to 100 characters, holds none of / \\ + # and does not start with . or $")
+    return name
+
+
+def _from_environment(value: Any) -> Any:
+    """`${NAME}` stands for that environment variable."""
+    if isinstance(value, str) and value.startswith("${") and value.endswith("}"):
+        if value[2:-1] not in os.environ:
+            raise ValueError(f"the environment variable {value[2:-1]} is not set")
+        return os.environ[value[2:-1]]
+    return str(value) if type(value) is int else value
+
+
+def _ratio(value: Any) -> Any:
+    """`16:9` or `16/9`."""
+    if isinstance(value, str) and (sides := re.fullmatch(r"([\d.]+) *[:/] *([\d.]+)", value.strip())):
+        width, height = map(float, sides.groups())
+        return width / height if height else value
+    return value
+
+
+BackendName = Literal["tensorrt", "cuda", "openvino", "cpu"]
+Precision = Literal["fp32", "fp16", "int8"]
+Aspect = Annotated[float, BeforeValidator(_ratio), Field(ge=0.1, le=10)]
+Name = Annotated[str, AfterValidator(_topic_level)]
+Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Point = tuple[Share, Share]
+Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
+
+
+class Pose(Strict):
+    """Angles are in degrees."""
+
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+    height_m: PositiveFloat
+    heading: float = Field(ge=-360, le=360)
+    tilt: float = Field(0, gt=-90, lt=90)
+    roll: float = Field(0, gt=-90, lt=90)
+    field_of_view: float = Field(gt=0, lt=170)
+    centre: Point = (0.5, 0.5)
+
+
+class CameraSettings(Strict):
+    name: Name
+    source: Secret
+    user: Secret | None = None
+    password: Secret | None = None
+    transport: Literal["tcp", "udp"] = "tcp"
+    verify_certificate: bool | None = None
+    ca_file: FilePath | None = None
+    decoder: str = "software"
+    aspect: Aspect | None = None
+    fps: PositiveFloat | None = None
+    poll_s: PositiveFloat = 1
+    folder_fps: PositiveFloat = 5
+    snapshots: bool = False
+    follow: bool = False
+    time_zone: ZoneInfo | None = None
+    masks: list[Polygon] = []
+    zones: dict[Name, Polygon] = {}
+    lines: dict[Name, tuple[Point, Point]] = {}
+    pose: Pose | None = None
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.ca_file and self.verify_certificate is False:
+            raise ValueError("`ca_file` is for checking the certificate, and `verify_certificate` is false: drop one")
+        if self.follow and not self.snapshots:
+            raise ValueError("only a folder of snapshots can be followed: set `snapshots` too, or give --snapshots")
+        return self
+
+
+class DetectSettings(Strict):
+    rate_hz: PositiveFloat = 2.5
+    idle_rate_hz: PositiveFloat = 1
+    sweep_s: NonNegativeFloat = 15
+
+
+class TrackSettings(Strict):
+    start_score: Share = 0.4
+    keep_score: Share = 0.15
+    confirm_frames: PositiveInt = 3
+    lost_s: PositiveFloat = 5
+    moored_lost_s: PositiveFloat = 120
+    most_tracks: PositiveInt = 200
+
+
+class Journey(Strict):
+    between: tuple[Name, Name]
+    seconds: PositiveFloat
+
+
+class BundleDefaults(Strict):
+    """A threshold suits the calibration that it was chosen with, so a bundle brings its own."""
+
+    match_probability: float | None = Field(None, gt=0.5, lt=1)
+    returning_share: float | None = Field(None, gt=0, lt=1)
+
+
+class IdentitySettings(Strict):
+    match_probability: float = Field(0.98, gt=0.5, lt=1)
+    new_probability: float = Field(0.5, gt=0, lt=1)
+    returning_share: float = Field(0.5, gt=0, lt=1)
+    smallest_px: PositiveInt = 48
+    moving_score: Share = 0.45
+    still_score: Share = 0.65
+    completion: bool = True
+    most_views: PositiveInt = 6
+    least_travel: list[Journey] = []
+    _usual_probability: float = PrivateAttr(0.98)  # the bundle's own `match_probability`
+
+    @property
+    def _risk(self) -> float:
+        """A site that lowers its threshold accepts more wrong events, but not a gallery that is spoilt for good."""
+        return 1 - max(self.match_probability, self._usual_probability)
+
+    @property
+    def sure_probability(self) -> float:
+        """Only such a match adds a view to the gallery, so that one mistake does not breed more."""
+        return 1 - self._risk / 4
+
+    @property
+    def merge_probability(self) -> float:
+        """Two ids that are each this likely to be a track are one vessel. Any less, and sister ships are merged."""
+        return 1 - self._risk / 20
+
+    def with_defaults(self, defaults: BundleDefaults) -> Self:
+        """The bundle's values, for the settings that the site has not given."""
+        settings = self.model_copy(update=defaults.model_dump(exclude_none=True, exclude=self.model_fields_set))
+        settings._usual_probability = defaults.match_probability or self._usual_probability
+        return settings
+
+
+class MqttSettings(Strict):
+    url: Secret | None = None
+    user: Secret | None = None
+    password: Secret | None = None
+    ca_file: FilePath | None = None
+    certificate_file: FilePath | None = None
+    key_file: FilePath | None = None
+    embedded_port: int = Field(1883, ge=0, le=65535)
+    home_assistant: bool = False
+
+
+class WebSettings(Strict):
+    enabled: bool = True
+    address: str = "127.0.0.1:8470"
+    token: Secret | None = None
+    password: Secret | None = None
+
+
+class Limits(Strict):
+    waiting_events: PositiveInt = 2_000_000
+    least_free_mb: NonNegativeFloat = 200
+    passages: PositiveInt = 10_000_000
+    passage_days: PositiveFloat | None = None
+    pictures_mb: PositiveFloat = 5000
+    picture_days: PositiveFloat | None = 90
+
+
+class AisSettings(Strict):
+    source: str | None = None
+    start: datetime | None = None
+    day_first: bool | None = None
+    alive_s: PositiveFloat = 60
+    silent_s: PositiveFloat = 400
+
+
+class Site(Strict):
+    node: Name = Field(default_factory=socket.gethostname)
+    state: Folder = Field(default_factory=lambda: user_state_path("hullprint"))
+    gallery: Secret | None = None
+    models: Folder | None = None
+    trunk: Folder | None = None
+    backend: Literal["auto", BackendName] = "auto"
+    precision: Literal["auto", Precision] = "auto"
+    threads: PositiveInt | None = None
+    log_format: Literal["text", "json"] = "text"
+    cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
+    detect: DetectSettings = DetectSettings()
+    track: TrackSettings = TrackSettings()
+    identity: IdentitySettings = IdentitySettings()
+    mqtt: MqttSettings = MqttSettings()
+    web: WebSettings = WebSettings()
+    limits: Limits = Limits()
+    ais: AisSettings = AisSettings()
+
+    @model_validator(mode="after")
+    def _cameras_are_told_apart(self) -> Self:
+        names = [camera.name for camera in self.cameras]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two cameras are named '{twice[0]}': give each as NAME=SOURCE")
+        if unknown := {name for journey in self.identity.least_travel for name in journey.between} - set(names):
+            raise ValueError(f"identity.least_travel names '{min(unknown)}', which is not a camera")
+        return self
+
+    def with_defaults(self, defaults: BundleDefaults) -> Self:
+        return self.model_copy(update={"identity": self.identity.with_defaults(defaults)})
+
+
+def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:
+    """The file's settings, overruled by the command line's. A source given for a configured camera replaces its own."""
+    settings = _without_blanks(read_yaml(path)) if path else {}
+    for place, value in flags.items():
+        *sections, name = place.split(".")
+        section = settings.setdefault(sections[0], {}) if sections else settings
+        if value is not None and isinstance(section, dict):
+            section[name] = value
+    if isinstance(configured := settings.setdefault("cameras", []), list):
+        by_name = {str(one.get("name")): one for one in configured if isinstance(one, dict)}
+        for camera in cameras:
+            if known := by_name.pop(camera["name"], None):
+                known.update(camera)
+            else:
+                configured.append(camera)
+    flagged = any(value is not None for value in flags.values())
+    origin = f"{path}, with the command line" if path and flagged else path or "The command line"
+    return validated(Site, settings, origin, MANUAL)
+
+
+def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
+    """A section whose every line is commented out is as good as absent."""
+    return {name: value for name, value in settings.items() if value is not None or name not in Site.model_fields}

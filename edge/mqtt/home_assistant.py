@@ -1,0 +1,71 @@
+"""Home Assistant's MQTT discovery: one device for a node. No name of the user's goes into a template."""
+
+import hashlib
+import json
+from importlib.metadata import version
+from typing import Any
+
+from edge.core.events import CHANNELS, TYPE_PREFIX, topic
+
+_LAST_VESSEL = "{{ value_json.data.name or (value_json.data.vessel_id or 'uncertain')[:36] }}"
+_ALERT = (
+    f"{{{{ dict(event_type=value_json.type | replace('{TYPE_PREFIX}alert.', ''), reason=value_json.data.reason,"
+    " camera=value_json.data.camera, name=value_json.data.name, vessel_id=value_json.data.vessel_id) | tojson }}"
+)
+
+
+def discovery(node: str, cameras: list[str]) -> tuple[str, str]:
+    """The topic and the payload to retain."""
+    device, stats, alerts = f"hullprint_{_key(node)}", topic(node, "stats"), topic(node, "alerts")
+    entities: dict[str, dict[str, Any]] = {
+        "problem": {
+            "platform": "binary_sensor",
+            "name": "Problem",
+            "device_class": "problem",
+            "state_topic": stats,
+            "value_template": "{{ 'OFF' if value_json.healthy else 'ON' }}",
+        },
+        "vessels": {
+            "platform": "sensor",
+            "name": "Known vessels",
+            "state_class": "measurement",
+            "state_topic": stats,
+            "value_template": "{{ value_json.vessels }}",
+        },
+        "alert": {
+            "platform": "event",
+            "name": "Alert",
+            "event_types": list(CHANNELS["alert"].kinds),
+            "state_topic": alerts,
+            "value_template": _ALERT,
+        },
+    }
+    for camera in cameras:
+        entities[f"status_{_key(camera)}"] = {
+            "platform": "binary_sensor",
+            "name": camera,
+            "device_class": "connectivity",
+            "state_topic": topic(node, camera, "status"),
+            "value_template": "{{ 'ON' if value == 'online' else 'OFF' }}",
+        }
+        entities[f"vessel_{_key(camera)}"] = {
+            "platform": "sensor",
+            "name": f"{camera} last vessel",
+            "state_topic": topic(node, camera, "identity"),
+            "value_template": _LAST_VESSEL,
+            "json_attributes_topic": topic(node, camera, "identity"),
+            "json_attributes_template": "{{ value_json.data | tojson }}",
+        }
+    configuration = {
+        "device": {"identifiers": [device], "name": f"Hullprint {node}", "sw_version": version("hullprint")},
+        "origin": {"name": "Hullprint"},
+        "availability_topic": topic(node, "available"),
+        "availability_template": "{{ 'online' if value == 'online' else 'offline' }}",
+        "components": {key: entity | {"unique_id": f"{device}_{key}"} for key, entity in entities.items()},
+    }
+    return f"homeassistant/device/{device}/config", json.dumps(configuration)
+
+
+def _key(name: str) -> str:
+    """Its ids allow fewer characters than names do."""
+    return hashlib.sha256(name.encode()).hexdigest()[:12]

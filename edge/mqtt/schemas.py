@@ -1,0 +1,73 @@
+"""JSON Schemas of the events, and the AsyncAPI document, both made from the event models."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import create_model
+
+from edge.core.events import CHANNELS, TYPE_PREFIX, Event, topic
+
+DRAFT = "http://json-schema.org/draft-07/schema#"
+RETAINED: dict[str, tuple[str, dict[str, Any]]] = {
+    "available": ("available", {"type": "string", "enum": ["online", "stopped", "offline"]}),
+    "status": ("{camera}/status", {"type": "string", "enum": ["online", "offline", "ended"]}),
+    "stats": ("stats", {"type": "object", "description": "The answer of GET /health."}),
+}
+
+
+def event_schema(family: str) -> dict[str, Any]:
+    channel = CHANNELS[family]
+    types: Any = Literal[tuple(f"{TYPE_PREFIX}{family}.{kind}" for kind in channel.kinds)]
+    model = create_model(f"{family.title()}Event", __base__=Event, type=(types, ...), data=(channel.data, ...))
+    schema = model.model_json_schema()
+    when = " ".join(f"{family}.{kind}: {when}" for kind, when in channel.kinds.items())
+    return {"$schema": DRAFT, "description": when} | _plain(schema, schema.pop("$defs"))
+
+
+def asyncapi() -> dict[str, Any]:
+    payloads = {family: (channel.topic, {"$ref": f"{family}.json"}) for family, channel in CHANNELS.items()}
+    channels = {
+        name: {
+            "address": topic("{node}", place),
+            "parameters": {one: {} for one in ("node", "camera") if f"{{{one}}}" in topic("{node}", place)},
+            "messages": {name: {"payload": payload} | ({"contentType": "text/plain"} if "enum" in payload else {})},
+        }
+        for name, (place, payload) in (payloads | RETAINED).items()
+    }
+    operations = {
+        name: {
+            "action": "send",
+            "channel": {"$ref": f"#/channels/{name}"},
+            "bindings": {"mqtt": {"qos": 1, "retain": name in RETAINED}},
+        }
+        for name in channels
+    }
+    return {
+        "asyncapi": "3.0.0",
+        "info": {"title": "Hullprint", "version": version("hullprint"), "description": "Events are CloudEvents 1.0."},
+        "defaultContentType": "application/json",
+        "servers": {"embedded": {"host": "localhost:1883", "protocol": "mqtt"}},
+        "channels": channels,
+        "operations": operations,
+    }
+
+
+def write_schemas(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, document in ({family: event_schema(family) for family in CHANNELS} | {"asyncapi": asyncapi()}).items():
+        (folder / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")
+
+
+def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
+    """In draft 7, which AsyncAPI takes, and without references."""
+    if isinstance(schema, list):
+        return [_plain(one, definitions) for one in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {
+        key.replace("prefixItems", "items"): _plain(one, definitions) for key, one in schema.items() if key != "title"
+    }

@@ -1,0 +1,54 @@
+"""What the models make of windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from edge.core.pictures import Floats
+
+FOLDED = 256
+KEY_BANDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """One row for each of n windows. Embeddings have unit length. What a bundle does not give is None."""
+
+    mcformer: Floats  # [n, d]
+    tokens: Floats  # [n, 1 + parts, d]: MCFormer's class and part tokens, from before global correlation
+    trunk: Floats  # [n, d]: the trunk's own class token, which no labels have shaped
+    components: Floats  # [n, C, d]: the completed hull, left to right
+    doubt: Floats  # [n, C]: grows with the posterior's variance
+    seen: Floats  # [n, C]: how surely each component was in view
+    rarity: Floats  # [n]: above zero for a hull that has fewer look-alikes than most
+    patches: Floats | None = None  # [n, rows, columns, d]: the hull from end to end
+    patch_weights: Floats | None = None  # [n, rows, columns]
+    crops: Floats | None = None  # [n]: how many different crops the window holds
+
+    def __len__(self) -> int:
+        return len(self.mcformer)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
+
+    def arrays(self) -> dict[str, Floats]:
+        return {field.name: array for field in fields(self) if (array := getattr(self, field.name)) is not None}
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        each = [one.arrays() for one in parts]
+        shared = set(each[0]).intersection(*each)
+        return cls(**{name: np.concatenate([one[name] for one in each]) for name in shared})
+
+    def search_keys(self) -> Floats:
+        """[n, d]: all cues in one vector that does not depend on the vessel's direction."""
+        hull = (self.components / self.doubt[..., None]).sum(1)
+        # Reduce to 256 dimensions by summing blocks, which roughly preserves cosine similarity.
+        folded = np.pad(self.trunk, ((0, 0), (0, -self.trunk.shape[1] % FOLDED))).reshape(len(self), -1, FOLDED).sum(1)
+        cues = [self.mcformer, hull, folded]
+        if self.patches is not None and self.patch_weights is not None:
+            rows = (self.patches * self.patch_weights[..., None]).sum(2)
+            cues.append(np.hstack([band.sum(1) for band in np.array_split(rows, KEY_BANDS, 1)]))
+        return np.hstack([one / (np.linalg.norm(one, axis=1, keepdims=True) + 1e-9) for one in cues]).astype(np.float32)

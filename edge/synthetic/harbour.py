@@ -1,0 +1,84 @@
+"""A synthetic harbour: four drawn ships pass the entrance, and three of them come back past the quay."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from edge.core.pictures import Picture
+from edge.core.scaling import resized
+from edge.synthetic.ships import drawn
+
+WIDTH, HEIGHT, HORIZON = 640, 360, 170
+FPS = 5
+PASS_S = 10
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    ships: dict[str, float]  # when each comes into view
+    ship_px: int
+    waterline: int
+    leftward: bool
+    sky: tuple[int, int, int]
+    water: tuple[int, int, int]
+
+
+CAMERAS = {
+    "entrance": Viewpoint(
+        {"ferry": 0, "freighter": 6, "tug": 12, "tanker": 18}, 200, 240, False, (150, 185, 225), (58, 92, 120)
+    ),
+    "quay": Viewpoint({"freighter": 20, "ferry": 27, "tug": 34}, 290, 280, True, (196, 198, 204), (78, 98, 104)),
+}
+
+
+def film(camera: Viewpoint, path: Path) -> None:
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
+        stream.width, stream.height = WIDTH, HEIGHT
+        ships = {name: _as_seen(name, camera) for name in camera.ships}
+        for number in range(round((max(camera.ships.values()) + PASS_S + 1) * FPS)):
+            picture = _scenery(camera, number)
+            for name, start_s in camera.ships.items():
+                _sail(picture, ships[name], camera, (number / FPS - start_s) / PASS_S)
+            cv2.putText(picture, "SYNTHETIC", (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        video.mux(stream.encode())
+
+
+def stills() -> Iterator[tuple[Picture, Picture]]:
+    """Each ship in the middle of the entrance: the frame, and the ship cut out of it."""
+    camera = CAMERAS["entrance"]
+    for number, name in enumerate(camera.ships):
+        ship, picture = _as_seen(name, camera), _scenery(camera, number)
+        _sail(picture, ship, camera, 0.5)
+        left = (WIDTH - camera.ship_px) // 2
+        yield picture, picture[camera.waterline - len(ship) : camera.waterline, left : left + camera.ship_px]
+
+
+def _as_seen(name: str, camera: Viewpoint) -> Picture:
+    ship = drawn(name)[:, :: -1 if camera.leftward else 1]
+    return resized(ship, camera.ship_px, len(ship) * camera.ship_px / ship.shape[1])
+
+
+def _scenery(camera: Viewpoint, number: int) -> Picture:
+    def noise(seed: int, rows: int, columns: int, height: int) -> Picture:
+        return resized(np.random.default_rng(seed).integers(256, size=(rows, columns), dtype=np.uint8), WIDTH, height)
+
+    sky = np.linspace(camera.sky, (222, 226, 230), HORIZON)[:, None] + noise(0, 5, 6, HORIZON)[..., None] / 14
+    sky[np.arange(HORIZON)[:, None] > HORIZON - 6 - noise(1, 1, 9, 1) / 14] = (112, 128, 132)
+    waves = noise(number, 110, 70, HEIGHT - HORIZON)[..., None] / 255 - 0.5
+    water = np.linspace(1.35, 0.85, HEIGHT - HORIZON)[:, None, None] * camera.water + 26 * waves
+    return np.vstack([sky, water]).clip(0, 255).astype(np.uint8)
+
+
+def _sail(picture: Picture, ship: Picture, camera: Viewpoint, progress: float) -> None:
+    if 0 < progress < 1:
+        left = (1 - progress if camera.leftward else progress) * (WIDTH + camera.ship_px) - camera.ship_px
+        place = np.array([[1, 0, left], [0, 1, camera.waterline - len(ship)]])
+        layer = cv2.warpAffine(ship, place, (WIDTH, HEIGHT))
+        # Scaling has already multiplied the colours by their alpha.
+        picture[:] = (layer[..., :3] + picture * (1 - layer[..., 3:] / 255)).clip(0, 255)

@@ -1,0 +1,197 @@
+"""Works on each camera's frames on a thread of its own, and brings the results into one sequence."""
+
+import heapq
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from functools import cached_property
+from typing import Generic, Protocol, TypeVar
+
+from edge.core.frame import Frame
+from edge.video.bounded_queue import BoundedQueue
+from edge.video.certificates import check_certificate_settings
+from edge.video.decoders import check_decoder
+from edge.video.load import Load
+from edge.video.presence import Change, Feed, reconnecting, recorded
+from edge.video.reader import read_frames
+from edge.video.snapshots import Decided, SnapshotFolder
+from edge.video.source import Source
+
+AHEAD = 6  # results that a recording may have waiting
+POLL_S = 0.2
+STUCK_S = 120  # on one frame
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Worker(Protocol[Result]):
+    def claims(self, frame: Frame) -> bool:
+        """Asked once for each frame, in order."""
+
+    def __call__(self, item: Frame | Change) -> Result: ...
+
+
+class Feeds:
+    """Recordings are opened at once, so that a bad one stops the run."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        for source in sources:
+            check_decoder(source.camera)
+            check_certificate_settings(source)
+        self.sources, self.live = sources, any(source.live for source in sources)
+        self.paced = self.live
+        self.decided: Decided = lambda _camera, _file: None  # the daemon puts its state's record here
+        self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
+        self._recordings = {
+            one.camera.name: read_frames(one) for one in sources if not (one.live or one.kind == "snapshots")
+        }
+        self.loads = {source.camera.name: Load() for source in sources}
+        self._busy_since: dict[str, float] = {}
+
+    @cached_property
+    def _started(self) -> float:
+        return time.monotonic()
+
+    def clock_s(self) -> float:
+        """The clock that live cameras share. It starts when it is first read."""
+        started = self._started
+        return time.monotonic() - started
+
+    def feed(self, source: Source, stop: threading.Event) -> Feed:
+        camera = source.camera.name
+        if folder := self._folders.get(camera):
+            # Snapshots keep their own times, so that travel times hold between them and any other camera.
+            zero_s = time.time() - self.clock_s() if self.paced else 0
+            if source.live:
+                return folder.follow(self.decided, zero_s, stop)
+            return recorded(camera, folder.frames(self.decided, zero_s))
+        return reconnecting(source, self.clock_s, stop) if source.live else recorded(camera, self._recordings[camera])
+
+    def work(self, worker: Worker[Result], item: Frame | Change) -> Result:
+        self._busy_since[item.camera] = time.monotonic()
+        result = worker(item)
+        self._busy_since[item.camera] = math.inf
+        return result
+
+    def stuck(self) -> list[str]:
+        return [camera for camera, since in self._busy_since.copy().items() if time.monotonic() - since > STUCK_S]
+
+    @property
+    def overloaded(self) -> bool:
+        return any(load.overloaded(time.monotonic()) for load in self.loads.values())
+
+    def lasting_losses(self) -> dict[str, float]:
+        """The cameras that have long been losing frames to overload, each with the share that it loses."""
+        return {name: share for name, load in self.loads.items() if (share := load.lasting_loss(time.monotonic()))}
+
+    def read(self, workers: Mapping[str, Worker[Result]], stop: threading.Event) -> Generator[Result, None, None]:
+        reading = _Reading(self, workers)
+        try:
+            for result in reading.as_they_come(stop) if self.paced else reading.in_step():
+                if stop.is_set():
+                    return
+                yield result
+        finally:
+            reading.end()
+
+
+class _Reading(Generic[Result]):
+    def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]]) -> None:
+        self._feeds, self._workers = feeds, workers
+        self._over, self._clock_s = threading.Event(), feeds.clock_s
+        self._failure: Exception | None = None
+        self._wakers: list[Callable[[], None]] = []
+        self._working: list[threading.Thread] = []
+
+    def in_step(self) -> Iterator[Result]:
+        """By their own timestamps, as fast as they are taken: the same order on every run."""
+
+        def work(camera: str, results: BoundedQueue[tuple[float, Result]]) -> None:
+            for item in self._claimed(sources[camera]):
+                results.put((item.clock_s, self._feeds.work(self._workers[camera], item)))
+            results.close()
+
+        sources = {source.camera.name: source for source in self._feeds.sources}
+        lanes = {camera: BoundedQueue[tuple[float, Result]](AHEAD) for camera in sources}
+        self._wakers += [lane.close for lane in lanes.values()]
+        self._working += [self._start(work, camera, lane) for camera, lane in lanes.items()]
+        for _, result in heapq.merge(*lanes.values(), key=lambda timed: timed[0]):
+            self._raise_failure()
+            yield result
+        self._raise_failure()
+
+    def as_they_come(self, stop: threading.Event) -> Iterator[Result]:
+        """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
+        results: queue.SimpleQueue[tuple[Result, threading.Semaphore]] = queue.SimpleQueue()
+
+        def work(camera: str, latest: BoundedQueue[Frame | Change], taken: threading.Semaphore) -> None:
+            for item in latest:
+                results.put((self._feeds.work(self._workers[camera], item), taken))
+                taken.acquire()
+                if self._over.is_set():
+                    return
+
+        for source in self._feeds.sources:
+            latest, taken = BoundedQueue[Frame | Change](1), threading.Semaphore(0)
+            self._wakers += [latest.close, taken.release]
+            self._working.append(self._start(work, source.camera.name, latest, taken))
+            self._start(self._receive, source.camera.name, source, latest)  # not waited for: a read can take 10 s
+        while not stop.is_set() and any(thread.is_alive() for thread in self._working):
+            self._raise_failure()
+            try:
+                result, taken = results.get(timeout=POLL_S)
+            except queue.Empty:
+                continue
+            taken.release()
+            yield result
+        self._raise_failure()
+
+    def end(self) -> None:
+        self._wake_all()
+        for thread in self._working:
+            thread.join()
+
+    def _receive(self, camera: str, source: Source, latest: BoundedQueue[Frame | Change]) -> None:
+        for item in self._claimed(source):
+            if source.camera.snapshots:  # each is a passage, so none may be dropped
+                latest.put(item)
+            elif not source.live:  # a recording beside live cameras keeps their pace
+                self._over.wait(item.clock_s - self._clock_s())
+                latest.put(item)
+            else:
+                dropped = latest.put_over(item, _frame_after_frame)
+                self._feeds.loads[camera].note(time.monotonic(), dropped)
+        latest.close()
+
+    def _claimed(self, source: Source) -> Feed:
+        for item in self._feeds.feed(source, self._over):
+            if self._over.is_set():
+                return
+            if isinstance(item, Change) or self._workers[item.camera].claims(item):
+                yield item
+
+    def _start(self, job: Callable[..., None], camera: str, *arguments: object) -> threading.Thread:
+        def run() -> None:
+            try:
+                job(camera, *arguments)
+            except Exception as error:  # a dead thread must not leave a daemon that looks healthy
+                self._failure = error
+                self._wake_all()
+
+        (thread := threading.Thread(target=run, name=camera, daemon=True)).start()
+        return thread
+
+    def _wake_all(self) -> None:
+        self._over.set()
+        for wake in self._wakers:
+            wake()
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _frame_after_frame(waiting: Frame | Change, newer: Frame | Change) -> bool:
+    return isinstance(waiting, Frame) and isinstance(newer, Frame)

@@ -1,0 +1,69 @@
+"""A source's frames, between its comings and goings."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from edge.core.errors import HullprintError
+from edge.core.frame import Frame
+from edge.video.reader import read_frames
+from edge.video.source import Source
+from edge.video.timeline import LiveClock
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
+
+
+@dataclass(frozen=True)
+class Change:
+    """A camera came or went."""
+
+    camera: str
+    status: Literal["online", "offline", "ended"]
+    clock_s: float = 0
+
+
+Feed = Iterator[Frame | Change]
+
+
+def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
+    last_s = 0.0
+    yield Change(camera, "online")
+    for frame in frames:
+        last_s = frame.clock_s
+        yield frame
+    yield Change(camera, "ended", last_s)
+
+
+def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
+    """A camera that is down is waited for."""
+    name = source.camera.name
+    clock = LiveClock()
+    pause_s = FIRST_RETRY_S
+    told = None
+    while not stop.is_set():
+        clock.restart()
+        problem = f"{source.shown} ended its stream."
+        try:
+            for number, frame in enumerate(read_frames(source, stop)):
+                if number == 0:
+                    pause_s = FIRST_RETRY_S
+                    told = None
+                    yield Change(name, "online")
+                frame.stream_s = clock.advance(frame.stream_s, clock_s())
+                if source.needs_pacing:  # or all but the last frame of each would be dropped
+                    stop.wait(frame.stream_s - clock_s())
+                frame.clock_s = clock_s()
+                frame.seen_at = datetime.now(UTC)
+                yield frame
+        except HullprintError as error:
+            problem = str(error)
+        if problem != told and not stop.is_set():
+            log.warning("Camera %s: %s Trying again.", name, told := problem)
+            yield Change(name, "offline")
+        stop.wait(pause_s)
+        pause_s = min(2 * pause_s, LONGEST_RETRY_S)
