@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import AsJson, Config, State, printable
+from edge.cli.options import AsJson, Config, State
 from edge.core.errors import HullprintError
+from edge.core.printing import printable
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edge.cli.options import AsJson, BundleFolder, Config, Shared, State, printable
+from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.core.command_line import new_app, progress
 from edge.core.errors import HullprintError, NotFoundError
+from edge.core.printing import printable
 
 if TYPE_CHECKING:
     from edge.core.settings import Site

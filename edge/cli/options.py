@@ -10,8 +10,3 @@ State = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the galle
 BundleFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A model bundle, instead of the starter.")]
 Shared = Annotated[str | None, typer.Option("--gallery", metavar="URL", help="A shared gallery: postgresql://HOST/DB.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def printable(value: object) -> str:
-    """Users' and transponders' text sends no escape codes to a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in ("-" if value is None else str(value)))

@@ -15,6 +15,11 @@ MOST_WAITING = 10_000  # writes
 PATIENCE_S = 2  # at the end, for a reader that takes nothing
 
 
+def printable(value: object) -> str:
+    """The value as text, with `?` for control characters, so that it cannot send escape codes to a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in ("-" if value is None else str(value)))
+
+
 def encodable(text: str, stream: TextIO | None) -> str:
     """With escapes for the letters that the stream's encoding lacks."""
     encoding = getattr(stream, "encoding", None) or "utf-8"

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from edge.cli.options import printable
 from edge.core.errors import HullprintError
 from edge.core.names import clean_name
 from edge.core.pictures import FORMAT_NAMES, in_name_order, is_picture
+from edge.core.printing import printable
 
 log = logging.getLogger(__name__)
 

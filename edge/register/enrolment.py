@@ -6,10 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 from uuid import UUID
 
-from edge.cli.options import printable
 from edge.core.boxes import sizes
 from edge.core.errors import HullprintError
 from edge.core.pictures import Picture, read_picture
+from edge.core.printing import printable
 from edge.detect.detector import Detector
 from edge.inference.trunk import checksum
 from edge.register.albums import report_skipped
