@@ -9,7 +9,7 @@ from anyascii import anyascii
 from edge.core.errors import HullprintError
 
 LONGEST_NAME = 200
-# AIS has only ASCII, and supervisors write these letters in it in either way.
+# AIS has only ASCII, and crews write these letters in it in either way.
 SPELLED_AS = {
     "ä": ("ae", "a"),
     "æ": ("ae", "a"),

@@ -103,12 +103,12 @@ def _carry_events(present: Path, restored: Path) -> None:
                    WHERE event NOT IN (SELECT event FROM main.outbox) ORDER BY sequence"""
             )
             connection.execute(
-                """UPDATE main.passages AS kept SET ended = 1
-                   WHERE NOT ended AND (SELECT ended FROM present.passages WHERE track_id = kept.track_id)"""
+                """UPDATE main.sightings AS kept SET ended = 1
+                   WHERE NOT ended AND (SELECT ended FROM present.sightings WHERE track_id = kept.track_id)"""
             )
             connection.execute(
-                f"""INSERT OR IGNORE INTO main.passages ({opened})
-                    SELECT {opened} FROM present.passages WHERE NOT ended"""
+                f"""INSERT OR IGNORE INTO main.sightings ({opened})
+                    SELECT {opened} FROM present.sightings WHERE NOT ended"""
             )
     except sqlite3.DatabaseError as error:
         log.warning("The events that wait in %s cannot be read (%s)", present, error)

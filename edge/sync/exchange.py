@@ -56,8 +56,8 @@ class Exchange:
     def expire(self, before: str) -> None:
         """This node's passages."""
         self._server.sql.execute(
-            """DELETE FROM hullprint.passages WHERE track_id IN
-               (SELECT track_id FROM hullprint.passages WHERE node = %s AND last_at < %s LIMIT 10000)""",
+            """DELETE FROM hullprint.sightings WHERE track_id IN
+               (SELECT track_id FROM hullprint.sightings WHERE node = %s AND last_at < %s LIMIT 10000)""",
             (self._gallery.node, before),
         )
 

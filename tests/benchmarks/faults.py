@@ -74,7 +74,7 @@ def _demo_camera(streams, name, folder):
 
 def unshared(node, server):
     """What the node holds and the shared gallery does not, or holds otherwise."""
-    shared = dict(server.sql.execute("SELECT track_id, vessel_id FROM hullprint.passages").fetchall())
+    shared = dict(server.sql.execute("SELECT track_id, vessel_id FROM hullprint.sightings").fetchall())
     with node.gallery() as gallery:
         own = gallery.sql.execute("SELECT track_id, vessel_id FROM sightings WHERE vessel_id NOT NULL").fetchall()
     return [f"track {track} is not shared with its vessel" for track, vessel in own if shared.get(track) != vessel]

@@ -54,7 +54,7 @@ def measure(server, embedder, fleet, node, size):
         send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.round(), range(100))[0]
         own = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
     passages, passage_bytes = server.sql.execute(
-        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.passages"
+        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.sightings"
     ).fetchone()
     (crop_bytes,) = server.sql.execute(
         "SELECT avg(pg_column_size(jpegs)) FROM hullprint.views WHERE jpegs != '{}'"

@@ -80,9 +80,9 @@ class Identities:
             """INSERT INTO hullprint.merges VALUES (%(asked_gone)s, %(asked_kept)s, %(gone)s,
                    ARRAY(SELECT id FROM hullprint.vessels WHERE merged_into = %(gone)s),
                    ARRAY(SELECT track_id FROM hullprint.views WHERE vessel_id = %(gone)s
-                         UNION SELECT track_id FROM hullprint.passages WHERE vessel_id = %(gone)s))""",
+                         UNION SELECT track_id FROM hullprint.sightings WHERE vessel_id = %(gone)s))""",
             "UPDATE hullprint.views SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
-            "UPDATE hullprint.passages SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
+            "UPDATE hullprint.sightings SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
             "UPDATE hullprint.vessels SET merged_into = %(kept)s WHERE id = %(gone)s OR merged_into = %(gone)s",
         ):
             self._there.execute(
@@ -113,7 +113,7 @@ class Identities:
                WHERE id = ANY (%(former_ids)s) AND merged_into = %(root)s""",
             *(
                 f"UPDATE {table} SET vessel_id = %(id)s WHERE track_id = ANY (%(track_ids)s) AND vessel_id = %(root)s"
-                for table in ("hullprint.views", "hullprint.passages")
+                for table in ("hullprint.views", "hullprint.sightings")
             ),
         ):
             self._there.execute(statement, values)
@@ -135,7 +135,7 @@ class Identities:
         own = "vessel_id = ANY (%(roots)s) OR track_id = ANY (%(track_ids)s)"
         for statement in (
             f"DELETE FROM hullprint.views WHERE {own}",
-            f"""WITH deleted AS (DELETE FROM hullprint.passages WHERE {own} RETURNING track_id)
+            f"""WITH deleted AS (DELETE FROM hullprint.sightings WHERE {own} RETURNING track_id)
                 INSERT INTO hullprint.forgotten_tracks SELECT track_id FROM deleted ON CONFLICT DO NOTHING""",
             """UPDATE hullprint.vessels SET forgotten = true, name = NULL, notes = '', mmsi = NULL, ais_name = NULL,
                       ship_type = NULL WHERE id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)""",

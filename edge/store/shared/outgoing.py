@@ -63,7 +63,7 @@ class Delivery:
         ((revision,),) = self._there.execute(
             """WITH next AS (UPDATE hullprint.gallery SET revision = revision + 1, vessels = vessels + %s
                              RETURNING revision),
-                    moved AS (UPDATE hullprint.passages SET moved = revision FROM next WHERE track_id = ANY (%s)),
+                    moved AS (UPDATE hullprint.sightings SET moved = revision FROM next WHERE track_id = ANY (%s)),
                     touched AS (UPDATE hullprint.vessels SET revision = next.revision FROM next WHERE id = ANY (%s)),
                     forgotten AS (UPDATE hullprint.forgotten_tracks AS own SET revision = next.revision FROM next
                                   WHERE own.revision IS NULL)
@@ -78,7 +78,7 @@ class Delivery:
         self._identities.merge(gone, kept)
         if revived and (vessel := self._gallery.vessel(kept)):
             query = """SELECT id FROM unnest(%s::text[]) AS id
-                       WHERE NOT EXISTS (SELECT FROM hullprint.passages WHERE track_id = id)"""
+                       WHERE NOT EXISTS (SELECT FROM hullprint.sightings WHERE track_id = id)"""
             for (track_id,) in self._there.execute(query, (self._gallery.tracks_of(vessel.id),)).fetchall():
                 self._sighting(track_id)
                 self._view(track_id)
@@ -101,7 +101,7 @@ class Delivery:
     def _align_views(self) -> None:
         """A view goes with its passage, which another node may have moved or forgotten meanwhile."""
         for statement in (
-            """UPDATE hullprint.views SET vessel_id = sightings.vessel_id FROM hullprint.passages
+            """UPDATE hullprint.views SET vessel_id = sightings.vessel_id FROM hullprint.sightings
                WHERE views.track_id = ANY (%s) AND sightings.track_id = views.track_id
                AND sightings.vessel_id != views.vessel_id RETURNING views.vessel_id""",
             """DELETE FROM hullprint.views USING hullprint.forgotten_tracks
@@ -142,7 +142,7 @@ class Delivery:
         if here["vessel_id"] and not root:
             return
         row = dict(here) | {"vessel_id": root, "node": here["node"] or self._gallery.node}
-        query = "SELECT vessel_id, confirmed FROM hullprint.passages WHERE track_id = %s"
+        query = "SELECT vessel_id, confirmed FROM hullprint.sightings WHERE track_id = %s"
         before = self._there.execute(query, (track_id,)).fetchone()
         if before and (before[0] != root or before[1] != here["confirmed"]):
             self._root(before[0])
@@ -157,7 +157,7 @@ class Delivery:
             )
             changes = ", ".join(f"{name} = excluded.{name}" for name in changing)
             self._there.execute(
-                f"""INSERT INTO hullprint.passages ({SIGHTING}) VALUES ({", ".join(f"%({name})s" for name in row)})
+                f"""INSERT INTO hullprint.sightings ({SIGHTING}) VALUES ({", ".join(f"%({name})s" for name in row)})
                     ON CONFLICT (track_id) DO UPDATE SET {changes}""",
                 row,
             )

@@ -44,7 +44,7 @@ MIGRATIONS = (
         jpegs bytea[] NOT NULL
     );
     CREATE INDEX ON hullprint.views (vessel_id);
-    CREATE TABLE hullprint.passages (
+    CREATE TABLE hullprint.sightings (
         track_id text PRIMARY KEY,
         vessel_id text COLLATE "C" REFERENCES hullprint.vessels,
         node text NOT NULL,
@@ -60,9 +60,9 @@ MIGRATIONS = (
         data text NOT NULL,
         moved bigint -- the revision in which it was last given to another vessel
     );
-    CREATE INDEX ON hullprint.passages (vessel_id, last_at);
-    CREATE INDEX ON hullprint.passages (node, last_at);
-    CREATE INDEX ON hullprint.passages (moved) WHERE moved IS NOT NULL;
+    CREATE INDEX ON hullprint.sightings (vessel_id, last_at);
+    CREATE INDEX ON hullprint.sightings (node, last_at);
+    CREATE INDEX ON hullprint.sightings (moved) WHERE moved IS NOT NULL;
     """,
     """
     CREATE TABLE hullprint.merges ( -- what an undo gives back

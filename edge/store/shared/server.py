@@ -182,13 +182,13 @@ class Server:
         """The vessels that changed in these revisions. Tracks are given up to the present, as records are."""
         query = "SELECT id FROM hullprint.vessels WHERE revision > %s AND revision <= %s"
         vessel_ids = [one for (one,) in self.sql.execute(query, (after, until))]
-        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.passages WHERE moved > %s"
+        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.sightings WHERE moved > %s"
         moves = {track_id: Move(*move) for track_id, *move in self.sql.execute(query, (after,))}
         query = "SELECT track_id FROM hullprint.forgotten_tracks WHERE revision > %s"
         return Changes(vessel_ids, moves, [one for (one,) in self.sql.execute(query, (after,))])
 
     def owners(self, track_ids: list[str]) -> dict[str, Move]:
-        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.passages WHERE track_id = ANY (%s)"
+        query = "SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.sightings WHERE track_id = ANY (%s)"
         return {track_id: Move(*move) for track_id, *move in self.sql.execute(query, (track_ids,))}
 
     def records(self, vessel_ids: Iterable[str], model_id: str, held: Mapping[str, str] = {}) -> list[Record]:
@@ -201,7 +201,7 @@ class Server:
         query = """SELECT id AS vessel_id, enrolled_at, last_seen_at, sightings, coalesce(name, ais_name) AS name, mmsi,
                           ship_type
                    FROM hullprint.vessels, LATERAL (SELECT max(last_at) AS last_seen_at, count(*) AS sightings
-                                                    FROM hullprint.passages WHERE vessel_id = id) AS seen
+                                                    FROM hullprint.sightings WHERE vessel_id = id) AS seen
                    WHERE id > %s AND merged_into IS NULL AND NOT forgotten
                    AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes) ILIKE ALL (%s) ORDER BY id LIMIT %s"""
         patterns = [f"%{word}%" for word in re.findall(r"[^\W_]+", words)] or ["%"]
@@ -211,7 +211,7 @@ class Server:
         yield from self.sql.cursor().stream(
             """SELECT first_at, last_at, node, camera, vessel_id, coalesce(name, ais_name), sightings.mmsi, verdict,
                       confirmed, track_id, data
-               FROM hullprint.passages LEFT JOIN hullprint.vessels ON id = vessel_id
+               FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
                WHERE first_at >= %s AND first_at < %s ORDER BY first_at""",
             (since, until),
         )
@@ -236,7 +236,7 @@ class Server:
             ):
                 described = StoredDescription(model_id, np.frombuffer(key[4:], ">f2").astype("<f2").tobytes(), packed)
                 views[track_id] = SharedView(stamp, described, list(map(StoredCrop, placements, jpegs)))
-        query = f"SELECT {SIGHTING} FROM hullprint.passages WHERE vessel_id = %s ORDER BY last_at DESC LIMIT %s"
+        query = f"SELECT {SIGHTING} FROM hullprint.sightings WHERE vessel_id = %s ORDER BY last_at DESC LIMIT %s"
         sightings = self.sql.execute(query, (vessel.id, SIGHTINGS_BORROWED)).fetchall()
         query = "SELECT id, enrolled_at FROM hullprint.vessels WHERE merged_into = %s ORDER BY enrolled_at, id"
         former_ids: dict[str, str] = dict(self.sql.execute(query, (vessel.id,)).fetchall())
