@@ -10,7 +10,7 @@ from edge.core.errors import HullprintError
 from edge.core.settings import Precision
 from edge.inference.bundle import MANIFEST, Bundle, GraphName, Manifest, file_name
 from export.graphs import Exporter
-from trainer.identity.trained import Trained
+from trainer.identity.trained import TrainedIdentity
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ GRAPH_SUFFIXES = (".onnx", ".weights")
 
 def write_bundle(
     out: Path,
-    identity: Trained | None,
+    identity: TrainedIdentity | None,
     detector: Path | None = None,
     *,
     classes: Sequence[str] = (),
@@ -38,14 +38,15 @@ def write_bundle(
     if detector:
         detector_files, detector_manifest = exporter.detector(detector, classes)
     else:
-        inherited = Bundle.open(base)
-        detector_files, detector_manifest = inherited.files("detector"), inherited.manifest.detector
+        base_bundle = Bundle.open(base)
+        detector_files = base_bundle.files("detector")
+        detector_manifest = base_bundle.manifest.detector
     if identity:
         identity_files, identity_manifest = exporter.identity(identity)
     else:
-        inherited = Bundle.open(base)
-        identity_files = {name: file for graph in IDENTITY_GRAPHS for name, file in inherited.files(graph).items()}
-        identity_manifest = inherited.manifest.identity
+        base_bundle = Bundle.open(base)
+        identity_files = {name: file for graph in IDENTITY_GRAPHS for name, file in base_bundle.files(graph).items()}
+        identity_manifest = base_bundle.manifest.identity
 
     files = detector_files | identity_files
     checksums = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}

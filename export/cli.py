@@ -44,9 +44,9 @@ def export(
     from export.bundle import write_bundle
     from export.engines import build_engines
     from export.graphs import Exporter
-    from trainer.identity.trained import Trained
+    from trainer.identity.trained import TrainedIdentity
 
-    trained = Trained.load(identity) if identity else None
+    trained = TrainedIdentity.load(identity) if identity else None
     write_bundle(
         out, trained, detector, classes=classes or (), base=base, exporter=Exporter(compact, not no_fp16, int8)
     )

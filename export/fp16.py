@@ -9,7 +9,7 @@ from onnxruntime.transformers.onnx_model import OnnxModel
 from export.onnx_graph import last_layers
 
 # Sums of squares and exponentials overflow in 16 bits, and a small divisor vanishes.
-SENSITIVE = [
+FP32_OPERATORS = [
     "LayerNormalization",
     "Softmax",
     "Exp",
@@ -41,7 +41,7 @@ def in_fp16(model: onnx.ModelProto, keep_last_layers: bool) -> onnx.ModelProto:
     halved = float16.convert_float_to_float16(
         deepcopy(model),
         keep_io_types=True,
-        op_block_list=float16.DEFAULT_OP_BLOCK_LIST + SENSITIVE,
+        op_block_list=float16.DEFAULT_OP_BLOCK_LIST + FP32_OPERATORS,
         node_block_list=_size_nodes(model.graph) + (last_layers(model.graph) if keep_last_layers else []),
     )
     OnnxModel(halved).topological_sort(is_deterministic=True)  # it adds its casts at the end

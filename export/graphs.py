@@ -17,15 +17,16 @@ from edge.inference.parity import Heavy, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
 from export.int8 import convolutions_in_int8, linear_layers_in_int8
-from export.onnx_graph import RECIPE_KEY, WEIGHT_PREFIX, leave_out, round_to_half, store_halved, trace
+from export.onnx_graph import leave_out, round_to_half, store_halved, trace
 from export.parity import HALVED_TOLERANCE, TOLERANCE, check_parity, pictures
-from export.precisions import Precisions
-from export.samples import Samples
+from export.precisions import GraphVariants
+from export.samples import QuantisationPictures
 from trainer.detector.network import StarterDetector
 from trainer.engine.checkpoint import Checkpoint
-from trainer.identity.trained import Trained
-from trainer.networks.hub import PUBLISHED
+from trainer.identity.trained import TrainedIdentity
+from trainer.networks.hub import PRETRAINED
 from trainer.networks.identifier import Identifier
+from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 
 SHORTLIST = 64
 STARTER_LOOKS = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
@@ -46,7 +47,7 @@ class Exporter:
     compact: bool = False
     fp16: bool = True
     int8_frames: Path | None = None
-    int8_vessels: Samples | None = None  # instead of those in the frames
+    int8_vessels: QuantisationPictures | None = None  # instead of those in the frames
 
     def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
         network, manifest = _load_detector(path, classes)
@@ -58,10 +59,8 @@ class Exporter:
             drawn = probes("detector", *scaled_size(manifest.looks[0].side, 1920, 1080))
             graphs.add("fp16", in_fp16(model, keep_last_layers=True), drawn)
         if self.int8_frames:
-            frames, scale = (
-                Samples.of_frames(self.int8_frames),
-                stretched if manifest.family == "starter" else letterboxed,
-            )
+            frames = QuantisationPictures.of_frames(self.int8_frames)
+            scale = stretched if manifest.family == "starter" else letterboxed
             calibrating, checking = (
                 [scale(frame, look.side)[0] for frame in half for look in manifest.looks]
                 for half in (frames.calibrating, frames.checking)
@@ -70,23 +69,25 @@ class Exporter:
         return graphs.files(), manifest
 
     @torch.no_grad()
-    def identity(self, trained: Trained) -> tuple[Files, IdentityManifest]:
-        network, recipe = trained.identifier.eval(), trained.identifier.recipe
+    def identity(self, trained: TrainedIdentity) -> tuple[Files, IdentityManifest]:
+        network = trained.identifier.eval()
+        recipe = trained.identifier.recipe
         crops = pictures(4, *recipe.crop)
         features = network.read_crops(crops)
         files, trunk = self._crop(network, crops, list(features))
 
-        def describe(*inputs: Tensor) -> tuple[Tensor, ...]:
-            return tuple(network.describe(dict(zip(features, inputs, strict=False)), inputs[-1]).values())
+        def embed(*inputs: Tensor) -> tuple[Tensor, ...]:
+            return tuple(network.embed(dict(zip(features, inputs, strict=False)), inputs[-1]).values())
 
         windows = [_windows(features, recipe.window, count) for count in (1, SHORTLIST + 1)]
-        described = network.describe(windows[1], windows[1]["layout"])
-        model = trace(network, describe, windows[0], [f"window_{name}" for name in described], BATCH)
+        embedded = network.embed(windows[1], windows[1]["layout"])
+        model = trace(network, embed, windows[0], [f"window_{name}" for name in embedded], BATCH)
         model.metadata_props.add(key=RECIPE_KEY, value=recipe.model_dump_json())
-        files[file_name("window")] = self._checked("window", model, describe, windows[1:])
+        files[file_name("window")] = self._checked("window", model, embed, windows[1:])
 
         # Spread out: among near-equal tokens, rounding would decide who is whose neighbour.
-        shape, noise = described["tokens"].shape, torch.Generator().manual_seed(0)
+        shape = embedded["tokens"].shape
+        noise = torch.Generator().manual_seed(0)
         sets = [{"tokens": nn.functional.normalize(torch.randn(shape, generator=noise), dim=-1)} for _ in range(2)]
         model = trace(network, network.correlate, sets[0], ["embeddings"], {})
         files[file_name("correlate")] = Exporter()._checked("correlate", model, network.correlate, sets[1:])
@@ -99,7 +100,7 @@ class Exporter:
             defaults=recipe.defaults,
             trunk=trunk,
             crop_features=list(features),
-            description=list(described),
+            description=list(embedded),
         )
         return files, manifest
 
@@ -108,11 +109,14 @@ class Exporter:
             return tuple(network.read_crops(crops).values())
 
         model = trace(network, read, {"crops": crops[:1]}, outputs, BATCH)
-        trunk, size = _leave_out_trunk(model, network), network.recipe.crop
+        trunk = _leave_out_trunk(model, network)
+        size = network.recipe.crop
         graphs = self._exact("crop", model, read, [{"crops": crops[1:]}], trunk)
         if self.fp16:
             graphs.add("fp16", in_fp16(model, keep_last_layers=False), probes("crop", *size))
-        if vessels := self.int8_vessels or (self.int8_frames and Samples.of_vessels(self.int8_frames, size)):
+        if vessels := self.int8_vessels or (
+            self.int8_frames and QuantisationPictures.of_vessels(self.int8_frames, size)
+        ):
             graphs.add("int8", linear_layers_in_int8(model, trunk, vessels.calibrating), vessels.checking)
         return graphs.files(), trunk
 
@@ -123,10 +127,10 @@ class Exporter:
         reference: Callable[..., Any],
         cases: list[dict[str, Tensor]],
         trunk: TrunkManifest | None = None,
-    ) -> Precisions:
+    ) -> GraphVariants:
         if self.compact:
             round_to_half(model)
-        graphs = Precisions(name, self.compact, trunk)
+        graphs = GraphVariants(name, self.compact, trunk)
         graphs.add_exact(model, lambda stored: check_parity(name, stored, reference, cases, self._tolerance))
         return graphs
 
@@ -149,8 +153,9 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
 
         yolo = YoloDetector(path, classes)
         return yolo.eval(), DetectorManifest(family="ultralytics", looks=[InferencePass(side=yolo.side)])
-    checkpoint, network = Checkpoint.load(path), StarterDetector()
-    if checkpoint.facts.get("model") != "detector":
+    checkpoint = Checkpoint.load(path)
+    network = StarterDetector()
+    if checkpoint.metadata.get("model") != "detector":
         raise HullprintError(
             f"{path} does not hold a finished detector", "Give the file that `python -m trainer detector` names."
         )
@@ -160,12 +165,14 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
 
 
 def _leave_out_trunk(model: onnx.ModelProto, network: Identifier) -> TrunkManifest | None:
-    names, settings = leave_out(model, network.published_weights()), network.recipe.frozen_trunk
+    names = leave_out(model, network.pretrained_weights())
+    settings = network.recipe.frozen_trunk
     if not (names and settings):
         return None
-    published, prefix = PUBLISHED[settings.name], WEIGHT_PREFIX + Identifier.BACKBONE
+    pretrained = PRETRAINED[settings.name]
+    prefix = WEIGHT_PREFIX + Identifier.BACKBONE
     return TrunkManifest(
-        weights=published.weights, tensors={name: published.hub_names(name.removeprefix(prefix)) for name in names}
+        weights=pretrained.weights, tensors={name: pretrained.hub_names(name.removeprefix(prefix)) for name in names}
     )
 
 

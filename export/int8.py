@@ -21,13 +21,14 @@ from export.onnx_graph import last_layers
 
 log = logging.getLogger(__name__)
 
-LARGEST_INPUT, LARGEST_WEIGHT = 127, 63
+LARGEST_INPUT = 127
+LARGEST_WEIGHT = 63
 SMALLEST_LAYER = 100_000  # weights
-SENSITIVE = 0.06  # a layer whose own output would be further off than this share stays in full precision
+MAX_LAYER_ERROR = 0.06  # a layer whose own output would be further off than this share stays in full precision
 KEPT_ROWS = 24  # of each picture's tokens, to judge a layer by
 
 
-class _Samples:
+class _CalibrationReader:
     """What onnxruntime's calibration reads from."""
 
     def __init__(self, pictures: Iterable[Picture]) -> None:
@@ -43,7 +44,7 @@ def convolutions_in_int8(model: onnx.ModelProto, pictures: Iterable[Picture]) ->
         quantization.quantize_static(
             deepcopy(model),
             result := Path(folder, "int8.onnx"),
-            _Samples(pictures),
+            _CalibrationReader(pictures),
             op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "Resize"],
             nodes_to_exclude=last_layers(model.graph),  # a box's edge needs more than 256 places
             per_channel=True,
@@ -59,20 +60,23 @@ def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, c
 
     Half of their loudness is moved into the weights first (SmoothQuant: Xiao and others, 2023).
     """
-    model, filled = deepcopy(model), onnx.load_from_string(with_trunk(deepcopy(model), trunk))
-    large = {one.name: one for one in filled.graph.initializer if np.prod(one.dims) >= SMALLEST_LAYER}
-    turned = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "Transpose"}
-    layers = [node for node in model.graph.node if node.op_type == "MatMul" and turned.get(node.input[1]) in large]
+    model = deepcopy(model)
+    with_weights = onnx.load_from_string(with_trunk(deepcopy(model), trunk))
+    large = {one.name: one for one in with_weights.graph.initializer if np.prod(one.dims) >= SMALLEST_LAYER}
+    transposed = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "Transpose"}
+    layers = [node for node in model.graph.node if node.op_type == "MatMul" and transposed.get(node.input[1]) in large]
     rewritten: dict[str, list[onnx.NodeProto]] = {}
-    for layer, (loudest, rows) in zip(layers, _inputs_of(layers, filled, crops), strict=True):
-        weights = numpy_helper.to_array(large[turned[layer.input[1]]]).T
-        quieter = np.sqrt((np.abs(weights).max(1) + 1e-6) / (loudest + 1e-6))
-        input_step = (loudest * quieter).max() / LARGEST_INPUT + 1e-12
-        weight_steps = np.abs(weights / quieter[:, None]).max(0) / LARGEST_WEIGHT + 1e-12
-        rough = _rounded(rows * quieter, input_step) @ _rounded(weights / quieter[:, None], weight_steps)
-        if np.linalg.norm(rough - rows @ weights) <= SENSITIVE * np.linalg.norm(rows @ weights):
-            sides = (quieter, input_step), (1 / quieter[:, None], weight_steps)
-            rewritten[layer.name] = [node for n, side in enumerate(sides) for node in _pair(model, layer, n, *side)]
+    for layer, (peaks, rows) in zip(layers, _inputs_of(layers, with_weights, crops), strict=True):
+        weights = numpy_helper.to_array(large[transposed[layer.input[1]]]).T
+        smoothing = np.sqrt((np.abs(weights).max(1) + 1e-6) / (peaks + 1e-6))
+        input_step = (peaks * smoothing).max() / LARGEST_INPUT + 1e-12
+        weight_steps = np.abs(weights / smoothing[:, None]).max(0) / LARGEST_WEIGHT + 1e-12
+        quantised = _rounded(rows * smoothing, input_step) @ _rounded(weights / smoothing[:, None], weight_steps)
+        if np.linalg.norm(quantised - rows @ weights) <= MAX_LAYER_ERROR * np.linalg.norm(rows @ weights):
+            sides = (smoothing, input_step), (1 / smoothing[:, None], weight_steps)
+            rewritten[layer.name] = [
+                node for n, side in enumerate(sides) for node in _quantise_input(model, layer, n, *side)
+            ]
     log.info("%d of the crop graph's %d large layers run in 8 bits", len(rewritten), len(layers))
     nodes = [one for node in model.graph.node for one in (*rewritten.get(node.name, ()), deepcopy(node))]
     model.graph.ClearField("node")
@@ -81,18 +85,19 @@ def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, c
 
 
 def _inputs_of(
-    layers: list[onnx.NodeProto], filled: onnx.ModelProto, crops: list[Picture]
+    layers: list[onnx.NodeProto], with_weights: onnx.ModelProto, crops: list[Picture]
 ) -> list[tuple[Floats, Floats]]:
     """For each layer, the largest value of each channel, and a sample of rows."""
     if not layers:
         return []
-    filled.graph.ClearField("output")
-    filled.graph.output.extend(helper.make_empty_tensor_value_info(layer.input[0]) for layer in layers)
-    session, rng = Session(filled.SerializeToString()), np.random.default_rng(0)
+    with_weights.graph.ClearField("output")
+    with_weights.graph.output.extend(helper.make_empty_tensor_value_info(layer.input[0]) for layer in layers)
+    session = Session(with_weights.SerializeToString())
+    rng = np.random.default_rng(0)
     each_crop = ([one.reshape(-1, one.shape[-1]) for one in session(crop[None])] for crop in crops)
     kept = [[(np.abs(rows).max(0), rng.permutation(rows)[:KEPT_ROWS].copy()) for rows in one] for one in each_crop]
     return [
-        (np.max([loudest for loudest, _ in layer], 0), np.vstack([rows for _, rows in layer]))
+        (np.max([peaks for peaks, _ in layer], 0), np.vstack([rows for _, rows in layer]))
         for layer in zip(*kept, strict=True)
     ]
 
@@ -101,17 +106,19 @@ def _rounded(values: Floats, step: Floats) -> Floats:
     return np.asarray((values / step).round() * step)
 
 
-def _pair(
+def _quantise_input(
     model: onnx.ModelProto, layer: onnx.NodeProto, side: int, factor: Floats, step: Floats
 ) -> list[onnx.NodeProto]:
     """The nodes that scale, quantise and dequantise one input of a layer, which then reads from them."""
-    name, given = f"{layer.name}.{side}", layer.input[side]
+    name = f"{layer.name}.{side}"
+    given = layer.input[side]
     zero = np.zeros_like(step, np.int8) if side else np.uint8(128)
     constants = {"factor": np.float32(factor), "step": np.float32(step), "zero": zero}
     model.graph.initializer.extend(
         numpy_helper.from_array(np.asarray(one), f"{name}.{key}") for key, one in constants.items()
     )
-    layer.input[side], grid = f"{name}.rough", [f"{name}.step", f"{name}.zero"]
+    layer.input[side] = f"{name}.rough"
+    grid = [f"{name}.step", f"{name}.zero"]
     return [
         helper.make_node("Mul", [given, f"{name}.factor"], [f"{name}.smooth"]),
         helper.make_node("QuantizeLinear", [f"{name}.smooth", *grid], [f"{name}.int8"], axis=1),

@@ -10,9 +10,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from trainer.networks.onnx_names import WEIGHT_PREFIX
+
 OPSET = 18
-WEIGHT_PREFIX = "network."
-RECIPE_KEY = "hullprint.recipe"  # in a graph's metadata, so that retraining can build its networks again
 EXACT = (".step", ".factor", "_scale")  # the names of the scales of an 8-bit graph
 SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of precision
 
@@ -20,7 +20,8 @@ SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of prec
 class _Method(nn.Module):
     def __init__(self, network: nn.Module, function: Callable[..., Any]) -> None:
         super().__init__()
-        self.network, self.function = network, function
+        self.network = network
+        self.function = function
 
     def forward(self, *inputs: Tensor) -> Any:
         return self.function(*inputs)
@@ -67,7 +68,8 @@ def store_halved(model: onnx.ModelProto) -> None:
     for tensor in model.graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.size >= SMALLEST_HALVED and not tensor.name.endswith(EXACT):
-            name, halved = tensor.name, f"{tensor.name}.half"
+            name = tensor.name
+            halved = f"{tensor.name}.half"
             tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), halved))
             model.graph.node.insert(0, onnx.helper.make_node("Cast", [halved], [name], to=onnx.TensorProto.FLOAT))
 

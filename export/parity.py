@@ -32,7 +32,8 @@ def pictures(count: int, width: int, height: int, seed: int = 0) -> Tensor:
 def check_parity(
     name: str, model: bytes, reference: Callable[..., Any], cases: Iterable[dict[str, Tensor]], tolerance: float
 ) -> None:
-    graph, errors = Session(model), []
+    graph = Session(model)
+    errors = []
     for inputs in cases:
         expected = reference(*inputs.values())
         found = graph(**{key: value.numpy() for key, value in inputs.items()})

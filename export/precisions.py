@@ -26,7 +26,7 @@ REMEDY = {
 
 
 @dataclass
-class Precisions:
+class GraphVariants:
     """What is checked is what the daemon will run: the stored graph, with the trunk filled in by its own code."""
 
     name: Heavy
@@ -45,7 +45,9 @@ class Precisions:
 
     def files(self) -> dict[str, bytes]:
         """The weights are ONNX's external data."""
-        weights, offsets, location = bytearray(), {}, f"{self.name}.weights"
+        weights = bytearray()
+        offsets = {}
+        location = f"{self.name}.weights"
         for model in self._stored.values():
             for tensor in model.graph.initializer:
                 if len(values := tensor.raw_data) >= SMALLEST_SHARED:

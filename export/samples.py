@@ -19,7 +19,7 @@ NARROWEST_VESSEL = 0.05  # of the frame
 
 
 @dataclass(frozen=True)
-class Samples:
+class QuantisationPictures:
     calibrating: list[Picture]
     checking: list[Picture]
 

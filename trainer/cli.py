@@ -42,13 +42,13 @@ def train(
     from export.bundle import write_bundle
     from trainer.data.backdrops import Backdrops
     from trainer.data.catalogue import read_training_sets
-    from trainer.identity.recipe import IdentityRecipe, lasting
     from trainer.identity.workflow import train_identity
     from trainer.recipe_file import read_recipe
+    from trainer.recipes.identity import IdentityRecipe, epoch_overrides
 
     settings = read_recipe(IdentityRecipe, recipe)
     if epochs:
-        settings = read_recipe(IdentityRecipe, recipe, lasting(settings, epochs))
+        settings = read_recipe(IdentityRecipe, recipe, epoch_overrides(settings, epochs))
     if trained := train_identity(read_training_sets(data), Backdrops.from_folder(scenes), settings, out):
         write_bundle(out / "bundle", trained)
 
@@ -80,16 +80,16 @@ def evaluate(
     """Rank vessels that training did not see, and write OUT/report.html and OUT/metrics.json."""
     from trainer.data.backdrops import Backdrops
     from trainer.data.catalogue import read_catalogue
-    from trainer.evaluation.findings import examine
+    from trainer.evaluation.evaluation_set import EvaluationSet
     from trainer.evaluation.report import summary, write_report
-    from trainer.evaluation.trial import Trial
-    from trainer.identity.trained import Trained
+    from trainer.evaluation.results import evaluate_models
+    from trainer.identity.trained import TrainedIdentity
 
-    trained = Trained.load(run)
-    trial = Trial.of(read_catalogue(data), trained, Backdrops.from_folder(scenes))
-    findings = examine(trained, trial)
-    log.info("Wrote %s", write_report(out, trained, trial, findings))
-    print(summary(findings))
+    trained = TrainedIdentity.load(run)
+    test_set = EvaluationSet.of(read_catalogue(data), trained, Backdrops.from_folder(scenes))
+    results = evaluate_models(trained, test_set)
+    log.info("Wrote %s", write_report(out, trained, test_set, results))
+    print(summary(results))
 
 
 @app.command()

@@ -12,12 +12,12 @@ import torch
 
 from edge.reid.embeddings import Embeddings
 from edge.reid.fusion import Calibration, Weights
-from trainer.evaluation.findings import rank_alone, rank_together
-from trainer.evaluation.ranking import Labels
-from trainer.identity.recipe import IdentityRecipe
-from trainer.identity.trained import Trained
+from trainer.evaluation.ranking import RankingLabels
+from trainer.evaluation.results import rank_single_query, rank_transductive
+from trainer.identity.trained import TrainedIdentity
 from trainer.networks.identifier import Identifier
 from trainer.recipe_file import read_recipe
+from trainer.recipes.identity import IdentityRecipe
 
 UNTRAINED = {"trunk": {"pretrained": False}}
 
@@ -25,14 +25,14 @@ UNTRAINED = {"trunk": {"pretrained": False}}
 def main(images, queries):
     recipe = read_recipe(IdentityRecipe, "paper", {"mcformer": UNTRAINED, "completion": UNTRAINED})
     calibration = Calibration(**dict.fromkeys(("whole", "disjoint"), Weights(cues=(1, 1, 1), bias=0)))
-    trained = Trained(Identifier(recipe).eval(), calibration, calibration, [], [])
+    trained = TrainedIdentity(Identifier(recipe).eval(), calibration, calibration, [], [])
     wide, components = recipe.mcformer.width, (recipe.completion.components, recipe.completion.width)
     shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1], (1,)]
     described = Embeddings(*(torch.rand(images, *shape).div_(shape[-1] ** 0.5).squeeze(1).numpy() for shape in shapes))
-    labels = Labels(np.arange(images) % (images // 25), np.arange(images) % 7, np.arange(images))
+    labels = RankingLabels(np.arange(images) % (images // 25), np.arange(images) % 7, np.arange(images))
     asked, gallery, began = np.arange(queries), np.arange(queries, images), time.monotonic()
-    rank_alone(calibration, described[asked], labels[asked], described[gallery], labels[gallery])
-    rank_together(trained, described, labels, asked, gallery)
+    rank_single_query(calibration, described[asked], labels[asked], described[gallery], labels[gallery])
+    rank_transductive(trained, described, labels, asked, gallery)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{images} images, {queries} queries: {peak_gb:.2f} GB at the peak, {time.monotonic() - began:.0f} s")
 

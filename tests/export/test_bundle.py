@@ -18,9 +18,9 @@ from export.onnx_graph import trace
 from export.parity import pictures
 from tests.support import refusal
 from tests.trainer.tiny import recipe
-from trainer.identity.describing import describe
-from trainer.identity.token_cache import Pass
-from trainer.identity.trained import Trained
+from trainer.identity.embedding import embed_windows
+from trainer.identity.token_cache import Sample
+from trainer.identity.trained import TrainedIdentity
 from trainer.identity.windows import Window
 from trainer.networks.identifier import Identifier
 
@@ -32,14 +32,14 @@ ALL_OFF = {
 
 @pytest.mark.parametrize(("profile", "changes"), [("edge", {}), ("paper", {}), ("paper", ALL_OFF | {"window": 1})])
 def test_the_daemon_describes_a_window_as_training_does(tiny_run, tmp_path, profile, changes):
-    trained = Trained.load(tiny_run)
+    trained = TrainedIdentity.load(tiny_run)
     if profile == "paper":
         trained = replace(trained, identifier=Identifier(recipe(profile, **changes)).eval())
     write_bundle(tmp_path, trained)
     crops = pictures(2, *trained.identifier.recipe.crop, seed=5)
     places = [Placement(0, 0.5, 0.2, False, True), Placement(0.3, 0.8, 0.2, True, True)]
-    source = Pass("given", {"crops": crops, "seen": torch.ones(2, 60)}, places)
-    expected = describe(trained.identifier, [Window(source, 0, 2)]).descriptions.arrays()
+    source = Sample("given", {"crops": crops, "seen": torch.ones(2, 60)}, places)
+    expected = embed_windows(trained.identifier, [Window(source, 0, 2)]).embeddings.arrays()
     found = Models(Site(models=tmp_path, backend="cpu")).embedder.describe([*map(Crop, crops.numpy(), places)]).arrays()
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
@@ -54,7 +54,7 @@ def test_a_graph_that_disagrees_with_pytorch_is_refused_and_nothing_is_written(t
 
     monkeypatch.setattr(graphs, "trace", trace_then_drift)
     with pytest.raises(HullprintError, match="crop graph differs from PyTorch"):
-        write_bundle(tmp_path / "bundle", Trained.load(tiny_run))
+        write_bundle(tmp_path / "bundle", TrainedIdentity.load(tiny_run))
     assert not (tmp_path / "bundle").exists()
 
 
@@ -72,7 +72,7 @@ def test_a_graph_in_16_bits_that_is_wrong_is_refused(tiny_run, tmp_path, monkeyp
 
     monkeypatch.setattr(graphs, "in_fp16", overflowing)
     with pytest.raises(HullprintError, match=r"crop graph in fp16 differs.*--no-fp16"):
-        write_bundle(tmp_path / "bundle", Trained.load(tiny_run))
+        write_bundle(tmp_path / "bundle", TrainedIdentity.load(tiny_run))
     assert not (tmp_path / "bundle").exists()
 
 
@@ -80,17 +80,19 @@ def test_loud_channels_do_not_spoil_a_layer_in_8_bits():
     class Layer(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.linear, self.loudness = torch.nn.Linear(384, 384), torch.tensor([100.0] * 2 + [1] * 382)
-            self.linear.weight.data /= self.loudness
+            self.linear = torch.nn.Linear(384, 384)
+            self.magnitude = torch.tensor([100.0] * 2 + [1] * 382)
+            self.linear.weight.data /= self.magnitude
 
         def forward(self, crops):
-            return self.linear((crops.float().reshape(1, -1, 384) - 128) * self.loudness)
+            return self.linear((crops.float().reshape(1, -1, 384) - 128) * self.magnitude)
 
-    layer, crops = Layer(), np.random.default_rng(0).integers(256, size=(9, 32, 32, 3), dtype=np.uint8)
+    layer = Layer()
+    crops = np.random.default_rng(0).integers(256, size=(9, 32, 32, 3), dtype=np.uint8)
     model = trace(layer, layer.forward, {"crops": torch.from_numpy(crops[:1])}, ["out"], {})
-    rough = linear_layers_in_int8(model, None, list(crops[1:]))
-    assert [node.op_type for node in rough.graph.node].count("QuantizeLinear") == 2
-    exact, found = (Session(one.SerializeToString())(crops[:1])[0] for one in (model, rough))
+    quantised = linear_layers_in_int8(model, None, list(crops[1:]))
+    assert [node.op_type for node in quantised.graph.node].count("QuantizeLinear") == 2
+    exact, found = (Session(one.SerializeToString())(crops[:1])[0] for one in (model, quantised))
     assert 0 < np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
 
 

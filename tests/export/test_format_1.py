@@ -13,14 +13,14 @@ from edge.reid.photographs import similarities
 from export.bundle import write_bundle
 from export.graphs import Exporter
 from tests.trainer.tiny import write_fleet
-from trainer.identity.trained import Trained
+from trainer.identity.trained import TrainedIdentity
 
 STORED = Path(__file__).with_name("format-1")
 
 
 def test_a_checkpoint_and_a_manifest_of_format_1_give_the_scores_that_they_gave(tmp_path):
     released = json.loads((STORED / "released.json").read_text())
-    write_bundle(bundle := tmp_path / "bundle", Trained.load(STORED), exporter=Exporter(fp16=False))
+    write_bundle(bundle := tmp_path / "bundle", TrainedIdentity.load(STORED), exporter=Exporter(fp16=False))
     manifest = json.loads((bundle / MANIFEST).read_text()) | {"format_version": 1, "identity": released["identity"]}
     (bundle / MANIFEST).write_text(json.dumps(manifest))
 

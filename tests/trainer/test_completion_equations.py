@@ -10,12 +10,12 @@ from torch.nn.functional import elu, leaky_relu, normalize
 from torch.testing import assert_close
 
 from trainer.identity.losses import IdentityCriterion, batch_hard_triplet, contrastive
-from trainer.identity.recipe import IdentityLoss
 from trainer.networks.completion.graph_prior import HEADS, ComponentAttention, GraphPrior, edge_weights
 from trainer.networks.completion.locator import pool_components
 from trainer.networks.completion.streams import Discriminators, StreamGate, Streams, decorrelation_loss
 from trainer.networks.completion.temporal import ComponentLSTM, Visibility
 from trainer.networks.completion.variational import Gaussian, Posterior
+from trainer.recipes.identity import IdentityLoss
 
 
 def sigmoid(value):
@@ -31,18 +31,21 @@ def filled_with(module, value):
 
 def test_eq1_each_stream_is_a_projection_of_its_own():
     streams = filled_with(Streams(2, 2, separate=True), 0)
-    streams.appearance.weight.data, streams.structure.weight.data = torch.eye(2), -torch.eye(2)
+    streams.appearance.weight.data = torch.eye(2)
+    streams.structure.weight.data = -torch.eye(2)
     assert_close(torch.stack(streams(torch.tensor([5.0, 1]))), torch.tensor([[1.0, -1], [-1, 1]]))
 
 
 def test_eq2_to_5_each_side_learns_from_its_own_loss_only():
-    judges = filled_with(Discriminators(1), 1 / 8)  # each says x of a positive x
+    discriminators = filled_with(Discriminators(1), 1 / 8)  # each says x of a positive x
     appearance, structure = (torch.tensor([[value]], requires_grad=True) for value in (1.0, 2.0))
-    own, encoders = (loss(appearance, structure, torch.ones(1)) for loss in (judges.own_loss, judges.encoder_loss))
+    own, encoders = (
+        loss(appearance, structure, torch.ones(1)) for loss in (discriminators.own_loss, discriminators.encoder_loss)
+    )
     assert own.item() == pytest.approx(-math.log(sigmoid(1) * (1 - sigmoid(2)) * sigmoid(2) * (1 - sigmoid(1))))
     assert encoders.item() == pytest.approx(-math.log((1 - sigmoid(1)) * (1 - sigmoid(2))))
     for loss, reached in ((own, [False, True]), (encoders, [True, False])):
-        gradients = torch.autograd.grad(loss, [appearance, judges.appearance[0].weight], allow_unused=True)
+        gradients = torch.autograd.grad(loss, [appearance, discriminators.appearance[0].weight], allow_unused=True)
         assert [one is not None for one in gradients] == reached
 
 
@@ -53,7 +56,8 @@ def test_the_alternative_to_eq2_to_5_is_the_squared_correlation():
 
 
 def test_eq6_to_9_each_component_is_a_sequence_read_both_ways():
-    module, features = ComponentLSTM(3, 2), torch.randn(1, 4, 2, 3)
+    module = ComponentLSTM(3, 2)
+    features = torch.randn(1, 4, 2, 3)
 
     def states(sequence, suffix):
         weights = [
@@ -66,14 +70,16 @@ def test_eq6_to_9_each_component_is_a_sequence_read_both_ways():
             yield (state := leave.sigmoid() * cell.tanh())
 
     sequence = features[0, :, 1]
-    forward, backward = torch.stack([*states(sequence, "")]), torch.stack([*states(sequence.flip(0), "_reverse")])
+    forward = torch.stack([*states(sequence, "")])
+    backward = torch.stack([*states(sequence.flip(0), "_reverse")])
     assert_close(module(features)[0, :, 1], sequence + module.out(torch.cat([forward, backward.flip(0)], 1)))
 
 
 def test_eq10_11_visibility_convolves_the_pooled_streams_along_the_hull():
     module = filled_with(Visibility(), 0.25)  # four times the sum of the inputs of a component and its neighbours
     streams = torch.tensor([1.0, 0, 2]).view(1, 1, 3, 1).expand(1, 1, 3, 8)
-    within, hull = torch.tensor([[[1.0, 0, 0]]]), torch.zeros(1, 1, 3)
+    within = torch.tensor([[[1.0, 0, 0]]])
+    hull = torch.zeros(1, 1, 3)
     assert module(streams, streams, within, hull).tolist() == [[[4 * 9 + 0.5, 4 * 25 + 0.25, 4 * 16 + 0.25]]]
 
 
@@ -90,7 +96,9 @@ def test_eq13_14_the_gate_blends_the_streams():
 
 @pytest.mark.parametrize("form", ["forward", "dense"])
 def test_eq15_to_17_graph_attention_and_its_dense_twin(form):
-    module, nodes, visible = ComponentAttention(HEADS, 3), torch.randn(2, 3, HEADS), torch.rand(2, 3)
+    module = ComponentAttention(HEADS, 3)
+    nodes = torch.randn(2, 3, HEADS)
+    visible = torch.rand(2, 3)
     expected = torch.zeros_like(nodes)
     for graph in range(2):
         for i in range(3):
@@ -114,25 +122,30 @@ def test_eq18_the_prior_reads_the_whole_graph_and_the_node():
 
 
 def test_eq19_the_terms_of_the_elbo():
-    posterior, prior, target = Gaussian(*torch.randn(2, 3, 4)), Gaussian(*torch.randn(2, 3, 4)), torch.randn(3, 4)
+    posterior = Gaussian(*torch.randn(2, 3, 4))
+    prior = Gaussian(*torch.randn(2, 3, 4))
+    target = torch.randn(3, 4)
     q, p = (Normal(one.mean, (one.log_variance / 2).exp()) for one in (posterior, prior))
-    assert_close(posterior.divergence_from(prior), kl_divergence(q, p).mean(-1))
-    assert_close(posterior.surprise(target), -q.log_prob(target).mean(-1) - math.log(2 * math.pi) / 2)
+    assert_close(posterior.kl_divergence(prior), kl_divergence(q, p).mean(-1))
+    assert_close(posterior.negative_log_likelihood(target), -q.log_prob(target).mean(-1) - math.log(2 * math.pi) / 2)
 
 
 def test_the_posterior_starts_from_what_was_seen_and_else_from_the_prior():
-    observed, prior = torch.ones(1, 2, 4), Gaussian(torch.full([1, 2, 4], 7.0), torch.zeros(1, 2, 4))
+    observed = torch.ones(1, 2, 4)
+    prior = Gaussian(torch.full([1, 2, 4], 7.0), torch.zeros(1, 2, 4))
     posterior = filled_with(Posterior(4, 2), 0)(torch.randn(1, 3, 2, 4), observed, torch.tensor([[1.0, 0]]), prior)
     assert posterior.mean[0, :, 0].tolist() == [1, 7]
 
 
 def test_a_crop_of_half_the_hull_fills_half_of_the_components():
-    columns, spans = torch.ones(1, 1, 8, 1), torch.tensor([[[0.5, 1.0]]])
+    columns = torch.ones(1, 1, 8, 1)
+    spans = torch.tensor([[[0.5, 1.0]]])
     assert pool_components(columns, columns[..., 0], spans, 4)[1].tolist() == [[[0, 0, 1, 1]]]
 
 
 def test_the_metric_losses_agree_with_an_independent_library():
-    points, vessel = normalize(torch.randn(12, 5)), torch.arange(12) // 3
+    points = normalize(torch.randn(12, 5))
+    vessel = torch.arange(12) // 3
     triplet = losses.TripletMarginLoss(0.3, reducer=reducers.MeanReducer())
     assert_close(
         batch_hard_triplet(points @ points.T, vessel, 0.3),

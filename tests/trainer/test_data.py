@@ -7,12 +7,12 @@ from edge.core.pictures import read_picture
 from tests.support import ROOT
 from tests.trainer.tiny import hull
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Sighting, read_catalogue
+from trainer.data.catalogue import RecordedPassage, read_catalogue
 from trainer.data.manifest import read_manifest
-from trainer.data.passes import UNCHANGED, Augmentation, PassMaker
-from trainer.identity.recipe import IdentityRecipe
+from trainer.data.synthesis import UNCHANGED, Augmentation, PassageSynthesiser
 from trainer.identity.windows import SourceSampler, VesselSampler
 from trainer.recipe_file import read_recipe
+from trainer.recipes.identity import IdentityRecipe
 
 
 def catalogue_of(folder, *names):
@@ -69,7 +69,8 @@ def test_a_vessel_in_training_and_test_is_refused_by_name(tmp_path):
     ("mode", "suffix"), [("L", "jpg"), ("CMYK", "jpg"), ("RGBA", "webp"), ("P", "png"), ("LA", "png")]
 )
 def test_ordinary_photographs_are_read_upright(tmp_path, mode, suffix):
-    stored, exif = Image.new("RGB", (32, 16)), Image.Exif()
+    stored = Image.new("RGB", (32, 16))
+    exif = Image.Exif()
     stored.paste("white", (0, 0, 16, 16))
     exif[0x0112] = 6  # the left side is the top
     stored.convert(mode).save(tmp_path / f"a.{suffix}", exif=exif)
@@ -108,23 +109,25 @@ def test_a_bad_manifest_names_its_fault(tmp_path, content, message):
 
 
 @pytest.fixture
-def sighting(tmp_path):
+def passage(tmp_path):
     Image.fromarray(hull(0)).save(tmp_path / "hull.png")
-    return Sighting("a", (tmp_path / "hull.png",))
+    return RecordedPassage("a", (tmp_path / "hull.png",))
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_sliding_pass_shows_both_ends_and_knows_what_each_crop_shows(sighting, seed):
-    shots = PassMaker((112, 56), UNCHANGED, Backdrops(), []).make(sighting, "sliding", np.random.default_rng(seed))
-    assert {(shot.placement.cut_left, shot.placement.cut_right) for shot in shots} == {(0, 1), (1, 1), (1, 0)}
-    for shot in shots:
-        assert shot.seen.mean() == pytest.approx(shot.placement.end - shot.placement.start, abs=0.03)
+def test_a_sliding_pass_shows_both_ends_and_knows_what_each_crop_shows(passage, seed):
+    crops = PassageSynthesiser((112, 56), UNCHANGED, Backdrops(), []).make(
+        passage, "sliding", np.random.default_rng(seed)
+    )
+    assert {(crop.placement.cut_left, crop.placement.cut_right) for crop in crops} == {(0, 1), (1, 1), (1, 0)}
+    for crop in crops:
+        assert crop.seen.mean() == pytest.approx(crop.placement.end - crop.placement.start, abs=0.03)
 
 
-def test_part_aware_erasing_knows_what_it_hid(sighting):
+def test_part_aware_erasing_knows_what_it_hid(passage):
     erasing = Augmentation(scenery=False, occlusion=0, part_erasing=1)
-    (shot,) = PassMaker((112, 56), erasing, Backdrops(), []).make(sighting, "whole", np.random.default_rng(0))
-    parts = shot.seen.reshape(6, -1).mean(1)
+    (crop,) = PassageSynthesiser((112, 56), erasing, Backdrops(), []).make(passage, "whole", np.random.default_rng(0))
+    parts = crop.seen.reshape(6, -1).mean(1)
     assert 1 <= (parts < 0.9).sum() <= 3
     assert (parts[parts >= 0.9] > 0.98).all()
 

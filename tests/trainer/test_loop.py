@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from trainer.engine.loop import Course, LoopSettings, Objective, fit
+from trainer.engine.loop import LoopSettings, Objective, StageSchedule, fit
 
 STEPS = 6
 OPTIMISERS = {
@@ -36,7 +36,7 @@ def train(out, optimiser, layout, interrupt_at=None):
         objective,
         OPTIMISERS[optimiser](objective.parameters()),
         make_batch,
-        Course("t", STEPS, 1, 0, {}),
+        StageSchedule("t", STEPS, 1, 0, {}),
         settings,
         out,
     )

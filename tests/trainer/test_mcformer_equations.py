@@ -8,7 +8,6 @@ import torch
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
-from trainer.identity.recipe import TrunkSettings
 from trainer.networks.mcformer import global_correlation
 from trainer.networks.mcformer.encoder import HEADS, OverTrunk, ReadingLayer, ThroughTrunk, strips
 from trainer.networks.mcformer.fusion import Addition, ChannelAttention, Concatenation
@@ -16,6 +15,7 @@ from trainer.networks.mcformer.global_correlation import GlobalCorrelation, reci
 from trainer.networks.mcformer.local_correlation import LocalCorrelation, PartBank
 from trainer.networks.neck import Neck
 from trainer.networks.trunks import Transformer
+from trainer.recipes.identity import TrunkSettings
 
 
 def test_eq1_parts_are_strips_along_the_hull():
@@ -25,30 +25,37 @@ def test_eq1_parts_are_strips_along_the_hull():
 def test_eq1_to_3_the_class_token_is_the_vits_own_and_a_part_token_reads_its_strip():
     options = {"embed_dim": 16, "depth": 2, "num_heads": 2, "img_size": (32, 96)}
     trunk = Transformer(TrunkSettings(name="vit-base", pretrained=False, options=options), (96, 32))
-    encoder, vit = ThroughTrunk(trunk, 3).eval(), trunk.backbone
+    encoder = ThroughTrunk(trunk, 3).eval()
+    vit = trunk.backbone
     crop = torch.randint(256, (1, 32, 96, 3), dtype=torch.uint8)
     pixels = crop.permute(0, 3, 1, 2) / 127.5 - 1
     tokens, _ = encoder(crop)
     assert_close(tokens[:, 0], vit.forward_features(pixels)[:, 0], atol=1e-4, rtol=0)
 
     plain = vit._pos_embed(vit.patch_embed(pixels))
-    part, middle = plain[:, :1] + encoder.part_tokens[:, 1], [3, 4, 9, 10]
+    part = plain[:, :1] + encoder.part_tokens[:, 1]
+    middle = [3, 4, 9, 10]
     for block in vit.blocks:
-        part, plain = block(torch.cat([part, plain[:, middle]], 1))[:, :1], block(plain)
+        part = block(torch.cat([part, plain[:, middle]], 1))[:, :1]
+        plain = block(plain)
     assert_close(tokens[:, 2], vit.norm(part)[:, 0], atol=1e-4, rtol=0)
 
 
 def test_eq2_3_the_reading_layer_is_multi_head_attention():
-    layer, reference = ReadingLayer(8), torch.nn.MultiheadAttention(8, HEADS, batch_first=True)
+    layer = ReadingLayer(8)
+    reference = torch.nn.MultiheadAttention(8, HEADS, batch_first=True)
     reference.in_proj_weight.data = torch.cat([layer.query.weight, layer.key.flatten(0, 1), layer.value.flatten(0, 1)])
     reference.in_proj_bias.data = torch.cat([layer.query.bias, torch.zeros(16)])
     reference.out_proj = layer.out
-    tokens, patches, bias = torch.randn(1, 2, 8), torch.randn(1, 5, 8), torch.randn(1, 2, 5)
+    tokens = torch.randn(1, 2, 8)
+    patches = torch.randn(1, 5, 8)
+    bias = torch.randn(1, 2, 5)
     assert_close(layer.attend(tokens, patches, bias)[0], reference(tokens, patches, patches, attn_mask=bias[0])[0])
 
 
 def test_eq3_over_a_frozen_trunk_a_change_reaches_only_its_own_part():
-    encoder, patches = OverTrunk(Neck(5, 8, 0), (2, 6), 3, 2).eval(), torch.randn(1, 2, 6, 5)
+    encoder = OverTrunk(Neck(5, 8, 0), (2, 6), 3, 2).eval()
+    patches = torch.randn(1, 2, 6, 5)
     changed = patches.clone()
     changed[:, :, 4:] += 1
     assert (encoder(patches)[0] != encoder(changed)[0]).any(-1).tolist() == [[True, False, False, True]]
@@ -66,10 +73,12 @@ def test_eq8_only_reciprocal_neighbours_are_heard():
 @torch.no_grad()
 def test_eq4_to_8_in_chunks_equals_the_dense_form(monkeypatch):
     monkeypatch.setattr(global_correlation, "CHUNK_ENTRIES", 100)
-    module, features = GlobalCorrelation(6, 4, 5).eval(), normalize(torch.randn(30, 6))
+    module = GlobalCorrelation(6, 4, 5).eval()
+    features = normalize(torch.randn(30, 6))
     for weight in module.parameters():
         weight.add_(0.2 * torch.randn_like(weight))
-    x, landmarks = features.numpy(), module.landmarks.numpy()
+    x = features.numpy()
+    landmarks = module.landmarks.numpy()
     wq, wk, wv = (layer.weight.numpy().T for layer in (module.query, module.key, module.value))
 
     def unit(rows):
@@ -85,7 +94,7 @@ def test_eq4_to_8_in_chunks_equals_the_dense_form(monkeypatch):
 
 def test_eq9_the_bank_moves_by_its_momentum():
     bank = PartBank(torch.tensor([[[1.0, 0]], [[1.0, 0]]]), 1, 0.25, 1)
-    bank.remember(torch.tensor([1]), torch.tensor([[[0.0, 1]]]))
+    bank.update(torch.tensor([1]), torch.tensor([[[0.0, 1]]]))
     assert_close(bank.entries[:, 0], torch.tensor([[1, 0], [3 / 10**0.5, 1 / 10**0.5]]))
 
 
@@ -96,7 +105,8 @@ def test_eq10_the_clustering_loss_leaves_out_the_sample_itself():
 
 
 def test_the_local_feature_is_a_projection_of_the_joined_parts():
-    module, parts = LocalCorrelation(4, 3), normalize(torch.randn(2, 3, 4), dim=-1)
+    module = LocalCorrelation(4, 3)
+    parts = normalize(torch.randn(2, 3, 4), dim=-1)
     module.reduce.data = torch.randn(3, 4, 4)
     assert_close(module(parts).mean(1), normalize(parts.flatten(1) @ torch.cat(list(module.reduce), 1).T))
 
@@ -106,7 +116,8 @@ def test_eq11_12_one_sigmoid_follows_the_sum_of_both_scales():
     module = ChannelAttention(4)
     for name, weight in module.named_parameters():
         weight.fill_(0.5 if name.endswith("weight") else 0)  # each branch gives a quarter of its input's sum
-    whole, parts = torch.tensor([[1.0, 0, 0, 0]]), torch.tensor([[[0.0, 1, 0, 0], [0, 0, 3, 0]]])
+    whole = torch.tensor([[1.0, 0, 0, 0]])
+    parts = torch.tensor([[[0.0, 1, 0, 0], [0, 0, 3, 0]]])
     first, second = (1 / (1 + math.exp(-(local + 3) / 4)) for local in (2, 4))
     assert module(whole, parts)[0].tolist() == pytest.approx(
         [(first + second) / 2, (1 - first) / 2, 1.5 * (1 - second), 0]

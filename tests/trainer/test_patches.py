@@ -9,7 +9,8 @@ from tests.trainer.tiny import recipe
 from trainer.identity.patch_objective import sampled_match
 from trainer.networks.patch_head import PatchHead
 
-ROWS, COLUMNS = 2, 8
+ROWS = 2
+COLUMNS = 8
 PATCHES = ROWS * COLUMNS
 HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1)  # no two patches are alike
 

@@ -13,11 +13,11 @@ from edge.reid.fusion import FORMAT_1_CUES, Comparison
 from edge.store.database import open_state
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
 from tests.support import refusal, run
-from trainer.identity.trained import Trained
-from trainer.identity.warm_start import inherit
-from trainer.retraining.calibration import Pairs, recalibrated
-from trainer.retraining.contest import Contest, Showing
+from trainer.identity.trained import TrainedIdentity
+from trainer.identity.warm_start import identifier_of
+from trainer.retraining.calibration import TrackPairs, recalibrated
 from trainer.retraining.labels import read_labels
+from trainer.retraining.model_comparison import BundleScores, ModelComparison
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import read_windows
 
@@ -40,7 +40,8 @@ def state(tmp_path):
 
 def relations(harbour):
     """By the order of the tracks' starts: which are one vessel, and which are known to be two."""
-    labels, started = read_labels(harbour.gallery, 100), [one["track_id"] for one in harbour.of_kind("track.started")]
+    labels = read_labels(harbour.gallery, 100)
+    started = [one["track_id"] for one in harbour.of_kind("track.started")]
     vessel = labels.vessel[list(map(labels.tracks.index, started))]
     return tuple(
         set(zip(*np.nonzero(np.triu(one, 1)), strict=True))
@@ -85,21 +86,23 @@ def test_an_mmsi_is_a_label_unless_it_has_come_with_two_hulls(state, colours, mm
 
 def test_calibration_finds_the_true_shift_though_returns_were_missed():
     """The score's true log ratio is 4 (score - 2), and the old calibration gives 4 less."""
-    rng, same = np.random.default_rng(0), np.arange(20_000) < 150
+    rng = np.random.default_rng(0)
+    same = np.arange(20_000) < 150
     true_ratios = 4 * (rng.normal(4 * same) - 2)
     nothing = np.zeros(len(same), int)
     comparison = Comparison(dict.fromkeys(FORMAT_1_CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
-    pairs = Pairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
+    pairs = TrackPairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
     near_the_bar = np.abs(true_ratios - 8) < 1
     assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_the_bar].mean() == pytest.approx(8, abs=1.5)
 
 
 def test_calibration_gives_weight_to_a_cue_that_tells_at_this_site():
-    rng, same = np.random.default_rng(0), np.arange(20_000) < 300
+    rng = np.random.default_rng(0)
+    same = np.arange(20_000) < 300
     nothing = np.zeros(len(same), int)
     cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in FORMAT_1_CUES}
     cues |= {"mcformer": rng.normal(0.7, 0.1, len(same)), "patches": rng.normal(0.2 * same, 0.1)}
-    pairs = Pairs(Comparison(cues, nothing + 1, nothing, nothing), same, ~same, nothing)
+    pairs = TrackPairs(Comparison(cues, nothing + 1, nothing, nothing), same, ~same, nothing)
     weights = recalibrated(CALIBRATION, pairs).whole.cues
     assert weights["mcformer"] < 8 < weights["patches"]
 
@@ -116,22 +119,29 @@ def test_calibration_gives_weight_to_a_cue_that_tells_at_this_site():
     ],
 )
 def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matches(gains, true_and_false, advice):
-    present, new = Showing(np.ones(len(gains)), 5, 0), Showing(1 + np.array(gains), *true_and_false)
-    assert Contest(present, new, np.arange(len(gains))).advice == advice
+    present = BundleScores(np.ones(len(gains)), 5, 0)
+    new = BundleScores(1 + np.array(gains), *true_and_false)
+    assert ModelComparison(present, new, np.arange(len(gains))).advice == advice
 
 
 def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run, tmp_path):
     (harbour := Harbour(state)).sail(RED, GREEN)
-    labels, described = read_labels(harbour.gallery, 100), []
-    for identifier in (Trained.load(tiny_run).identifier, inherit(Bundle.open(tiny_run / "bundle"), brighten=False)):
-        windows = read_windows(labels, identifier, RetrainingRecipe(), tmp_path / str(len(described)), "tiny")
-        described.append(windows.described(identifier, np.arange(len(windows.track))))
-    for name, trained in described[0].arrays().items():
-        np.testing.assert_allclose(described[1].arrays()[name], trained, atol=1e-4, err_msg=name)
+    labels = read_labels(harbour.gallery, 100)
+    embedded = []
+    for identifier in (
+        TrainedIdentity.load(tiny_run).identifier,
+        identifier_of(Bundle.open(tiny_run / "bundle"), brighten=False),
+    ):
+        windows = read_windows(labels, identifier, RetrainingRecipe(), tmp_path / str(len(embedded)), "tiny")
+        embedded.append(windows.embedded(identifier, np.arange(len(windows.track))))
+    for name, trained in embedded[0].arrays().items():
+        np.testing.assert_allclose(embedded[1].arrays()[name], trained, atol=1e-4, err_msg=name)
 
 
 def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state, tiny_run, tmp_path):
-    harbour, backup, out = Harbour(state, SharpDescriber), tmp_path / "backup", tmp_path / "run"
+    harbour = Harbour(state, SharpDescriber)
+    backup = tmp_path / "backup"
+    out = tmp_path / "run"
     harbour.sail(RED)
     assert "pictures of 1 vessels" in refusal("trainer", "train", "--data", tmp_path / "state", "--out", out)
     for colour in FLEET * 2:
@@ -141,7 +151,9 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2, "--recipe", recipe]
     assert "Keep the present bundle" in run("trainer", "retrain", *options).stdout
 
-    trained, before, ids = Trained.load(out), Trained.load(tiny_run), harbour.ids()
+    trained = TrainedIdentity.load(out)
+    before = TrainedIdentity.load(tiny_run)
+    ids = harbour.ids()
     assert (len(ids), json.loads((out / "contest.json").read_text())["returning_vessels"] > 0) == (13, True)
     old, new = (one.identifier.mcformer.state_dict() for one in (before, trained))
     assert any(not old[name].equal(new[name]) for name in old)

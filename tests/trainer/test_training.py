@@ -16,17 +16,17 @@ from trainer.ablation.study import PAPERS, Study, run_study
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Catalogue, read_catalogue, read_training_sets
 from trainer.engine.checkpoint import Checkpoint
-from trainer.evaluation.findings import examine
-from trainer.evaluation.trial import Trial
+from trainer.evaluation.evaluation_set import EvaluationSet
+from trainer.evaluation.results import evaluate_models
 from trainer.identity.calibration import calibrate
-from trainer.identity.describing import describe
+from trainer.identity.embedding import embed_windows
 from trainer.identity.pairs import LabelledPairs
-from trainer.identity.recipe import IdentityRecipe, Turning
-from trainer.identity.trained import Trained
-from trainer.identity.warm_start import start_from
+from trainer.identity.trained import TrainedIdentity
+from trainer.identity.warm_start import warm_start
 from trainer.identity.workflow import train_identity
 from trainer.networks.identifier import Identifier
 from trainer.recipe_file import read_recipe
+from trainer.recipes.identity import IdentityRecipe, Turning
 
 
 def test_one_command_leaves_a_bundle_that_the_daemon_runs(tiny_run, harbour, tmp_path):
@@ -48,7 +48,7 @@ def test_a_killed_run_resumes_to_the_same_result(tiny_run, photographs, tmp_path
     assert "steps are already done" in run(*arguments).stderr
     resumed, unbroken = (Checkpoint.load(out / "identity.safetensors") for out in (tmp_path, tiny_run))
     torch.testing.assert_close(resumed.tensors, unbroken.tensors, atol=0, rtol=0)
-    assert resumed.facts == unbroken.facts
+    assert resumed.metadata == unbroken.metadata
 
 
 def test_a_run_is_not_resumed_with_another_recipe(tiny_run, photographs):
@@ -72,34 +72,38 @@ def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, p
 @pytest.mark.parametrize("profile", ["edge", "paper"])
 def test_each_model_overfits_a_tiny_set(tmp_path, profile):
     """The vessels' names are shuffled among the pictures, so that they can only be learnt by heart."""
-    sightings = read_catalogue(write_fleet(tmp_path / "data", range(12))).train[::2]
-    sightings = [type(one)(str(number % 6), one.frames) for number, one in enumerate(sightings)]
+    passages = read_catalogue(write_fleet(tmp_path / "data", range(12))).train[::2]
+    passages = [type(one)(str(number % 6), one.frames) for number, one in enumerate(passages)]
     plain = {"augmentation": {"scenery": False, "occlusion": 0, "colour_jitter": 0, "part_erasing": 0, "grey_patch": 0}}
     stage = {"epochs": 150, "optimiser": "adamw", "rate": 0.003, "trunk_rate": 0.001, "windows": 4}
     model = plain | {"schedule": stage, "partial_share": 0}
     trunk = {"frozen_trunk": plain | {"passes": {"whole": 12, "passing": 1, "sliding": 1}}} if profile == "edge" else {}
     trained = train_identity(
-        sightings, Backdrops(), recipe(profile, mcformer=model, completion=model, **trunk), tmp_path
+        passages, Backdrops(), recipe(profile, mcformer=model, completion=model, **trunk), tmp_path
     )
-    learnt = Catalogue([one for one in sightings if one.vessel in trained.trained_on], [], [])
-    trial = Trial.of(learnt, replace(trained, trained_on=[], calibrated_on=[]), Backdrops())
-    found = {method: ranking.within(1) for method, ranking in examine(trained, trial).single_query.items()}
+    learnt = Catalogue([one for one in passages if one.vessel in trained.trained_on], [], [])
+    test_set = EvaluationSet.of(learnt, replace(trained, trained_on=[], calibrated_on=[]), Backdrops())
+    found = {method: ranking.within(1) for method, ranking in evaluate_models(trained, test_set).single_query.items()}
     assert found["mcformer"] == found["completion"] == 1
 
 
 def test_training_goes_on_from_a_bundle_only_if_its_networks_are_the_same(tiny_run):
-    bundle, longer = Bundle.open(tiny_run / "bundle"), Identifier(recipe(patches={"schedule": {"epochs": 9}}))
-    assert start_from(bundle, longer)
-    torch.testing.assert_close(longer.patches.state_dict(), Trained.load(tiny_run).identifier.patches.state_dict())
-    assert not start_from(bundle, Identifier(recipe(patches={"width": 4})))
+    bundle = Bundle.open(tiny_run / "bundle")
+    longer = Identifier(recipe(patches={"schedule": {"epochs": 9}}))
+    assert warm_start(bundle, longer)
+    torch.testing.assert_close(
+        longer.patches.state_dict(), TrainedIdentity.load(tiny_run).identifier.patches.state_dict()
+    )
+    assert not warm_start(bundle, Identifier(recipe(patches={"width": 4})))
 
 
 def test_the_default_recipe_goes_on_from_the_starter():
-    assert start_from(Bundle.open(), Identifier(read_recipe(IdentityRecipe, "edge")))
+    assert warm_start(Bundle.open(), Identifier(read_recipe(IdentityRecipe, "edge")))
 
 
 def test_calibration_recovers_a_known_likelihood_ratio():
-    rng, same = np.random.default_rng(0), np.arange(400_000) < 20_000
+    rng = np.random.default_rng(0)
+    same = np.arange(400_000) < 20_000
     cues = rng.normal(np.outer(same, [0.4, 0.2, 0]), 0.1)  # the log ratio is 40 a + 20 b - 10
     nothing = np.zeros(len(same))
     comparison = Comparison(dict(zip("abc", cues.T, strict=True)), rng.random(len(same)), nothing, nothing)
@@ -128,15 +132,17 @@ def test_evaluate_writes_a_report_and_refuses_vessels_that_were_trained_on(tiny_
 
 def test_a_vessel_of_any_of_several_training_sets_is_refused_as_a_test(tiny_run, photographs):
     names = [one.vessel for one in read_training_sets([photographs, photographs]) if one.source == 1]
-    trained = replace(Trained.load(tiny_run), trained_on=names, calibrated_on=[])
+    trained = replace(TrainedIdentity.load(tiny_run), trained_on=names, calibrated_on=[])
     with pytest.raises(HullprintError, match="both training and test"):
-        Trial.of(read_catalogue(photographs), trained, Backdrops())
+        EvaluationSet.of(read_catalogue(photographs), trained, Backdrops())
 
 
 def test_a_window_is_described_alike_alone_and_in_a_batch(tiny_run, tmp_path):
-    trained = Trained.load(tiny_run)
-    trial = Trial.of(read_catalogue(write_fleet(tmp_path, range(20, 23))), trained, Backdrops())
-    alone, together = (describe(trained.identifier, map(trial.window, range(count))).descriptions for count in (1, 6))
+    trained = TrainedIdentity.load(tiny_run)
+    test_set = EvaluationSet.of(read_catalogue(write_fleet(tmp_path, range(20, 23))), trained, Backdrops())
+    alone, together = (
+        embed_windows(trained.identifier, map(test_set.window, range(count))).embeddings for count in (1, 6)
+    )
     for name, values in alone.arrays().items():
         assert values == pytest.approx(together.arrays()[name][:1], abs=1e-4)
 

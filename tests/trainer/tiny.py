@@ -5,8 +5,8 @@ import yaml
 from PIL import Image
 
 from edge.core.scaling import resized
-from trainer.identity.recipe import IdentityRecipe
 from trainer.recipe_file import merged, read_recipe
+from trainer.recipes.identity import IdentityRecipe
 
 _VIT = {"pretrained": False, "options": {"embed_dim": 32, "depth": 2, "num_heads": 2, "init_values": 1.0}}
 _STAGE = {"epochs": 4, "least_steps": 0, "vessels": 4, "windows": 3}

@@ -9,19 +9,20 @@ import torch
 from tests.trainer.tiny import recipe
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import read_catalogue
-from trainer.identity import school
+from trainer.identity import context
 from trainer.identity.workflow import train_identity
 
 data, out = map(Path, sys.argv[1:3])
-states, fit = {}, school.fit
+states = {}
+fit = context.fit
 
 
-def fit_and_keep(objective, optimiser, batches, course, *rest):
+def fit_and_keep(objective, optimiser, batches, schedule, *rest):
     before = {name: value.clone() for name, value in objective.state_dict().items()}
-    fit(objective, optimiser, batches, course, *rest)
-    states[course.name] = before, {name: value.clone() for name, value in objective.state_dict().items()}
+    fit(objective, optimiser, batches, schedule, *rest)
+    states[schedule.name] = before, {name: value.clone() for name, value in objective.state_dict().items()}
 
 
-school.fit = fit_and_keep
+context.fit = fit_and_keep
 train_identity(read_catalogue(data).train, Backdrops(), recipe(sys.argv[3], loop={"accumulate": 2}), out)
 torch.save(states, out / f"process-{os.environ['RANK']}.pt")

@@ -14,16 +14,16 @@ from pydantic import PositiveInt
 
 from edge.core.errors import HullprintError
 from edge.core.settings_file import Strict, read_yaml, validated
-from trainer.ablation.contestants import CONTESTANTS
-from trainer.ablation.held_out import Scores, Test
+from trainer.ablation.held_out import HeldOutSet, Scores
+from trainer.ablation.models import TRAINERS
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Sighting
+from trainer.data.catalogue import RecordedPassage
 from trainer.engine.loop import start_accelerator
-from trainer.identity.recipe import IdentityRecipe
-from trainer.identity.school import School
-from trainer.identity.workflow import Material
+from trainer.identity.context import TrainingContext
+from trainer.identity.workflow import TrainingData
 from trainer.networks.trunks import FrozenTrunk
 from trainer.recipe_file import merged, read_recipe
+from trainer.recipes.identity import IdentityRecipe
 
 log = logging.getLogger(__name__)
 
@@ -53,23 +53,25 @@ class Study(Strict):
         return read_recipe(IdentityRecipe, self.recipe, merged(self.changes, changes))
 
 
-def run_study(study: Study, sightings: list[Sighting], backdrops: Backdrops, out: Path) -> str:
+def run_study(study: Study, passages: list[RecordedPassage], backdrops: Backdrops, out: Path) -> str:
     """The tables, in Markdown. Each result is kept in `out`, and a row that two tables share is trained once."""
     base = study.recipe_of()
     if not base.frozen_trunk:
         cause = f"Recipe {study.recipe} has no frozen trunk for the rows to share"
         raise HullprintError(cause, "Use `train` and `evaluate` for each row.")
-    material, device = Material.of(base, sightings, backdrops), start_accelerator(base.loop).device
+    data = TrainingData.of(base, passages, backdrops)
+    device = start_accelerator(base.loop).device
     trunk = FrozenTrunk(base.frozen_trunk, base.crop).to(device)
-    stock, (learning, aside) = material.cached(trunk, out / "tokens"), material.divided()
-    test = Test.of(stock, {name: each for name, each in aside.items() if each[0].source == 0})
+    samples = data.cached(trunk, out / "tokens")
+    training, set_aside = data.split()
+    test = HeldOutSet.of(samples, {name: each for name, each in set_aside.items() if each[0].source == 0})
 
     def scores(model: Model, recipe: IdentityRecipe) -> Scores:
         own = recipe.model_dump_json(exclude={"loop", "mcformer", "completion", "patches"} - {_section(model)})
         run = out / "rows" / f"{model}-{hashlib.sha256(own.encode()).hexdigest()[:12]}"
         if not (result := run.with_suffix(".json")).exists():
             torch.manual_seed(recipe.seed)
-            scorer = CONTESTANTS[model](School(recipe, learning, stock, run), trunk, test.windows)
+            scorer = TRAINERS[model](TrainingContext(recipe, training, samples, run), trunk, test.windows)
             (run / "result").write_text(json.dumps(test.scores(scorer)))
             (run / "result").replace(result)
             shutil.rmtree(run)

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from edge.core.errors import HullprintError
 from edge.core.pictures import in_name_order, is_picture
-from trainer.data.manifest import Row, read_manifest, split_named
-from trainer.data.pictures import is_sound
+from trainer.data.manifest import ManifestRow, read_manifest, split_named
+from trainer.data.pictures import is_readable
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ JUNK_VESSEL = "-1"  # Market-1501's name for detections that count neither way
 
 
 @dataclass(frozen=True)
-class Sighting:
+class RecordedPassage:
     """One photograph, or the frames of one pass in order."""
 
     vessel: str
@@ -31,15 +31,15 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Catalogue:
-    train: list[Sighting]
-    query: list[Sighting]
-    gallery: list[Sighting]
+    train: list[RecordedPassage]
+    query: list[RecordedPassage]
+    gallery: list[RecordedPassage]
 
 
-def by_vessel(sightings: list[Sighting]) -> dict[str, list[Sighting]]:
+def by_vessel(passages: list[RecordedPassage]) -> dict[str, list[RecordedPassage]]:
     grouped = defaultdict(list)
-    for sighting in sightings:
-        grouped[sighting.vessel].append(sighting)
+    for passage in passages:
+        grouped[passage.vessel].append(passage)
     return dict(grouped)
 
 
@@ -48,23 +48,23 @@ def read_catalogue(data: Path) -> Catalogue:
     if not data.exists():
         raise HullprintError(f"{data} does not exist", "Give a folder of vessel photographs, or a CSV manifest.")
     rows = read_manifest(data) if data.is_file() else list(_rows_of_folder(data))
-    passes: dict[tuple[str, str, str | None, str], list[Path]] = defaultdict(list)
+    passages: dict[tuple[str, str, str | None, str], list[Path]] = defaultdict(list)
     for row in tqdm(rows, "checking pictures", delay=2):
-        if row.vessel != JUNK_VESSEL and is_sound(row.path):
-            passes[row.split, row.vessel, row.camera, row.pass_name or str(row.path)].append(row.path)
-    if not passes:
+        if row.vessel != JUNK_VESSEL and is_readable(row.path):
+            passages[row.split, row.vessel, row.camera, row.passage_name or str(row.path)].append(row.path)
+    if not passages:
         raise HullprintError(
             f"{data} holds no readable picture", "Put each vessel's photographs in a folder of its own."
         )
     splits = defaultdict(list)
-    for (split, vessel, camera, _), frames in passes.items():
-        splits[split].append(Sighting(vessel, tuple(frames), camera))
+    for (split, vessel, camera, _), frames in passages.items():
+        splits[split].append(RecordedPassage(vessel, tuple(frames), camera))
     catalogue = Catalogue(splits["train"], splits["query"], splits["gallery"])
     refuse_leaks({one.vessel for one in catalogue.train}, catalogue.query + catalogue.gallery)
     return catalogue
 
 
-def read_training_sets(folders: list[Path]) -> list[Sighting]:
+def read_training_sets(folders: list[Path]) -> list[RecordedPassage]:
     """With several sets, a vessel is named after its set too, since two sets may use one name for two vessels."""
     if len(folders) == 1:
         return read_catalogue(folders[0]).train
@@ -80,7 +80,7 @@ def without_set(vessel: str) -> str:
     return re.sub(r"^\d+/", "", vessel)
 
 
-def refuse_leaks(trained: set[str], test: list[Sighting]) -> None:
+def refuse_leaks(trained: set[str], test: list[RecordedPassage]) -> None:
     if both := sorted(trained & {one.vessel for one in test}):
         names = ", ".join(both[:10]) + (f" and {len(both) - 10} more" if len(both) > 10 else "")
         raise HullprintError(f"These vessels are in both training and test: {names}", "Keep each vessel in only one.")
@@ -94,7 +94,7 @@ def _pictures(folder: Path) -> list[Path]:
     return in_name_order(filter(is_picture, folder.iterdir()))
 
 
-def _rows_of_folder(root: Path) -> Iterator[Row]:
+def _rows_of_folder(root: Path) -> Iterator[ManifestRow]:
     folders = {folder.name.lower(): folder for folder in _subfolders(root)}
     if "normal_split" in folders:  # VesselReID; its `extra_split` divides the same pictures another way
         yield from _rows_of_folder(folders["normal_split"])
@@ -111,18 +111,18 @@ def _rows_of_folder(root: Path) -> Iterator[Row]:
         yield from _rows_of_split(root)
 
 
-def _rows_of_split(folder: Path) -> Iterator[Row]:
+def _rows_of_split(folder: Path) -> Iterator[ManifestRow]:
     vessels = [vessel for vessel in _subfolders(folder) if any(map(is_picture, vessel.rglob("*")))]
     for vessel in vessels:
-        yield from (Row(path, vessel.name, _camera(path.stem)) for path in _pictures(vessel))
-        for one_pass in _subfolders(vessel):
-            frames = in_name_order(filter(is_picture, one_pass.rglob("*")))
-            yield from (Row(path, vessel.name, _camera(one_pass.name), one_pass.name) for path in frames)
+        yield from (ManifestRow(path, vessel.name, _camera(path.stem)) for path in _pictures(vessel))
+        for passage in _subfolders(vessel):
+            frames = in_name_order(filter(is_picture, passage.rglob("*")))
+            yield from (ManifestRow(path, vessel.name, _camera(passage.name), passage.name) for path in frames)
     for path in _pictures(folder):
         if vessels:
             log.warning("Skipped: %s lies in no vessel's folder", path)
         else:
-            yield Row(path, path.stem.partition("_")[0], _camera(path.stem))
+            yield ManifestRow(path, path.stem.partition("_")[0], _camera(path.stem))
 
 
 def _camera(name: str) -> str | None:

@@ -42,7 +42,8 @@ def tilted(picture: Picture, rise: float) -> Picture:
 def turned(hull: Picture, rng: Generator, most: float) -> Picture:
     """The hull with one end farther away: lower, and shortened by perspective."""
     height, width = hull.shape[:2]
-    drop, lift = rng.uniform(0, most) * height, rng.uniform(0, most / 3) * height * (rng.random() < 0.5)
+    drop = rng.uniform(0, most) * height
+    lift = rng.uniform(0, most / 3) * height * (rng.random() < 0.5)
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     moved = corners.copy()
     top, bottom = (0, 3) if rng.random() < 0.5 else (1, 2)
@@ -68,7 +69,8 @@ def jittered(picture: Picture, rng: Generator, most: float) -> Picture:
 
 def add_pylon(scene: Picture, rng: Generator, width: float) -> tuple[slice, slice]:
     """Stand a plain upright in front of everything, and return where."""
-    left, top = rng.integers(scene.shape[1]), rng.integers(scene.shape[0] // 2 + 1)
+    left = rng.integers(scene.shape[1])
+    top = rng.integers(scene.shape[0] // 2 + 1)
     place = np.s_[top:, left : left + round(width)]
     scene[place] = rng.uniform(20, 200) * rng.uniform(0.85, 1.15, 3)
     return place
@@ -77,8 +79,10 @@ def add_pylon(scene: Picture, rng: Generator, width: float) -> tuple[slice, slic
 def paste(scene: Picture, cut_out: Picture, left: int, top: int, opacity: float = 1.0) -> Picture:
     """Blend an RGBA cut-out into the scene, in place. Returns its alpha where it lies in the scene."""
     cover = np.zeros(scene.shape[:2], np.uint8)
-    x0, y0 = max(left, 0), max(top, 0)
-    x1, y1 = min(left + cut_out.shape[1], scene.shape[1]), min(top + cut_out.shape[0], scene.shape[0])
+    x0 = max(left, 0)
+    y0 = max(top, 0)
+    x1 = min(left + cut_out.shape[1], scene.shape[1])
+    y1 = min(top + cut_out.shape[0], scene.shape[0])
     if x1 > x0 and y1 > y0:
         part = cut_out[y0 - top : y1 - top, x0 - left : x1 - left]
         alpha = part[..., 3].astype(np.float32) * (opacity / 255)

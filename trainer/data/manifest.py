@@ -19,11 +19,11 @@ SPLITS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class ManifestRow:
     path: Path
     vessel: str
     camera: str | None = None
-    pass_name: str | None = None
+    passage_name: str | None = None
     split: str = "train"
 
 
@@ -31,7 +31,7 @@ def split_named(name: str) -> str | None:
     return next((split for split, names in SPLITS.items() if name.lower() in names), None)
 
 
-def read_manifest(path: Path) -> list[Row]:
+def read_manifest(path: Path) -> list[ManifestRow]:
     try:
         header, lines = _table(path.read_text("utf-8-sig"), path)
     except (UnicodeDecodeError, csv.Error):
@@ -53,7 +53,7 @@ def read_manifest(path: Path) -> list[Row]:
         # `Anna` and `ANNA` are one vessel, and keep the first spelling.
         names = {column: spellings.setdefault((column, cell.casefold()), cell) for column, cell in cells.items()}
         picture = path.parent / cells["path"].replace("\\", "/")
-        rows.append(Row(picture, names["vessel"], names.get("camera"), names.get("pass"), split))
+        rows.append(ManifestRow(picture, names["vessel"], names.get("camera"), names.get("pass"), split))
     return [row for row in rows if row.split != "unused"]
 
 

@@ -19,7 +19,7 @@ def cached_picture(path: Path, mode: str = "RGB") -> Picture:
     return no_wider_than(read_picture(path, mode), WIDEST_PX)
 
 
-def is_sound(path: Path) -> bool:
+def is_readable(path: Path) -> bool:
     """A damaged picture is named, and the run goes on without it."""
     try:
         read_picture(path)

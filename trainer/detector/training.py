@@ -19,7 +19,7 @@ from trainer.detector.scenes import Scenes
 from trainer.detector.teacher import taught
 from trainer.detector.warm_start import detector_of
 from trainer.engine.checkpoint import Checkpoint
-from trainer.engine.loop import Course, fit, start_accelerator
+from trainer.engine.loop import StageSchedule, fit, start_accelerator
 
 
 def hulls_to_paste(data: Path) -> list[Path]:
@@ -51,10 +51,10 @@ def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Pa
     described = settings | {"frames": len(frames), "hulls": len(hulls)}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]
-    course = Course("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
+    schedule = StageSchedule("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
     objective = DetectorObjective(network, fixed_statistics=bool(base))
-    fit(objective, optimiser, Scenes(frames, hulls, recipe), course, recipe.loop, out)
+    fit(objective, optimiser, Scenes(frames, hulls, recipe), schedule, recipe.loop, out)
     path = out / "detector.safetensors"
     if PartialState().is_main_process:
         Checkpoint(network.state_dict(), settings, {"model": "detector"}).save(path)

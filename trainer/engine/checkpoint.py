@@ -19,7 +19,7 @@ FORMAT_VERSION = 2
 class Checkpoint:
     tensors: dict[str, Tensor]
     recipe: dict[str, Any]
-    facts: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def under(self, prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): value for name, value in self.tensors.items() if name.startswith(prefix)}
@@ -29,7 +29,7 @@ class Checkpoint:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".partial")
         tensors = {name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()}
-        header = {"format_version": FORMAT_VERSION, "recipe": self.recipe, "facts": self.facts}
+        header = {"format_version": FORMAT_VERSION, "recipe": self.recipe, "facts": self.metadata}
         save_file(tensors, draft, {"hullprint": json.dumps(header)})
         with draft.open("rb") as written:
             os.fsync(written.fileno())

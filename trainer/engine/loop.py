@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 Batch = dict[str, Tensor]
 MakeBatch = Callable[[int, int], Batch]  # (number of the batch, process) -> that process's share
-LARGEST_GRADIENT = 10.0
+MAX_GRADIENT_NORM = 10.0
 
 
 class LoopSettings(Strict):
@@ -54,7 +54,7 @@ class Objective(nn.Module):
 
 
 @dataclass(frozen=True)
-class Course:
+class StageSchedule:
     name: str
     steps: int
     warm_up_steps: int
@@ -70,7 +70,8 @@ class Course:
 
 class _Batches(Dataset[Batch]):
     def __init__(self, make: MakeBatch, process: int) -> None:
-        self.make, self.process = make, process
+        self.make = make
+        self.process = process
 
     def __getitem__(self, number: int) -> Batch:
         return self.make(number, self.process)
@@ -96,30 +97,30 @@ def fit(
     objective: Objective,
     optimiser: torch.optim.Optimizer,
     make_batch: MakeBatch,
-    course: Course,
+    schedule: StageSchedule,
     settings: LoopSettings,
     out: Path,
 ) -> None:
     """Train `objective` in place, going on from the course's checkpoint in `out` if there is one."""
     accelerator = start_accelerator(settings)
-    path = out / "progress" / f"{course.name}.safetensors"
+    path = out / "progress" / f"{schedule.name}.safetensors"
     rates = [group["lr"] for group in optimiser.param_groups]
     objective.to(accelerator.device)
-    first = _resume(path, course, objective, optimiser, accelerator) if path.exists() else 0
-    network, stepper = accelerator.prepare(objective, optimiser)
-    numbers = range(first * settings.accumulate, course.steps * settings.accumulate)
+    first = _resume(path, schedule, objective, optimiser, accelerator) if path.exists() else 0
+    network, prepared_optimiser = accelerator.prepare(objective, optimiser)
+    numbers = range(first * settings.accumulate, schedule.steps * settings.accumulate)
     source = _Batches(make_batch, accelerator.process_index)
     batches = iter(DataLoader(source, batch_size=None, sampler=numbers, num_workers=settings.workers))
-    leading = accelerator.is_main_process
-    curves = SummaryWriter(out / "curves" / course.name, purge_step=first) if leading else None
+    is_main = accelerator.is_main_process
+    curves = SummaryWriter(out / "curves" / schedule.name, purge_step=first) if is_main else None
     progress = tqdm(
-        range(first, course.steps), course.name, course.steps, initial=first, disable=not leading, mininterval=2
+        range(first, schedule.steps), schedule.name, schedule.steps, initial=first, disable=not is_main, mininterval=2
     )
     saved_at = time.monotonic()
     for step in progress:
-        torch.manual_seed(np.random.default_rng([course.seed, step, accelerator.process_index]).integers(2**31))
+        torch.manual_seed(np.random.default_rng([schedule.seed, step, accelerator.process_index]).integers(2**31))
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * course.rate_factor(step)
+            group["lr"] = rate * schedule.rate_factor(step)
         objective.train()
         objective.begin_step(step)
         terms: dict[str, float] = defaultdict(float)
@@ -130,16 +131,16 @@ def fit(
             for name, loss in losses.items():
                 terms[name] += loss.item() / settings.accumulate
         if not math.isfinite(sum(terms.values())):
-            raise HullprintError(f"The loss of {course.name} diverged at step {step}", "Lower the learning rate.")
-        accelerator.clip_grad_norm_(objective.parameters(), LARGEST_GRADIENT)
-        stepper.step()
-        stepper.zero_grad()
+            raise HullprintError(f"The loss of {schedule.name} diverged at step {step}", "Lower the learning rate.")
+        accelerator.clip_grad_norm_(objective.parameters(), MAX_GRADIENT_NORM)
+        prepared_optimiser.step()
+        prepared_optimiser.zero_grad()
         if curves:
             progress.set_postfix(terms, refresh=False)
             for name, value in terms.items():
-                curves.add_scalar(f"{course.name}/{name}", value, step)
-            if step + 1 == course.steps or time.monotonic() - saved_at > settings.save_every_s:
-                _snapshot(step + 1, course, objective, optimiser, accelerator).save(path)
+                curves.add_scalar(f"{schedule.name}/{name}", value, step)
+            if step + 1 == schedule.steps or time.monotonic() - saved_at > settings.save_every_s:
+                _snapshot(step + 1, schedule, objective, optimiser, accelerator).save(path)
                 saved_at = time.monotonic()
     if curves:
         curves.close()
@@ -151,21 +152,25 @@ def fit(
 
 
 def _snapshot(
-    done: int, course: Course, objective: Objective, optimiser: torch.optim.Optimizer, accelerator: Accelerator
+    done: int, schedule: StageSchedule, objective: Objective, optimiser: torch.optim.Optimizer, accelerator: Accelerator
 ) -> Checkpoint:
     tensors = {f"objective.{name}": value for name, value in objective.state_dict().items()}
-    if done < course.steps:
+    if done < schedule.steps:
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": value for name, value in state.items() if value is not None}
     scaler = accelerator.scaler.state_dict() if accelerator.scaler else None
-    return Checkpoint(tensors, course.recipe, {"done": done, "scaler": scaler})
+    return Checkpoint(tensors, schedule.recipe, {"done": done, "scaler": scaler})
 
 
 def _resume(
-    path: Path, course: Course, objective: Objective, optimiser: torch.optim.Optimizer, accelerator: Accelerator
+    path: Path,
+    schedule: StageSchedule,
+    objective: Objective,
+    optimiser: torch.optim.Optimizer,
+    accelerator: Accelerator,
 ) -> int:
     checkpoint = Checkpoint.load(path)
-    if checkpoint.recipe != course.recipe:
+    if checkpoint.recipe != schedule.recipe:
         cause = f"{path} belongs to a run with another recipe or other data"
         raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
     objective.load_state_dict(checkpoint.under("objective."))
@@ -175,10 +180,10 @@ def _resume(
         state[int(index)][name] = value
     optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
     _match_memory_layout(optimiser)
-    if accelerator.scaler and checkpoint.facts["scaler"]:
-        accelerator.scaler.load_state_dict(checkpoint.facts["scaler"])
-    log.info("%s: %d of %d steps are already done", course.name, checkpoint.facts["done"], course.steps)
-    return int(checkpoint.facts["done"])
+    if accelerator.scaler and checkpoint.metadata["scaler"]:
+        accelerator.scaler.load_state_dict(checkpoint.metadata["scaler"])
+    log.info("%s: %d of %d steps are already done", schedule.name, checkpoint.metadata["done"], schedule.steps)
+    return int(checkpoint.metadata["done"])
 
 
 def _match_memory_layout(optimiser: torch.optim.Optimizer) -> None:

@@ -20,7 +20,7 @@ UNKNOWN_CAMERA = -1
 
 
 @dataclass(frozen=True)
-class Labels:
+class RankingLabels:
     vessel: Integers
     camera: Integers
     item: Integers  # equal where a query is itself in the gallery
@@ -45,10 +45,12 @@ class Ranking:
         self._first_hits: list[int] = []
         self.true_scores, self.false_scores = np.zeros((2, len(SCORE_EDGES)), np.int64)  # histograms
 
-    def add(self, scores: Floats, queries: Labels, gallery: Labels) -> None:
+    def add(self, scores: Floats, queries: RankingLabels, gallery: RankingLabels) -> None:
         for query, row in enumerate(scores):
-            same, too_easy = gallery.vessel == queries.vessel[query], gallery.too_easy_for(queries[query])
-            true, false = np.sort(row[same & ~too_easy])[::-1], np.sort(row[~same])
+            same = gallery.vessel == queries.vessel[query]
+            too_easy = gallery.too_easy_for(queries[query])
+            true = np.sort(row[same & ~too_easy])[::-1]
+            false = np.sort(row[~same])
             self.true_scores += _histogram(true)
             self.false_scores += _histogram(false)
             if len(true):
@@ -81,7 +83,7 @@ class Ranking:
         return {"map": self.mean_average_precision, **ranks, **rates}
 
 
-def rank(score: Scorer, queries: Labels, gallery: Labels) -> dict[str, Ranking]:
+def rank(score: Scorer, queries: RankingLabels, gallery: RankingLabels) -> dict[str, Ranking]:
     rankings: dict[str, Ranking] = {}
     for rows in tqdm(list(_chunks(len(queries), len(gallery))), "ranking", delay=2):
         for method, scores in score(rows).items():

@@ -5,48 +5,48 @@ from html import escape
 from pathlib import Path
 
 from trainer.evaluation import figures
-from trainer.evaluation.findings import Findings
+from trainer.evaluation.evaluation_set import EvaluationSet
 from trainer.evaluation.ranking import FALSE_MATCH_RATES, Ranking
-from trainer.evaluation.trial import Trial
-from trainer.identity.trained import Trained
+from trainer.evaluation.results import EvaluationResults
+from trainer.identity.trained import TrainedIdentity
 
 FORMAT_VERSION = 1
 COLUMNS = ["mAP", "Rank-1", "Rank-5", "Rank-10", *(f"true@{rate:g}" for rate in FALSE_MATCH_RATES)]
 
 
-def summary(findings: Findings) -> str:
+def summary(results: EvaluationResults) -> str:
     """`true@0.01` is the share of true pairs accepted at the threshold that accepts 0.01 of false ones."""
-    tables = {"single query": findings.single_query, "transductive": findings.transductive}
-    tables |= {f"{share:.0%} of the hull hidden": one for share, one in findings.by_hidden_share.items()}
+    tables = {"single query": results.single_query, "transductive": results.transductive}
+    tables |= {f"{share:.0%} of the hull hidden": one for share, one in results.by_hidden_share.items()}
     return "\n\n".join(_table(title, rankings) for title, rankings in tables.items())
 
 
-def write_report(out: Path, trained: Trained, trial: Trial, findings: Findings) -> Path:
+def write_report(out: Path, trained: TrainedIdentity, test_set: EvaluationSet, results: EvaluationResults) -> Path:
     out.mkdir(parents=True, exist_ok=True)
-    queries = len(findings.single_query["fused"])
+    queries = len(results.single_query["fused"])
     metrics = {
         "format_version": FORMAT_VERSION,
-        "method": trial.method,
+        "method": test_set.method,
         "queries": queries,
-        "gallery": len(trial.gallery),
-        "single_query": _metrics(findings.single_query),
-        "transductive": _metrics(findings.transductive),
-        "by_hidden_share": {share: _metrics(one) for share, one in findings.by_hidden_share.items()},
+        "gallery": len(test_set.gallery),
+        "single_query": _metrics(results.single_query),
+        "transductive": _metrics(results.transductive),
+        "by_hidden_share": {share: _metrics(one) for share, one in results.by_hidden_share.items()},
     }
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1))
     pictures = {
-        "retrievals": ("Ranked retrievals, fused; green is right", figures.retrievals(trained, trial, findings)),
-        "cmc": ("CMC", figures.cmc(findings)),
-        "calibration": ("Calibration", figures.reliability(trained.calibration, findings.single_query["fused"])),
-        "attention": ("MCFormer's attention", figures.attention(trained, trial)),
-        "visibility": ("Completion's visibility", figures.visibility(trained, trial)),
+        "retrievals": ("Ranked retrievals, fused; green is right", figures.retrievals(trained, test_set, results)),
+        "cmc": ("CMC", figures.cmc(results)),
+        "calibration": ("Calibration", figures.reliability(trained.calibration, results.single_query["fused"])),
+        "attention": ("MCFormer's attention", figures.attention(trained, test_set)),
+        "visibility": ("Completion's visibility", figures.visibility(trained, test_set)),
     }
     page = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Hullprint evaluation</title>',
         "<style>body { font-family: sans-serif; max-width: 70em; margin: auto } img { max-width: 100% }</style>",
-        f"<h1>{queries} queries, {len(trial.gallery)} in the gallery</h1><p>{escape(trial.method)}",
+        f"<h1>{queries} queries, {len(test_set.gallery)} in the gallery</h1><p>{escape(test_set.method)}",
         "<p>true@0.01 is the share of true pairs that pass the threshold which 0.01 of false pairs pass.",
-        f"<pre>{escape(summary(findings))}</pre>",
+        f"<pre>{escape(summary(results))}</pre>",
     ]
     for name, (title, figure) in pictures.items():
         figure.savefig(out / f"{name}.png")

@@ -9,20 +9,22 @@ from scipy.special import expit, logsumexp
 from edge.core.pictures import Floats
 from edge.reid.fusion import Calibration, Weights
 from trainer.identity.pairs import TYPICAL_GALLERY, LabelledPairs
-from trainer.identity.recipe import Turning
+from trainer.recipes.identity import Turning
 
 SCALE = 20  # brings the weights near one, for the optimiser
 TURNED_CUES = ("mcformer", "trunk", "patches_anywhere")  # the others compare a place with the same place
-MOST_RARITY = 2
+MAX_RARITY_WEIGHT = 2
 # Standard deviations of the scaled weights about where they start: afresh, and from an earlier calibration.
-LOOSE, TIGHT = 5, 0.3
-BIAS_SPREAD = 5  # times as much, for a bias
-ENDS_APART = 1e-4  # keeps the weights for whole and for disjoint views together where few pairs tell them apart
+FRESH_STD = 5
+WARM_START_STD = 0.3
+BIAS_STD_FACTOR = 5  # times as much, for a bias
+COUPLING_PENALTY = 1e-4  # keeps the weights for whole and for disjoint views together where few pairs tell them apart
 
 
 def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | None = None) -> Calibration:
     """Logistic regression of `Calibration.log_ratio`, with weights of cues that cannot be negative."""
-    comparison, same = pairs.comparison, pairs.same
+    comparison = pairs.comparison
+    same = pairs.same
     cues = list(comparison.cues)
     measured = SCALE * np.column_stack([*comparison.cues.values(), comparison.rarity, comparison.averaging / SCALE])
     centre = np.append(np.average(measured[same], 0, pairs.weight[same]), 0)
@@ -38,38 +40,41 @@ def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | Non
         named = {cue: weight for cue, weight in zip(cues, of_cues, strict=True) if weight}
         return Weights(cues=named, rarity=rarity, averaging=averaging, bias=row[-1] - row @ centre)
 
-    afresh = np.array([0.3] * len(cues) + [0, 0, 6])
-    start = np.array([afresh, afresh, as_row(_given_turned(pairs, turning))])
-    spread = np.array([[LOOSE], [LOOSE], [LOOSE if turning.learn else 0.01]]) * np.ones_like(start)
+    default_start = np.array([0.3] * len(cues) + [0, 0, 6])
+    start = np.array([default_start, default_start, as_row(_turned_weights_of_recipe(pairs, turning))])
+    spread = np.array([[FRESH_STD], [FRESH_STD], [FRESH_STD if turning.learn else 0.01]]) * np.ones_like(start)
     if earlier:
         known = [earlier.whole, earlier.disjoint]
         if earlier.turned and not turning.model_fields_set & {"mcformer", "trunk"}:  # else the recipe's weights stand
             known.append(earlier.turned)
         start[: len(known)] = list(map(as_row, known))
-        spread[: len(known)] = TIGHT
-    spread[:, -1] *= BIAS_SPREAD
-    stiffness = 1 / (spread**2 * pairs.vessels)
+        spread[: len(known)] = WARM_START_STD
+    spread[:, -1] *= BIAS_STD_FACTOR
+    regularisation = 1 / (spread**2 * pairs.vessels)
     # Platt's soft targets, counted in vessels: a handful cannot justify certainty, however well they separate.
     vessels = pairs.vessels
     target = np.where(same, (vessels + 1) / (vessels + 2), 1 / (vessels * (vessels - 1) * 10 + 2))
     shares = np.log([1 - turning.share, max(turning.share, 1e-30)])
-    ends = np.stack([comparison.overlap, 1 - comparison.overlap])
+    overlap_shares = np.stack([comparison.overlap, 1 - comparison.overlap])
 
     def loss(values: Floats) -> tuple[float, Floats]:
         rows = values.reshape(start.shape)
         scores = rows @ terms.T
-        alike, turned = (ends * scores[:2]).sum(0) + shares[0], scores[2] + shares[1]
-        logits = np.logaddexp(alike, turned) - np.log(TYPICAL_GALLERY)
+        same_side_score = (overlap_shares * scores[:2]).sum(0) + shares[0]
+        turned = scores[2] + shares[1]
+        logits = np.logaddexp(same_side_score, turned) - np.log(TYPICAL_GALLERY)
         error = pairs.weight * (expit(logits) - target)
-        is_alike = expit(alike - turned)
-        apart = rows[0] - rows[1]
+        same_side_share = expit(same_side_score - turned)
+        difference = rows[0] - rows[1]
         value = pairs.weight @ (np.logaddexp(0, logits) - target * logits)
-        value += (stiffness * (rows - start) ** 2).sum() / 2 + ENDS_APART * apart @ apart
-        gradient = (np.vstack([ends * is_alike, 1 - is_alike]) * error) @ terms + stiffness * (rows - start)
-        gradient += 2 * ENDS_APART * np.outer([1, -1, 0], apart)
+        value += (regularisation * (rows - start) ** 2).sum() / 2 + COUPLING_PENALTY * difference @ difference
+        gradient = (
+            np.vstack([overlap_shares * same_side_share, 1 - same_side_share]) * error
+        ) @ terms + regularisation * (rows - start)
+        gradient += 2 * COUPLING_PENALTY * np.outer([1, -1, 0], difference)
         return float(value), gradient.ravel()
 
-    rest = [(0, MOST_RARITY), (None, None), (None, None)]
+    rest = [(0, MAX_RARITY_WEIGHT), (None, None), (None, None)]
     same_side = [(0, None)] * len(cues) + rest
     other_side = [(0, None if cue in TURNED_CUES else 0) for cue in cues] + rest
     fitted = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=same_side * 2 + other_side).x
@@ -85,7 +90,7 @@ def calibrate_without_completion(
     return fitted.model_copy(update={"disjoint": fitted.whole})
 
 
-def _given_turned(pairs: LabelledPairs, turning: Turning) -> Weights:
+def _turned_weights_of_recipe(pairs: LabelledPairs, turning: Turning) -> Weights:
     """Made-up passes never turn a vessel, so the recipe gives weights for one that is seen from another side.
 
     Their bias follows from the pairs: over pairs of two vessels, any true likelihood ratio has a mean of one.

@@ -6,26 +6,28 @@ from torch.nn import functional
 
 from edge.reid.cues.components import compare_hulls
 from trainer.engine.loop import Batch, Objective
+from trainer.identity.context import TrainingContext
 from trainer.identity.losses import IdentityCriterion
-from trainer.identity.school import School
 from trainer.identity.windows import inputs_of
-from trainer.networks.completion.model import Completed, Completion
+from trainer.networks.completion.model import Completion, CompletionOutput
 from trainer.networks.completion.streams import Discriminators, decorrelation_loss
 from trainer.networks.neck import cover_loss
 
 DECOUPLING_WEIGHT = 0.1
 
 
-def train_completion(model: Completion, school: School) -> None:
+def train_completion(model: Completion, context: TrainingContext) -> None:
     settings = model.settings
-    objective = Completing(model, school.criterion(settings, settings.schedule))
-    school.teach("completion", objective, settings.schedule, school.windows(settings))
+    objective = CompletionObjective(model, context.criterion(settings, settings.schedule))
+    context.train_stage("completion", objective, settings.schedule, context.window_batches(settings))
 
 
-class Completing(Objective):
+class CompletionObjective(Objective):
     def __init__(self, model: Completion, criterion: IdentityCriterion) -> None:
         super().__init__()
-        self.model, self.criterion, self.settings = model, criterion, model.settings
+        self.model = model
+        self.criterion = criterion
+        self.settings = model.settings
         self.discriminators = Discriminators(self.settings.width)
         self.discriminators_turn = True
 
@@ -44,24 +46,26 @@ class Completing(Objective):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         columns, hull_logits = self.model.read_crops(inputs_of(batch))
-        done = self.model(columns[batch["slots"]], batch["layout"])
+        output = self.model(columns[batch["slots"]], batch["layout"])
         visible = batch["seen"][batch["slots"]].unflatten(-1, (self.settings.components, -1)).mean(-1)
-        pooled = functional.normalize((done.hulls.components / done.hulls.doubt[..., None].detach()).sum(1), dim=-1)
+        pooled = functional.normalize((output.hulls.components / output.hulls.doubt[..., None].detach()).sum(1), dim=-1)
         losses = {
-            "identity": self.criterion(pooled, batch["vessel"], compare_hulls(done.hulls, done.hulls)[0]),
+            "identity": self.criterion(pooled, batch["vessel"], compare_hulls(output.hulls, output.hulls)[0]),
             "cover": cover_loss(hull_logits, batch["cover"]),
-            "location": 3 * functional.l1_loss(done.spans, batch["spans"].clamp(0, 1)),
-            "visibility": functional.binary_cross_entropy_with_logits(done.visibility_logits, visible),
+            "location": 3 * functional.l1_loss(output.spans, batch["spans"].clamp(0, 1)),
+            "visibility": functional.binary_cross_entropy_with_logits(output.visibility_logits, visible),
         }
         partner = self._partners(len(pooled)).to(pooled.device)
         if self.settings.variational:
-            target, known = facing(
-                done.observed[partner].detach(), done.hulls.seen[partner], done.observed, done.hulls.seen
+            target, known = align_direction(
+                output.observed[partner].detach(), output.hulls.seen[partner], output.observed, output.hulls.seen
             )
-            losses["likelihood"] = (done.posterior.surprise(target) * known).sum() / known.sum().clamp(min=1)
-            losses["kl"] = self.settings.kl_weight * done.posterior.divergence_from(done.prior).mean()
+            losses["likelihood"] = (output.posterior.negative_log_likelihood(target) * known).sum() / known.sum().clamp(
+                min=1
+            )
+            losses["kl"] = self.settings.kl_weight * output.posterior.kl_divergence(output.prior).mean()
         if self.settings.streams != "single":
-            losses["decoupling"] = DECOUPLING_WEIGHT * self._decoupling(done, visible, partner)
+            losses["decoupling"] = DECOUPLING_WEIGHT * self._decoupling(output, visible, partner)
         return losses
 
     def _partners(self, count: int) -> Tensor:
@@ -70,24 +74,27 @@ class Completing(Objective):
         place = window % self.settings.schedule.windows
         return window - place + (place == 0)
 
-    def _decoupling(self, done: Completed, visible: Tensor, partner: Tensor) -> Tensor:
+    def _decoupling(self, output: CompletionOutput, visible: Tensor, partner: Tensor) -> Tensor:
         streams = (
-            done.appearance.flatten(0, 2),
-            done.structure.flatten(0, 2),
+            output.appearance.flatten(0, 2),
+            output.structure.flatten(0, 2),
             visible.flatten() / (visible.sum() + 1e-6),
         )
         if self.settings.streams == "adversarial":
-            judge = self.discriminators
-            return judge.own_loss(*streams) if self.discriminators_turn else judge.encoder_loss(*streams)
+            discriminators = self.discriminators
+            return (
+                discriminators.own_loss(*streams) if self.discriminators_turn else discriminators.encoder_loss(*streams)
+            )
         # Two passes of a vessel differ in light and colour; their structure should not.
-        structure, seen = functional.normalize((done.structure * visible[..., None]).sum(1), dim=-1), visible.amax(1)
-        target, known = facing(structure[partner], seen[partner], structure, seen)
+        structure = functional.normalize((output.structure * visible[..., None]).sum(1), dim=-1)
+        seen = visible.amax(1)
+        target, known = align_direction(structure[partner], seen[partner], structure, seen)
         disagreement = ((1 - (structure * target).sum(-1)) * seen * known).sum() / (seen * known).sum().clamp(min=1)
         return disagreement + 10 * decorrelation_loss(*streams)
 
 
-def facing(hull: Tensor, hull_seen: Tensor, other: Tensor, other_seen: Tensor) -> tuple[Tensor, Tensor]:
+def align_direction(hull: Tensor, hull_seen: Tensor, other: Tensor, other_seen: Tensor) -> tuple[Tensor, Tensor]:
     """`hull` [n, C, width] and `hull_seen` [n, C], turned end for end wherever that suits `other` better."""
     fits = [((one * other).sum(-1) * other_seen).sum(-1) for one in (hull, hull.flip(1))]
-    turn = (fits[1] > fits[0])[:, None]
-    return torch.where(turn[..., None], hull.flip(1), hull), torch.where(turn, hull_seen.flip(1), hull_seen)
+    flip = (fits[1] > fits[0])[:, None]
+    return torch.where(flip[..., None], hull.flip(1), hull), torch.where(flip, hull_seen.flip(1), hull_seen)

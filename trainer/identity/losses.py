@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.identity.recipe import IdentityLoss
+from trainer.recipes.identity import IdentityLoss
 
 
 def _pairs(vessel: Tensor) -> tuple[Tensor, Tensor]:
@@ -15,7 +15,8 @@ def _pairs(vessel: Tensor) -> tuple[Tensor, Tensor]:
 def batch_hard_triplet(similarity: Tensor, vessel: Tensor, margin: float) -> Tensor:
     positive, negative = _pairs(vessel)
     distance = (2 - 2 * similarity).clamp(min=1e-6).sqrt()
-    farthest, nearest = distance.masked_fill(~positive, 0).amax(1), distance.masked_fill(~negative, 2).amin(1)
+    farthest = distance.masked_fill(~positive, 0).amax(1)
+    nearest = distance.masked_fill(~negative, 2).amin(1)
     return functional.relu(farthest - nearest + margin).mean()
 
 
@@ -23,14 +24,16 @@ def contrastive(similarity: Tensor, vessel: Tensor, temperature: float) -> Tenso
     """Each true pair against all the strangers of its row."""
     positive, negative = _pairs(vessel)
     logits = similarity.float() / temperature
-    strangers = logits.masked_fill(~negative, -1e4).logsumexp(1, keepdim=True)
-    return functional.softplus(strangers - logits)[positive].mean()
+    negatives = logits.masked_fill(~negative, -1e4).logsumexp(1, keepdim=True)
+    return functional.softplus(negatives - logits)[positive].mean()
 
 
 class IdentityCriterion(nn.Module):
     def __init__(self, settings: IdentityLoss, width: int, vessels: int, steps: int) -> None:
         super().__init__()
-        self.settings, self.steps, self.classifier_share = settings, steps, settings.start
+        self.settings = settings
+        self.steps = steps
+        self.classifier_share = settings.start
         self.centres = nn.Parameter(0.02 * torch.randn(vessels, width))
 
     def begin_step(self, step: int) -> None:

@@ -11,9 +11,9 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from trainer.engine.loop import Batch, Objective
+from trainer.identity.context import TrainingContext
 from trainer.identity.losses import IdentityCriterion
-from trainer.identity.school import School
-from trainer.identity.windows import SourceSampler, in_batches, inputs_of, survey
+from trainer.identity.windows import SourceSampler, fixed_windows, in_batches, inputs_of
 from trainer.networks.mcformer.local_correlation import PartBank
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import cover_loss
@@ -21,42 +21,45 @@ from trainer.networks.neck import cover_loss
 CLUSTERING_WEIGHT = 0.1
 
 
-def train_mcformer(model: MCFormer, school: School) -> None:
+def train_mcformer(model: MCFormer, context: TrainingContext) -> None:
     settings = model.settings
-    encoding = Encoding(model, school.criterion(settings, settings.schedule))
-    school.teach("mcformer-encoder", encoding, settings.schedule, school.windows(settings))
+    encoding = EncoderStage(model, context.criterion(settings, settings.schedule))
+    context.train_stage("mcformer-encoder", encoding, settings.schedule, context.window_batches(settings))
     if not (settings.global_correlation or settings.local_correlation):
         return
 
     # The later stages read the encoder's tokens, which no longer change.
-    tokens, vessel = _encode_all(model, school)
-    rows = [(vessel == one).nonzero()[:, 0] for one in range(len(school.vessels))]
+    tokens, vessel = _encode_all(model, context)
+    rows = [(vessel == one).nonzero()[:, 0] for one in range(len(context.vessels))]
     schedule = settings.correlation_schedule
-    sampler = school.sampler(schedule)
+    sampler = context.sampler(schedule)
     others = max((settings.correlation_set or len(rows)) - sampler.count, 0)
     batches = TokenBatches(tokens, vessel, rows, sampler, schedule.windows, others)
     bank = PartBank(tokens[:, 1:], settings.bank_neighbours, settings.bank_momentum, settings.bank_temperature)
-    school.teach(
-        "mcformer-correlation", Correlating(model, school.criterion(settings, schedule), bank), schedule, batches
+    context.train_stage(
+        "mcformer-correlation", CorrelationStage(model, context.criterion(settings, schedule), bank), schedule, batches
     )
-    torch.manual_seed(school.recipe.seed)
+    torch.manual_seed(context.recipe.seed)
     model.global_correlation.landmarks.copy_(model.global_correlation.draw_landmarks(tokens[:, 0]))
 
     width = settings.width * (2 if settings.local_correlation and settings.fusion == "concatenation" else 1)
     if settings.local_correlation:
         schedule = settings.fusion_schedule
-        batches = replace(batches, sampler=school.sampler(schedule), windows=schedule.windows, others=0)
-        school.teach("mcformer-fusion", Fusing(model, school.criterion(settings, schedule, width)), schedule, batches)
+        batches = replace(batches, sampler=context.sampler(schedule), windows=schedule.windows, others=0)
+        context.train_stage(
+            "mcformer-fusion", FusionStage(model, context.criterion(settings, schedule, width)), schedule, batches
+        )
     model.requires_grad_(True)
     if joint := settings.joint_schedule:
-        objective = Joint(model, school.criterion(settings, joint, width))
-        school.teach("mcformer-joint", objective, joint, school.windows(settings, joint))
+        objective = JointStage(model, context.criterion(settings, joint, width))
+        context.train_stage("mcformer-joint", objective, joint, context.window_batches(settings, joint))
 
 
 class _Stage(Objective):
     def __init__(self, model: MCFormer, criterion: IdentityCriterion) -> None:
         super().__init__()
-        self.model, self.criterion = model, criterion
+        self.model = model
+        self.criterion = criterion
 
     def begin_step(self, step: int) -> None:
         self.criterion.begin_step(step)
@@ -70,7 +73,7 @@ class _Stage(Objective):
         return torch.stack([self.criterion(one, vessel) for one in embeddings]).mean()
 
 
-class Encoding(_Stage):
+class EncoderStage(_Stage):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, patch_map = self.model.read_crops(inputs_of(batch))
         tokens = self.model.pool(tokens[batch["slots"]], batch["layout"])
@@ -78,7 +81,7 @@ class Encoding(_Stage):
         return losses if self.model.settings.trunk else losses | {"cover": cover_loss(patch_map, batch["cover"])}
 
 
-class Correlating(_Stage):
+class CorrelationStage(_Stage):
     def __init__(self, model: MCFormer, criterion: IdentityCriterion, bank: PartBank) -> None:
         super().__init__(model, criterion)
         self.bank = bank
@@ -86,7 +89,8 @@ class Correlating(_Stage):
         model.encoder.requires_grad_(False)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        anchors, whole = len(batch["vessel"]), batch["tokens"][:, 0]
+        anchors = len(batch["vessel"])
+        whole = batch["tokens"][:, 0]
         if self.model.settings.global_correlation:
             whole = self.model.global_correlation(whole)
         parts = batch["tokens"][:anchors, 1:]
@@ -99,21 +103,21 @@ class Correlating(_Stage):
 
     def end_batch(self, accelerator: Accelerator) -> None:
         if self.latest:  # every process applies every process's update, so the banks stay equal
-            self.bank.remember(*accelerator.gather(self.latest))
+            self.bank.update(*accelerator.gather(self.latest))
 
 
-class Fusing(_Stage):
+class FusionStage(_Stage):
     def begin_step(self, step: int) -> None:
         super().begin_step(step)
         self.model.global_correlation.eval()
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         # The fused embedding has to serve a lone query as well as a correlated set.
-        ways = (self.model.embed(batch["tokens"], correlated) for correlated in (False, True))
-        return {"identity": torch.stack([self.criterion(one, batch["vessel"]) for one in ways]).mean()}
+        variants = (self.model.embed(batch["tokens"], correlated) for correlated in (False, True))
+        return {"identity": torch.stack([self.criterion(one, batch["vessel"]) for one in variants]).mean()}
 
 
-class Joint(Fusing):
+class JointStage(FusionStage):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, _ = self.model.read_crops(inputs_of(batch))
         return super().forward(batch | {"tokens": self.model.pool(tokens[batch["slots"]], batch["layout"])})
@@ -131,7 +135,8 @@ class TokenBatches:
     others: int  # further vessels in the set
 
     def __call__(self, number: int, process: int) -> Batch:
-        rng, chosen = np.random.default_rng([self.sampler.seed, number, process]), self.sampler(number, process)
+        rng = np.random.default_rng([self.sampler.seed, number, process])
+        chosen = self.sampler(number, process)
         anchors = torch.from_numpy(
             np.concatenate([np.resize(rng.permutation(self.rows[one].numpy()), self.windows) for one in chosen])
         )
@@ -144,9 +149,11 @@ class TokenBatches:
 
 
 @torch.no_grad()
-def _encode_all(model: MCFormer, school: School) -> tuple[Tensor, Tensor]:
-    state, tokens, vessel = PartialState(), [], []
-    batches = in_batches(survey(school.stock, school.vessels), school.recipe.window)
+def _encode_all(model: MCFormer, context: TrainingContext) -> tuple[Tensor, Tensor]:
+    state = PartialState()
+    tokens = []
+    vessel = []
+    batches = in_batches(fixed_windows(context.samples, context.vessels), context.recipe.window)
     for batch in tqdm(batches, "encoding", delay=2, disable=not state.is_main_process):
         crops, _ = model.read_crops(inputs_of(batch).to(state.device))
         tokens.append(model.pool(crops[batch["slots"]], batch["layout"].to(state.device)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edge.core.pictures import Floats
 from edge.reid.fusion import Comparison, compare
-from trainer.identity.describing import Described
+from trainer.identity.embedding import LabelledEmbeddings
 
 MOST_WINDOWS = 900  # of each set of data
 # Pairs are weighted as in a gallery of this size, so that the fit is best among the rare look-alikes.
@@ -23,21 +23,26 @@ class LabelledPairs:
     vessels: int
 
     @classmethod
-    def of(cls, held_out: Described) -> Self:
+    def of(cls, held_out: LabelledEmbeddings) -> Self:
         """Every pair of windows once."""
-        vessel, sighting = held_out.vessel, held_out.sighting
-        rank = np.random.default_rng(0).random(len(vessel))
-        turn = np.lexsort((rank, vessel)).argsort() - np.searchsorted(vessel, vessel)
-        by_turn = np.argsort(turn, kind="stable")
-        chosen = by_turn[vessel[by_turn] < MOST_WINDOWS // 4][:MOST_WINDOWS]  # a few windows each of many vessels
-        vessel, sighting, descriptions = vessel[chosen], sighting[chosen], held_out.descriptions[chosen]
+        vessel = held_out.vessel
+        passage = held_out.passage
+        shuffle_keys = np.random.default_rng(0).random(len(vessel))
+        place_in_vessel = np.lexsort((shuffle_keys, vessel)).argsort() - np.searchsorted(vessel, vessel)
+        round_robin = np.argsort(place_in_vessel, kind="stable")
+        chosen = round_robin[vessel[round_robin] < MOST_WINDOWS // 4][
+            :MOST_WINDOWS
+        ]  # a few windows each of many vessels
+        vessel = vessel[chosen]
+        passage = passage[chosen]
+        embeddings = held_out.embeddings[chosen]
         same = vessel[:, None] == vessel
         # Two passes made from one photograph are too alike to learn from, where there are two photographs.
-        one_photograph = same & (sighting[:, None] == sighting) & np.isin(vessel, vessel[sighting > 0])
+        one_photograph = same & (passage[:, None] == passage) & np.isin(vessel, vessel[passage > 0])
         kept = np.triu(~one_photograph, 1)
         # A vessel's pairs grow with the square of its windows, but its returns only with their number.
         weight = np.where(same, 1 / same.sum(1, keepdims=True), 1)[kept]
-        return cls.weighted(compare(descriptions, descriptions, kept)[kept], same[kept], weight, len(set(vessel)))
+        return cls.weighted(compare(embeddings, embeddings, kept)[kept], same[kept], weight, len(set(vessel)))
 
     @classmethod
     def weighted(cls, comparison: Comparison, same: NDArray[np.bool_], weight: Floats, vessels: int) -> Self:

@@ -8,22 +8,22 @@ from torch.nn import functional
 
 from edge.reid.cues.patches import SEEN, PatchGrids, distance_costs
 from trainer.engine.loop import Batch, Objective
-from trainer.identity.school import School
+from trainer.identity.context import TrainingContext
 from trainer.networks.patch_head import PatchHead
 
-STRANGERS = 5  # for each window; matching every pair of a batch would cost ten times as much
-ASKING = 48  # patches of a window that look for a match in one step
+HARD_NEGATIVES = 5  # for each window; matching every pair of a batch would cost ten times as much
+QUERY_PATCHES = 48  # patches of a window that look for a match in one step
 POOLED_GRID = (3, 6)
 POOLED_TEMPERATURE = 0.05
 WEIGHTS = {"pooled": 0.3, "in_place": 1.0, "anywhere": 0.3}
 LOCATOR_ERROR = 0.04  # hull lengths; the daemon has to estimate where a partial view lies
 
 
-def train_patches(head: PatchHead, school: School) -> None:
-    school.teach("patches", PatchMatching(head), head.settings.schedule, school.windows(head.settings))
+def train_patches(head: PatchHead, context: TrainingContext) -> None:
+    context.train_stage("patches", PatchObjective(head), head.settings.schedule, context.window_batches(head.settings))
 
 
-class PatchMatching(Objective):
+class PatchObjective(Objective):
     def __init__(self, head: PatchHead) -> None:
         super().__init__()
         self.head = head
@@ -46,12 +46,13 @@ def known_spans(batch: Batch) -> Tensor:
 def patch_losses(grids: PatchGrids, same: Tensor, different: Tensor, temperature: float) -> dict[str, Tensor]:
     """`same` and `different` [n, n] are the pairs that are one vessel, and those that are two."""
     pooled, opposite = _pooled_similarity(grids)
-    partner = (torch.rand_like(pooled) + same).argmax(1, keepdim=True)
-    strangers = pooled.detach().masked_fill(~different, -2).topk(min(STRANGERS, len(pooled) - 1)).indices
-    rivals = torch.cat([partner, strangers], 1)
-    asking = torch.randperm(grids.weights[0].numel(), device=pooled.device)[:ASKING]
-    in_place, anywhere = sampled_match(grids, rivals, opposite.gather(1, rivals), asking)
-    is_true, is_false = same.gather(1, rivals), different.gather(1, rivals)
+    positive = (torch.rand_like(pooled) + same).argmax(1, keepdim=True)
+    negatives = pooled.detach().masked_fill(~different, -2).topk(min(HARD_NEGATIVES, len(pooled) - 1)).indices
+    candidates = torch.cat([positive, negatives], 1)
+    query_patches = torch.randperm(grids.weights[0].numel(), device=pooled.device)[:QUERY_PATCHES]
+    in_place, anywhere = sampled_match(grids, candidates, opposite.gather(1, candidates), query_patches)
+    is_true = same.gather(1, candidates)
+    is_false = different.gather(1, candidates)
     losses = {
         "pooled": _contrast(pooled / POOLED_TEMPERATURE, same, different),
         "in_place": _contrast(in_place / temperature, is_true, is_false),
@@ -62,28 +63,31 @@ def patch_losses(grids: PatchGrids, same: Tensor, different: Tensor, temperature
 
 def _contrast(logits: Tensor, is_true: Tensor, is_false: Tensor) -> Tensor:
     """Each true pair against the strangers of every row, since the daemon has one threshold for all vessels."""
-    strangers = logits.float().masked_fill(~is_false, -1e4).logsumexp((0, 1)) - math.log(len(logits))
-    return functional.softplus(strangers - logits.float()[is_true]).mean()
+    negatives = logits.float().masked_fill(~is_false, -1e4).logsumexp((0, 1)) - math.log(len(logits))
+    return functional.softplus(negatives - logits.float()[is_true]).mean()
 
 
-def sampled_match(grids: PatchGrids, rivals: Tensor, opposite: Tensor, asking: Tensor) -> tuple[Tensor, Tensor]:
+def sampled_match(
+    grids: PatchGrids, candidates: Tensor, opposite: Tensor, query_patches: Tensor
+) -> tuple[Tensor, Tensor]:
     """One half of `match_patches`: the `asking` patches of each window against its `rivals` [n, r] -> [n, r] twice."""
     _, rows, columns = grids.weights.shape
     features = grids.features.flatten(1, 2)
-    queries = features[:, None, asking]
-    costs = torch.from_numpy(distance_costs(rows, columns)).to(features.device)[:, asking][opposite.long()]
-    seen = (grids.weights.amax(1) > SEEN)[rivals]
-    seen = torch.where(opposite[..., None], seen.flip(-1), seen)[..., asking % columns]
-    weights = grids.weights.flatten(1)[:, None, asking] * seen
+    queries = features[:, None, query_patches]
+    costs = torch.from_numpy(distance_costs(rows, columns)).to(features.device)[:, query_patches][opposite.long()]
+    seen = (grids.weights.amax(1) > SEEN)[candidates]
+    seen = torch.where(opposite[..., None], seen.flip(-1), seen)[..., query_patches % columns]
+    weights = grids.weights.flatten(1)[:, None, query_patches] * seen
     weights = weights / (weights.sum(-1, keepdim=True) + 1e-2)
     with torch.no_grad():  # only the best match has a gradient, so only that product is taken again
-        products = queries @ features[rivals].mT
-        nearby, anywhere = (products - costs).max(-1).indices, products.max(-1).indices
+        products = queries @ features[candidates].mT
+        nearby = (products - costs).max(-1).indices
+        anywhere = products.max(-1).indices
 
     def similarity(best: Tensor) -> Tensor:
-        return (functional.embedding(rivals[..., None] * rows * columns + best, features.flatten(0, 1)) * queries).sum(
-            -1
-        )
+        return (
+            functional.embedding(candidates[..., None] * rows * columns + best, features.flatten(0, 1)) * queries
+        ).sum(-1)
 
     in_place = similarity(nearby) - costs.gather(-1, nearby[..., None])[..., 0]
     return (weights * in_place).sum(-1), (weights * similarity(anywhere)).sum(-1)
@@ -95,7 +99,7 @@ def _pooled_similarity(grids: PatchGrids) -> tuple[Tensor, Tensor]:
     cells = functional.normalize(functional.adaptive_avg_pool2d(weighted, POOLED_GRID), dim=1, eps=1e-3)
     filled = (cells.detach().norm(dim=1, keepdim=True) > 0.5).float()
     same_way, opposite = (
-        cells.flatten(1) @ cells.flip(turn).flatten(1).T / (filled.flatten(1) @ filled.flip(turn).flatten(1).T + 2)
-        for turn in ([], [3])
+        cells.flatten(1) @ cells.flip(axes).flatten(1).T / (filled.flatten(1) @ filled.flip(axes).flatten(1).T + 2)
+        for axes in ([], [3])
     )
     return torch.maximum(same_way, opposite), opposite > same_way

@@ -13,51 +13,51 @@ from tqdm import tqdm
 
 from edge.core.errors import HullprintError
 from edge.window.crop import Placement
-from trainer.data.catalogue import Sighting
-from trainer.data.passes import Kind, PassMaker, Shot
+from trainer.data.catalogue import RecordedPassage
+from trainer.data.synthesis import Kind, PassageSynthesiser, SyntheticCrop
 from trainer.engine.checkpoint import Checkpoint
-from trainer.identity.recipe import FrozenTrunkSettings
 from trainer.networks.trunks import FrozenTrunk
+from trainer.recipes.identity import FrozenTrunkSettings
 
 VESSELS_PER_SHARD = 16
 SAMPLE_CROPS = 512
 
 
 @dataclass(frozen=True)
-class Pass:
+class Sample:
     """A pass as the networks take it: one row of each tensor, and one placement, for each crop."""
 
     kind: Kind
     tensors: dict[str, Tensor]  # `seen`, `cover`, and either `crops` or the trunk's `patches` and `summary`
     placements: list[Placement]
-    sighting: int = 0  # which of its vessel's sightings it was made from
+    passage: int = 0  # which of its vessel's sightings it was made from
 
     @classmethod
-    def of_shots(cls, kind: Kind, shots: list[Shot], sighting: int = 0) -> "Pass":
-        columns = zip(*((one.picture, one.seen, one.cover) for one in shots), strict=True)
+    def of_crops(cls, kind: Kind, rendered: list[SyntheticCrop], passage: int = 0) -> "Sample":
+        columns = zip(*((one.picture, one.seen, one.cover) for one in rendered), strict=True)
         crops, seen, cover = (torch.from_numpy(np.stack(column)) for column in columns)
         tensors = {"crops": crops, "seen": seen, "cover": cover}
-        return cls(kind, tensors, [one.placement for one in shots], sighting)
+        return cls(kind, tensors, [one.placement for one in rendered], passage)
 
     @torch.no_grad()
-    def through(self, trunk: FrozenTrunk) -> "Pass":
+    def through(self, trunk: FrozenTrunk) -> "Sample":
         patches, summary = trunk(self.tensors["crops"].to(trunk.patch_mean.device))
         truth = {name: self.tensors[name] for name in ("seen", "cover")}
         return replace(self, tensors=truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()})
 
 
-def fingerprint(vessels: dict[str, list[Sighting]]) -> str:
+def fingerprint(vessels: dict[str, list[RecordedPassage]]) -> str:
     """Changes when a picture is added, removed, replaced or given to another vessel."""
-    frames = [(name, frame) for name, sightings in vessels.items() for one in sightings for frame in one.frames]
+    frames = [(name, frame) for name, passages in vessels.items() for one in passages for frame in one.frames]
     return hashlib.sha256(
         repr([(name, frame.name, frame.stat().st_size) for name, frame in frames]).encode()
     ).hexdigest()
 
 
-def sample_crops(sightings: list[Sighting], maker: PassMaker, kinds: tuple[Kind, ...]) -> Tensor:
+def sample_crops(passages: list[RecordedPassage], synthesiser: PassageSynthesiser, kinds: tuple[Kind, ...]) -> Tensor:
     rng = np.random.default_rng(0)
-    chosen = [sightings[number] for number in rng.permutation(len(sightings))[:SAMPLE_CROPS]]
-    crops = [maker.make(one, kinds[number % len(kinds)], rng)[0].picture for number, one in enumerate(chosen)]
+    chosen = [passages[number] for number in rng.permutation(len(passages))[:SAMPLE_CROPS]]
+    crops = [synthesiser.make(one, kinds[number % len(kinds)], rng)[0].picture for number, one in enumerate(chosen)]
     return torch.from_numpy(np.stack(crops))
 
 
@@ -69,10 +69,21 @@ class TokenCache:
     """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
 
     def __init__(
-        self, folder: Path, vessels: dict[str, list[Sighting]], settings: FrozenTrunkSettings, maker: PassMaker
+        self,
+        folder: Path,
+        vessels: dict[str, list[RecordedPassage]],
+        settings: FrozenTrunkSettings,
+        synthesiser: PassageSynthesiser,
     ) -> None:
-        self.folder, self.vessels, self.settings, self.maker = folder, vessels, settings, maker
-        made_from = {"crop": list(maker.size), "data": fingerprint(vessels), "backdrops": len(maker.backdrops.frames)}
+        self.folder = folder
+        self.vessels = vessels
+        self.settings = settings
+        self.synthesiser = synthesiser
+        made_from = {
+            "crop": list(synthesiser.size),
+            "data": fingerprint(vessels),
+            "backdrops": len(synthesiser.backdrops.frames),
+        }
         self.origin = settings.model_dump(mode="json") | made_from
 
     def fit_trunk(self, trunk: FrozenTrunk, vessels: list[str]) -> None:
@@ -81,46 +92,49 @@ class TokenCache:
         with PartialState().main_process_first():
             if not path.exists():
                 if not trunk.patch_axes.any():
-                    sample = sample_crops([self.vessels[name][0] for name in vessels], self.maker, ("whole", "sliding"))
+                    sample = sample_crops(
+                        [self.vessels[name][0] for name in vessels], self.synthesiser, ("whole", "sliding")
+                    )
                     trunk.fit(sample.to(trunk.patch_mean.device))
                 Checkpoint(dict(trunk.named_buffers(recurse=False)), self.origin).save(path)
         trunk.load_state_dict(self._load(path).tensors, strict=False)
 
-    def passes(self, trunk: FrozenTrunk, state: Accelerator) -> dict[str, list[Pass]]:
+    def samples(self, trunk: FrozenTrunk, state: Accelerator) -> dict[str, list[Sample]]:
         names = list(self.vessels)
         shards = [names[first : first + VESSELS_PER_SHARD] for first in range(0, len(names), VESSELS_PER_SHARD)]
         paths = [self.folder / f"{number:05}.safetensors" for number in range(len(shards))]
-        mine = [n for n in range(state.process_index, len(shards), state.num_processes) if not paths[n].exists()]
-        for number in tqdm(mine, "caching tokens", disable=not (mine and state.is_main_process)):
+        own_shards = [n for n in range(state.process_index, len(shards), state.num_processes) if not paths[n].exists()]
+        for number in tqdm(own_shards, "caching tokens", disable=not (own_shards and state.is_main_process)):
             rng = np.random.default_rng([1, number])
             with state.autocast():
                 made = [(name, one.through(trunk)) for name in shards[number] for one in self._make(name, rng)]
             self._write(paths[number], made)
         state.wait_for_everyone()
-        passes: dict[str, list[Pass]] = {name: [] for name in names}
+        samples: dict[str, list[Sample]] = {name: [] for name in names}
         for path in paths:
-            shard, first = self._load(path), 0
-            for name, kind, placements, sighting in shard.facts["passes"]:
+            shard = self._load(path)
+            first = 0
+            for name, kind, placements, passage in shard.metadata["passes"]:
                 rows = {key: tensor[first : first + len(placements)] for key, tensor in shard.tensors.items()}
-                passes[name].append(Pass(kind, rows, [Placement(*one) for one in placements], sighting))
+                samples[name].append(Sample(kind, rows, [Placement(*one) for one in placements], passage))
                 first += len(placements)
-        return passes
+        return samples
 
-    def _write(self, path: Path, made: list[tuple[str, Pass]]) -> None:
+    def _write(self, path: Path, made: list[tuple[str, Sample]]) -> None:
         tensors = {key: torch.cat([one.tensors[key] for _, one in made]) for key in made[0][1].tensors}
-        index = [(name, one.kind, list(map(astuple, one.placements)), one.sighting) for name, one in made]
+        index = [(name, one.kind, list(map(astuple, one.placements)), one.passage) for name, one in made]
         Checkpoint(tensors, self.origin, {"passes": index}).save(path)
 
-    def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Pass]:
-        sightings = self.vessels[vessel]
+    def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Sample]:
+        passages = self.vessels[vessel]
         kinds = _each_kind(self.settings.passes)
-        order = rng.permutation(len(sightings)).tolist()
-        own = _each_kind(self.settings.passes_of_sighting) if sightings[1:] else []
-        plan = [(kind, sighting) for kind in own for sighting in range(len(sightings))]
-        count = len(kinds) if own else max(len(kinds), len(sightings))  # every sighting is used
+        order = rng.permutation(len(passages)).tolist()
+        own = _each_kind(self.settings.passes_of_sighting) if passages[1:] else []
+        plan = [(kind, passage) for kind in own for passage in range(len(passages))]
+        count = len(kinds) if own else max(len(kinds), len(passages))  # every sighting is used
         plan += [(kinds[number % len(kinds)], order[number % len(order)]) for number in range(count)]
-        for kind, sighting in plan:
-            yield Pass.of_shots(kind, self.maker.make(sightings[sighting], kind, rng), sighting)
+        for kind, passage in plan:
+            yield Sample.of_crops(kind, self.synthesiser.make(passages[passage], kind, rng), passage)
 
     def _load(self, path: Path) -> Checkpoint:
         shard = Checkpoint.load(path)

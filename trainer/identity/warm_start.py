@@ -10,10 +10,10 @@ import torch
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
-from export.onnx_graph import RECIPE_KEY, WEIGHT_PREFIX
-from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.identifier import Identifier
+from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 from trainer.recipe_file import read_recipe
+from trainer.recipes.identity import IdentityRecipe
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +21,13 @@ FIRST_STARTER = Path(__file__).with_name("first-starter.yaml")
 REMEDY = "Export its checkpoint again, or train on photographs with `python -m trainer train`."
 
 
-def start_from(bundle: Bundle, identifier: Identifier) -> bool:
+def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     """Gives `identifier` the bundle's weights, unless its networks are of other sizes. Returns whether it did."""
     own = identifier.recipe
     if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
         return False
-    identifier.load_state_dict(inherit(bundle, own.frozen_trunk.brighten).state_dict())
+    identifier.load_state_dict(identifier_of(bundle, own.frozen_trunk.brighten).state_dict())
     return True
 
 
@@ -46,7 +46,7 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
     return read_recipe(IdentityRecipe, str(FIRST_STARTER))
 
 
-def inherit(bundle: Bundle, brighten: bool) -> Identifier:
+def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:

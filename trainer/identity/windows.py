@@ -11,11 +11,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from edge.window.crop import filled, layout
-from trainer.data.catalogue import Sighting
+from trainer.data.catalogue import RecordedPassage
 from trainer.engine.loop import Batch
-from trainer.identity.recipe import Schedule
-from trainer.identity.stock import Stock
-from trainer.identity.token_cache import Pass
+from trainer.identity.sample_source import SampleSource
+from trainer.identity.token_cache import Sample
+from trainer.recipes.identity import Schedule
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 ODOMETRY_ERROR = 0.025  # hull lengths, between two crops of a sliding pass
@@ -23,13 +23,13 @@ ODOMETRY_ERROR = 0.025  # hull lengths, between two crops of a sliding pass
 
 @dataclass(frozen=True)
 class Window:
-    source: Pass
+    source: Sample
     first: int
     count: int
     vessel: int = 0
 
     @classmethod
-    def drawn(cls, source: Pass, vessel: int, rng: Generator) -> "Window":
+    def random(cls, source: Sample, vessel: int, rng: Generator) -> "Window":
         """Any stretch of the pass: a decision is often made before a hull has gone by."""
         count = int(rng.integers(len(source.placements))) + 1
         return cls(source, int(rng.integers(len(source.placements) - count + 1)), count, vessel)
@@ -38,7 +38,9 @@ class Window:
 def collate(windows: list[Window], size: int, rng: Generator) -> Batch:
     """Each crop stands in the batch once, however many of a window's `slots` it fills."""
     crops: dict[str, list[Tensor]] = {name: [] for name in windows[0].source.tensors}
-    slots, layouts, spans = [], [], []
+    slots = []
+    layouts = []
+    spans = []
     for window in windows:
         rows = filled(range(window.first, window.first + window.count), size)
         distinct = sorted(set(rows))
@@ -47,14 +49,14 @@ def collate(windows: list[Window], size: int, rng: Generator) -> Batch:
             crops[name] += [tensor[row] for row in distinct]
         error = rng.normal(0, ODOMETRY_ERROR, len(window.source.placements)) * (window.source.kind == "sliding")
         true = [(window.source.placements[row], error[row]) for row in rows]
-        layouts.append(layout([replace(one, start=one.start + slip, end=one.end + slip) for one, slip in true]))
+        layouts.append(layout([replace(one, start=one.start + offset, end=one.end + offset) for one, offset in true]))
         spans.append([(one.start, one.end) for one, _ in true])
     return {name: torch.stack(column) for name, column in crops.items()} | {
         "slots": torch.tensor(slots),
         "layout": torch.from_numpy(np.stack(layouts)),
         "spans": torch.tensor(spans, dtype=torch.float32),
         "vessel": torch.tensor([window.vessel for window in windows]),
-        "sighting": torch.tensor([window.source.sighting for window in windows]),
+        "passage": torch.tensor([window.source.passage for window in windows]),
     }
 
 
@@ -62,18 +64,21 @@ def inputs_of(batch: Batch) -> Tensor:
     return batch["patches"] if "patches" in batch else batch["crops"]
 
 
-def survey(stock: Stock, vessels: dict[str, list[Sighting]]) -> Iterator[Window]:
+def fixed_windows(samples: SampleSource, vessels: dict[str, list[RecordedPassage]]) -> Iterator[Window]:
     """A fixed set of windows of these vessels, whole and partial."""
     rng = np.random.default_rng(0)
     for vessel, name in enumerate(vessels):
-        for one in stock.survey(name):
+        for one in samples.fixed_samples(name):
             yield (
-                Window.drawn(one, vessel, rng) if one.kind == "sliding" else Window(one, 0, len(one.placements), vessel)
+                Window.random(one, vessel, rng)
+                if one.kind == "sliding"
+                else Window(one, 0, len(one.placements), vessel)
             )
 
 
 def in_batches(windows: Iterable[Window], size: int, count: int = 32) -> Iterator[Batch]:
-    windows, rng = iter(windows), np.random.default_rng(0)
+    windows = iter(windows)
+    rng = np.random.default_rng(0)
     while chunk := list(islice(windows, count)):
         yield collate(chunk, size, rng)
 
@@ -92,9 +97,9 @@ class VesselSampler:
         return min(self.wanted, max(self.total // self.processes, 2))
 
     def __call__(self, number: int, process: int) -> list[int]:
-        round_number, turn = divmod(number, max(self.total // (self.count * self.processes), 1))
+        round_number, batch_index = divmod(number, max(self.total // (self.count * self.processes), 1))
         order = np.random.default_rng([self.seed, round_number]).permutation(self.total)
-        first = (turn * self.processes + process) * self.count
+        first = (batch_index * self.processes + process) * self.count
         return [int(vessel) for vessel in order.take(range(first, first + self.count), mode="wrap")]
 
 
@@ -103,13 +108,13 @@ class SourceSampler:
     """Takes each batch from one set of data, and each set as often as its share of the sightings."""
 
     members: list[list[int]]  # the vessels of each set
-    sightings: list[int]  # how many each set has
+    passages: list[int]  # how many each set has
     wanted: int
     processes: int
     seed: int
 
     @classmethod
-    def of(cls, vessels: dict[str, list[Sighting]], wanted: int, processes: int, seed: int) -> "SourceSampler":
+    def of(cls, vessels: dict[str, list[RecordedPassage]], wanted: int, processes: int, seed: int) -> "SourceSampler":
         each = list(vessels.values())
         sources = sorted({one[0].source for one in each})
         members = [[number for number, one in enumerate(each) if one[0].source == source] for source in sources]
@@ -121,15 +126,15 @@ class SourceSampler:
 
     def __call__(self, number: int, process: int) -> list[int]:
         # Multiples of the golden ratio spread each set's batches evenly over the run.
-        places = np.arange(number + 1) * GOLDEN_RATIO % 1 * sum(self.sightings)
-        sources = np.searchsorted(np.cumsum(self.sightings), places, "right")
+        places = np.arange(number + 1) * GOLDEN_RATIO % 1 * sum(self.passages)
+        sources = np.searchsorted(np.cumsum(self.passages), places, "right")
         source = int(sources[-1])
-        turn = int((sources[:-1] == source).sum())
-        return [self.members[source][one] for one in self._sampler(source)(turn, process)]
+        batch_index = int((sources[:-1] == source).sum())
+        return [self.members[source][one] for one in self._sampler(source)(batch_index, process)]
 
     def steps(self, schedule: Schedule, accumulate: int) -> int:
         """An epoch shows every vessel once, and as many windows as there are sightings."""
-        vessels_per_epoch = max(sum(map(len, self.members)), sum(self.sightings) / schedule.windows)
+        vessels_per_epoch = max(sum(map(len, self.members)), sum(self.passages) / schedule.windows)
         steps = math.ceil(schedule.epochs * vessels_per_epoch / (self.count * self.processes * accumulate))
         return max(steps, schedule.least_steps)
 
@@ -144,8 +149,8 @@ class WindowBatches:
     A vessel's first window shows its whole hull.
     """
 
-    stock: Stock
-    vessels: dict[str, list[Sighting]]
+    samples: SampleSource
+    vessels: dict[str, list[RecordedPassage]]
     sampler: SourceSampler
     windows: int
     size: int
@@ -157,8 +162,8 @@ class WindowBatches:
         names = list(self.vessels)
         windows = []
         for vessel in self.sampler(number, process):
-            sightings = np.resize(rng.permutation(len(self.vessels[names[vessel]])), self.windows)
-            for slot, sighting in enumerate(sightings.tolist()):
-                source = self.stock.draw(names[vessel], sighting, slot > 0 and rng.random() < odds, rng)
-                windows.append(Window.drawn(source, vessel, rng))
+            passages = np.resize(rng.permutation(len(self.vessels[names[vessel]])), self.windows)
+            for slot, passage in enumerate(passages.tolist()):
+                source = self.samples.draw(names[vessel], passage, slot > 0 and rng.random() < odds, rng)
+                windows.append(Window.random(source, vessel, rng))
         return collate(windows, self.size, rng)

@@ -13,26 +13,26 @@ import torch
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Sighting, by_vessel
+from trainer.data.catalogue import RecordedPassage, by_vessel
 from trainer.data.holdout import held_out
-from trainer.data.passes import Augmentation, PassMaker
+from trainer.data.synthesis import Augmentation, PassageSynthesiser
 from trainer.engine.loop import start_accelerator
 from trainer.identity.calibration import calibrate, calibrate_without_completion
 from trainer.identity.completion_objective import train_completion
-from trainer.identity.describing import describe
+from trainer.identity.context import TrainingContext
+from trainer.identity.embedding import embed_windows
 from trainer.identity.mcformer_stages import train_mcformer
 from trainer.identity.pairs import LabelledPairs
 from trainer.identity.patch_objective import train_patches
-from trainer.identity.recipe import IdentityRecipe
-from trainer.identity.school import School
-from trainer.identity.stock import CachedStock, FreshStock, Stock
+from trainer.identity.sample_source import CachedSampleSource, FreshSampleSource, SampleSource
 from trainer.identity.token_cache import TokenCache, sample_crops
-from trainer.identity.trained import FILE_NAME, Trained
-from trainer.identity.warm_start import start_from
-from trainer.identity.windows import survey
+from trainer.identity.trained import FILE_NAME, TrainedIdentity
+from trainer.identity.warm_start import warm_start
+from trainer.identity.windows import fixed_windows
 from trainer.networks import cohort
 from trainer.networks.identifier import Identifier
 from trainer.networks.trunks import FrozenTrunk
+from trainer.recipes.identity import IdentityRecipe
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +40,11 @@ FEWEST_VESSELS = 4
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """The vessels, divided into those to learn from and those to calibrate on."""
 
     recipe: IdentityRecipe
-    vessels: dict[str, list[Sighting]]
+    vessels: dict[str, list[RecordedPassage]]
     backdrops: Backdrops
 
     def __post_init__(self) -> None:
@@ -53,8 +53,8 @@ class Material:
             raise HullprintError(cause, f"Give at least {FEWEST_VESSELS}: two to learn from and two to calibrate on.")
 
     @classmethod
-    def of(cls, recipe: IdentityRecipe, sightings: list[Sighting], backdrops: Backdrops) -> Self:
-        vessels = by_vessel(sightings)
+    def of(cls, recipe: IdentityRecipe, passages: list[RecordedPassage], backdrops: Backdrops) -> Self:
+        vessels = by_vessel(passages)
         if recipe.most_made_up:
             rng = np.random.default_rng(0)
             for names in _by_source(vessels):
@@ -62,76 +62,84 @@ class Material:
                     del vessels[name]
         return cls(recipe, vessels, backdrops)
 
-    def divided(self) -> tuple[dict[str, list[Sighting]], dict[str, list[Sighting]]]:
-        aside: set[str] = set()
+    def split(self) -> tuple[dict[str, list[RecordedPassage]], dict[str, list[RecordedPassage]]]:
+        set_aside: set[str] = set()
         for names in _by_source(self.vessels):
             least = 2 / len(names)
-            aside |= held_out(names, min(max(self.recipe.held_out, least), 1 - least))
-        learning = {name: sightings for name, sightings in self.vessels.items() if name not in aside}
-        return learning, {name: sightings for name, sightings in self.vessels.items() if name in aside}
+            set_aside |= held_out(names, min(max(self.recipe.held_out, least), 1 - least))
+        training = {name: passages for name, passages in self.vessels.items() if name not in set_aside}
+        return training, {name: passages for name, passages in self.vessels.items() if name in set_aside}
 
-    def fresh(self, augmentation: Augmentation) -> FreshStock:
-        traffic = [sightings[0] for sightings in self.divided()[0].values()]
-        return FreshStock(self.vessels, PassMaker(self.recipe.crop, augmentation, self.backdrops, traffic))
+    def fresh(self, augmentation: Augmentation) -> FreshSampleSource:
+        traffic = [passages[0] for passages in self.split()[0].values()]
+        return FreshSampleSource(
+            self.vessels, PassageSynthesiser(self.recipe.crop, augmentation, self.backdrops, traffic)
+        )
 
-    def cached(self, trunk: FrozenTrunk, folder: Path) -> CachedStock:
+    def cached(self, trunk: FrozenTrunk, folder: Path) -> CachedSampleSource:
         settings = self.recipe.frozen_trunk
         assert settings
-        cache = TokenCache(folder, self.vessels, settings, self.fresh(settings.augmentation).maker)
-        cache.fit_trunk(trunk.eval(), list(self.divided()[0]))
-        return CachedStock(cache.passes(trunk, start_accelerator(self.recipe.loop)))
+        cache = TokenCache(folder, self.vessels, settings, self.fresh(settings.augmentation).synthesiser)
+        cache.fit_trunk(trunk.eval(), list(self.split()[0]))
+        return CachedSampleSource(cache.samples(trunk, start_accelerator(self.recipe.loop)))
 
 
-def _by_source(vessels: dict[str, list[Sighting]]) -> list[list[str]]:
+def _by_source(vessels: dict[str, list[RecordedPassage]]) -> list[list[str]]:
     names = defaultdict(list)
-    for name, sightings in vessels.items():
-        names[sightings[0].source].append(name)
+    for name, passages in vessels.items():
+        names[passages[0].source].append(name)
     return list(names.values())
 
 
 def train_identity(
-    sightings: list[Sighting], backdrops: Backdrops, recipe: IdentityRecipe, out: Path
-) -> Trained | None:
+    passages: list[RecordedPassage], backdrops: Backdrops, recipe: IdentityRecipe, out: Path
+) -> TrainedIdentity | None:
     """Every step goes on from what `out` already holds. Only the main process gets the result."""
     accelerator = start_accelerator(recipe.loop)
-    material = Material.of(recipe, sightings, backdrops)
-    learning, aside = material.divided()
-    log.info("Training on %d vessels, with %d set aside for calibration", len(learning), len(aside))
+    data = TrainingData.of(recipe, passages, backdrops)
+    training, set_aside = data.split()
+    log.info("Training on %d vessels, with %d set aside for calibration", len(training), len(set_aside))
     torch.manual_seed(recipe.seed)
     identifier = Identifier(recipe)
     starter = Bundle.open() if recipe.warm_start else None
-    earlier = starter.manifest.identity if starter and start_from(starter, identifier) else None
+    earlier = starter.manifest.identity if starter and warm_start(starter, identifier) else None
     identifier.to(accelerator.device)
-    cached = material.cached(identifier.trunk, out / "tokens") if identifier.trunk else None
+    cached = data.cached(identifier.trunk, out / "tokens") if identifier.trunk else None
 
-    def stock(augmentation: Augmentation) -> Stock:
-        return cached or material.fresh(augmentation)
+    def sample_source(augmentation: Augmentation) -> SampleSource:
+        return cached or data.fresh(augmentation)
 
-    train_mcformer(identifier.mcformer, School(recipe, learning, stock(recipe.mcformer.augmentation), out))
-    train_completion(identifier.completion, School(recipe, learning, stock(recipe.completion.augmentation), out))
+    train_mcformer(
+        identifier.mcformer, TrainingContext(recipe, training, sample_source(recipe.mcformer.augmentation), out)
+    )
+    train_completion(
+        identifier.completion, TrainingContext(recipe, training, sample_source(recipe.completion.augmentation), out)
+    )
     if identifier.patches and cached:
-        train_patches(identifier.patches, School(recipe, learning, cached, out))
+        train_patches(identifier.patches, TrainingContext(recipe, training, cached, out))
     if not accelerator.is_main_process:
         return None
     if identifier.texture:
-        firsts = [sightings[0] for sightings in learning.values()]
-        sample = sample_crops(firsts, material.fresh(Augmentation()).maker, ("whole",))
+        firsts = [passages[0] for passages in training.values()]
+        sample = sample_crops(firsts, data.fresh(Augmentation()).synthesiser, ("whole",))
         identifier.eval().fit_texture(sample.to(accelerator.device))
-    plain = stock(Augmentation())
-    first_passes = (next(survey(plain, dict([vessel]))) for vessel in islice(learning.items(), cohort.SIZE))
-    identifier.cohort.fit(torch.from_numpy(describe(identifier.eval(), first_passes).descriptions.mcformer))
-    pairs = _held_out_pairs(identifier, plain, aside)
+    plain = sample_source(Augmentation())
+    first_windows = (next(fixed_windows(plain, dict([vessel]))) for vessel in islice(training.items(), cohort.SIZE))
+    identifier.cohort.fit(torch.from_numpy(embed_windows(identifier.eval(), first_windows).embeddings.mcformer))
+    pairs = _held_out_pairs(identifier, plain, set_aside)
     fused = calibrate(pairs, recipe.turning, earlier.calibration if earlier else None)
     baseline = calibrate_without_completion(
         pairs, recipe.turning, earlier.calibration_without_completion if earlier else None
     )
-    trained = Trained(identifier.cpu(), fused, baseline, list(learning), list(aside))
+    trained = TrainedIdentity(identifier.cpu(), fused, baseline, list(training), list(set_aside))
     trained.save(out / FILE_NAME)
     return trained
 
 
-def _held_out_pairs(identifier: Identifier, stock: Stock, aside: dict[str, list[Sighting]]) -> LabelledPairs:
+def _held_out_pairs(
+    identifier: Identifier, samples: SampleSource, set_aside: dict[str, list[RecordedPassage]]
+) -> LabelledPairs:
     """Each set of data counts as much as it has sightings."""
-    sets = [{name: aside[name] for name in names} for names in _by_source(aside)]
-    pairs = [LabelledPairs.of(describe(identifier, survey(stock, vessels))) for vessels in sets]
+    sets = [{name: set_aside[name] for name in names} for names in _by_source(set_aside)]
+    pairs = [LabelledPairs.of(embed_windows(identifier, fixed_windows(samples, vessels))) for vessels in sets]
     return LabelledPairs.joined(pairs, [sum(map(len, vessels.values())) for vessels in sets])

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 SIZE = 1024
 NEIGHBOURS = 7
-RAREST = 0.02  # a hull unlike any in the cohort may be of a kind that the models cannot tell apart
+MAX_RARITY = 0.02  # a hull unlike any in the cohort may be of a kind that the models cannot tell apart
 
 
 class Cohort(nn.Module):
@@ -21,12 +21,12 @@ class Cohort(nn.Module):
 
     def fit(self, embeddings: Tensor) -> None:
         self.members.zero_()[: len(embeddings)] = embeddings
-        self.usual.copy_(self._crowding(embeddings.to(self.members)).mean())
+        self.usual.copy_(self._neighbour_similarity(embeddings.to(self.members)).mean())
 
     def forward(self, embeddings: Tensor) -> Tensor:
         """[n]: above zero for a hull that has fewer look-alikes than most."""
-        return (self.usual - self._crowding(embeddings)).clamp(max=RAREST)
+        return (self.usual - self._neighbour_similarity(embeddings)).clamp(max=MAX_RARITY)
 
-    def _crowding(self, embeddings: Tensor) -> Tensor:
+    def _neighbour_similarity(self, embeddings: Tensor) -> Tensor:
         """The nearest is left out: at a site that trained on its own traffic, it is the vessel itself."""
         return (embeddings @ self.members.T).topk(1 + NEIGHBOURS).values[:, 1:].mean(1)

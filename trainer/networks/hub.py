@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from edge.inference.trunk import HubWeights
-from trainer.identity.recipe import TrunkSettings
+from trainer.recipes.identity import TrunkSettings
 
 _EMBEDDINGS = {
     "cls_token": "embeddings.cls_token",
@@ -27,7 +27,7 @@ _VIT |= {"mlp.fc1": "intermediate.dense", "mlp.fc2": "output.dense", "^": "vit."
 
 
 @dataclass(frozen=True)
-class Published:
+class PretrainedTrunk:
     architecture: str
     weights: HubWeights
     renames: dict[str, str]
@@ -39,8 +39,8 @@ class Published:
         return [name.format(part) for part in ("query", "key", "value")] if "{}" in name else [name]
 
 
-PUBLISHED = {
-    "dinov2-small": Published(
+PRETRAINED = {
+    "dinov2-small": PretrainedTrunk(
         "vit_small_patch14_dinov2",
         HubWeights(
             repository="facebook/dinov2-small",
@@ -49,7 +49,7 @@ PUBLISHED = {
         ),
         _DINO,
     ),
-    "vit-base": Published(
+    "vit-base": PretrainedTrunk(
         "vit_base_patch16_224",
         HubWeights(
             repository="google/vit-base-patch16-224",
@@ -58,7 +58,7 @@ PUBLISHED = {
         ),
         _VIT,
     ),
-    "resnet50": Published(
+    "resnet50": PretrainedTrunk(
         "resnet50.a1_in1k",
         HubWeights(
             repository="timm/resnet50.a1_in1k",
@@ -72,10 +72,10 @@ PUBLISHED = {
 
 def build_backbone(settings: TrunkSettings, **options: Any) -> Any:
     """The timm model without its classifier. It is `Any` because timm's parts are reached by attribute."""
-    published = PUBLISHED[settings.name]
-    backbone: nn.Module = timm.create_model(published.architecture, num_classes=0, **options | settings.options)
+    pretrained = PRETRAINED[settings.name]
+    backbone: nn.Module = timm.create_model(pretrained.architecture, num_classes=0, **options | settings.options)
     if settings.pretrained:
-        stored = load_file(published.weights.fetch())
-        parts = {name: [stored[part] for part in published.hub_names(name)] for name in backbone.state_dict()}
+        stored = load_file(pretrained.weights.fetch())
+        parts = {name: [stored[part] for part in pretrained.hub_names(name)] for name in backbone.state_dict()}
         backbone.load_state_dict({name: torch.cat(each) if each[1:] else each[0] for name, each in parts.items()})
     return backbone

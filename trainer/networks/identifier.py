@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.identity.recipe import IdentityRecipe
 from trainer.networks.cohort import Cohort
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
@@ -12,6 +11,7 @@ from trainer.networks.neck import window_mean
 from trainer.networks.patch_head import PatchHead
 from trainer.networks.texture import Texture
 from trainer.networks.trunks import FrozenTrunk
+from trainer.recipes.identity import IdentityRecipe
 
 
 class Identifier(nn.Module):
@@ -56,7 +56,7 @@ class Identifier(nn.Module):
         features = {"tokens": self.mcformer.read_crops(patches)[0], "columns": columns, "summary": summary}
         return features | ({"grid": self.patches.read_crops(patches)} if self.patches else {})
 
-    def describe(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
+    def embed(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
         """What `read_crops` gave, in windows [n, K, ...] -> fields of `Embeddings`."""
         tokens = self.mcformer.pool(features["tokens"], layout)
         embedding = self.mcformer.embed(tokens)
@@ -72,7 +72,7 @@ class Identifier(nn.Module):
         """MCFormer's embeddings of a set of windows, each informed by the others."""
         return self.mcformer.embed(tokens, correlated=True)
 
-    def published_weights(self) -> set[str]:
+    def pretrained_weights(self) -> set[str]:
         """The weights that are still as the model hub has them, and so are neither saved nor shipped."""
         untouched = self.recipe.frozen_trunk and self.recipe.frozen_trunk.pretrained
         return {name for name in self.state_dict() if untouched and name.startswith(self.BACKBONE)}

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.reid.cues.patches import PatchGrids
-from trainer.identity.recipe import PatchSettings
+from trainer.recipes.identity import PatchSettings
 
 
 class PatchHead(nn.Module):

@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.identity.recipe import ModelSettings
 from trainer.networks.neck import Neck
+from trainer.recipes.identity import ModelSettings
 
 
 class PlainHead(nn.Module):

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.identity.recipe import FrozenTrunkSettings, TrunkSettings
 from trainer.networks.colours import HISTOGRAM_CHANNELS, MEAN_CHANNELS, colour_histograms, mean_colours
 from trainer.networks.hub import build_backbone
+from trainer.recipes.identity import FrozenTrunkSettings, TrunkSettings
 
-HIGHLIGHTS, MOST_GAIN = 225, 6
+TARGET_HIGHLIGHT = 225
+MAX_GAIN = 6
 
 
 def _normalised(crops: Tensor, backbone: Any) -> Tensor:
@@ -71,7 +72,8 @@ class FrozenTrunk(nn.Module):
         super().__init__()
         self.transformer = Transformer(settings, crop).requires_grad_(False)
         self.brightens = settings.brighten
-        self.taps, width = settings.taps, self.transformer.channels
+        self.taps = settings.taps
+        width = self.transformer.channels
         self.taps_apart = settings.taps_apart
         self.histograms = settings.histograms
         colours = MEAN_CHANNELS + HISTOGRAM_CHANNELS * settings.histograms
@@ -85,17 +87,18 @@ class FrozenTrunk(nn.Module):
         self.register_buffer("summary_mean", torch.zeros(width))
         self.register_buffer("summary_axes", torch.zeros(width, min(width, 192)))
 
-    def _exposed(self, crops: Tensor) -> Tensor:
+    def _brightened(self, crops: Tensor) -> Tensor:
         """A dim crop is scaled until its highlights are as bright as by day. A lamp or two do not count."""
         if not self.brightens:
             return crops
         levels = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), 4).mean(1).flatten(1)
         highlights = levels.topk(self.transformer.grid[0] * self.transformer.grid[1] // 6 + 1).values[:, -1]
-        gain = (HIGHLIGHTS / (highlights + 1)).clamp(1, MOST_GAIN)
+        gain = (TARGET_HIGHLIGHT / (highlights + 1)).clamp(1, MAX_GAIN)
         return (crops.float() * gain[:, None, None, None]).clamp(max=255)
 
     def _read(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        tokens, tapped = self.transformer.embed(crops), []
+        tokens = self.transformer.embed(crops)
+        tapped = []
         for number, block in enumerate(self.transformer.backbone.blocks, 1):
             tokens = block(tokens)
             if number in self.taps:
@@ -106,7 +109,7 @@ class FrozenTrunk(nn.Module):
     def fit(self, crops: Tensor) -> None:
         """Find the principal components of a sample of crops."""
         patches, summaries = (
-            torch.cat(each) for each in zip(*map(self._read, self._exposed(crops).split(16)), strict=True)
+            torch.cat(each) for each in zip(*map(self._read, self._brightened(crops).split(16)), strict=True)
         )
         sample = patches.flatten(0, 1)
         groups = sample.chunk(len(self.taps) if self.taps_apart else 1, -1)
@@ -115,21 +118,22 @@ class FrozenTrunk(nn.Module):
         self.patch_axes.copy_(axes.reshape(self.patch_axes.shape))
         self.summary_mean.copy_(summaries.mean(0))
         self.summary_axes.copy_(principal_axes(summaries, self.summary_axes.shape[1]))
-        self.histogram_mean.copy_(colour_histograms(self._exposed(crops), self.transformer.patch).mean((0, 1, 2)))
+        self.histogram_mean.copy_(colour_histograms(self._brightened(crops), self.transformer.patch).mean((0, 1, 2)))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches [n, rows, columns, channels], and the trunk's own summary [n, d] of each crop."""
-        crops = self._exposed(crops)
+        crops = self._brightened(crops)
         return self._reduced(crops, *self._read(crops))
 
     def with_middle_tap(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """Patches, and the tokens of the middle tap in the same grid."""
-        tapped, summary = self._read(crops := self._exposed(crops))
+        tapped, summary = self._read(crops := self._brightened(crops))
         middle = tapped.chunk(len(self.taps), -1)[len(self.taps) // 2]
         return self._reduced(crops, tapped, summary)[0], middle.unflatten(1, self.transformer.grid)
 
     def _reduced(self, crops: Tensor, patches: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
-        patch, grid = self.transformer.patch, self.transformer.grid
+        patch = self.transformer.patch
+        grid = self.transformer.grid
         channels = [mean_colours(crops, patch, grid)]
         if self.histograms:
             channels.append(colour_histograms(crops, patch) - self.histogram_mean)
@@ -146,5 +150,6 @@ def principal_axes(sample: Tensor, count: int) -> Tensor:
     """[channels, count], half whitened: full whitening would make noise as loud as the hull."""
     spread = sample.std(0).clamp(min=1e-3)
     variance, axes = torch.linalg.eigh(torch.cov((sample / spread).T).double())
-    variance, axes = variance.flip(0)[:count].clamp(min=1e-3), axes.flip(1)[:, :count]
+    variance = variance.flip(0)[:count].clamp(min=1e-3)
+    axes = axes.flip(1)[:, :count]
     return (axes * variance**-0.25 / variance.sqrt().mean().sqrt()).float() / spread[:, None]

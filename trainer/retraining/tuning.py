@@ -13,26 +13,29 @@ from torch.nn import functional
 from edge.reid.cues.components import compare_hulls
 from edge.reid.embeddings import Embeddings
 from edge.reid.fusion import Calibration, compare, nearest_pairs
-from trainer.engine.loop import Batch, Course, Objective, fit
+from trainer.engine.loop import Batch, Objective, StageSchedule, fit
 from trainer.identity.patch_objective import patch_losses
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
 from trainer.retraining.labels import Labels
 from trainer.retraining.recipe import RetrainingRecipe
-from trainer.retraining.windows import Windows
+from trainer.retraining.windows import TrackWindows
 
-WINDOWS_EACH, LOOK_ALIKES = 3, 3
-MATCHED_BY_PATCH = 32  # of each track's nearest others, in the search for its look-alikes
-OWN_SHARE = 0.4  # of the windows in a batch that are as the camera took them
+WINDOWS_EACH = 3
+LOOK_ALIKES = 3
+PATCH_SHORTLIST = 32  # of each track's nearest others, in the search for its look-alikes
+ORIGINAL_SHARE = 0.4  # of the windows in a batch that are as the camera took them
 WEIGHT_DECAY = 0.01
 # A gallery does not say where on a hull a crop lies, or what of it is hidden.
-UNTAUGHT = ("completion.locator.", "completion.visibility.", "mcformer.global_correlation.")
+FROZEN_MODULES = ("completion.locator.", "completion.visibility.", "mcformer.global_correlation.")
 
 
-class Tuning(Objective):
+class RetrainingObjective(Objective):
     def __init__(self, identifier: Identifier, temperature: float) -> None:
         super().__init__()
-        self.mcformer, self.completion, self.temperature = identifier.mcformer, identifier.completion, temperature
+        self.mcformer = identifier.mcformer
+        self.completion = identifier.completion
+        self.temperature = temperature
         self.patches = identifier.patches
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -54,26 +57,29 @@ class Tuning(Objective):
     def _contrast(self, similarity: Tensor, batch: Batch) -> Tensor:
         """Each true pair against the strangers of its row. A pair that is open to doubt is neither."""
         logits = similarity.float() / self.temperature
-        strangers = logits.masked_fill(~batch["different"], -1e4).logsumexp(1, keepdim=True)
-        return functional.softplus(strangers - logits)[batch["same"]].mean()
+        negatives = logits.masked_fill(~batch["different"], -1e4).logsumexp(1, keepdim=True)
+        return functional.softplus(negatives - logits)[batch["same"]].mean()
 
 
 @dataclass(frozen=True)
-class Batches:
+class TrackBatches:
     """A `MakeBatch`. A vessel's windows come from as many of its tracks as it has."""
 
-    windows: Windows
+    windows: TrackWindows
     labels: Labels
     vessels: NDArray[np.int64]
     sampler: VesselSampler
 
     def __call__(self, number: int, process: int) -> Batch:
-        rng, chosen = np.random.default_rng([self.sampler.seed, number, process]), []
+        rng = np.random.default_rng([self.sampler.seed, number, process])
+        chosen = []
         for vessel in self.vessels[self.sampler(number, process)]:
             tracks = rng.permutation(np.flatnonzero(self.labels.vessel == vessel))
-            for turn, track in enumerate(np.resize(tracks, WINDOWS_EACH)):
-                own = turn < len(tracks) and rng.random() < OWN_SHARE
-                chosen.append(rng.choice(np.flatnonzero((self.windows.track == track) & (self.windows.is_own == own))))
+            for slot, track in enumerate(np.resize(tracks, WINDOWS_EACH)):
+                original = slot < len(tracks) and rng.random() < ORIGINAL_SHARE
+                chosen.append(
+                    rng.choice(np.flatnonzero((self.windows.track == track) & (self.windows.is_own == original)))
+                )
         vessel = self.labels.vessel[self.windows.track[chosen]]
         same = vessel[:, None] == vessel
         return self.windows.batch(np.array(chosen)) | {
@@ -84,17 +90,17 @@ class Batches:
 
 def with_look_alikes_open(labels: Labels, tracks: Embeddings, calibration: Calibration) -> Labels:
     """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
-    likeness = np.full(labels.open.shape, -np.inf)
-    comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, MATCHED_BY_PATCH))
-    np.maximum.at(likeness, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(comparison))
-    likeness[labels.apart | np.eye(len(likeness), dtype=bool)] = -np.inf
-    nearest = (-likeness).argsort(1).argsort(1) < min(LOOK_ALIKES, len(likeness) // 10)
-    return replace(labels, open=labels.open | ((nearest | nearest.T) & np.isfinite(likeness)))
+    similarity = np.full(labels.open.shape, -np.inf)
+    comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, PATCH_SHORTLIST))
+    np.maximum.at(similarity, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(comparison))
+    similarity[labels.apart | np.eye(len(similarity), dtype=bool)] = -np.inf
+    nearest = (-similarity).argsort(1).argsort(1) < min(LOOK_ALIKES, len(similarity) // 10)
+    return replace(labels, open=labels.open | ((nearest | nearest.T) & np.isfinite(similarity)))
 
 
 def tune(
     identifier: Identifier,
-    windows: Windows,
+    windows: TrackWindows,
     labels: Labels,
     vessels: NDArray[np.int64],
     recipe: RetrainingRecipe,
@@ -102,11 +108,13 @@ def tune(
 ) -> None:
     sampler = VesselSampler(len(vessels), recipe.vessels, 1, recipe.seed)
     steps = max(math.ceil(recipe.epochs * len(vessels) / sampler.count), recipe.least_steps)
-    objective = Tuning(identifier, recipe.temperature)
+    objective = RetrainingObjective(identifier, recipe.temperature)
     for name, weight in objective.named_parameters():
-        weight.requires_grad_(not name.startswith(UNTAUGHT))
+        weight.requires_grad_(not name.startswith(FROZEN_MODULES))
     optimiser = torch.optim.AdamW(
         [one for one in objective.parameters() if one.requires_grad], recipe.rate, weight_decay=WEIGHT_DECAY
     )
-    course = Course("retraining", steps, steps // 10, recipe.seed, recipe.model_dump(mode="json", exclude={"loop"}))
-    fit(objective, optimiser, Batches(windows, labels, vessels, sampler), course, recipe.loop, out)
+    schedule = StageSchedule(
+        "retraining", steps, steps // 10, recipe.seed, recipe.model_dump(mode="json", exclude={"loop"})
+    )
+    fit(objective, optimiser, TrackBatches(windows, labels, vessels, sampler), schedule, recipe.loop, out)

@@ -18,16 +18,18 @@ def variations(window: list[Crop], wholes: int, slides: int, rng: Generator) -> 
     """Of a hull that was never seen to both its ends, there are only its stretches in another light."""
     places = [crop.placement for crop in window]
     if all(one.cut_left for one in places) or all(one.cut_right for one in places):
-        for turn in range(slides + 1):
-            yield _dressed(window, rng, mirrored=turn % 2 == 0)
+        for number in range(slides + 1):
+            yield _relit(window, rng, mirrored=number % 2 == 0)
         return
-    for turn in range(wholes + slides):
+    for number in range(wholes + slides):
         whole = [crop.picture for crop in window if crop.placement.whole]
-        hull = whole[turn % len(whole)] if whole else portrait(window)
-        yield _dressed([_from_afar(hull, rng)] if turn < wholes else _from_near(hull, rng), rng, mirrored=turn % 2 == 0)
+        hull = whole[number % len(whole)] if whole else portrait(window)
+        yield _relit(
+            [_distant_view(hull, rng)] if number < wholes else _close_views(hull, rng), rng, mirrored=number % 2 == 0
+        )
 
 
-def _from_afar(hull: Picture, rng: Generator) -> Crop:
+def _distant_view(hull: Picture, rng: Generator) -> Crop:
     rows, columns = hull.shape[:2]
     left, top, right, bottom = (rng.normal(0, [0.025, 0.08, 0.025, 0.04]) * [columns, rows, columns, rows]).astype(int)
     padded = np.pad(hull, ((max(-top, 0), max(-bottom, 0)), (max(-left, 0), max(-right, 0)), (0, 0)), "edge")
@@ -36,7 +38,7 @@ def _from_afar(hull: Picture, rng: Generator) -> Crop:
     return Crop.of_photograph(resized(boxed, width, width * len(boxed) / boxed.shape[1] * rng.uniform(0.85, 1.18)))
 
 
-def _from_near(hull: Picture, rng: Generator) -> list[Crop]:
+def _close_views(hull: Picture, rng: Generator) -> list[Crop]:
     rows, columns = hull.shape[:2]
     share = rng.uniform(0.45, 0.68)
     starts = [0, rng.uniform(0.3, 0.7) * (1 - share), 1 - share][: rng.choice([2, 3], p=[0.25, 0.75])]
@@ -49,20 +51,23 @@ def _from_near(hull: Picture, rng: Generator) -> list[Crop]:
     ]
 
 
-def _dressed(window: list[Crop], rng: Generator, mirrored: bool) -> list[Crop]:
+def _relit(window: list[Crop], rng: Generator, mirrored: bool) -> list[Crop]:
     """One light for the whole window."""
-    usual, levels = max(window[0].picture.mean(), 1), np.arange(256)
-    curve = usual * (levels / usual) ** effects.log_uniform(rng, 0.75, 1.33) * rng.uniform(0.75, 1.3)
-    haze, grain = 0.35 * rng.random() ** 2, rng.uniform(0, 0.04) * usual
-    table = (curve * (1 - haze) + 1.3 * usual * haze).clip(0, 255).astype(np.uint8)
-    dressed = []
+    mean_level = max(window[0].picture.mean(), 1)
+    levels = np.arange(256)
+    curve = mean_level * (levels / mean_level) ** effects.log_uniform(rng, 0.75, 1.33) * rng.uniform(0.75, 1.3)
+    haze = 0.35 * rng.random() ** 2
+    noise = rng.uniform(0, 0.04) * mean_level
+    table = (curve * (1 - haze) + 1.3 * mean_level * haze).clip(0, 255).astype(np.uint8)
+    relit = []
     for crop in window:
-        picture, place = cv2.LUT(np.ascontiguousarray(crop.picture), table), crop.placement
-        picture = (picture + rng.normal(0, grain, (*picture.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+        picture = cv2.LUT(np.ascontiguousarray(crop.picture), table)
+        place = crop.placement
+        picture = (picture + rng.normal(0, noise, (*picture.shape[:2], 1))).clip(0, 255).astype(np.uint8)
         if mirrored:
             picture = np.ascontiguousarray(picture[:, ::-1])
             place = replace(
                 place, start=-place.end, end=-place.start, cut_left=place.cut_right, cut_right=place.cut_left
             )
-        dressed.append(Crop(picture, place))
-    return dressed
+        relit.append(Crop(picture, place))
+    return relit

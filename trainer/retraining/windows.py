@@ -16,18 +16,18 @@ from edge.store.packing import unpack_crops
 from edge.window.crop import filled, layout
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Batch, start_accelerator
-from trainer.identity.describing import describe_batch
+from trainer.identity.embedding import embed_batch
 from trainer.networks.identifier import Identifier
 from trainer.retraining.labels import Labels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.variations import variations
 
 TRACKS_PER_SHARD = 32
-DESCRIBED_AT_ONCE = 64
+EMBEDDING_BATCH = 64
 
 
 @dataclass(frozen=True)
-class Windows:
+class TrackWindows:
     patches: list[Tensor]  # for each crop
     summary: Tensor
     slots: Tensor  # [windows, K]: their crops
@@ -40,18 +40,19 @@ class Windows:
         patches = torch.stack([self.patches[one] for one in crops.tolist()])
         return {"patches": patches, "summary": self.summary[crops], "slots": slots, "layout": self.layout[chosen]}
 
-    def described(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Embeddings:
-        groups = np.split(chosen, range(DESCRIBED_AT_ONCE, len(chosen), DESCRIBED_AT_ONCE))
-        return Embeddings.joined([describe_batch(identifier.eval(), self.batch(one)) for one in groups])
+    def embedded(self, identifier: Identifier, chosen: NDArray[np.int64]) -> Embeddings:
+        groups = np.split(chosen, range(EMBEDDING_BATCH, len(chosen), EMBEDDING_BATCH))
+        return Embeddings.joined([embed_batch(identifier.eval(), self.batch(one)) for one in groups])
 
 
 def read_windows(
     labels: Labels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
-) -> Windows:
+) -> TrackWindows:
     """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
     shards = []
     for first in tqdm(range(0, len(labels.tracks), TRACKS_PER_SHARD), "caching tokens", delay=2, mininterval=2):
-        path, tracks = folder / f"{first:06}.safetensors", range(len(labels.tracks))[first:][:TRACKS_PER_SHARD]
+        path = folder / f"{first:06}.safetensors"
+        tracks = range(len(labels.tracks))[first:][:TRACKS_PER_SHARD]
         origin = {"model": model_id, "tracks": [labels.tracks[one] for one in tracks]}
         origin |= recipe.model_dump(include={"seed", "brighten", "wholes", "slides"})
         if not path.exists():
@@ -62,7 +63,7 @@ def read_windows(
         shards.append(shard.tensors)
     firsts = np.cumsum([0, *(len(shard["patches"]) for shard in shards)])
     joined = {name: torch.cat([shard[name] for shard in shards]) for name in ("summary", "layout", "track", "is_own")}
-    return Windows(
+    return TrackWindows(
         [crop for shard in shards for crop in shard["patches"]],
         joined["summary"],
         torch.cat([shard["slots"] + first for shard, first in zip(shards, firsts, strict=False)]),
@@ -78,14 +79,21 @@ def _read(labels: Labels, tracks: range, identifier: Identifier, recipe: Retrain
     pictures: list[np.ndarray] = []
     rows = []
     for track in tracks:
-        own, rng = unpack_crops(labels.crops[track]), np.random.default_rng([recipe.seed, track])
-        for window in (own, *variations(own, recipe.wholes, recipe.slides, rng)):
+        original = unpack_crops(labels.crops[track])
+        rng = np.random.default_rng([recipe.seed, track])
+        for window in (original, *variations(original, recipe.wholes, recipe.slides, rng)):
             slots = filled(range(len(window)), identifier.recipe.window)
             rows.append(
-                (np.add(slots, len(pictures)), layout([window[one].placement for one in slots]), track, window is own)
+                (
+                    np.add(slots, len(pictures)),
+                    layout([window[one].placement for one in slots]),
+                    track,
+                    window is original,
+                )
             )
             pictures += [resized(crop.picture, *identifier.recipe.crop) for crop in window]
-    crops, device = torch.from_numpy(np.stack(pictures)), identifier.trunk.patch_mean.device
+    crops = torch.from_numpy(np.stack(pictures))
+    device = identifier.trunk.patch_mean.device
     with start_accelerator(recipe.loop).autocast():
         patches, summary = map(torch.cat, zip(*map(identifier.trunk, crops.to(device).split(8)), strict=True))
     columns = (torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True))

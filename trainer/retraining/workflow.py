@@ -23,15 +23,15 @@ from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
 from export.bundle import write_bundle
 from export.graphs import Exporter
-from export.samples import MOST_PICTURES, Samples
+from export.samples import MOST_PICTURES, QuantisationPictures
 from trainer.data.holdout import held_out
 from trainer.engine.loop import start_accelerator
-from trainer.identity.trained import FILE_NAME, Trained
-from trainer.identity.warm_start import inherit
+from trainer.identity.trained import FILE_NAME, TrainedIdentity
+from trainer.identity.warm_start import identifier_of
 from trainer.networks import cohort
-from trainer.retraining.calibration import Pairs, recalibrated
-from trainer.retraining.contest import Contest, Showing
+from trainer.retraining.calibration import TrackPairs, recalibrated
 from trainer.retraining.labels import Labels, read_labels
+from trainer.retraining.model_comparison import BundleScores, ModelComparison
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.tuning import tune, with_look_alikes_open
 from trainer.retraining.windows import read_windows
@@ -41,49 +41,55 @@ log = logging.getLogger(__name__)
 FEWEST_VESSELS = 8
 
 
-def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> Contest:
+def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> ModelComparison:
     """Every step goes on from what `out` already holds."""
     base = Bundle.open(models)
     if (out / "bundle").resolve() == base.folder.resolve():
         raise HullprintError(f"{base.folder} would be overwritten", "Choose a new --out folder.")
-    labels = _snapshot(data, base, recipe, out / "gallery")
-    names, least = np.array(labels.names), 2 / len(labels.open)
-    is_aside = np.isin(names, list(held_out(names, min(max(recipe.held_out, least), 1 - least))))
-    learning, aside = np.flatnonzero(~is_aside), np.flatnonzero(is_aside[labels.vessel])
-    log.info("%d tracks of %d vessels, of which %d are set aside", len(labels.tracks), len(names), is_aside.sum())
+    labels = _labels_of_copy(data, base, recipe, out / "gallery")
+    names = np.array(labels.names)
+    least = 2 / len(labels.open)
+    is_set_aside = np.isin(names, list(held_out(names, min(max(recipe.held_out, least), 1 - least))))
+    training = np.flatnonzero(~is_set_aside)
+    set_aside = np.flatnonzero(is_set_aside[labels.vessel])
+    log.info("%d tracks of %d vessels, of which %d are set aside", len(labels.tracks), len(names), is_set_aside.sum())
 
-    identifier, manifest = inherit(base, recipe.brighten), base.manifest.identity
+    identifier = identifier_of(base, recipe.brighten)
+    manifest = base.manifest.identity
     identifier.to(start_accelerator(recipe.loop).device)
     windows = read_windows(labels, identifier, recipe, out / "tokens", base.manifest.model_id)
-    own = np.flatnonzero(windows.is_own)
-    cautious = with_look_alikes_open(labels, windows.described(identifier, own), manifest.calibration)
-    tune(identifier, windows, cautious, learning, recipe, out)
-    first_tracks = np.unique(labels.vessel, return_index=True)[1][learning][: cohort.SIZE]
-    identifier.cohort.fit(torch.from_numpy(windows.described(identifier, own[first_tracks]).mcformer))
+    originals = np.flatnonzero(windows.is_own)
+    training_labels = with_look_alikes_open(labels, windows.embedded(identifier, originals), manifest.calibration)
+    tune(identifier, windows, training_labels, training, recipe, out)
+    first_tracks = np.unique(labels.vessel, return_index=True)[1][training][: cohort.SIZE]
+    identifier.cohort.fit(torch.from_numpy(windows.embedded(identifier, originals[first_tracks]).mcformer))
 
-    pairs = Pairs.of(windows.described(identifier, own[aside]), aside, labels)
+    pairs = TrackPairs.of(windows.embedded(identifier, originals[set_aside]), set_aside, labels)
     fused = recalibrated(manifest.calibration, pairs)
-    blind = replace(pairs, comparison=pairs.comparison.without_completion())
-    baseline = recalibrated(manifest.calibration_without_completion, blind)
-    trained = Trained(identifier.cpu(), fused, baseline, names[~is_aside].tolist(), names[is_aside].tolist())
+    without_completion = replace(pairs, comparison=pairs.comparison.without_completion())
+    baseline = recalibrated(manifest.calibration_without_completion, without_completion)
+    trained = TrainedIdentity(
+        identifier.cpu(), fused, baseline, names[~is_set_aside].tolist(), names[is_set_aside].tolist()
+    )
     trained.save(out / FILE_NAME)
     samples = _samples(labels, manifest.crop) if "int8" in base.precisions("crop") else None
     write_bundle(out / "bundle", trained, base=models, exporter=Exporter(int8_vessels=samples))
 
-    present, new = (_showing(folder, labels, aside) for folder in (base.folder, out / "bundle"))
-    contest = Contest(present, new, pairs.vessel[pairs.same])
-    (out / "contest.json").write_text(json.dumps(contest.figures(), indent=1) + "\n")
-    return contest
+    present, new = (_bundle_scores(folder, labels, set_aside) for folder in (base.folder, out / "bundle"))
+    comparison = ModelComparison(present, new, pairs.vessel[pairs.same])
+    (out / "contest.json").write_text(json.dumps(comparison.figures(), indent=1) + "\n")
+    return comparison
 
 
-def _snapshot(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> Labels:
+def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> Labels:
     """The daemon may go on writing, and a run that is resumed must find the same tracks."""
     if resumed := (folder / GALLERY_FILE).exists():
         log.info("Going on with the copy of the gallery in %s", folder)
     else:
         copy_gallery(data, folder / GALLERY_FILE)
     with open_state_beside_daemon(folder) as connection:
-        labels, model_id = read_labels(gallery := Gallery(connection), recipe.most_tracks), gallery.model_id
+        labels = read_labels(gallery := Gallery(connection), recipe.most_tracks)
+        model_id = gallery.model_id
     if len(labels.open) < FEWEST_VESSELS:
         if not resumed:
             (folder / GALLERY_FILE).unlink()
@@ -94,14 +100,14 @@ def _snapshot(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) 
     return labels
 
 
-def _samples(labels: Labels, size: tuple[int, int]) -> Samples:
+def _samples(labels: Labels, size: tuple[int, int]) -> QuantisationPictures:
     pictures = [resized(unpack_crops(crops[:1])[0].picture, *size) for crops in labels.crops[:MOST_PICTURES]]
-    return Samples(pictures[::2], pictures[1::2])
+    return QuantisationPictures(pictures[::2], pictures[1::2])
 
 
-def _showing(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> Showing:
+def _bundle_scores(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> BundleScores:
     """Each bundle is run as a daemon on a CPU would run it."""
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
-    described = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
-    pairs = Pairs.of(Embeddings.joined(described), tracks, labels)
-    return Showing.of(pairs, embedder.manifest, len(labels.open))
+    embedded = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
+    pairs = TrackPairs.of(Embeddings.joined(embedded), tracks, labels)
+    return BundleScores.of(pairs, embedder.manifest, len(labels.open))

@@ -30,7 +30,8 @@ class ComponentAttention(MessagePassing):
     def __init__(self, width: int, count: int) -> None:
         super().__init__(aggr="sum", node_dim=0)
         self.transform = nn.Linear(width, width, bias=False)
-        self.listen, self.speak = nn.Linear(width, HEADS), nn.Linear(width, HEADS, bias=False)
+        self.listen = nn.Linear(width, HEADS)
+        self.speak = nn.Linear(width, HEADS, bias=False)
         self.balance = nn.Parameter(torch.tensor(1.0))
         self.register_buffer("prior", edge_weights(count), persistent=False)
 
@@ -39,17 +40,22 @@ class ComponentAttention(MessagePassing):
         graph, target, source = torch.ones(graphs, count, count, device=nodes.device).nonzero().T
         flat = nodes.flatten(0, 1)
         bias = self.balance * self.prior[target, source] + (visible[graph, source] + 1e-4).log()
-        heard = self.propagate(
+        messages = self.propagate(
             torch.stack([graph * count + source, graph * count + target]),
             value=self.transform(flat).unflatten(-1, (HEADS, -1)),
-            listen=self.listen(flat),
-            speak=self.speak(flat),
+            score_as_target=self.listen(flat),
+            score_as_source=self.speak(flat),
             bias=bias,
         )
-        return functional.elu(heard).view_as(nodes)
+        return functional.elu(messages).view_as(nodes)
 
-    def message(self, value_j: Tensor, listen_i: Tensor, speak_j: Tensor, bias: Tensor, index: Tensor) -> Tensor:
-        return softmax(functional.leaky_relu(listen_i + speak_j, 0.2) + bias[:, None], index)[..., None] * value_j
+    def message(
+        self, value_j: Tensor, score_as_target_i: Tensor, score_as_source_j: Tensor, bias: Tensor, index: Tensor
+    ) -> Tensor:
+        return (
+            softmax(functional.leaky_relu(score_as_target_i + score_as_source_j, 0.2) + bias[:, None], index)[..., None]
+            * value_j
+        )
 
     def dense(self, nodes: Tensor, visible: Tensor) -> Tensor:
         """The same function without scatter operations, which is what gets exported."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-THUMBNAIL = 24
+END_FEATURES = 24
 
 
 def _column_places(spans: Tensor, columns: int) -> Tensor:
@@ -20,16 +20,17 @@ def _column_places(spans: Tensor, columns: int) -> Tensor:
 class Locator(nn.Module):
     def __init__(self, hidden: int) -> None:
         super().__init__()
-        self.glance = nn.Linear(hidden, THUMBNAIL)
-        self.beyond = nn.Sequential(nn.Linear(2 * THUMBNAIL + 2, 48), nn.ReLU(), nn.Linear(48, 1), nn.Softplus())
+        self.glance = nn.Linear(hidden, END_FEATURES)
+        self.beyond = nn.Sequential(nn.Linear(2 * END_FEATURES + 2, 48), nn.ReLU(), nn.Linear(48, 1), nn.Softplus())
 
     def forward(self, columns: Tensor, layout: Tensor) -> Tensor:
         """columns [n, K, columns, hidden] -> each crop's start and end [n, K, 2], in hull lengths."""
         place = _column_places(layout[..., :2], columns.shape[2]).flatten(1)
         nearness = torch.stack([1 - place, place], 1).square()
         ends = self.glance(nearness / nearness.sum(-1, keepdim=True) @ columns.flatten(1, 2))  # [n, 2, THUMBNAIL]
-        goes_on, aspect = layout[:, 0, 2:4, None], layout[:, :1, 4:].expand(-1, 2, -1)
-        beyond = goes_on * self.beyond(torch.cat([ends, ends.flip(1), goes_on.flip(1), aspect], -1))
+        is_cut = layout[:, 0, 2:4, None]
+        aspect = layout[:, :1, 4:].expand(-1, 2, -1)
+        beyond = is_cut * self.beyond(torch.cat([ends, ends.flip(1), is_cut.flip(1), aspect], -1))
         return (layout[..., :2] + beyond[:, :1]) / (1 + beyond.sum(1, keepdim=True))
 
 

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.reid.cues.components import Hulls
-from trainer.identity.recipe import CompletionSettings
 from trainer.networks.completion.graph_prior import GraphPrior
 from trainer.networks.completion.locator import Locator, pool_components
 from trainer.networks.completion.streams import StreamGate, Streams, standardised
@@ -15,10 +14,11 @@ from trainer.networks.completion.temporal import ComponentLSTM, Visibility
 from trainer.networks.completion.variational import Gaussian, Posterior
 from trainer.networks.neck import Neck
 from trainer.networks.trunks import FrozenTrunk, ResNet
+from trainer.recipes.identity import CompletionSettings
 
 
 @dataclass(frozen=True)
-class Completed:
+class CompletionOutput:
     """The hulls, and the steps on the way to them that the losses need."""
 
     hulls: Hulls
@@ -34,7 +34,8 @@ class Completed:
 class Completion(nn.Module):
     def __init__(self, settings: CompletionSettings, shared: FrozenTrunk | None) -> None:
         super().__init__()
-        self.settings, width = settings, settings.width
+        self.settings = settings
+        width = settings.width
         self.trunk = ResNet(settings.trunk) if settings.trunk else None
         source = self.trunk or shared
         assert source
@@ -56,34 +57,37 @@ class Completion(nn.Module):
         gate = logits.sigmoid()[..., None]
         return torch.cat([(gate * features).mean(1), gate.mean(1)], -1), logits
 
-    def forward(self, columns: Tensor, layout: Tensor) -> Completed:
+    def forward(self, columns: Tensor, layout: Tensor) -> CompletionOutput:
         """columns [n, K, columns, hidden + 1], layout [n, K, 5]."""
-        use, columns, mass = self.settings, columns[..., :-1], columns[..., -1]
+        settings = self.settings
+        mass = columns[..., -1]
+        columns = columns[..., :-1]
         spans = self.locator(columns.detach(), layout)
-        features, within, hull = pool_components(columns, mass, spans.detach(), use.components)
+        features, within, hull = pool_components(columns, mass, spans.detach(), settings.components)
         present = (3 * within).clamp(max=1)
         appearance, structure = (stream * present[..., None] for stream in self.streams(features))
         pair = (
             (self.appearance_lstm(appearance), self.structure_lstm(structure))
-            if use.temporal
+            if settings.temporal
             else (appearance, structure)
         )
 
         logits = self.visibility(*pair, within, hull)
         visible = (logits.sigmoid() * present).detach()
-        joint = self.gate(*pair) if use.stream_gate else (pair[0] + pair[1]) / 2
+        joint = self.gate(*pair) if settings.stream_gate else (pair[0] + pair[1]) / 2
         observed = standardised((joint * visible[..., None]).sum(1) / (visible.sum(1)[..., None] + 1e-2))
         seen = visible.amax(1)
 
-        enhanced, prior = joint, Gaussian(torch.zeros_like(observed), torch.zeros_like(observed))
-        if use.graph_prior:
+        enhanced = joint
+        prior = Gaussian(torch.zeros_like(observed), torch.zeros_like(observed))
+        if settings.graph_prior:
             enhanced = self.graph_prior.enhance(joint, visible)
             prior = self.graph_prior(enhanced)
-        if use.variational:
+        if settings.variational:
             posterior = self.posterior(enhanced, observed, seen, prior)
         else:
             share = seen[..., None].expand_as(observed)
             posterior = Gaussian(share * observed + (1 - share) * prior.mean, -1.5 * share)
         doubt = posterior.log_variance.exp().mean(-1).square()
         hulls = Hulls(functional.normalize(posterior.mean, dim=-1), doubt, seen)
-        return Completed(hulls, spans, appearance, structure, logits, observed, prior, posterior)
+        return CompletionOutput(hulls, spans, appearance, structure, logits, observed, prior, posterior)

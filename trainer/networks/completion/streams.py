@@ -42,9 +42,10 @@ class Discriminators(nn.Module):
 
     def own_loss(self, appearance: Tensor, structure: Tensor, weight: Tensor) -> Tensor:
         """Minus the sum of Eq. 2 and 3, which they maximise. The encoder does not learn from it."""
-        first, second = appearance.detach(), structure.detach()
-        verdicts = (self.appearance(first), -self.appearance(second), self.structure(second), -self.structure(first))
-        return -weight @ functional.logsigmoid(torch.cat(verdicts, -1)).sum(-1)
+        first = appearance.detach()
+        second = structure.detach()
+        logits = (self.appearance(first), -self.appearance(second), self.structure(second), -self.structure(first))
+        return -weight @ functional.logsigmoid(torch.cat(logits, -1)).sum(-1)
 
     def encoder_loss(self, appearance: Tensor, structure: Tensor, weight: Tensor) -> Tensor:
         """Eq. 4, with the discriminators held still.
@@ -52,11 +53,13 @@ class Discriminators(nn.Module):
         As printed, minimising log(1 - D(own stream)) would help them. The text has the encoder confuse
         them, so the sign is turned.
         """
-        verdicts = [
-            functional_call(judge, {name: value.detach() for name, value in judge.named_parameters()}, features)
-            for judge, features in ((self.appearance, appearance), (self.structure, structure))
+        logits = [
+            functional_call(
+                discriminator, {name: value.detach() for name, value in discriminator.named_parameters()}, features
+            )
+            for discriminator, features in ((self.appearance, appearance), (self.structure, structure))
         ]
-        return -weight @ functional.logsigmoid(-torch.cat(verdicts, -1)).sum(-1)
+        return -weight @ functional.logsigmoid(-torch.cat(logits, -1)).sum(-1)
 
 
 def decorrelation_loss(appearance: Tensor, structure: Tensor, weight: Tensor) -> Tensor:

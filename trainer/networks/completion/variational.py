@@ -21,11 +21,11 @@ class Gaussian(NamedTuple):
         mean, log_variance = heads.chunk(2, -1)
         return cls(mean, LOG_VARIANCE_RANGE * (log_variance / LOG_VARIANCE_RANGE).tanh())
 
-    def surprise(self, target: Tensor) -> Tensor:
+    def negative_log_likelihood(self, target: Tensor) -> Tensor:
         """The negative log-likelihood, less its constant. The paper leaves out log σ, without which σ only grows."""
         return ((target - self.mean).square() / self.log_variance.exp() + self.log_variance).mean(-1) / 2
 
-    def divergence_from(self, prior: "Gaussian") -> Tensor:
+    def kl_divergence(self, prior: "Gaussian") -> Tensor:
         spread = (self.log_variance.exp() + (self.mean - prior.mean).square()) / prior.log_variance.exp()
         return (spread - 1 + prior.log_variance - self.log_variance).mean(-1) / 2
 

@@ -14,7 +14,7 @@ from trainer.networks.neck import Neck
 from trainer.networks.trunks import Transformer
 
 HEADS = 4
-UNREADABLE = -1e4  # finite, for half precision
+MASKED = -1e4  # finite, for half precision
 
 
 def strips(grid: tuple[int, int], parts: int) -> Tensor:
@@ -40,14 +40,16 @@ class ThroughTrunk(nn.Module):
 
     def __init__(self, trunk: Transformer, parts: int) -> None:
         super().__init__()
-        self.trunk, self.parts, self.channels = trunk, parts, trunk.channels
+        self.trunk = trunk
+        self.parts = parts
+        self.channels = trunk.channels
         self.part_tokens = nn.Parameter(0.02 * torch.randn(1, parts, trunk.channels))
-        self.register_buffer("mask", ~attention_mask(trunk.grid, parts) * UNREADABLE, persistent=False)
+        self.register_buffer("mask", ~attention_mask(trunk.grid, parts) * MASKED, persistent=False)
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.trunk.backbone.norm(self._through(self.trunk.backbone.blocks, crops))
-        likeness = functional.cosine_similarity(tokens[:, 1 + self.parts :], tokens[:, :1], dim=-1)
-        return tokens[:, : 1 + self.parts], likeness.unflatten(1, self.trunk.grid)
+        similarity = functional.cosine_similarity(tokens[:, 1 + self.parts :], tokens[:, :1], dim=-1)
+        return tokens[:, : 1 + self.parts], similarity.unflatten(1, self.trunk.grid)
 
     def attention(self, crops: Tensor) -> Tensor:
         """[n, 1 + parts, rows, columns]: where each token looks in the last layer, averaged over the heads."""
@@ -75,7 +77,8 @@ class ReadingLayer(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.before = nn.LayerNorm(channels)
-        self.query, self.out = nn.Linear(channels, channels), nn.Linear(channels, channels)
+        self.query = nn.Linear(channels, channels)
+        self.out = nn.Linear(channels, channels)
         self.key, self.value = (
             nn.Parameter(torch.randn(HEADS, channels // HEADS, channels) / channels**0.5) for _ in "kv"
         )
@@ -103,10 +106,11 @@ class OverTrunk(nn.Module):
 
     def __init__(self, neck: Neck, grid: tuple[int, int], parts: int, layers: int) -> None:
         super().__init__()
-        self.neck, self.channels = neck, neck.project.out_features
+        self.neck = neck
+        self.channels = neck.project.out_features
         self.tokens = nn.Parameter(0.02 * torch.randn(1 + parts, self.channels))
         self.layers = nn.ModuleList(ReadingLayer(self.channels) for _ in range(layers))
-        self.register_buffer("mask", ~strips(grid, parts) * UNREADABLE, persistent=False)
+        self.register_buffer("mask", ~strips(grid, parts) * MASKED, persistent=False)
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         tokens, logits, _ = self._read(patches)
@@ -118,7 +122,8 @@ class OverTrunk(nn.Module):
 
     def _read(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features, logits = self.neck(patches)
-        features, bias = features.flatten(1, 2), self.mask - functional.softplus(-logits.flatten(1))[:, None]
+        features = features.flatten(1, 2)
+        bias = self.mask - functional.softplus(-logits.flatten(1))[:, None]
         tokens = self.tokens + bias.softmax(-1) @ features
         for layer in self.layers:
             tokens, weights = layer(tokens, features, bias)

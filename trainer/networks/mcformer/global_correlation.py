@@ -24,7 +24,8 @@ def reciprocal_attention(queries: Tensor, keys: Tensor, count: int) -> tuple[Ten
     """
     itself = torch.arange(len(queries), device=queries.device)[:, None]
     count = min(count, len(queries))
-    chosen, chosen_by = nearest(queries, keys, count), nearest(keys, queries, count)
+    chosen = nearest(queries, keys, count)
+    chosen_by = nearest(keys, queries, count)
     mutual = torch.stack([(chosen_by[column] == itself).any(1) for column in chosen.unbind(1)], 1)
     columns = torch.cat([itself, chosen], 1)
     kept = torch.cat([torch.ones_like(itself, dtype=torch.bool), mutual & (chosen != itself)], 1)
@@ -61,8 +62,9 @@ class GlobalCorrelation(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """[n, width], of unit length -> the same."""
         columns, weights = reciprocal_attention(*self.in_landmark_space(features), self.neighbours)
-        values, borrowed = self.value(features), torch.zeros_like(features)
+        values = self.value(features)
+        aggregated = torch.zeros_like(features)
         for column, weight in zip(columns.unbind(1), weights.unbind(1), strict=True):
-            borrowed = borrowed + weight[:, None] * values[column]  # Eq. 5
+            aggregated = aggregated + weight[:, None] * values[column]  # Eq. 5
         share = self.mix.sigmoid()
-        return functional.normalize((1 - share) * features + share * borrowed, dim=-1)
+        return functional.normalize((1 - share) * features + share * aggregated, dim=-1)

@@ -12,11 +12,13 @@ class PartBank(nn.Module):
 
     def __init__(self, initial: Tensor, neighbours: int, momentum: float, temperature: float) -> None:
         super().__init__()
-        self.neighbours, self.momentum, self.temperature = min(neighbours, len(initial) - 1), momentum, temperature
+        self.neighbours = min(neighbours, len(initial) - 1)
+        self.momentum = momentum
+        self.temperature = temperature
         self.register_buffer("entries", initial.clone())
 
     @torch.no_grad()
-    def remember(self, samples: Tensor, parts: Tensor) -> None:
+    def update(self, samples: Tensor, parts: Tensor) -> None:
         """Eq. 9. A sample given twice moves towards the mean of its features."""
         unique, row, count = samples.unique(return_inverse=True, return_counts=True)
         mean = parts.new_zeros(len(unique), *parts.shape[1:]).index_add(0, row, parts) / count[:, None, None]

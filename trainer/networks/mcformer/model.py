@@ -3,19 +3,20 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.identity.recipe import MCFormerSettings
 from trainer.networks.mcformer.encoder import OverTrunk, ThroughTrunk
 from trainer.networks.mcformer.fusion import Addition, ChannelAttention, Concatenation
 from trainer.networks.mcformer.global_correlation import GlobalCorrelation
 from trainer.networks.mcformer.local_correlation import LocalCorrelation
 from trainer.networks.neck import Neck, window_mean
 from trainer.networks.trunks import FrozenTrunk, Transformer
+from trainer.recipes.identity import MCFormerSettings
 
 
 class MCFormer(nn.Module):
     def __init__(self, settings: MCFormerSettings, crop: tuple[int, int], shared: FrozenTrunk | None) -> None:
         super().__init__()
-        self.settings, width = settings, settings.width
+        self.settings = settings
+        width = settings.width
         self.encoder: ThroughTrunk | OverTrunk
         if shared:
             neck = Neck(settings.channels or shared.channels, settings.hidden, settings.dropout)

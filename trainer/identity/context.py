@@ -8,20 +8,20 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
-from trainer.data.catalogue import Sighting
-from trainer.engine.loop import Course, MakeBatch, Objective, fit
+from trainer.data.catalogue import RecordedPassage
+from trainer.engine.loop import MakeBatch, Objective, StageSchedule, fit
 from trainer.identity.losses import IdentityCriterion
-from trainer.identity.recipe import IdentityRecipe, ModelSettings, PatchSettings, Schedule
-from trainer.identity.stock import Stock
+from trainer.identity.sample_source import SampleSource
 from trainer.identity.token_cache import fingerprint
 from trainer.identity.windows import SourceSampler, WindowBatches
+from trainer.recipes.identity import IdentityRecipe, ModelSettings, PatchSettings, Schedule
 
 
 @dataclass(frozen=True)
-class School:
+class TrainingContext:
     recipe: IdentityRecipe
-    vessels: dict[str, list[Sighting]]
-    stock: Stock
+    vessels: dict[str, list[RecordedPassage]]
+    samples: SampleSource
     out: Path
 
     def sampler(self, schedule: Schedule) -> SourceSampler:
@@ -34,19 +34,19 @@ class School:
         torch.manual_seed(self.recipe.seed)  # whether or not the stages before this one were run or resumed
         return IdentityCriterion(model.loss, width or model.width, len(self.vessels), self.steps(schedule))
 
-    def windows(self, model: ModelSettings | PatchSettings, schedule: Schedule | None = None) -> WindowBatches:
+    def window_batches(self, model: ModelSettings | PatchSettings, schedule: Schedule | None = None) -> WindowBatches:
         schedule = schedule or model.schedule
         sampler = self.sampler(schedule)
         return WindowBatches(
-            self.stock, self.vessels, sampler, schedule.windows, self.recipe.window, model.partial_share
+            self.samples, self.vessels, sampler, schedule.windows, self.recipe.window, model.partial_share
         )
 
-    def teach(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
+    def train_stage(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
         steps = self.steps(schedule)
-        course = Course(
+        stage = StageSchedule(
             name, steps, int(steps * schedule.warm_up_share), self.recipe.seed, self._origin | {"steps": steps}
         )
-        fit(objective, _optimiser(objective, schedule), batches, course, self.recipe.loop, self.out)
+        fit(objective, _optimiser(objective, schedule), batches, stage, self.recipe.loop, self.out)
 
     @cached_property
     def _origin(self) -> dict[str, object]:
@@ -60,7 +60,9 @@ def _optimiser(objective: nn.Module, schedule: Schedule) -> torch.optim.Optimize
     for name, weight in objective.named_parameters():
         rate = schedule.trunk_rate if schedule.trunk_rate and ".backbone." in name else schedule.rate
         groups.setdefault((rate, schedule.weight_decay if weight.dim() > 1 else 0), []).append(weight)
-    described = [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]
+    parameter_groups = [
+        {"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()
+    ]
     if schedule.optimiser == "sgd":
-        return torch.optim.SGD(described, momentum=0.9)
-    return (torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam)(described, fused=True)
+        return torch.optim.SGD(parameter_groups, momentum=0.9)
+    return (torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam)(parameter_groups, fused=True)

@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from edge.core.settings import BundleDefaults
 from edge.core.settings_file import Strict
 from trainer.data.holdout import HELD_OUT_SHARE
-from trainer.data.passes import Augmentation, Kind
+from trainer.data.synthesis import Augmentation, Kind
 from trainer.engine.loop import LoopSettings
 
 
@@ -144,7 +144,7 @@ class IdentityRecipe(Strict):
         return self
 
 
-def lasting(recipe: IdentityRecipe, epochs: int) -> dict[str, Any]:
+def epoch_overrides(recipe: IdentityRecipe, epochs: int) -> dict[str, Any]:
     """The changes to a recipe that give each of its stages this many epochs."""
     models = {"mcformer": recipe.mcformer, "completion": recipe.completion, "patches": recipe.patches}
     return {

@@ -12,15 +12,15 @@ from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
 from edge.inference.bundle import IdentityManifest
 from edge.reid.odds import usual_prior
-from trainer.retraining.calibration import Pairs
+from trainer.retraining.calibration import TrackPairs
 
 # Quantiles of the strangers' scores. Above them lie the returns that no one noticed, which the better model finds.
-RULER = 0.9, 0.98
+STRANGER_QUANTILES = 0.9, 0.98
 FEWEST_RETURNING = 10
 SIGNIFICANCE = 0.05
 
 Advice = Literal["switch", "switch with care", "keep", "too few"]
-WORDS = {
+ADVICE_TEXTS = {
     "switch": "Switch: the new bundle is better. Start the daemon with it as --models.",
     "switch with care": "Switch with care: the new bundle is better, but matches fewer. Try a lower match_probability.",
     "keep": "Keep the present bundle: the new one is not clearly better.",
@@ -29,19 +29,19 @@ WORDS = {
 
 
 @dataclass(frozen=True)
-class Showing:
+class BundleScores:
     margins: Floats  # how far each true pair lies above the strangers, in lengths of the RULER
     true_matches: int  # at the daemon's own bar
     false_matches: int  # of the pairs that are known to be two
 
     @classmethod
-    def of(cls, pairs: Pairs, manifest: IdentityManifest, fleet: int) -> Self:
+    def of(cls, pairs: TrackPairs, manifest: IdentityManifest, gallery_size: int) -> Self:
         settings = IdentitySettings().with_defaults(manifest.defaults)
         calibration = manifest.calibration
         ratios = calibration.log_ratio(pairs.comparison)
-        matched = ratios + usual_prior(fleet, settings.returning_share) >= logit(settings.match_probability)
+        matched = ratios + usual_prior(gallery_size, settings.returning_share) >= logit(settings.match_probability)
         scores = pairs.scores(calibration)
-        low, high = np.quantile(scores[~pairs.same], RULER) if (~pairs.same).any() else (0, 0)
+        low, high = np.quantile(scores[~pairs.same], STRANGER_QUANTILES) if (~pairs.same).any() else (0, 0)
         margins = (scores[pairs.same] - high) / max(high - low, 1e-6)
         return cls(margins, int(matched[pairs.same].sum()), int(matched[pairs.apart].sum()))
 
@@ -51,9 +51,9 @@ class Showing:
 
 
 @dataclass(frozen=True)
-class Contest:
-    present: Showing
-    new: Showing
+class ModelComparison:
+    present: BundleScores
+    new: BundleScores
     vessel: NDArray[np.int64]  # of each true pair
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class Contest:
         lines += ["bundle    margin  true matches  false matches"]
         for name, one in (("present", self.present), ("new", self.new)):
             lines += [f"{name:8}{one.figures()['margin']:8.2f}{one.true_matches:14}{one.false_matches:15}"]
-        lines += [f"The margin is wider for {self._wider} of the vessels.", WORDS[self.advice]]
+        lines += [f"The margin is wider for {self._improved} of the vessels.", ADVICE_TEXTS[self.advice]]
         return "\n".join(lines)
 
     @property
@@ -69,13 +69,13 @@ class Contest:
         """A sign test by vessel, since the pairs of one vessel stand or fall together."""
         if len(self._gains) < FEWEST_RETURNING:
             return "too few"
-        is_better = binomtest(self._wider, len(self._gains), alternative="greater").pvalue < SIGNIFICANCE
+        is_better = binomtest(self._improved, len(self._gains), alternative="greater").pvalue < SIGNIFICANCE
         if not is_better or self.new.false_matches > self.present.false_matches:
             return "keep"
         return "switch" if self.new.true_matches >= self.present.true_matches else "switch with care"
 
     def figures(self) -> dict[str, object]:
-        counts = {"returning_vessels": len(self._gains), "wider": self._wider}
+        counts = {"returning_vessels": len(self._gains), "wider": self._improved}
         return {"advice": self.advice} | counts | {"present": self.present.figures(), "new": self.new.figures()}
 
     @property
@@ -84,5 +84,5 @@ class Contest:
         return np.array([gains[self.vessel == one].sum() for one in np.unique(self.vessel)])
 
     @property
-    def _wider(self) -> int:
+    def _improved(self) -> int:
         return int((self._gains > 0).sum())

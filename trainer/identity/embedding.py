@@ -17,28 +17,29 @@ from trainer.networks.identifier import Identifier
 
 
 @dataclass(frozen=True)
-class Described:
-    descriptions: Embeddings
+class LabelledEmbeddings:
+    embeddings: Embeddings
     vessel: NDArray[np.int64]
-    sighting: NDArray[np.int64]
+    passage: NDArray[np.int64]
     hidden: Floats  # the true share of the hull that no crop of the window shows
 
 
 @torch.no_grad()
-def describe_batch(identifier: Identifier, batch: Batch) -> Embeddings:
+def embed_batch(identifier: Identifier, batch: Batch) -> Embeddings:
     on = send_to_device(batch, next(identifier.parameters()).device)
     read = (
         identifier.read_patches(on["patches"], on["summary"]) if "patches" in on else identifier.read_crops(on["crops"])
     )
-    fields = identifier.describe({name: one[on["slots"]] for name, one in read.items()}, on["layout"])
+    fields = identifier.embed({name: one[on["slots"]] for name, one in read.items()}, on["layout"])
     crops = np.array([len(set(slots)) for slots in batch["slots"].tolist()], np.float32)
     return Embeddings(**{name: one.cpu().numpy() for name, one in fields.items()}, crops=crops)
 
 
-def describe(identifier: Identifier, windows: Iterable[Window]) -> Described:
-    parts, truth = [], []
-    for batch in tqdm(in_batches(windows, identifier.recipe.window), "describing", delay=2):
+def embed_windows(identifier: Identifier, windows: Iterable[Window]) -> LabelledEmbeddings:
+    parts = []
+    truth = []
+    for batch in tqdm(in_batches(windows, identifier.recipe.window), "embedding", delay=2):
         hidden = 1 - batch["seen"][batch["slots"]].amax(1).mean(1)
-        truth.append((batch["vessel"].numpy(), batch["sighting"].numpy(), hidden.numpy()))
-        parts.append(describe_batch(identifier, batch))
-    return Described(Embeddings.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))
+        truth.append((batch["vessel"].numpy(), batch["passage"].numpy(), hidden.numpy()))
+        parts.append(embed_batch(identifier, batch))
+    return LabelledEmbeddings(Embeddings.joined(parts), *map(np.concatenate, zip(*truth, strict=True)))

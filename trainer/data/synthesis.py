@@ -15,14 +15,14 @@ from edge.core.settings_file import Strict
 from edge.window.crop import Placement, filled
 from trainer.data import effects
 from trainer.data.backdrops import Backdrops
-from trainer.data.catalogue import Sighting
+from trainer.data.catalogue import RecordedPassage
 from trainer.data.pictures import cached_picture
 
 # `given` is the sighting as it is. `whole` is one crop of it, `passing` several, and `sliding` views
 # from so close that the hull never fits.
 Kind = Literal["given", "whole", "passing", "sliding"]
 
-STATIONS = 60  # places along a hull at which visibility is recorded; any number of components to 6 divides it
+VISIBILITY_POINTS = 60  # places along a hull at which visibility is recorded; any number of components to 6 divides it
 COVER_GRID = (16, 8)
 ERASED_PARTS = 6
 MOST_CROPS = 8
@@ -44,7 +44,7 @@ UNCHANGED = Augmentation(scenery=False, occlusion=0)
 
 
 @dataclass(frozen=True)
-class Shot:
+class SyntheticCrop:
     """One crop, with what only its maker knows."""
 
     picture: Picture
@@ -54,29 +54,31 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class PassMaker:
+class PassageSynthesiser:
     size: tuple[int, int]
     augmentation: Augmentation
     backdrops: Backdrops
-    traffic: list[Sighting]  # vessels that may get in the way
+    traffic: list[RecordedPassage]  # vessels that may get in the way
 
-    def make(self, sighting: Sighting, kind: Kind, rng: Generator, hidden: float = 0) -> list[Shot]:
+    def make(self, passage: RecordedPassage, kind: Kind, rng: Generator, hidden: float = 0) -> list[SyntheticCrop]:
         """`hidden` is a share of the hull, at one end, that lies outside every crop. A sliding pass ignores it."""
         span = (hidden, 1.0) if hidden and rng.random() < 0.5 else (0.0, 1 - hidden)
         if kind == "given":
-            frames = filled(sighting.frames, min(len(sighting.frames), MOST_CROPS))
-            return [self._shoot(cached_picture(frame, "RGBA"), span, 0, UNCHANGED, rng) for frame in frames]
-        spans, length, top_cut = _sliding_views(rng) if kind == "sliding" else _still_views(kind, sighting, span, rng)
-        first = rng.integers(max(len(sighting.frames) - len(spans), 0) + 1)
-        frames = filled(sighting.frames[first : first + len(spans)], len(spans))
-        look = rng.integers(2**31)  # one light and one course for the whole pass
-        hulls = {frame: self._dress(frame, length, np.random.default_rng(look)) for frame in set(frames)}
+            frames = filled(passage.frames, min(len(passage.frames), MOST_CROPS))
+            return [self._render_crop(cached_picture(frame, "RGBA"), span, 0, UNCHANGED, rng) for frame in frames]
+        spans, length, top_cut = _sliding_views(rng) if kind == "sliding" else _still_views(kind, passage, span, rng)
+        first = rng.integers(max(len(passage.frames) - len(spans), 0) + 1)
+        frames = filled(passage.frames[first : first + len(spans)], len(spans))
+        appearance_seed = rng.integers(2**31)  # one light and one course for the whole pass
+        hulls = {
+            frame: self._augment_hull(frame, length, np.random.default_rng(appearance_seed)) for frame in set(frames)
+        }
         return [
-            self._shoot(hulls[frame], span, top_cut, self.augmentation, rng)
+            self._render_crop(hulls[frame], span, top_cut, self.augmentation, rng)
             for frame, span in zip(frames, spans, strict=True)
         ]
 
-    def _dress(self, frame: Path, length: float, rng: Generator) -> Picture:
+    def _augment_hull(self, frame: Path, length: float, rng: Generator) -> Picture:
         hull = cached_picture(frame, "RGBA")
         height = length * hull.shape[0] / hull.shape[1]
         if self.augmentation.scenery:
@@ -94,15 +96,17 @@ class PassMaker:
             hull = effects.jittered(hull, rng, self.augmentation.colour_jitter)
         return np.ascontiguousarray(hull[:, :: rng.choice([1, -1])])
 
-    def _shoot(
-        self, hull: Picture, span: tuple[float, float], top_cut: float, how: Augmentation, rng: Generator
-    ) -> Shot:
+    def _render_crop(
+        self, hull: Picture, span: tuple[float, float], top_cut: float, augmentation: Augmentation, rng: Generator
+    ) -> SyntheticCrop:
         height, length = hull.shape[:2]
         cut = np.array([span[0] > 0, False, span[1] < 1, False])
-        left, top, right = int(span[0] * length), int(top_cut * height), int(np.ceil(span[1] * length))
+        left = int(span[0] * length)
+        top = int(top_cut * height)
+        right = int(np.ceil(span[1] * length))
         inner = effects.outline(hull[top:, left:right, 3]) or (0, 0, right - left, height - top)
         box = np.array(inner) + np.array([left, top, left, top])
-        if how.scenery:  # a detector's box is never exact
+        if augmentation.scenery:  # a detector's box is never exact
             slack = rng.normal(0, [0.022, 0.07, 0.022, 0.04]) * np.tile(box[2:] - box[:2], 2) * ~cut
             box = box + slack.round().astype(int)
         left, top = box[:2]
@@ -113,36 +117,38 @@ class PassMaker:
         else:  # a photograph's own water goes on beyond its edges
             shift = np.array([[1, 0, -left], [0, 1, -top]], np.float32)
             scene = np.asarray(cv2.warpAffine(hull[..., :3], shift, (width, rows), borderMode=cv2.BORDER_REPLICATE))
-        if rng.random() < how.occlusion / 3:
+        if rng.random() < augmentation.occlusion / 3:
             self._add_traffic(scene, rng, behind=True)
         cover = effects.paste(scene, hull, -left, -top).astype(np.float32) / 255
-        clear = 1 - self._hide(scene, how, rng)
+        clear = 1 - self._occlude(scene, augmentation, rng)
         share_clear = ((cover * clear).sum(0) + 1e-3) / (cover.sum(0) + 1e-3)
-        stations = (np.arange(STATIONS) + 0.5) / STATIONS * length - left
-        seen = np.interp(stations, np.arange(width) + 0.5, share_clear, left=0, right=0)
+        points = (np.arange(VISIBILITY_POINTS) + 0.5) / VISIBILITY_POINTS * length - left
+        seen = np.interp(points, np.arange(width) + 0.5, share_clear, left=0, right=0)
         known = cv2.resize(cover * clear, COVER_GRID, interpolation=cv2.INTER_AREA)
-        return Shot(
-            resized(effects.filmed(scene, rng) if how.scenery else scene, *self.size),
+        return SyntheticCrop(
+            resized(effects.filmed(scene, rng) if augmentation.scenery else scene, *self.size),
             Placement(left / length, (left + width) / length, rows / length, bool(cut[0]), bool(cut[2])),
             seen.astype(np.float32),
             np.asarray(known) if _is_cut_out(hull) else np.full(known.shape, -1, np.float32),
         )
 
-    def _hide(self, scene: Picture, how: Augmentation, rng: Generator) -> Floats:
+    def _occlude(self, scene: Picture, augmentation: Augmentation, rng: Generator) -> Floats:
         """Put things in front of the hull, in place. Returns where they are."""
         rows, width = scene.shape[:2]
         hidden = np.zeros((rows, width), np.float32)
-        if rng.random() < how.occlusion * 2 / 3:
+        if rng.random() < augmentation.occlusion * 2 / 3:
             hidden[effects.add_pylon(scene, rng, width * rng.uniform(0.03, 0.25))] = 1
-        if rng.random() < how.occlusion / 3:
+        if rng.random() < augmentation.occlusion / 3:
             hidden = np.maximum(hidden, self._add_traffic(scene, rng, behind=False) / np.float32(255))
-        if rng.random() < how.part_erasing:
+        if rng.random() < augmentation.part_erasing:
             area = rng.uniform(0.02, 0.4)
             parts = int(np.ceil(area * ERASED_PARTS))
-            first, tall = rng.integers(ERASED_PARTS - parts + 1), round(rows * area * ERASED_PARTS / parts)
+            first = rng.integers(ERASED_PARTS - parts + 1)
+            tall = round(rows * area * ERASED_PARTS / parts)
             place = np.s_[rows - tall :, first * width // ERASED_PARTS : (first + parts) * width // ERASED_PARTS]
-            scene[place], hidden[place] = rng.integers(256, size=scene[place].shape), 1
-        if rng.random() < how.grey_patch:
+            scene[place] = rng.integers(256, size=scene[place].shape)
+            hidden[place] = 1
+        if rng.random() < augmentation.grey_patch:
             (top, bottom), (left, right) = (np.sort(rng.integers(side + 1, size=2)) for side in (rows, width))
             scene[top:bottom, left:right] = scene[top:bottom, left:right].mean(-1, keepdims=True)
         return hidden
@@ -151,7 +157,8 @@ class PassMaker:
         """Another hull reaches in from one side."""
         rows, width = scene.shape[:2]
         other = cached_picture(self.traffic[rng.integers(len(self.traffic))].frames[0], "RGBA")
-        length, reach = width * rng.uniform(0.7, 1.3), width * rng.uniform(0.1, 0.6 if behind else 0.35)
+        length = width * rng.uniform(0.7, 1.3)
+        reach = width * rng.uniform(0.1, 0.6 if behind else 0.35)
         other = resized(other, length, min(length * other.shape[0] / other.shape[1], 2 * rows))
         waterline = rows * (rng.uniform(0.4, 0.8) if behind else rng.uniform(1.1, 1.6))
         left = reach - length if rng.random() < 0.5 else width - reach
@@ -162,8 +169,8 @@ class PassMaker:
 Views = tuple[list[tuple[float, float]], float, float]
 
 
-def _still_views(kind: Kind, sighting: Sighting, span: tuple[float, float], rng: Generator) -> Views:
-    count = 1 if kind == "whole" else min(max(len(sighting.frames), PASSING_CROPS), MOST_CROPS)
+def _still_views(kind: Kind, passage: RecordedPassage, span: tuple[float, float], rng: Generator) -> Views:
+    count = 1 if kind == "whole" else min(max(len(passage.frames), PASSING_CROPS), MOST_CROPS)
     return [span] * count, effects.log_uniform(rng, 120, 460), 0
 
 

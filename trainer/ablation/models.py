@@ -13,14 +13,14 @@ from edge.core.errors import HullprintError
 from edge.core.pictures import Floats
 from edge.reid.cues.components import Hulls, compare_hulls
 from edge.reid.cues.patches import PatchGrids, match_patches
-from trainer.ablation.held_out import Scorer
+from trainer.ablation.held_out import WindowScorer
 from trainer.engine.loop import Batch, Objective
 from trainer.evaluation.ranking import Integers
 from trainer.identity.completion_objective import train_completion
+from trainer.identity.context import TrainingContext
 from trainer.identity.losses import IdentityCriterion
 from trainer.identity.mcformer_stages import train_mcformer
 from trainer.identity.patch_objective import known_spans, train_patches
-from trainer.identity.school import School
 from trainer.identity.windows import Window, in_batches, inputs_of
 from trainer.networks.completion.model import Completion
 from trainer.networks.mcformer.model import MCFormer
@@ -30,10 +30,11 @@ from trainer.networks.plain import PlainHead
 from trainer.networks.trunks import FrozenTrunk
 
 
-class _Pooling(Objective):
+class _PlainObjective(Objective):
     def __init__(self, head: PlainHead, criterion: IdentityCriterion) -> None:
         super().__init__()
-        self.head, self.criterion = head, criterion
+        self.head = head
+        self.criterion = criterion
 
     def begin_step(self, step: int) -> None:
         self.criterion.begin_step(step)
@@ -43,42 +44,44 @@ class _Pooling(Objective):
         return {"identity": self.criterion(embeddings, batch["vessel"]), "cover": cover_loss(logits, batch["cover"])}
 
 
-def plain(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
-    settings = school.recipe.mcformer  # the same sizes, batches and steps as MCFormer's encoder
+def plain(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
+    settings = context.recipe.mcformer  # the same sizes, batches and steps as MCFormer's encoder
     head = PlainHead(settings, trunk.channels)
-    objective = _Pooling(head, school.criterion(settings, settings.schedule))
-    school.teach("plain", objective, settings.schedule, school.windows(settings))
+    objective = _PlainObjective(head, context.criterion(settings, settings.schedule))
+    context.train_stage("plain", objective, settings.schedule, context.window_batches(settings))
     with torch.no_grad():
-        return _cosines(single=torch.cat([head(one["patches"], one["slots"])[0] for one in _batches(school, test)]))
+        return _cosines(single=torch.cat([head(one["patches"], one["slots"])[0] for one in _batches(context, test)]))
 
 
-def mcformer(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
-    model = MCFormer(school.recipe.mcformer, school.recipe.crop, trunk)
-    train_mcformer(model, school)
+def mcformer(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
+    model = MCFormer(context.recipe.mcformer, context.recipe.crop, trunk)
+    train_mcformer(model, context)
     with torch.no_grad():
-        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(school, test))
+        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(context, test))
         tokens = torch.cat([model.pool(crops[batch["slots"]], batch["layout"]) for crops, batch in read])
         return _cosines(single=model.embed(tokens), transductive=model.embed(tokens, correlated=True))
 
 
-def completion(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
-    model = Completion(school.recipe.completion, trunk)
-    train_completion(model, school)
+def completion(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
+    model = Completion(context.recipe.completion, trunk)
+    train_completion(model, context)
     with torch.no_grad():
-        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(school, test))
+        read = ((model.read_crops(inputs_of(batch))[0], batch) for batch in _batches(context, test))
         parts = zip(*(model(columns[batch["slots"]], batch["layout"]).hulls for columns, batch in read), strict=True)
         hulls = Hulls(*(torch.cat(part).cpu().numpy() for part in parts))
     return lambda *sides: {"single": compare_hulls(*(Hulls(*(part[side] for part in hulls)) for side in sides))[0]}
 
 
-def patches(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
+def patches(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
     """Alone it has no locator, so it is told where on the hull each crop lies."""
-    if not school.recipe.patches:
+    if not context.recipe.patches:
         raise HullprintError("The study's recipe has no patch head", "Add a `patches` section to it.")
-    head = PatchHead(school.recipe.patches, trunk.channels, trunk.transformer.grid)
-    train_patches(head, school)
+    head = PatchHead(context.recipe.patches, trunk.channels, trunk.transformer.grid)
+    train_patches(head, context)
     with torch.no_grad():
-        read = (head(head.read_crops(one["patches"])[one["slots"]], known_spans(one)) for one in _batches(school, test))
+        read = (
+            head(head.read_crops(one["patches"])[one["slots"]], known_spans(one)) for one in _batches(context, test)
+        )
         grids = PatchGrids(*(torch.cat(part).cpu().numpy() for part in zip(*read, strict=True)))
 
     def score(rows: Integers, columns: Integers) -> dict[str, Floats]:
@@ -88,7 +91,7 @@ def patches(school: School, trunk: FrozenTrunk, test: list[Window]) -> Scorer:
     return score
 
 
-CONTESTANTS: dict[str, Callable[[School, FrozenTrunk, list[Window]], Scorer]] = {
+TRAINERS: dict[str, Callable[[TrainingContext, FrozenTrunk, list[Window]], WindowScorer]] = {
     "plain": plain,
     "mcformer": mcformer,
     "completion": completion,
@@ -96,10 +99,10 @@ CONTESTANTS: dict[str, Callable[[School, FrozenTrunk, list[Window]], Scorer]] = 
 }
 
 
-def _batches(school: School, windows: list[Window]) -> Iterator[Batch]:
-    return (send_to_device(batch, PartialState().device) for batch in in_batches(windows, school.recipe.window))
+def _batches(context: TrainingContext, windows: list[Window]) -> Iterator[Batch]:
+    return (send_to_device(batch, PartialState().device) for batch in in_batches(windows, context.recipe.window))
 
 
-def _cosines(**embeddings: Tensor) -> Scorer:
+def _cosines(**embeddings: Tensor) -> WindowScorer:
     arrays = {method: one.cpu().numpy() for method, one in embeddings.items()}
     return lambda rows, columns: {method: one[rows] @ one[columns].T for method, one in arrays.items()}

@@ -1,0 +1,54 @@
+"""Where passes come from: a cache of tokens for a frozen trunk, or made afresh for one that learns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from trainer.data.catalogue import RecordedPassage
+from trainer.data.synthesis import Kind, PassageSynthesiser
+from trainer.identity.token_cache import Sample
+
+
+class SampleSource(Protocol):
+    def draw(self, vessel: str, passage: int, sliding: bool, rng: Generator) -> Sample:
+        """A pass at random, made from this sighting if there is a suitable one."""
+
+    def fixed_samples(self, vessel: str) -> Iterator[Sample]:
+        """The same passes on every call."""
+
+
+@dataclass(frozen=True)
+class CachedSampleSource:
+    samples: dict[str, list[Sample]]
+
+    def draw(self, vessel: str, passage: int, sliding: bool, rng: Generator) -> Sample:
+        samples = self.samples[vessel]
+        suitable = [one for one in samples if (one.kind == "sliding") == sliding] or samples
+        suitable = [one for one in suitable if one.passage == passage] or suitable
+        return suitable[rng.integers(len(suitable))]
+
+    def fixed_samples(self, vessel: str) -> Iterator[Sample]:
+        return iter(self.samples[vessel])
+
+
+@dataclass(frozen=True)
+class FreshSampleSource:
+    vessels: dict[str, list[RecordedPassage]]
+    synthesiser: PassageSynthesiser
+    kinds: tuple[Kind, ...] = ("whole", "whole", "sliding")  # of a survey
+
+    def draw(self, vessel: str, passage: int, sliding: bool, rng: Generator) -> Sample:
+        pictures = self.vessels[vessel][passage]
+        kind: Kind = "sliding" if sliding else "passing" if pictures.frames[1:] else "whole"
+        return Sample.of_crops(kind, self.synthesiser.make(pictures, kind, rng), passage)
+
+    def fixed_samples(self, vessel: str) -> Iterator[Sample]:
+        passages = self.vessels[vessel]
+        rng = np.random.default_rng(list(vessel.encode(errors="replace")))
+        for number in range(max(len(passages), len(self.kinds))):
+            kind = self.kinds[number % len(self.kinds)]
+            passage = number % len(passages)
+            yield Sample.of_crops(kind, self.synthesiser.make(passages[passage], kind, rng), passage)
