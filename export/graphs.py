@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from edge.core.errors import HullprintError
 from edge.core.scaling import letterboxed, scaled_size, stretched
 from edge.inference.bundle import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest, file_name
-from edge.inference.parity import Heavy, probes
+from edge.inference.parity import BackendGraph, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
 from export.int8 import convolutions_in_int8, linear_layers_in_int8
@@ -122,7 +122,7 @@ class Exporter:
 
     def _exact(
         self,
-        name: Heavy,
+        name: BackendGraph,
         model: onnx.ModelProto,
         reference: Callable[..., Any],
         cases: list[dict[str, Tensor]],

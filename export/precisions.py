@@ -13,7 +13,7 @@ from edge.core.pictures import Picture
 from edge.core.settings import Precision
 from edge.inference.backends.onnx_runtime import Session
 from edge.inference.bundle import TrunkManifest, file_name, with_trunk
-from edge.inference.parity import Heavy, check_agreement
+from edge.inference.parity import BackendGraph, check_agreement
 from export.onnx_graph import store_halved
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ REMEDY = {
 class GraphVariants:
     """What is checked is what the daemon will run: the stored graph, with the trunk filled in by its own code."""
 
-    name: Heavy
+    name: BackendGraph
     compact: bool
     trunk: TrunkManifest | None = None
     _stored: dict[Precision, onnx.ModelProto] = field(default_factory=dict)

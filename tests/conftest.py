@@ -42,11 +42,11 @@ def postgres():
 @pytest.fixture(scope="session")
 def harbour(tmp_path_factory):
     """The demo's two videos."""
-    from edge.synthetic.harbour import CAMERAS, film
+    from edge.synthetic.harbour import CAMERAS, render_video
 
     folder = tmp_path_factory.mktemp("harbour")
     for name, camera in CAMERAS.items():
-        film(camera, folder / f"{name}.mp4")
+        render_video(camera, folder / f"{name}.mp4")
     return folder
 
 

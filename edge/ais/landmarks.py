@@ -5,10 +5,10 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.core.boxes import FRAME_MARGIN
 from edge.core.csv_reader import CsvReader
 from edge.core.errors import HullprintError
 from edge.register.passage import Passage
-from edge.track.tracker import EDGE
 
 APART = 0.1  # of the picture's width, between two of one passage
 MOST_OF_A_VISIT, MOST_OF_A_CAMERA = 12, 2000
@@ -25,7 +25,7 @@ class Landmark(NamedTuple):
 
 def note(so_far: list[Landmark], passage: Passage, aspect: float) -> None:
     left, _, right, bottom = map(float, passage.track.box)
-    whole, middle = left > EDGE and max(right, bottom) < 1 - EDGE, (left + right) / 2
+    whole, middle = left > FRAME_MARGIN and max(right, bottom) < 1 - FRAME_MARGIN, (left + right) / 2
     if passage.ais and whole and len(so_far) < MOST_OF_A_VISIT and all(abs(one.x - middle) > APART for one in so_far):
         so_far.append(Landmark(middle, bottom, passage.ais.latitude, passage.ais.longitude, aspect))
 

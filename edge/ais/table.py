@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from edge.ais.message import UNITS_PER_DEGREE, Message, motion, seconds, ship_name, ship_type
-from edge.core.csv_reader import CsvReader, Row
+from edge.core.csv_reader import CsvReader, CsvRow
 from edge.core.errors import HullprintError
 from edge.core.mmsi import read_mmsi
 
@@ -111,7 +111,7 @@ class _Units:
         self._is_noaa = time_heading == "basedatetime"
         self._divisors = 1, 1, _divisor(sheet.heading("speed")), _divisor(sheet.heading("course"))
 
-    def motion(self, row: Row) -> tuple[float | None, ...]:
+    def motion(self, row: CsvRow) -> tuple[float | None, ...]:
         """The latitude, longitude, speed in knots and course."""
         divisors = self._divisors
         if self.is_aishub and all(row[column].lstrip("-").isdecimal() for column in ("time", "latitude", "longitude")):
@@ -134,7 +134,7 @@ def _divisor(heading: str) -> int:
     return int(found[1] or 10 ** len(found[2] or "1"))
 
 
-def _mmsi(row: Row) -> int:
+def _mmsi(row: CsvRow) -> int:
     digits = row["mmsi"].removesuffix(".0")
     try:
         return int(digits) if digits.isdecimal() and len(digits) <= 10 else read_mmsi(row["mmsi"])
@@ -150,7 +150,7 @@ def _ship_type(written: str) -> str | None:
     return None if kind in ("", "undefined") else kind
 
 
-def _written(row: Row) -> str:
+def _written(row: CsvRow) -> str:
     return row["time"] if row["date"] in row["time"] else f"{row['date']} {row['time']}"
 
 
@@ -164,7 +164,7 @@ def _day_comes_first(sheet: CsvReader) -> bool | None:
     return None
 
 
-def _time_s(row: Row, day_first: bool | None) -> float:
+def _time_s(row: CsvRow, day_first: bool | None) -> float:
     written = _written(row)
     if re.fullmatch(r"\d{9,13}([.,]\d+)?", written) and (time_s := seconds(float(written.replace(",", ".")))):
         return time_s

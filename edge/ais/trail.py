@@ -7,9 +7,9 @@ import numpy as np
 
 from edge.ais.geometry import Lens, seen_from, turn
 from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter, positions
+from edge.core.boxes import FRAME_MARGIN
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
-from edge.track.tracker import EDGE
 
 MOST_STEPS = 60
 LENS_ERROR, LEVEL_ERROR = 0.005, 0.0015  # of the field of view: what is left when heading and tilt are right
@@ -79,7 +79,15 @@ def steps_of(time_s: float, boxes: Floats, pose: Pose, aspect: float) -> list[St
     azimuths, elevations = (angles.reshape(3, -1) for angles in Lens(pose, aspect).direction(points))
     start, end, _ = turn(azimuths - pose.heading)
     level = elevations[:2].mean(0)
-    columns = start, end, level, elevations[2] - level, left < EDGE, right > 1 - EDGE, bottom > 1 - EDGE
+    columns = (
+        start,
+        end,
+        level,
+        elevations[2] - level,
+        left < FRAME_MARGIN,
+        right > 1 - FRAME_MARGIN,
+        bottom > 1 - FRAME_MARGIN,
+    )
     return [Step(time_s, *values) for values in zip(*(column.tolist() for column in columns), strict=True)]
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.core.csv_reader import CsvReader, Row
+from edge.core.csv_reader import CsvReader, CsvRow
 from edge.core.errors import HullprintError
 from edge.core.mmsi import find_mmsi
 
@@ -51,9 +51,9 @@ def read_file(path: Path) -> bytes:
     return content
 
 
-def vessel_rows(content: bytes, origin: str) -> tuple[list[Row], ImportReport]:
+def vessel_rows(content: bytes, origin: str) -> tuple[list[CsvRow], ImportReport]:
     sheet = CsvReader(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}])
-    rows: list[Row] = []
+    rows: list[CsvRow] = []
     total_lines = []
     total = 0
     subtotal = 0
@@ -71,7 +71,7 @@ def vessel_rows(content: bytes, origin: str) -> tuple[list[Row], ImportReport]:
     return rows, ImportReport(len(rows), sheet.ignored_columns(), total_lines)
 
 
-def _is_total(row: Row, mmsi: int, sums: set[int], rows_above: int) -> bool:
+def _is_total(row: CsvRow, mmsi: int, sums: set[int], rows_above: int) -> bool:
     """The sum of a few MMSIs has nine digits too. A vessel may be named Total, if it has an MMSI of its own."""
     if _TOTAL.fullmatch(row.first_cell):
         return not row["vessel"] and (not mmsi or mmsi in sums)

@@ -15,9 +15,9 @@ from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.track.areas import unmasked
 from edge.track.background import BackgroundModel
-from edge.track.panning import Panning
+from edge.track.panning import PanEstimator
 from edge.track.tracker import Track, Tracker, TrackState
-from edge.video.presence import Change
+from edge.video.status import StatusChange
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class FrameResult:
 
 class CameraWorker:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
-        self.camera, self._tracker, self._panning = camera, Tracker(site.track), Panning()
+        self.camera, self._tracker, self._panning = camera, Tracker(site.track), PanEstimator()
         self._roi_scheduler, self._background = (
             RoiScheduler(detector, site.track.keep_score, site.detect.sweep_s),
             BackgroundModel(),
@@ -48,7 +48,7 @@ class CameraWorker:
         self._longest_step_s = max(1 / site.detect.idle_rate_hz, self._shortest_step_s)
         self._claimed_s, self._step_s = -np.inf, self._shortest_step_s
 
-    def claims(self, frame: Frame) -> bool:
+    def wants(self, frame: Frame) -> bool:
         """Ships are slow: a few frames a second will do, and fewer the slower they are."""
         if frame.snapshot:
             return True
@@ -56,8 +56,8 @@ class CameraWorker:
             self._claimed_s = frame.stream_s
         return due
 
-    def __call__(self, item: Frame | Change) -> FrameResult | Change:
-        if isinstance(item, Change):
+    def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
+        if isinstance(item, StatusChange):
             self._tracker.clear()
             return item
         if item.snapshot:

@@ -25,8 +25,8 @@ from edge.mqtt.home_assistant import discovery
 from edge.mqtt.publisher import Publisher
 from edge.store.database import open_state, stop_sharing
 from edge.video.feeds import Feeds
-from edge.video.presence import Change
 from edge.video.source import Source
+from edge.video.status import StatusChange
 from edge.web.server import claim_port, serving
 
 log = logging.getLogger(__name__)
@@ -148,8 +148,8 @@ class Daemon:
             "ais": ais_evidence and ais_evidence.stats(),
         }
 
-    def _take(self, item: FrameResult | Change) -> None:
-        if isinstance(item, Change):
+    def _take(self, item: FrameResult | StatusChange) -> None:
+        if isinstance(item, StatusChange):
             self._pipeline.end_tracks(item.camera)
             self._set_status(item.camera, item.status)
             return

@@ -17,7 +17,7 @@ from edge.inference.backends.interface import Backend, Graph, Workload
 from edge.inference.backends.onnx_runtime import Session
 from edge.inference.batcher import Batcher
 from edge.inference.bundle import Bundle
-from edge.inference.parity import Heavy, check_agreement, probes
+from edge.inference.parity import BackendGraph, check_agreement, probes
 from edge.reid.embedder import Embedder
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,8 @@ class Models:
     site: Site
     live: bool = False
     bundle: Bundle = field(init=False)
-    backends: dict[Heavy, Backend] = field(init=False)
-    precisions: dict[Heavy, Precision] = field(init=False)
+    backends: dict[BackendGraph, Backend] = field(init=False)
+    precisions: dict[BackendGraph, Precision] = field(init=False)
 
     def __post_init__(self) -> None:
         self.bundle = Bundle.open(self.site.models, self.site.trunk)
@@ -65,15 +65,15 @@ class Models:
     def embedder(self) -> Embedder:
         return Embedder(self.bundle, self._ready("crop"))
 
-    def load(self, name: Heavy) -> Graph:
+    def load(self, name: BackendGraph) -> Graph:
         return self.backends[name].load(self.bundle.graph(name, self.precisions[name]), self.workload(name))
 
-    def check(self, name: Heavy, graph: Graph) -> float:
+    def check(self, name: BackendGraph, graph: Graph) -> float:
         _, height, width, _ = self.workload(name).usual
         exact, remedy = Session(self.bundle.graph(name)), "Set another `precision` or `backend`."
         return check_agreement(name, self.precisions[name], exact, graph, probes(name, width, height), remedy)
 
-    def workload(self, name: Heavy) -> Workload:
+    def workload(self, name: BackendGraph) -> Workload:
         """Cameras detect side by side, each on few cores: that is quicker than each in turn on all."""
         cores, cameras = self.site.threads or _usable_cores(), max(len(self.site.cameras), 1)
         if name == "crop":
@@ -87,7 +87,7 @@ class Models:
         callers = 1 if self.backend.on_gpu else min(cameras, cores)
         return Workload(name, *shapes, callers, min(cores // callers, MOST_THREADS))
 
-    def _ready(self, name: Heavy) -> Graph:
+    def _ready(self, name: BackendGraph) -> Graph:
         while True:
             backend = self.backends[name]
             model = self.bundle.graph(name, self.precisions[name])  # another back end cannot mend a faulty bundle
@@ -108,7 +108,7 @@ class Models:
                 _give_back_memory()
                 return graph
 
-    def _precision(self, name: Heavy) -> Precision:
+    def _precision(self, name: BackendGraph) -> Precision:
         held, wanted = self.bundle.precisions(name), self.site.precision
         if wanted == "auto":
             quickest: Precision = "fp16" if self.backends[name].on_gpu else "int8"

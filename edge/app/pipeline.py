@@ -32,7 +32,7 @@ from edge.store.gallery import Gallery
 from edge.store.snapshots import DecidedSnapshots
 from edge.track.areas import Route
 from edge.track.tracker import TrackState
-from edge.window.buffer import Sight, SnapshotWindow, WindowBuffer
+from edge.window.buffer import Observation, SnapshotWindow, WindowBuffer
 
 SAVE_TRACKS_EVERY_S = 5  # so a kill costs at most this much of a passage's time
 
@@ -164,4 +164,4 @@ class Pipeline:
         passage.file = frame.file
         passage.route.follow(track.box, self.camera_workers[frame.camera].camera)
         if not (passage.settled or passage.confirmed):
-            passage.window.offer(Sight(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
+            passage.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))

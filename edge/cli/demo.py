@@ -10,7 +10,7 @@ from edge.core.settings import Site, read_site
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.subscriber import subscription
-from edge.synthetic.harbour import CAMERAS, film
+from edge.synthetic.harbour import CAMERAS, render_video
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ def run_demo(
     log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
     with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
         for name, camera in CAMERAS.items():
-            film(camera, Path(folder, f"{name}.mp4"))
+            render_video(camera, Path(folder, f"{name}.mp4"))
         with subscription(broker, show, expect_retained=False):
             site = _site(Path(folder), models, backend, broker, web)
             run_daemon(site, events_file, lambda _event: None, looped=bool(web))

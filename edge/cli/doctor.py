@@ -14,7 +14,7 @@ from edge.core.ports import LOOPBACK, listen
 from edge.core.settings import BackendName, CameraSettings, Site
 from edge.inference.backends.choice import BEST_FIRST, NotInstalledError, start_backend
 from edge.inference.backends.interface import UnavailableError
-from edge.inference.parity import Heavy, probes
+from edge.inference.parity import BackendGraph, probes
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import greet
 from edge.video.certificates import is_unchecked, tls_context
@@ -70,7 +70,7 @@ def _backend(site: Site, name: BackendName) -> Iterator[Finding]:
         yield _finding(f"{name} {graph}", partial(_graph, models, graph))
 
 
-def _graph(models: Models, name: Heavy) -> str:
+def _graph(models: Models, name: BackendGraph) -> str:
     graph, (_, height, width, _) = models.load(name), models.workload(name).usual
     error, picture, times_s = models.check(name, graph), probes(name, width, height)[0][None], []
     for _ in range(TIMED_RUNS):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from edge.core.pictures import Floats
 
+FRAME_MARGIN = 0.012  # a box this near to a side of the frame counts as cut off by it
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:

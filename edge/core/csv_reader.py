@@ -25,7 +25,7 @@ SAVE_AS = "Save it as 'CSV UTF-8'."
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     origin: str
     line: int
     cells: dict[str, str]
@@ -83,13 +83,13 @@ class CsvReader:
         places = sorted(self._filled - set(self._found.values()))
         return [self._headings[place] or f"column {place + 1}" for place in places]
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[CsvRow]:
         reader, line = _records(self._text, self._separator), 0
         try:
             for number, cells in enumerate(reader):
                 cells = [cell.strip() for cell in cells]
                 named = {name: cells[place] for name, place in self._found.items() if place < len(cells)}
-                row = Row(self._origin, line + 1, named, next(filter(None, cells), ""))
+                row = CsvRow(self._origin, line + 1, named, next(filter(None, cells), ""))
                 line = reader.line_num
                 if number < self._first or cells in (self._headings, [END]) or not any(cells):
                     continue

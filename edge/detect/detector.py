@@ -75,7 +75,7 @@ class Detector:
             if at_side[wanted & (here.scores >= SURE_HULL)].any():
                 return None
             found += here[wanted & ~at_side.any(1)]
-        return one_box_each(found.best_first()) if len(regions) > 1 else found
+        return non_max_suppression(found.best_first()) if len(regions) > 1 else found
 
     def _run(self, scaled: Picture, least_score: float) -> Detections:
         """In pixels."""
@@ -83,12 +83,12 @@ class Detector:
         best = np.flatnonzero(scores >= least_score)
         best = best[np.argsort(-scores[best], kind="stable")[:MOST_CANDIDATES]]
         if not self._native:
-            return one_box_each(Detections(boxes[best], scores[best]), ULTRALYTICS_SAME_VESSEL, voting=False)
-        found = one_box_each(Detections(boxes[best].clip(0, np.tile(scaled.shape[1::-1], 2)), scores[best]))
+            return non_max_suppression(Detections(boxes[best], scores[best]), ULTRALYTICS_SAME_VESSEL, voting=False)
+        found = non_max_suppression(Detections(boxes[best].clip(0, np.tile(scaled.shape[1::-1], 2)), scores[best]))
         return found[sizes(found.boxes).min(1) > 0]
 
 
-def one_box_each(candidates: Detections, same_vessel: float = SAME_VESSEL, voting: bool = True) -> Detections:
+def non_max_suppression(candidates: Detections, same_vessel: float = SAME_VESSEL, voting: bool = True) -> Detections:
     """Non-maximum suppression of candidates sorted by score. Near-equal boxes vote, which steadies the winner."""
     waiting, boxes, winners = np.ones(len(candidates), bool), [], []
     while waiting.any():
@@ -107,4 +107,4 @@ def with_large_hulls(close: Detections, hulls: Detections) -> Detections:
         return close
     sure = hulls.boxes[hulls.scores >= SURE_HULL]
     piece = (inside(close.boxes, sure) > 0.7) & (overlap(close.boxes, sure) < SAME_BOX)
-    return one_box_each((close[~piece.any(1)] + hulls).best_first())
+    return non_max_suppression((close[~piece.any(1)] + hulls).best_first())

@@ -5,7 +5,7 @@ import numpy as np
 from edge.core.boxes import NO_BOXES, NOTHING, Detections, inside, sizes, touching
 from edge.core.frame import Frame
 from edge.core.pictures import Floats, Picture
-from edge.detect.detector import SURE_HULL, Detector, one_box_each
+from edge.detect.detector import SURE_HULL, Detector, non_max_suppression
 from edge.detect.motion_gate import CELLS, MotionGate
 
 SMALL = 0.04  # of the frame's width: the ordinary look is unsure of narrower vessels
@@ -80,4 +80,4 @@ class RoiScheduler:
 
 
 def _together(first: Detections, second: Detections) -> Detections:
-    return one_box_each((first + second).best_first()) if len(second) else first
+    return non_max_suppression((first + second).best_first()) if len(second) else first

@@ -13,22 +13,22 @@ from edge.core.settings import Precision
 from edge.inference.backends.interface import Graph, Tensors
 from edge.synthetic.harbour import stills
 
-Heavy = Literal["detector", "crop"]  # the graphs that a back end runs, and that come in several precisions
+BackendGraph = Literal["detector", "crop"]  # the graphs that a back end runs, and that come in several precisions
 
 JUDGED_CELLS = 8  # the best of each picture
-TOLERANCE: dict[Heavy, dict[Precision, float]] = {
+TOLERANCE: dict[BackendGraph, dict[Precision, float]] = {
     "detector": {"fp32": 0.01, "fp16": 0.02, "int8": 0.12},
     "crop": {"fp32": 0.01, "fp16": 0.03, "int8": 0.25},
 }
 
 
-def probes(name: Heavy, width: int, height: int) -> list[Picture]:
+def probes(name: BackendGraph, width: int, height: int) -> list[Picture]:
     """Drawn ships, as the graph takes them: in the frame, or cut out."""
     return [resized(frame if name == "detector" else ship, width, height) for frame, ship in stills()]
 
 
 def check_agreement(
-    name: Heavy, precision: Precision, exact: Graph, tried: Graph, pictures: Iterable[Picture], remedy: str
+    name: BackendGraph, precision: Precision, exact: Graph, tried: Graph, pictures: Iterable[Picture], remedy: str
 ) -> float:
     """Returns the mean error, if it is within what the precision allows."""
     measure = _box_error if name == "detector" else _relative_error

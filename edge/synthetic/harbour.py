@@ -10,11 +10,11 @@ import numpy as np
 
 from edge.core.pictures import Picture
 from edge.core.scaling import resized
-from edge.synthetic.ships import drawn
+from edge.synthetic.ships import draw_ship
 
 WIDTH, HEIGHT, HORIZON = 640, 360, 170
 FPS = 5
-PASS_S = 10
+PASSAGE_S = 10
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,15 @@ CAMERAS = {
 }
 
 
-def film(camera: Viewpoint, path: Path) -> None:
+def render_video(camera: Viewpoint, path: Path) -> None:
     with av.open(str(path), "w") as video:
         stream = video.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
         stream.width, stream.height = WIDTH, HEIGHT
         ships = {name: _as_seen(name, camera) for name in camera.ships}
-        for number in range(round((max(camera.ships.values()) + PASS_S + 1) * FPS)):
+        for number in range(round((max(camera.ships.values()) + PASSAGE_S + 1) * FPS)):
             picture = _scenery(camera, number)
             for name, start_s in camera.ships.items():
-                _sail(picture, ships[name], camera, (number / FPS - start_s) / PASS_S)
+                _sail(picture, ships[name], camera, (number / FPS - start_s) / PASSAGE_S)
             cv2.putText(picture, "SYNTHETIC", (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
@@ -60,7 +60,7 @@ def stills() -> Iterator[tuple[Picture, Picture]]:
 
 
 def _as_seen(name: str, camera: Viewpoint) -> Picture:
-    ship = drawn(name)[:, :: -1 if camera.leftward else 1]
+    ship = draw_ship(name)[:, :: -1 if camera.leftward else 1]
     return resized(ship, camera.ship_px, len(ship) * camera.ship_px / ship.shape[1])
 
 

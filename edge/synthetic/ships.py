@@ -100,6 +100,6 @@ def _tanker(ship: Drawing) -> None:
 SHIPS: dict[str, Callable[[Drawing], None]] = {"ferry": _ferry, "freighter": _freighter, "tug": _tug, "tanker": _tanker}
 
 
-def drawn(name: str) -> Picture:
+def draw_ship(name: str) -> Picture:
     SHIPS[name](ship := Drawing())
     return ship.weathered()

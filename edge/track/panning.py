@@ -11,7 +11,7 @@ FEWEST_CORNERS = 12
 STEADY_PX = 0.75
 
 
-class Panning:
+class PanEstimator:
     def __init__(self) -> None:
         self._before: Picture | None = None
 

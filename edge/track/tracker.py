@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from edge.core.boxes import Detections, inside, overlap, sizes
+from edge.core.boxes import FRAME_MARGIN, Detections, inside, overlap, sizes
 from edge.core.pictures import Floats
 from edge.core.settings import TrackSettings
 from edge.track.motion import BoxMotion
@@ -18,7 +18,6 @@ LEAST_FAINT_AFFINITY = 0.35
 LEAST_SCENERY_AFFINITY = 0.55  # between what passes and what is always there
 LEAST_SLACK, MOST_SLACK = 0.1, 0.7
 TENTATIVE_MISSES = 1
-EDGE = 0.012  # a box this near the frame's side is cut by it
 MOORED_AFTER_S = 20
 BERTH_SHARE = 0.25  # of its size, that a vessel may drift and still lie still
 
@@ -89,7 +88,9 @@ class Track:
         self.score += (score - self.score) / min(self.hits, 5)
         self.scenic += (scenic - self.scenic) / min(self.hits, 5)
         drift = (self.motion.box - self.berth) / np.tile(sizes(self.berth).clip(0.02).max(), 4)
-        cut = np.array([box[0] < EDGE, box[1] < EDGE, box[2] > 1 - EDGE, box[3] > 1 - EDGE])
+        cut = np.array(
+            [box[0] < FRAME_MARGIN, box[1] < FRAME_MARGIN, box[2] > 1 - FRAME_MARGIN, box[3] > 1 - FRAME_MARGIN]
+        )
         # A box that flickers moves one edge. A vessel moves both, unless the frame holds one still.
         carried = np.where(cut[:2], drift[2:], drift[:2]), np.where(cut[2:], drift[:2], drift[2:])
         if not scenic and ((carried[0] * carried[1] > 0) & (np.minimum(*map(np.abs, carried)) > BERTH_SHARE)).any():
@@ -150,8 +151,8 @@ class Tracker:
             return time_s - track.seen_s > self._settings.moored_lost_s
         # One that has sailed out of the frame must not take over the next to come in there.
         left, _, right, _ = track.motion.expected(time_s)
-        leaving = (track.box[0] < EDGE and right < track.box[2] / 2) or (
-            track.box[2] > 1 - EDGE and left > (1 + track.box[0]) / 2
+        leaving = (track.box[0] < FRAME_MARGIN and right < track.box[2] / 2) or (
+            track.box[2] > 1 - FRAME_MARGIN and left > (1 + track.box[0]) / 2
         )
         return bool(leaving and track.misses > 1) or time_s - track.seen_s > self._settings.lost_s
 

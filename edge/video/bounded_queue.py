@@ -22,7 +22,7 @@ class BoundedQueue(Generic[Item]):
             self._turn.wait_for(lambda: self._closed or len(self._items) < self._places)
             self._add(item)
 
-    def put_over(self, item: Item, outdated: Callable[[Item, Item], bool]) -> bool:
+    def put_or_replace(self, item: Item, outdated: Callable[[Item, Item], bool]) -> bool:
         """Never waits. Returns whether it took the place of the last item, which it `outdated`."""
         with self._turn:
             if replaced := bool(self._items) and outdated(self._items[-1], item):

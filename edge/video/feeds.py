@@ -14,10 +14,10 @@ from edge.video.bounded_queue import BoundedQueue
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
 from edge.video.load import Load
-from edge.video.presence import Change, Feed, reconnecting, recorded
 from edge.video.reader import read_frames
 from edge.video.snapshots import Decided, SnapshotFolder
 from edge.video.source import Source
+from edge.video.status import Feed, StatusChange, reconnecting, recorded
 
 AHEAD = 6  # results that a recording may have waiting
 POLL_S = 0.2
@@ -27,10 +27,10 @@ Result = TypeVar("Result", covariant=True)
 
 
 class Worker(Protocol[Result]):
-    def claims(self, frame: Frame) -> bool:
+    def wants(self, frame: Frame) -> bool:
         """Asked once for each frame, in order."""
 
-    def __call__(self, item: Frame | Change) -> Result: ...
+    def __call__(self, item: Frame | StatusChange) -> Result: ...
 
 
 class Feeds:
@@ -69,7 +69,7 @@ class Feeds:
             return recorded(camera, folder.frames(self.decided, zero_s))
         return reconnecting(source, self.clock_s, stop) if source.live else recorded(camera, self._recordings[camera])
 
-    def work(self, worker: Worker[Result], item: Frame | Change) -> Result:
+    def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:
         self._busy_since[item.camera] = time.monotonic()
         result = worker(item)
         self._busy_since[item.camera] = math.inf
@@ -126,7 +126,7 @@ class _Reading(Generic[Result]):
         """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
         results: queue.SimpleQueue[tuple[Result, threading.Semaphore]] = queue.SimpleQueue()
 
-        def work(camera: str, latest: BoundedQueue[Frame | Change], taken: threading.Semaphore) -> None:
+        def work(camera: str, latest: BoundedQueue[Frame | StatusChange], taken: threading.Semaphore) -> None:
             for item in latest:
                 results.put((self._feeds.work(self._workers[camera], item), taken))
                 taken.acquire()
@@ -134,7 +134,7 @@ class _Reading(Generic[Result]):
                     return
 
         for source in self._feeds.sources:
-            latest, taken = BoundedQueue[Frame | Change](1), threading.Semaphore(0)
+            latest, taken = BoundedQueue[Frame | StatusChange](1), threading.Semaphore(0)
             self._wakers += [latest.close, taken.release]
             self._working.append(self._start(work, source.camera.name, latest, taken))
             self._start(self._receive, source.camera.name, source, latest)  # not waited for: a read can take 10 s
@@ -153,7 +153,7 @@ class _Reading(Generic[Result]):
         for thread in self._working:
             thread.join()
 
-    def _receive(self, camera: str, source: Source, latest: BoundedQueue[Frame | Change]) -> None:
+    def _receive(self, camera: str, source: Source, latest: BoundedQueue[Frame | StatusChange]) -> None:
         for item in self._claimed(source):
             if source.camera.snapshots:  # each is a passage, so none may be dropped
                 latest.put(item)
@@ -161,7 +161,7 @@ class _Reading(Generic[Result]):
                 self._over.wait(item.clock_s - self._clock_s())
                 latest.put(item)
             else:
-                dropped = latest.put_over(item, _frame_after_frame)
+                dropped = latest.put_or_replace(item, _frame_after_frame)
                 self._feeds.loads[camera].note(time.monotonic(), dropped)
         latest.close()
 
@@ -169,7 +169,7 @@ class _Reading(Generic[Result]):
         for item in self._feeds.feed(source, self._over):
             if self._over.is_set():
                 return
-            if isinstance(item, Change) or self._workers[item.camera].claims(item):
+            if isinstance(item, StatusChange) or self._workers[item.camera].wants(item):
                 yield item
 
     def _start(self, job: Callable[..., None], camera: str, *arguments: object) -> threading.Thread:
@@ -193,5 +193,5 @@ class _Reading(Generic[Result]):
             raise self._failure
 
 
-def _frame_after_frame(waiting: Frame | Change, newer: Frame | Change) -> bool:
+def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
     return isinstance(waiting, Frame) and isinstance(newer, Frame)

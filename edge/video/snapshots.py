@@ -14,8 +14,8 @@ from edge.core.events import timestamp
 from edge.core.frame import MOST_PIXELS, Frame, Snapshot, file_name, pixel_digest, with_aspect
 from edge.core.pictures import Picture, in_name_order, is_picture, read_picture
 from edge.video.capture_time import capture_time
-from edge.video.presence import Change, Feed
 from edge.video.source import Source
+from edge.video.status import Feed, StatusChange
 
 log = logging.getLogger(__name__)
 
@@ -88,14 +88,14 @@ class SnapshotFolder:
             except OSError as error:
                 if online is not False:
                     log.warning("Camera %s: %s: %s. Trying again.", self._camera.name, error.filename, error.strerror)
-                    yield Change(self._camera.name, "offline")
+                    yield StatusChange(self._camera.name, "offline")
                 online = False
                 stop.wait(SCAN_EVERY_S)
                 continue
             pause_s = max(SCAN_EVERY_S, (time.monotonic() - began_s) / SCAN_SHARE)
             if not online:
                 online = True
-                yield Change(self._camera.name, "online")
+                yield StatusChange(self._camera.name, "online")
             steady = {path: version for path, version in listing.items() if before.get(path) == version}
             fresh = {path: version for path, version in steady.items() if tried.get(path) != version}
             yield from self._read(self._undecided(fresh, decided), decided, zero_s)

@@ -26,7 +26,7 @@ SHARP_PX = 200
 
 
 @dataclass(frozen=True)
-class Sight:
+class Observation:
     """One track in one frame."""
 
     picture: Picture
@@ -77,7 +77,7 @@ class WindowBuffer:
     def _stalled(self) -> bool:
         return self._now_s - self._gained_s > STALLED_S * (1 if self._whole or self._stretches else 3)
 
-    def offer(self, sight: Sight) -> None:
+    def offer(self, sight: Observation) -> None:
         rows, columns = sight.picture.shape[:2]
         left, top, right, bottom = (sight.box * [columns, rows, columns, rows]).round().astype(int)
         cut_out = sight.picture[top:bottom, left:right]

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from edge.store.packing import StoredCrop, unpack_crops
 from edge.store.shared.server import ServerAddress
-from edge.synthetic.harbour import CAMERAS, FPS, film
+from edge.synthetic.harbour import CAMERAS, FPS, render_video
 from tests.audit import disagreements
 from tests.cameras import Camera
 from tests.servers import MediaMtx, Mosquitto, Postgres
@@ -67,7 +67,7 @@ class Coast:
 
 
 def _demo_camera(streams, name, folder):
-    film(CAMERAS[name], video := folder / f"{name}.mp4")
+    render_video(CAMERAS[name], video := folder / f"{name}.mp4")
     with av.open(str(video)) as stored:
         return Camera(streams, name, [one.to_ndarray(format="rgb24") for one in stored.decode()], fps=FPS)
 

@@ -13,7 +13,7 @@ from edge.cli.evaluate.measures import idf1
 from edge.core.frame import Frame
 from edge.core.pictures import read_picture
 from edge.core.settings import CameraSettings, Site, TrackSettings
-from edge.track.panning import Panning
+from edge.track.panning import PanEstimator
 from edge.track.tracker import Tracker
 from edge.video.reader import read_frames
 from edge.video.source import Source
@@ -54,7 +54,7 @@ def track_beside_bytetrack(bundle, video):
 
 
 def by_hullprint(frames):
-    tracker, panning = Tracker(TrackSettings()), Panning()
+    tracker, panning = Tracker(TrackSettings()), PanEstimator()
     for number, time_s, picture, found in frames:
         found = found[found.scores >= TrackSettings().keep_score]
         tracker.pan(panning.measure(Frame("boat", time_s, time_s, picture).thumbnail, found.boxes))

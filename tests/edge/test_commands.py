@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from edge.core.settings import CameraSettings
-from edge.synthetic.ships import SHIPS, drawn
+from edge.synthetic.ships import SHIPS, draw_ship
 from edge.video.reader import read_frames
 from edge.video.source import Source
 from tests.support import ROOT, command, free_port, of_kind, read_events, run, wait_for
@@ -86,7 +86,7 @@ def test_detect_prints_a_line_for_each_picture(harbour, tmp_path):
 
 def test_compare_finds_each_ship_most_like_its_mirror_image(tmp_path):
     for name in SHIPS:
-        ship = Image.fromarray(drawn(name))
+        ship = Image.fromarray(draw_ship(name))
         picture = Image.alpha_composite(Image.new("RGBA", ship.size, "lightblue"), ship).convert("RGB")
         picture.save(tmp_path / f"{name}-a.jpg")
         picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT).reduce(4).save(tmp_path / f"{name}-b.jpg")

@@ -10,8 +10,8 @@ from edge.cli.evaluate.passages import score_passes
 from edge.cli.evaluate.replay import Replay, Watched
 from edge.core.boxes import Detections
 from edge.core.errors import HullprintError
-from edge.synthetic.harbour import CAMERAS, FPS, PASS_S, WIDTH
-from edge.synthetic.ships import drawn
+from edge.synthetic.harbour import CAMERAS, FPS, PASSAGE_S, WIDTH
+from edge.synthetic.ships import draw_ship
 from tests.support import refusal, run
 
 WHOLE, CUT, ELSEWHERE = np.array([[0.2, 0.5, 0.5, 0.6], [0, 0.5, 0.5, 0.6], [0.8, 0.1, 0.9, 0.2]])
@@ -108,9 +108,9 @@ def test_the_command_scores_labelled_videos(harbour, tmp_path):
         assert f"no {name}.txt" in refusal("edge", "evaluate", tmp_path)
         lines = []
         for ship, start_s in camera.ships.items():
-            high = camera.ship_px * len(drawn(ship)) / drawn(ship).shape[1]
-            for step in range(1, PASS_S * FPS):
-                progress = 1 - step / PASS_S / FPS if camera.leftward else step / PASS_S / FPS
+            high = camera.ship_px * len(draw_ship(ship)) / draw_ship(ship).shape[1]
+            for step in range(1, PASSAGE_S * FPS):
+                progress = 1 - step / PASSAGE_S / FPS if camera.leftward else step / PASSAGE_S / FPS
                 left = progress * (WIDTH + camera.ship_px) - camera.ship_px
                 lines.append(
                     f"{start_s * FPS + step + 1},{ship},{left},{camera.waterline - high},{camera.ship_px},{high}"

@@ -19,8 +19,8 @@ import trustme
 from edge.app.camera_worker import CameraWorker
 from edge.core.errors import HullprintError
 from edge.video.feeds import Feeds
-from edge.video.presence import reconnecting
 from edge.video.reader import read_frames
+from edge.video.status import reconnecting
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector
 from tests.edge.test_snapshots import MIDDLE, jpeg
 from tests.edge.test_video import greys, source

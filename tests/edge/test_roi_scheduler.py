@@ -113,7 +113,7 @@ def test_the_rate_follows_the_speed_of_the_vessels(pixels_a_second, looks):
     camera_worker, claimed = CameraWorker(CameraSettings(name="quay", source="none"), Site(), Watcher().detector), []
     for time_s in np.arange(0, 13, 0.05):
         hull = moved((0, 400, 200, 460), 40 + pixels_a_second * time_s * (time_s < 11))
-        if camera_worker.claims(frame := Frame("quay", time_s, time_s, lambda hull=hull: water(hull))):
+        if camera_worker.wants(frame := Frame("quay", time_s, time_s, lambda hull=hull: water(hull))):
             camera_worker(frame)
             claimed.append(time_s)
     assert sum(4 <= time_s < 9 for time_s in claimed) == pytest.approx(looks / 2, abs=1.1)

@@ -12,8 +12,8 @@ from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings
 from edge.video import reader
-from edge.video.presence import reconnecting
 from edge.video.source import Source
+from edge.video.status import reconnecting
 from tests.cameras import CODECS, Cable, Camera
 from tests.edge.painted import RED, painting, procession
 from tests.support import Node, wait_for

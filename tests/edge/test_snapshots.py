@@ -20,8 +20,8 @@ from edge.core.settings import CameraSettings, Site
 from edge.register.passage_export import passages_between
 from edge.video.capture_time import capture_time
 from edge.video.feeds import Feeds
-from edge.video.presence import Change
 from edge.video.source import Source
+from edge.video.status import StatusChange
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector, PaintedModels, painting
 from tests.support import Node, wait_for
 
@@ -55,7 +55,7 @@ def decide(harbour, detector=None):
         one.name: CameraWorker(one, harbour.site, detector or PaintedDetector()) for one in harbour.site.cameras
     }
     for item in feeds.read(camera_workers, threading.Event()):
-        if not isinstance(item, Change):
+        if not isinstance(item, StatusChange):
             harbour.pipeline.process(item)
     return harbour
 

@@ -6,7 +6,7 @@ from edge.core.scaling import resized
 from edge.core.settings import TrackSettings
 from edge.track.background import BackgroundModel
 from edge.track.motion import BoxMotion
-from edge.track.panning import Panning
+from edge.track.panning import PanEstimator
 from edge.track.tracker import Tracker
 
 STEP_S = 0.4
@@ -64,7 +64,7 @@ def test_a_box_on_the_bridge_is_not_a_second_vessel():
 
 def test_a_pan_is_measured_and_tracks_go_with_it():
     shore = resized(np.random.default_rng(0).integers(256, size=(30, 80), dtype=np.uint8), 960, 360)
-    panning, tracker, nothing = Panning(), Tracker(TrackSettings()), np.zeros((0, 4))
+    panning, tracker, nothing = PanEstimator(), Tracker(TrackSettings()), np.zeros((0, 4))
     follow([[(0.5, 0.5, 0.53, 0.52, 0.9)]] * 5, tracker)
     (before,) = tracker.tracks
     panning.measure(shore[:, :640], nothing)

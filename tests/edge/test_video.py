@@ -19,9 +19,9 @@ from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.video.feeds import Feeds
 from edge.video.load import Load
-from edge.video.presence import Change, reconnecting
 from edge.video.reader import read_frames, stored_size
 from edge.video.source import Source, parse_argument
+from edge.video.status import StatusChange, reconnecting
 from edge.video.timeline import LiveClock, Timeline
 from tests.support import free_port, wait_for, write_video
 
@@ -36,7 +36,7 @@ class Everything:
     def __init__(self, work=lambda item: None):
         self._work = work
 
-    def claims(self, _frame):
+    def wants(self, _frame):
         return True
 
     def __call__(self, item):
@@ -104,7 +104,7 @@ def test_files_given_together_are_read_in_step(tmp_path):
     times = [item.stream_s for item in items if isinstance(item, Frame)]
     assert times == sorted(times)
     assert len(times) == 12
-    assert [item.camera for item in items if isinstance(item, Change) and item.status == "ended"] == ["5", "2"]
+    assert [item.camera for item in items if isinstance(item, StatusChange) and item.status == "ended"] == ["5", "2"]
 
 
 def test_a_recording_is_read_over_http(tmp_path, served):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.core.scaling import resized
-from edge.window.buffer import Sight, WindowBuffer
+from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Placement, filled, layout
 
 PAINT = resized(np.random.default_rng(0).integers(256, size=(4, 60, 3), dtype=np.uint8), 1200, 180)
@@ -16,7 +16,9 @@ ALONE = np.zeros((0, 4))
 def sail(buffer, lefts, length, others=ALONE):
     for number, left in enumerate(lefts):
         picture = np.roll(PAINT, round(left * 320), 1)[:, :320]
-        buffer.offer(Sight(picture, np.array([left, 0.3, left + length, 0.8]).clip(0, 1), 0.9, others, 0.4 * number))
+        buffer.offer(
+            Observation(picture, np.array([left, 0.3, left + length, 0.8]).clip(0, 1), 0.9, others, 0.4 * number)
+        )
     return buffer
 
 
@@ -59,7 +61,7 @@ def test_small_and_overlapped_crops_wait_for_better_ones():
 def test_a_short_box_after_a_long_hull_is_not_taken_for_the_whole_of_it():
     buffer = sail(WindowBuffer(4, 48), np.arange(-1.7, 0.8, 0.1), 1.8)
     stretches = list(buffer.crops)
-    buffer.offer(Sight(PAINT[:, :320], np.array([0.6, 0.6, 0.85, 0.8]), 0.9, ALONE, 20))
+    buffer.offer(Observation(PAINT[:, :320], np.array([0.6, 0.6, 0.85, 0.8]), 0.9, ALONE, 20))
     assert buffer.crops == stretches
 
 
@@ -67,6 +69,6 @@ def test_a_short_box_after_a_long_hull_is_not_taken_for_the_whole_of_it():
 def test_one_box_that_falls_short_of_the_frames_side_does_not_make_a_long_hull_whole(entering):
     buffer = sail(WindowBuffer(4, 48), entering, 1.8)
     for step, (left, right) in enumerate([(0.05, 0.85), (0, 1), (0, 1)]):
-        buffer.offer(Sight(PAINT[:, :320], np.array([left, 0.3, right, 0.8]), 0.9, ALONE, 2 + step))
+        buffer.offer(Observation(PAINT[:, :320], np.array([left, 0.3, right, 0.8]), 0.9, ALONE, 2 + step))
     assert buffer.crops
     assert not any(crop.placement.whole for crop in buffer.crops)

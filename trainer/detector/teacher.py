@@ -15,7 +15,7 @@ from edge.core.boxes import Detections, inside
 from edge.core.errors import HullprintError
 from edge.core.pictures import Picture, read_picture
 from edge.core.scaling import stretched
-from edge.detect.detector import one_box_each
+from edge.detect.detector import non_max_suppression
 from trainer.data.frames import LabelledFrame
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
@@ -46,7 +46,7 @@ def find_boats(picture: Picture, device: torch.device | str = "cpu") -> Detectio
 
 def with_missing(frame: LabelledFrame, found: Detections) -> LabelledFrame:
     """The frame's own labels stand. A box that is mostly in one of them, or around one, adds nothing."""
-    boxes = one_box_each(found[found.scores >= SURE]).boxes
+    boxes = non_max_suppression(found[found.scores >= SURE]).boxes
     known = np.maximum(inside(boxes, frame.boxes), inside(frame.boxes, boxes).T).max(1, initial=0) > 0.5
     return LabelledFrame(frame.path, np.vstack([frame.boxes, boxes[~known]]), found.boxes[found.scores >= POSSIBLE])
 

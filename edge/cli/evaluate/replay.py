@@ -19,8 +19,8 @@ from edge.detect.detector import Detector
 from edge.reid.embedder import Embedder
 from edge.store.database import open_state
 from edge.video.feeds import Feeds
-from edge.video.presence import Change
 from edge.video.source import Source
+from edge.video.status import StatusChange
 
 
 @dataclass
@@ -32,11 +32,11 @@ class Watched:
     looked_at: set[int] = field(default_factory=set)
     tracks: list[Mark] = field(default_factory=list)
 
-    def claims(self, frame: Frame) -> bool:
+    def wants(self, frame: Frame) -> bool:
         self.times_s.append(frame.stream_s)
-        return self.camera_worker.claims(frame)
+        return self.camera_worker.wants(frame)
 
-    def __call__(self, item: Frame | Change) -> FrameResult | Change:
+    def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         if isinstance(report := self.camera_worker(item), FrameResult):
             self.looked_at.add(number := bisect_left(self.times_s, report.frame.stream_s))
             self.tracks += [Mark(number, str(track.number), track.box) for track in report.seen]
@@ -56,7 +56,7 @@ def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
         pipeline = Pipeline(site, detector, embedder, database, lambda event: events.append(json.loads(event)))
         cameras = {name: Watched(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
         for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
-            if isinstance(item, Change):
+            if isinstance(item, StatusChange):
                 pipeline.end_tracks(item.camera)
             else:
                 pipeline.process(item)

@@ -14,7 +14,7 @@ from edge.cli.evaluate.measures import retrieval_figures
 from edge.cli.evaluate.passages import Announcements, Figures, LabelledPassage, announcements, count_outcomes, ratio
 from edge.cli.evaluate.replay import replay
 from edge.core.boxes import overlap
-from edge.core.csv_reader import CsvReader, Row
+from edge.core.csv_reader import CsvReader, CsvRow
 from edge.core.errors import HullprintError
 from edge.core.frame import file_name, with_aspect
 from edge.core.pictures import Floats, Picture, in_name_order, read_picture
@@ -124,7 +124,7 @@ def _comparable(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def _box(row: Row) -> Floats:
+def _box(row: CsvRow) -> Floats:
     box = np.array([row.number(edge) for edge in EDGES], float)
     # A drawing tool may let a box reach a little beyond the picture.
     if not ((box > -0.1).all() and (box < 1.1).all() and (box[2:].clip(0, 1) > box[:2].clip(0, 1)).all()):

@@ -19,12 +19,12 @@ from tests.support import Node, run, write_video
 ANNA, BERTA, BUOY_TENDER = 211000001, 211000002, 211000009
 NAMES = {ANNA: "ANNA", BERTA: "BERTA"}
 NEAR = POSE.model_copy(update={"height_m": 8})
-FPS, PASS_S, TURN_S = 5, 12, 19
+FPS, PASSAGE_S, TURN_S = 5, 12, 19
 
 
 def boat(turn):
     """It is in the middle of the picture halfway through its pass."""
-    return Boat(None, np.array([38.6, 46.0]), turn * TURN_S + PASS_S / 2, np.radians(130), 0, 4, 16, 0)
+    return Boat(None, np.array([38.6, 46.0]), turn * TURN_S + PASSAGE_S / 2, np.radians(130), 0, 4, 16, 0)
 
 
 def film(path, colours):
@@ -33,7 +33,7 @@ def film(path, colours):
         ends = np.transpose([boat(turn).place(time_s, ahead)[0] for ahead in (-8, 8)])
         (x, bottom), (_, top) = (in_picture(*ends, up_m, NEAR) for up_m in (0, 5))
         box = x.min(), top.min(), x.max(), bottom.max()
-        return painting(*[(colours[int(turn)], box)] * (into_s < PASS_S))
+        return painting(*[(colours[int(turn)], box)] * (into_s < PASSAGE_S))
 
     return write_video(path, [frame(number / FPS) for number in range(len(colours) * TURN_S * FPS - 5 * FPS)], FPS)
 
@@ -41,7 +41,7 @@ def film(path, colours):
 def reports(mmsis, time_s):
     """(MMSI, latitude, longitude, knots): of the vessel in view, if it transmits, and of one far away."""
     turn, into_s = divmod(time_s, TURN_S)
-    own = mmsis[int(turn)] if turn < len(mmsis) and into_s < PASS_S else None
+    own = mmsis[int(turn)] if turn < len(mmsis) and into_s < PASSAGE_S else None
     return [(BUOY_TENDER, *on_chart(-3000, -3000), 0)] + [
         (own, *on_chart(*boat(turn).place(time_s)[0]), 4 / KNOT)
     ] * bool(own)
@@ -92,7 +92,7 @@ def test_a_vessel_is_named_by_a_live_feed_and_is_recognised_and_reported_when_it
 
 
 def test_no_one_is_called_silent_while_the_feed_is_dead(tmp_path):
-    node, (first, second) = replay(tmp_path, [RED, RED], [ANNA], feed_s=PASS_S)
+    node, (first, second) = replay(tmp_path, [RED, RED], [ANNA], feed_s=PASSAGE_S)
     assert (second["vessel_id"], second["name"], node.of_kind("alert")) == (first["vessel_id"], "ANNA", [])
 
 

@@ -19,7 +19,7 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
 
 
 @dataclass(frozen=True)
-class Change:
+class StatusChange:
     """A camera came or went."""
 
     camera: str
@@ -27,16 +27,16 @@ class Change:
     clock_s: float = 0
 
 
-Feed = Iterator[Frame | Change]
+Feed = Iterator[Frame | StatusChange]
 
 
 def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
     last_s = 0.0
-    yield Change(camera, "online")
+    yield StatusChange(camera, "online")
     for frame in frames:
         last_s = frame.clock_s
         yield frame
-    yield Change(camera, "ended", last_s)
+    yield StatusChange(camera, "ended", last_s)
 
 
 def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
@@ -53,7 +53,7 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
                 if number == 0:
                     pause_s = FIRST_RETRY_S
                     told = None
-                    yield Change(name, "online")
+                    yield StatusChange(name, "online")
                 frame.stream_s = clock.advance(frame.stream_s, clock_s())
                 if source.needs_pacing:  # or all but the last frame of each would be dropped
                     stop.wait(frame.stream_s - clock_s())
@@ -64,6 +64,6 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
             problem = str(error)
         if problem != told and not stop.is_set():
             log.warning("Camera %s: %s Trying again.", name, told := problem)
-            yield Change(name, "offline")
+            yield StatusChange(name, "offline")
         stop.wait(pause_s)
         pause_s = min(2 * pause_s, LONGEST_RETRY_S)
