@@ -1,4 +1,4 @@
-"""Holds what a subscriber heard against what a stopped node has stored."""
+"""Compares the events that a subscriber received with what a stopped node has stored."""
 
 from collections import defaultdict
 
@@ -8,32 +8,38 @@ from edge.store.packing import unpack_crops
 
 
 def disagreements(node, published):
-    """An event may come twice, as the same event."""
-    own = f"/hullprint/{node.settings['node']}"
-    heard = [one for one in published if f"{one['source']}/".startswith(f"{own}/")]
-    once, stored = {one["id"]: one for one in heard}, {one["id"]: one for one in node.events()}
-    faults = [f"event {name} was lost" for name in stored.keys() - once.keys()]
-    faults += [f"event {one['id']} is not as it was stored" for one in heard if one != stored.get(one["id"])]
+    """A sentence for each fault found. An event may arrive twice, if both copies are the same."""
+    own_source = f"/hullprint/{node.settings['node']}"
+    received = [one for one in published if f"{one['source']}/".startswith(f"{own_source}/")]
+    unique = {one["id"]: one for one in received}
+    stored = {one["id"]: one for one in node.events()}
+    faults = [f"event {event_id} was lost" for event_id in stored.keys() - unique.keys()]
+    faults += [f"event {one['id']} is not as it was stored" for one in received if one != stored.get(one["id"])]
     for source in {one["source"] for one in stored.values()}:
-        told, kept = ([name for name, one in some.items() if one["source"] == source] for some in (once, stored))
-        faults += [f"the events of {source} are out of order"] * (told != [name for name in kept if name in once])
+        received_order = [one["id"] for one in unique.values() if one["source"] == source]
+        stored_order = [one["id"] for one in stored.values() if one["source"] == source and one["id"] in unique]
+        if received_order != stored_order:
+            faults.append(f"the events of {source} are out of order")
     with open_state_beside_daemon(node.state) as connection:
-        return faults + list(_unannounced(Gallery(connection), once.values())) + list(_damage(Gallery(connection)))
+        return faults + list(_unannounced(Gallery(connection), unique.values())) + list(_damage(Gallery(connection)))
 
 
 def _unannounced(gallery, events):
-    kinds, announced = defaultdict(list), {}
+    kinds = defaultdict(list)
+    announced = {}
     for event in events:
         if track_id := event["data"].get("track_id"):
-            kinds[track_id].append(kind := event["type"].removeprefix("hullprint."))
+            kind = event["type"].removeprefix("hullprint.")
+            kinds[track_id].append(kind)
             if kind.startswith("identity."):
                 announced[track_id] = event["data"]["vessel_id"]
     stored = dict(gallery.sql.execute("SELECT track_id, vessel_id FROM sightings WHERE node IS NULL").fetchall())
     for track_id in stored.keys() | kinds.keys():
         if [kind for kind in kinds[track_id] if kind.startswith("track.")] != ["track.started", "track.ended"]:
             yield f"track {track_id} was not started and ended once"
-        vessel = gallery.vessel(told := announced.get(track_id))
-        if track_id not in stored or stored[track_id] != (vessel.id if vessel else told):
+        announced_id = announced.get(track_id)
+        vessel = gallery.vessel(announced_id)
+        if track_id not in stored or stored[track_id] != (vessel.id if vessel else announced_id):
             yield f"track {track_id} is not stored with the vessel that was announced"
 
 

@@ -22,9 +22,10 @@ def chromium():
 
 @contextmanager
 def tab(browser, url, screen=DESKTOP):
-    """A page whose scripts must not fail, and which must ask no other server for anything."""
+    """Open a page. The test fails if one of its scripts fails, or if it sends a request to another server."""
     with closing(browser.new_context(base_url=url, **screen)) as context:
-        page, faults = context.new_page(), []
+        page = context.new_page()
+        faults = []
         page.on("pageerror", faults.append)
         page.on("request", lambda one: one.url.startswith((url, "data:")) or faults.append(one.url))
         page.on("console", lambda one: "Content Security Policy" in one.text and faults.append(one.text))

@@ -7,7 +7,7 @@ from hypothesis import settings
 from tests.servers import MediaMtx, Mosquitto, Postgres
 from tests.support import SHARED, need
 
-# Several threads round differently from run to run, and spin on the core that another test needs.
+# With several threads, results differ slightly between runs, and idle threads use a core that another test needs.
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -59,7 +59,7 @@ def photographs(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory, photographs):
-    """The folder of a whole `python -m trainer train`, with tiny networks."""
+    """The output folder of `python -m trainer train`, with tiny networks."""
     from tests.support import run
     from tests.trainer.tiny import write_recipe
 

@@ -24,15 +24,17 @@ def program(name, advice):
 
 class Mosquitto:
     def __init__(self, folder):
-        self._program, *_ = (
-            program(name, "install mosquitto and mosquitto-clients") for name in ("mosquitto", "mosquitto_sub")
-        )
+        self._program = program("mosquitto", "install mosquitto")
+        program("mosquitto_sub", "install mosquitto-clients")
         folder.mkdir()
-        self.folder, self.port, self._broker, self._subscribers = folder, free_port(), None, []
+        self.folder = folder
+        self.port = free_port()
+        self._broker = None
+        self._subscribers = []
         self.url = f"mqtt://127.0.0.1:{self.port}"
 
     def start(self, *settings):
-        as_root = ["user root"] if AS_ROOT else []  # or it could not read a test's files
+        as_root = ["user root"] if AS_ROOT else []  # otherwise Mosquitto changes user, and cannot read the test's files
         lines = [*as_root, f"listener {self.port} 127.0.0.1", *(settings or ["allow_anonymous true"])]
         (self.folder / "conf").write_text("\n".join(lines) + "\n")
         self._broker = subprocess.Popen([self._program, "-c", self.folder / "conf"], stderr=subprocess.DEVNULL)
@@ -45,15 +47,13 @@ class Mosquitto:
 
     def subscribe(self, *login):
         """Start `mosquitto_sub`. Returns a function that gives each (topic, payload) heard so far."""
-        heard, place = (
-            self.folder / f"heard-{len(self._subscribers)}",
-            ["-h", "127.0.0.1", "-p", str(self.port), *login],
-        )
-        subprocess.run(["mosquitto_pub", *place, "-r", "-t", "ready", "-m", "yes"], check=True)
+        heard = self.folder / f"heard-{len(self._subscribers)}"
+        options = ["-h", "127.0.0.1", "-p", str(self.port), *login]
+        subprocess.run(["mosquitto_pub", *options, "-r", "-t", "ready", "-m", "yes"], check=True)
         with heard.open("w") as lines:
             topics = ["-t", "hullprint/#", "-t", "homeassistant/#", "-t", "ready"]
             self._subscribers.append(
-                subprocess.Popen(["mosquitto_sub", *place, "-q", "1", "-v", *topics], stdout=lines)
+                subprocess.Popen(["mosquitto_sub", *options, "-q", "1", "-v", *topics], stdout=lines)
             )
         wait_for(lambda: "ready yes" in heard.read_text())
         return lambda: [tuple(line.split(" ", 1)) for line in heard.read_text().split("\n")[:-1] if line != "ready yes"]
@@ -71,15 +71,16 @@ class MediaMtx:
     PASSWORD = "p@ss#w0rd"
 
     def __init__(self, folder):
-        self.port, media = free_port(), _even_udp_port()
+        self.port = free_port()
+        rtp_port = _even_udp_port()
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
             {"user": "viewer", "pass": self.PASSWORD, "permissions": [{"action": "read"}]},
         ]
         settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
             "rtspAddress": f"127.0.0.1:{self.port}",
-            "rtpAddress": f"127.0.0.1:{media}",
-            "rtcpAddress": f"127.0.0.1:{media + 1}",
+            "rtpAddress": f"127.0.0.1:{rtp_port}",
+            "rtcpAddress": f"127.0.0.1:{rtp_port + 1}",
             "rtspTransports": ["tcp", "udp"],
             "authInternalUsers": users,
             "paths": {"all_others": {}},
@@ -109,9 +110,11 @@ def _even_udp_port():
 class Postgres:
     def __init__(self, *settings):
         self._programs = Path(program("pg_ctl", "run `make servers`")).parent
-        self.folder, self.port, self._databases = Path(tempfile.mkdtemp(prefix="hullprint-")), free_port(), count()
+        self.folder = Path(tempfile.mkdtemp(prefix="hullprint-"))
+        self.port = free_port()
+        self._databases = count()
         self._settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", *settings]
-        if AS_ROOT:  # as which it refuses to run
+        if AS_ROOT:  # PostgreSQL refuses to run as root
             shutil.chown(self.folder, "nobody")
         self._run("initdb", "--auth=trust", "--username=hullprint", "--encoding=UTF8", "--no-sync")
         self.start()
@@ -123,7 +126,8 @@ class Postgres:
         self._run("pg_ctl", "stop", "--mode=immediate")
 
     def new_database(self):
-        url, name = f"postgresql://hullprint@127.0.0.1:{self.port}", f"gallery{next(self._databases)}"
+        url = f"postgresql://hullprint@127.0.0.1:{self.port}"
+        name = f"gallery{next(self._databases)}"
         with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{url}/{name}"
@@ -134,5 +138,6 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def _run(self, name, *arguments):
-        line, user = [self._programs / name, "--pgdata=data", *arguments], "nobody" if AS_ROOT else None
+        line = [self._programs / name, "--pgdata=data", *arguments]
+        user = "nobody" if AS_ROOT else None
         subprocess.run(line, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)

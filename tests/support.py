@@ -1,4 +1,4 @@
-"""Runs Hullprint's own programs."""
+"""What many tests share: running Hullprint's commands and daemon, reading events, and waiting."""
 
 import json
 import os
@@ -22,6 +22,7 @@ PATIENCE_S = 120  # only so that a broken test ends
 
 
 def need(present, reason):
+    """Skip the test if something is absent. In CI, fail it instead."""
     if not present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
@@ -45,7 +46,7 @@ def run(package, *arguments, succeeds=True, **environment):
 
 
 def refusal(package, *arguments, **environment):
-    """The one line that a refused command ends with."""
+    """Run a command that must fail, and return its one line of error."""
     lines = run(package, *arguments, succeeds=False, **environment).stderr.splitlines()
     assert [line for line in lines if " INFO " not in line] == lines[-1:], lines
     assert lines[-1].startswith("error: ")
@@ -93,8 +94,13 @@ class Node:
 
     def __init__(self, folder, package="tests.edge.painted", **settings):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.state, self.port, self._package = folder, folder / "state", free_port(), package
-        self.url, self.config, self.process = f"http://127.0.0.1:{self.port}", folder / "site.yaml", None
+        self.folder = folder
+        self.state = folder / "state"
+        self.port = free_port()
+        self._package = package
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.config = folder / "site.yaml"
+        self.process = None
         self.settings = {"node": folder.name, "state": self.state, "mqtt": {"embedded_port": 0}} | settings
         self.configure()
 
@@ -109,9 +115,9 @@ class Node:
         self.config.write_text(json.dumps(self.settings, default=str))
 
     def start(self, *arguments, **environment):
-        place = ["--config", self.config, "--events", self.folder / "events", "--web", f"127.0.0.1:{self.port}"]
+        options = ["--config", self.config, "--events", self.folder / "events", "--web", f"127.0.0.1:{self.port}"]
         with (self.folder / "log").open("a") as log:
-            line = command(self._package, "run", *place, *arguments)
+            line = command(self._package, "run", *options, *arguments)
             self.process = subprocess.Popen(line, cwd=ROOT, env=os.environ | environment, stdout=log, stderr=log)
         return self
 
@@ -129,7 +135,7 @@ class Node:
             self.process.wait()
 
     def get(self, route):
-        """None while it does not listen."""
+        """Returns None while the daemon's port is not open yet."""
         assert self.process.poll() is None, self.log
         with suppress(httpx.TransportError):
             return httpx.get(self.url + route, trust_env=False, timeout=PATIENCE_S)

@@ -1,4 +1,4 @@
-"""The broker's configurations in deploy/, in the broker."""
+"""Runs Mosquitto with the configurations in deploy/."""
 
 import re
 import shutil
@@ -17,7 +17,8 @@ USERS = ("hullprint", "subscriber")
 
 @pytest.mark.parametrize("name", ["mosquitto.conf", "mosquitto.compose.conf"])
 def test_the_daemon_may_publish_and_a_subscriber_may_only_read(name, mosquitto, tmp_path):
-    folder, text = mosquitto.folder, (ROOT / "deploy" / name).read_text()
+    folder = mosquitto.folder
+    text = (ROOT / "deploy" / name).read_text()
     shutil.copy(ROOT / "deploy/hullprint.acl", folder)
     (folder / "passwords").touch(0o600)
     for user in USERS:
@@ -33,7 +34,8 @@ def test_the_daemon_may_publish_and_a_subscriber_may_only_read(name, mosquitto, 
         done = subprocess.run([program, *place, *arguments], capture_output=True, text=True)
         return done.stdout + done.stderr
 
-    subscriber, available = ["-u", "subscriber", "-P", "subscriber"[::-1]], ["-t", "hullprint/lock/available"]
+    subscriber = ["-u", "subscriber", "-P", "subscriber"[::-1]]
+    available = ["-t", "hullprint/lock/available"]
     assert "Not authorized" in client("mosquitto_pub", *subscriber, *available, "-r", "-m", "online")
     assert "Not authorized" in client("mosquitto_sub", *available, "-W", "60")
     assert client("mosquitto_sub", *subscriber, *available, "-C", "1", "-W", "60") == "stopped\n"

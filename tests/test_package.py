@@ -1,3 +1,5 @@
+import importlib.util
+import re
 import shutil
 import subprocess
 import sys
@@ -27,3 +29,15 @@ print(edge.inference.bundle.Bundle.open().folder)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path / "installed", capture_output=True, text=True)
     assert done.stdout.startswith(str(tmp_path / "installed")), done.stderr
+
+
+def test_the_docs_and_deployment_files_name_only_paths_and_modules_that_exist():
+    patterns = ("*.md", "Makefile", "docs/*.md", "deploy/*", "configs/*", "edge/inference/starter/*.md")
+    missing = []
+    for file in (one for pattern in patterns for one in ROOT.glob(pattern)):
+        text = file.read_text()
+        paths = re.findall(r"(?<![\w-])(?<!\w/)(?:edge|trainer|export|tests)/[\w/.-]*\w", text)
+        modules = re.findall(r"python -m ((?:edge|trainer|export|tests)[a-z_.]*[a-z])", text)
+        missing += [(file.name, path) for path in paths if not (ROOT / path).exists()]
+        missing += [(file.name, module) for module in modules if not importlib.util.find_spec(module)]
+    assert not missing

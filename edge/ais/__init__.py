@@ -1,1 +1,1 @@
-"""AIS: names for the vessels that transmit, and alerts for those that do not. None of it runs unless it is set."""
+"""AIS: reads feeds, and matches their transmitters to tracks. It is loaded only if `ais.source` is set."""

@@ -1,4 +1,4 @@
-"""Pairs tracks with transmitters one to one, and says how sure each pair is, over all errors of the camera's pose."""
+"""Assigns tracks to transmitters one to one, and gives each pair's odds, summed over the possible pose errors."""
 
 from typing import NamedTuple
 
@@ -11,23 +11,23 @@ from edge.core.pictures import Floats
 
 Indices = NDArray[np.intp]
 
-NEGLIGIBLE = 9  # log odds
-# Errors are tried from the most promising, until their score matrices have this many cells in all. Those that are left
-# count against every pair with their upper bounds, so the limit can cost a tie but cannot make one.
+NEGLIGIBLE = 9  # log odds: a pose error that scores this far below the best is not solved
+# Pose errors are solved, the most promising first, until their score matrices have this many cells in all. The rest
+# count against every pair with their upper bounds. So this limit can lose a correct pair, but cannot add a wrong one.
 MOST_CELLS = 1_000_000
 
 
 class _Solution(NamedTuple):
-    error: int
+    error: int  # the index of the pose error
     matrix: Floats  # no more rows than columns
-    columns: Indices  # of each row
+    columns: Indices  # the column assigned to each row
     total: float
 
 
 def pair_odds(tracks: Indices, transmitters: Indices, scores: Floats, prior: Floats) -> dict[int, float]:
-    """For each candidate pair in the best assignment, by its index, the log odds against every explanation without it.
+    """Map the index of each pair in the best assignment to its log odds against all assignments without it.
 
-    `scores` is [pairs, errors of the pose], and `prior` is [errors]. At 0, a pair is as good as no pair.
+    `scores` is [pairs, pose errors], and `prior` is [pose errors]. A score of 0 is as good as no pair.
     """
     if not len(scores):
         return {}
@@ -65,7 +65,7 @@ def pair_odds(tracks: Indices, transmitters: Indices, scores: Floats, prior: Flo
 
 
 def _upper_bound(scores: Floats, owners: Indices) -> Floats:
-    """For each error, the total if every owner could have its best pair."""
+    """For each pose error, the total if every row (or column) in `owners` could have its best pair."""
     return np.sum([scores[owners == owner].max(0) for owner in range(owners.max() + 1)], 0, np.float64)
 
 
@@ -73,8 +73,8 @@ def _losses(matrices: Floats, chosen: Indices, gains: Floats) -> Floats:
     """[solutions, rows]: how much less the best assignment scores if a row may not keep its column.
 
     The row takes another row's column, that row takes a third's, and so on, until one takes a free column or none.
-    The loss is therefore the shortest cycle through the row in a graph of the rows and one node for "free", and
-    Floyd-Warshall finds all of them at once, where solving again would take an assignment for each row.
+    The loss is therefore the shortest cycle through the row, in a graph of the rows and one node for "free".
+    Floyd-Warshall finds all these cycles at once, which is quicker than solving the assignment again for each row.
     """
     count, size = chosen.shape
     solution = np.arange(count)[:, None]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from edge.ais.geometry import Lens, seen_from, turn
+from edge.ais.geometry import Lens, seen_from, wrap_angle
 from edge.ais.landmarks import Landmark
 from edge.ais.traffic import RANGE_M
 from edge.core.errors import HullprintError
@@ -13,8 +13,9 @@ from edge.core.pictures import Floats
 from edge.core.settings import Pose
 
 FEWEST_POINTS = 3
-POINT_ERROR = 0.2  # degrees; a point that is much further off counts for less
-# What is fitted, its bounds, and how far the guess may be off. That decides only where the points cannot.
+POINT_ERROR = 0.2  # degrees; a point with a much larger error gets less weight
+# Each fitted setting: its lower and upper bound, and the standard deviation of the guess. The guess is a weak prior,
+# and matters only for what the points leave undetermined.
 FITTED = {
     "heading": (-np.inf, np.inf, 180),
     "tilt": (-89, 89, 30),
@@ -27,13 +28,14 @@ FITTED = {
 class Fit(NamedTuple):
     pose: Pose
     points: int
-    error: float  # the root mean square of the angles between the points and their places, in degrees
+    error: float  # RMS angle between where the points are seen and where the pose puts them, in degrees
     worst: float
     error_before: float
 
 
 def fit_pose(guess: Pose, landmarks: list[Landmark]) -> Fit:
-    if (places := len({one[:2] for one in landmarks})) < FEWEST_POINTS:
+    places = len({one[:2] for one in landmarks})
+    if places < FEWEST_POINTS:
         remedy = f"Mark at least {FEWEST_POINTS} with --points, or let the daemon match more traffic."
         raise HullprintError(f"{places} different points are too few to fit a pose", remedy)
     x, y, latitude, longitude, aspects = np.array(landmarks).T
@@ -41,25 +43,27 @@ def fit_pose(guess: Pose, landmarks: list[Landmark]) -> Fit:
         cause = f"A point lies {farthest_m / 1000:.0f} km from the camera"
         raise HullprintError(cause, "Check both positions, and which is the latitude and which the longitude.")
 
-    def misses(pose: Pose) -> Floats:
+    def residuals(pose: Pose) -> Floats:
         azimuth, elevation, _ = seen_from(pose, latitude, longitude)
         seen_azimuth, seen_elevation = Lens(pose, float(aspects[-1])).direction(np.column_stack([x, y]))
-        return np.stack([turn(azimuth - seen_azimuth) * np.cos(np.radians(elevation)), elevation - seen_elevation])
+        return np.stack(
+            [wrap_angle(azimuth - seen_azimuth) * np.cos(np.radians(elevation)), elevation - seen_elevation]
+        )
 
-    def posed(values: Floats) -> Pose:
+    def pose_with(values: Floats) -> Pose:
         return guess.model_copy(update=dict(zip(FITTED, map(float, values), strict=True)))
 
-    lowest, highest, doubts = np.array(list(FITTED.values())).T
+    lowest, highest, sigmas = np.array(list(FITTED.values())).T
     start = np.array([getattr(guess, name) for name in FITTED], float).clip(lowest, highest)
-    start[0] += np.angle(np.exp(1j * np.radians(misses(guess)[0])).sum(), deg=True)  # their circular mean
+    start[0] += np.angle(np.exp(1j * np.radians(residuals(guess)[0])).sum(), deg=True)  # their circular mean
     values = least_squares(
-        lambda values: np.concatenate([misses(posed(values)).ravel() / POINT_ERROR, (values - start) / doubts]),
+        lambda values: np.concatenate([residuals(pose_with(values)).ravel() / POINT_ERROR, (values - start) / sigmas]),
         start,
         bounds=(lowest, highest),
         loss="soft_l1",
     ).x
     values[0] %= 360
-    pose = posed(values.round(3))
-    after, before = (np.hypot(*misses(one)) for one in (pose, guess))
+    pose = pose_with(values.round(3))
+    after, before = (np.hypot(*residuals(one)) for one in (pose, guess))
     errors = (round(float(one), 3) for one in (np.mean(after**2) ** 0.5, after.max(), np.mean(before**2) ** 0.5))
     return Fit(pose, len(landmarks), *errors)

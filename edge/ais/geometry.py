@@ -1,4 +1,7 @@
-"""Between the chart and a camera's picture. Angles are in degrees: azimuth from north, elevation above level."""
+"""Converts between positions on the earth and points in a camera's picture.
+
+Angles are in degrees. Azimuth is clockwise from north, and elevation is above the horizontal.
+"""
 
 import numpy as np
 import pymap3d
@@ -17,16 +20,16 @@ def seen_from(pose: Pose, latitude: Floats, longitude: Floats) -> tuple[Floats, 
     return np.degrees(np.arctan2(east, north)), np.degrees(np.arctan2(up, distance_m)), distance_m
 
 
-def turn(angle: Floats) -> Floats:
+def wrap_angle(angle: Floats) -> Floats:
     """The same angle, between -180 and 180."""
     return (angle + 180) % 360 - 180
 
 
 class Lens:
-    """A pinhole with square pixels. `aspect` is the picture's width over its height."""
+    """A pinhole camera with square pixels. `aspect` is the picture's width over its height."""
 
     def __init__(self, pose: Pose, aspect: float) -> None:
-        # From the camera's right, forward and up to east, north and up.
+        # Rotates the camera's axes (right, forward, up) into (east, north, up).
         self._rotation = Rotation.from_euler("ZXY", [-pose.heading, pose.tilt, pose.roll], degrees=True).as_matrix()
         self._focal = np.array([1, aspect]) / (2 * np.tan(np.radians(pose.field_of_view) / 2))
         self._centre = np.array(pose.centre)
@@ -38,8 +41,9 @@ class Lens:
         return np.degrees(np.arctan2(east, north)), np.degrees(np.arctan2(up, np.hypot(east, north)))
 
     def project(self, azimuth: Floats, elevation: Floats) -> Floats:
-        """[n, 2] in shares of the picture; NaN for what is behind the camera."""
-        around, above = np.radians(azimuth), np.radians(elevation)
+        """Points [n, 2] in shares of the picture. A direction behind the camera gives NaN."""
+        around = np.radians(azimuth)
+        above = np.radians(elevation)
         right, forward, up = self._rotation.T @ np.stack([np.sin(around), np.cos(around), np.tan(above)])
         forward = np.where(forward > 0, forward, np.nan)
         return self._centre + self._focal * np.stack([right / forward, -up / forward], -1)

@@ -72,7 +72,7 @@ class JsonRecord(BaseModel):
         )
 
     def _divisors(self) -> tuple[int, int, int, int]:
-        """Of the latitude, longitude, speed and course. Unscaled values are in the units of the radio message."""
+        """For the latitude, longitude, speed and course. Unscaled values are in the units of the radio message."""
         if self.scaled:
             return 1, 1, 1, 1
         if self.type in COARSE_POSITIONS:
@@ -81,7 +81,7 @@ class JsonRecord(BaseModel):
 
 
 def read_record(line: bytes) -> JsonRecord | None:
-    """None for gpsd's reports on itself and on its satellites."""
+    """Returns None for gpsd's status and GPS records."""
     fields = from_json(line)
     return JsonRecord.model_validate(fields) if fields["class"] == "AIS" else None
 

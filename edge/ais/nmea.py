@@ -1,4 +1,4 @@
-"""From a receiver's lines to messages. NMEA goes through pyais."""
+"""Decodes a receiver's lines, NMEA or JSON, into messages. pyais parses the NMEA."""
 
 import re
 from datetime import UTC
@@ -10,20 +10,20 @@ from pyais.messages import AISSentence, GatehouseSentence, NMEASentenceFactory, 
 from edge.ais.json_records import compact_time_s, read_record
 from edge.ais.message import Message, motion, seconds, ship_name, ship_type
 
-LONGEST_LINE = 16384  # of JSON
+LONGEST_LINE = 16384  # bytes; JSON lines are much longer than NMEA sentences
 LONGEST_SENTENCE = 1024
-MOST_UNFINISHED = 256
-# Some receivers add fields, and the time.
+MOST_UNFINISHED = 256  # messages whose later parts have not arrived
+# Some receivers append fields to the checksum. The last may be the time.
 _TRAILER = re.compile(rb"(?<=\*[0-9A-Fa-f]{2}),[^*]*?((?<!\d)\d{10}(?:\d{3}|\.\d+)?)?$")
 _CATCHER_TRAILER = re.compile(rb" \( MSG: .*?(?:timestamp: (\d{14})[^)]*)?\)$")
 # A logger may put the time first. A date there is in an unknown zone, so only seconds since 1970 are taken.
 _LEADER = re.compile(rb"(?:\d{4}-\d\d-\d\d[ T][\d:]{8} )?(\d{10}(?:\d{3}|\.\d+)?)[:,;\s]+")
 _TAG_BLOCK = re.compile(rb"\\([^\\]*)\\")
-POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124}  # a shorter one would give half of a number
+POSITION_BITS = {1: 128, 2: 128, 3: 128, 18: 124, 19: 124}  # by message type; a shorter payload is cut off
 
 
 class Decoder:
-    """Bad lines are counted and skipped. Other kinds of sentence are only skipped."""
+    """Bad lines are counted and skipped. NMEA sentences that are not AIS are skipped without being counted."""
 
     def __init__(self) -> None:
         self.bad_lines = 0
@@ -64,7 +64,7 @@ class Decoder:
         try:
             sentence = NMEASentenceFactory.produce(line)
         except UnknownMessageException:
-            if line.startswith(b"$") and b"!" not in line:  # unless it has run into an AIS sentence
+            if line.startswith(b"$") and b"!" not in line:  # with a `!`, it has swallowed an AIS sentence
                 return None
             raise
         if isinstance(sentence, GatehouseSentence):
@@ -82,10 +82,12 @@ class Decoder:
         time_s, parts = self._unfinished.pop(slot, (None, []))
         if sentence.frag_num != len(parts) + 1:
             self.bad_lines += len(parts)
-            time_s, parts = None, []
+            time_s = None
+            parts = []
             if sentence.frag_num > 1:
                 raise ValueError
-        time_s, parts = time_s or received_s, [*parts, sentence]
+        time_s = time_s or received_s
+        parts = [*parts, sentence]
         if len(parts) == sentence.frag_cnt:
             return _message(AISSentence.assemble_from_iterable(parts), time_s)
         self._unfinished[slot] = time_s, parts
@@ -95,7 +97,7 @@ class Decoder:
 
 
 def _split_tag_blocks(line: bytes) -> tuple[float | None, bytes]:
-    """Their time, and the rest of the line. Each relay may put a block in front, so the last time is the receiver's."""
+    """Returns the time and the rest of the line. Relays prepend tag blocks, so the last time is the receiver's."""
     time_s = None
     while block := _TAG_BLOCK.match(line):
         tags = TagBlock(block[1])
@@ -118,15 +120,15 @@ def _split_trailer(line: bytes) -> tuple[float | None, bytes]:
 
 
 def _message(sentence: AISSentence, time_s: float | None) -> Message:
-    said: dict[str, Any] = sentence.decode().asdict(enum_as_int=True)
-    if said["mmsi"] is None or 6 * len(sentence.payload) < max(POSITION_BITS.get(sentence.ais_id, 0), 38):
+    fields: dict[str, Any] = sentence.decode().asdict(enum_as_int=True)
+    if fields["mmsi"] is None or 6 * len(sentence.payload) < max(POSITION_BITS.get(sentence.ais_id, 0), 38):
         raise ValueError
     return Message(
-        int(said["mmsi"]),
+        int(fields["mmsi"]),
         sentence.ais_id,
         time_s,
-        **motion(*map(said.get, ("lat", "lon", "speed", "course"))),
-        name=ship_name(said.get("shipname") or said.get("name")),
-        ship_type=ship_type(said.get("ship_type")),
-        length_m=(said.get("to_bow") or 0) + (said.get("to_stern") or 0) or None,
+        **motion(*map(fields.get, ("lat", "lon", "speed", "course"))),
+        name=ship_name(fields.get("shipname") or fields.get("name")),
+        ship_type=ship_type(fields.get("ship_type")),
+        length_m=(fields.get("to_bow") or 0) + (fields.get("to_stern") or 0) or None,
     )

@@ -1,4 +1,4 @@
-"""Hands the pipeline the AIS messages that are due, with their times on the cameras' clock."""
+"""Queues the messages of a live or recorded AIS feed for the pipeline, with their times on the cameras' clock."""
 
 import logging
 import threading
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edge.ais.message import FIRST_TIME_S, Message
 from edge.ais.nmea import Decoder
-from edge.ais.sources import Line, recorded
+from edge.ais.sources import NetworkFeed, recorded
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
 from edge.video.feeds import Feeds
@@ -19,8 +19,9 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000
 MOST_RECORDED = 5_000_000
-LATEST_S = 600  # a live message that is stamped older than this, or in the future, has a wrong stamp
-LATE_S, LATE_IN_A_ROW = 10, 50
+OLDEST_S = 600  # a live message's timestamp is ignored if it is older than this, or in the future
+LATE_S = 10
+LATE_IN_A_ROW = 50  # late messages before a warning about the receiver's clock
 
 
 class Receiver:
@@ -28,46 +29,54 @@ class Receiver:
         assert site.ais.source
         if not any(camera.pose for camera in site.cameras):
             raise HullprintError("AIS is set, and no camera has a pose", "Give a camera its `pose`: see docs/ais.md.")
-        self._feeds, self.decoder, self.messages = feeds, Decoder(), 0
-        self._line = Line(site.ais.source) if "://" in site.ais.source else None
-        self._waiting: deque[tuple[float, float, Message]] = deque(maxlen=MOST_WAITING if self._line else None)
-        if self._line:
-            feeds.paced = True  # recordings keep the feed's pace
+        self._feeds = feeds
+        self.decoder = Decoder()
+        self.messages = 0
+        self._network_feed = NetworkFeed(site.ais.source) if "://" in site.ais.source else None
+        self._waiting: deque[tuple[float, float, Message]] = deque(maxlen=MOST_WAITING if self._network_feed else None)
+        if self._network_feed:
+            feeds.paced = True  # play recorded video in real time, in step with the live AIS feed
         elif feeds.live:
             raise HullprintError("Recorded AIS cannot go with a live camera", "Set ais.source to tcp:// or udp://.")
         else:
             self._load(site)
 
     def close(self) -> None:
-        if self._line:
-            self._line.close()
+        if self._network_feed:
+            self._network_feed.close()
 
     def now_s(self) -> float | None:
-        """None for a recording, which goes by its frames."""
-        return self._feeds.clock_s() if self._line else None
+        """None for recorded AIS, which follows the times of the video frames."""
+        return self._feeds.clock_s() if self._network_feed else None
 
     def listen(self, stop: threading.Event) -> None:
-        late = 0
-        for message in filter(None, map(self.decoder.decode, self._line.again_and_again(stop) if self._line else ())):
-            now_s, age_s = self._feeds.clock_s(), time.time() - (message.time_s or 0)
-            self._waiting.append((now_s, now_s - (age_s := age_s if 0 < age_s < LATEST_S else 0), message))
-            if (late := late + 1 if age_s > LATE_S else 0) == LATE_IN_A_ROW:
+        late_in_a_row = 0
+        lines = self._network_feed.lines_with_reconnect(stop) if self._network_feed else ()
+        for message in filter(None, map(self.decoder.decode, lines)):
+            now_s = self._feeds.clock_s()
+            age_s = time.time() - (message.time_s or 0)
+            if not 0 < age_s < OLDEST_S:
+                age_s = 0
+            self._waiting.append((now_s, now_s - age_s, message))
+            late_in_a_row = late_in_a_row + 1 if age_s > LATE_S else 0
+            if late_in_a_row == LATE_IN_A_ROW:
                 log.warning(
                     "AIS comes %.0f s after its stamps. Unless the feed is late, set the receiver's clock.", age_s
                 )
         stop.wait()
 
     def due(self, now_s: float) -> Iterator[tuple[float, float, Message]]:
-        """When each was heard, and when it was true."""
+        """Yield the messages received by `now_s`, as (time received, time sent, message)."""
         while self._waiting and self._waiting[0][0] <= now_s:
             self.messages += 1
             yield self._waiting.popleft()
 
     def _load(self, site: Site) -> None:
-        path, times = Path(site.ais.source or "").expanduser(), {}
+        path = Path(site.ais.source or "").expanduser()
+        times = {}
         for message in recorded(path, self.decoder, site.ais.day_first):
             if message.time_s:
-                times[message] = message.time_s  # snapshots repeat their rows
+                times[message] = message.time_s  # periodic exports repeat rows; this keeps one of each
             if len(times) > MOST_RECORDED:
                 raise HullprintError(
                     f"{path} has over {MOST_RECORDED:,} messages", "Cut it to the place and the hours."

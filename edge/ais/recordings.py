@@ -1,4 +1,4 @@
-"""The bytes of a recorded AIS file, which may be compressed."""
+"""Reads a recorded AIS file, which may be compressed."""
 
 import bz2
 import codecs
@@ -34,7 +34,7 @@ def table_content(path: Path) -> bytes:
             if len(content) > LARGEST_TABLE:
                 cause = f"{path} is larger than {LARGEST_TABLE >> 20} MiB"
                 raise HullprintError(cause, "Cut it to the place and the hours.")
-    except EOFError:  # its last row might hold half of a number
+    except EOFError:  # refused, because the last row could end in the middle of a number
         raise HullprintError(f"{path} is cut short", "Copy or download it again.") from None
     return bytes(content)
 

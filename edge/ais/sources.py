@@ -17,27 +17,29 @@ from edge.video.source import split_url
 
 log = logging.getLogger(__name__)
 
-POLL_S, CONNECT_S = 0.5, 10
-RECONNECT_AFTER_S = 300  # of silence, since a line that is cut says nothing
-FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
+POLL_S = 0.5
+CONNECT_S = 10
+RECONNECT_AFTER_S = 300  # of silence, because a broken TCP connection may give no error
+FIRST_RETRY_S = 1
+LONGEST_RETRY_S = 30
 GPSD_GREETING = b'{"class":"VERSION"'
 GPSD_REQUEST = b'?WATCH={"enable":true,"json":true,"scaled":true,"split24":true}\n'
 
 
 def messages_from(source: str, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
-    """Until the source ends."""
+    """Yield messages until the source ends."""
     if "://" not in source:
         yield from recorded(Path(source).expanduser(), decoder, day_first)
         return
-    with closing(Line(source)) as line:
+    with closing(NetworkFeed(source)) as feed:
         try:
-            yield from filter(None, map(decoder.decode, line.once(threading.Event())))
+            yield from filter(None, map(decoder.decode, feed.lines(threading.Event())))
         except OSError as error:
-            raise HullprintError(f"AIS {line}: {error.strerror or error}", "Check the receiver's address.") from None
+            raise HullprintError(f"AIS {feed}: {error.strerror or error}", "Check the receiver's address.") from None
 
 
 def recorded(path: Path, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
-    """A file, or a folder of them."""
+    """Yield the messages of a file, or of the files in a folder."""
     if not path.exists():
         raise HullprintError(f"{path} does not exist", "Give tcp://HOST:PORT, udp://HOST:PORT, or a file.")
     found = False
@@ -68,21 +70,22 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-class Line:
-    """Hullprint connects to a TCP address, and listens on a UDP one."""
+class NetworkFeed:
+    """A live AIS feed. It connects to a TCP address, or listens on a UDP address."""
 
     def __init__(self, url: str) -> None:
         parts = split_url(url, ("tcp", "udp"), "The AIS feed's")
         if not parts.port:
             raise HullprintError("The AIS feed's URL has no port", "Write it as tcp://HOST:PORT or udp://HOST:PORT.")
-        self._scheme, self._place = parts.scheme, (parts.hostname or "", parts.port)
-        self._datagrams: socket.socket | None = None
+        self._scheme = parts.scheme
+        self._address = (parts.hostname or "", parts.port)
+        self._udp_socket: socket.socket | None = None
         if parts.scheme == "udp":
-            self._datagrams = socket.socket(
-                socket.AF_INET6 if ":" in self._place[0] else socket.AF_INET, socket.SOCK_DGRAM
+            self._udp_socket = socket.socket(
+                socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET, socket.SOCK_DGRAM
             )
             try:
-                self._datagrams.bind(self._place)
+                self._udp_socket.bind(self._address)
             except OSError as error:
                 self.close()
                 raise HullprintError(
@@ -90,46 +93,55 @@ class Line:
                 ) from None
 
     def __str__(self) -> str:
-        return f"{self._scheme}://{self._place[0]}:{self._place[1]}"
+        return f"{self._scheme}://{self._address[0]}:{self._address[1]}"
 
     def close(self) -> None:
-        if self._datagrams:
-            self._datagrams.close()
+        if self._udp_socket:
+            self._udp_socket.close()
 
-    def once(self, stop: threading.Event) -> Iterator[bytes]:
-        if self._datagrams:
-            yield from _lines(packet + b"\n" for packet in _received(self._datagrams, stop))
+    def lines(self, stop: threading.Event) -> Iterator[bytes]:
+        """Yield lines until the connection ends."""
+        if self._udp_socket:
+            yield from _lines(packet + b"\n" for packet in _received(self._udp_socket, stop))
         else:
-            with socket.create_connection(self._place, CONNECT_S) as stream:
+            with socket.create_connection(self._address, CONNECT_S) as stream:
                 for number, line in enumerate(_lines(_received(stream, stop))):
-                    if number == 0 and line.startswith(GPSD_GREETING):  # it sends nothing more until it is asked
+                    if number == 0 and line.startswith(GPSD_GREETING):  # gpsd sends nothing more until it is asked
                         stream.sendall(GPSD_REQUEST)
                     yield line
 
-    def again_and_again(self, stop: threading.Event) -> Iterator[bytes]:
-        pause_s, told = FIRST_RETRY_S, None
+    def lines_with_reconnect(self, stop: threading.Event) -> Iterator[bytes]:
+        """Yield lines until `stop` is set, and reconnect after each failure."""
+        pause_s = FIRST_RETRY_S
+        logged_problem = None
         while not stop.is_set():
             try:
-                for line in self.once(stop):
-                    pause_s, told = (FIRST_RETRY_S, None) if line else (pause_s, told)
+                for line in self.lines(stop):
+                    if line:
+                        pause_s = FIRST_RETRY_S
+                        logged_problem = None
                     yield line
                 problem = "it hung up"
             except OSError as error:
                 problem = error.strerror or str(error)
-            if problem != told and not stop.is_set():
-                log.warning("AIS %s: %s. Trying again.", self, told := problem)
+            if problem != logged_problem and not stop.is_set():
+                log.warning("AIS %s: %s. Trying again.", self, problem)
+                logged_problem = problem
             stop.wait(pause_s)
             pause_s = min(2 * pause_s, LONGEST_RETRY_S)
 
 
-def _received(link: socket.socket, stop: threading.Event) -> Iterator[bytes]:
-    link.settimeout(POLL_S)
-    is_stream, silent_s = link.type == socket.SOCK_STREAM, 0.0
+def _received(connection: socket.socket, stop: threading.Event) -> Iterator[bytes]:
+    connection.settimeout(POLL_S)
+    is_stream = connection.type == socket.SOCK_STREAM
+    silent_s = 0.0
     while not stop.is_set():
         try:
-            chunk, silent_s = link.recv(1 << 16), 0
+            chunk = connection.recv(1 << 16)
+            silent_s = 0
         except TimeoutError:
-            if (silent_s := silent_s + POLL_S) > RECONNECT_AFTER_S and is_stream:
+            silent_s += POLL_S
+            if silent_s > RECONNECT_AFTER_S and is_stream:
                 raise TimeoutError("it has gone silent") from None
             continue
         if is_stream and not chunk:

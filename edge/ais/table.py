@@ -1,4 +1,4 @@
-"""Recorded AIS as CSV: a row for each report."""
+"""Reads recorded AIS from CSV, with one position report in each row."""
 
 import logging
 import re
@@ -61,22 +61,22 @@ _MULTIPLIED = re.compile(r"(?:[x×*] ?|\b1/)(10+)(?!\d)|\b0[.,](0*1)(?!\d)|tenth
 # NOAA has stored these as signed numbers of 10 and 12 bits, so that the upper half of each range is negative.
 NOAA_SPEED_RANGE = 102.4
 NOAA_COURSE_RANGE = 409.6
-_EITHER_WAY = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
+_YEAR_LAST_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
 
 def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[Message]:
     """A time without a zone is in UTC."""
-    sheet = CsvReader(content, origin, COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
+    reader = CsvReader(content, origin, COLUMNS, [{"mmsi", "time", "latitude", "longitude"}])
     for column, unit in _OTHER_UNITS.items():
-        if re.search(unit, heading := sheet.heading(column), re.IGNORECASE):
+        if re.search(unit, heading := reader.heading(column), re.IGNORECASE):
             remedy = "Give knots, metres, degrees, and times in UTC or with offsets."
             raise HullprintError(f"{origin} has a column {heading!r}", remedy)
-    day_first = _day_comes_first(sheet) if day_first is None else day_first
-    units = _Units(sheet)
+    day_first = _day_comes_first(reader) if day_first is None else day_first
+    units = _Units(reader)
     any_placed = False
     first_misplaced = None
     warned = False
-    for row in sheet:
+    for row in reader:
         latitude, longitude, speed_kn, course = units.motion(row)
         # In other tables, `type` may be that of the message, and `a` and `b` anything.
         aishub_type = row["type"] if units.is_aishub else ""
@@ -91,7 +91,7 @@ def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[
             length_m=row.number("length") or aishub_length_m or None,
         )
         any_placed = any_placed or message.latitude is not None
-        if abs(latitude or 0) > 91 or abs(longitude or 0) > 181:  # those two stand for "not available"
+        if abs(latitude or 0) > 91 or abs(longitude or 0) > 181:  # 91 and 181 stand for "not available"
             first_misplaced = first_misplaced or row
         if course and course < -1 and not warned:  # -1 often stands for "not available"
             log.warning("%s, line %d: negative courses are left out. Write them from 0 to 360.", origin, row.line)
@@ -103,13 +103,13 @@ def read_table(content: bytes, origin: str, day_first: bool | None) -> Iterator[
 
 
 class _Units:
-    """How a table writes its numbers. Its headings say so, or name the service that it is from."""
+    """The units of a table's numbers. Its headings state them, or show which service exported it."""
 
-    def __init__(self, sheet: CsvReader) -> None:
-        time_heading = re.sub(r"[\W_]", "", sheet.heading("time").casefold())
+    def __init__(self, reader: CsvReader) -> None:
+        time_heading = re.sub(r"[\W_]", "", reader.heading("time").casefold())
         self.is_aishub = time_heading == "tstamp"
         self._is_noaa = time_heading == "basedatetime"
-        self._divisors = 1, 1, _divisor(sheet.heading("speed")), _divisor(sheet.heading("course"))
+        self._divisors = 1, 1, _divisor(reader.heading("speed")), _divisor(reader.heading("course"))
 
     def motion(self, row: CsvRow) -> tuple[float | None, ...]:
         """The latitude, longitude, speed in knots and course."""
@@ -143,20 +143,21 @@ def _mmsi(row: CsvRow) -> int:
 
 
 def _ship_type(written: str) -> str | None:
-    """From its code, or in words."""
+    """The cell may hold the AIS code of the type, or its name."""
     kind = written.removesuffix(".0").casefold()[:100]
     if kind.isdecimal():
         return ship_type(int(kind))
     return None if kind in ("", "undefined") else kind
 
 
-def _written(row: CsvRow) -> str:
+def _time_text(row: CsvRow) -> str:
     return row["time"] if row["date"] in row["time"] else f"{row['date']} {row['time']}"
 
 
-def _day_comes_first(sheet: CsvReader) -> bool | None:
-    for row in sheet:
-        if date := _EITHER_WAY.match(_written(row)):
+def _day_comes_first(reader: CsvReader) -> bool | None:
+    """Decide from the first date that can be read only one way. None if there is no such date."""
+    for row in reader:
+        if date := _YEAR_LAST_DATE.match(_time_text(row)):
             if date[2] == "." or max(int(date[1]), int(date[3])) > 12:
                 return int(date[3]) <= 12
         else:
@@ -165,10 +166,10 @@ def _day_comes_first(sheet: CsvReader) -> bool | None:
 
 
 def _time_s(row: CsvRow, day_first: bool | None) -> float:
-    written = _written(row)
+    written = _time_text(row)
     if re.fullmatch(r"\d{9,13}([.,]\d+)?", written) and (time_s := seconds(float(written.replace(",", ".")))):
         return time_s
-    if (date := _EITHER_WAY.match(written)) and day_first is None and int(date[1]) != int(date[3]):
+    if (date := _YEAR_LAST_DATE.match(written)) and day_first is None and int(date[1]) != int(date[3]):
         raise row.fault(f"{written!r} could have the day or the month first", "Set ais.day_first, or --day-first.")
     if (zone := re.search(r":\d\d\S* +(?:[AP]M +)?([A-Z]{3,5})$", written.upper())) and zone[1] not in ("UTC", "GMT"):
         raise row.fault(f"the zone {zone[1]} may mean several", "Write its offset, such as +02:00.")

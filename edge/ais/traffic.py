@@ -1,4 +1,4 @@
-"""Who has been heard, and where they are between their reports. Times are on the cameras' clock."""
+"""The AIS stations that have been heard, and their estimated positions. Times are on the cameras' clock."""
 
 import math
 from collections import OrderedDict
@@ -8,64 +8,76 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.ais.geometry import turn
+from edge.ais.geometry import wrap_angle
 from edge.ais.message import Message
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
 
-KNOT, DEGREE_M = 0.5144, 111_195
-RANGE_M = 30_000  # from a camera, within which courses are followed
-LOST_S = 400  # a vessel at anchor reports every three minutes
-DISPUTED_S = 900  # a name is sent every six minutes
-MOST_STATIONS, MOST_REPORTS, MOST_NAMESAKES = 100_000, 64, 4
-FIX_M, DRIFT_M_S, TURNING_M_S2 = 8, 0.25, 0.015  # how far a report, carried forward, is from the truth
-UNKNOWN_SPEED_M_S = 3
-BLENDED = 4  # reports at most, or those from before a sharp turn would outvote those after it
-JUMP_M, FASTEST_M_S = 150, 15  # a report that is further than this from its prediction is another vessel's
+KNOT = 0.5144  # m/s
+DEGREE_M = 111_195  # of latitude
+RANGE_M = 30_000  # positions further than this from every camera are ignored
+LOST_S = 400  # without a report, after which a transmitter is dropped; a vessel at anchor reports every 180 s
+DISPUTED_S = 900  # how long an MMSI gives no name after its name has changed; a name is sent every 360 s
+MOST_STATIONS = 100_000
+MOST_REPORTS = 64  # kept for each transmitter
+MOST_WITH_ONE_MMSI = 4
+BLENDED = 4  # reports in one estimate; with more, those from before a sharp turn would outweigh those after it
+
+# The error of a position that is extrapolated from a report has three parts.
+FIX_M = 8
+DRIFT_M_S = 0.25
+TURNING_M_S2 = 0.015
+UNKNOWN_SPEED_M_S = 3  # replaces DRIFT_M_S if the report has no speed or course
+
+# A report is another vessel's if it misses its prediction by more than JUMP_M, plus FASTEST_M_S for the time between.
+JUMP_M = 150
+FASTEST_M_S = 15
 
 
 class PositionReport(NamedTuple):
     time_s: float
-    north_m: float  # of the transmitter's first report
+    north_m: float  # from the transmitter's first position
     east_m: float
     north_m_s: float
     east_m_s: float
-    doubt_m_s: float
+    sigma_m_s: float
 
 
 @dataclass(eq=False)
 class Transmitter:
-    """One vessel's reports. Several may send the same MMSI."""
+    """One vessel's reports. Several vessels may send the same MMSI."""
 
     origin: tuple[float, float]
     latest: Message
-    reports: Floats = field(
-        default_factory=lambda: np.zeros((0, len(PositionReport._fields)))
-    )  # a `PositionReport` in each row
+    # A `PositionReport` in each row.
+    reports: Floats = field(default_factory=lambda: np.zeros((0, len(PositionReport._fields))))
     reported_s: float = -math.inf
 
     def add(self, time_s: float, message: Message) -> None:
-        speed, course = message.speed_kn, math.radians(message.course or 0)
+        speed = message.speed_kn
+        course = math.radians(message.course or 0)
         known = speed is not None and (message.course is not None or speed < 0.5)
         speed = KNOT * speed if known and speed else 0
         velocity = speed * math.cos(course), speed * math.sin(course)
         report = PositionReport(time_s, *self._offset(message), *velocity, DRIFT_M_S if known else UNKNOWN_SPEED_M_S)
         self.reports = np.vstack([self.reports[1 - MOST_REPORTS :], report])
         if time_s >= self.reported_s:
-            self.reported_s, self.latest = time_s, message
+            self.reported_s = time_s
+            self.latest = message
 
-    def surprise(self, time_s: float, message: Message) -> float:
-        """Above 1, this report cannot be this vessel's."""
+    def relative_miss(self, time_s: float, message: Message) -> float:
+        """How far a report is from its predicted position. Above 1, it is another vessel's report."""
         last = PositionReport(*self.reports[-1].tolist())
-        passed_s, (north_m, east_m) = time_s - last.time_s, self._offset(message)
+        passed_s = time_s - last.time_s
+        (north_m, east_m) = self._offset(message)
         missed_m = math.hypot(
             last.north_m + last.north_m_s * passed_s - north_m, last.east_m + last.east_m_s * passed_s - east_m
         )
         return missed_m / (JUMP_M + FASTEST_M_S * abs(passed_s))
 
     def at(self, times_s: Floats) -> tuple[Floats, Floats, Floats]:
-        latitude, longitude, doubt_m = positions([self], times_s)
-        return latitude[:, 0], longitude[:, 0], doubt_m[:, 0]
+        latitude, longitude, sigma_m = positions([self], times_s)
+        return latitude[:, 0], longitude[:, 0], sigma_m[:, 0]
 
     @property
     def east_degree_m(self) -> float:
@@ -78,9 +90,9 @@ class Transmitter:
 
 
 def positions(transmitters: Sequence[Transmitter], times_s: Floats) -> tuple[Floats, Floats, Floats]:
-    """Latitudes, longitudes, and how far off they may be in metres. Each is [times, transmitters].
+    """Latitudes, longitudes, and their standard deviations in metres. Each is [times, transmitters].
 
-    Each report is carried to each time by its course and speed, and counts for less the further that is.
+    Each report is extrapolated by its course and speed. Reports that are nearer in time get more weight.
     """
     counts = np.array([len(one.reports) for one in transmitters])
     is_report = np.arange(max(counts.max(), BLENDED)) < counts[:, None]
@@ -103,7 +115,7 @@ def positions(transmitters: Sequence[Transmitter], times_s: Floats) -> tuple[Flo
     latitude, longitude, east_degree_m = np.array([(*one.origin, one.east_degree_m) for one in transmitters]).T
     return (
         latitude + (weights * (north_m + north_m_s * passed_s)).sum(2) / DEGREE_M,
-        turn(longitude + (weights * (east_m + east_m_s * passed_s)).sum(2) / east_degree_m),
+        wrap_angle(longitude + (weights * (east_m + east_m_s * passed_s)).sum(2) / east_degree_m),
         np.sqrt(variance.min(2)),
     )
 
@@ -119,12 +131,14 @@ class Station:
 
 class Traffic:
     def __init__(self, poses: list[Pose], alive_s: float) -> None:
-        self._poses, self._alive_s = poses, alive_s
+        self._poses = poses
+        self._alive_s = alive_s
         self.stations: OrderedDict[int, Station] = OrderedDict()
         self._near: dict[int, list[Transmitter]] = {}
-        self._heard_s, self._alive_since_s = -math.inf, math.inf
+        self._heard_s = -math.inf
+        self._alive_since_s = math.inf
 
-    def hear(self, heard_s: float, true_s: float, message: Message) -> None:
+    def hear(self, heard_s: float, sent_s: float, message: Message) -> None:
         if not self.alive(heard_s):
             self._alive_since_s = heard_s
         self._heard_s = heard_s
@@ -144,20 +158,23 @@ class Traffic:
             and message.longitude is not None
             and self._in_range(message.latitude, message.longitude)
         ):
-            namesakes = self._near.setdefault(message.mmsi, [])
-            own = min(namesakes, key=lambda one: one.surprise(true_s, message), default=None)
-            if not own or own.surprise(true_s, message) > 1:
-                namesakes.sort(key=lambda one: -one.reported_s)
-                namesakes[MOST_NAMESAKES - 1 :] = [own := Transmitter((message.latitude, message.longitude), message)]
-            own.add(true_s, message)
+            senders = self._near.setdefault(message.mmsi, [])
+            own = min(senders, key=lambda one: one.relative_miss(sent_s, message), default=None)
+            if not own or own.relative_miss(sent_s, message) > 1:
+                own = Transmitter((message.latitude, message.longitude), message)
+                senders.sort(key=lambda one: -one.reported_s)
+                senders[MOST_WITH_ONE_MMSI - 1 :] = [own]
+            own.add(sent_s, message)
 
     def transmitters(self, now_s: float) -> list[Transmitter]:
-        recent = {mmsi: [one for one in some if now_s - one.reported_s < LOST_S] for mmsi, some in self._near.items()}
-        self._near = {mmsi: some for mmsi, some in recent.items() if some}
-        return [one for some in self._near.values() for one in some]
+        recent = {
+            mmsi: [one for one in senders if now_s - one.reported_s < LOST_S] for mmsi, senders in self._near.items()
+        }
+        self._near = {mmsi: senders for mmsi, senders in recent.items() if senders}
+        return [one for senders in self._near.values() for one in senders]
 
     def undisputed(self, mmsi: int) -> Station | None:
-        """Static data does not say which of the vessels that share an MMSI has sent it."""
+        """None while the MMSI comes with two names, since a name does not say which of its senders it is from."""
         station = self.stations.get(mmsi)
         return station if station and station.heard_s - station.renamed_s > DISPUTED_S else None
 
@@ -165,7 +182,7 @@ class Traffic:
         return now_s - self._heard_s <= self._alive_s
 
     def is_silent(self, mmsi: int, now_s: float, for_s: float) -> bool:
-        """Only a feed that has been alive all that time can tell."""
+        """Whether the MMSI was not heard for `for_s` seconds, during all of which the feed was alive."""
         heard_s = self.stations[mmsi].heard_s if mmsi in self.stations else -math.inf
         return self.alive(now_s) and self._heard_s - max(self._alive_since_s, heard_s) >= for_s
 

@@ -27,7 +27,9 @@ def ais(
     from edge.ais.nmea import Decoder
     from edge.ais.sources import messages_from
 
-    decoder, stations, count = Decoder(), set(), 0
+    decoder = Decoder()
+    stations = set()
+    count = 0
     try:
         for count, message in enumerate(messages_from(source, decoder, day_first), 1):
             record = message.as_record()
@@ -48,7 +50,9 @@ def pose(
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="CSV of x, y, latitude and longitude."),
     ] = None,
-    size: Annotated[str, typer.Option(metavar="WxH", help="Of the picture that the points were marked in.")] = "",
+    size: Annotated[
+        str, typer.Option(metavar="WxH", help="The size of the picture that the points were marked in.")
+    ] = "",
     state: State = None,
     as_json: AsJson = False,
 ) -> None:

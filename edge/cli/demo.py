@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def run_demo(
     models: Path | None, backend: str | None, events_file: Path | None, web: str | None, show: Callable[[bytes], None]
 ) -> None:
-    """It has a gallery and a port of its own, so a daemon on the same machine is not disturbed."""
+    """The demo uses a temporary gallery and a free broker port, so it does not disturb a daemon on this machine."""
     log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
     with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
         for name, camera in CAMERAS.items():

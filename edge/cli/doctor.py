@@ -16,7 +16,7 @@ from edge.inference.backends.choice import BEST_FIRST, NotInstalledError, start_
 from edge.inference.backends.interface import UnavailableError
 from edge.inference.parity import BackendGraph, probes
 from edge.mqtt.connection import BrokerAddress
-from edge.mqtt.publisher import greet
+from edge.mqtt.publisher import check_login
 from edge.video.certificates import is_unchecked, tls_context
 from edge.video.decoders import check_decoder, decoder_names
 from edge.video.reader import read_frames
@@ -27,7 +27,7 @@ TIMED_RUNS = 7
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     subject: str
     status: Literal["ok", "absent", "failed"]
     detail: str
@@ -39,40 +39,44 @@ class Finding:
         return json.dumps(asdict(self))
 
 
-def examine(site: Site) -> Iterator[Finding]:
-    yield (models := _finding("models", lambda: str(Models(site))))
+def run_checks(site: Site) -> Iterator[CheckResult]:
+    models = _run_check("models", lambda: str(Models(site)))
+    yield models
     if models.status == "ok":
         for name in BEST_FIRST if site.backend == "auto" else (site.backend,):
-            yield from _backend(site, name)
-    yield Finding("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
+            yield from _check_backend(site, name)
+    yield CheckResult("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
     for camera in site.cameras:
-        yield _finding(f"camera {camera.name}", partial(_camera, camera))
-    yield _finding("broker", partial(_broker, site))
+        yield _run_check(f"camera {camera.name}", partial(_check_camera, camera))
+    yield _run_check("broker", partial(_check_broker, site))
     if site.gallery:
-        yield _finding("gallery", partial(_gallery, site.gallery.get_secret_value()))
+        yield _run_check("gallery", partial(_check_gallery, site.gallery.get_secret_value()))
 
 
-def _finding(subject: str, check: Callable[[], str]) -> Finding:
+def _run_check(subject: str, check: Callable[[], str]) -> CheckResult:
     try:
-        return Finding(subject, "ok", check())
+        return CheckResult(subject, "ok", check())
     except HullprintError as error:
-        return Finding(subject, "failed", str(error))
+        return CheckResult(subject, "failed", str(error))
 
 
-def _backend(site: Site, name: BackendName) -> Iterator[Finding]:
+def _check_backend(site: Site, name: BackendName) -> Iterator[CheckResult]:
     try:
         start_backend(name)
     except UnavailableError as reason:
-        yield Finding(name, "absent" if isinstance(reason, NotInstalledError) else "failed", str(reason))
+        yield CheckResult(name, "absent" if isinstance(reason, NotInstalledError) else "failed", str(reason))
         return
     models = Models(site.model_copy(update={"backend": name, "cameras": []}))
     for graph in models.precisions:
-        yield _finding(f"{name} {graph}", partial(_graph, models, graph))
+        yield _run_check(f"{name} {graph}", partial(_check_graph, models, graph))
 
 
-def _graph(models: Models, name: BackendGraph) -> str:
-    graph, (_, height, width, _) = models.load(name), models.workload(name).usual
-    error, picture, times_s = models.check(name, graph), probes(name, width, height)[0][None], []
+def _check_graph(models: Models, name: BackendGraph) -> str:
+    graph = models.load(name)
+    _, height, width, _ = models.workload(name).usual
+    error = models.check(name, graph)
+    picture = probes(name, width, height)[0][None]
+    times_s = []
     for _ in range(TIMED_RUNS):
         began = time.perf_counter()
         graph(picture)
@@ -81,7 +85,7 @@ def _graph(models: Models, name: BackendGraph) -> str:
     return f"{models.precisions[name]}, {speed}; differs from the exact graph by {error:.2g}"
 
 
-def _camera(camera: CameraSettings) -> str:
+def _check_camera(camera: CameraSettings) -> str:
     check_decoder(camera)
     source = Source.of(camera)
     if source.kind == "snapshots":
@@ -92,16 +96,16 @@ def _camera(camera: CameraSettings) -> str:
     return f"{source.shown} gives {width} × {height}{caution}"
 
 
-def _broker(site: Site) -> str:
+def _check_broker(site: Site) -> str:
     if broker := BrokerAddress.of(site.mqtt):
-        greet(broker)
+        check_login(broker)
         return f"{broker} accepts the connection"
     remedy = "If that is Hullprint itself, all is well; if it is another broker, set mqtt.url."
     with listen(LOOPBACK, site.mqtt.embedded_port, remedy):
         return "none is set, and the embedded one's port is free"
 
 
-def _gallery(url: str) -> str:
+def _check_gallery(url: str) -> str:
     from edge.store.shared.server import ServerAddress
 
     address = ServerAddress.of(url)

@@ -1,20 +1,22 @@
-"""Events as the rows of a table, for people."""
+"""Formats events as the rows of a table for the terminal."""
 
 import json
 from datetime import datetime
 from typing import Any
 
 from edge.core.events import TYPE_PREFIX
+from edge.core.printing import printable
 
 _ROW = "{:<8}  {:<16}  {:>8}  {:<18}  {:<8}  {:<8}  {}"
 HEADER = _ROW.format("time", "camera", "stream_s", "event", "track", "vessel", "detail")
 
 
 def row(payload: str | bytes, tracks: bool = False) -> str | None:
-    """None for what is not a Hullprint event, and for track events unless they are asked for."""
+    """Returns None if the payload is not a Hullprint event, or is a track event and `tracks` is false."""
     try:
         event = json.loads(payload)
-        kind, data = event["type"].removeprefix(TYPE_PREFIX), event["data"]
+        kind = event["type"].removeprefix(TYPE_PREFIX)
+        data = event["data"]
         if kind.startswith("track.") and not tracks:
             return None
         time = datetime.fromisoformat(event["time"]).astimezone().strftime("%H:%M:%S")
@@ -25,7 +27,7 @@ def row(payload: str | bytes, tracks: bool = False) -> str | None:
             text += f" ({data['name']})"
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    return "".join(letter if letter.isprintable() else "?" for letter in text.rstrip())  # no escape codes from a broker
+    return printable(text.rstrip())  # a message from the broker may hold terminal escape codes
 
 
 def _detail(kind: str, data: dict[str, Any]) -> str:

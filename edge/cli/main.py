@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from edge.cli import ais as ais_commands
-from edge.cli import event_table as table
+from edge.cli import event_table
 from edge.cli.gallery import app as gallery_app
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.core.command_line import log_as_json, new_app, run_program
@@ -25,15 +25,16 @@ Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append e
 Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
 
 
-class _Table:
+class _EventPrinter:
     """Prints events as they come, under one header."""
 
     def __init__(self, tracks: bool = False) -> None:
-        self._tracks, self._header = tracks, table.HEADER + "\n"
+        self._tracks = tracks
+        self._header = event_table.HEADER + "\n"
 
     def __call__(self, event: str | bytes) -> None:
-        if line := table.row(event, self._tracks):
-            # One write, so that no line of the log splits it.
+        if line := event_table.row(event, self._tracks):
+            # A single write, so that a log line cannot come between the header and the row.
             print(encodable(f"{self._header}{line}\n", sys.stdout), end="", flush=True)
             self._header = ""
 
@@ -62,7 +63,7 @@ def run(
     no_web: Annotated[bool, typer.Option("--no-web", help="Serve no console and no HTTP API.")] = False,
     log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
 ) -> None:
-    """Watch cameras, and publish who passes. Without a broker, the embedded one is started on loopback."""
+    """Watch cameras, and publish which vessels pass. Without a broker, the embedded one is started on loopback."""
     from edge.app.daemon import run_daemon
     from edge.core.settings import read_site
     from edge.video.source import parse_argument
@@ -87,7 +88,7 @@ def run(
         log_as_json()
     if not site.cameras:
         raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
-    run_daemon(site, events, _Table())
+    run_daemon(site, events, _EventPrinter())
 
 
 @app.command()
@@ -96,20 +97,20 @@ def demo(
     backend: Backend = None,
     events: Events = None,
     web: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Play it over and over, with the console there.")
+        str | None, typer.Option(metavar="HOST:PORT", help="Play in a loop, and serve the console there.")
     ] = None,
 ) -> None:
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.cli.demo import run_demo
 
-    run_demo(models, backend, events, web, _Table())
+    run_demo(models, backend, events, web, _EventPrinter())
 
 
 @app.command()
 def detect(
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...")],
     as_json: AsJson = False,
-    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out fainter vessels.")] = 0.4,
+    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out vessels with a lower score.")] = 0.4,
     models: BundleFolder = None,
     config: Config = None,
 ) -> None:
@@ -137,7 +138,7 @@ def compare(
     models: BundleFolder = None,
     config: Config = None,
 ) -> None:
-    """Score each pair of vessel pictures as the daemon would score two single sightings."""
+    """Score each pair of vessel pictures as the daemon would score two passages of one picture each."""
     from edge.app.models import Models
     from edge.core.settings import read_site
     from edge.reid.photographs import similarities
@@ -178,13 +179,13 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check this machine: back ends, their accuracy and speed, and a site's cameras, broker and gallery."""
-    from edge.cli.doctor import examine
+    from edge.cli.doctor import run_checks
     from edge.core.settings import read_site
 
     failed = False
-    for finding in examine(read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, [])):
-        print(finding.as_json() if as_json else finding, flush=True)
-        failed |= finding.status == "failed"
+    for result in run_checks(read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, [])):
+        print(result.as_json() if as_json else result, flush=True)
+        failed |= result.status == "failed"
     raise typer.Exit(int(failed))
 
 
@@ -202,7 +203,7 @@ def watch(
 
     settings = read_site(config, {"mqtt.url": mqtt}, []).mqtt
     broker = BrokerAddress.of(settings) or BrokerAddress(LOOPBACK, settings.embedded_port)
-    with subscription(broker, _Table(tracks)):
+    with subscription(broker, _EventPrinter(tracks)):
         logging.getLogger(__name__).info("Listening to %s", broker)
         threading.Event().wait()
 

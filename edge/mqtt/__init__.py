@@ -1,1 +1,1 @@
-"""Events, and their way to MQTT."""
+"""MQTT: the publisher, the embedded broker, a subscriber, and the events' schemas."""

@@ -14,18 +14,18 @@ from edge.core.ports import LOOPBACK, listen
 from edge.mqtt.connection import BrokerAddress
 
 REMEDY = "If a broker runs there, give --mqtt mqtt://localhost:{port}; if not, set mqtt.embedded_port."
-PARTING_S = 0.3  # it has acknowledged the last events, and needs a moment to pass them on
+SHUTDOWN_DELAY_S = 0.3  # lets the broker forward the last events that it has acknowledged
 
 
 @contextmanager
 def embedded_broker(port: int) -> Iterator[BrokerAddress]:
-    """Port 0 is any free one."""
+    """Run the broker on its own thread. With port 0, it takes any free port."""
     with listen(LOOPBACK, port, REMEDY.format(port=port)) as probe:
         address = BrokerAddress(*probe.getsockname())
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     loop = asyncio.new_event_loop()
-    loop.set_exception_handler(lambda *_: None)  # a client that hangs up is no news
+    loop.set_exception_handler(lambda *_: None)  # or each client that disconnects would be logged as an error
     thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
     thread.start()
     try:
@@ -52,7 +52,7 @@ async def _start(address: BrokerAddress) -> Broker:
 
 
 async def _stop(broker: Broker) -> None:
-    await asyncio.sleep(PARTING_S)
+    await asyncio.sleep(SHUTDOWN_DELAY_S)
     await asyncio.wait([asyncio.create_task(broker.shutdown())], timeout=2)
     rest = asyncio.all_tasks() - {asyncio.current_task()}
     for task in rest:

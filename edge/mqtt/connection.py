@@ -1,4 +1,4 @@
-"""Where the broker is, and a paho client set up to reach it."""
+"""The broker's address and credentials, and a paho client that uses them."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -34,8 +34,8 @@ class BrokerAddress:
         given = settings.url.get_secret_value()
         url = split_url(given if "://" in given else f"mqtt://{given}", ("mqtt", "mqtts"), "The broker's")
         user, password = (
-            apart.get_secret_value() if apart else within and unquote(within)
-            for apart, within in ((settings.user, url.username), (settings.password, url.password))
+            as_setting.get_secret_value() if as_setting else in_url and unquote(in_url)
+            for as_setting, in_url in ((settings.user, url.username), (settings.password, url.password))
         )
         if url.scheme == "mqtt" and (settings.ca_file or settings.certificate_file):
             raise HullprintError("Certificates are set for a broker without TLS", "Start its URL with mqtts://.")

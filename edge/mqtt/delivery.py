@@ -1,4 +1,4 @@
-"""What is sent next over one connection to the broker, and what its answers mean."""
+"""Chooses the packets to send over one connection, and handles the broker's acknowledgements."""
 
 import json
 import logging
@@ -14,14 +14,14 @@ from edge.store.outbox import Outbox
 log = logging.getLogger(__name__)
 
 MOST_IN_FLIGHT = 16
-ALWAYS_ACCEPTED = 128  # bytes
+ALWAYS_ACCEPTED = 128  # bytes; no broker is expected to refuse a packet this small
 
 
 @dataclass(frozen=True)
 class Packet:
     topic: str
     payload: str
-    sequence: int | None = None  # in the outbox; retained state has none
+    sequence: int | None = None  # the event's number in the outbox; None for a retained topic
 
     @property
     def key(self) -> int | str:
@@ -29,7 +29,7 @@ class Packet:
 
     @cached_property
     def size(self) -> int:
-        """Of an MQTT 5 PUBLISH with QoS 1. Its length takes a byte for each 7 bits."""
+        """The bytes of an MQTT 5 PUBLISH with QoS 1. Its length field has one byte for each 7 bits of the length."""
         length = 2 + len(self.topic.encode()) + 2 + 1 + len(self.payload.encode())
         return 1 + -(-length.bit_length() // 7) + length
 
@@ -42,7 +42,10 @@ class Packet:
 
 
 class Delivery:
-    """Events go in order. A packet that is larger than any before it goes alone, so that a failure names it."""
+    """Sends events in order.
+
+    A packet larger than any acknowledged so far is sent alone. If the connection drops, it is the likely cause.
+    """
 
     def __init__(self, outbox: Outbox, limit: SizeLimit, publish: Callable[[Packet], int]) -> None:
         self._outbox = outbox
@@ -81,7 +84,7 @@ class Delivery:
         self.all_sent = self._send_retained(retained) and (not with_events or self._send_events())
 
     def take_answers(self, answers: list[tuple[int, ReasonCode]]) -> bool:
-        """Returns whether an event was among them. A refused event stays in the outbox, and is an error."""
+        """Delete the acknowledged events, and return whether there were any. A refused one stays, and raises."""
         answered = [(self._in_flight.pop(number), reason) for number, reason in answers if number in self._in_flight]
         delivered = []
         refusals = []
@@ -115,27 +118,27 @@ class Delivery:
 
     def _send_events(self) -> bool:
         room = MOST_IN_FLIGHT - len(self._events_in_flight())
-        letters = self._outbox.after(self._sequence, room)
-        for letter in letters:
-            whole = Packet(letter.topic, letter.event, letter.sequence)
+        entries = self._outbox.after(self._sequence, room)
+        for entry in entries:
+            whole = Packet(entry.topic, entry.event, entry.sequence)
             packet = whole if whole.size <= self._limit.largest else whole.without_picture()
             if not packet or packet.size > self._limit.largest:
-                self.too_large.add(letter.sequence)
+                self.too_large.add(entry.sequence)
             elif not self._send_if_ready(packet):
                 return False
             elif packet is not whole:
                 log.warning("An alert is over the broker's size limit (%s), and goes without its picture", self._limit)
-            self._sequence = letter.sequence
-        return len(letters) < room
+            self._sequence = entry.sequence
+        return len(entries) < room
 
     def _send_if_ready(self, packet: Packet) -> bool:
         events = self._events_in_flight()
         if self._is_unproven(packet):
-            # After a loss, the broker first has to answer the small packets, which shows that the link works.
+            # After a lost connection, wait until the small packets are acknowledged, to rule out a network fault.
             ready = not (self.awaits_answer or (self._limit.suspect and self._in_flight))
         else:
             ready = not (packet.sequence and self.unproven)
-        # If a topic's first event is refused, none overtakes it.
+        # Wait for the acknowledgement of each topic's first event. If it is refused, later events must not overtake it.
         if not ready or (packet.sequence and any(one.topic not in self._allowed_topics for one in events)):
             return False
         self._in_flight[self._publish(packet)] = packet

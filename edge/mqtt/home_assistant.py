@@ -1,4 +1,7 @@
-"""Home Assistant's MQTT discovery: one device for a node. No name of the user's goes into a template."""
+"""Home Assistant's MQTT discovery, with one device for each node.
+
+No user-given name is put into a template, where Home Assistant would run it as code.
+"""
 
 import hashlib
 import json
@@ -16,7 +19,9 @@ _ALERT = (
 
 def discovery(node: str, cameras: list[str]) -> tuple[str, str]:
     """The topic and the payload to retain."""
-    device, stats, alerts = f"hullprint_{_key(node)}", topic(node, "stats"), topic(node, "alerts")
+    device = f"hullprint_{_key(node)}"
+    stats = topic(node, "stats")
+    alerts = topic(node, "alerts")
     entities: dict[str, dict[str, Any]] = {
         "problem": {
             "platform": "binary_sensor",
@@ -67,5 +72,5 @@ def discovery(node: str, cameras: list[str]) -> tuple[str, str]:
 
 
 def _key(name: str) -> str:
-    """Its ids allow fewer characters than names do."""
+    """A hash, because Home Assistant's ids allow fewer kinds of character than node and camera names do."""
     return hashlib.sha256(name.encode()).hexdigest()[:12]

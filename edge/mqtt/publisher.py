@@ -1,4 +1,4 @@
-"""Carries the outbox to the broker, on a thread of its own."""
+"""Publishes the outbox's events and the retained topics, on its own thread."""
 
 import logging
 import math
@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 POLL_S = 0.05
 ANSWER_S = 5  # for a handshake, and for the next acknowledgement while stopping
 GRACE_S = 2  # how long events are still sent after a signal
-FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 15
+FIRST_RETRY_S = 0.5
+LONGEST_RETRY_S = 15
 
 
 class _HandshakeError(ConnectionError):
@@ -39,34 +40,37 @@ class ConnectionLostError(ConnectionError):
 
 
 class _OversizeError(ConnectionError):
-    """The connection was lost over a packet that may be too large. The next one will tell, so it is made at once."""
+    """The connection was lost with a packet that may be too large. Reconnect at once, to test that."""
 
 
 class Publisher(threading.Thread):
-    """Each connection gets a new paho client, so that the outbox is the only queue there is."""
+    """Each connection gets a new paho client, so that no event waits in paho's memory instead of the outbox."""
 
     def __init__(self, broker: BrokerAddress, node: str, state: Path, on_failure: Callable[[Exception], None]) -> None:
         super().__init__(name="publisher", daemon=True)
-        self._broker, self._node, self._state, self._on_failure = broker, node, state, on_failure
+        self._broker = broker
+        self._node = node
+        self._state = state
+        self._on_failure = on_failure
         self._retained = {topic(node, "available"): "online"}
         self._finishing = threading.Event()
         self._interrupted = threading.Event()
-        self._trouble: str | None = None
+        self._connection_problem: str | None = None
         self._limit = SizeLimit()
         self._too_large: str | None = None
         self.connected = False
 
     @property
     def problem(self) -> str | None:
-        trouble = self._trouble or self._too_large or (None if self.connected else "not connected yet")
-        return trouble and f"Broker {self._broker}: {trouble}."
+        problem = self._connection_problem or self._too_large or (None if self.connected else "not connected yet")
+        return problem and f"Broker {self._broker}: {problem}."
 
     def retain(self, name: str, payload: str) -> None:
-        """State that is published now, and again on every connect."""
+        """Publish a retained topic now, and again on every connect."""
         self._retained[name] = payload
 
     def finish(self, interrupted: threading.Event | None = None) -> None:
-        """Deliver what can be delivered, say `stopped`, and leave. After `interrupted`, a backlog stays on disk."""
+        """Send the outbox, publish `stopped` and disconnect. Once `interrupted` is set, send for only GRACE_S more."""
         self._interrupted = interrupted or self._interrupted
         self._finishing.set()
         self.join()
@@ -82,7 +86,8 @@ class Publisher(threading.Thread):
     def _keep_connected(self, outbox: Outbox) -> None:
         pause_s = FIRST_RETRY_S
         while True:
-            last_try, began = self._finishing.is_set(), time.monotonic()
+            last_try = self._finishing.is_set()
+            began = time.monotonic()
             try:
                 try:  # only version 5 lets a broker say that it refused an event
                     return self._session(outbox, MQTTProtocolVersion.MQTTv5)
@@ -92,31 +97,32 @@ class Publisher(threading.Thread):
                 if not (last_try and self._interrupted.is_set()):
                     continue
             except OSError as error:
-                if isinstance(error, ConnectionRefusedError):  # it may come back with another limit
+                if isinstance(error, ConnectionRefusedError):  # the broker may restart with another size limit
                     self._limit.forget()
-                if (trouble := error.strerror or str(error)) != self._trouble:
-                    log.warning("Broker %s: %s. Events wait on disk.", self._broker, trouble)
-                self._trouble = trouble
+                if (problem := error.strerror or str(error)) != self._connection_problem:
+                    log.warning("Broker %s: %s. Events wait on disk.", self._broker, problem)
+                self._connection_problem = problem
             if last_try:
                 return
             pause_s = FIRST_RETRY_S if time.monotonic() - began > LONGEST_RETRY_S else min(2 * pause_s, LONGEST_RETRY_S)
             self._finishing.wait(pause_s)
 
     def _session(self, outbox: Outbox, protocol: MQTTProtocolVersion) -> None:
-        client, available = self._broker.client(protocol), topic(self._node, "available")
+        client = self._broker.client(protocol)
+        available = topic(self._node, "available")
         client.will_set(available, "offline", 1, retain=True)
         try:
-            properties = _shake_hands(client, self._broker)
+            properties = _handshake(client, self._broker)
             self._limit.announced = getattr(properties, "MaximumPacketSize", math.inf)
             self.connected = True
             self._deliver(client, outbox)
-            farewell: MQTTMessageInfo = client.publish(available, "stopped", 1, retain=True)
-            _turn_until(client, farewell.is_published)
+            stopped_message: MQTTMessageInfo = client.publish(available, "stopped", 1, retain=True)
+            _run_network_loop_until(client, stopped_message.is_published)
             client.disconnect()
         finally:
             self.connected = False
-            if link := client.socket():
-                link.close()
+            if open_socket := client.socket():
+                open_socket.close()
 
     def _deliver(self, client: Client, outbox: Outbox) -> None:
         def publish(packet: Packet) -> int:
@@ -134,26 +140,26 @@ class Publisher(threading.Thread):
     def _exchange(self, client: Client, delivery: Delivery) -> None:
         answers: list[tuple[int, ReasonCode]] = []
         client.on_publish = lambda _client, _data, message, reason, _properties: answers.append((message, reason))
-        heard_s = time.monotonic()
+        acknowledged_s = time.monotonic()
         deadline_s = math.inf
         while True:
             finishing = self._finishing.is_set()
             if finishing and self._interrupted.is_set():
                 deadline_s = min(deadline_s, time.monotonic() + GRACE_S)
             if not delivery.has_packets_in_flight or (delivery.all_sent and not delivery.awaits_answer):
-                heard_s = time.monotonic()
+                acknowledged_s = time.monotonic()
             delivery.send(self._retained.copy(), with_events=time.monotonic() < deadline_s)
             if delivery.all_sent and not delivery.awaits_answer:
                 self._report_too_large(len(delivery.too_large))
                 if finishing:
                     return
                 self._recover()
-            elif time.monotonic() - heard_s > (ANSWER_S if finishing else 2 * KEEPALIVE_S):
+            elif time.monotonic() - acknowledged_s > (ANSWER_S if finishing else 2 * KEEPALIVE_S):
                 raise ConnectionError("it does not acknowledge events")
-            # A long run of events that are too large is passed over without waiting.
-            _turn(client, POLL_S if delivery.all_sent or delivery.has_packets_in_flight else 0)
+            # Do not wait while skipping a long run of events that are too large.
+            _run_network_loop(client, POLL_S if delivery.all_sent or delivery.has_packets_in_flight else 0)
             if delivery.take_answers(answers):
-                heard_s = time.monotonic()
+                acknowledged_s = time.monotonic()
                 self._report_too_large(len(delivery.too_large))
                 self._recover()
             answers.clear()
@@ -171,28 +177,28 @@ class Publisher(threading.Thread):
                 log.warning("Broker %s: %s.", self._broker, self._too_large)
 
     def _recover(self) -> None:
-        if self._trouble:
+        if self._connection_problem:
             log.info("Broker %s takes events again", self._broker)
-        self._trouble = None
+        self._connection_problem = None
 
 
-def greet(broker: BrokerAddress) -> None:
-    """Log in and leave again."""
+def check_login(broker: BrokerAddress) -> None:
+    """Connect, log in and disconnect. Raises if that fails."""
     client = broker.client(MQTTProtocolVersion.MQTTv311)
     try:
-        _shake_hands(client, broker)
+        _handshake(client, broker)
         client.disconnect()
     except OSError as error:
         cause = f"Broker {broker}: {error.strerror or error}"
         raise HullprintError(cause, "Check its address, user, password and certificates.") from None
 
 
-def _shake_hands(client: Client, broker: BrokerAddress) -> Properties | None:
+def _handshake(client: Client, broker: BrokerAddress) -> Properties | None:
     answers: list[tuple[ReasonCode, Properties | None]] = []
     client.on_connect = lambda _client, _data, _flags, reason, properties: answers.append((reason, properties))
     client.connect(broker.host, broker.port, KEEPALIVE_S)
     try:
-        _turn_until(client, lambda: bool(answers))
+        _run_network_loop_until(client, lambda: bool(answers))
     except ConnectionError as error:
         if not answers:
             raise _HandshakeError(str(error)) from None
@@ -203,14 +209,14 @@ def _shake_hands(client: Client, broker: BrokerAddress) -> Properties | None:
     return properties
 
 
-def _turn(client: Client, wait_s: float = POLL_S) -> None:
+def _run_network_loop(client: Client, wait_s: float = POLL_S) -> None:
     if client.loop(wait_s) != MQTTErrorCode.MQTT_ERR_SUCCESS:
         raise ConnectionLostError
 
 
-def _turn_until(client: Client, done: Callable[[], bool]) -> None:
+def _run_network_loop_until(client: Client, done: Callable[[], bool]) -> None:
     deadline = time.monotonic() + ANSWER_S
     while not done():
         if time.monotonic() > deadline:
             raise ConnectionError("it does not answer")
-        _turn(client)
+        _run_network_loop(client)

@@ -23,18 +23,18 @@ def event_schema(family: str) -> dict[str, Any]:
     model = create_model(f"{family.title()}Event", __base__=Event, type=(types, ...), data=(channel.data, ...))
     schema = model.model_json_schema()
     when = " ".join(f"{family}.{kind}: {when}" for kind, when in channel.kinds.items())
-    return {"$schema": DRAFT, "description": when} | _plain(schema, schema.pop("$defs"))
+    return {"$schema": DRAFT, "description": when} | _as_draft_7(schema, schema.pop("$defs"))
 
 
 def asyncapi() -> dict[str, Any]:
     payloads = {family: (channel.topic, {"$ref": f"{family}.json"}) for family, channel in CHANNELS.items()}
     channels = {
         name: {
-            "address": topic("{node}", place),
-            "parameters": {one: {} for one in ("node", "camera") if f"{{{one}}}" in topic("{node}", place)},
+            "address": topic("{node}", subtopic),
+            "parameters": {one: {} for one in ("node", "camera") if f"{{{one}}}" in topic("{node}", subtopic)},
             "messages": {name: {"payload": payload} | ({"contentType": "text/plain"} if "enum" in payload else {})},
         }
-        for name, (place, payload) in (payloads | RETAINED).items()
+        for name, (subtopic, payload) in (payloads | RETAINED).items()
     }
     operations = {
         name: {
@@ -60,14 +60,16 @@ def write_schemas(folder: Path) -> None:
         (folder / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")
 
 
-def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
-    """In draft 7, which AsyncAPI takes, and without references."""
+def _as_draft_7(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Convert a schema to draft 7, which AsyncAPI needs, and inline its references."""
     if isinstance(schema, list):
-        return [_plain(one, definitions) for one in schema]
+        return [_as_draft_7(one, definitions) for one in schema]
     if not isinstance(schema, dict):
         return schema
     if "$ref" in schema:
-        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        return _as_draft_7(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     return {
-        key.replace("prefixItems", "items"): _plain(one, definitions) for key, one in schema.items() if key != "title"
+        key.replace("prefixItems", "items"): _as_draft_7(one, definitions)
+        for key, one in schema.items()
+        if key != "title"
     }

@@ -28,8 +28,8 @@ class SizeLimit:
             return f"{self.announced:,.0f} bytes"
         return f"it closes the connection at {self._inferred + 1:,.0f} bytes"
 
-    def lost_with(self, message: object, size: int, link_worked: bool) -> bool:
-        """Note that the connection was lost with this message in flight. Returns whether that taught anything.
+    def lost_with(self, message: object, size: int, network_worked: bool) -> bool:
+        """Record a connection lost with this message in flight. Returns whether that is new evidence of a limit.
 
         A loss counts only if the broker had acknowledged something else, since otherwise the network may be at fault.
         """
@@ -37,12 +37,12 @@ class SizeLimit:
         if message != self.suspect:
             self.suspect = message
             self._losses = 0
-        self._losses += link_worked
+        self._losses += network_worked
         if self._losses >= self._losses_needed:
             self._inferred = size - 1
             self._inferred_at_s = time.monotonic()
-            self._losses_needed = 1  # it is known to have a limit now, and only its value is in doubt
-        return is_new or link_worked
+            self._losses_needed = 1  # a limit is now certain, so one loss is enough to lower it
+        return is_new or network_worked
 
     def accepted(self, message: object) -> None:
         if message == self.suspect:

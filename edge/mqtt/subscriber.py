@@ -21,13 +21,15 @@ REMEDY = "Start the daemon, or check the broker's address and password."
 
 
 @contextmanager
-def subscription(broker: BrokerAddress, hear: Callable[[bytes], None], expect_retained: bool = True) -> Iterator[None]:
-    """While inside, every Hullprint message goes to `hear`, on another thread. A lost connection is made again.
+def subscription(
+    broker: BrokerAddress, on_payload: Callable[[bytes], None], expect_retained: bool = True
+) -> Iterator[None]:
+    """Pass every Hullprint message to `on_payload`, on another thread, until the block ends. It reconnects by itself.
 
-    A broker may grant a subscription and then withhold every message. A node's retained topics come at once, so
-    their absence is the only sign of that.
+    A broker may accept a subscription from a user who may not read, and then send nothing. Retained topics normally
+    arrive at once, so it warns if none does.
     """
-    heard = threading.Event()
+    received = threading.Event()
     answers: queue.Queue[ReasonCode] = queue.Queue()
 
     def on_connect(client: Client, _data: object, _flags: object, reason: ReasonCode, _properties: object) -> None:
@@ -37,11 +39,11 @@ def subscription(broker: BrokerAddress, hear: Callable[[bytes], None], expect_re
             client.subscribe("hullprint/#", 1)
 
     def on_message(_client: Client, _data: object, message: MQTTMessage) -> None:
-        heard.set()
-        hear(bytes(message.payload))
+        received.set()
+        on_payload(bytes(message.payload))
 
     def warn_if_silent() -> None:
-        if expect_retained and not heard.is_set():
+        if expect_retained and not received.is_set():
             log.warning(
                 "%s sends nothing, not even a node's status. Either no daemon has published there, or this user "
                 "may not read hullprint/#. Allow that in the broker's access list, or log in as a user who may.",

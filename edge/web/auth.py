@@ -1,4 +1,4 @@
-"""Who is let in, and with how much."""
+"""Authentication and request size limits."""
 
 import secrets
 import time
@@ -13,9 +13,12 @@ from edge.core.settings import WebSettings
 
 COOKIE = "hullprint"
 SESSION_S = 30 * 86_400
-MOST_SESSIONS = MOST_ADDRESSES = 1000
-MOST_GUESSES, GUESSES_WITHIN_S = 10, 60
-LARGEST_BODY, LARGEST_UPLOAD = 256 << 10, 16 << 20
+MOST_SESSIONS = 1000
+MOST_ADDRESSES = 1000  # whose wrong guesses are remembered
+MOST_GUESSES = 10
+GUESSES_WITHIN_S = 60
+LARGEST_BODY = 256 << 10
+LARGEST_UPLOAD = 16 << 20
 UPLOADS = ("/api/search", "/api/watchlist/import")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none';"
@@ -28,17 +31,17 @@ HEADERS = {
 
 
 class Auth:
-    """Only the event loop's thread uses it."""
+    """HTTP middleware. It needs no lock, because only the event loop's thread uses it."""
 
     def __init__(self, settings: WebSettings) -> None:
         self._secrets = [one.get_secret_value().encode() for one in (settings.token, settings.password) if one]
         self._sessions: OrderedDict[str, float] = OrderedDict()
         self._guesses: OrderedDict[str, list[float]] = OrderedDict()
 
-    async def __call__(self, request: Request, onward: Callable[[Request], Awaitable[Response]]) -> Response:
+    async def __call__(self, request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
         try:
-            self._admit(request)
-            response = await onward(request)
+            self._check_request(request)
+            response = await call_next(request)
         except HTTPException as refusal:
             response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
         response.headers.update(HEADERS)
@@ -46,25 +49,27 @@ class Auth:
 
     def sign_in(self, request: Request, response: Response, password: str) -> None:
         self._check_secret(request, password, "That password is wrong.")
-        self._sessions[session := secrets.token_urlsafe()] = time.monotonic() + SESSION_S
+        session = secrets.token_urlsafe()
+        self._sessions[session] = time.monotonic() + SESSION_S
         _trim(self._sessions, MOST_SESSIONS)
         secure = request.url.scheme == "https"
-        response.set_cookie(_cookie(request), session, SESSION_S, httponly=True, samesite="strict", secure=secure)
+        response.set_cookie(_cookie_name(request), session, SESSION_S, httponly=True, samesite="strict", secure=secure)
 
     def sign_out(self, request: Request, response: Response) -> None:
-        self._sessions.pop(request.cookies.get(_cookie(request), ""), None)
-        response.delete_cookie(_cookie(request))
+        self._sessions.pop(request.cookies.get(_cookie_name(request), ""), None)
+        response.delete_cookie(_cookie_name(request))
 
     @property
     def locked(self) -> bool:
         return bool(self._secrets)
 
-    def _admit(self, request: Request) -> None:
-        path, headers = request.scope["path"], request.headers
-        if not (self.locked or is_loopback(request.url.hostname or "")):  # a name that another site points here
+    def _check_request(self, request: Request) -> None:
+        path = request.scope["path"]
+        headers = request.headers
+        if not (self.locked or is_loopback(request.url.hostname or "")):  # guards against DNS rebinding
             raise HTTPException(403, "Ask for localhost, or set web.password or web.token.")
         if request.method in ("GET", "HEAD") and (path == "/" or path.startswith("/console/")):
-            return  # the console's own files hold nothing of the site's
+            return  # the console's static files hold no private data
         if request.method not in ("GET", "HEAD") and _from_another_site(request):
             raise HTTPException(403, "Another site's page may not do this.")
         if self.locked and path != "/api/session" and not self._has_session(request):
@@ -73,14 +78,16 @@ class Auth:
             self._check_secret(request, token if scheme.lower() == "bearer" else "", advice)
         if "transfer-encoding" in headers:
             raise HTTPException(411, "Send a Content-Length.")
-        if int(headers.get("content-length", 0)) > (most := LARGEST_UPLOAD if path in UPLOADS else LARGEST_BODY):
+        most = LARGEST_UPLOAD if path in UPLOADS else LARGEST_BODY
+        if int(headers.get("content-length", 0)) > most:
             raise HTTPException(413, f"That is too large. Send at most {most >> 10:,} KiB.")
 
     def _has_session(self, request: Request) -> bool:
-        return self._sessions.get(request.cookies.get(_cookie(request), ""), 0) > time.monotonic()
+        return self._sessions.get(request.cookies.get(_cookie_name(request), ""), 0) > time.monotonic()
 
     def _check_secret(self, request: Request, given: str, advice: str) -> None:
-        address, now = request.client.host if request.client else "", time.monotonic()
+        address = request.client.host if request.client else ""
+        now = time.monotonic()
         guesses = [at for at in self._guesses.get(address, ()) if now - at < GUESSES_WITHIN_S]
         if given and len(guesses) >= MOST_GUESSES:
             raise HTTPException(429, "Too many wrong passwords. Wait a minute.", {"Retry-After": str(GUESSES_WITHIN_S)})
@@ -92,14 +99,14 @@ class Auth:
 
 
 def _from_another_site(request: Request) -> bool:
-    """Browsers say where a request comes from, and a page cannot change that. Other programs say nothing."""
+    """Detect cross-site requests by headers that browsers set and pages cannot forge. Other clients send neither."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 
 
-def _cookie(request: Request) -> str:
+def _cookie_name(request: Request) -> str:
     return f"{COOKIE}-{request.url.port or 0}"  # a browser sends one host's cookies to all its ports
 
 

@@ -19,7 +19,7 @@ GAUGES = {
 
 
 @dataclass(eq=False)
-class _Figures:
+class _StatsCollector:
     stats: dict[str, Any]
 
     def collect(self) -> Iterator[Metric]:
@@ -32,12 +32,14 @@ class _Figures:
         for kind, name, meaning in (
             (GaugeMetricFamily, "online", "1 while the camera gives frames"),
             (GaugeMetricFamily, "tracks", "Vessels in view"),
-            (CounterMetricFamily, "frames", "Frames looked at"),
+            (CounterMetricFamily, "frames", "Frames processed"),
             (CounterMetricFamily, "dropped_frames", "Frames lost to overload"),
         ):
             family = kind(f"hullprint_camera_{name}", meaning, labels=["camera"])
-            for camera, its in stats["cameras"].items():
-                family.add_metric([camera], its["status"] == "online" if name == "online" else its[name])
+            for camera, camera_stats in stats["cameras"].items():
+                family.add_metric(
+                    [camera], camera_stats["status"] == "online" if name == "online" else camera_stats[name]
+                )
             yield family
         if ais := stats["ais"]:
             yield GaugeMetricFamily("hullprint_ais_alive", "1 while AIS messages arrive", ais["alive"])
@@ -47,6 +49,6 @@ class _Figures:
 
 def exposition(stats: dict[str, Any]) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Figures(stats))
+    registry.register(_StatsCollector(stats))
     registry.register(PROCESS_COLLECTOR)
     return generate_latest(registry)

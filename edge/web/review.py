@@ -1,4 +1,4 @@
-"""The pairs that wait for an operator."""
+"""Routes for reviewing uncertain matches, and for undoing corrections."""
 
 from dataclasses import asdict
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The watchlist, and its alerts."""
+"""Routes for the watchlist and its alerts."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -26,21 +26,17 @@ def add(
     pipeline: ThePipeline,
     note: Annotated[str, Body()] = "",
 ) -> dict[str, int]:
-    zones = {
-        f"{camera}/{zone}"
-        for camera, camera_worker in pipeline.camera_workers.items()
-        for zone in camera_worker.camera.zones
-    }
+    zones = {f"{camera}/{zone}" for camera, worker in pipeline.camera_workers.items() for zone in worker.camera.zones}
     if kind == "zone" and value not in zones:
         raise NotFoundError(f"There is no zone {value!r}", "Draw it first, and give it as CAMERA/ZONE.")
     return {"number": Watchlist(gallery).add(kind, value, note)}
 
 
 @routes.post("/watchlist/import")
-def add_from_csv(sheet: Upload, gallery: OpenGallery) -> Record:
+def add_from_csv(content: Upload, gallery: OpenGallery) -> Record:
     """The request's body is the CSV file."""
-    report = Watchlist(gallery).read(sheet, "The file")
-    return asdict(report) | {"warnings": report.warnings()}
+    result = Watchlist(gallery).read(content, "The file")
+    return asdict(result) | {"warnings": result.warnings()}
 
 
 @routes.delete("/watchlist/{number}", status_code=204)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from edge.app.models import Models
-from edge.cli.evaluate.labels import Mark, read_mot
+from edge.cli.evaluate.labels import NamedBox, read_mot
 from edge.cli.evaluate.measures import idf1
 from edge.core.frame import Frame
 from edge.core.pictures import read_picture
@@ -59,7 +59,7 @@ def by_hullprint(frames):
         found = found[found.scores >= TrackSettings().keep_score]
         tracker.pan(panning.measure(Frame("boat", time_s, time_s, picture).thumbnail, found.boxes))
         for track in tracker.update(found, time_s)[0]:
-            yield Mark(number, str(track.number), track.box)
+            yield NamedBox(number, str(track.number), track.box)
 
 
 def by_bytetrack(frames):
@@ -74,4 +74,4 @@ def by_bytetrack(frames):
         size = np.tile(picture.shape[1::-1], 2)
         boxes = Boxes(np.column_stack([found.boxes * size, found.scores, np.zeros(len(found))]), picture.shape[:2])
         for row in tracker.update(boxes, picture):
-            yield Mark(number, str(int(row[4])), row[:4] / size)
+            yield NamedBox(number, str(int(row[4])), row[:4] / size)

@@ -17,10 +17,11 @@ from tests.support import ROOT, command, free_port, of_kind, read_events, run, w
 
 def test_the_patrol_boat_is_enrolled_once_and_known_after_a_restart(real_data, mosquitto, tmp_path):
     mosquitto.start()
-    heard, events = mosquitto.subscribe(), []
+    heard = mosquitto.subscribe()
+    events = []
     for number in range(2):
-        place = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--events", tmp_path / f"{number}.jsonl"]
-        run("edge", "run", real_data / "clips/patrol-boat.mp4", *place, "--no-web")
+        options = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--events", tmp_path / f"{number}.jsonl"]
+        run("edge", "run", real_data / "clips/patrol-boat.mp4", *options, "--no-web")
         events.append(read_events(tmp_path / f"{number}.jsonl"))
     wait_for(lambda: [payload for _, payload in heard()].count("stopped") == 2)
 
@@ -43,8 +44,8 @@ def test_the_demo_knows_the_ships_that_come_back(tmp_path):
 def test_runs_repeat_and_events_wait_for_a_broker_that_is_down(harbour, tmp_path):
     decisions = []
     for name in "ab":
-        place = ["--state", tmp_path / name, "--events", tmp_path / name / "events.jsonl", "--no-web"]
-        done = run("edge", "run", harbour / "entrance.mp4", "--mqtt", f"mqtt://127.0.0.1:{free_port()}", *place)
+        options = ["--state", tmp_path / name, "--events", tmp_path / name / "events.jsonl", "--no-web"]
+        done = run("edge", "run", harbour / "entrance.mp4", "--mqtt", f"mqtt://127.0.0.1:{free_port()}", *options)
         events = read_events(tmp_path / name / "events.jsonl")
         assert f"{len(events)} events wait for the next run" in done.stderr
         decisions.append([(one["type"], one["data"]["box"], one["data"].get("probability")) for one in events])
@@ -53,15 +54,13 @@ def test_runs_repeat_and_events_wait_for_a_broker_that_is_down(harbour, tmp_path
 
 def test_watch_prints_a_table_and_sigterm_stops_the_daemon_cleanly(harbour, mosquitto, tmp_path):
     mosquitto.start()
-    heard, pipes = (
-        mosquitto.subscribe(),
-        {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT},
-    )
-    place = ["--mqtt", mosquitto.url, "--state", tmp_path, "--events", tmp_path / "events.jsonl", "--no-web"]
+    heard = mosquitto.subscribe()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
+    options = ["--mqtt", mosquitto.url, "--state", tmp_path, "--events", tmp_path / "events.jsonl", "--no-web"]
     with subprocess.Popen(command("edge", "watch", "--mqtt", mosquitto.url), **pipes) as watcher:
         try:
             assert "Listening" in watcher.stderr.readline()
-            with subprocess.Popen(command("edge", "run", harbour / "entrance.mp4", *place), **pipes) as daemon:
+            with subprocess.Popen(command("edge", "run", harbour / "entrance.mp4", *options), **pipes) as daemon:
                 wait_for(lambda: any(topic.endswith("/identity") for topic, _ in heard()))
                 daemon.send_signal(signal.SIGTERM)
                 assert daemon.wait() == 0

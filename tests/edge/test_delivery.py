@@ -1,4 +1,4 @@
-"""An outbox that cannot simply be emptied: a message that is too large, or too many of them."""
+"""Delivery when a message is over the broker's size limit, or when the outbox holds a large backlog."""
 
 import json
 import threading
@@ -6,12 +6,12 @@ import threading
 import pytest
 from paho.mqtt.enums import MQTTProtocolVersion
 
-from edge.mqtt import publisher as publisher_module
 from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.publisher import ConnectionLostError, _run_network_loop
 from edge.store.database import open_state_beside_daemon
 from edge.store.outbox import Outbox
 from tests.edge.painted import RED, procession
-from tests.edge.test_mqtt import publishing
+from tests.edge.test_mqtt import start_publisher
 from tests.support import Node, free_port, wait_for, write_video
 
 TOPIC = "hullprint/node/alerts"
@@ -22,7 +22,7 @@ LIMITS = {
 }
 
 
-def stored(database, *data):
+def store_events(database, *data):
     events = [json.dumps({"id": str(number), "data": one}) for number, one in enumerate(data)]
     with database:
         query = "INSERT INTO outbox (topic, event, released) VALUES (?, ?, 1)"
@@ -30,7 +30,7 @@ def stored(database, *data):
     return Outbox(database, "node")
 
 
-def events(heard):
+def received_events(heard):
     wait_for(lambda: ("hullprint/node/available", "stopped") in heard())
     return {event["id"]: event["data"] for event in (json.loads(text) for topic, text in heard() if topic == TOPIC)}
 
@@ -45,13 +45,13 @@ def limited(request, mosquitto, monkeypatch):
     return mosquitto
 
 
-def test_what_is_over_the_brokers_limit_holds_up_nothing_and_is_not_lost(database, limited, tmp_path, caplog):
+def test_an_oversized_event_blocks_no_others_and_is_not_lost(database, limited, tmp_path, caplog):
     large = {"reason": "é" * 1500}
-    outbox = stored(database, {}, {"picture": "A" * 9000, "name": "Süd"}, large, {"picture": "A" * 900})
+    outbox = store_events(database, {}, {"picture": "A" * 9000, "name": "Süd"}, large, {"picture": "A" * 900})
     heard = limited.subscribe()
-    publisher = publishing(tmp_path, limited.url)
+    publisher = start_publisher(tmp_path, limited.url)
     publisher.finish()
-    assert list(events(heard).items()) == [
+    assert list(received_events(heard).items()) == [
         ("0", {}),
         ("1", {"picture": None, "name": "Süd"}),
         ("3", {"picture": "A" * 900}),
@@ -64,16 +64,16 @@ def test_what_is_over_the_brokers_limit_holds_up_nothing_and_is_not_lost(databas
     limited.stop()
     limited.start()
     heard = limited.subscribe()
-    publishing(tmp_path, limited.url).finish()
-    assert events(heard) == {"2": large}
+    start_publisher(tmp_path, limited.url).finish()
+    assert received_events(heard) == {"2": large}
 
 
-def test_retained_state_that_is_over_the_limit_holds_up_nothing(database, limited, tmp_path):
-    outbox = stored(database)
-    publisher = publishing(tmp_path, limited.url)
+def test_an_oversized_retained_message_blocks_no_events(database, limited, tmp_path):
+    outbox = store_events(database)
+    publisher = start_publisher(tmp_path, limited.url)
     publisher.retain("hullprint/node/stats", "A" * 3000)
     wait_for(lambda: "size limit" in (publisher.problem or ""))
-    stored(database, {})
+    store_events(database, {})
     wait_for(lambda: not len(outbox))
     publisher.retain("hullprint/node/stats", "{}")
     wait_for(lambda: not publisher.problem)
@@ -81,26 +81,25 @@ def test_retained_state_that_is_over_the_limit_holds_up_nothing(database, limite
 
 
 def test_a_message_of_exactly_the_limit_is_sent(database, mosquitto, tmp_path):
-    outbox = stored(database, *({"reason": "A" * length} for length in range(1930, 1950)))
+    outbox = store_events(database, *({"reason": "A" * length} for length in range(1930, 1950)))
     mosquitto.start("allow_anonymous true", "max_packet_size 2000")
-    publishing(tmp_path, mosquitto.url).finish()
+    start_publisher(tmp_path, mosquitto.url).finish()
     # Beside its topic and its payload, such a packet has 8 bytes.
-    assert min(len(letter.topic + letter.event) + 8 for letter in outbox.after(0, 20)) == 2001
+    assert min(len(entry.topic + entry.event) + 8 for entry in outbox.after(0, 20)) == 2001
 
 
 def test_a_limit_that_was_only_inferred_is_tried_again(database, mosquitto, tmp_path, monkeypatch):
     def lose_the_connection(client, *wait_s):
         if cutting.is_set() and any(len(one.payload) > 2000 for one in client._out_messages.values()):
-            raise publisher_module.ConnectionLostError
-        turn(client, *wait_s)
+            raise ConnectionLostError
+        _run_network_loop(client, *wait_s)
 
     cutting = threading.Event()
     cutting.set()
-    turn = publisher_module._turn
-    monkeypatch.setattr(publisher_module, "_turn", lose_the_connection)
-    outbox = stored(database, {"reason": "A" * 3000})
+    monkeypatch.setattr("edge.mqtt.publisher._run_network_loop", lose_the_connection)
+    outbox = store_events(database, {"reason": "A" * 3000})
     mosquitto.start()
-    publisher = publishing(tmp_path, mosquitto.url)
+    publisher = start_publisher(tmp_path, mosquitto.url)
     wait_for(lambda: "size limit" in (publisher.problem or ""))
     cutting.clear()
     monkeypatch.setattr("edge.mqtt.size_limit.INFERRED_FOR_S", 0)
@@ -114,7 +113,7 @@ def test_a_signal_does_not_wait_for_a_backlog(mosquitto, tmp_path, recording_end
     video = write_video(tmp_path / "quay.mp4", procession(RED)[:2])
     node = Node(tmp_path / "node", mqtt={"url": mosquitto.url})
     with node, open_state_beside_daemon(node.state, create=True) as database:
-        outbox = stored(database, *[{}] * 100_000)
+        outbox = store_events(database, *[{}] * 100_000)
         node.start(video if recording_ends else f"rtsp://127.0.0.1:{free_port()}/live")
         wait_for(lambda: len(outbox) < 100_000 and (not recording_ends or "quay: ended" in node.log))
         node.stop()

@@ -1,4 +1,4 @@
-"""What other programs rely on: the schemas, Home Assistant's discovery, and no traffic but what was asked for."""
+"""What other programs rely on: the schemas, Home Assistant's discovery, and that the daemon contacts no other host."""
 
 import json
 import re
@@ -27,19 +27,21 @@ def test_the_published_schemas_are_those_of_the_event_models(tmp_path):
 
 
 def test_real_events_fit_the_schemas_of_their_topics(database):
-    harbour, channels = Harbour(database), json.loads((SCHEMAS / "asyncapi.json").read_text())["channels"]
+    harbour = Harbour(database)
+    channels = json.loads((SCHEMAS / "asyncapi.json").read_text())["channels"]
     harbour.sail(RED, GREEN)
     Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
     harbour.sail(RED)
     met = set()
-    for letter in harbour.gallery.outbox.after(0, 99):
+    for entry in harbour.gallery.outbox.after(0, 99):
         (name,) = (
             name
             for name, one in channels.items()
-            if re.fullmatch(re.sub("{.*?}", "[^/]+", one["address"]), letter.topic)
+            if re.fullmatch(re.sub("{.*?}", "[^/]+", one["address"]), entry.topic)
         )
         schema = json.loads((SCHEMAS / channels[name]["messages"][name]["payload"]["$ref"]).read_text())
-        jsonschema.validate(event := json.loads(letter.event), schema)
+        event = json.loads(entry.event)
+        jsonschema.validate(event, schema)
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(event | {"data": event["data"] | {"vessel_id": 7}}, schema)
         met.add(name)
@@ -48,7 +50,8 @@ def test_real_events_fit_the_schemas_of_their_topics(database):
 
 def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_payloads(mosquitto, tmp_path):
     mosquitto.start()
-    heard, video = mosquitto.subscribe(), write_video(tmp_path / "quay.mp4", procession(RED))
+    heard = mosquitto.subscribe()
+    video = write_video(tmp_path / "quay.mp4", procession(RED))
     node = Node(tmp_path / "lock", mqtt={"url": mosquitto.url})
     node.start(video).finish()
     assert not [topic for topic, _ in heard() if topic.startswith("homeassistant/")]
@@ -58,7 +61,8 @@ def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_pa
     node.configure(mqtt={"url": mosquitto.url, "home_assistant": True})
     node.start(video).finish()
     wait_for(lambda: [payload for _, payload in heard()].count("stopped") == 2)
-    latest, states = dict(heard()), {}
+    latest = dict(heard())
+    states = {}
     (device,) = (json.loads(payload) for topic, payload in latest.items() if topic.startswith("homeassistant/device/"))
     for entity in device["components"].values():
         payload = latest[entity["state_topic"]]
@@ -80,8 +84,8 @@ def test_once_it_has_its_models_the_daemon_looks_up_no_name_and_reaches_no_other
         "-o",
         tmp_path / "calls",
     ]
-    place = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--web", "127.0.0.1:0"]
-    subprocess.run([*tracing, *command("edge", "run", harbour / "quay.mp4", *place)], cwd=ROOT, check=True)
+    options = ["--state", tmp_path / "state", "--mqtt", mosquitto.url, "--web", "127.0.0.1:0"]
+    subprocess.run([*tracing, *command("edge", "run", harbour / "quay.mp4", *options)], cwd=ROOT, check=True)
     reached = re.findall(r'AF_INET6?, sin6?_port=htons\((\d+)\).*?"(.*?)"', (tmp_path / "calls").read_text())
     assert (str(mosquitto.port), "127.0.0.1") in reached
     assert not [one for one in reached if one[0] == "53" or one[1] != "127.0.0.1"]  # paho also connects to itself

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from edge.cli.evaluate.labels import Mark, read_mot
+from edge.cli.evaluate.labels import NamedBox, read_mot
 from edge.cli.evaluate.measures import detection_figures, idf1, retrieval_figures
-from edge.cli.evaluate.passages import score_passes
-from edge.cli.evaluate.replay import Replay, Watched
+from edge.cli.evaluate.passages import score_passages
+from edge.cli.evaluate.replay import RecordingWorker, Replay
 from edge.core.boxes import Detections
 from edge.core.errors import HullprintError
 from edge.synthetic.harbour import CAMERAS, FPS, PASSAGE_S, WIDTH
@@ -22,9 +22,15 @@ def identity(at_s, vessel_id, box=WHOLE, track=None):
     return {"type": "hullprint.identity.matched", "data": data | {"box": list(box)}}
 
 
-def test_passes_are_judged_through_merges_and_a_wrong_id_counts_though_taken_back():
-    passes = [(0, "anna", WHOLE), (100, "bert", WHOLE), (200, "anna", WHOLE), (300, "bert", CUT), (400, "bert", WHOLE)]
-    labels = [Mark(at + step, name, box) for at, name, box in [*passes, (500, "anna", CUT)] for step in range(9)]
+def test_scoring_follows_merges_and_a_wrong_id_counts_even_if_corrected():
+    passages = [
+        (0, "anna", WHOLE),
+        (100, "bert", WHOLE),
+        (200, "anna", WHOLE),
+        (300, "bert", CUT),
+        (400, "bert", WHOLE),
+    ]
+    labels = [NamedBox(at + step, name, box) for at, name, box in [*passages, (500, "anna", CUT)] for step in range(9)]
     events = [
         identity(2, "a"),
         identity(102, "b"),
@@ -35,7 +41,7 @@ def test_passes_are_judged_through_merges_and_a_wrong_id_counts_though_taken_bac
         identity(404, "b", track=402),
         identity(502, "crane", ELSEWHERE),
     ]
-    assert score_passes({"quay": labels}, Replay(events, {"quay": Watched(None, list(range(600)))})) == {
+    assert score_passages({"quay": labels}, Replay(events, {"quay": RecordingWorker(None, list(range(600)))})) == {
         "passes": 6,
         "tracked": 0.833,
         "tracks_per_pass": 1,
@@ -50,7 +56,7 @@ def test_passes_are_judged_through_merges_and_a_wrong_id_counts_though_taken_bac
     }
 
 
-def test_a_second_box_on_a_vessel_is_false_and_a_speck_counts_neither_way():
+def test_a_second_box_on_a_vessel_is_false_and_a_tiny_vessel_is_ignored():
     speck = [0.6, 0.6, 0.61, 0.61]
     found = Detections(np.array([WHOLE, speck, WHOLE, ELSEWHERE]), np.array([0.9, 0.8, 0.7, 0.6]))
     figures = detection_figures([(found, np.array([WHOLE, ELSEWHERE, speck])), (found[:0], WHOLE[None])])
@@ -58,14 +64,15 @@ def test_a_second_box_on_a_vessel_is_false_and_a_speck_counts_neither_way():
 
 
 def test_retrieval_agrees_with_an_independent_library():
-    names, scores = np.arange(12) % 4, np.random.default_rng(0).random((12, 12))
+    names = np.arange(12) % 4
+    scores = np.random.default_rng(0).random((12, 12))
     each = [average_precision_score(np.delete(names == names[n], n), np.delete(scores[n], n)) for n in range(12)]
     assert retrieval_figures(scores, list(map(str, names)))["map"] == pytest.approx(np.mean(each), abs=1e-3)
 
 
 def test_idf1_credits_only_the_longer_piece_of_a_broken_track():
-    labels = [Mark(frame, "anna", WHOLE) for frame in range(10)]
-    assert idf1([(labels, [Mark(frame, str(frame < 3), WHOLE) for frame in range(10)])]) == 0.7
+    labels = [NamedBox(frame, "anna", WHOLE) for frame in range(10)]
+    assert idf1([(labels, [NamedBox(frame, str(frame < 3), WHOLE) for frame in range(10)])]) == 0.7
 
 
 @pytest.mark.parametrize(
@@ -79,8 +86,8 @@ def test_idf1_credits_only_the_longer_piece_of_a_broken_track():
 )
 def test_labels_are_read_as_people_save_them(tmp_path, text):
     (tmp_path / "quay.txt").write_text(text)
-    (mark,) = read_mot(tmp_path / "quay.txt", 100, 100)
-    assert (mark.frame, mark.name, list(mark.box)) == (0, "anna", pytest.approx(WHOLE))
+    (named_box,) = read_mot(tmp_path / "quay.txt", 100, 100)
+    assert (named_box.frame, named_box.name, list(named_box.box)) == (0, "anna", pytest.approx(WHOLE))
 
 
 @pytest.mark.parametrize("line", ["2,anna,20,50", "0,anna,1,1,1,1", "2,anna,nan,1,1,1", "two,anna,1,1,1,1"])
@@ -92,7 +99,7 @@ def test_a_bad_label_is_named_by_its_line(tmp_path, line):
 
 def test_whole_numbers_may_be_written_as_floats(tmp_path):
     (tmp_path / "quay.txt").write_text("1.0,7,20,50,30,10,1.0\n2.0,7,20,50,30,10,0.0")
-    assert [mark.frame for mark in read_mot(tmp_path / "quay.txt", 100, 100)] == [0]
+    assert [named_box.frame for named_box in read_mot(tmp_path / "quay.txt", 100, 100)] == [0]
 
 
 @pytest.mark.parametrize("text", ['1,anna,"1,300",50,30,10', "1;anna;1.300;50,5;30;10"])

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import trustme
 
-from edge.cli import event_table as table
+from edge.cli import event_table
 from edge.core.events import MergeData
 from edge.core.settings import MqttSettings
 from edge.mqtt.broker import embedded_broker
@@ -20,7 +20,7 @@ COUNT = 60
 
 @pytest.fixture
 def outbox(database):
-    """It holds numbered events."""
+    """An outbox with COUNT numbered events."""
     outbox = Outbox(database, "node")
     with database:
         for number in range(COUNT):
@@ -29,20 +29,20 @@ def outbox(database):
     return outbox
 
 
-def publishing(tmp_path, url, **settings):
+def start_publisher(tmp_path, url, **settings):
     publisher = Publisher(BrokerAddress.of(MqttSettings(url=url, **settings)), "node", tmp_path / "state", pytest.fail)
     publisher.start()
     return publisher
 
 
 def test_events_wait_for_a_broker_and_arrive_in_order_with_their_ids(outbox, mosquitto, tmp_path):
-    stored = [letter.event for letter in outbox.after(0, COUNT)]
-    publishing(tmp_path, mosquitto.url).finish()
+    stored = [entry.event for entry in outbox.after(0, COUNT)]
+    start_publisher(tmp_path, mosquitto.url).finish()
     assert len(outbox) == COUNT
 
     mosquitto.start()
     heard = mosquitto.subscribe()
-    publishing(tmp_path, mosquitto.url).finish()
+    start_publisher(tmp_path, mosquitto.url).finish()
     wait_for(lambda: ("hullprint/node/available", "stopped") in heard())
     assert [payload for topic, payload in heard() if topic == "hullprint/node/vessels"] == stored
     assert len(outbox) == 0
@@ -50,7 +50,7 @@ def test_events_wait_for_a_broker_and_arrive_in_order_with_their_ids(outbox, mos
 
 def test_retained_state_is_sent_again_to_a_broker_that_has_restarted(outbox, mosquitto, tmp_path):
     mosquitto.start()
-    publisher = publishing(tmp_path, mosquitto.url)
+    publisher = start_publisher(tmp_path, mosquitto.url)
     publisher.retain("hullprint/node/quay/status", "online")
     wait_for(lambda: not len(outbox))
     mosquitto.stop()
@@ -70,7 +70,7 @@ def test_a_refusal_is_not_taken_for_delivery(outbox, mosquitto, tmp_path, caplog
     for name in ("hullprint", "subscriber"):
         subprocess.run(["mosquitto_passwd", "-b", passwords, name, "p@ss/#"], check=True)
     mosquitto.start(f"password_file {passwords}", f"acl_file {ROOT / 'deploy/hullprint.acl'}")
-    publishing(tmp_path, mosquitto.url, user=user, password=password).finish()
+    start_publisher(tmp_path, mosquitto.url, user=user, password=password).finish()
     assert len(outbox) == left
     assert ("refused" in caplog.text) == bool(left)
     assert password not in caplog.text
@@ -81,7 +81,7 @@ def test_an_event_that_is_refused_is_not_overtaken(outbox, database, mosquitto, 
         database.execute("UPDATE outbox SET topic = 'forbidden' WHERE sequence = 3")
     (tmp_path / "acl").write_text("topic hullprint/#\n")
     mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
-    publishing(tmp_path, mosquitto.url).finish()
+    start_publisher(tmp_path, mosquitto.url).finish()
     assert len(outbox) == COUNT - 2
 
 
@@ -90,19 +90,20 @@ def test_an_event_that_is_refused_is_not_overtaken(outbox, database, mosquitto, 
     [
         ({"ca_file": "ca", "certificate_file": "client", "key_file": "key"}, True),
         ({"ca_file": "ca"}, False),
-        ({"certificate_file": "client", "key_file": "key"}, False),  # nothing vouches for the broker
+        ({"certificate_file": "client", "key_file": "key"}, False),  # the broker's certificate is not trusted
     ],
 )
 def test_tls_checks_both_sides(outbox, mosquitto, tmp_path, caplog, given, delivered):
     authority = trustme.CA()
-    broker, client = authority.issue_cert("127.0.0.1"), authority.issue_cert("node.example", common_name="hullprint")
+    broker = authority.issue_cert("127.0.0.1")
+    client = authority.issue_cert("node.example", common_name="hullprint")
     files = {"ca": authority.cert_pem, "broker": broker.private_key_and_cert_chain_pem}
     for name, pem in (files | {"client": client.cert_chain_pems[0], "key": client.private_key_pem}).items():
         pem.write_to_path(tmp_path / name)
     tls = [f"cafile {tmp_path}/ca", f"certfile {tmp_path}/broker", f"keyfile {tmp_path}/broker"]
     mosquitto.start(*tls, "require_certificate true", "use_identity_as_username true")
     url = mosquitto.url.replace("mqtt:", "mqtts:")
-    publishing(tmp_path, url, **{setting: tmp_path / name for setting, name in given.items()}).finish()
+    start_publisher(tmp_path, url, **{setting: tmp_path / name for setting, name in given.items()}).finish()
     assert len(outbox) == (0 if delivered else COUNT)
     assert ("Events wait on disk" in caplog.text) != delivered
 
@@ -110,7 +111,7 @@ def test_tls_checks_both_sides(outbox, mosquitto, tmp_path, caplog, given, deliv
 def test_a_broker_that_acknowledges_nothing_is_sent_one_event_and_none_is_deleted(outbox, tmp_path, monkeypatch):
     monkeypatch.setattr("edge.mqtt.publisher.ANSWER_S", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        publisher = publishing(tmp_path, f"mqtt://127.0.0.1:{listener.getsockname()[1]}")
+        publisher = start_publisher(tmp_path, f"mqtt://127.0.0.1:{listener.getsockname()[1]}")
         with listener.accept()[0] as line:
             line.sendall(bytes([0x20, 3, 0, 0, 0]))  # CONNACK
             wait_for(lambda: publisher.connected)
@@ -122,7 +123,7 @@ def test_a_broker_that_acknowledges_nothing_is_sent_one_event_and_none_is_delete
 def test_the_embedded_broker_carries_events(outbox, tmp_path):
     heard = []
     with embedded_broker(0) as broker, subscription(broker, heard.append):
-        publishing(tmp_path, str(broker)).finish()
+        start_publisher(tmp_path, str(broker)).finish()
         wait_for(lambda: b"stopped" in heard)
     numbers = [json.loads(payload)["data"]["from_vessel_id"] for payload in heard if payload.startswith(b"{")]
     assert numbers == [str(number) for number in range(COUNT)]
@@ -137,7 +138,7 @@ def test_a_subscriber_that_may_not_read_is_told_so(outbox, mosquitto, tmp_path, 
     mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
     heard = []
     with subscription(BrokerAddress("127.0.0.1", mosquitto.port), heard.append):
-        publishing(tmp_path, mosquitto.url).finish()
+        start_publisher(tmp_path, mosquitto.url).finish()
         wait_for(lambda: warns or heard)
         timers[0].function()
     assert ("may not read hullprint/#" in caplog.text) == warns
@@ -146,5 +147,5 @@ def test_a_subscriber_that_may_not_read_is_told_so(outbox, mosquitto, tmp_path, 
 def test_the_table_shows_events_as_plain_text_and_nothing_else(outbox):
     event = json.loads(outbox.after(0, 1)[0].event)
     event["data"]["vessel_id"] = "\x1b[2Jkept"
-    assert table.row(json.dumps(event)).split()[1:] == ["vessel.merged", "-", "?[2Jkept", "was", "0"]
-    assert [table.row(junk) for junk in (b"online", b"\xff", b"[]", b'{"type": 3}')] == [None] * 4
+    assert event_table.row(json.dumps(event)).split()[1:] == ["vessel.merged", "-", "?[2Jkept", "was", "0"]
+    assert [event_table.row(junk) for junk in (b"online", b"\xff", b"[]", b'{"type": 3}')] == [None] * 4

@@ -14,7 +14,7 @@ from edge.core.settings import CameraSettings
 from edge.video import reader
 from edge.video.source import Source
 from edge.video.status import reconnecting
-from tests.cameras import CODECS, Cable, Camera
+from tests.cameras import CODECS, Camera, LossyProxy
 from tests.edge.painted import RED, painting, procession
 from tests.support import Node, wait_for
 
@@ -41,10 +41,10 @@ def test_no_frame_that_lost_a_packet_is_passed_on(mediamtx, codec):
     pictures = [resized(rng.integers(256, size=(30, 40, 3), dtype=np.uint8), 320, 192) for _ in range(7)]
     with (
         Camera(mediamtx, codec, pictures, codec, fps=40),
-        closing(Cable(mediamtx.port, lambda number: number % 61 == 0)) as cable,
-        frames(mediamtx.camera(codec, source=f"rtsp://127.0.0.1:{cable.port}/{codec}")) as feed,
+        closing(LossyProxy(mediamtx.port, lambda number: number % 61 == 0)) as proxy,
+        frames(mediamtx.camera(codec, source=f"rtsp://127.0.0.1:{proxy.port}/{codec}")) as feed,
     ):
-        taken = [frame.picture.astype(int) for frame in takewhile(lambda _: cable.lost < 12, feed)]
+        taken = [frame.picture.astype(int) for frame in takewhile(lambda _: proxy.lost < 12, feed)]
     assert len(taken) > 10
     worst_rows = [min(np.abs(frame - picture).mean((1, 2)).max() for picture in pictures) for frame in taken]
     assert max(worst_rows) < 25
@@ -55,9 +55,9 @@ def test_a_stream_that_stays_open_and_goes_silent_is_given_up_and_joined_again(m
     monkeypatch.setattr(reader, "TIMEOUT_S", 2)
     with (
         Camera(mediamtx, "quiet", [MOORED], fps=25),
-        closing(Cable(mediamtx.port, lambda number: number > 80)) as cable,
+        closing(LossyProxy(mediamtx.port, lambda number: number > 80)) as proxy,
     ):
-        camera = CameraSettings(**mediamtx.camera("quiet", source=f"rtsp://127.0.0.1:{cable.port}/quiet"))
+        camera = CameraSettings(**mediamtx.camera("quiet", source=f"rtsp://127.0.0.1:{proxy.port}/quiet"))
         with closing(reconnecting(Source.of(camera), time.monotonic, threading.Event())) as feed:
             changes = (item.status for item in feed if not isinstance(item, Frame))
             assert list(islice(changes, 3)) == ["online", "offline", "online"]

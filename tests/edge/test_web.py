@@ -35,21 +35,17 @@ def test_health_is_in_the_status_code(harbour):
     assert [client(harbour, healthy=state).get("/health").status_code for state in (True, False)] == [200, 503]
 
 
-def test_who_is_admitted(database):
+def test_a_foreign_host_name_or_a_missing_token_is_refused(database):
     assert client(Harbour(database), host="elsewhere.example").get("/health").status_code == 403
     locked = client(Harbour(database, web={"token": "secret"}))
-    assert [locked.get(route).status_code for route in ("/health", "/api/vessels", "/metrics", "/")] == [
-        401,
-        401,
-        401,
-        200,
-    ]
+    statuses = [locked.get(route).status_code for route in ("/health", "/api/vessels", "/metrics", "/")]
+    assert statuses == [401, 401, 401, 200]
     assert locked.get("/health", headers={"Authorization": "Bearer secret"}).status_code == 200
     with pytest.raises(HullprintError, match="open to the network"):
         claim_port(WebSettings(address="0.0.0.0:0"))
 
 
-def test_guessing_is_cut_short(database):
+def test_wrong_passwords_are_rate_limited(database):
     locked = client(Harbour(database, web={"password": "secret"}))
     answers = [locked.post("/api/session", json={"password": guess}).status_code for guess in [*"0123456789", "secret"]]
     assert answers == [401] * 10 + [429]
@@ -91,14 +87,16 @@ def test_a_bad_request_is_refused_with_its_reason(harbour, method, route, body, 
 def test_what_is_drawn_applies_at_once_and_after_a_restart(harbour, database):
     client(harbour).put("/api/cameras/east/lines/mouth", json={"points": [[0.5, 1], [0.5, 0]]}).raise_for_status()
     client(harbour).put("/api/cameras/east/masks/far", json={"points": [[0, 0], [1, 0], [1, 0.4], [0, 0.4]]})
-    for one in (lambda: harbour, lambda: Harbour(database)):
-        (running := one()).events.clear()
+    for start in (lambda: harbour, lambda: Harbour(database)):
+        running = start()
+        running.events.clear()
         running.sail(RED, GREEN)
         assert [ended["crossings"][0]["line"] for ended in running.of_kind("track.ended")] == ["mouth"]
 
 
 def test_every_route_is_documented(harbour):
-    manual, routes = (ROOT / "docs/http.md").read_text(), client(harbour).get("/api/openapi.json").json()["paths"]
+    manual = (ROOT / "docs/http.md").read_text()
+    routes = client(harbour).get("/api/openapi.json").json()["paths"]
     assert not [
         (method, route) for route in routes for method in routes[route] if f"{method.upper()} {route}" not in manual
     ]

@@ -1,15 +1,15 @@
-"""Gives the figures that a folder's labels allow: of videos, snapshots, frames with boxes, or photographs."""
+"""Finds out what a labelled folder holds (videos, snapshots, frames with boxes, or photographs), and scores it."""
 
 from pathlib import Path
 
 from tqdm import tqdm
 
 from edge.app.models import Models
-from edge.cli.evaluate.labels import MOT_REMEDY, Mark, read_mot, read_truth, read_yolo
+from edge.cli.evaluate.labels import MOT_REMEDY, NamedBox, read_mot, read_truth, read_yolo
 from edge.cli.evaluate.measures import detection_figures, idf1, retrieval_figures
-from edge.cli.evaluate.passages import Figures, score_passes
+from edge.cli.evaluate.passages import Figures, score_passages
 from edge.cli.evaluate.replay import replay
-from edge.cli.evaluate.snapshots import evaluate_snapshots, labels_snapshots
+from edge.cli.evaluate.snapshots import evaluate_snapshots, is_snapshot_labels
 from edge.core.errors import HullprintError
 from edge.core.pictures import in_name_order, is_picture, read_picture
 from edge.core.settings import CameraSettings, Site
@@ -25,20 +25,20 @@ REMEDY = (
 )
 
 
-def evaluate_folder(folder: Path, site: Site, sheet: Path | None = None) -> Figures:
-    """`sheet` holds the labels of snapshots."""
+def evaluate_folder(folder: Path, site: Site, csv_file: Path | None = None) -> Figures:
+    """`csv_file` holds the labels of snapshots."""
     if not folder.is_dir():
         raise HullprintError(f"{folder} is not a folder", REMEDY)
-    if sheet:
-        return evaluate_snapshots(folder, sheet, site)
+    if csv_file:
+        return evaluate_snapshots(folder, csv_file, site)
     entries = in_name_order(path for path in folder.iterdir() if not path.name.startswith("."))
     if videos := [path for path in entries if path.suffix.lower() in RECORDING_SUFFIXES]:
-        return _footage(videos, site)
+        return _evaluate_videos(videos, site)
     if images := next((path for path in (folder / "images/val", folder / "valid/images") if path.is_dir()), None):
         return evaluate_folder(images, site)
     if "images" in folder.absolute().parts[-2:] and (frames := list(filter(is_picture, entries))):
-        return _frames(frames, Models(site).detector)
-    if (beside := _sheet_beside(folder)) and (any(map(is_picture, entries)) or labels_snapshots(beside)):
+        return _evaluate_frames(frames, Models(site).detector)
+    if (beside := _csv_beside(folder)) and (any(map(is_picture, entries)) or is_snapshot_labels(beside)):
         return evaluate_snapshots(folder, beside, site)
     if photographs := [path for one in entries if one.is_dir() for path in sorted(one.iterdir()) if is_picture(path)]:
         similarity = similarities(photographs, Models(site).embedder)
@@ -46,14 +46,14 @@ def evaluate_folder(folder: Path, site: Site, sheet: Path | None = None) -> Figu
     raise HullprintError(f"{folder} holds nothing that is labelled", REMEDY)
 
 
-def _sheet_beside(folder: Path) -> Path | None:
+def _csv_beside(folder: Path) -> Path | None:
     stem = folder.resolve() if folder.name in ("", "..") else folder
-    sheets = (Path(f"{stem}{suffix}") for suffix in (".csv", ".CSV", ".tsv"))
-    return next((sheet for sheet in sheets if sheet.is_file()), None)
+    csv_files = (Path(f"{stem}{suffix}") for suffix in (".csv", ".CSV", ".tsv"))
+    return next((csv_file for csv_file in csv_files if csv_file.is_file()), None)
 
 
-def _footage(videos: list[Path], site: Site) -> Figures:
-    """A camera that the site knows by the video's name keeps its masks, and its least travel times."""
+def _evaluate_videos(videos: list[Path], site: Site) -> Figures:
+    """If the settings have a camera with a video's name, that camera's masks and least travel times apply."""
     known = {camera.name: dict(camera) for camera in site.cameras}
     cameras = [
         CameraSettings.model_validate(known.get(path.stem, {}) | {"name": path.stem, "source": str(path)} | VIDEO)
@@ -65,22 +65,22 @@ def _footage(videos: list[Path], site: Site) -> Figures:
         for video, camera in zip(videos, cameras, strict=True)
     }
     models = Models(site.model_copy(update={"cameras": cameras}))
-    seen = replay(models.site, models.detector, models.embedder)
-    looked_at = (
-        ([mark for mark in labels[name] if mark.frame in camera.looked_at], camera.tracks)
-        for name, camera in seen.cameras.items()
+    replayed = replay(models.site, models.detector, models.embedder)
+    processed = (
+        ([named_box for named_box in labels[name] if named_box.frame in camera.processed], camera.tracks)
+        for name, camera in replayed.cameras.items()
     )
-    return score_passes(labels, seen) | {"idf1": idf1(looked_at)}
+    return score_passages(labels, replayed) | {"idf1": idf1(processed)}
 
 
-def _labels_beside(video: Path, camera: CameraSettings) -> list[Mark]:
+def _labels_beside(video: Path, camera: CameraSettings) -> list[NamedBox]:
     beside = (path for path in sorted(video.parent.iterdir()) if path.stem == video.stem)
     if not (path := next((one for one in beside if one.suffix.lower() in (".txt", ".csv", ".tsv")), None)):
         raise HullprintError(f"{video} has no {video.stem}.txt beside it", MOT_REMEDY)
     return read_mot(path, *stored_size(Source.of(camera)))
 
 
-def _frames(frames: list[Path], detector: Detector) -> Figures:
+def _evaluate_frames(frames: list[Path], detector: Detector) -> Figures:
     images = frames[0].parent.absolute()
     labels = images.with_name("labels") if images.name == "images" else images.parents[1] / "labels" / images.name
     if not labels.is_dir():

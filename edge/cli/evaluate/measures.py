@@ -6,24 +6,27 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from edge.cli.evaluate.labels import Mark
+from edge.cli.evaluate.labels import NamedBox
 from edge.cli.evaluate.passages import Figures, ratio
 from edge.core.boxes import Detections, overlap, sizes
 from edge.core.pictures import Floats
 
-HIT = 0.5  # overlap
-NARROWEST = 0.025  # of the frame; narrower vessels count neither way
+HIT = 0.5  # the IoU from which a box matches a label
+NARROWEST = 0.025  # as a share of the frame's width; narrower vessels are neither hits nor misses
 
 
 def detection_figures(pictures: Iterable[tuple[Detections, Floats]]) -> Figures:
     """Average precision, from each picture's detections (best first) and labels."""
-    judged, vessels = [], 0
+    judged = []
+    vessels = 0
     for found, labels in pictures:
-        counts, fits = sizes(labels)[:, 0] >= NARROWEST, overlap(found.boxes, labels)
+        counts = sizes(labels)[:, 0] >= NARROWEST
+        ious = overlap(found.boxes, labels)
         vessels += int(counts.sum())
-        for fit, score, (width, _) in zip(fits, found.scores, sizes(found.boxes), strict=True):
-            if fit.max(initial=0) >= HIT:
-                fits[:, (label := fit.argmax())] = 0
+        for iou, score, (width, _) in zip(ious, found.scores, sizes(found.boxes), strict=True):
+            if iou.max(initial=0) >= HIT:
+                label = iou.argmax()
+                ious[:, label] = 0
                 judged += [(score, 1)] * int(counts[label])
             elif width >= NARROWEST:
                 judged.append((score, 0))
@@ -33,8 +36,9 @@ def detection_figures(pictures: Iterable[tuple[Detections, Floats]]) -> Figures:
 
 
 def retrieval_figures(similarity: Floats, vessels: Sequence[str]) -> Figures:
-    """Each photograph against all the others. A tie counts against it."""
-    names, ranks = np.array(vessels), []
+    """Rank-1 and mAP, with each photograph as a query against the rest. On equal scores, the wrong one ranks first."""
+    names = np.array(vessels)
+    ranks = []
     for query, scores in enumerate(similarity):
         same = np.delete(names == names[query], query)
         if same.any():
@@ -44,19 +48,20 @@ def retrieval_figures(similarity: Floats, vessels: Sequence[str]) -> Figures:
     return {"queries": len(ranks), "rank1": ratio(first, len(ranks)), "map": ratio(float(precision), len(ranks))}
 
 
-def idf1(cameras: Iterable[tuple[list[Mark], list[Mark]]]) -> float | None:
-    """From each camera's labels and tracks: the share of boxes that agree, when each vessel may have one track."""
-    agreed = boxes = 0
+def idf1(cameras: Iterable[tuple[list[NamedBox], list[NamedBox]]]) -> float | None:
+    """IDF1 from each camera's labels and tracks: the share of boxes that agree, with one track for each vessel."""
+    agreed = 0
+    boxes = 0
     for labels, tracks in cameras:
         boxes += len(labels) + len(tracks)
         in_frame = defaultdict(list)
-        for mark in tracks:
-            in_frame[mark.frame].append(mark)
+        for named_box in tracks:
+            in_frame[named_box.frame].append(named_box)
         together = Counter(
-            (label.name, mark.name)
+            (label.name, named_box.name)
             for label in labels
-            for mark in in_frame[label.frame]
-            if overlap(label.box[None], mark.box[None])[0, 0] >= HIT
+            for named_box in in_frame[label.frame]
+            if overlap(label.box[None], named_box.box[None])[0, 0] >= HIT
         )
         if together:
             rows, columns = (np.unique(side, return_inverse=True)[1] for side in zip(*together, strict=True))

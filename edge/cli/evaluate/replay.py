@@ -1,4 +1,4 @@
-"""Runs the pipeline over recordings, with a gallery of its own and no broker, and keeps what it saw."""
+"""Runs the pipeline over recordings, with a temporary gallery and no broker, and returns its events and tracks."""
 
 import json
 import threading
@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from edge.app.camera_worker import CameraWorker, FrameResult
 from edge.app.pipeline import Pipeline
-from edge.cli.evaluate.labels import Mark
+from edge.cli.evaluate.labels import NamedBox
 from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.detect.detector import Detector
@@ -24,29 +24,31 @@ from edge.video.status import StatusChange
 
 
 @dataclass
-class Watched:
-    """One camera's camera_worker, and what went through it."""
+class RecordingWorker:
+    """Wraps a camera worker, and records the frames and tracks that go through it."""
 
     camera_worker: CameraWorker
     times_s: list[float] = field(default_factory=list)  # of every frame
-    looked_at: set[int] = field(default_factory=set)
-    tracks: list[Mark] = field(default_factory=list)
+    processed: set[int] = field(default_factory=set)
+    tracks: list[NamedBox] = field(default_factory=list)
 
     def wants(self, frame: Frame) -> bool:
         self.times_s.append(frame.stream_s)
         return self.camera_worker.wants(frame)
 
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
-        if isinstance(report := self.camera_worker(item), FrameResult):
-            self.looked_at.add(number := bisect_left(self.times_s, report.frame.stream_s))
-            self.tracks += [Mark(number, str(track.number), track.box) for track in report.seen]
-        return report
+        result = self.camera_worker(item)
+        if isinstance(result, FrameResult):
+            number = bisect_left(self.times_s, result.frame.stream_s)
+            self.processed.add(number)
+            self.tracks += [NamedBox(number, str(track.number), track.box) for track in result.seen]
+        return result
 
 
 @dataclass(frozen=True)
 class Replay:
     events: list[dict[str, Any]]
-    cameras: dict[str, Watched]
+    cameras: dict[str, RecordingWorker]
 
 
 def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
@@ -54,7 +56,7 @@ def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
     feeds = Feeds([Source.of(camera) for camera in site.cameras])
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
         pipeline = Pipeline(site, detector, embedder, database, lambda event: events.append(json.loads(event)))
-        cameras = {name: Watched(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
+        cameras = {name: RecordingWorker(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
         for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
             if isinstance(item, StatusChange):
                 pipeline.end_tracks(item.camera)

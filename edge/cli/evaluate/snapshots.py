@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge.app.models import Models
 from edge.cli.evaluate.measures import retrieval_figures
-from edge.cli.evaluate.passages import Announcements, Figures, LabelledPassage, announcements, count_outcomes, ratio
+from edge.cli.evaluate.passages import Figures, LabelledPassage, TrackEvents, count_outcomes, events_by_track, ratio
 from edge.cli.evaluate.replay import replay
 from edge.core.boxes import overlap
 from edge.core.csv_reader import CsvReader, CsvRow
@@ -23,7 +23,7 @@ from edge.reid.photographs import similarities
 from edge.video.capture_time import capture_time
 from edge.video.snapshots import list_pictures
 
-ON_VESSEL = 0.3  # the overlap from which a track counts for a label
+ON_VESSEL = 0.3  # the IoU from which a track counts for a label
 EDGES = ("left", "top", "right", "bottom")
 COLUMNS = {"file": ("file", "file name", "image", "picture"), "vessel": ("vessel", "boat", "ship")} | {
     edge: (edge,) for edge in EDGES
@@ -38,12 +38,12 @@ class Label:
     box: Floats
 
 
-def evaluate_snapshots(folder: Path, sheet: Path, site: Site) -> Figures:
-    """A camera that the site knows by the folder's name keeps its masks, aspect and time zone."""
+def evaluate_snapshots(folder: Path, csv_file: Path, site: Site) -> Figures:
+    """If the settings have a camera with the folder's name, its masks, aspect and time zone apply."""
     name = folder.resolve().name
     known = next((dict(camera) for camera in site.cameras if camera.name == name), {"name": "snapshots"})
     camera = CameraSettings.model_validate(known | {"source": str(folder), "snapshots": True, "follow": False})
-    labels = read_labels(sheet, folder, camera)
+    labels = read_labels(csv_file, folder, camera)
     models = Models(site.model_copy(update={"cameras": [camera]}))
     events = replay(models.site, models.detector, models.embedder).events
     with TemporaryDirectory(prefix="hullprint-") as scratch:  # as files, they are scored exactly as `compare` does
@@ -51,19 +51,21 @@ def evaluate_snapshots(folder: Path, sheet: Path, site: Site) -> Figures:
         for label, crop in zip(labels, crops, strict=True):
             Image.fromarray(_crop(label, camera)).save(crop)
         similarity = similarities(crops, models.embedder)
-    return score_returns(labels, announcements(events)) | retrieval_figures(similarity, [one.vessel for one in labels])
+    return score_returns(labels, events_by_track(events)) | retrieval_figures(
+        similarity, [one.vessel for one in labels]
+    )
 
 
-def score_returns(labels: list[Label], tracks: list[Announcements]) -> Figures:
-    """Vessels without a label count neither way."""
+def score_returns(labels: list[Label], tracks: list[TrackEvents]) -> Figures:
+    """Tracks on vessels without a label are ignored."""
     in_file = defaultdict(list)
     for track in tracks:
-        in_file[track.reports[-1]["file"]].append(track)
+        in_file[track.events[-1]["file"]].append(track)
     passages = []
     for label in labels:
-        boxes = np.reshape([track.reports[-1]["box"] for track in in_file[label.file]], (-1, 4))
-        fits = overlap(label.box[None], boxes)[0]
-        on_vessel = [track for track, fit in zip(in_file[label.file], fits, strict=True) if fit >= ON_VESSEL]
+        boxes = np.reshape([track.events[-1]["box"] for track in in_file[label.file]], (-1, 4))
+        ious = overlap(label.box[None], boxes)[0]
+        on_vessel = [track for track, iou in zip(in_file[label.file], ious, strict=True) if iou >= ON_VESSEL]
         passages.append(LabelledPassage(label.vessel, 0, 0, tracks=on_vessel))
     counts = count_outcomes(passages)
     right = counts["whole right"] + counts["partial right"]
@@ -80,17 +82,17 @@ def score_returns(labels: list[Label], tracks: list[Announcements]) -> Figures:
     }
 
 
-def labels_snapshots(sheet: Path) -> bool:
-    """A CSV file beside a folder of folders may be about something else."""
+def is_snapshot_labels(csv_file: Path) -> bool:
+    """Whether the file has the label columns. A CSV file beside a folder may be about something else."""
     try:
-        CsvReader(sheet.read_bytes(), str(sheet), COLUMNS, [set(COLUMNS)])
+        CsvReader(csv_file.read_bytes(), str(csv_file), COLUMNS, [set(COLUMNS)])
     except HullprintError:
         return False
     return True
 
 
-def read_labels(sheet: Path, folder: Path, camera: CameraSettings) -> list[Label]:
-    """In the order in which the pictures are decided, whatever the order of the rows."""
+def read_labels(csv_file: Path, folder: Path, camera: CameraSettings) -> list[Label]:
+    """Returns the labels in the order in which the daemon takes their pictures, not in the order of the rows."""
     listing = list_pictures(folder)
     names = {path: file_name(path.relative_to(folder).as_posix()) for path in in_name_order(listing)}
     named = defaultdict(list)
@@ -98,7 +100,7 @@ def read_labels(sheet: Path, folder: Path, camera: CameraSettings) -> list[Label
         for spelling in {_comparable(name), _comparable(PurePosixPath(name).name)}:
             named[spelling].append(path)
     labels = {}
-    for row in CsvReader(sheet.read_bytes(), str(sheet), COLUMNS, [set(COLUMNS)]):
+    for row in CsvReader(csv_file.read_bytes(), str(csv_file), COLUMNS, [set(COLUMNS)]):
         if not row["vessel"]:  # a picture that has not been labelled
             continue
         paths = named[_comparable(row["file"].replace("\\", "/"))]
@@ -110,7 +112,7 @@ def read_labels(sheet: Path, folder: Path, camera: CameraSettings) -> list[Label
         box = _box(row)
         labels[paths[0], vessel, *box] = Label(names[paths[0]], paths[0], vessel, box)  # a row may be there twice
     if not labels:
-        raise HullprintError(f"{sheet} holds no label", "Give each labelled vessel a row.")
+        raise HullprintError(f"{csv_file} holds no label", "Give each labelled vessel a row.")
     places = {path: place for place, path in enumerate(names)}
 
     def order(label: Label) -> tuple[object, int]:
@@ -120,7 +122,7 @@ def read_labels(sheet: Path, folder: Path, camera: CameraSettings) -> list[Label
 
 
 def _comparable(name: str) -> str:
-    """macOS stores an accent apart from its letter, and spreadsheets do not."""
+    """Normalise case, spaces and Unicode. macOS stores an accent as a separate character, and spreadsheets do not."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 

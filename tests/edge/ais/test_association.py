@@ -25,8 +25,9 @@ def test_the_chart_is_projected_into_the_picture():
     )
 
 
-def test_a_report_is_carried_forward_by_its_course_and_speed():
-    (traffic := Traffic([POSE], 60)).hear(0, 0, Message(7, 1, None, *on_chart(0, 500), 5 / KNOT, 90))
+def test_a_report_is_extrapolated_by_its_course_and_speed():
+    traffic = Traffic([POSE], 60)
+    traffic.hear(0, 0, Message(7, 1, None, *on_chart(0, 500), 5 / KNOT, 90))
     (latitude,), (longitude,), _ = traffic.transmitters(20)[0].at(np.array([20]))
     assert (latitude, longitude) == pytest.approx(on_chart(100, 500), abs=1e-5)
 
@@ -46,7 +47,8 @@ def test_a_pose_is_fitted_to_marked_points_and_its_error_is_reported(tmp_path):
 
 @pytest.mark.parametrize(("second_m", "recall"), [(5, 0), (300, 1)])
 def test_it_abstains_where_two_transmitters_fit(second_m, recall):
-    boat, rng = Boat(1, np.array([600, 750]), 30, np.radians(130), 0, 4, 40, 0), np.random.default_rng(0)
+    boat = Boat(1, np.array([600, 750]), 30, np.radians(130), 0, 4, 40, 0)
+    rng = np.random.default_rng(0)
     messages = [
         (at_s, at_s, Message(mmsi, 1, None, *on_chart(*boat.place(at_s, ahead)[0]), 4 / KNOT, 130))
         for at_s in range(-10, 60, 10)
@@ -79,7 +81,7 @@ def test_a_full_marina_takes_few_assignments_and_gives_no_wrong_mmsi(monkeypatch
 
 
 def best_total(matrix):
-    """By trying every assignment. A last column of zeros stands for no pair."""
+    """The best score, found by trying every assignment. A last column of zeros stands for no pair."""
     size = matrix.shape[1]
     padded = np.pad(matrix, ((0, 0), (0, 1)))
     choices = product(range(size + 1), repeat=len(matrix))
@@ -112,14 +114,16 @@ def test_a_pairs_odds_are_those_of_trying_every_assignment(shape, seed):
     ("mmsi", "length_m", "tied"), [(211000001, 15, True), (211000001, 300, False), (992111234, None, False)]
 )
 def test_a_boat_is_not_taken_for_a_large_ship_or_a_buoy(mmsi, length_m, tied):
-    boat, rng = Boat(1, np.array([400, 480]), 30, np.radians(130), 0, 0, 15, 0), np.random.default_rng(0)
+    boat = Boat(1, np.array([400, 480]), 30, np.radians(130), 0, 0, 15, 0)
+    rng = np.random.default_rng(0)
     messages = [(0, 0, Message(mmsi, None, None, *on_chart(400, 480), 0, 0, length_m=length_m))]
     found = score(POSE, ASPECT, messages, {at_s: {"one": boat.box(at_s, rng)} for at_s in range(20)}, {"one": mmsi})
     assert (found["recall"] > 0) == tied
 
 
 def test_an_mmsi_with_two_names_gives_none_for_a_while():
-    traffic, names = Traffic([POSE], 60), []
+    traffic = Traffic([POSE], 60)
+    names = []
     for at_s, name in ((0, "NEAR"), (10, "FAR"), (1000, "FAR")):
         traffic.hear(at_s, at_s, Message(7, 5, name=name))
         names.append((station := traffic.undisputed(7)) and station.name)
@@ -130,6 +134,6 @@ def test_an_mmsi_with_two_names_gives_none_for_a_while():
     ("places", "message"),
     [([(54.31, 10.11)] * 3, "1 different points"), ([(10.1, 54.3 + n) for n in range(3)], "km from")],
 )
-def test_points_that_say_nothing_fit_no_pose(places, message):
+def test_too_few_or_too_distant_points_are_refused(places, message):
     with pytest.raises(HullprintError, match=message):
         fit_pose(POSE, [Landmark(one[1] / 99, 0.5, *one, ASPECT) for one in places])

@@ -12,7 +12,7 @@ from pyais.messages import TagBlock
 
 from edge.ais.message import Message
 from edge.ais.nmea import Decoder
-from edge.ais.sources import Line, recorded
+from edge.ais.sources import NetworkFeed, recorded
 from edge.core.errors import HullprintError
 from tests.support import free_port, run
 
@@ -45,7 +45,8 @@ def test_positions_of_both_classes_and_values_that_are_not_available(kind):
 
 
 def test_parts_are_joined_across_other_lines_and_keep_the_time_of_their_tag_block():
-    (first, second), (between,) = sentences(**STATIC), sentences(type=24, mmsi=8, partno=0, shipname="BERTA")
+    (first, second) = sentences(**STATIC)
+    (between,) = sentences(type=24, mmsi=8, partno=0, shipname="BERTA")
     tagged = b"\\%s\\%s" % (TagBlock.create(receiver_timestamp=NOON_S), first)
     anna = Message(211000001, 5, NOON_S, name="ANNA", ship_type="cargo", length_m=80)
     assert decoded(tagged, b"$GPTXT,other*00", between, second) == ([Message(8, 24, name="BERTA"), anna], 0)
@@ -63,7 +64,7 @@ def test_no_damage_to_a_line_gives_another_message(place, noise):
     assert set(decoded(good[:place] + noise + good[place + 1 :], good)[0]) == set(decoded(good)[0])
 
 
-def test_a_tcp_feed_is_joined_again_and_lines_may_be_cut_anywhere(monkeypatch):
+def test_a_tcp_feed_reconnects_and_lines_may_be_cut_anywhere(monkeypatch):
     monkeypatch.setattr("edge.ais.sources.FIRST_RETRY_S", 0.01)
 
     def serve():
@@ -74,16 +75,16 @@ def test_a_tcp_feed_is_joined_again_and_lines_may_be_cut_anywhere(monkeypatch):
 
     with socket.create_server(("127.0.0.1", 0)) as receiver:
         threading.Thread(target=serve, daemon=True).start()
-        lines = Line(f"tcp://127.0.0.1:{receiver.getsockname()[1]}").again_and_again(threading.Event())
+        lines = NetworkFeed(f"tcp://127.0.0.1:{receiver.getsockname()[1]}").lines_with_reconnect(threading.Event())
         assert list(islice(filter(None, lines), 3)) == [b"one", b"two", b"three"]
 
 
 def test_a_udp_feed_needs_no_line_ends():
     port = free_port()
-    with closing(Line(f"udp://127.0.0.1:{port}")) as line, socket.socket(type=socket.SOCK_DGRAM) as sender:
+    with closing(NetworkFeed(f"udp://127.0.0.1:{port}")) as line, socket.socket(type=socket.SOCK_DGRAM) as sender:
         for packet in (b"one", b"two\r\nthree"):
             sender.sendto(packet, ("127.0.0.1", port))
-        assert list(islice(filter(None, line.once(threading.Event())), 3)) == [b"one", b"two", b"three"]
+        assert list(islice(filter(None, line.lines(threading.Event())), 3)) == [b"one", b"two", b"three"]
 
 
 def table(tmp_path, text):
@@ -116,7 +117,7 @@ def test_a_table_is_read_as_its_source_writes_it(tmp_path, text):
         ("time,speed (km/h)", "2026-06-13 12:00:00,9", "has a column"),
     ],
 )
-def test_what_reads_two_ways_is_refused(tmp_path, heading, time, message):
+def test_an_ambiguous_time_or_unit_is_refused(tmp_path, heading, time, message):
     with pytest.raises(HullprintError, match=message):
         table(tmp_path, f"mmsi,{heading},lat,lon\n7,{time},54.3,10.1\n")
 

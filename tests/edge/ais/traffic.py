@@ -1,4 +1,4 @@
-"""Made-up and recorded traffic before a camera, and how much of it association gets right."""
+"""Simulated and recorded traffic in front of a camera, and a score for how well association matches it."""
 
 import csv
 import json
@@ -17,7 +17,8 @@ from edge.core.settings import Pose
 
 POSE = Pose(latitude=54.3, longitude=10.1, height_m=25, heading=40, tilt=-5, field_of_view=60)
 ASPECT = 16 / 9
-FVESSEL_START_S, FVESSEL_SIZE = 1654315512, (2560, 1440)  # by the name of its first snapshot, in China's time
+FVESSEL_START_S = 1654315512  # from the name of its first AIS file, which is in China's time zone
+FVESSEL_SIZE = (2560, 1440)
 
 
 def on_chart(east_m, north_m, pose=POSE):
@@ -26,14 +27,13 @@ def on_chart(east_m, north_m, pose=POSE):
 
 
 def in_picture(east_m, north_m, up_m, pose=POSE):
-    """Written out apart from the product's geometry, for a camera without roll."""
+    """Project a point for a camera without roll. It does not use the product's geometry, so that it can check that."""
     heading, tilt = np.radians([pose.heading, pose.tilt])
-    right, ahead = (
-        east_m * np.cos(heading) - north_m * np.sin(heading),
-        east_m * np.sin(heading) + north_m * np.cos(heading),
-    )
+    right = east_m * np.cos(heading) - north_m * np.sin(heading)
+    ahead = east_m * np.sin(heading) + north_m * np.cos(heading)
     above = up_m - pose.height_m - (east_m**2 + north_m**2) / (2 * 6.371e6)
-    depth, rise = ahead * np.cos(tilt) + above * np.sin(tilt), above * np.cos(tilt) - ahead * np.sin(tilt)
+    depth = ahead * np.cos(tilt) + above * np.sin(tilt)
+    rise = above * np.cos(tilt) - ahead * np.sin(tilt)
     focal = np.where(depth > 0, 0.5 / np.tan(np.radians(pose.field_of_view / 2)), np.nan)
     return 0.5 + focal * right / depth, 0.5 - ASPECT * focal * rise / depth
 
@@ -51,7 +51,8 @@ class Boat:
 
     def place(self, time_s, ahead=0.0, abeam=0.0):
         passed_s = time_s - self.at_s
-        course, mean = self.course + self.turning * passed_s, self.course + self.turning * passed_s / 2
+        course = self.course + self.turning * passed_s
+        mean = self.course + self.turning * passed_s / 2
         way = (
             self.speed
             * passed_s
@@ -72,29 +73,31 @@ class Boat:
 
 
 def simulate(seed, vessels=30, duration_s=900, heading_error=2):
-    """Both ways along a fairway, with ferries across it, some at anchor and some without AIS.
+    """Score traffic in both directions along a fairway, with crossing ferries, anchored vessels and some without AIS.
 
-    Reports come every 10 or 30 s, 10 m off. A tenth are lost; a third come up to 20 s late, with their time; and all
-    are up to 2 s older than they say.
+    Reports come every 10 or 30 s, with a position error of 10 m. A tenth are lost. A third arrive up to 20 s late, with
+    their timestamp. Each position is up to 2 s older than its timestamp.
     """
-    rng, messages, boats = np.random.default_rng(seed), [], []
+    rng = np.random.default_rng(seed)
+    messages = []
+    boats = []
     for number in range(vessels):
-        azimuth, distance = np.radians(POSE.heading + rng.uniform(-22, 22)), rng.uniform(400, 2200)
+        azimuth = np.radians(POSE.heading + rng.uniform(-22, 22))
+        distance = rng.uniform(400, 2200)
         course = rng.choice([90, 270, 20, 200], p=[0.4, 0.4, 0.1, 0.1]) + POSE.heading + rng.normal(0, 10)
-        speed, length = rng.uniform(2, 7) * (number % 10 != 3), rng.uniform(15, 130)
-        middle, mmsi = (
-            distance * np.array([np.sin(azimuth), np.cos(azimuth)]),
-            None if number % 6 == 5 else 211_000_000 + number,
-        )
-        turning, antenna = rng.normal(0, 0.001) * bool(speed), rng.uniform(-0.4, 0.3) * length
-        boats.append(
-            boat := Boat(mmsi, middle, rng.uniform(0, duration_s), np.radians(course), turning, speed, length, antenna)
-        )
+        speed = rng.uniform(2, 7) * (number % 10 != 3)
+        length = rng.uniform(15, 130)
+        middle = distance * np.array([np.sin(azimuth), np.cos(azimuth)])
+        mmsi = None if number % 6 == 5 else 211_000_000 + number
+        turning = rng.normal(0, 0.001) * bool(speed)
+        antenna = rng.uniform(-0.4, 0.3) * length
+        boat = Boat(mmsi, middle, rng.uniform(0, duration_s), np.radians(course), turning, speed, length, antenna)
+        boats.append(boat)
         for at_s in np.arange(-60 - rng.uniform(0, 30), duration_s, rng.choice([10, 30])) if mmsi else ():
             place, course = boat.place(at_s - rng.uniform(0, 2), antenna)
-            told = abs(speed / KNOT + rng.normal(0, 0.1)), (np.degrees(course) + rng.normal(0, 2)) % 360
+            speed_and_course = abs(speed / KNOT + rng.normal(0, 0.1)), (np.degrees(course) + rng.normal(0, 2)) % 360
             if rng.random() > 0.1:
-                message = Message(mmsi, 1, None, *on_chart(*place + rng.normal(0, 10, 2)), *told)
+                message = Message(mmsi, 1, None, *on_chart(*place + rng.normal(0, 10, 2)), *speed_and_course)
                 messages.append((at_s + rng.uniform(0, 20) * (rng.random() < 1 / 3), at_s, message))
     frames = {
         time_s: {
@@ -126,9 +129,12 @@ def fvessel(folder):
 
 
 def score(pose, aspect, messages, frames, truth):
-    """Each box counts with the MMSI that its track had at that moment."""
-    traffic, tally, seen_s = Traffic([pose], 60), Counter(), {}
-    association, waiting = Association(pose, traffic), sorted(messages, key=lambda one: (-one[0], one[2].mmsi))
+    """Each box is scored by the MMSI that its track had at that moment."""
+    traffic = Traffic([pose], 60)
+    tally = Counter()
+    seen_s = {}
+    association = Association(pose, traffic)
+    waiting = sorted(messages, key=lambda one: (-one[0], one[2].mmsi))
     for time_s, boxes in frames.items():
         while waiting and waiting[-1][0] <= time_s:
             traffic.hear(*waiting.pop())

@@ -1,23 +1,30 @@
-"""A track's way across the picture, and how well a transmitter's course explains it."""
+"""A track's trajectory in the picture, and how well each transmitter's positions agree with it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.ais.geometry import Lens, seen_from, turn
+from edge.ais.geometry import Lens, seen_from, wrap_angle
 from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter, positions
 from edge.core.boxes import FRAME_MARGIN
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
 
 MOST_STEPS = 60
-LENS_ERROR, LEVEL_ERROR = 0.005, 0.0015  # of the field of view: what is left when heading and tilt are right
-ROLL_ERROR, HEIGHT_ERROR = 0.02, 0.1  # in radians; of the camera's height, which the tide changes
-ANTENNA = 0.3  # of the hull's length, from its middle
-BOX_ERROR, WATERLINE_ERROR = 0.04, 0.12  # of the box's width, and of its height
+# Standard deviations of what can make a box differ from its transmitter's position.
+LENS_ERROR = 0.005  # in azimuth, as a share of the field of view; it remains when the heading is right
+LEVEL_ERROR = 0.0015  # the same in elevation, when the tilt is right
+ROLL_ERROR = 0.02  # radians
+HEIGHT_ERROR = 0.1  # as a share of the camera's height, which the tide changes
+ANTENNA = 0.3  # its distance from the hull's middle, as a share of the length
+BOX_ERROR = 0.04  # as a share of the box's width
+WATERLINE_ERROR = 0.12  # as a share of the box's height
+BEAM_ERROR = 0.15  # of the log of the beam
+
 FASTEST_M_S = 8
-BEAM, BEAM_ERROR, WRONG_LENGTH = 1 / 8, 0.15, -8  # of the length; of its log; the log odds that a length is false
+BEAM = 1 / 8  # as a share of the length
+WRONG_LENGTH = -8  # the log odds that a transmitter gives a false length
 
 
 class Step(NamedTuple):
@@ -32,16 +39,16 @@ class Step(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """The log-likelihood ratios of pairs, against a vessel without AIS, if the pose were off by some degrees.
+    """Gives the log-likelihood ratio of track-transmitter pairs, against a vessel without AIS, for any pose error.
 
     The fields are arrays of one shape, with an element for each pair.
     """
 
-    azimuth: Floats
-    azimuth_doubt: Floats
+    azimuth: Floats  # the transmitter's minus the track's, in degrees
+    azimuth_sigma: Floats
     elevation: Floats
-    elevation_doubt: Floats
-    rest: Floats
+    elevation_sigma: Floats
+    rest: Floats  # the terms that do not depend on the pose error
 
     def select(self, index: Any) -> "Agreement":
         return Agreement(*(values[index] for values in self))
@@ -56,13 +63,13 @@ class Agreement(NamedTuple):
         return by_heading.max(-1) + by_tilt.max(-1)
 
     def _terms(self, heading_errors: Floats, tilt_errors: Floats) -> tuple[Floats, Floats]:
-        azimuth, azimuth_doubt, elevation, elevation_doubt, rest = (np.asarray(values)[..., None] for values in self)
-        across = (azimuth - heading_errors) / azimuth_doubt
-        below = (elevation - tilt_errors) / elevation_doubt
+        azimuth, azimuth_sigma, elevation, elevation_sigma, rest = (np.asarray(values)[..., None] for values in self)
+        across = (azimuth - heading_errors) / azimuth_sigma
+        below = (elevation - tilt_errors) / elevation_sigma
         return rest - across**2 / 2, -(below**2) / 2
 
 
-class Trail:
+class Trajectory:
     def __init__(self) -> None:
         self.steps: Floats = np.zeros((0, len(Step._fields)))  # a `Step` in each row
         self.last_s = -np.inf
@@ -73,11 +80,11 @@ class Trail:
 
 
 def steps_of(time_s: float, boxes: Floats, pose: Pose, aspect: float) -> list[Step]:
-    """Of boxes [n, 4] in one frame."""
+    """A step for each of the boxes [n, 4] in one frame."""
     left, top, right, bottom = boxes.T
     points = np.column_stack([np.concatenate([left, right, (left + right) / 2]), np.concatenate([bottom, bottom, top])])
     azimuths, elevations = (angles.reshape(3, -1) for angles in Lens(pose, aspect).direction(points))
-    start, end, _ = turn(azimuths - pose.heading)
+    start, end, _ = wrap_angle(azimuths - pose.heading)
     level = elevations[:2].mean(0)
     columns = (
         start,
@@ -91,30 +98,32 @@ def steps_of(time_s: float, boxes: Floats, pose: Pose, aspect: float) -> list[St
     return [Step(time_s, *values) for values in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-def agreements(pose: Pose, trails: Sequence[Trail], transmitters: Sequence[Transmitter], length_m: Floats) -> Agreement:
-    """[trails, transmitters]. `length_m` is 0 for a transmitter that has not given its length.
+def agreements(
+    pose: Pose, trajectories: Sequence[Trajectory], transmitters: Sequence[Transmitter], length_m: Floats
+) -> Agreement:
+    """[trajectories, transmitters]. `length_m` is 0 for a transmitter that has not given its length.
 
-    The trails are laid out over the times of all their steps, so that a mean over a trail's steps is a matrix product.
+    All steps go into one [trajectories, times] array, so that the mean over each trajectory is a matrix product.
     """
-    steps = np.concatenate([trail.steps for trail in trails])
+    steps = np.concatenate([trajectory.steps for trajectory in trajectories])
     times_s, columns = np.unique(steps[:, 0], return_inverse=True)
-    rows = np.repeat(np.arange(len(trails)), [len(trail.steps) for trail in trails])
-    seen = np.zeros((len(trails), len(times_s)), bool)
+    rows = np.repeat(np.arange(len(trajectories)), [len(trajectory.steps) for trajectory in trajectories])
+    seen = np.zeros((len(trajectories), len(times_s)), bool)
     seen[rows, columns] = True
     laid_out = np.zeros((len(Step._fields), *seen.shape))
     laid_out[:, rows, columns] = steps.T
     _, left, right, elevation, height, cut_left, cut_right, cut_below = laid_out
     over_steps = seen / seen.sum(1, keepdims=True)
 
-    latitude, longitude, doubt_m = positions(transmitters, times_s)
+    latitude, longitude, sigma_m = positions(transmitters, times_s)
     azimuth, expected_elevation, distance_m = seen_from(pose, latitude, longitude)
-    azimuth = turn(azimuth - pose.heading)
+    azimuth = wrap_angle(azimuth - pose.heading)
     field = pose.field_of_view
     range_m = np.maximum(over_steps @ distance_m, 20)
-    doubt = over_steps @ doubt_m
+    sigma = over_steps @ sigma_m
     per_m = np.degrees(1 / range_m)
 
-    # Of a hull that the frame cuts, the middle is only known to lie further out.
+    # If the frame cuts a hull, its middle is estimated from the visible end and the hull's likely length.
     whole = seen & (cut_left + cut_right == 0)
     was_whole = whole.any(1, keepdims=True)
     width = np.max(right - left, 1, keepdims=True, where=seen, initial=-np.inf)
@@ -126,7 +135,7 @@ def agreements(pose: Pose, trails: Sequence[Trail], transmitters: Sequence[Trans
     def middle(weights: Floats) -> Floats:
         return _sum(weights * ((left + right) / 2 - outwards * (right - left))) + _sum(weights * outwards) * length
 
-    azimuth_doubt = _together(ANTENNA * length, doubt * per_m, LENS_ERROR * field)
+    azimuth_sigma = _combined_sigma(ANTENNA * length, sigma * per_m, LENS_ERROR * field)
 
     # Even from ahead, a ship is as wide as its beam.
     has_width = was_whole & (width > 0)
@@ -135,63 +144,66 @@ def agreements(pose: Pose, trails: Sequence[Trail], transmitters: Sequence[Trans
 
     depression = -(over_steps @ expected_elevation)
     hull_m = np.where(length_m > 0, length_m, width / per_m)
-    nearer = np.minimum(_together(doubt, ANTENNA * hull_m) / range_m, 1)
-    of_pose = _together(LEVEL_ERROR * field, ROLL_ERROR * middle(over_steps), HEIGHT_ERROR * depression)
+    nearer = np.minimum(_combined_sigma(sigma, ANTENNA * hull_m) / range_m, 1)
+    of_pose = _combined_sigma(LEVEL_ERROR * field, ROLL_ERROR * middle(over_steps), HEIGHT_ERROR * depression)
     unseen_waterline = depression * (_sum(cut_below) == _sum(seen))
     waterline = WATERLINE_ERROR * _sum(over_steps * height)
-    elevation_doubt = _together(waterline, depression * nearer, of_pose, unseen_waterline)
+    elevation_sigma = _combined_sigma(waterline, depression * nearer, of_pose, unseen_waterline)
 
-    stranger = np.log(np.maximum(field, 2.5 * azimuth_doubt))
-    stranger += np.log(np.maximum(2 * depression, 2.5 * elevation_doubt).clip(0.5))
-    rest = size + stranger - np.log(2 * np.pi * azimuth_doubt * elevation_doubt)
+    without_ais = np.log(np.maximum(field, 2.5 * azimuth_sigma))
+    without_ais += np.log(np.maximum(2 * depression, 2.5 * elevation_sigma).clip(0.5))
+    rest = size + without_ais - np.log(2 * np.pi * azimuth_sigma * elevation_sigma)
     edges = [(left, seen & (cut_left == 0)), (right, seen & (cut_right == 0))]
-    rest += _pace(times_s - times_s[0], edges, azimuth, width, per_m, doubt)
-    azimuth_off = turn(over_used @ azimuth - middle(over_used))
+    rest += _speed_score(times_s - times_s[0], edges, azimuth, width, per_m, sigma)
+    azimuth_off = wrap_angle(over_used @ azimuth - middle(over_used))
     elevation_off = -depression - _sum(over_steps * elevation)
-    return Agreement(azimuth_off, azimuth_doubt, elevation_off, elevation_doubt, rest)
+    return Agreement(azimuth_off, azimuth_sigma, elevation_off, elevation_sigma, rest)
 
 
-def _pace(
+def _speed_score(
     times_s: Floats,
     edges: Sequence[tuple[Floats, Floats]],
     azimuth: Floats,
     width: Floats,
     per_m: Floats,
-    doubt_m: Floats,
+    sigma_m: Floats,
 ) -> Floats:
-    """The evidence of how fast the hull crosses the picture, which no error of the pose changes.
+    """The log-likelihood ratio from the hull's angular speed, which a pose error does not change.
 
-    Each edge comes with the steps in which the frame does not cut it. The paces are least-squares slopes.
+    Each edge of the box comes with a mask of the steps in which it is in view. Speeds are least-squares slopes.
     """
     spread, seen, span_s = np.zeros((3, len(width), 1))
-    told = np.zeros_like(per_m)
+    reported = np.zeros_like(per_m)
     for edge, uncut in edges:
         centred_s = uncut * (times_s - _sum(uncut * times_s) / np.maximum(_sum(uncut), 1))
         spread += _sum(centred_s**2)
         seen += _sum(centred_s * edge)
-        told += centred_s @ azimuth
+        reported += centred_s @ azimuth
         span_s = np.maximum(span_s, np.ptp(centred_s, 1, keepdims=True))
-    has_pace = spread > 0
-    spread = np.where(has_pace, spread, 1)
+    has_speed = spread > 0
+    spread = np.where(has_speed, spread, 1)
     seen /= spread
-    told /= spread
-    seen_doubt = _together(BOX_ERROR * width / spread**0.5, BOX_ERROR * width / (span_s + 5), 0.002)
-    doubt = _together(seen_doubt, per_m * DRIFT_M_S * (doubt_m / FIX_M) ** 0.5, 0.1 * told)
-    anything = _together(FASTEST_M_S / 2 * per_m, doubt)
-    stranger = np.logaddexp(
-        _normal(seen, _together(seen_doubt, 0.1 * per_m)) + np.log(0.3), _normal(seen, anything) + np.log(0.7)
+    reported /= spread
+    seen_sigma = _combined_sigma(BOX_ERROR * width / spread**0.5, BOX_ERROR * width / (span_s + 5), 0.002)
+    sigma = _combined_sigma(seen_sigma, per_m * DRIFT_M_S * (sigma_m / FIX_M) ** 0.5, 0.1 * reported)
+    any_speed_sigma = _combined_sigma(FASTEST_M_S / 2 * per_m, sigma)
+    without_ais = np.logaddexp(
+        _log_normal_density(seen, _combined_sigma(seen_sigma, 0.1 * per_m)) + np.log(0.3),
+        _log_normal_density(seen, any_speed_sigma) + np.log(0.7),
     )
-    return np.where(has_pace, _normal(seen - told, doubt) - stranger, 0)
+    return np.where(has_speed, _log_normal_density(seen - reported, sigma) - without_ais, 0)
 
 
 def _sum(values: Floats) -> Floats:
-    """Over each trail's steps, as a column."""
+    """Sum over each trajectory's steps, as a column."""
     return values.sum(1, keepdims=True)
 
 
-def _together(*doubts: Floats | float) -> Floats:
-    return np.sqrt(sum(np.square(doubt) for doubt in doubts))
+def _combined_sigma(*sigmas: Floats | float) -> Floats:
+    """The standard deviation of a sum of independent errors."""
+    return np.sqrt(sum(np.square(sigma) for sigma in sigmas))
 
 
-def _normal(value: Floats, doubt: Floats) -> Floats:
-    return -((value / doubt) ** 2) / 2 - np.log(doubt * (2 * np.pi) ** 0.5)
+def _log_normal_density(value: Floats, sigma: Floats) -> Floats:
+    """The log density of a normal distribution with a mean of 0."""
+    return -((value / sigma) ** 2) / 2 - np.log(sigma * (2 * np.pi) ** 0.5)
