@@ -17,7 +17,9 @@ from edge.core.settings import Site
 from edge.register.passage import Passage
 from edge.register.search import Ratios
 from edge.reid.odds import Odds
-from edge.store.gallery import TRANSPONDER, Gallery
+from edge.store.gallery import Gallery
+from edge.store.landmarks import Landmark, save_landmarks
+from edge.store.vessel import TRANSPONDER
 
 SAME_HULL = math.log(9)  # the odds that an MMSI comes with the hull that it came with before
 ELSEWHERE = math.log(0.05)  # what is left of a vessel's odds while its own MMSI is heard from another hull
@@ -34,7 +36,7 @@ class _Notes:
     taught: str | None = None  # the vessel that has its MMSI from this passage
     mmsi_by_looks: int | None = None
     unlike: list[str] = field(default_factory=list)  # vessels that had the MMSI, and look otherwise
-    places: list[landmarks.Landmark] = field(default_factory=list)
+    places: list[Landmark] = field(default_factory=list)
     tie: Transmitter | None = None
     reported_s: float = -math.inf  # the last of its reports that the track has agreed with
     reports: int = 0
@@ -88,7 +90,7 @@ class AisEvidence:
                     passage.reopen()
                     notes.places.clear()
                 if tie:
-                    landmarks.note(notes.places, passage, frame.aspect)
+                    landmarks.collect(notes.places, passage, frame.aspect)
         for passage in passages:
             self._check_silence(passage)
 
@@ -148,7 +150,7 @@ class AisEvidence:
         notes, vessel = self._notes.pop(passage.track_id), self._gallery.vessel(passage.vessel_id)
         if not passage.ais:
             return
-        landmarks.keep(self._sql, passage.camera, notes.places)
+        save_landmarks(self._sql, passage.camera, notes.places)
         self._sql.execute(
             "UPDATE sightings SET mmsi_by_looks = ? WHERE track_id = ?", (notes.mmsi_by_looks, passage.track_id)
         )

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from edge.ais.geometry import Lens, seen_from, wrap_angle
-from edge.ais.landmarks import Landmark
 from edge.ais.traffic import RANGE_M
 from edge.core.errors import HullprintError
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
+from edge.store.landmarks import Landmark
 
 FEWEST_POINTS = 3
 POINT_ERROR = 0.2  # degrees; a point with a much larger error gets less weight

@@ -1,56 +1,35 @@
-"""Points on the water whose places are known both in a camera's picture and on the chart."""
+"""Collects landmarks for fitting a camera's pose: from passages with AIS, or from a file of marked points."""
 
 import re
-import sqlite3
 from pathlib import Path
-from typing import NamedTuple
 
 from edge.core.boxes import FRAME_MARGIN
 from edge.core.csv_reader import CsvReader
 from edge.core.errors import HullprintError
 from edge.register.passage import Passage
+from edge.store.landmarks import Landmark
 
-APART = 0.1  # of the picture's width, between two of one passage
-MOST_OF_A_VISIT, MOST_OF_A_CAMERA = 12, 2000
+MIN_SPACING = 0.1  # between two landmarks of one passage, as a share of the picture's width
+MAX_PER_PASSAGE = 12
 COLUMNS = {"x": ("x",), "y": ("y",), "latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "long", "lng")}
 
 
-class Landmark(NamedTuple):
-    x: float
-    y: float
-    latitude: float
-    longitude: float
-    aspect: float  # of the picture
-
-
-def note(so_far: list[Landmark], passage: Passage, aspect: float) -> None:
+def collect(collected: list[Landmark], passage: Passage, aspect: float) -> None:
+    """Add the middle of the vessel's waterline, if the whole hull is in view and has moved far enough."""
     left, _, right, bottom = map(float, passage.track.box)
-    whole, middle = left > FRAME_MARGIN and max(right, bottom) < 1 - FRAME_MARGIN, (left + right) / 2
-    if passage.ais and whole and len(so_far) < MOST_OF_A_VISIT and all(abs(one.x - middle) > APART for one in so_far):
-        so_far.append(Landmark(middle, bottom, passage.ais.latitude, passage.ais.longitude, aspect))
+    is_whole = left > FRAME_MARGIN and max(right, bottom) < 1 - FRAME_MARGIN
+    middle = (left + right) / 2
+    is_spaced = all(abs(one.x - middle) > MIN_SPACING for one in collected)
+    if passage.ais and is_whole and is_spaced and len(collected) < MAX_PER_PASSAGE:
+        collected.append(Landmark(middle, bottom, passage.ais.latitude, passage.ais.longitude, aspect))
 
 
-def keep(connection: sqlite3.Connection, camera: str, landmarks: list[Landmark]) -> None:
-    connection.executemany(
-        "INSERT INTO landmarks VALUES (NULL, ?, ?, ?, ?, ?, ?)", ((camera, *one) for one in landmarks)
-    )
-    connection.execute(
-        """DELETE FROM landmarks WHERE number IN
-           (SELECT number FROM landmarks WHERE camera = ? ORDER BY number DESC LIMIT -1 OFFSET ?)""",
-        (camera, MOST_OF_A_CAMERA),
-    )
-
-
-def matched(connection: sqlite3.Connection, camera: str) -> list[Landmark]:
-    query = "SELECT x, y, latitude, longitude, aspect FROM landmarks WHERE camera = ?"
-    return [Landmark(*row) for row in connection.execute(query, (camera,))]
-
-
-def marked(path: Path, size: str) -> list[Landmark]:
-    """x and y are pixels from the top left of a picture of that `size`."""
+def read_marked_points(path: Path, size: str) -> list[Landmark]:
+    """Read a CSV file in which x and y are pixels from the top left of a picture of that `size`."""
     if not (sides := re.fullmatch(r"([1-9]\d{0,4}) ?[xX×] ?([1-9]\d{0,4})", size)):
         raise HullprintError("The size of the marked picture is needed", "Give it in pixels, as --size 1920x1080.")
-    (width, height), landmarks = map(int, sides.groups()), []
+    width, height = map(int, sides.groups())
+    landmarks = []
     for row in CsvReader(path.read_bytes(), str(path), COLUMNS, [set(COLUMNS)]):
         x, y, latitude, longitude = map(row.number, COLUMNS)
         if x is None or y is None or latitude is None or longitude is None:

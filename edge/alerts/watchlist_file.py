@@ -8,12 +8,12 @@ from edge.core.csv_reader import CsvReader, CsvRow
 from edge.core.errors import HullprintError
 from edge.core.mmsi import find_mmsi
 
-MOST_ENTRIES = 100_000
-LARGEST_FILE = 64 << 20
+MAX_ROWS = 100_000
+MAX_FILE_BYTES = 64 << 20
 COLUMNS = {
     "vessel": ("vessel id",),
     "mmsi": ("mmsi", "mmsi number", "mmsi no", "mmsi nr", "mmsi nummer"),
-    "name": (  # beside a column for the vessel's name, a plain "name" is the owner's
+    "name": (  # earlier headers win: next to "vessel name", a plain "name" is the owner's
         *("vessel name", "ship name", "boat name", "schiffsname", "bootsname", "scheepsnaam", "nom du navire"),
         *("nombre del buque", "name", "vessel", "ship", "boat", "schiff", "navire", "buque", "naam", "nom"),
     ),
@@ -42,22 +42,23 @@ class ImportReport:
 
 
 def read_file(path: Path) -> bytes:
-    with path.open("rb") as file:  # not by its size, which a pipe does not have
-        content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
+    with path.open("rb") as file:  # a pipe has no size to check first, so read one byte past the limit
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
         raise HullprintError(
-            f"{path} is too large for a watchlist", f"Give a CSV file of up to {LARGEST_FILE >> 20} MiB."
+            f"{path} is too large for a watchlist", f"Give a CSV file of up to {MAX_FILE_BYTES >> 20} MiB."
         )
     return content
 
 
 def vessel_rows(content: bytes, origin: str) -> tuple[list[CsvRow], ImportReport]:
-    sheet = CsvReader(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}])
+    """The file's rows, without the rows of totals that spreadsheets often have."""
+    reader = CsvReader(content, origin, COLUMNS, [{"vessel"}, {"mmsi"}, {"name"}])
     rows: list[CsvRow] = []
     total_lines = []
     total = 0
     subtotal = 0
-    for row in sheet:
+    for row in reader:
         mmsi = find_mmsi(row["mmsi"]) or 0
         if rows and _is_total(row, mmsi, {total, subtotal}, len(rows)):
             total_lines.append(row.line)
@@ -66,13 +67,13 @@ def vessel_rows(content: bytes, origin: str) -> tuple[list[CsvRow], ImportReport
         rows.append(row)
         total += mmsi
         subtotal += mmsi
-        if len(rows) > MOST_ENTRIES:
-            raise HullprintError(f"{origin} has over {MOST_ENTRIES:,} rows", "Give a shorter list.")
-    return rows, ImportReport(len(rows), sheet.ignored_columns(), total_lines)
+        if len(rows) > MAX_ROWS:
+            raise HullprintError(f"{origin} has over {MAX_ROWS:,} rows", "Give a shorter list.")
+    return rows, ImportReport(len(rows), reader.ignored_columns(), total_lines)
 
 
 def _is_total(row: CsvRow, mmsi: int, sums: set[int], rows_above: int) -> bool:
-    """The sum of a few MMSIs has nine digits too. A vessel may be named Total, if it has an MMSI of its own."""
+    """The sum of a few MMSIs looks like an MMSI. A row named Total is a vessel if it has an id or its own MMSI."""
     if _TOTAL.fullmatch(row.first_cell):
         return not row["vessel"] and (not mmsi or mmsi in sums)
     return rows_above > 1 and bool(mmsi) and mmsi in sums and not (row["name"] or row["vessel"])

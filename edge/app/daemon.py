@@ -23,7 +23,8 @@ from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.home_assistant import discovery
 from edge.mqtt.publisher import Publisher
-from edge.store.database import open_state, stop_sharing
+from edge.store.database import open_state
+from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.video.status import StatusChange
@@ -47,12 +48,12 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
 
             receiver = stack.enter_context(closing(Receiver(site, feeds)))
         if site.gallery:
-            from edge.store.shared.server import ServerAddress
+            from edge.store.shared.address import ServerAddress
 
             shared = ServerAddress.of(site.gallery.get_secret_value())
         database = stack.enter_context(open_state(site.state))
         if not shared:
-            stop_sharing(database)
+            stop_syncing(database)
         web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         tell = stack.enter_context(journal(events_file, show))

@@ -5,7 +5,8 @@ import shutil
 import time
 
 from edge.app.pipeline import Pipeline
-from edge.store.database import LOG_KEPT, reusable_bytes
+from edge.store.connection import MAX_WAL_BYTES
+from edge.store.database import reusable_bytes
 from edge.store.retention import Retention
 from edge.video.feeds import STUCK_S
 
@@ -64,4 +65,4 @@ class Maintenance:
         self.vessels, self.waiting_events = len(self._gallery), len(self._gallery.outbox)
         free = shutil.disk_usage(self._site.state).free
         # The file never shrinks. What is deleted in it is room, as long as its log has some on the disk.
-        self.free_mb = (free + reusable_bytes(self._gallery.sql) * (free > 2 * LOG_KEPT)) // 1_000_000
+        self.free_mb = (free + reusable_bytes(self._gallery.sql) * (free > 2 * MAX_WAL_BYTES)) // 1_000_000

@@ -25,10 +25,10 @@ from edge.detect.detector import Detector
 from edge.register.passage import Passage
 from edge.register.resolver import IdentityResolver
 from edge.reid.embedder import Embedder
-from edge.store import reembedding as embedding
-from edge.store.database import note_facts
+from edge.store import reembedding
 from edge.store.drawings import with_drawings
 from edge.store.gallery import Gallery
+from edge.store.metadata import write_metadata
 from edge.store.snapshots import DecidedSnapshots
 from edge.track.areas import Route
 from edge.track.tracker import TrackState
@@ -61,11 +61,11 @@ class Pipeline:
         self.frames: Counter[str] = Counter()
         self._saved_s: dict[str, float] = {}
         self._snapshots = DecidedSnapshots(database)
-        note_facts(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
+        write_metadata(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
         self.gallery = Gallery(database)
-        stale = embedding.in_batches(embedding.stale_views(database, embedder.model_id))
+        stale = reembedding.in_batches(reembedding.stale_views(database, embedder.model_id))
         for views in progress(stale, "Describing the gallery with this model"):
-            embedding.switch(database, embedder, self.gallery.views, views)
+            reembedding.switch(database, embedder, self.gallery.views, views)
         self.resolver = IdentityResolver(self.gallery, embedder, site.identity)
         with self.gallery.transaction():
             for abandoned in self.gallery.passages.end_abandoned():
@@ -102,8 +102,8 @@ class Pipeline:
             self.resolver.follow_edits()
             if self.resolver.ais_evidence:
                 self.resolver.ais_evidence.listen()
-            if stale := embedding.stale_views(self.gallery.sql, self.embedder.model_id, most=1):
-                embedding.switch(self.gallery.sql, self.embedder, self.gallery.views, stale)
+            if stale := reembedding.stale_views(self.gallery.sql, self.embedder.model_id, limit=1):
+                reembedding.switch(self.gallery.sql, self.embedder, self.gallery.views, stale)
             self.gallery.outbox.release(self._tell)
 
     def _update_tracks(self, report: FrameResult) -> None:

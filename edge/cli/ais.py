@@ -60,18 +60,19 @@ def pose(
     import yaml
 
     from edge.ais.fitting import fit_pose
-    from edge.ais.landmarks import marked, matched
+    from edge.ais.landmarks import read_marked_points
     from edge.core.settings import read_site
     from edge.store.database import open_state_beside_daemon
+    from edge.store.landmarks import load_landmarks
 
     site = read_site(config, {"state": state}, [])
     if not (guess := next((one.pose for one in site.cameras if one.name == camera), None)):
         raise HullprintError(f"The settings give no pose for {camera!r}", "Give its position, and guess the rest.")
     if points:
-        landmarks = marked(points, size)
+        landmarks = read_marked_points(points, size)
     else:
         with open_state_beside_daemon(site.state) as connection:
-            landmarks = matched(connection, camera)
+            landmarks = load_landmarks(connection, camera)
     fit = fit_pose(guess, landmarks)
     fitted = fit.pose.model_dump(mode="json", exclude_defaults=True)
     if as_json:

@@ -106,7 +106,7 @@ def _check_broker(site: Site) -> str:
 
 
 def _check_gallery(url: str) -> str:
-    from edge.store.shared.server import ServerAddress
+    from edge.store.shared.address import ServerAddress
 
     address = ServerAddress.of(url)
-    return f"{address} accepts the connection, and has pgvector {address.greet()}"
+    return f"{address} accepts the connection, and has pgvector {address.check_connection()}"

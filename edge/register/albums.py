@@ -1,4 +1,4 @@
-"""Finds the photographs to enrol: a folder for each vessel. Whatever is left out is named in the log."""
+"""Finds the photographs to enrol. Each vessel has a folder, its album. Every skipped file is named in the log."""
 
 import logging
 from pathlib import Path
@@ -11,7 +11,7 @@ from edge.core.printing import printable
 log = logging.getLogger(__name__)
 
 # Operating systems and network drives keep thumbnails and deleted files in such folders.
-HIDDEN_STARTS = (".", "__", "@eaDir", "@Recycle", "#recycle", "$RECYCLE.BIN")
+HIDDEN_PREFIXES = (".", "__", "@eaDir", "@Recycle", "#recycle", "$RECYCLE.BIN")
 
 
 def report_skipped(path: Path, why: str) -> None:
@@ -19,12 +19,12 @@ def report_skipped(path: Path, why: str) -> None:
 
 
 def find_albums(folder: Path) -> dict[str, list[Path]]:
-    """The photographs by vessel name: those of the folders within it, or else its own."""
+    """The photographs by vessel name. Each subfolder is a vessel. If none has photographs, the folder itself is one."""
     if not folder.is_dir():
         raise HullprintError(f"{folder} is not a folder", "Put each vessel's photographs in a folder with its name.")
-    loose, inner = _contents(folder)
-    found = {one: _photographs(one, {folder.resolve()}) for one in inner}
-    for one in inner:
+    loose, subfolders = _contents(folder)
+    found = {one: _photographs(one, {folder.resolve()}) for one in subfolders}
+    for one in subfolders:
         if not found[one]:
             report_skipped(one, "it holds no photograph")
     if any(found.values()):
@@ -58,19 +58,19 @@ def _photographs(folder: Path, parents: set[Path]) -> list[Path]:
     if folder.resolve() in parents:
         report_skipped(folder, "it is a link to a folder above it")
         return []
-    pictures, inner = _contents(folder)
-    for one in inner:
+    pictures, subfolders = _contents(folder)
+    for one in subfolders:
         pictures += _photographs(one, parents | {folder.resolve()})
     return pictures
 
 
 def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Its pictures, and its folders."""
+    """The pictures and the subfolders that are directly in the folder."""
     pictures: list[Path] = []
     folders: list[Path] = []
     try:
         for path in in_name_order(folder.iterdir()):
-            if path.name.startswith(HIDDEN_STARTS if path.is_dir() else "."):
+            if path.name.startswith(HIDDEN_PREFIXES if path.is_dir() else "."):
                 report_skipped(path, "it is hidden")
             elif path.is_dir():
                 folders.append(path)

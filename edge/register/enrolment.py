@@ -15,18 +15,21 @@ from edge.inference.trunk import checksum
 from edge.register.albums import report_skipped
 from edge.register.corrections import Corrections
 from edge.reid.embedder import Embedder
-from edge.store.gallery import Gallery, Vessel
-from edge.store.packing import StoredCrop, StoredDescription, pack_crops, pack_description
+from edge.store.gallery import Gallery
+from edge.store.packing import StoredCrop, StoredEmbedding, pack_crops, pack_embedding
+from edge.store.vessel import Vessel
 from edge.store.views import Views
 from edge.window.crop import Crop
 
 log = logging.getLogger(__name__)
 
-LEAST_SCORE = 0.4
+MIN_DETECTION_SCORE = 0.4
 
 
 def largest_vessel(picture: Picture, detector: Detector) -> Picture | None:
-    if not len(found := detector(picture, LEAST_SCORE)):
+    """The largest vessel in the picture, cut out."""
+    found = detector(picture, MIN_DETECTION_SCORE)
+    if not len(found):
         return None
     rows, columns = picture.shape[:2]
     box = found.boxes[sizes(found.boxes).prod(1).argmax()] * [columns, rows, columns, rows]
@@ -35,24 +38,23 @@ def largest_vessel(picture: Picture, detector: Detector) -> Picture | None:
 
 
 class Enrolment:
-    """A photograph's track id comes from its bytes, so it is enrolled once, under whatever name it comes again."""
+    """A photograph's track id is a checksum of its file, so it is enrolled only once, even if it is renamed."""
 
     def __init__(self, gallery: Gallery, embedder: Embedder, detector: Detector | None, most_views: int) -> None:
         self._gallery = gallery
-        self._sql = gallery.sql
         self._embedder = embedder
         self._detector = detector
         self._most_views = most_views
         self._views = Views(gallery.sql, embedder.model_id, most_views)
 
     def enrol(self, name: str, paths: list[Path], all_names: Collection[str]) -> str | None:
-        """Returns the vessel's id, or None if no photograph could be used. `all_names` are this run's folders."""
+        """Returns the vessel's id, or None if no photograph could be used. `all_names` are all the folders' names."""
         photographs = _by_track_id(paths)
-        described = {one: self._describe(path) for one, path in photographs.items() if not self._owner(one)}
+        embedded = {one: self._embed(path) for one, path in photographs.items() if not self._enrolled_as(one)}
         with self._gallery.transaction():
-            owners = {one: owner for one in photographs if (owner := self._owner(one))}
-            views = {one: view for one, view in described.items() if view and one not in owners}
-            vessel_id = self._named(name) or self._renamed(name, owners, all_names)
+            owners = {one: owner for one in photographs if (owner := self._enrolled_as(one))}
+            views = {one: view for one, view in embedded.items() if view and one not in owners}
+            vessel_id = self._find_by_name(name) or self._find_renamed(name, owners, all_names)
             if not vessel_id and views:
                 vessel_id = self._gallery.enrol()
                 self._gallery.edit(vessel_id, name=name)
@@ -60,18 +62,18 @@ class Enrolment:
             for track_id, view in views.items():
                 assert vessel_id
                 self._views.keep(vessel_id, track_id, *view)
-                self._sql.execute("REPLACE INTO photographs VALUES (?, ?, ?)", (track_id, vessel_id, name))
-            thinned = [photographs[one] for one in views if not self._views.crops(one)]
+                self._gallery.photographs.add(track_id, vessel_id, name)
+            pruned = [photographs[one] for one in views if not self._views.crops(one)]
         for track_id, owner in owners.items():
             if owner.id == vessel_id:
                 log.info("Skipped %s: it is enrolled already", printable(photographs[track_id]))
             else:
                 report_skipped(photographs[track_id], f"it is enrolled as {owner.known_as or owner.id!r}")
-        for path in thinned:
+        for path in pruned:
             log.info("Skipped %s: a vessel keeps its %d most diverse views", printable(path), self._most_views)
         return vessel_id
 
-    def _describe(self, path: Path) -> tuple[StoredDescription, list[StoredCrop]] | None:
+    def _embed(self, path: Path) -> tuple[StoredEmbedding, list[StoredCrop]] | None:
         try:
             picture = read_picture(path)
         except HullprintError as error:
@@ -82,43 +84,30 @@ class Enrolment:
             report_skipped(path, "no vessel was found in it. If it shows nothing but the vessel, give --cropped")
             return None
         crops = [Crop.of_photograph(vessel)]
-        return pack_description(self._embedder.model_id, self._embedder.describe(crops)), pack_crops(crops)
+        return pack_embedding(self._embedder.model_id, self._embedder.describe(crops)), pack_crops(crops)
 
-    def _owner(self, track_id: str) -> Vessel | None:
-        """The view comes first, because a split moves only that."""
-        query = """SELECT vessel_id FROM views WHERE track_id = ?1
-                   UNION ALL SELECT vessel_id FROM photographs WHERE track_id = ?1"""
-        rows = self._sql.execute(query, (track_id,)).fetchall()
-        return self._gallery.vessel(rows[0]["vessel_id"]) if rows else None
+    def _enrolled_as(self, track_id: str) -> Vessel | None:
+        return self._gallery.vessel(self._gallery.photographs.vessel_id(track_id))
 
-    def _named(self, name: str) -> str | None:
-        query = "SELECT id FROM vessels WHERE name = ? AND merged_into IS NULL"
-        named = [one for (one,) in self._sql.execute(query, (name,))]
+    def _find_by_name(self, name: str) -> str | None:
+        named = self._gallery.ids_named(name)
         if len(named) > 1:
             raise HullprintError(f"{len(named)} vessels are named {name!r}", "Merge them, or rename all but one.")
         return named[0] if named else None
 
-    def _renamed(self, name: str, owners: dict[str, Vessel], all_names: Collection[str]) -> str | None:
-        """The vessel that this folder was enrolled as, before one of the two got another name.
+    def _find_renamed(self, name: str, owners: dict[str, Vessel], all_names: Collection[str]) -> str | None:
+        """The vessel that this folder was enrolled as, if the folder or the vessel has been renamed since.
 
-        One photograph that was also copied into another vessel's folder must not make the two one.
+        A single photograph that was also copied into another vessel's folder must not join the two vessels.
         """
         for vessel, count in Counter(owners.values()).most_common():
-            albums = self._albums(vessel.id)
+            albums = self._gallery.photographs.albums_of(vessel.id)
             same_folder = any(albums.get(track_id) == name for track_id in owners)
             has_own_folder = any(one in all_names for one in (vessel.name, *albums.values()))
             if same_folder or (2 * count > len(albums) and not has_own_folder):
                 log.info("The photographs of %r are those of the vessel %r", name, vessel.known_as or vessel.id)
                 return vessel.id
         return None
-
-    def _albums(self, vessel_id: str) -> dict[str, str | None]:
-        """By track id, the name of the folder that each of the vessel's photographs came from, if that is known."""
-        query = """SELECT track_id, NULL FROM views LEFT JOIN sightings USING (track_id)
-                   WHERE views.vessel_id = ?1 AND camera IS NULL
-                   UNION ALL SELECT track_id, album FROM photographs
-                   WHERE vessel_id IN (SELECT id FROM vessels WHERE id = ?1 OR merged_into = ?1)"""
-        return dict(self._sql.execute(query, (vessel_id,)).fetchall())
 
 
 def _by_track_id(paths: list[Path]) -> dict[str, Path]:

@@ -10,15 +10,15 @@ from edge.core.events import IdentityData, RunnerUp
 from edge.core.settings import IdentitySettings
 from edge.register.exclusions import Exclusions
 from edge.register.passage import Passage, Verdict
-from edge.register.review import WORTH_ASKING
+from edge.register.review import MIN_REVIEW_PROBABILITY
 from edge.register.search import Candidates, Search
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
 from edge.reid.odds import Odds, usual_prior, weigh
 from edge.reid.verdict import judge
-from edge.store.evidence import Case, Likeness
+from edge.store.evidence import StoredCandidate, StoredEvidence
 from edge.store.gallery import Gallery
-from edge.store.packing import pack_crops, pack_description
+from edge.store.packing import pack_crops, pack_embedding
 
 if TYPE_CHECKING:  # neither is imported unless it is configured
     from edge.ais.evidence import AisEvidence
@@ -169,7 +169,7 @@ class IdentityResolver:
         if verdict == "new" or (is_sure and (passage.window.complete or ending)):
             self._keep_view(passage, look)
             if is_sure and not look.odds.is_shared:
-                self._gallery.evidence.doubt(passage.track_id, None)
+                self._gallery.evidence.set_review(passage.track_id, None)
 
     def _announce(self, passage: Passage, look: MatchAttempt) -> None:
         passage.announced, vessel = passage.standing, self._gallery.vessel(passage.vessel_id)
@@ -188,18 +188,18 @@ class IdentityResolver:
     def _keep_evidence(self, passage: Passage, look: MatchAttempt) -> None:
         views = look.findings.best_views
         candidates = [
-            Likeness(one.vessel_id, round(one.probability, 4), view.track_id, _parts_seen(view.description))
+            StoredCandidate(one.vessel_id, round(one.probability, 4), view.track_id, _parts_seen(view.embedding))
             for one in look.odds.candidates[:RUNNERS_UP]
             for view in [views[one.vessel_id]]
         ]
         is_sure = passage.verdict == "matched" and look.odds.best >= self._settings.sure_probability
-        doubtful = look.odds.best >= WORTH_ASKING and (look.odds.is_shared or not is_sure)
-        case = Case(_parts_seen(look.description), candidates, 0 if doubtful else None)
+        doubtful = look.odds.best >= MIN_REVIEW_PROBABILITY and (look.odds.is_shared or not is_sure)
+        case = StoredEvidence(_parts_seen(look.description), candidates, 0 if doubtful else None)
         self._gallery.evidence.keep(passage.track_id, case, pack_crops(passage.window.crops))
 
     def _keep_view(self, passage: Passage, look: MatchAttempt) -> None:
         assert passage.vessel_id
-        described = pack_description(self._embedder.model_id, look.description)
+        described = pack_embedding(self._embedder.model_id, look.description)
         self._gallery.views.keep(passage.vessel_id, passage.track_id, described, pack_crops(passage.window.crops))
 
     def _record(self, passage: Passage, ended: bool = False) -> None:

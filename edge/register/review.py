@@ -1,61 +1,62 @@
-"""Doubtful decisions as pairs, for an operator to settle."""
+"""The review: an operator sees each doubtful passage beside a candidate vessel, and says whether they are the same."""
 
 from dataclasses import dataclass
 
 from edge.core.errors import NotFoundError
 from edge.register.corrections import Corrections
-from edge.store.evidence import Case, Likeness
+from edge.store.evidence import StoredCandidate
 from edge.store.gallery import Gallery
-from edge.store.undo_record import AnswerRecord, MergeRecord, UndoRecord
+from edge.store.undo_record import AnswerRecord, UndoRecord
 
-WORTH_ASKING = 0.02  # the probability from which a candidate is shown
+MIN_REVIEW_PROBABILITY = 0.02  # a less likely candidate is not shown
 
 
 @dataclass(frozen=True)
-class Pair:
-    number: int
+class ReviewPair:
+    number: int  # of the passage's evidence
     track_id: str
-    vessel_id: str | None  # the track's own
+    vessel_id: str | None  # the passage's own vessel
     verdict: str
-    case: Case
-    place: int
-    candidate_id: str  # as it is now, after any merges
+    candidates: list[StoredCandidate]
+    index: int  # of the candidate that the operator is asked about
+    candidate_id: str  # that candidate's present id, after any merges and splits
 
     @property
-    def candidate(self) -> Likeness:
-        return self.case.candidates[self.place]
+    def candidate(self) -> StoredCandidate:
+        return self.candidates[self.index]
 
 
 class Review:
     def __init__(self, gallery: Gallery) -> None:
-        self._gallery, self._sql, self._corrections = gallery, gallery.sql, Corrections(gallery)
+        self._gallery = gallery
+        self._corrections = Corrections(gallery)
 
-    def pairs(self, before: int, most: int) -> list[Pair]:
-        """The latest first. A doubt that a merge or a forgetting has settled is dropped on the way."""
-        query = "SELECT number, track_id FROM evidence WHERE doubted IS NOT NULL AND number < ? ORDER BY number DESC"
-        pairs: list[Pair] = []
-        while len(pairs) < most and (row := self._sql.execute(f"{query} LIMIT 1", (before,)).fetchone()):
-            before = row["number"]
-            if pair := self._pair(row["track_id"]):
+    def pairs(self, before: int, limit: int) -> list[ReviewPair]:
+        """The latest first. This also removes from the review each pair that another correction has settled."""
+        pairs: list[ReviewPair] = []
+        while len(pairs) < limit and (waiting := self._gallery.evidence.latest_for_review(before)):
+            before, track_id = waiting
+            if pair := self._pair(track_id):
                 pairs.append(pair)
             else:
                 with self._gallery.transaction():
-                    self._gallery.evidence.doubt(row["track_id"], None)
+                    self._gallery.evidence.set_review(track_id, None)
         return pairs
 
     def answer(self, track_id: str, candidate_id: str, same: bool) -> int:
         """Returns the number of the correction, by which it can be undone."""
         with self._gallery.transaction():
-            pair, asked = self._pair(track_id), self._gallery.vessel(candidate_id)
-            if not (pair and asked and asked.id == pair.candidate_id):
+            pair = self._pair(track_id)
+            candidate = self._gallery.vessel(candidate_id)
+            if not (pair and candidate and candidate.id == pair.candidate_id):
                 raise NotFoundError("That pair has been settled meanwhile", "Go on with the next.")
             answer = AnswerRecord(
                 track_id=track_id,
-                place=pair.place,
+                place=pair.index,
                 verdict=pair.verdict,
                 had_view=bool(self._gallery.views.crops(track_id)),
                 vessel_before=pair.vessel_id,
-                candidate=asked,
+                candidate=candidate,
             )
             undo = self._confirm(pair, answer) if same else self._reject(pair, answer)
             return self._corrections.record(
@@ -66,23 +67,28 @@ class Review:
                 track_ids=[track_id],
             )
 
-    def _pair(self, track_id: str) -> Pair | None:
-        case = self._gallery.evidence.case(track_id)
-        if not case or case.doubted is None:
+    def _pair(self, track_id: str) -> ReviewPair | None:
+        """None if the passage does not wait for review, or if its question has been settled in another way."""
+        evidence = self._gallery.evidence.get(track_id)
+        assignment = self._gallery.passages.assignment(track_id)
+        if not (evidence and assignment) or evidence.review_index is None:
             return None
-        query = "SELECT number, vessel_id, verdict FROM evidence JOIN sightings USING (track_id) WHERE track_id = ?"
-        number, vessel_id, verdict = self._sql.execute(query, (track_id,)).fetchone()
-        candidate = self._gallery.owner(case.candidates[case.doubted])
+        vessel_id = assignment.vessel_id
+        verdict = assignment.verdict or "uncertain"
+        candidate = self._gallery.candidate_vessel(evidence.candidates[evidence.review_index])
         if not candidate or (verdict != "matched" and vessel_id == candidate.id):
             return None
         if vessel_id and candidate.id in self._gallery.apart_from(vessel_id):
             return None
-        return Pair(number, track_id, vessel_id, verdict, case, case.doubted, candidate.id)
+        number = self._gallery.evidence.number(track_id)
+        return ReviewPair(
+            number, track_id, vessel_id, verdict, evidence.candidates, evidence.review_index, candidate.id
+        )
 
-    def _confirm(self, pair: Pair, answer: AnswerRecord) -> UndoRecord:
+    def _confirm(self, pair: ReviewPair, answer: AnswerRecord) -> UndoRecord:
         merge = None
         if pair.vessel_id and pair.vessel_id != pair.candidate_id:
-            merge = MergeRecord.of_merging(self._gallery, self._corrections.vessel(pair.vessel_id), answer.candidate)
+            merge = self._corrections.merge_undoably(self._corrections.vessel(pair.vessel_id), answer.candidate)
         else:
             self._gallery.views.saved.reserve(pair.candidate_id)
         answer.vessel_after = merge.kept.id if merge else pair.candidate_id
@@ -90,23 +96,25 @@ class Review:
         self._corrections.add_view(answer.vessel_after, pair.track_id)
         return UndoRecord(merge=merge, answer=answer)
 
-    def _reject(self, pair: Pair, answer: AnswerRecord) -> UndoRecord:
-        """While the track has no vessel of its own, the next candidate is asked about."""
-        rest = pair.case.candidates[pair.place + 1 :]
-        if not pair.vessel_id and rest and rest[0].probability >= WORTH_ASKING and self._gallery.owner(rest[0]):
-            self._gallery.evidence.doubt(pair.track_id, pair.place + 1)
+    def _reject(self, pair: ReviewPair, answer: AnswerRecord) -> UndoRecord:
+        if not pair.vessel_id and self._has_next_candidate(pair):
+            self._gallery.evidence.set_review(pair.track_id, pair.index + 1)
             return UndoRecord(answer=answer)
         if pair.vessel_id and pair.vessel_id != pair.candidate_id:
             vessel_id = pair.vessel_id
-            self._gallery.evidence.doubt(pair.track_id, None)
-            self._sql.execute("UPDATE sightings SET confirmed = 1 WHERE track_id = ?", (pair.track_id,))
+            self._gallery.evidence.set_review(pair.track_id, None)
+            self._gallery.passages.confirm(pair.track_id)
         else:
             vessel_id = self._corrections.split_off(pair.candidate_id, [pair.track_id])
             answer.made_vessel = True
             answer.candidate_after = self._gallery.vessel(pair.candidate_id)
-        rejected = {one.id for one in map(self._gallery.owner, pair.case.candidates[: pair.place + 1]) if one}
+        rejected = {one.id for one in map(self._gallery.candidate_vessel, pair.candidates[: pair.index + 1]) if one}
         answer.vessel_after = vessel_id
         answer.held_apart = sorted(rejected - self._gallery.apart_from(vessel_id) - {vessel_id})
         for other_id in answer.held_apart:
-            self._gallery.hold_apart(vessel_id, other_id)
+            self._gallery.set_apart(vessel_id, other_id)
         return UndoRecord(answer=answer)
+
+    def _has_next_candidate(self, pair: ReviewPair) -> bool:
+        rest = pair.candidates[pair.index + 1 :]
+        return bool(rest and rest[0].probability >= MIN_REVIEW_PROBABILITY and self._gallery.candidate_vessel(rest[0]))

@@ -30,7 +30,7 @@ def findings_among(
 ) -> Candidates:
     if not views:
         return Candidates({}, {})
-    comparison = compare(query, Embeddings.joined([view.description for view in views]))[0]
+    comparison = compare(query, Embeddings.joined([view.embedding for view in views]))[0]
     # Rarity already allows for a common kind of hull, and so would hide the very look-alikes that are sought.
     plain = calibration.log_ratio(replace(comparison, rarity=np.zeros(len(views))))
     ratios: Ratios = defaultdict(list)
@@ -65,7 +65,7 @@ class Search:
         """
         shortlist = self.nearest(query, self._embedder.manifest.shortlist, excluded)
         if len(shortlist) == self._embedder.manifest.shortlist:
-            correlated = self._embedder.correlate(query, Embeddings.joined([view.description for view in shortlist]))
+            correlated = self._embedder.correlate(query, Embeddings.joined([view.embedding for view in shortlist]))
             count = round(FINALIST_SHARE * len(shortlist))
             shortlist = shortlist[:count] + [shortlist[place] for place in np.argsort(-correlated)[:count]]
         vessels = dict.fromkeys([*(view.vessel_id for view in shortlist), *suspects])
@@ -77,7 +77,7 @@ class Search:
         query_of_views = "SELECT id FROM views WHERE vessel_id = ?"
         barred = {view for one in excluded for (view,) in self._sql.execute(query_of_views, (one,))}
         nearest = [one for one in self._index.nearest(query.search_keys()[0], count + len(barred)) if one not in barred]
-        return list(filter(None, map(self._gallery.views.numbered, nearest[:count])))
+        return list(filter(None, map(self._gallery.views.get, nearest[:count])))
 
     def _catch_up(self) -> None:
         with self._gallery.transaction():

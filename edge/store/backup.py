@@ -1,4 +1,4 @@
-"""A gallery as one file, and back again."""
+"""Backs a gallery up into one file, and restores it."""
 
 import logging
 import os
@@ -11,65 +11,74 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edge.core.errors import HullprintError
-from edge.store.database import FILE_NAME, RESTORED_NAME, check, claimed, explained, version_of
+from edge.store.database import (
+    FILE_NAME,
+    RESTORED_NAME,
+    check_integrity,
+    explain_sqlite_errors,
+    schema_version,
+    state_lock,
+)
 
 log = logging.getLogger(__name__)
 
-ANOTHER = "Give a sound file that `hullprint gallery backup` wrote."
-LOG_SUFFIXES = ("-wal", "-shm", "-journal")  # of the files that SQLite keeps beside a database
+BAD_BACKUP_REMEDY = "Give a sound file that `hullprint gallery backup` wrote."
+SIDE_FILE_SUFFIXES = ("-wal", "-shm", "-journal")  # of the files that SQLite keeps beside a database
 
 
 def copy_gallery(source: Path, target: Path) -> None:
-    """From a state folder or a backup, even while a daemon writes to it. The target appears whole or not at all."""
+    """Copy from a state folder or a backup, even while a daemon writes. The target appears whole or not at all."""
     source = source / FILE_NAME if source.is_dir() else source
     if not source.is_file():
         raise HullprintError(f"{source} does not exist", "Give a state folder, or a backup of one.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    (draft := target.with_name(f"{target.name}.partial")).unlink(missing_ok=True)
+    partial = target.with_name(f"{target.name}.partial")
+    partial.unlink(missing_ok=True)
     try:
-        with explained(source, ANOTHER), _opened_to_read(source, target.parent) as original:
+        with explain_sqlite_errors(source, BAD_BACKUP_REMEDY), _open_read_only(source, target.parent) as original:
             tables = {name for (name,) in original.execute("SELECT name FROM sqlite_master")}
-            if not (version_of(original, source) and {"vessels", "views", "outbox"} <= tables):
-                raise HullprintError(f"{source} is not a Hullprint gallery", ANOTHER)
-            with explained(draft, ANOTHER), closing(sqlite3.connect(draft)) as copy:
+            if not (schema_version(original, source) and {"vessels", "views", "outbox"} <= tables):
+                raise HullprintError(f"{source} is not a Hullprint gallery", BAD_BACKUP_REMEDY)
+            with explain_sqlite_errors(partial, BAD_BACKUP_REMEDY), closing(sqlite3.connect(partial)) as copy:
                 original.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
-                check(copy, source, ANOTHER)
-        _flush(draft)
-        draft.replace(target)
-        _flush_folder(target.parent)
+                check_integrity(copy, source, BAD_BACKUP_REMEDY)
+        _fsync(partial)
+        partial.replace(target)
+        _fsync_folder(target.parent)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
-def restore(backup: Path, state: Path) -> Path | None:
-    """Returns the folder that the replaced gallery is kept in. Its waiting events are still delivered.
+def restore_gallery(backup: Path, state: Path) -> Path | None:
+    """Replace the gallery with a backup, and return the folder in which the old gallery is kept.
 
-    One rename replaces the gallery, so a kill at any point leaves the old one or the new one, whole.
+    The old gallery's waiting events are still delivered. A single rename replaces the file, so if the process is
+    killed at any point, either the old gallery or the new one is complete.
     """
     present = state / FILE_NAME
     restored = state / RESTORED_NAME
-    aside = None
-    with claimed(state):
+    kept_folder = None
+    with state_lock(state):
         if present.exists():
-            _apply_log(present)
+            _checkpoint(present)
         copy_gallery(backup, restored)
         if present.exists():
-            _carry_events(present, restored)
-            aside = _keep_aside(present)
-        for suffix in LOG_SUFFIXES:  # a damaged file's log must not be applied to the new one
+            _carry_over_events(present, restored)
+            kept_folder = _keep_copy(present)
+        for suffix in SIDE_FILE_SUFFIXES:  # a damaged file's WAL must not be applied to the new one
             Path(f"{present}{suffix}").unlink(missing_ok=True)
-        with suppress(PermissionError, AttributeError):  # root restores a service's gallery; Windows has no chown
+        with suppress(PermissionError, AttributeError):  # root may restore for a service's user; Windows has no chown
             os.chown(restored, state.stat().st_uid, state.stat().st_gid)
-        _flush_folder(state)
+        _fsync_folder(state)
         restored.replace(present)
-        _flush_folder(state)
-    return aside
+        _fsync_folder(state)
+    return kept_folder
 
 
-def _apply_log(gallery: Path) -> None:
-    """Make the one file hold everything. A damaged file stays as it is."""
-    with explained(gallery):
+def _checkpoint(gallery: Path) -> None:
+    """Move the WAL's content into the main file. A damaged file stays as it is."""
+    with explain_sqlite_errors(gallery):
         try:
             with closing(sqlite3.connect(gallery, timeout=0)) as connection:
                 connection.execute("PRAGMA journal_mode = DELETE")
@@ -80,21 +89,21 @@ def _apply_log(gallery: Path) -> None:
                 raise
 
 
-def _keep_aside(gallery: Path) -> Path:
-    aside = gallery.with_name(f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
-    aside.mkdir()
-    for path in filter(Path.exists, (Path(f"{gallery}{suffix}") for suffix in ("", *LOG_SUFFIXES))):
+def _keep_copy(gallery: Path) -> Path:
+    kept_folder = gallery.with_name(f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
+    kept_folder.mkdir()
+    for path in filter(Path.exists, (Path(f"{gallery}{suffix}") for suffix in ("", *SIDE_FILE_SUFFIXES))):
         try:
-            os.link(path, aside / path.name)
+            os.link(path, kept_folder / path.name)
         except OSError:  # FAT and some network file systems have no hard links
-            _flush(Path(shutil.copy2(path, aside)))
-    _flush_folder(aside)
-    return aside
+            _fsync(Path(shutil.copy2(path, kept_folder)))
+    _fsync_folder(kept_folder)
+    return kept_folder
 
 
-def _carry_events(present: Path, restored: Path) -> None:
-    """Those that wait; and each track that has been started is still ended once."""
-    opened = "track_id, camera, run, first_s, last_s, first_at, last_at, ended, data"
+def _carry_over_events(present: Path, restored: Path) -> None:
+    """Copy the waiting events and the open passages, so that each started track still gets one `track.ended`."""
+    columns = "track_id, camera, run, first_s, last_s, first_at, last_at, ended, data"
     try:
         with closing(sqlite3.connect(restored)) as connection, connection:
             connection.execute("ATTACH ? AS present", (str(present),))
@@ -107,16 +116,16 @@ def _carry_events(present: Path, restored: Path) -> None:
                    WHERE NOT ended AND (SELECT ended FROM present.sightings WHERE track_id = kept.track_id)"""
             )
             connection.execute(
-                f"""INSERT OR IGNORE INTO main.sightings ({opened})
-                    SELECT {opened} FROM present.sightings WHERE NOT ended"""
+                f"""INSERT OR IGNORE INTO main.sightings ({columns})
+                    SELECT {columns} FROM present.sightings WHERE NOT ended"""
             )
     except sqlite3.DatabaseError as error:
         log.warning("The events that wait in %s cannot be read (%s)", present, error)
 
 
 @contextmanager
-def _opened_to_read(source: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
-    """To read a database, SQLite writes an index beside it. If that disk is full or read-only, read a copy."""
+def _open_read_only(source: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
+    """To read a database, SQLite writes an index file beside it. If that disk is full or read-only, read a copy."""
     with closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True, timeout=60)) as connection:
         try:
             connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
@@ -141,13 +150,13 @@ def _sizes_and_times(database: Path) -> dict[Path, tuple[int, int]]:
     return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in paths}
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     with path.open("r+b") as written:
         os.fsync(written.fileno())
 
 
-def _flush_folder(folder: Path) -> None:
-    """So that its renames outlast a power cut. Windows cannot open a folder."""
+def _fsync_folder(folder: Path) -> None:
+    """Make renames in the folder survive a power cut. This does nothing on Windows, which cannot open a folder."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

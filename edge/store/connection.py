@@ -1,8 +1,8 @@
-"""A SQLite connection that never checkpoints its write-ahead log while another connection can write.
+"""A SQLite connection that never checkpoints its write-ahead log (WAL) while another connection can write.
 
-SQLite 3.7.0 to 3.51.2 can lose committed pages if one connection restarts the log just as another begins a
+SQLite 3.7.0 to 3.51.2 can lose committed pages if one connection restarts the WAL just as another begins a
 checkpoint (https://sqlite.org/wal.html#walresetbug). Python uses the system's SQLite, which is often one of those.
-A restart of the log needs the write lock, so a checkpoint under that lock is safe in every version.
+A restart of the WAL needs the write lock, so a checkpoint under that lock is safe in every version.
 """
 
 import sqlite3
@@ -10,11 +10,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-LOG_KEPT = 4 << 20  # bytes; SQLite's own checkpoints come at about the same size
+MAX_WAL_BYTES = 4 << 20  # SQLite's automatic checkpoints happen at about the same size
 
 
 class Connection(sqlite3.Connection):
-    """For one thread at a time. Commit through `with connection:`, which also keeps the log short."""
+    """For one thread at a time. Commit through `with connection:`, which also keeps the WAL short."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, timeout=60, isolation_level="IMMEDIATE", check_same_thread=False)
@@ -23,20 +23,21 @@ class Connection(sqlite3.Connection):
         self.execute("PRAGMA foreign_keys = ON")
         self.execute("PRAGMA synchronous = FULL")
         self.execute("PRAGMA wal_autocheckpoint = 0")
-        # The file is cut back to this when the log restarts, so a larger file means that a checkpoint is due.
-        self.execute(f"PRAGMA journal_size_limit = {LOG_KEPT}")
+        # SQLite truncates the WAL to this size when it restarts it, so a larger file means that a checkpoint is due.
+        self.execute(f"PRAGMA journal_size_limit = {MAX_WAL_BYTES}")
 
     def __exit__(self, *failure: Any) -> Literal[False]:
         super().__exit__(*failure)
-        # The commit stands even if the checkpoint fails. The next commit tries again.
+        # The commit is safe even if the checkpoint fails. The next commit tries again.
         with suppress(OSError, sqlite3.OperationalError):
-            if failure[0] is None and Path(f"{self._path}-wal").stat().st_size > LOG_KEPT:
+            if failure[0] is None and Path(f"{self._path}-wal").stat().st_size > MAX_WAL_BYTES:
                 self._checkpoint()
         return False
 
     def _checkpoint(self) -> None:
-        # A connection cannot checkpoint within its own transaction. The modes that take the lock themselves
-        # would keep it while they wait for a long reader, such as a backup.
+        # A connection cannot checkpoint inside its own transaction, so this one holds the lock and another checkpoints.
+        # SQLite's FULL and RESTART modes take the lock themselves, but hold it while they wait for a slow reader,
+        # such as a backup.
         self.execute("BEGIN IMMEDIATE")
         try:
             with closing(sqlite3.connect(self._path)) as other:

@@ -1,25 +1,23 @@
-"""The SQLite file that holds the gallery and the outbox, so that one transaction covers both."""
+"""Opens, checks and migrates the SQLite file. It holds the gallery and the outbox, so one transaction covers both."""
 
 import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from edge.core.errors import HullprintError
 from edge.core.mmsi import find_mmsi
 from edge.core.names import folded, spellings
-from edge.store.connection import LOG_KEPT as LOG_KEPT
 from edge.store.connection import Connection
 from edge.store.schema import MIGRATIONS
 
 FILE_NAME = "hullprint.sqlite"
-RESTORED_NAME = "restored.sqlite"  # a checked copy of a backup, until it takes the gallery's place
-RESTORE = "Restore it with `hullprint gallery restore BACKUP`, or move it away to start afresh."
-CHECKED_AT_START = 512 << 20  # bytes; checking a larger file would leave the cameras unwatched for too long
+RESTORED_NAME = "restored.sqlite"  # a checked copy of a backup, until it replaces the gallery
+RESTORE_REMEDY = "Restore it with `hullprint gallery restore BACKUP`, or move it away to start afresh."
+MAX_CHECKED_BYTES = 512 << 20  # checking a larger file at start-up would leave the cameras unwatched for too long
 
 
 def connect(state: Path) -> sqlite3.Connection:
@@ -29,7 +27,7 @@ def connect(state: Path) -> sqlite3.Connection:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """No other connection writes between what this one reads and what it writes. An inner one is part of the outer."""
+    """Takes the write lock at once, so that what is read inside stays valid. A nested one joins the outer one."""
     if connection.in_transaction:
         yield
         return
@@ -40,11 +38,11 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def open_state(state: Path) -> Iterator[sqlite3.Connection]:
-    """Claim a state folder for one daemon, and bring its schema up to date."""
+    """Lock a state folder for one daemon, and bring its schema up to date."""
     _refuse_interrupted_restore(state)
-    with claimed(state), explained(state / FILE_NAME), closing(connect(state)) as connection:
-        if (state / FILE_NAME).stat().st_size <= CHECKED_AT_START:
-            check(connection, state / FILE_NAME)
+    with state_lock(state), explain_sqlite_errors(state / FILE_NAME), closing(connect(state)) as connection:
+        if (state / FILE_NAME).stat().st_size <= MAX_CHECKED_BYTES:
+            check_integrity(connection, state / FILE_NAME)
         migrate(connection, state)
         yield connection
 
@@ -57,9 +55,9 @@ def open_state_beside_daemon(state: Path, create: bool = False) -> Iterator[sqli
         state.mkdir(parents=True, exist_ok=True)
     elif not (state / FILE_NAME).is_file():
         raise HullprintError(f"{state} holds no gallery", "Give the daemon's --state or --config.")
-    with explained(state / FILE_NAME), closing(connect(state)) as connection:
-        if version_of(connection, state) < len(MIGRATIONS):
-            with claimed(state):  # an earlier release must not have it changed under its feet
+    with explain_sqlite_errors(state / FILE_NAME), closing(connect(state)) as connection:
+        if schema_version(connection, state) < len(MIGRATIONS):
+            with state_lock(state):  # the schema must not change while a daemon of an earlier release uses it
                 migrate(connection, state)
         yield connection
 
@@ -73,7 +71,8 @@ def _refuse_interrupted_restore(state: Path) -> None:
 
 
 @contextmanager
-def claimed(state: Path) -> Iterator[None]:
+def state_lock(state: Path) -> Iterator[None]:
+    """Only one daemon, restore or migration may use a state folder at a time."""
     state.mkdir(parents=True, exist_ok=True)
     lock = FileLock(state / "hullprint.lock")
     try:
@@ -87,54 +86,46 @@ def claimed(state: Path) -> Iterator[None]:
 
 
 @contextmanager
-def explained(path: Path, if_damaged: str = RESTORE) -> Iterator[None]:
+def explain_sqlite_errors(path: Path, remedy_if_damaged: str = RESTORE_REMEDY) -> Iterator[None]:
+    """Turn a damaged file or a failing disk into an error with a cause and a remedy."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise HullprintError(f"{path} is damaged ({error})", if_damaged) from None
+            raise HullprintError(f"{path} is damaged ({error})", remedy_if_damaged) from None
         if isinstance(error, sqlite3.OperationalError):
             raise HullprintError(f"{path}: {error}", "Check the disk's free space and permissions.") from None
         raise
 
 
-def check(connection: sqlite3.Connection, path: Path, remedy: str = RESTORE) -> None:
-    if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-        raise HullprintError(f"{path} is damaged ({finding.splitlines()[-1]})", remedy)
+def check_integrity(connection: sqlite3.Connection, path: Path, remedy: str = RESTORE_REMEDY) -> None:
+    if (result := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise HullprintError(f"{path} is damaged ({result.splitlines()[-1]})", remedy)
 
 
-def version_of(connection: sqlite3.Connection, place: Path) -> int:
+def schema_version(connection: sqlite3.Connection, path: Path) -> int:
+    """Refuses a version that this release does not know."""
     if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > len(MIGRATIONS):
-        raise HullprintError(f"{place} was written by a later Hullprint", "Upgrade Hullprint.")
+        raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
     return version
 
 
 def migrate(connection: sqlite3.Connection, state: Path) -> None:
-    version = version_of(connection, state)
+    version = schema_version(connection, state)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.create_function("find_mmsi", 1, find_mmsi)
     connection.create_function("folded", 1, folded)
     connection.create_function("spellings", 1, lambda name: json.dumps(spellings(name)))
-    for reached, script in enumerate(MIGRATIONS[version:], version + 1):
-        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
+    for next_version, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {next_version}; COMMIT;")
 
 
 def reusable_bytes(connection: sqlite3.Connection) -> int:
+    """The free space inside the file, which deleted rows have left."""
     query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
     return int(connection.execute(query).fetchone()[0])
 
 
-def fact(connection: sqlite3.Connection, name: str, default: Any = None) -> Any:
-    row = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else default
-
-
-def note_facts(connection: sqlite3.Connection, **facts: str | float) -> None:
-    with transaction(connection):
-        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
-
-
-def stop_sharing(connection: sqlite3.Connection) -> None:
-    """Changes are no longer listed for a shared gallery. If there is one again, it is sent everything."""
-    with transaction(connection):
-        connection.execute("DELETE FROM facts WHERE name = 'shared_gallery'")
+def erase_deleted_content(connection: sqlite3.Connection) -> None:
+    """From now on, this connection overwrites what it deletes with zeros."""
+    connection.execute("PRAGMA secure_delete = ON")

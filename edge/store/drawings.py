@@ -11,7 +11,7 @@ from edge.store.database import transaction
 
 Kind = Literal["masks", "zones", "lines"]
 
-MOST_DRAWINGS = 64  # on one camera
+MAX_DRAWINGS = 64  # on one camera
 
 
 def drawings(connection: sqlite3.Connection, camera: str) -> list[tuple[Kind, str, list[Point]]]:
@@ -34,9 +34,9 @@ def draw(connection: sqlite3.Connection, camera: CameraSettings, kind: Kind, nam
         raise HullprintError(f"The settings file has {name!r} already", "Choose another name.")
     with transaction(connection):
         connection.execute("REPLACE INTO areas VALUES (?, ?, ?, ?)", (camera.name, kind, name, json.dumps(points)))
-        if len(drawings(connection, camera.name)) > MOST_DRAWINGS:
-            raise HullprintError(f"The camera has {MOST_DRAWINGS} drawings", "Delete one first.")
-        with_drawings(connection, camera)
+        if len(drawings(connection, camera.name)) > MAX_DRAWINGS:
+            raise HullprintError(f"The camera has {MAX_DRAWINGS} drawings", "Delete one first.")
+        with_drawings(connection, camera)  # an invalid drawing raises an error, which rolls the transaction back
 
 
 def erase(connection: sqlite3.Connection, camera: str, kind: Kind, name: str) -> None:

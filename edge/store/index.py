@@ -1,57 +1,66 @@
-"""The search keys of all views, in memory."""
+"""An in-memory nearest-neighbour index over the search keys of all views."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.pictures import Floats
 
-COMPARED = 1024  # keys; the search of a smaller gallery is exact
+MAX_COMPARED = 1024  # keys that are compared in full; the search of a smaller gallery is exact
 
 
 class Index:
-    """The signs of a key are a sketch of it, a sixteenth of its size. Sketches pick the keys worth comparing.
+    """Each key also has a binary code of its signs, a sixteenth of its size.
 
+    The Hamming distance between codes picks the keys that are worth comparing in full.
     Adding and removing take constant time on average.
     """
 
     def __init__(self) -> None:
         self._keys = np.zeros((0, 0), np.float16)
-        self._sketches = np.zeros((0, 0), np.uint64)  # [words, keys]: NumPy is quick along long rows
-        self._views: list[int] = []
-        self._row: dict[int, int] = {}
+        self._codes = np.zeros((0, 0), np.uint64)  # [words, keys], because NumPy is faster along long rows
+        self._view_ids: list[int] = []
+        self._row_of_view: dict[int, int] = {}
 
-    def add(self, view: int, key: Floats) -> None:
-        count, sketch = len(self._views), _sketch(key)
+    def add(self, view_id: int, key: Floats) -> None:
+        count = len(self._view_ids)
+        code = _binary_code(key)
         if count == len(self._keys):
-            more = count // 4 + 64
-            self._keys = np.pad(self._keys.reshape(count, len(key)), ((0, more), (0, 0)))
-            self._sketches = np.pad(self._sketches.reshape(len(sketch), count), ((0, 0), (0, more)))
-        self._keys[count], self._sketches[:, count], self._row[view] = key, sketch, count
-        self._views.append(view)
+            extra = count // 4 + 64
+            self._keys = np.pad(self._keys.reshape(count, len(key)), ((0, extra), (0, 0)))
+            self._codes = np.pad(self._codes.reshape(len(code), count), ((0, 0), (0, extra)))
+        self._keys[count] = key
+        self._codes[:, count] = code
+        self._row_of_view[view_id] = count
+        self._view_ids.append(view_id)
 
-    def remove(self, view: int) -> None:
-        if view not in self._row:
+    def remove(self, view_id: int) -> None:
+        if view_id not in self._row_of_view:
             return
-        row, last = self._row.pop(view), self._views.pop()
-        if last != view:
-            end = len(self._views)
-            self._keys[row], self._sketches[:, row] = self._keys[end], self._sketches[:, end]
-            self._views[row], self._row[last] = last, row
+        row = self._row_of_view.pop(view_id)
+        last_id = self._view_ids.pop()
+        if last_id != view_id:  # the last row fills the gap
+            last_row = len(self._view_ids)
+            self._keys[row] = self._keys[last_row]
+            self._codes[:, row] = self._codes[:, last_row]
+            self._view_ids[row] = last_id
+            self._row_of_view[last_id] = row
 
     def nearest(self, key: Floats, count: int) -> list[int]:
-        if not self._views:
+        """View ids, the most similar first."""
+        if not self._view_ids:
             return []
-        rows = np.arange(len(self._views))
-        if len(rows) > (compared := max(COMPARED, count)):
-            unlike = np.zeros(len(rows), np.uint16)
-            for words, word in zip(self._sketches[:, : len(rows)], _sketch(key), strict=True):
-                unlike += np.bitwise_count(words ^ word)
-            rows = np.argsort(unlike, kind="stable")[:compared]  # a radix sort
-        likeness = np.einsum("ij,j->i", self._keys[rows].astype(np.float32), key)
-        return [self._views[row] for row in rows[np.argsort(-likeness, kind="stable")[:count]]]
+        rows = np.arange(len(self._view_ids))
+        if len(rows) > (compared := max(MAX_COMPARED, count)):
+            distances = np.zeros(len(rows), np.uint16)
+            for words, word in zip(self._codes[:, : len(rows)], _binary_code(key), strict=True):
+                distances += np.bitwise_count(words ^ word)
+            rows = np.argsort(distances, kind="stable")[:compared]  # for 16-bit integers, this is a radix sort
+        similarity = np.einsum("ij,j->i", self._keys[rows].astype(np.float32), key)
+        return [self._view_ids[row] for row in rows[np.argsort(-similarity, kind="stable")[:count]]]
 
 
-def _sketch(key: Floats) -> NDArray[np.uint64]:
-    signs = np.zeros(-(-len(key) // 64) * 64, bool)
+def _binary_code(key: Floats) -> NDArray[np.uint64]:
+    """One bit for each dimension, padded to whole 64-bit words."""
+    signs = np.zeros((len(key) + 63) // 64 * 64, bool)
     signs[: len(key)] = key > 0
     return np.packbits(signs).view(np.uint64)

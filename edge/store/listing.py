@@ -1,8 +1,9 @@
-"""The gallery as people ask for it. Each answer goes by an index, however large the gallery."""
+"""Read-only queries for the console and the commands. Each uses an index, so it stays quick in a large gallery."""
 
 import json
 import re
 import sqlite3
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -14,10 +15,11 @@ from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
-MOST_WORDS = 8
-LAST = 1 << 62
+MAX_SEARCH_WORDS = 8
+LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
+END_OF_TIME = "~"  # sorts after every timestamp
 
-# A view of the whole hull makes the better picture.
+# `pictured_by` prefers a view of the whole hull. The placement of a partial view has a flag that is true.
 _VESSEL = """
     SELECT id AS vessel_id, enrolled_at,
            (SELECT max(last_at) FROM sightings WHERE vessel_id = vessels.id) AS last_seen_at,
@@ -35,25 +37,28 @@ _PASSAGE = """
 
 
 class Listing:
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery, self._sql = gallery, gallery.sql
+    """Pages go by key: `after` is the last id of the previous page, and `before` is its last number."""
 
-    def vessels(self, after: str, most: int, words: str = "", recent: bool = False) -> list[Record]:
-        """Oldest first, or the last seen first. What `words` find comes the newest first."""
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._sql = gallery.sql
+
+    def vessels(self, after: str, limit: int, words: str = "", recent: bool = False) -> list[Record]:
+        """In order of enrolment, or with `recent` the last seen first. A search by `words` gives the newest first."""
         last = self._sql.execute("SELECT active_at, number FROM vessels WHERE id = ?", (after,)).fetchone()
         if exact := self._gallery.vessel(words.strip().lower()):
             return [] if last else [self.summary(exact.id)]
         if words.strip():
-            phrases = " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", words)[:MOST_WORDS]) or '""'
+            phrases = " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", words)[:MAX_SEARCH_WORDS]) or '""'
             found = "SELECT rowid FROM vessel_words (?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
             query = f"WHERE number IN ({found}) ORDER BY number DESC"
-            return self._records(_VESSEL + query, phrases, last["number"] if last else LAST, most)
+            return self._records(_VESSEL + query, phrases, last["number"] if last else LAST, limit)
         if recent:
             query = """WHERE merged_into IS NULL AND (active_at, number) < (?, ?)
                        ORDER BY active_at DESC, number DESC LIMIT ?"""
-            return self._records(_VESSEL + query, *(last or ("~", 0)), most)
+            return self._records(_VESSEL + query, *(last or (END_OF_TIME, 0)), limit)
         query = "WHERE merged_into IS NULL AND number > ? ORDER BY number LIMIT ?"
-        return self._records(_VESSEL + query, last["number"] if last else 0, most)
+        return self._records(_VESSEL + query, last["number"] if last else 0, limit)
 
     def summary(self, vessel_id: str) -> Record:
         return self._records(_VESSEL + "WHERE id = ?", vessel_id)[0]
@@ -71,55 +76,74 @@ class Listing:
             "views": self._records(f"{views} WHERE vessel_id = ? ORDER BY id", vessel.id),
         }
 
-    def passages(self, vessel_id: str | None, after: str, most: int) -> list[Record]:
-        """The latest first: of one vessel, or of all."""
+    def passages(self, vessel_id: str | None, after: str, limit: int) -> list[Record]:
+        """The passages of one vessel, or all that have a verdict or a vessel. The latest come first."""
         order = "last_at" if vessel_id else "first_at"
         last = self._sql.execute(f"SELECT {order}, rowid FROM sightings WHERE track_id = ?", (after,)).fetchone()
-        whose = "vessel_id = ?4" if vessel_id else "(vessel_id IS NOT NULL OR verdict IS NOT NULL) AND ?4 IS NULL"
+        condition = "vessel_id = ?4" if vessel_id else "(vessel_id IS NOT NULL OR verdict IS NOT NULL) AND ?4 IS NULL"
         rows = self._sql.execute(
-            f"""{_PASSAGE} WHERE {whose} AND ({order}, sightings.rowid) < (?1, ?2)
+            f"""{_PASSAGE} WHERE {condition} AND ({order}, sightings.rowid) < (?1, ?2)
                 ORDER BY {order} DESC, sightings.rowid DESC LIMIT ?3""",
-            (*(last or ("~", 0)), most, vessel_id),
+            (*(last or (END_OF_TIME, 0)), limit, vessel_id),
         )
         return list(map(self._passage, rows))
 
+    def passages_between(self, since: str, until: str) -> Iterator[Sequence[Any]]:
+        """Rows for the CSV export, the earliest first. The last column is the data of the passage's last event."""
+        yield from self._sql.execute(
+            """SELECT first_at, last_at, coalesce(node, ?), camera, vessel_id, coalesce(name, ais_name), sightings.mmsi,
+                      verdict, confirmed, track_id, data
+               FROM sightings LEFT JOIN vessels ON id = vessel_id
+               WHERE (vessel_id IS NOT NULL OR verdict IS NOT NULL) AND first_at >= ? AND first_at < ?
+               ORDER BY first_at""",
+            (self._gallery.node, since, until),
+        )
+
     def passage(self, track_id: str) -> Record:
-        """With the evidence for its verdict, while that is kept."""
+        """One passage, with the evidence for its verdict if that is still kept."""
         if not (row := self._sql.execute(_PASSAGE + "WHERE track_id = ?", (track_id,)).fetchone()):
             raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired.")
-        case = self._gallery.evidence.case(track_id)
+        evidence = self._gallery.evidence.get(track_id)
         candidates = [
             asdict(one) | {"vessel_id": vessel.id, "name": vessel.known_as}
-            for one in (case.candidates if case else ())
-            if (vessel := self._gallery.owner(one))
+            for one in (evidence.candidates if evidence else ())
+            if (vessel := self._gallery.candidate_vessel(one))
         ]
-        return self._passage(row) | {"seen": case.seen if case else None, "candidates": candidates}
+        return self._passage(row) | {"seen": evidence.seen if evidence else None, "candidates": candidates}
 
-    def corrections(self, vessel_id: str | None, before: int, most: int) -> list[Record]:
-        whose = "vessel_id = ?" if vessel_id else "? IS NULL"
+    def corrections(self, vessel_id: str | None, before: int, limit: int) -> list[Record]:
+        condition = "vessel_id = ?" if vessel_id else "? IS NULL"
         query = f"""SELECT number, at, data, json_extract(undo, '$.version') FROM corrections
-                    WHERE {whose} AND number < ? ORDER BY number DESC LIMIT ?"""
+                    WHERE {condition} AND number < ? ORDER BY number DESC LIMIT ?"""
         return [
             {"number": number, "at": at, "reason": None} | json.loads(data) | {"undoable": bool(undo_version)}
-            for number, at, data, undo_version in self._sql.execute(query, (vessel_id, before, most))
+            for number, at, data, undo_version in self._sql.execute(query, (vessel_id, before, limit))
         ]
 
+    def alerts(self, before: int, limit: int) -> list[Record]:
+        """The latest first. An alert without a reason is a repeat, and is left out."""
+        query = """SELECT alerts.number, kind, at, reason, track_id, camera, vessel_id, coalesce(name, ais_name) AS name
+                   FROM alerts JOIN sightings USING (track_id) LEFT JOIN vessels ON id = vessel_id
+                   WHERE reason != '' AND alerts.number < ? ORDER BY alerts.number DESC LIMIT ?"""
+        return self._records(query, before, limit)
+
     def picture(self, track_id: str, as_view: bool = False) -> bytes:
-        """A JPEG of the window that a track was decided on, or of the view that it left."""
-        evidence, view = self._gallery.evidence.crops(track_id), self._gallery.views.crops(track_id)
+        """A JPEG of the window that a passage was decided on, or with `as_view` of its view, where both exist."""
+        evidence = self._gallery.evidence.crops(track_id)
+        view = self._gallery.views.crops(track_id)
         if not (crops := (view or evidence) if as_view else (evidence or view)):
             raise NotFoundError("There is no picture of that passage", "It may have expired.")
         return as_jpeg(portrait(unpack_crops(crops)))
 
     def identify(self, given: str) -> str | None:
-        """The vessel with this id, this name or this start of an id."""
+        """The id of the vessel that has this id, name, or id prefix of at least four characters."""
         if vessel := self._gallery.vessel(given.lower()):
             return vessel.id
         query = """SELECT id FROM vessels WHERE name = ?1 AND merged_into IS NULL
                    UNION SELECT coalesce(merged_into, id) FROM vessels
                          WHERE length(?1) >= 4 AND id BETWEEN lower(?1) AND lower(?1) || '~' LIMIT 2"""
         found = [one for (one,) in self._sql.execute(query, (given,))]
-        if found[1:]:
+        if len(found) > 1:
             raise HullprintError(f"{given!r} fits both {found[0]} and {found[1]}", "Give the whole id.")
         return found[0] if found else None
 

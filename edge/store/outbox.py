@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from edge.core.events import Data, addressed
-from edge.store.database import fact, transaction
+from edge.store.database import transaction
+from edge.store.metadata import read_metadata
 
 
 class OutboxEntry(NamedTuple):
@@ -16,33 +17,37 @@ class OutboxEntry(NamedTuple):
 
 class Outbox:
     def __init__(self, connection: sqlite3.Connection, node: str) -> None:
-        self._sql, self._node = connection, node
+        self._sql = connection
+        self._node = node
 
     def __len__(self) -> int:
-        return int(fact(self._sql, "waiting_events"))
+        return int(read_metadata(self._sql, "waiting_events"))
 
     def add(self, kind: str, data: Data) -> None:
-        """Part of the caller's transaction."""
+        """Runs in the caller's transaction."""
         topic, event = addressed(self._node, kind, data)
         self._sql.execute("INSERT INTO outbox (topic, event) VALUES (?, ?)", (topic, event.model_dump_json()))
 
-    def release(self, tell: Callable[[str], None]) -> None:
-        """Show each newly stored event to `tell`, and only then to the publisher, which would delete it.
+    def release(self, on_event: Callable[[str], None]) -> None:
+        """Call `on_event` with each newly stored event, and then make those events visible to the publisher.
 
-        After a kill between the two, `tell` sees the event again at the next start.
+        The publisher comes second because it deletes what it has delivered. If the process is killed between the
+        two steps, `on_event` gets the events again at the next start.
         """
-        # The plus keeps SQLite on the small index of unreleased events, however long the backlog.
+        # The unary plus makes SQLite use the small index of unreleased events, however long the backlog is.
         query = "SELECT sequence, event FROM outbox WHERE NOT released ORDER BY +sequence"
         if events := self._sql.execute(query).fetchall():
             for _, event in events:
-                tell(event)
-            with transaction(self._sql):  # another process may have added more meanwhile
+                on_event(event)
+            with transaction(self._sql):  # only these events, because another process may have added more meanwhile
                 self._sql.executemany("UPDATE outbox SET released = 1 WHERE sequence = ?", (one[:1] for one in events))
 
-    def after(self, sequence: int, most: int) -> list[OutboxEntry]:
+    def after(self, sequence: int, limit: int) -> list[OutboxEntry]:
+        """The released events that follow this sequence number, in order."""
         query = "SELECT sequence, topic, event FROM outbox WHERE sequence > ? AND released ORDER BY sequence LIMIT ?"
-        return [OutboxEntry(*row) for row in self._sql.execute(query, (sequence, most))]
+        return [OutboxEntry(*row) for row in self._sql.execute(query, (sequence, limit))]
 
     def delivered(self, sequences: list[int]) -> None:
+        """Delete the events that the broker has acknowledged."""
         with self._sql:
             self._sql.executemany("DELETE FROM outbox WHERE sequence = ?", zip(sequences))

@@ -1,4 +1,4 @@
-"""Crops and descriptions as they are stored."""
+"""Converts crops and embeddings to and from their stored form."""
 
 import json
 from collections.abc import Iterable
@@ -15,17 +15,17 @@ from edge.window.crop import Crop, Placement
 
 
 class StoredCrop(NamedTuple):
-    placement: str
+    placement: str  # JSON
     jpeg: bytes
 
 
-class StoredDescription(NamedTuple):
+class StoredEmbedding(NamedTuple):
     model_id: str
-    search_key: bytes
-    description: bytes
+    search_key: bytes  # little-endian float16
+    arrays: bytes  # safetensors
 
 
-UNDESCRIBED = StoredDescription("", b"", b"")  # the daemon describes such a view when it finds it
+NOT_EMBEDDED = StoredEmbedding("", b"", b"")  # the daemon embeds such a view when it finds it
 
 
 def pack_crops(crops: Iterable[Crop]) -> list[StoredCrop]:
@@ -42,11 +42,11 @@ def unpack_crops(stored: Iterable[StoredCrop]) -> list[Crop]:
     ]
 
 
-def pack_description(model_id: str, description: Embeddings) -> StoredDescription:
-    arrays = {name: np.ascontiguousarray(array, np.float16) for name, array in description.arrays().items()}
-    key = description.search_keys().astype("<f2").tobytes()
-    return StoredDescription(model_id, key, safetensors.numpy.save(arrays))
+def pack_embedding(model_id: str, embedding: Embeddings) -> StoredEmbedding:
+    arrays = {name: np.ascontiguousarray(array, np.float16) for name, array in embedding.arrays().items()}
+    key = embedding.search_keys().astype("<f2").tobytes()
+    return StoredEmbedding(model_id, key, safetensors.numpy.save(arrays))
 
 
-def unpack_description(packed: bytes) -> Embeddings:
+def unpack_embedding(packed: bytes) -> Embeddings:
     return Embeddings(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load(packed).items()})

@@ -6,43 +6,57 @@ from datetime import UTC, datetime
 
 from edge.core.events import timestamp
 from edge.core.settings import Limits
-from edge.store.database import fact, note_facts, transaction
+from edge.store.database import transaction
+from edge.store.metadata import read_metadata, write_metadata
 
-AT_ONCE = 200
+BATCH_SIZE = 200  # rows of each table in one call of `prune`
 DAY_S = 86_400
-CATCH_UP = 4  # times as fast as time passes
-SET_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
+MAX_CLOCK_SPEED = 4  # the steady clock catches up with the system clock at this multiple of real time
+EARLIEST_VALID_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
 
 
 class Retention:
-    """Age is measured on a clock that cannot leap ahead, or one wrong date would delete everything."""
+    """Age is measured on a steady clock that cannot jump ahead. Otherwise one wrong date would delete everything."""
 
     def __init__(self, connection: sqlite3.Connection, limits: Limits) -> None:
-        self._sql, self._limits = connection, limits
-        self._now_s: float = fact(connection, "steady_clock_s", 0)
-        self._ticked_s = time.monotonic()
+        self._sql = connection
+        self._limits = limits
+        self._steady_s: float = read_metadata(connection, "steady_clock_s", 0)
+        self._monotonic_s = time.monotonic()
 
     def before(self, days: float | None) -> str:
-        """The time before which something is that old; without `days`, one before all others."""
-        passed_s, self._ticked_s = time.monotonic() - self._ticked_s, time.monotonic()
-        now_s = min(time.time(), self._now_s + CATCH_UP * passed_s) if self._now_s > SET_S else time.time()
-        self._now_s = max(self._now_s, now_s)
+        """The timestamp of `days` ago. Without `days` it is empty, and so sorts before every timestamp."""
+        monotonic_s = time.monotonic()
+        elapsed_s = monotonic_s - self._monotonic_s
+        self._monotonic_s = monotonic_s
+        now_s = time.time()
+        if self._steady_s > EARLIEST_VALID_S:
+            now_s = min(now_s, self._steady_s + MAX_CLOCK_SPEED * elapsed_s)
+        self._steady_s = max(self._steady_s, now_s)
         return timestamp(datetime.fromtimestamp(max(now_s - days * DAY_S, 0), UTC)) if days else ""
 
     def prune(self) -> bool:
-        """Returns whether it deleted anything, and so may have more to do."""
-        limits, deleted = self._limits, False
+        """Delete one batch. Returns whether it deleted anything, in which case there may be more to delete."""
+        limits = self._limits
         with transaction(self._sql):
-            for table, oldest, days, tally, most in (
-                ("sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages),
-                ("evidence", "at FROM evidence", limits.picture_days, "picture_bytes", limits.pictures_mb * 1e6),
-            ):
-                before = self.before(days)
-                for row, at in self._sql.execute(f"SELECT rowid, {oldest} ORDER BY rowid LIMIT {AT_ONCE}").fetchall():
-                    if at < before or fact(self._sql, tally) > most:
-                        self._sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (row,))
-                        deleted = True
-            query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"  # with its saved views
+            passages = self._delete_oldest(
+                "sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages
+            )
+            pictures = self._delete_oldest(
+                "evidence", "at FROM evidence", limits.picture_days, "picture_bytes", limits.pictures_mb * 1e6
+            )
+            # A trigger then deletes the views that were saved for these undos.
+            query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"
             self._sql.execute(query, (self.before(limits.picture_days),))
-            note_facts(self._sql, steady_clock_s=self._now_s)
+            write_metadata(self._sql, steady_clock_s=self._steady_s)
+        return passages or pictures
+
+    def _delete_oldest(self, table: str, select_time: str, days: float | None, counter: str, limit: float) -> bool:
+        """Delete rows that are older than `days`, and more while the metadata value `counter` is above `limit`."""
+        cutoff = self.before(days)
+        deleted = False
+        for rowid, at in self._sql.execute(f"SELECT rowid, {select_time} ORDER BY rowid LIMIT {BATCH_SIZE}").fetchall():
+            if at < cutoff or read_metadata(self._sql, counter) > limit:
+                self._sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
+                deleted = True
         return deleted

@@ -1,8 +1,11 @@
-"""Views that an undo may have to bring back. A view is copied only when it is about to be deleted."""
+"""Views that an undo may have to bring back.
+
+A correction only reserves its vessels' views. A reserved view is copied when it is about to be deleted.
+"""
 
 import sqlite3
 
-_DESCRIPTION = "model_id, search_key, description, stamp"
+_COPIED_COLUMNS = "model_id, search_key, description, stamp"
 
 
 class SavedViews:
@@ -10,7 +13,7 @@ class SavedViews:
         self._sql = connection
 
     def reserve(self, vessel_id: str) -> None:
-        """The vessel's present views, for the correction that this transaction goes on to `attach`."""
+        """Reserve the vessel's present views. Call `attach` in the same transaction."""
         self._sql.execute(
             """INSERT INTO saved_views (view_id, vessel_id, track_id)
                SELECT id, vessel_id, track_id FROM views WHERE vessel_id = ?""",
@@ -18,12 +21,17 @@ class SavedViews:
         )
 
     def attach(self, correction: int) -> None:
+        """Give the new reservations the number of their correction."""
         self._sql.execute("UPDATE saved_views SET correction = ? WHERE correction IS NULL", (correction,))
 
-    def save(self, track_id: str) -> None:
-        """If the track's view is reserved."""
+    def still_has_view(self, correction: int, track_id: str) -> bool:
+        """Whether the track's view was reserved for this correction, and has not been deleted since."""
+        query = "SELECT 1 FROM saved_views WHERE correction = ? AND track_id = ? AND stamp IS NULL"
+        return bool(self._sql.execute(query, (correction, track_id)).fetchall())
+
+    def save_if_reserved(self, track_id: str) -> None:
         saved = self._sql.execute(
-            f"""UPDATE saved_views SET ({_DESCRIPTION}) = (SELECT {_DESCRIPTION} FROM views WHERE id = view_id)
+            f"""UPDATE saved_views SET ({_COPIED_COLUMNS}) = (SELECT {_COPIED_COLUMNS} FROM views WHERE id = view_id)
                 WHERE track_id = ?1 AND stamp IS NULL AND view_id = (SELECT id FROM views WHERE track_id = ?1)
                 RETURNING number, view_id""",
             (track_id,),
@@ -32,15 +40,15 @@ class SavedViews:
         self._sql.executemany(query, saved)
 
     def restore(self, correction: int) -> None:
-        """Under their old ids, which say in what order a vessel got its views."""
+        """Bring back the correction's saved views. They keep their ids, because pruning depends on their order."""
         rows = self._sql.execute(
             """SELECT number, view_id FROM saved_views saved LEFT JOIN sightings USING (track_id)
                WHERE correction = ? AND stamp NOT NULL AND (camera IS NULL OR sightings.vessel_id = saved.vessel_id)
                AND NOT EXISTS (SELECT 1 FROM views WHERE track_id = saved.track_id)""",
             (correction,),
         ).fetchall()
+        columns = f"vessel_id, track_id, {_COPIED_COLUMNS}"
         for number, view_id in rows:
-            columns = f"vessel_id, track_id, {_DESCRIPTION}"
             query = f"INSERT INTO views (id, {columns}) SELECT view_id, {columns} FROM saved_views WHERE number = ?"
             self._sql.execute(query, (number,))
             query = "INSERT INTO crops SELECT ?, position, placement, jpeg FROM saved_crops WHERE saved_view = ?"

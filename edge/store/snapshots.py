@@ -2,7 +2,7 @@
 
 import sqlite3
 
-REMEMBERED = 10_000_000
+MAX_REMEMBERED = 10_000_000
 
 
 class DecidedSnapshots:
@@ -16,6 +16,6 @@ class DecidedSnapshots:
         return (row["version"], row["digest"]) if row else None
 
     def add(self, camera: str, file: str, version: str, digest: str) -> None:
-        """Part of the caller's transaction."""
+        """Runs in the caller's transaction."""
         self._sql.execute("REPLACE INTO snapshots VALUES (NULL, ?, ?, ?, ?)", (camera, file, version, digest))
-        self._sql.execute("DELETE FROM snapshots WHERE number <= last_insert_rowid() - ?", (REMEMBERED,))
+        self._sql.execute("DELETE FROM snapshots WHERE number <= last_insert_rowid() - ?", (MAX_REMEMBERED,))

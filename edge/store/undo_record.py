@@ -1,66 +1,42 @@
-"""What is stored with a correction so that it can be undone."""
+"""What is needed to undo a correction. These models are stored as JSON, so their fields keep their names."""
 
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel
 
-from edge.core.events import timestamp
-from edge.store.gallery import Gallery, Vessel
+from edge.store.vessel import Vessel
 
 
 class MergeRecord(BaseModel):
+    """Of two merged vessels, the "kept" one keeps its id, and the "gone" one's id becomes a former id."""
+
     at: str
-    kept: Vessel  # as it was before
-    merged: Vessel  # the same, after
-    former_ids: list[str]  # of the merged vessel
+    kept: Vessel  # before the merge
+    merged: Vessel  # the kept vessel after the merge
+    former_ids: list[str]  # of the kept vessel after the merge
     gone_id: str
     gone_former_ids: list[str]
     gone_tracks: list[str]
     gone_corrections: list[int]
-    doubts: dict[str, int]  # by track, the place of the candidate that waited for review
-
-    @classmethod
-    def of_merging(cls, gallery: Gallery, first: Vessel, second: Vessel) -> Self:
-        """Merges the two."""
-        kept, gone = sorted((first, second), key=Vessel.age_order)
-        gone_former_ids = gallery.former_ids(gone.id)
-        gone_tracks = gallery.tracks_of(gone.id)
-        query = "SELECT number FROM corrections WHERE vessel_id = ?"
-        gone_corrections = [number for (number,) in gallery.sql.execute(query, (gone.id,))]
-        query = """SELECT track_id, doubted FROM sightings JOIN evidence USING (track_id)
-                   WHERE vessel_id IN (?, ?) AND doubted NOT NULL"""
-        doubts = dict(gallery.sql.execute(query, (kept.id, gone.id)).fetchall())
-        for one in (kept, gone):
-            gallery.views.saved.reserve(one.id)
-        merged = gallery.vessel(gallery.merge(kept.id, gone.id))
-        assert merged
-        return cls(
-            at=timestamp(),
-            kept=kept,
-            merged=merged,
-            former_ids=gallery.former_ids(kept.id),
-            gone_id=gone.id,
-            gone_former_ids=gone_former_ids,
-            gone_tracks=gone_tracks,
-            gone_corrections=gone_corrections,
-            doubts=doubts,
-        )
+    doubts: dict[str, int]  # by track id, the index of the candidate that waited for review
 
 
 class AnswerRecord(BaseModel):
+    """An operator's answer in the review: whether a passage shows a candidate vessel."""
+
     track_id: str
-    place: int
-    verdict: str
+    place: int  # the index of the candidate
+    verdict: str  # before the answer
     had_view: bool
     vessel_before: str | None
-    vessel_after: str | None = None
+    vessel_after: str | None = None  # None if the review went on to the next candidate
     made_vessel: bool = False
-    candidate: Vessel  # as it was before
-    candidate_after: Vessel | None = None  # set if a split may have changed its MMSI
-    held_apart: list[str] = []  # from `vessel_after`, by this answer
+    candidate: Vessel  # before the answer
+    candidate_after: Vessel | None = None  # set if the answer split the candidate, which may have changed its MMSI
+    held_apart: list[str] = []  # the vessels that this answer marked as different from `vessel_after`
 
 
 class UndoRecord(BaseModel):
-    version: Literal[2] = 2  # those of the first release have none
+    version: Literal[2] = 2  # the records of the first release have no version
     merge: MergeRecord | None = None
     answer: AnswerRecord | None = None

@@ -17,9 +17,10 @@ from edge.reid.odds import weigh
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.retention import Retention
-from edge.store.shared.server import Server, ServerAddress, reason
+from edge.store.shared.address import ServerAddress, reason
+from edge.store.shared.server import Server
 from edge.sync.exchange import SHORTLIST, Exchange
-from edge.sync.incoming import borrow
+from edge.sync.incoming import add_fetched
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +57,10 @@ class SyncClient:
             ratios = findings_among(query, server.nearest(gallery.model_id, key, SHORTLIST), self._calibration).ratios
             odds = weigh(ratios, self.vessels, self._site.identity.returning_share)
             alike = [one.vessel_id for one in odds.candidates if one.alone >= WORTH_BORROWING]
-            return alike + (server.transmitting(mmsi) if mmsi else [])
+            return alike + (server.vessels_with_mmsi(mmsi) if mmsi else [])
 
         if unknown := [one for one in self._ask(likely, deadline_s) if not gallery.vessel(one)]:
-            borrow(gallery, self._ask(lambda server: server.records(set(unknown), gallery.model_id), deadline_s))
+            add_fetched(gallery, self._ask(lambda server: server.fetch(set(unknown), gallery.model_id), deadline_s))
 
     def keep_up(self) -> None:
         with closing(connect(self._site.state)) as connection:
@@ -88,7 +89,7 @@ class SyncClient:
     def _exchange(self, exchange: Exchange, retention: Retention) -> None:
         expire_s = 0.0
         while True:
-            finishing, more = self._finishing.is_set(), exchange.round()
+            finishing, more = self._finishing.is_set(), exchange.run_round()
             if self._trouble:
                 log.info("Sharing %d vessels through %s", exchange.vessels, self._address)
             self.vessels, self._trouble, self._answered_s = exchange.vessels, None, time.monotonic()

@@ -1,7 +1,7 @@
-"""Brings a node and the shared gallery into step, a round at a time."""
+"""Syncs a node with the shared gallery in rounds. Each round sends one batch of changes and takes one in."""
 
 import logging
-import sqlite3
+from typing import Any
 from uuid import uuid4
 
 from edge.core.settings import Site
@@ -10,161 +10,160 @@ from edge.register.exclusions import Exclusions
 from edge.register.search import findings_among
 from edge.reid.fusion import Calibration
 from edge.reid.odds import weigh
-from edge.store.database import fact, note_facts
-from edge.store.gallery import DETAILS, Gallery
-from edge.store.shared.outgoing import Delivery
-from edge.store.shared.server import Record, Server
-from edge.store.sync_queue import OPERATIONS
-from edge.sync.incoming import borrow, take_in, undone_merges
+from edge.store.gallery import Gallery
+from edge.store.metadata import read_metadata, write_metadata
+from edge.store.shared.outgoing import OutgoingBatch
+from edge.store.shared.records import SharedVessel
+from edge.store.shared.server import Server
+from edge.store.sync_queue import OPERATIONS, REFETCH, QueuedChange
+from edge.sync.incoming import add_fetched, apply_changes, undone_merges
 
 log = logging.getLogger(__name__)
 
-CHANGES_AT_ONCE = 200
-REVISIONS_AT_ONCE = 200
-SHORTLIST = 16
+CHANGES_PER_ROUND = 200
+REVISIONS_PER_ROUND = 200
+SHORTLIST = 16  # views that a search of the shared gallery returns
 
 
 class Exchange:
-    """It never waits for the server while it holds the node's own file."""
+    """It never waits for the server while it holds the write lock of the node's SQLite file.
+
+    The node's metadata holds its position: the id of the `shared_gallery`, the `shared_revision` that it has taken in,
+    the last revision that it has `delivered`, and its own `origin`.
+    """
 
     def __init__(self, gallery: Gallery, server: Server, site: Site, calibration: Calibration) -> None:
-        self._gallery, self._sql, self._server, self._calibration = gallery, gallery.sql, server, calibration
-        self._settings, self._exclusions = site.identity, Exclusions(gallery, site.identity)
-        self.vessels = 0
+        self._gallery = gallery
+        self._queue = gallery.sync_queue
+        self._server = server
+        self._calibration = calibration
+        self._settings = site.identity
+        self._exclusions = Exclusions(gallery, site.identity)
+        self.vessels = 0  # in the shared gallery
 
     def waiting(self) -> int:
-        return int(self._sql.execute("SELECT count(*) FROM unshared").fetchone()[0])
+        """The number of entries in the sync queue."""
+        return self._queue.count()
 
-    def round(self) -> bool:
+    def run_round(self) -> bool:
         """Returns whether there is more to do."""
-        state = self._server.state(fact(self._sql, "origin", ""))
+        state = self._server.state(self._metadata("origin", ""))
         self.vessels = state.vessels
-        if fact(self._sql, "shared_gallery") != state.id:
-            self._move_in(state.id, state.revision)
-        elif fact(self._sql, "shared_revision") > state.revision or fact(self._sql, "delivered") > state.delivered:
+        if self._metadata("shared_gallery") != state.id:
+            self._join_gallery(state.id, state.revision)
+        elif self._metadata("shared_revision") > state.revision or self._metadata("delivered") > state.delivered:
             log.warning("The shared gallery has been set back to a backup. Every node sends it all that it holds.")
-            self._server.renew(state.id)
+            self._server.renew_id(state.id)
             return True
-        rows = self._sql.execute("SELECT * FROM unshared ORDER BY sequence LIMIT ?", (CHANGES_AT_ONCE,)).fetchall()
-        self._send([row for row in rows if row["kind"] != "borrowed"])
-        borrowed = [row for row in rows if row["kind"] == "borrowed"]
-        seen = fact(self._sql, "shared_revision")
-        if borrowed or seen < state.revision:
-            self._refresh(borrowed, seen, min(state.revision, seen + REVISIONS_AT_ONCE))
-        return bool(rows) or seen < state.revision
+        queued = self._queue.oldest(CHANGES_PER_ROUND)
+        self._send([one for one in queued if one.kind != REFETCH])
+        refetches = [one for one in queued if one.kind == REFETCH]
+        revision = self._metadata("shared_revision")
+        if refetches or revision < state.revision:
+            self._receive(refetches, revision, min(state.revision, revision + REVISIONS_PER_ROUND))
+        return bool(queued) or revision < state.revision
 
     def expire(self, before: str) -> None:
-        """This node's passages."""
-        self._server.sql.execute(
-            """DELETE FROM hullprint.sightings WHERE track_id IN
-               (SELECT track_id FROM hullprint.sightings WHERE node = %s AND last_at < %s LIMIT 10000)""",
-            (self._gallery.node, before),
-        )
+        """Delete this node's old passages from the shared gallery."""
+        self._server.delete_old_passages(self._gallery.node, before)
 
-    def _move_in(self, gallery_id: str, revision: int) -> None:
-        """The shared gallery is new to this node, and gets everything."""
+    def _metadata(self, name: str, default: Any = None) -> Any:
+        return read_metadata(self._gallery.sql, name, default)
+
+    def _join_gallery(self, gallery_id: str, revision: int) -> None:
+        """The shared gallery is new to this node, so queue everything for it."""
         log.info("Moving %d vessels into the shared gallery", len(self._gallery))
         with self._gallery.transaction():
-            origin = fact(self._sql, "origin") or uuid4().hex
-            note_facts(self._sql, shared_gallery=gallery_id, shared_revision=revision, delivered=0, origin=origin)
-            for things in (
-                "'vessel', id FROM vessels ORDER BY number",
-                *(
-                    f"'{name}', id FROM vessels WHERE merged_into IS NULL AND {name} NOT IN ('', '[]')"
-                    for name in DETAILS
-                ),
-                "'merge', json_object('gone', id, 'kept', merged_into) FROM vessels WHERE merged_into IS NOT NULL",
-                "'sighting', track_id FROM sightings WHERE vessel_id IS NOT NULL",
-                "'view', track_id FROM views ORDER BY id",
-            ):
-                self._sql.execute(f"INSERT INTO unshared (kind, key) SELECT {things}")
+            origin = self._metadata("origin") or uuid4().hex
+            write_metadata(
+                self._gallery.sql, shared_gallery=gallery_id, shared_revision=revision, delivered=0, origin=origin
+            )
+            self._queue.add_everything()
 
-    def _send(self, rows: list[sqlite3.Row]) -> None:
-        if not rows:
+    def _send(self, changes: list[QueuedChange]) -> None:
+        if not changes:
             return
-        delivery = Delivery(self._gallery, self._server)
-        note_facts(self._sql, delivered=delivery.send(_without_repeats(rows)))
-        # Each node looks only after it has sent, so of two that enrol at once, at least one sees the other.
-        for track_id in delivery.unchecked:
-            self._join_twin(track_id)
-        query = "UPDATE hullprint.views SET checked = true WHERE track_id = ANY (%s)"
-        self._server.sql.execute(query, (delivery.unchecked,))
+        batch = OutgoingBatch(self._gallery, self._server)
+        write_metadata(self._gallery.sql, delivered=batch.send(_without_repeats(changes)))
+        # Each node searches only after it has sent. So if two enrol a vessel at once, at least one finds the other's.
+        for track_id in batch.unchecked:
+            self._merge_duplicate(track_id)
+        self._server.mark_checked(batch.unchecked)
         with self._gallery.transaction():
-            self._dequeue(rows)
-            for vessel_id, reason in delivery.conflicts:
-                (vessel_id,) = self._gallery.present_ids([vessel_id])
-                log.warning("Vessel %s: %s", vessel_id, reason)
-                Corrections(self._gallery).record("conflict", vessel_id, reason=reason)
-                self._queue_borrowed(vessel_id)
+            self._queue.remove(changes)
+            for conflict in batch.conflicts:
+                (vessel_id,) = self._gallery.present_ids([conflict.vessel_id])
+                log.warning("Vessel %s: %s", vessel_id, conflict.reason)
+                Corrections(self._gallery).record("conflict", vessel_id, reason=conflict.reason)
+                self._queue.add_refetch(vessel_id)
 
-    def _dequeue(self, rows: list[sqlite3.Row]) -> None:
-        self._sql.executemany("DELETE FROM unshared WHERE sequence = ?", [(row["sequence"],) for row in rows])
-
-    def _queue_borrowed(self, vessel_id: str) -> None:
-        self._sql.execute("INSERT INTO unshared (kind, key) VALUES ('borrowed', ?)", (vessel_id,))
-
-    def _join_twin(self, track_id: str) -> None:
-        """An enrolment that another node's vessel would have matched, had this node known of it."""
+    def _merge_duplicate(self, track_id: str) -> None:
+        """If this track was enrolled as a new vessel but matches another node's vessel, merge the two."""
         view = self._gallery.views.of_track(track_id)
-        query = "SELECT 1 FROM sightings WHERE track_id = ? AND (verdict = 'matched' OR confirmed)"
-        if not view or self._sql.execute(query, (track_id,)).fetchall():
+        assignment = self._gallery.passages.assignment(track_id)
+        if not view or (assignment and (assignment.verdict == "matched" or assignment.confirmed)):
             return
-        key, model_id = view.description.search_keys().astype("<f2").tobytes(), self._gallery.model_id
-        others = self._server.nearest(model_id, key, SHORTLIST, not_from=fact(self._sql, "origin"))
-        ratios = findings_among(view.description, others, self._calibration).ratios
+        key = view.embedding.search_keys().astype("<f2").tobytes()
+        model_id = self._gallery.model_id
+        others = self._server.nearest(model_id, key, SHORTLIST, not_from=self._metadata("origin"))
+        ratios = findings_among(view.embedding, others, self._calibration).ratios
         ratios.pop(view.vessel_id, None)
         odds = weigh(ratios, self.vessels, self._settings.returning_share)
         if odds.best >= self._settings.match_probability:
-            borrow(self._gallery, self._server.records([twin_id := odds.candidates[0].vessel_id], model_id))
+            other_id = odds.candidates[0].vessel_id
+            add_fetched(self._gallery, self._server.fetch([other_id], model_id))
             with self._gallery.transaction():
-                own, twin = self._gallery.vessel(view.vessel_id), self._gallery.vessel(twin_id)
-                if own and twin and not self._exclusions.are_two(own.id, twin.id):
-                    self._gallery.merge(own.id, twin.id)
+                own = self._gallery.vessel(view.vessel_id)
+                other = self._gallery.vessel(other_id)
+                if own and other and not self._exclusions.are_two(own.id, other.id):
+                    self._gallery.merge(own.id, other.id)
 
-    def _refresh(self, borrowed: list[sqlite3.Row], after: int, until: int) -> None:
-        """Take in these revisions, and the present state of the borrowed vessels."""
-        with self._server.snapshot():
-            changes = self._server.changed(after, until)
-            query = "SELECT 1 FROM sightings WHERE track_id = ?"
-            moves = {one: move for one, move in changes.moves.items() if self._sql.execute(query, (one,)).fetchall()}
-            wanted = [row["key"] for row in borrowed]
+    def _receive(self, refetches: list[QueuedChange], after: int, until: int) -> None:
+        """Take in these revisions, and the present state of the vessels that are queued to be fetched again."""
+        with self._server.consistent_read():
+            changes = self._server.changes(after, until)
+            assignments = {
+                track_id: assignment
+                for track_id, assignment in changes.assignments.items()
+                if self._gallery.passages.assignment(track_id)
+            }
+            wanted = [one.key for one in refetches]
             wanted += filter(self._gallery.vessel, changes.vessel_ids)
-            wanted += filter(None, (move.vessel_id for move in moves.values()))
-            records = self._records(wanted)
-            for vessel_id in set(undone_merges(self._gallery, records).values()):
-                moves |= self._server.owners(self._gallery.tracks_of(vessel_id))
+            wanted += filter(None, (one.vessel_id for one in assignments.values()))
+            fetched = self._fetch_with_relatives(wanted)
+            for vessel_id in set(undone_merges(self._gallery, fetched).values()):
+                assignments |= self._server.assignments(self._gallery.tracks_of(vessel_id))
         with self._gallery.transaction():
-            self._dequeue(borrowed)
-            if take_in(self._gallery, records, changes._replace(moves=moves)):
-                note_facts(self._sql, shared_revision=until)
+            self._queue.remove(refetches)
+            if apply_changes(self._gallery, fetched, changes._replace(assignments=assignments)):
+                write_metadata(self._gallery.sql, shared_revision=until)
             else:
-                for row in borrowed:  # behind what has to be sent first
-                    self._queue_borrowed(row["key"])
+                for one in refetches:  # to the back of the queue, behind what has to be sent first
+                    self._queue.add_refetch(one.key)
 
-    def _records(self, wanted: list[str]) -> list[Record]:
-        """Also of every id that is one vessel with these, here or there, since the two may differ."""
-        records: list[Record] = []
+    def _fetch_with_relatives(self, wanted: list[str]) -> list[SharedVessel]:
+        """Fetch these ids, and every id that is merged with one of them, on this node or in the shared gallery."""
+        fetched: list[SharedVessel] = []
         done: set[str] = set()
         while wanted:
             if (vessel_id := wanted.pop()) in done:
                 continue
-            query = "SELECT track_id, stamp FROM views WHERE vessel_id = ?"
             vessel = self._gallery.vessel(vessel_id)
-            held = dict(self._sql.execute(query, (vessel and vessel.id,)).fetchall())
+            stamps = self._gallery.views.stamps(vessel.id) if vessel else {}
             done.add(vessel_id)
-            for record in self._server.records([vessel_id], self._gallery.model_id, held):
-                records.append(record)
-                done.update(record.ids)
-                for present_id in self._gallery.present_ids(record.ids):
+            for shared in self._server.fetch([vessel_id], self._gallery.model_id, stamps):
+                fetched.append(shared)
+                done.update(shared.ids)
+                for present_id in self._gallery.present_ids(shared.ids):
                     wanted += [present_id, *self._gallery.former_ids(present_id)]
-        return records
+        return fetched
 
 
-def _without_repeats(rows: list[sqlite3.Row]) -> list[tuple[str, str]]:
-    """A mark is sent once between two operations, because an operation changes what its ids mean."""
+def _without_repeats(queued: list[QueuedChange]) -> list[tuple[str, str]]:
+    """Send each changed row once. After an operation it is sent again, because that changes what the ids mean."""
     changes = []
     sent: set[tuple[str, str]] = set()
-    for _, kind, key in rows:
+    for _, kind, key in queued:
         if kind in OPERATIONS:
             sent.clear()
         if (kind, key) not in sent:

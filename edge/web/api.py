@@ -14,7 +14,6 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from edge.app.pipeline import Pipeline
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
-from edge.store.database import fact
 from edge.web import cameras, review, vessels, watchlist
 from edge.web.auth import Auth
 from edge.web.context import OpenGallery
@@ -51,7 +50,7 @@ def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAP
 
     @api.get("/api/status")
     def status(gallery: OpenGallery) -> dict[str, Any]:
-        return stats() | {"to_review": fact(gallery.sql, "doubts"), "locked": door.locked}
+        return stats() | {"to_review": gallery.evidence.review_count(), "locked": door.locked}
 
     @api.post("/api/session", status_code=204)
     async def sign_in(request: Request, response: Response, password: Annotated[str, Body(embed=True)]) -> None:

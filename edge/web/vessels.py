@@ -49,7 +49,7 @@ def describe(
 ) -> Record:
     if name is None and notes is None:
         raise HullprintError("There is nothing to change", "Send `name`, `notes` or both, as application/json.")
-    Corrections(gallery).describe(vessel_id, name, notes, previous_name, previous_notes)
+    Corrections(gallery).edit(vessel_id, name, notes, previous_name, previous_notes)
     return Listing(gallery).vessel(vessel_id)
 
 

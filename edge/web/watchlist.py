@@ -5,9 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from edge.alerts.watchlist import Entry, Kind, Watchlist
+from edge.alerts.watchlist import Watchlist
 from edge.core.errors import NotFoundError
-from edge.store.listing import LAST, Record
+from edge.store.listing import LAST, Listing, Record
+from edge.store.watchlist import Entry, Kind
 from edge.web.context import Before, Limit, Number, OpenGallery, ThePipeline, Upload
 
 routes = APIRouter()
@@ -35,7 +36,7 @@ def add(
 @routes.post("/watchlist/import")
 def add_from_csv(content: Upload, gallery: OpenGallery) -> Record:
     """The request's body is the CSV file."""
-    result = Watchlist(gallery).read(content, "The file")
+    result = Watchlist(gallery).import_csv(content, "The file")
     return asdict(result) | {"warnings": result.warnings()}
 
 
@@ -46,4 +47,4 @@ def remove(number: Number, gallery: OpenGallery) -> None:
 
 @routes.get("/alerts")
 def alerts(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[Record]:
-    return Watchlist(gallery).alerts(before, limit)
+    return Listing(gallery).alerts(before, limit)

@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.store.packing import StoredCrop, unpack_crops
-from edge.store.shared.server import ServerAddress
+from edge.store.shared.address import ServerAddress
 from edge.synthetic.harbour import CAMERAS, FPS, render_video
 from tests.audit import disagreements
 from tests.cameras import Camera

@@ -14,9 +14,10 @@ import numpy as np
 from edge.core.pictures import read_picture
 from edge.register.search import Search
 from edge.reid.embeddings import Embeddings
-from edge.store.database import note_facts, open_state
+from edge.store.database import open_state
 from edge.store.gallery import Gallery
-from edge.store.packing import pack_description
+from edge.store.metadata import write_metadata
+from edge.store.packing import pack_embedding
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA
 
@@ -41,7 +42,7 @@ class Fleet:
         pictures = list(map(read_picture, sorted((DATA / "hulls/train").glob("*.webp"))[:PHOTOGRAPHS]))
         self.crop_ms, real = median_ms(describe, pictures)
         self.asked = [describe(one[:, ::-1][:, one.shape[1] // 4 :] // 4 * 3) for one in pictures]
-        self._packed = [pack_description(embedder.model_id, one).description for one in real]
+        self._packed = [pack_embedding(embedder.model_id, one).arrays for one in real]
         self._keys, self._rng = Embeddings.joined(real).search_keys(), np.random.default_rng(0)
 
     def draw(self, size):
@@ -61,7 +62,7 @@ def measure(embedder, sizes):
     for size in sizes:
         rows, exact = fleet.draw(size)
         with TemporaryDirectory() as state, open_state(Path(state)) as database:
-            note_facts(database, model_id=embedder.model_id)
+            write_metadata(database, model_id=embedder.model_id)
             with database:
                 database.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, '')", zip(range(size)))
                 database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{embedder.model_id}', ?2, ?3, '')", rows)

@@ -10,9 +10,10 @@ from psycopg import sql
 
 from edge.app.models import Models
 from edge.core.settings import Site
-from edge.store.database import note_facts
-from edge.store.shared.schema import add_keys, keys_table
-from edge.store.shared.server import ServerAddress, vector
+from edge.store.metadata import write_metadata
+from edge.store.shared.address import ServerAddress
+from edge.store.shared.schema import add_keys_table, keys_table
+from edge.store.shared.server import vector_literal
 from edge.sync.exchange import SHORTLIST, Exchange
 from tests.benchmarks import footage
 from tests.benchmarks.large_gallery import Fleet, median_ms
@@ -24,7 +25,7 @@ SIZES = 10_000, 100_000
 
 def fill(server, model_id, rows):
     """The index is built afterwards, which gives one like it sooner."""
-    add_keys(server.sql, model_id, len(rows[0][1]) // 2)
+    add_keys_table(server.sql, model_id, len(rows[0][1]) // 2)
     table = keys_table(model_id)
     query = "SELECT indexname, indexdef FROM pg_indexes WHERE indexdef LIKE '%hnsw%'"
     ((index, definition),) = server.sql.execute(query).fetchall()
@@ -36,7 +37,7 @@ def fill(server, model_id, rows):
     )
     with server.sql.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
         for number, key, description in rows:
-            copy.write_row((number, vector(key), description))
+            copy.write_row((number, vector_literal(key), description))
     server.sql.execute(f"{definition}; ANALYZE")
     return server.sql.execute("SELECT pg_relation_size(%s)", (f"hullprint.{index}",)).fetchone()[0] / len(rows)
 
@@ -47,11 +48,11 @@ def measure(server, embedder, fleet, node, size):
     keys = [one.search_keys().astype("<f2").tobytes() for one in fleet.asked]
     search_ms, found = median_ms(lambda key: server.nearest(model_id, key, SHORTLIST), keys)
     with node.gallery() as gallery:
-        note_facts(gallery.sql, shared_gallery="", shared_revision=0)
+        write_metadata(gallery.sql, shared_gallery="", shared_revision=0)
         exchange, began = Exchange(gallery, server, Site(), embedder.manifest.calibration), time.perf_counter()
-        while exchange.round():
+        while exchange.run_round():
             pass
-        send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.round(), range(100))[0]
+        send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.run_round(), range(100))[0]
         own = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
     passages, passage_bytes = server.sql.execute(
         "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.sightings"
@@ -63,7 +64,7 @@ def measure(server, embedder, fleet, node, size):
         "ms for a search": search_ms,
         "% with the best of an exact search": 100
         * np.mean([str(best) in {one.track_id for one in views} for best, views in zip(exact, found, strict=True)]),
-        "ms to borrow a vessel": median_ms(lambda one: server.records([one], model_id), own)[0],
+        "ms to borrow a vessel": median_ms(lambda one: server.fetch([one], model_id), own)[0],
         "ms to send a passage": 1000 * send_s / passages,
         "ms to learn that nothing has changed": idle_ms,
         "kB of index for a view": index_bytes / 1000,
@@ -79,7 +80,7 @@ def main():
         node = Node(Path(folder), "edge", backend="cpu").start(*footage.staged(20))
         assert node.process.wait() == 0, node.log
         for size in SIZES:
-            with closing(ServerAddress.of(postgres.new_database()).connect(patient=True)) as server:
+            with closing(ServerAddress.of(postgres.new_database()).connect(timeouts=False)) as server:
                 columns.append(measure(server, embedder, fleet, node, size))
     print(f"| views | {' | '.join(f'{size:,}' for size in SIZES)} |\n|{' --- |' * (1 + len(SIZES))}")
     for name in columns[0]:

@@ -15,14 +15,15 @@ LISTED = [("mmsi", "MMSI 211001240", "Unpaid, twice"), ("name", "Möwe", "Unpaid
 
 
 def listed(database, content):
-    (watchlist := Watchlist(Gallery(database))).read(content, "list.csv")
+    watchlist = Watchlist(Gallery(database))
+    watchlist.import_csv(content, "list.csv")
     return [(one.kind, one.label, one.note) for one in reversed(watchlist.entries(LAST, 9))]
 
 
 def test_a_listed_vessel_raises_one_alert_for_each_passage_with_its_picture(database):
     harbour = Harbour(database)
     harbour.sail(RED)
-    Corrections(harbour.gallery).describe(*harbour.ids(), "Möwe II")
+    Corrections(harbour.gallery).edit(*harbour.ids(), "Möwe II")
     Watchlist(harbour.gallery).add("name", "MOWE-II", "Unpaid dues")
     harbour.now_s += 100
     harbour.sail(RED, GREEN)
@@ -41,7 +42,7 @@ def test_only_a_vessel_without_a_name_raises_an_alert_in_a_watched_zone(database
     upper_lane = [[0.6, 0], [1, 0], [1, 0.4], [0.6, 0.4]]
     harbour = Harbour(database, cameras=[{"name": "east", "source": "none", "zones": {"basin": upper_lane}}])
     harbour.sail(RED)
-    Corrections(harbour.gallery).describe(*harbour.ids(), "Anna")
+    Corrections(harbour.gallery).edit(*harbour.ids(), "Anna")
     Watchlist(harbour.gallery).add("zone", "east/basin")
     harbour.sail(RED, GREEN)
     harbour.sail(BLUE)
@@ -84,10 +85,12 @@ def test_a_list_with_a_fault_adds_nothing(database, content, message):
 
 
 def test_a_vessel_that_loses_its_watched_name_in_a_merge_is_still_watched(database):
-    (harbour := Harbour(database)).sail(RED, GREEN)
-    corrections, (red, green) = Corrections(harbour.gallery), harbour.ids()
+    harbour = Harbour(database)
+    harbour.sail(RED, GREEN)
+    corrections = Corrections(harbour.gallery)
+    red, green = harbour.ids()
     for vessel_id, name in ((red, "Tug"), (green, "Anna")):
-        corrections.describe(vessel_id, name)
+        corrections.edit(vessel_id, name)
     watchlist = Watchlist(harbour.gallery)
     for name in ("Tug", "Anna"):
         watchlist.add("name", name, name)

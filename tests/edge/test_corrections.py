@@ -8,7 +8,6 @@ from edge.register.corrections import Corrections
 from edge.register.exclusions import Exclusions
 from edge.register.review import Review
 from edge.register.undo import Undo
-from edge.store.database import fact
 from edge.store.listing import LAST, Listing
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
@@ -32,7 +31,7 @@ def groups(database):
 def test_a_name_is_published_kept_found_and_given_with_the_next_match(database):
     harbour = sailed(database, RED, GREEN)
     red, _ = harbour.ids()
-    Corrections(harbour.gallery).describe(red, "  Søren  Émile ", "Blue wheelhouse")
+    Corrections(harbour.gallery).edit(red, "  Søren  Émile ", "Blue wheelhouse")
     harbour.sail(RED)
     assert harbour.of_kind("identity.matched")[0]["name"] == "Søren Émile"
     assert [one["action"] for one in harbour.of_kind("correction")] == ["named", "noted"]
@@ -47,9 +46,10 @@ def test_a_merge_keeps_the_older_id_and_both_names_and_a_vessel_in_view_follows(
     harbour = sailed(database, RED)
     for _ in range(15):
         harbour.show((GREEN, BERTH))
-    corrections, (older, younger) = Corrections(harbour.gallery), harbour.ids()
-    corrections.describe(older, "Anna")
-    corrections.describe(younger, "Anna II")
+    corrections = Corrections(harbour.gallery)
+    older, younger = harbour.ids()
+    corrections.edit(older, "Anna")
+    corrections.edit(younger, "Anna II")
     assert corrections.merge(younger, older) == older
     harbour.pipeline.end_tracks("east")
     assert harbour.of_kind("track.ended")[-1]["vessel_id"] == older
@@ -60,7 +60,8 @@ def test_a_merge_keeps_the_older_id_and_both_names_and_a_vessel_in_view_follows(
 
 def test_what_was_split_is_announced_and_is_not_merged_again(database):
     harbour = sailed(database, RED, RED)
-    (first,), (second,) = harbour.ids(), harbour.of_kind("identity.matched")
+    (first,) = harbour.ids()
+    (second,) = harbour.of_kind("identity.matched")
     new = Corrections(harbour.gallery).split(first, [second["track_id"]])
     overriding = harbour.of_kind("identity.new")[-1]
     assert (overriding["track_id"], overriding["vessel_id"], overriding["decided_by"]) == (
@@ -85,7 +86,8 @@ def test_a_forgotten_vessel_leaves_nothing_even_while_it_is_in_view(database):
         assert not database.execute(f"SELECT * FROM {table}").fetchall()
 
 
-DOUBTS = {
+# The colours that pass together, then the groups of passages after the answer "same", and after "different".
+REVIEW_CASES = {
     "enrolled beside a look-alike": ([[RED], [AMBER]], [[1, 2]], [[1], [2]]),
     "barely matched": ([[RED], [(255, 180, 0)]], [[1, 2]], [[1], [2]]),
     "between two sisters": ([[RED, RED], [RED]], [[1, 3], [2]], [[1], [2], [3]]),
@@ -93,12 +95,14 @@ DOUBTS = {
 
 
 @pytest.mark.parametrize("same", [True, False])
-@pytest.mark.parametrize("doubt", DOUBTS)
-def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, doubt, same):
-    harbour, (passes, if_same, if_not) = Harbour(database), DOUBTS[doubt]
-    for colours in passes:
+@pytest.mark.parametrize("case", REVIEW_CASES)
+def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, case, same):
+    harbour = Harbour(database)
+    passages, if_same, if_not = REVIEW_CASES[case]
+    for colours in passages:
         harbour.sail(*colours)
-    review, before = Review(harbour.gallery), groups(database)
+    review = Review(harbour.gallery)
+    before = groups(database)
     for _ in range(2):
         (pair,) = review.pairs(LAST, 9)
         number = review.answer(pair.track_id, pair.candidate_id, same)
@@ -107,7 +111,7 @@ def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, doubt, same)
         with pytest.raises(HullprintError, match="settled meanwhile"):
             review.answer(pair.track_id, pair.candidate_id, same)
         Undo(harbour.gallery).undo(number)
-        assert (groups(database), fact(database, "doubts")) == (before, 1)
+        assert (groups(database), harbour.gallery.evidence.review_count()) == (before, 1)
     assert [one["action"] for one in harbour.of_kind("correction")] == [
         "confirmed" if same else "rejected",
         "undone",
@@ -125,42 +129,49 @@ def test_a_track_that_is_neither_sister_becomes_a_vessel(database):
     assert len(harbour.of_kind("correction")) == 2
     assert all(map(harbour.gallery.views.of_vessel, harbour.ids()))
     assert len(harbour.gallery) == 4
-    sisters, neither = harbour.ids()[:2], harbour.of_kind("correction")[-1]["vessel_id"]
+    sisters = harbour.ids()[:2]
+    neither = harbour.of_kind("correction")[-1]["vessel_id"]
     assert harbour.gallery.apart_from(neither) == set(sisters)
 
 
-def test_answers_are_undone_in_turn_with_the_watch_and_without_what_was_typed_since(database):
+def test_answers_are_undone_in_turn_and_keep_the_watch_and_a_later_name(database):
     harbour = Harbour(database)
     for colour in (RED, AMBER, (120, 255, 170)):
         harbour.sail(colour)
-    review, watchlist, before = Review(harbour.gallery), Watchlist(harbour.gallery), groups(database)
+    review = Review(harbour.gallery)
+    watchlist = Watchlist(harbour.gallery)
+    before = groups(database)
     red, amber = harbour.ids()[:2]
     watchlist.add("vessel", amber, "Suspect")
     pairs = review.pairs(LAST, 9)
     assert [one.candidate_id for one in pairs] == [amber, red]
     numbers = [review.answer(one.track_id, one.candidate_id, same=True) for one in pairs]
-    Corrections(harbour.gallery).describe(red, "Anna")
+    Corrections(harbour.gallery).edit(red, "Anna")
     for number in reversed(numbers):
         Undo(harbour.gallery).undo(number)
     assert (groups(database), harbour.gallery.vessel(red).name) == (before, "Anna")
-    (entry,), again = watchlist.entries(LAST, 9), review.pairs(LAST, 9)
+    (entry,) = watchlist.entries(LAST, 9)
+    again = review.pairs(LAST, 9)
     assert ([one.candidate_id for one in again], entry.note) == ([entry.key, red], "Suspect")
     assert entry.key == amber
 
 
 def test_look_alikes_with_two_names_are_not_merged(database):
-    (harbour := Harbour(database)).sail(RED)
-    gallery, (first,) = harbour.gallery, harbour.ids()
+    harbour = sailed(database, RED)
+    gallery = harbour.gallery
+    (first,) = harbour.ids()
     with gallery.transaction():
-        second, exclusions = gallery.enrol(), Exclusions(gallery, harbour.site.identity)
+        second = gallery.enrol()
+    exclusions = Exclusions(gallery, harbour.site.identity)
     for name, expected in ((None, False), ("pilot 1", False), ("Pilot 2", True)):
-        Corrections(gallery).describe(first, "Pilot 1")
-        Corrections(gallery).describe(second, name)
+        Corrections(gallery).edit(first, "Pilot 1")
+        Corrections(gallery).edit(second, name)
         assert exclusions.are_two(first, second) == expected
 
 
 def test_a_merge_keeps_it_apart_from_a_vessel_that_only_another_node_knows(database):
     gallery = Harbour(database).gallery
     with gallery.transaction():
-        gallery.edit(first := gallery.enrol(), apart='["elsewhere"]')
+        first = gallery.enrol()
+        gallery.edit(first, apart='["elsewhere"]')
         assert gallery.apart_from(gallery.merge(first, gallery.enrol())) == {"elsewhere"}

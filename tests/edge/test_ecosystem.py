@@ -56,7 +56,7 @@ def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_pa
     node.start(video).finish()
     assert not [topic for topic, _ in heard() if topic.startswith("homeassistant/")]
     with node.gallery() as gallery:
-        Corrections(gallery).describe(node.of_kind("identity")[0]["vessel_id"], "{{ Anna }}")
+        Corrections(gallery).edit(node.of_kind("identity")[0]["vessel_id"], "{{ Anna }}")
         Watchlist(gallery).add("name", "Anna")
     node.configure(mqtt={"url": mosquitto.url, "home_assistant": True})
     node.start(video).finish()

@@ -93,7 +93,7 @@ def test_a_rename_makes_no_second_vessel(enrol, fleet, database, renamed):
     if renamed == "folder":
         (fleet / "Anna").rename(fleet / "Berta")
     else:
-        Corrections(Gallery(database)).describe(database.execute("SELECT id FROM vessels").fetchone()[0], "Berta")
+        Corrections(Gallery(database)).edit(database.execute("SELECT id FROM vessels").fetchone()[0], "Berta")
     if renamed.endswith("format"):
         with database:
             database.execute("DELETE FROM photographs")

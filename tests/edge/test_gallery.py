@@ -6,11 +6,12 @@ import pytest
 
 from edge.core.errors import HullprintError
 from edge.core.settings import Limits
-from edge.store import reembedding as embedding
-from edge.store.database import FILE_NAME, fact, note_facts, open_state
+from edge.store import reembedding
+from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
 from edge.store.index import Index
-from edge.store.packing import pack_crops, pack_description
+from edge.store.metadata import read_metadata, write_metadata
+from edge.store.packing import pack_crops, pack_embedding
 from edge.store.retention import DAY_S, Retention
 from edge.window.crop import Crop
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedDescriber, description
@@ -19,11 +20,12 @@ from tests.support import ROOT
 
 def keep(gallery, vessel, track, colour):
     crops = pack_crops([Crop.of_photograph(np.full((20, 60, 3), colour, np.uint8))])
-    gallery.views.keep(vessel, track, pack_description("painted", description(colour)), crops)
+    gallery.views.keep(vessel, track, pack_embedding("painted", description(colour)), crops)
 
 
 def test_the_index_agrees_with_exact_search_after_removals():
-    keys, index = np.random.default_rng(0).normal(size=(300, 8)), Index()
+    keys = np.random.default_rng(0).normal(size=(300, 8))
+    index = Index()
     for view, key in enumerate(keys):
         index.add(view, key)
     for view in range(0, 300, 3):
@@ -31,8 +33,9 @@ def test_the_index_agrees_with_exact_search_after_removals():
     assert index.nearest(keys[0], 10) == [view for view in np.argsort(-keys @ keys[0]) if view % 3][:10]
 
 
-def test_sketches_find_the_nearest_of_many_keys_after_removals():
-    rng, index = np.random.default_rng(0), Index()
+def test_binary_codes_find_the_nearest_of_many_keys_after_removals():
+    rng = np.random.default_rng(0)
+    index = Index()
     keys = rng.normal(size=(6000, 200)).astype(np.float32)
     for view, key in enumerate(keys):
         index.add(view, key)
@@ -43,15 +46,15 @@ def test_sketches_find_the_nearest_of_many_keys_after_removals():
 
 
 def test_a_vessel_keeps_its_most_diverse_views(database):
-    note_facts(database, model_id="painted", most_views=3)
+    write_metadata(database, model_id="painted", most_views=3)
     gallery = Gallery(database)
     vessel = gallery.enrol()
     for track, colour in enumerate([RED, (250, 20, 0), GREEN, BLUE]):
         keep(gallery, vessel, str(track), colour)
-    assert [view.description.trunk.argmax() for view in gallery.views.of_vessel(vessel)] == [0, 1, 2]
+    assert [view.embedding.trunk.argmax() for view in gallery.views.of_vessel(vessel)] == [0, 1, 2]
 
 
-def test_another_model_keeps_every_id_and_switching_back_describes_nothing(database):
+def test_another_model_keeps_every_id_and_switching_back_embeds_only_new_views(database):
     before = Harbour(database)
     for colour in (RED, BLUE):
         before.sail(colour)
@@ -66,13 +69,14 @@ def test_another_model_keeps_every_id_and_switching_back_describes_nothing(datab
     assert [one["vessel_id"] for one in back.of_kind("identity.matched")] == [before.ids()[1], *turned.ids()]
 
 
-def test_describing_ahead_goes_on_where_it_was_and_does_not_disturb_the_daemon(database):
-    harbour, embedder = Harbour(database), TurnedDescriber()
+def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
+    harbour = Harbour(database)
+    embedder = TurnedDescriber()
     for colour in (RED, GREEN, BLUE):
         harbour.sail(colour)
-    stale = embedding.stale_views(database, embedder.model_id)
+    stale = reembedding.stale_views(database, embedder.model_id)
     for views in (stale[:2], stale):
-        embedding.prepare(database, embedder, views)
+        reembedding.prepare(database, embedder, views)
     assert embedder.calls == 3
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
@@ -140,17 +144,19 @@ def test_retention_takes_the_oldest_passages_and_pictures_and_no_vessel(database
     assert harbour.verdicts()[-1] == ("matched", 0)
 
 
-def test_a_clock_that_leaps_ahead_expires_nothing_even_after_a_restart(database, monkeypatch):
+def test_a_clock_that_jumps_ahead_expires_nothing_even_after_a_restart(database, monkeypatch):
     Harbour(database).sail(RED)
-    (running := Retention(database, limits := Limits(passage_days=1))).prune()
-    leapt_s = fact(database, "steady_clock_s") + 4000 * DAY_S
-    monkeypatch.setattr("time.time", lambda: leapt_s)
+    limits = Limits(passage_days=1)
+    running = Retention(database, limits)
+    running.prune()
+    jumped_s = read_metadata(database, "steady_clock_s") + 4000 * DAY_S
+    monkeypatch.setattr("time.time", lambda: jumped_s)
     assert not running.prune()
     assert not Retention(database, limits).prune()
 
 
 @pytest.mark.parametrize("set_before", [True, False])
-def test_a_start_with_the_clock_unset_does_not_put_retention_off(database, monkeypatch, set_before):
+def test_a_start_with_the_clock_unset_does_not_delay_retention(database, monkeypatch, set_before):
     Harbour(database).sail(RED)
     limits = Limits(passage_days=30)
     with monkeypatch.context() as unset:

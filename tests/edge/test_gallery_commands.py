@@ -7,7 +7,7 @@ import json
 import pytest
 from PIL import Image
 
-from edge.store.backup import copy_gallery, restore
+from edge.store.backup import copy_gallery, restore_gallery
 from edge.store.database import open_state
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, painting
 from tests.support import Node, free_port, of_kind, refusal, run, wait_for
@@ -51,12 +51,14 @@ def test_corrections_are_published_by_the_daemon_that_runs_meanwhile(node):
 def test_a_backup_taken_while_it_runs_replaces_a_damaged_gallery(node, tmp_path):
     wait_for(node.start().health)
     before = listed(node)
-    gallery(node, "backup", backup := tmp_path / "backup.sqlite")
+    backup = tmp_path / "backup.sqlite"
+    gallery(node, "backup", backup)
     assert "Another Hullprint" in refusal(PAINTED, "gallery", "restore", backup, "--config", node.config)
     node.stop()
     (node.state / "hullprint.sqlite").write_bytes(b"ruined" * 1000)
     assert "gallery restore" in refusal(PAINTED, "gallery", "list", "--config", node.config)
-    (half := tmp_path / "half.sqlite").write_bytes(backup.read_bytes()[: backup.stat().st_size // 2])
+    half = tmp_path / "half.sqlite"
+    half.write_bytes(backup.read_bytes()[: backup.stat().st_size // 2])
     assert "is damaged" in refusal(PAINTED, "gallery", "restore", half, "--config", node.config)
     gallery(node, "restore", backup)
     assert listed(node) == before
@@ -64,25 +66,28 @@ def test_a_backup_taken_while_it_runs_replaces_a_damaged_gallery(node, tmp_path)
 
 
 def test_a_restore_ends_each_track_once(tmp_path):
-    def lying(*colours):
+    def show_in_view(*colours):
         for step in range(4):
             harbour.show(*((one, (0.02 * step, 0.3, 0.3 + 0.02 * step, 0.6)) for one in colours))
 
-    with open_state(state := tmp_path / "state") as database:
+    state = tmp_path / "state"
+    with open_state(state) as database:
         harbour = Harbour(database)
-        lying(RED)
+        show_in_view(RED)
         copy_gallery(state, tmp_path / "backup")
         harbour.wait(8)
-        lying(GREEN)
-    restore(tmp_path / "backup", state)
+        show_in_view(GREEN)
+    restore_gallery(tmp_path / "backup", state)
     with open_state(state) as database:
         events = {one["id"]: one for one in harbour.events + Harbour(database).events}.values()
-    started, ended = ([one["track_id"] for one in of_kind(events, kind)] for kind in ("track.started", "track.ended"))
+    started = [one["track_id"] for one in of_kind(events, "track.started")]
+    ended = [one["track_id"] for one in of_kind(events, "track.ended")]
     assert (len(started), ended) == (2, started)
 
 
 def test_of_many_photographs_a_few_are_kept(tmp_path):
-    (album := tmp_path / "Anna").mkdir()
+    album = tmp_path / "Anna"
+    album.mkdir()
     for shade in range(9):
         Image.fromarray(painting(((255, 9 * shade, 0), (0, 0, 1, 1)))).save(album / f"{shade}.png")
     run(PAINTED, "gallery", "enrol", album, "--cropped", "--state", tmp_path)
@@ -92,12 +97,14 @@ def test_of_many_photographs_a_few_are_kept(tmp_path):
 
 
 def test_vessels_are_enrolled_from_folders_once_and_are_then_known_by_name(node, tmp_path):
-    (album := tmp_path / "fleet/Möwe").mkdir(parents=True)
+    album = tmp_path / "fleet/Möwe"
+    album.mkdir(parents=True)
     Image.fromarray(painting((BLUE, (0.2, 0.3, 0.7, 0.6)))).save(album / "Side.JPG")
     (album / "cut short.jpg").write_bytes(b"\xff\xd8")
     assert gallery(node, "enrol", album.parent) == gallery(node, "enrol", album.parent)
     with open_state(node.state) as database:
-        (harbour := Harbour(database, node="lock")).sail(BLUE)
+        harbour = Harbour(database, node="lock")
+        harbour.sail(BLUE)
         assert (len(harbour.gallery), harbour.of_kind("identity.matched")[0]["name"]) == (3, "Möwe")
 
 

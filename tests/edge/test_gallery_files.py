@@ -8,9 +8,10 @@ from contextlib import closing
 import pytest
 
 from edge.core.errors import HullprintError
-from edge.store.backup import copy_gallery, restore
-from edge.store.database import FILE_NAME, connect, note_facts, open_state, open_state_beside_daemon, transaction
+from edge.store.backup import copy_gallery, restore_gallery
+from edge.store.database import FILE_NAME, connect, open_state, open_state_beside_daemon, transaction
 from edge.store.gallery import Gallery
+from edge.store.metadata import write_metadata
 
 
 def enrol(database, count):
@@ -48,7 +49,7 @@ def test_a_kill_at_any_step_of_a_restore_leaves_the_old_gallery_or_the_new(kille
     with monkeypatch.context() as patched:
         for name in ("replace", "rename", "link", "unlink"):
             patched.setattr(os, name, with_snapshot(getattr(os, name)))
-        replaced = restore(tmp_path / "backup", killed_state)
+        replaced = restore_gallery(tmp_path / "backup", killed_state)
     counts = [vessels_in(one) for one in [*snapshots, killed_state]]
     assert counts == sorted(counts, reverse=True)
     assert set(counts) == {3, 1}
@@ -56,18 +57,19 @@ def test_a_kill_at_any_step_of_a_restore_leaves_the_old_gallery_or_the_new(kille
 
 
 def test_a_restore_that_left_no_gallery_is_not_taken_for_an_empty_state(killed_state, tmp_path):
-    (state := tmp_path / "interrupted").mkdir()
+    state = tmp_path / "interrupted"
+    state.mkdir()
     leftover = shutil.copy(tmp_path / "backup", state / "restored.sqlite")
     for opened in (open_state(state), open_state_beside_daemon(state), open_state_beside_daemon(state, create=True)):
         with pytest.raises(HullprintError, match=r"was interrupted.*gallery restore"), opened:
             pass
-    restore(leftover, state)
+    restore_gallery(leftover, state)
     assert vessels_in(state) == 1
 
 
 def test_a_restore_is_refused_while_a_command_has_the_gallery_open(killed_state, tmp_path):
     with open_state_beside_daemon(killed_state), pytest.raises(HullprintError, match="Another program"):
-        restore(tmp_path / "backup", killed_state)
+        restore_gallery(tmp_path / "backup", killed_state)
     assert vessels_in(killed_state) == 3
     assert not list(killed_state.glob("re*"))
 
@@ -104,7 +106,7 @@ def test_the_log_is_checkpointed_only_while_no_connection_can_write(database, tm
     with closing(connect(state)) as second:
         assert second.execute("PRAGMA wal_autocheckpoint").fetchone()[0] == 0
         for number in range(14):
-            note_facts((database, second)[number % 2], filler=f"{number:02}" * 500_000)
+            write_metadata((database, second)[number % 2], filler=f"{number:02}" * 500_000)
             assert (state / f"{FILE_NAME}-wal").stat().st_size < 6 << 20
     assert len(could_write) >= 2
     assert not any(could_write)

@@ -15,27 +15,28 @@ from edge.core.events import TrackData
 from edge.core.settings import Site
 from edge.register.corrections import Corrections
 from edge.register.undo import Undo
-from edge.store.database import FILE_NAME, note_facts, open_state
+from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
 from edge.store.listing import LAST, Listing
-from edge.store.packing import pack_crops, pack_description
+from edge.store.metadata import write_metadata
+from edge.store.packing import pack_crops, pack_embedding
 from edge.store.schema import MIGRATIONS
-from edge.store.shared.server import ServerAddress
+from edge.store.shared.address import ServerAddress
 from edge.sync.exchange import Exchange
-from edge.sync.incoming import borrow
+from edge.sync.incoming import add_fetched
 from edge.window.crop import Crop
 from tests.edge.painted import CALIBRATION, RED, description
 
 CROPS = pack_crops([Crop.of_photograph(np.full((8, 8, 3), RED, np.uint8))])
 
 
-class Node:
+class GalleryNode:
     """A gallery without cameras, which exchanges changes only when it is told to."""
 
     def __init__(self, stack, folder, url):
         self.sql = stack.enter_context(open_state(folder))
         self.sql.execute("PRAGMA synchronous = OFF")
-        note_facts(self.sql, node=folder.name, model_id="painted", most_views=3)
+        write_metadata(self.sql, node=folder.name, model_id="painted", most_views=3)
         self.gallery = Gallery(self.sql)
         self.corrections = Corrections(self.gallery)
         self.server = stack.enter_context(closing(ServerAddress.of(url).connect()))
@@ -44,7 +45,7 @@ class Node:
         self.sync()
 
     def sync(self):
-        assert not all(self.exchange.round() for _ in range(100)), "it never settles"
+        assert not all(self.exchange.run_round() for _ in range(100)), "it never settles"
 
     def enrol(self, vessel_id, passages=2):
         with self.gallery.transaction():
@@ -61,10 +62,10 @@ class Node:
                 )
                 for ended in (False, True):
                     self.gallery.passages.record(data, "matched", 0, 1, ended)
-                self.gallery.views.keep(vessel_id, track_id, pack_description("painted", description(RED)), CROPS)
+                self.gallery.views.keep(vessel_id, track_id, pack_embedding("painted", description(RED)), CROPS)
 
-    def borrow(self, vessel_ids):
-        borrow(self.gallery, self.server.records(vessel_ids, "painted"))
+    def fetch(self, vessel_ids):
+        add_fetched(self.gallery, self.server.fetch(vessel_ids, "painted"))
 
     def undoable(self):
         return [one["number"] for one in Listing(self.gallery).corrections(None, LAST, 99) if one["undoable"]]
@@ -80,7 +81,8 @@ class Node:
         return [one for (one,) in self.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL ORDER BY number")]
 
     def owners(self, table="sightings", shared=False):
-        connection, schema = (self.server.sql, "hullprint.") if shared else (self.sql, "")
+        connection = self.server.sql if shared else self.sql
+        schema = "hullprint." if shared else ""
         return dict(connection.execute(f"SELECT track_id, vessel_id FROM {schema}{table}").fetchall())
 
     def groups(self, shared=False):
@@ -100,12 +102,12 @@ def network(url, tmp_path):
     """Makes nodes that all hold the same vessels, each with two passages."""
 
     def start(count, vessel_ids, passages=2):
-        nodes = [Node(stack, tmp_path / f"node{number}", url) for number in range(count)]
+        nodes = [GalleryNode(stack, tmp_path / f"node{number}", url) for number in range(count)]
         for vessel_id in vessel_ids:
             nodes[0].enrol(vessel_id, passages)
         nodes[0].sync()
         for node in nodes:
-            node.borrow(vessel_ids)
+            node.fetch(vessel_ids)
         settle(nodes)
         return nodes
 
@@ -122,9 +124,10 @@ def settle(nodes):
 
 @pytest.mark.parametrize("forgotten", ["x", "y"])
 @pytest.mark.parametrize("merge_arrives_first", [True, False])
-def test_a_forgetting_takes_no_vessel_that_another_node_has_merged_with_it(network, forgotten, merge_arrives_first):
-    merging, forgetting = nodes = network(2, "xy")
-    merging.corrections.describe("x", "Anna")
+def test_forgetting_deletes_no_vessel_that_another_node_has_merged_with_it(network, forgotten, merge_arrives_first):
+    nodes = network(2, "xy")
+    merging, forgetting = nodes
+    merging.corrections.edit("x", "Anna")
     settle(nodes)
     merging.corrections.merge("x", "y")
     forgetting.corrections.forget(forgotten)
@@ -139,22 +142,24 @@ def test_a_forgetting_takes_no_vessel_that_another_node_has_merged_with_it(netwo
     assert (merging.vessels(), merging.groups(shared=True), merging.server.state().vessels) == ([], {}, 0)
 
 
-def test_a_vessel_that_was_merged_before_it_was_borrowed_can_be_forgotten(network):
-    first, second = nodes = network(2, "")
+def test_a_vessel_that_was_merged_before_it_was_fetched_can_be_forgotten(network):
+    nodes = network(2, "")
+    first, second = nodes
     for vessel_id in "xy":
         first.enrol(vessel_id)
     first.corrections.merge("x", "y")
     first.sync()
-    second.borrow(["x"])
+    second.fetch(["x"])
     second.corrections.forget("x")
     settle(nodes[::-1])
     assert (first.vessels(), second.conflicts()) == ([], [])
 
 
 def test_an_undo_reaches_every_node_with_its_watch_and_the_passages_that_it_does_not_hold(network, monkeypatch):
-    monkeypatch.setattr("edge.store.shared.server.SIGHTINGS_BORROWED", 1)
-    watching, correcting = nodes = network(2, "xy")
-    watching.corrections.describe("y", "Blue")
+    monkeypatch.setattr("edge.store.shared.server.PASSAGES_FETCHED", 1)
+    nodes = network(2, "xy")
+    watching, correcting = nodes
+    watching.corrections.edit("y", "Blue")
     Watchlist(watching.gallery).add("vessel", "y", "Suspect")
     settle(nodes)
     before = watching.owners(), watching.owners("views")
@@ -171,10 +176,11 @@ def test_an_undo_reaches_every_node_with_its_watch_and_the_passages_that_it_does
 
 @pytest.mark.parametrize("merge_arrives_first", [True, False])
 def test_a_merge_keeps_what_another_node_has_written_and_split_meanwhile(network, merge_arrives_first):
-    merging, other = nodes = network(2, "xy")
-    merging.corrections.describe("x", "Anna", "Blue wheelhouse")
+    nodes = network(2, "xy")
+    merging, other = nodes
+    merging.corrections.edit("x", "Anna", "Blue wheelhouse")
     merging.corrections.merge("x", "y")
-    other.corrections.describe("y", "Berta", "Pays late")
+    other.corrections.edit("y", "Berta", "Pays late")
     new = other.corrections.split("y", ["y1"])
     settle(nodes if merge_arrives_first else nodes[::-1])
     for node in nodes:
@@ -187,7 +193,8 @@ def test_a_merge_keeps_what_another_node_has_written_and_split_meanwhile(network
 
 
 def test_a_passage_that_is_split_off_and_forgotten_goes_everywhere(network):
-    first, second = nodes = network(2, "x")
+    nodes = network(2, "x")
+    first, second = nodes
     second.corrections.forget(second.corrections.split("x", ["x1"]))
     settle(nodes[::-1])
     assert first.groups() == second.groups() == first.groups(shared=True) == {"x": "x0"}
@@ -196,16 +203,17 @@ def test_a_passage_that_is_split_off_and_forgotten_goes_everywhere(network):
 def test_what_a_node_of_the_second_format_had_not_sent_is_sent(network, url, tmp_path):
     (other,) = network(1, "xyz")
     state = other.server.state()
-    (folder := tmp_path / "upgraded").mkdir()
+    folder = tmp_path / "upgraded"
+    folder.mkdir()
     with closing(sqlite3.connect(folder / FILE_NAME)) as old, old:
         old.executescript(f"BEGIN; {''.join(MIGRATIONS[:2])} PRAGMA user_version = 2; COMMIT;")
         query = "SELECT id, enrolled_at FROM vessels"
         old.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, ?)", other.sql.execute(query))
-        note_facts(old, shared_gallery=state.id, shared_revision=state.revision, delivered=0, origin="upgraded")
+        write_metadata(old, shared_gallery=state.id, shared_revision=state.revision, delivered=0, origin="upgraded")
         old.execute("UPDATE vessels SET merged_into = 'x' WHERE id = 'y'")
         old.execute("DELETE FROM vessels WHERE id = 'z'")
     with ExitStack() as stack:
-        upgraded = Node(stack, folder, url)
+        upgraded = GalleryNode(stack, folder, url)
         other.sync()
         assert other.groups() == upgraded.groups() == {"x": "x0 x1 y0 y1"}
 
@@ -214,16 +222,17 @@ def test_what_a_node_of_the_second_format_had_not_sent_is_sent(network, url, tmp
 def test_random_corrections_on_lagging_nodes_converge_and_lose_only_what_was_forgotten(network, monkeypatch, seed):
     rng = random.Random(seed)
     nodes = network(3, "abcdef", passages=3)
-    if seed % 2:  # so that corrections are cut by the ends of batches
-        monkeypatch.setattr("edge.sync.exchange.CHANGES_AT_ONCE", 5)
-        monkeypatch.setattr("edge.sync.exchange.REVISIONS_AT_ONCE", 2)
+    if seed % 2:  # so that one correction is spread over several rounds
+        monkeypatch.setattr("edge.sync.exchange.CHANGES_PER_ROUND", 5)
+        monkeypatch.setattr("edge.sync.exchange.REVISIONS_PER_ROUND", 2)
     passages = set(nodes[0].owners())
     forgotten = set()
     for _ in range(40):
         node = rng.choice(nodes)
         vessels = node.vessels()
         action = rng.choices(["merge", "split", "forget", "undo", "round", "sync"], [4, 2, 1, 5, 2, 3])[0]
-        tracks = sorted(node.corrections.tracks_of(chosen := rng.choice(vessels or [""])))
+        chosen = rng.choice(vessels or [""])
+        tracks = sorted(set(node.gallery.tracks_of(chosen)))
         with suppress(HullprintError):  # a refusal changes nothing
             if action == "merge" and vessels:
                 node.corrections.merge(chosen, rng.choice(vessels))
@@ -234,8 +243,10 @@ def test_random_corrections_on_lagging_nodes_converge_and_lose_only_what_was_for
                 forgotten.update(tracks)
             elif action == "undo" and node.undoable():
                 Undo(node.gallery).undo(rng.choice(node.undoable()[:2]))
-        if action in ("round", "sync"):
-            node.sync() if action == "sync" else node.exchange.round()
+        if action == "sync":
+            node.sync()
+        elif action == "round":
+            node.exchange.run_round()
     settle(nodes)
     shared = nodes[0].owners(shared=True)
     shared_views = nodes[0].owners("views", shared=True)

@@ -17,7 +17,7 @@ from edge.cli.evaluate.folders import evaluate_folder
 from edge.core.boxes import Detections
 from edge.core.errors import HullprintError
 from edge.core.settings import CameraSettings, Site
-from edge.register.passage_export import passages_between
+from edge.store.listing import Listing
 from edge.video.capture_time import capture_time
 from edge.video.feeds import Feeds
 from edge.video.source import Source
@@ -120,7 +120,10 @@ def test_each_picture_is_a_passage_at_its_own_time(database, folder):
     assert [event["type"].removeprefix("hullprint.") for event in harbour.events] == kinds
     assert [(one["file"], one["seen_at"], one["stream_s"]) for one in harbour.of_kind("")] == [first] * 3 + [second] * 3
     assert harbour.of_kind("identity.matched")[0]["previous"]["time"] == first[1]
-    assert [row[:2] for row in passages_between(harbour.gallery, "", "9")] == [(first[1],) * 2, (second[1],) * 2]
+    assert [row[:2] for row in Listing(harbour.gallery).passages_between("", "9")] == [
+        (first[1],) * 2,
+        (second[1],) * 2,
+    ]
 
 
 def test_look_alikes_in_one_picture_are_two_vessels_and_are_never_merged(database, folder):

@@ -19,12 +19,12 @@ MINT = (120, 255, 170)  # somewhat like AMBER
 BARELY_RED = (255, 180, 0)
 
 
-class Site(Harbour):
-    """Vessels have passed, and operators use the API."""
+class OperatedHarbour(Harbour):
+    """A harbour that some vessels have passed, with a client for the API that operators use."""
 
-    def __init__(self, database, *passes, **settings):
+    def __init__(self, database, *passages, **settings):
         super().__init__(database, **settings)
-        for colours in passes:
+        for colours in passages:
             self.sail(*(colours if isinstance(colours, list) else [colours]))
         self.vessels = self.ids()
         self.api = TestClient(build_api(self.pipeline, dict), "http://localhost/api")
@@ -32,8 +32,8 @@ class Site(Harbour):
     def get(self, route):
         return self.api.get(route).raise_for_status().json()
 
-    def answer(self, same, place=0):
-        pair = self.get("/review")[place]
+    def answer(self, same, index=0):
+        pair = self.get("/review")[index]
         body = {"vessel_id": pair["candidate"]["vessel_id"], "same": same}
         return self.api.post(f"/review/{pair['passage']['track_id']}", json=body).json()["correction"]
 
@@ -59,11 +59,11 @@ class Site(Harbour):
         return [list(map(tuple, self.gallery.sql.execute(query))) for query in queries]
 
 
-def test_undoing_a_yes_brings_back_the_id_and_the_thinned_views(database):
-    site = Site(database, RED, RED, AMBER, AMBER, identity={"most_views": 2})
+def test_undoing_a_yes_brings_back_the_id_and_the_pruned_views(database):
+    site = OperatedHarbour(database, RED, RED, AMBER, AMBER, identity={"most_views": 2})
     red, amber = site.vessels
     before = site.contents()
-    number = site.answer(same=True)
+    number = site.answer(same=True, index=-1)  # the oldest pair, which asks whether amber is red
     site.pipeline.follow_edits()
     assert database.execute("SELECT count(*) FROM views").fetchone()[0] == 2
     site.undo(number).raise_for_status()
@@ -76,9 +76,9 @@ def test_undoing_a_yes_brings_back_the_id_and_the_thinned_views(database):
 
 @pytest.mark.parametrize("order", [(1, 0), (0, 0)])
 def test_an_undo_never_reverses_a_colleagues_later_answer(database, order):
-    site = Site(database, RED, AMBER, MINT)
+    site = OperatedHarbour(database, RED, AMBER, MINT)
     before = site.contents()
-    first, second = (site.answer(True, place) for place in order)
+    first, second = (site.answer(True, index) for index in order)
     merged = site.contents()
     refusal = site.undo(first)
     assert (refusal.status_code, site.contents()) == (400, merged)
@@ -89,7 +89,7 @@ def test_an_undo_never_reverses_a_colleagues_later_answer(database, order):
 
 
 def test_an_undo_never_reverses_a_later_no(database):
-    site = Site(database, RED, AMBER, MINT)
+    site = OperatedHarbour(database, RED, AMBER, MINT)
     number = site.answer(True, 1)
     site.answer(False)
     assert site.undo(number).status_code == 400
@@ -97,7 +97,7 @@ def test_an_undo_never_reverses_a_later_no(database):
 
 @pytest.mark.parametrize("since", ["name", "notes", "watch", "passage"])
 def test_a_vessel_that_a_no_has_made_is_not_deleted_once_it_is_in_use(database, since):
-    site = Site(database, RED, BARELY_RED)
+    site = OperatedHarbour(database, RED, BARELY_RED)
     number = site.answer(same=False)
     new = site.ids()[-1]
     if since == "watch":
@@ -112,7 +112,7 @@ def test_a_vessel_that_a_no_has_made_is_not_deleted_once_it_is_in_use(database, 
 
 
 def test_the_end_of_a_vessel_that_a_no_has_made_is_published(database):
-    site = Site(database, RED, BARELY_RED)
+    site = OperatedHarbour(database, RED, BARELY_RED)
     number = site.answer(same=False)
     site.undo(number).raise_for_status()
     red, new = site.ids()
@@ -120,7 +120,7 @@ def test_the_end_of_a_vessel_that_a_no_has_made_is_published(database):
 
 
 def test_undoing_the_last_no_frees_every_candidate_and_only_the_last_can_be_undone(database):
-    site = Site(database, [RED, RED], RED)
+    site = OperatedHarbour(database, [RED, RED], RED)
     first = site.answer(same=False)
     before = site.contents()
     second = site.answer(same=False)
@@ -133,7 +133,7 @@ def test_undoing_the_last_no_frees_every_candidate_and_only_the_last_can_be_undo
 
 @pytest.mark.parametrize("colours", [(BLUE, RED), (RED, BLUE)])
 def test_a_mistaken_merge_is_undone_and_later_passages_go_with_their_hull(database, colours):
-    site = Site(database, *colours)
+    site = OperatedHarbour(database, *colours)
     ids = dict(zip(colours, site.vessels, strict=True))
     site.name_and_watch(ids[BLUE])
     vessels, *_, watched = site.contents()
@@ -153,7 +153,7 @@ def test_a_mistaken_merge_is_undone_and_later_passages_go_with_their_hull(databa
 
 @pytest.mark.parametrize("keep_identity", [False, True])
 def test_a_split_leaves_the_identity_on_the_side_that_the_operator_chooses(database, keep_identity):
-    site = Site(database, BLUE, RED)
+    site = OperatedHarbour(database, BLUE, RED)
     blue, red = site.vessels
     site.name_and_watch(blue)
     blue_track, red_track = (one[0] for one in site.contents()[1])
@@ -167,7 +167,7 @@ def test_a_split_leaves_the_identity_on_the_side_that_the_operator_chooses(datab
 
 
 def test_the_commands_undo_and_split(database):
-    site = Site(database, BLUE, RED)
+    site = OperatedHarbour(database, BLUE, RED)
     blue, red = site.vessels
 
     def gallery(*arguments):
@@ -182,9 +182,9 @@ def test_the_commands_undo_and_split(database):
 
 
 def test_an_answer_of_the_second_format_is_refused_clearly(database):
-    site = Site(database, RED, AMBER)
+    site = OperatedHarbour(database, RED, AMBER)
     number = site.answer(same=True)
-    stored = {"track_id": "a", "place": 0, "verdict": "new", "same": True, "vessel_id": "b", "candidate_id": "c"}
+    stored = {"track_id": "a", "index": 0, "verdict": "new", "same": True, "vessel_id": "b", "candidate_id": "c"}
     with database:
         database.execute("UPDATE corrections SET undo = ?", (json.dumps(stored | {"merger": {"kept": {}}}),))
     assert "earlier release" in site.undo(number).json()["detail"]
@@ -193,7 +193,7 @@ def test_an_answer_of_the_second_format_is_refused_clearly(database):
 
 @pytest.mark.parametrize("end", ["forgetting", "retention"])
 def test_the_views_that_are_saved_for_an_undo_do_not_stay(database, end):
-    site = Site(database, RED, GREEN, identity={"most_views": 1})
+    site = OperatedHarbour(database, RED, GREEN, identity={"most_views": 1})
     site.merge(*site.vessels)
     assert database.execute("SELECT * FROM saved_crops").fetchall()
     if end == "forgetting":
@@ -207,8 +207,8 @@ def test_the_views_that_are_saved_for_an_undo_do_not_stay(database, end):
     assert not database.execute("SELECT * FROM saved_crops").fetchall()
 
 
-def test_a_page_that_was_opened_earlier_overwrites_and_forgets_nothing(database):
-    site = Site(database, RED, GREEN)
+def test_a_stale_page_overwrites_and_forgets_nothing(database):
+    site = OperatedHarbour(database, RED, GREEN)
     red, green = site.vessels
     site.api.patch(f"/vessels/{red}", json={"notes": "A colleague's"})
     before = site.contents()

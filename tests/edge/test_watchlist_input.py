@@ -78,14 +78,16 @@ def test_a_short_number_is_a_name(watchlist):
 
 
 def test_an_import_names_the_columns_that_it_ignores(watchlist):
-    result = watchlist.read(b"MMSI;Schiffsname;Grund;Eigner;;Leer\n211000001;Anna;Hafengeld;Meier;x;\n", "list.csv")
+    result = watchlist.import_csv(
+        b"MMSI;Schiffsname;Grund;Eigner;;Leer\n211000001;Anna;Hafengeld;Meier;x;\n", "list.csv"
+    )
     assert result.ignored_columns == ["Eigner", "column 5"]
     assert entry_for(watchlist, "ANNA").note == "Hafengeld"
 
 
 @pytest.mark.parametrize("total", ["Total,422000003", ",422000003", "Summe:,2", "Total (2 vessels),", "Total,"])
 def test_a_total_row_is_named_and_not_watched(watchlist, total):
-    result = watchlist.read(f"name,mmsi\nTotal,211000001\n,211000002\n{total}\n".encode(), "list.csv")
+    result = watchlist.import_csv(f"name,mmsi\nTotal,211000001\n,211000002\n{total}\n".encode(), "list.csv")
     assert (result.rows, result.total_lines) == (2, [4])
     assert labels(watchlist) == ["MMSI 211000001", "Total", "MMSI 211000002"]
 

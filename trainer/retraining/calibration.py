@@ -15,7 +15,7 @@ from scipy.special import expit, log_expit, logsumexp
 from edge.core.pictures import Floats
 from edge.reid.embeddings import Embeddings
 from edge.reid.fusion import Calibration, Comparison, Weights, compare
-from trainer.retraining.labels import Labels
+from trainer.retraining.labels import GalleryLabels
 
 UNINFORMATIVE_SHARE = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
 # Of the log of the slope, of the shift, and of the log odds that a true pair is labelled. Few pairs change little.
@@ -34,7 +34,7 @@ class TrackPairs:
     vessel: NDArray[np.int64]  # the first of each
 
     @classmethod
-    def of(cls, embedded: Embeddings, tracks: NDArray[np.int64], labels: Labels) -> Self:
+    def of(cls, embedded: Embeddings, tracks: NDArray[np.int64], labels: GalleryLabels) -> Self:
         """Every two of these tracks, unless they are open to doubt."""
         vessel = labels.vessel[tracks]
         kept = np.triu(~labels.open[np.ix_(vessel, vessel)], 1)

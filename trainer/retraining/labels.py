@@ -1,104 +1,127 @@
-"""What a gallery knows of who is who."""
+"""Turns a gallery into training labels: which tracks are one vessel, and which vessels are known to differ."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from edge.register.exclusions import TOGETHER_S
-from edge.register.review import WORTH_ASKING
+from edge.register.review import MIN_REVIEW_PROBABILITY
 from edge.store.gallery import Gallery
 from edge.store.packing import StoredCrop
-
-# Tracks that an operator or AIS has vouched for come first, and then the latest.
-_TRACKS = """
-    SELECT track_id, coalesce(sightings.vessel_id, views.vessel_id) AS vessel_id, verdict, confirmed, sightings.mmsi,
-           run, camera, first_s, last_s, json_extract(data, '$.file') AS file, candidates, doubted,
-           EXISTS (SELECT 1 FROM alerts WHERE alerts.track_id = kept.track_id AND kind = 'other_hull') AS other_hull
-    FROM (SELECT track_id FROM evidence UNION SELECT track_id FROM views) AS kept
-    LEFT JOIN sightings USING (track_id) LEFT JOIN views USING (track_id) LEFT JOIN evidence USING (track_id)
-    ORDER BY coalesce(confirmed OR sightings.mmsi NOT NULL, 1) DESC, last_at DESC, track_id LIMIT ?
-"""
+from edge.store.training_tracks import TrainingTrack, training_tracks
 
 
 @dataclass(frozen=True)
-class Labels:
-    """Tracks with one label are one vessel. Those with two are taken for two, unless that is `open` to doubt."""
+class GalleryLabels:
+    """Tracks with the same label are one vessel. Two labels are taken for two vessels, unless the pair is `open`."""
 
     tracks: list[str]
     crops: list[list[StoredCrop]]
-    vessel: NDArray[np.int64]  # [tracks]
-    open: NDArray[np.bool_]  # [vessels, vessels]
-    apart: NDArray[np.bool_]  # the same: known to be two
+    vessel: NDArray[np.int64]  # [tracks]: each track's label
+    open: NDArray[np.bool_]  # [vessels, vessels]: these two may be one vessel
+    apart: NDArray[np.bool_]  # [vessels, vessels]: these two are known to be different
 
     @property
     def names(self) -> list[str]:
-        """For each vessel, one that a later backup gives it too."""
+        """Each vessel's smallest track id. Unlike its label, this usually stays the same in a later backup."""
         return [min(np.array(self.tracks)[self.vessel == one]) for one in range(len(self.open))]
 
 
-def read_labels(gallery: Gallery, most_tracks: int) -> Labels:
-    rows = [dict(row) for row in gallery.sql.execute(_TRACKS, (most_tracks,))]
-    rows = sorted((row for row in rows if _crops(gallery, row["track_id"])), key=lambda row: row["track_id"])
-    groups = DisjointSet(range(len(rows)))
-    of_vessel, of_mmsi, in_view = defaultdict(list), defaultdict(list), defaultdict(list)
-    for number, row in enumerate(rows):
-        if row["vessel_id"] and not (row["verdict"] == "matched" and row["doubted"] is not None):
-            of_vessel[row["vessel_id"]].append(number)
-        of_mmsi[row["mmsi"]].append(number)
-        in_view[row["run"], row["camera"]].append(number)
-    together = {
-        (first, second)
-        for (run, _), numbers in in_view.items()
-        if run
-        for first, second in combinations(numbers, 2)
-        if _in_view_together(rows[first], rows[second])
-    }
-    # An MMSI that has come with two hulls says nothing.
-    trusted = [
-        numbers
-        for mmsi, numbers in of_mmsi.items()
-        if mmsi
-        and not any(rows[one]["other_hull"] for one in numbers)
-        and together.isdisjoint(combinations(numbers, 2))
-    ]
-    for numbers in trusted:
-        for number in numbers:
-            groups.merge(numbers[0], number)
-    for numbers in of_vessel.values():  # where AIS tells a vessel's tracks apart, the daemon's match is not believed
-        if len({rows[one]["mmsi"] for one in numbers} - {None}) <= 1:
-            for number in numbers:
-                groups.merge(numbers[0], number)
-    roots, vessel = np.unique([groups[number] for number in range(len(rows))], return_inverse=True)
+def read_labels(gallery: Gallery, most_tracks: int) -> GalleryLabels:
+    """Within this module, a track is referred to by its index in the sorted list of tracks."""
+    tracks = [one for one in training_tracks(gallery.sql, most_tracks) if _crops(gallery, one.track_id)]
+    tracks.sort(key=lambda track: track.track_id)
+    by_vessel = _group_by_vessel(tracks)
+    together = _pairs_in_view_together(tracks)
+    by_mmsi = _group_by_trusted_mmsi(tracks, together)
+    labels = _join_groups(tracks, by_mmsi, list(by_vessel.values()))
+    count = len(np.unique(labels))
 
-    doubt, apart = np.zeros((2, len(roots), len(roots)), bool)
-    for number, row in enumerate(rows):
-        unanswered = [] if row["confirmed"] else json.loads(row["candidates"] or "[]")[row["doubted"] or 0 :]
-        likely = [one["vessel_id"] for one in unanswered if one["probability"] >= WORTH_ASKING] + [row["vessel_id"]]
-        for other in filter(None, map(gallery.vessel, likely)):
-            doubt[vessel[number], vessel[of_vessel.get(other.id, [])]] = True
+    undecided = np.zeros((count, count), bool)
+    for index, track in enumerate(tracks):
+        for other in filter(None, map(gallery.vessel, _possible_vessels(track))):
+            undecided[labels[index], labels[by_vessel.get(other.id, [])]] = True
+
+    apart = np.zeros((count, count), bool)
     for first, second in together:
-        apart[vessel[first], vessel[second]] = True
-    for vessel_id, numbers in of_vessel.items():
+        apart[labels[first], labels[second]] = True
+    for vessel_id, indices in by_vessel.items():
         for other_id in gallery.apart_from(vessel_id):
-            apart[np.ix_(vessel[numbers], vessel[of_vessel.get(other_id, [])])] = True
-    transmitters = vessel[[numbers[0] for numbers in trusted]]
-    apart[np.ix_(transmitters, transmitters)] = True
-    others, tracks = ~np.eye(len(roots), dtype=bool), [row["track_id"] for row in rows]
-    apart = (apart | apart.T) & others
-    return Labels(tracks, [_crops(gallery, one) for one in tracks], vessel, (doubt | doubt.T) & others & ~apart, apart)
+            apart[np.ix_(labels[indices], labels[by_vessel.get(other_id, [])])] = True
+    with_mmsi = labels[[indices[0] for indices in by_mmsi]]
+    apart[np.ix_(with_mmsi, with_mmsi)] = True
+
+    off_diagonal = ~np.eye(count, dtype=bool)
+    apart = (apart | apart.T) & off_diagonal
+    undecided = (undecided | undecided.T) & off_diagonal & ~apart
+    track_ids = [track.track_id for track in tracks]
+    return GalleryLabels(track_ids, [_crops(gallery, one) for one in track_ids], labels, undecided, apart)
 
 
-def _in_view_together(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Of two tracks of one run and one camera. Those of one snapshot last no time, and have the same file."""
-    times = {one[end] for one in (first, second) for end in ("first_s", "last_s")}
-    overlap_s = min(first["last_s"], second["last_s"]) - max(first["first_s"], second["first_s"])
-    return bool(overlap_s > TOGETHER_S or (len(times) == 1 and first["file"] == second["file"]))
+def _group_by_vessel(tracks: list[TrainingTrack]) -> dict[str, list[int]]:
+    """A match that still waits for review is left out."""
+    groups = defaultdict(list)
+    for index, track in enumerate(tracks):
+        if track.vessel_id and not (track.verdict == "matched" and track.review_index is not None):
+            groups[track.vessel_id].append(index)
+    return groups
+
+
+def _pairs_in_view_together(tracks: list[TrainingTrack]) -> set[tuple[int, int]]:
+    by_camera = defaultdict(list)
+    for index, track in enumerate(tracks):
+        if track.run:
+            by_camera[track.run, track.camera].append(index)
+    return {
+        (first, second)
+        for indices in by_camera.values()
+        for first, second in combinations(indices, 2)
+        if _overlap(tracks[first], tracks[second])
+    }
+
+
+def _overlap(first: TrainingTrack, second: TrainingTrack) -> bool:
+    """For two passages of one run and camera. Two passages from one snapshot have the same single time and file."""
+    assert first.first_s is not None and first.last_s is not None
+    assert second.first_s is not None and second.last_s is not None
+    overlap_s = min(first.last_s, second.last_s) - max(first.first_s, second.first_s)
+    same_snapshot = first.first_s == first.last_s == second.first_s == second.last_s and first.file == second.file
+    return overlap_s > TOGETHER_S or same_snapshot
+
+
+def _group_by_trusted_mmsi(tracks: list[TrainingTrack], together: set[tuple[int, int]]) -> list[list[int]]:
+    """An MMSI that two different hulls have sent is not trusted."""
+    groups = defaultdict(list)
+    for index, track in enumerate(tracks):
+        if track.mmsi:
+            groups[track.mmsi].append(index)
+    return [
+        indices
+        for indices in groups.values()
+        if not any(tracks[one].other_hull for one in indices) and together.isdisjoint(combinations(indices, 2))
+    ]
+
+
+def _join_groups(
+    tracks: list[TrainingTrack], by_mmsi: list[list[int]], by_vessel: list[list[int]]
+) -> NDArray[np.int64]:
+    """Each track's label. If a vessel's tracks have different MMSIs, the daemon's matches for it are not trusted."""
+    consistent = [indices for indices in by_vessel if len({tracks[one].mmsi for one in indices} - {None}) <= 1]
+    groups = DisjointSet(range(len(tracks)))
+    for indices in (*by_mmsi, *consistent):
+        for index in indices:
+            groups.merge(indices[0], index)
+    return np.unique([groups[index] for index in range(len(tracks))], return_inverse=True)[1]
+
+
+def _possible_vessels(track: TrainingTrack) -> list[str | None]:
+    """Its own vessel, and its likely candidates that no operator has ruled out."""
+    unanswered = [] if track.confirmed else track.candidates[track.review_index or 0 :]
+    return [*(one.vessel_id for one in unanswered if one.probability >= MIN_REVIEW_PROBABILITY), track.vessel_id]
 
 
 def _crops(gallery: Gallery, track_id: str) -> list[StoredCrop]:

@@ -17,7 +17,7 @@ from trainer.engine.loop import Batch, Objective, StageSchedule, fit
 from trainer.identity.patch_objective import patch_losses
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
-from trainer.retraining.labels import Labels
+from trainer.retraining.labels import GalleryLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import TrackWindows
 
@@ -66,7 +66,7 @@ class TrackBatches:
     """A `MakeBatch`. A vessel's windows come from as many of its tracks as it has."""
 
     windows: TrackWindows
-    labels: Labels
+    labels: GalleryLabels
     vessels: NDArray[np.int64]
     sampler: VesselSampler
 
@@ -88,7 +88,7 @@ class TrackBatches:
         }
 
 
-def with_look_alikes_open(labels: Labels, tracks: Embeddings, calibration: Calibration) -> Labels:
+def with_look_alikes_open(labels: GalleryLabels, tracks: Embeddings, calibration: Calibration) -> GalleryLabels:
     """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
     similarity = np.full(labels.open.shape, -np.inf)
     comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, PATCH_SHORTLIST))
@@ -101,7 +101,7 @@ def with_look_alikes_open(labels: Labels, tracks: Embeddings, calibration: Calib
 def tune(
     identifier: Identifier,
     windows: TrackWindows,
-    labels: Labels,
+    labels: GalleryLabels,
     vessels: NDArray[np.int64],
     recipe: RetrainingRecipe,
     out: Path,

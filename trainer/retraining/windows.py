@@ -18,7 +18,7 @@ from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Batch, start_accelerator
 from trainer.identity.embedding import embed_batch
 from trainer.networks.identifier import Identifier
-from trainer.retraining.labels import Labels
+from trainer.retraining.labels import GalleryLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.variations import variations
 
@@ -46,7 +46,7 @@ class TrackWindows:
 
 
 def read_windows(
-    labels: Labels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
+    labels: GalleryLabels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
 ) -> TrackWindows:
     """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
     shards = []
@@ -74,7 +74,7 @@ def read_windows(
 
 
 @torch.no_grad()
-def _read(labels: Labels, tracks: range, identifier: Identifier, recipe: RetrainingRecipe) -> dict[str, Tensor]:
+def _read(labels: GalleryLabels, tracks: range, identifier: Identifier, recipe: RetrainingRecipe) -> dict[str, Tensor]:
     assert identifier.trunk
     pictures: list[np.ndarray] = []
     rows = []

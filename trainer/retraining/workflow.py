@@ -30,7 +30,7 @@ from trainer.identity.trained import FILE_NAME, TrainedIdentity
 from trainer.identity.warm_start import identifier_of
 from trainer.networks import cohort
 from trainer.retraining.calibration import TrackPairs, recalibrated
-from trainer.retraining.labels import Labels, read_labels
+from trainer.retraining.labels import GalleryLabels, read_labels
 from trainer.retraining.model_comparison import BundleScores, ModelComparison
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.tuning import tune, with_look_alikes_open
@@ -81,7 +81,7 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
     return comparison
 
 
-def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> Labels:
+def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> GalleryLabels:
     """The daemon may go on writing, and a run that is resumed must find the same tracks."""
     if resumed := (folder / GALLERY_FILE).exists():
         log.info("Going on with the copy of the gallery in %s", folder)
@@ -100,12 +100,12 @@ def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: 
     return labels
 
 
-def _samples(labels: Labels, size: tuple[int, int]) -> QuantisationPictures:
+def _samples(labels: GalleryLabels, size: tuple[int, int]) -> QuantisationPictures:
     pictures = [resized(unpack_crops(crops[:1])[0].picture, *size) for crops in labels.crops[:MOST_PICTURES]]
     return QuantisationPictures(pictures[::2], pictures[1::2])
 
 
-def _bundle_scores(bundle: Path, labels: Labels, tracks: NDArray[np.int64]) -> BundleScores:
+def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64]) -> BundleScores:
     """Each bundle is run as a daemon on a CPU would run it."""
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
     embedded = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]

@@ -1,10 +1,11 @@
-"""Merges, undoes merges and forgets in the shared gallery, within one delivery's transaction."""
+"""Merges, unmerges and forgets vessels in the shared gallery, inside the transaction of one outgoing batch."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
-from edge.store.gallery import COLUMNS, DETAILS, Gallery, Vessel, merged_details
+from edge.store.gallery import Gallery
 from edge.store.shared.server import Server
+from edge.store.vessel import COLUMNS, DETAILS, Vessel, merged_details
 
 NOT_FORGOTTEN = "It was not forgotten, because another node has merged it with a vessel. Split it, or forget it again."
 BROUGHT_BACK = (
@@ -18,59 +19,72 @@ class Conflict(NamedTuple):
     reason: str
 
 
-class Identities:
-    """Where two nodes' changes conflict, the one that deletes nothing wins, in whichever order they arrive."""
+class SharedIdentities:
+    """Where two nodes' changes conflict, the one that deletes nothing wins, in whichever order they arrive.
+
+    A "root" is a vessel's present id in the shared gallery, after all merges.
+    """
 
     def __init__(self, gallery: Gallery, server: Server) -> None:
         self._gallery = gallery
-        self._there = server.sql
-        self._roots: dict[str, str | None] = {}
-        self.touched: set[str] = set()
-        self.growth = 0
+        self._remote = server.sql
+        self._resolved: dict[str, str | None] = {}
+        self.touched: set[str] = set()  # the ids that other nodes should fetch again
+        self.vessels_added = 0  # negative if there are fewer vessels now
         self.conflicts: list[Conflict] = []
 
-    def root(self, vessel_id: str | None) -> str | None:
-        """The shared vessel that has this id or has taken it over, locked. None if it is forgotten."""
-        if vessel_id and vessel_id not in self._roots:
-            if here := self._gallery.stored_vessel(vessel_id):
+    def resolve(self, vessel_id: str | None) -> str | None:
+        """The root of this id, or None if the vessel is forgotten. Its row is locked, and marked as touched.
+
+        A vessel that so far only this node knows is added to the shared gallery.
+        """
+        if vessel_id and vessel_id not in self._resolved:
+            if local := self._gallery.stored_vessel(vessel_id):
                 query = "INSERT INTO hullprint.vessels (id, enrolled_at) VALUES (%s, %s) ON CONFLICT DO NOTHING"
-                self.growth += self._there.execute(query, (vessel_id, here.enrolled_at)).rowcount
+                self.vessels_added += self._remote.execute(query, (vessel_id, local.enrolled_at)).rowcount
             query = "SELECT merged_into, forgotten FROM hullprint.vessels WHERE id = %s FOR UPDATE"
-            merged_into, forgotten = self._there.execute(query, (vessel_id,)).fetchone() or (None, True)
-            self._roots[vessel_id] = self.root(merged_into) if merged_into else None if forgotten else vessel_id
+            merged_into, forgotten = self._remote.execute(query, (vessel_id,)).fetchone() or (None, True)
+            if merged_into:
+                self._resolved[vessel_id] = self.resolve(merged_into)
+            else:
+                self._resolved[vessel_id] = None if forgotten else vessel_id
             self.touched.add(vessel_id)
-        return self._roots.get(vessel_id or "")
+        return self._resolved.get(vessel_id or "")
+
+    def touch(self, vessel_id: str | None) -> None:
+        """Make the other nodes fetch this vessel again."""
+        self.resolve(vessel_id)
 
     def set_details(self, vessel_id: str, details: dict[str, str | int | None]) -> None:
         assert set(details) <= set(DETAILS)
         changes = ", ".join(f"{name} = %({name})s" for name in details)
-        self._there.execute(f"UPDATE hullprint.vessels SET {changes} WHERE id = %(id)s", details | {"id": vessel_id})
+        self._remote.execute(f"UPDATE hullprint.vessels SET {changes} WHERE id = %(id)s", details | {"id": vessel_id})
 
-    def add_detail(self, root: str, source: Vessel, name: str) -> None:
-        """As a merge would have, had the source had this detail by then."""
+    def merge_detail(self, root: str, source: Vessel, name: str) -> None:
+        """Merge one detail into `root`. It was edited on `source` before the node learned that the two are merged."""
         blank = Vessel(source.id, source.enrolled_at, None, "", "[]", None, None, None)
         self.set_details(root, merged_details(self._vessel(root), replace(blank, **{name: getattr(source, name)})))
 
     def revive(self, gone: str, kept: str) -> bool:
-        """If one side of a merge has been forgotten meanwhile. Returns whether it had to."""
-        forgotten = [one for one in (gone, kept) if not self.root(one)]
+        """Bring back one vessel of a merge if another node has forgotten it meanwhile. Returns whether it did."""
+        forgotten = [one for one in (gone, kept) if not self.resolve(one)]
         if len(forgotten) != 1 or len(self._gallery.present_ids((gone, kept))) != 1:
             return False
-        if not (here := self._gallery.stored_vessel(forgotten[0])):
+        if not (local := self._gallery.stored_vessel(forgotten[0])):
             return False
-        self._there.execute(
+        self._remote.execute(
             """UPDATE hullprint.vessels SET forgotten = false
                FROM (SELECT coalesce(merged_into, id) AS root FROM hullprint.vessels WHERE id = %s) AS own
                WHERE id = root OR merged_into = root""",
-            (here.id,),
+            (local.id,),
         )
-        self._regrouped(+1)
-        self.set_details(str(self.root(here.id)), {name: getattr(here, name) for name in DETAILS})
+        self._after_regrouping(+1)
+        self.set_details(str(self.resolve(local.id)), {name: getattr(local, name) for name in DETAILS})
         self.conflicts.append(Conflict(kept, BROUGHT_BACK))
         return True
 
     def merge(self, gone: str, kept: str) -> None:
-        roots = {self.root(gone), self.root(kept)}
+        roots = {self.resolve(gone), self.resolve(kept)}
         if None in roots or len(roots) == 1:
             return
         older, younger = sorted(map(self._vessel, filter(None, roots)), key=Vessel.age_order)
@@ -85,23 +99,23 @@ class Identities:
             "UPDATE hullprint.sightings SET vessel_id = %(kept)s WHERE vessel_id = %(gone)s",
             "UPDATE hullprint.vessels SET merged_into = %(kept)s WHERE id = %(gone)s OR merged_into = %(gone)s",
         ):
-            self._there.execute(
+            self._remote.execute(
                 statement, {"asked_gone": gone, "asked_kept": kept, "kept": older.id, "gone": younger.id}
             )
-        self._regrouped(-1)
+        self._after_regrouping(-1)
 
     def unmerge(self, gone: str, kept: str, former_ids: list[str]) -> bool:
-        """Also gives back the passages that the node does not hold. Returns whether the two are apart now."""
-        root = self.root(gone)
-        joined = root and root == self.root(kept)
-        rows = self._there.execute(
+        """Undo a merge, also for the passages that this node does not hold. Returns whether the two are apart now."""
+        root = self.resolve(gone)
+        joined = root and root == self.resolve(kept)
+        rows = self._remote.execute(
             """DELETE FROM hullprint.merges WHERE asked_gone = %s AND asked_kept = %s
                RETURNING gone, former_ids, track_ids""",
             (gone, kept),
         ).fetchall()
         if not joined:
             return True
-        if not rows or rows[0][0] == root or self.root(rows[0][0]) != root:
+        if not rows or rows[0][0] == root or self.resolve(rows[0][0]) != root:
             self.conflicts.append(Conflict(kept, NOT_UNDONE))
             return False
         ((vessel_id, shared_former_ids, track_ids),) = rows
@@ -116,19 +130,20 @@ class Identities:
                 for table in ("hullprint.views", "hullprint.sightings")
             ),
         ):
-            self._there.execute(statement, values)
-        self._regrouped(+1)
+            self._remote.execute(statement, values)
+        self._after_regrouping(+1)
         return True
 
     def forget(self, ids: list[str], track_ids: list[str]) -> None:
-        """`ids` are all that the node knew the vessel by; `track_ids` it had given to it without sending that.
+        """Forget a vessel, unless another node has merged it with a vessel that this node did not mean.
 
-        The ids stay, so that no node brings the vessel back.
+        `ids` are all of its ids that the node knew. `track_ids` are its tracks whose changes the node had not sent.
+        Its rows stay, marked as forgotten and without details, so that no node adds the vessel again.
         """
-        roots = set(filter(None, map(self.root, ids)))
+        roots = set(filter(None, map(self.resolve, ids)))
         query = """SELECT DISTINCT coalesce(merged_into, id) FROM hullprint.vessels
                    WHERE (id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)) AND id != ALL (%(ids)s)"""
-        if merged := self._there.execute(query, {"roots": list(roots), "ids": ids}).fetchall():
+        if merged := self._remote.execute(query, {"roots": list(roots), "ids": ids}).fetchall():
             self.conflicts += [Conflict(root, NOT_FORGOTTEN) for (root,) in merged]
             return
         values = {"roots": list(roots), "track_ids": track_ids}
@@ -140,13 +155,14 @@ class Identities:
             """UPDATE hullprint.vessels SET forgotten = true, name = NULL, notes = '', mmsi = NULL, ais_name = NULL,
                       ship_type = NULL WHERE id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)""",
         ):
-            self._there.execute(statement, values)
-        self._regrouped(-len(roots))
+            self._remote.execute(statement, values)
+        self._after_regrouping(-len(roots))
 
     def _vessel(self, vessel_id: str) -> Vessel:
         query = f"SELECT {', '.join(COLUMNS)} FROM hullprint.vessels WHERE id = %s"
-        return Vessel(*self._there.execute(query, (vessel_id,)).fetchall()[0])
+        return Vessel(*self._remote.execute(query, (vessel_id,)).fetchall()[0])
 
-    def _regrouped(self, growth: int) -> None:
-        self.growth += growth
-        self._roots.clear()
+    def _after_regrouping(self, vessels_added: int) -> None:
+        """A merge, unmerge, revival or deletion changes the count of vessels, and makes the cached roots stale."""
+        self.vessels_added += vessels_added
+        self._resolved.clear()

@@ -1,4 +1,4 @@
-"""The tables of a shared gallery. Released scripts never change."""
+"""The tables of a shared gallery. A released script never changes."""
 
 import hashlib
 
@@ -7,9 +7,9 @@ from psycopg import sql
 
 from edge.core.errors import HullprintError
 
-LOCK = "SELECT pg_advisory_xact_lock(hashtext('hullprint.schema'))"
+LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext('hullprint.schema'))"
 
-# Script n takes the schema from version n to n + 1.
+# The script at index n takes the schema from version n to n + 1.
 MIGRATIONS = (
     """
     CREATE EXTENSION IF NOT EXISTS vector;
@@ -83,25 +83,25 @@ def migrate(connection: psycopg.Connection) -> None:
     if _version(connection) == len(MIGRATIONS):
         return
     with connection.transaction():
-        connection.execute(LOCK)
+        connection.execute(LOCK_SCHEMA)
         for script in MIGRATIONS[_version(connection) :]:
             connection.execute(script.encode())
         connection.execute("UPDATE hullprint.gallery SET version = %s", (len(MIGRATIONS),))
 
 
 def keys_table(model_id: str) -> sql.Identifier:
-    """Each model has a table of its own, so two models' descriptions never meet."""
+    """Each model has a table of its own, so that two models' embeddings are never compared."""
     return sql.Identifier("hullprint", f"keys_{hashlib.sha256(model_id.encode()).hexdigest()[:16]}")
 
 
-def has_keys(connection: psycopg.Connection, model_id: str) -> bool:
+def has_keys_table(connection: psycopg.Connection, model_id: str) -> bool:
     return _exists(connection, keys_table(model_id).as_string())
 
 
-def add_keys(connection: psycopg.Connection, model_id: str, dimensions: int) -> None:
+def add_keys_table(connection: psycopg.Connection, model_id: str, dimensions: int) -> None:
     with connection.transaction():
-        connection.execute(LOCK)
-        if not has_keys(connection, model_id):
+        connection.execute(LOCK_SCHEMA)
+        if not has_keys_table(connection, model_id):
             script = """CREATE TABLE {0} (
                             track_id text COLLATE "C" PRIMARY KEY REFERENCES hullprint.views ON DELETE CASCADE,
                             search_key halfvec({1}) NOT NULL,
@@ -114,7 +114,7 @@ def add_keys(connection: psycopg.Connection, model_id: str, dimensions: int) -> 
 
 
 def _exists(connection: psycopg.Connection, table: str) -> bool:
-    # Not by to_regclass, whose cache may not have heard of a table that another node has just made.
+    # `to_regclass` reads a cache, which may lack a table that another node has just created.
     query = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = %s"
     return bool(connection.execute(query, table.replace('"', "").split(".")).fetchall())
 

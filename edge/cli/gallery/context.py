@@ -1,0 +1,62 @@
+"""What the gallery commands have in common: opening the gallery, and finding the vessel that the user means."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edge.core.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from edge.core.settings import Site
+    from edge.store.gallery import Gallery
+    from edge.store.shared.server import Server
+
+VesselArgument = Annotated[str, typer.Argument(metavar="VESSEL", help="Its id, the start of its id, or its name.")]
+
+
+@dataclass(frozen=True)
+class GalleryContext:
+    site: "Site"
+    gallery: "Gallery"
+
+    @contextmanager
+    def server(self) -> Iterator["Server"]:
+        """A connection to the site's shared gallery, without time limits on its queries."""
+        from edge.store.shared.address import ServerAddress, explain_postgres_errors
+
+        assert self.site.gallery
+        address = ServerAddress.of(self.site.gallery.get_secret_value())
+        with explain_postgres_errors(address), closing(address.connect(timeouts=False)) as server:
+            yield server
+
+    def vessel_id(self, given: str) -> str:
+        """Find a vessel by its id, id prefix or name. One that only the shared gallery knows is fetched."""
+        from edge.store.listing import Listing
+
+        found = Listing(self.gallery).identify(given)
+        if not found and self.site.gallery:
+            from edge.sync.incoming import add_fetched
+
+            with self.server() as server:
+                add_fetched(self.gallery, server.fetch(server.identify(given), self.gallery.model_id))
+            found = Listing(self.gallery).identify(given)
+        if not found:
+            raise NotFoundError(f"There is no vessel {given!r}", "`hullprint gallery list` shows those there are.")
+        return found
+
+
+@contextmanager
+def open_gallery(
+    config: Path | None, state: Path | None, create: bool = False, **flags: Any
+) -> Iterator[GalleryContext]:
+    from edge.core.settings import read_site
+    from edge.store.database import open_state_beside_daemon
+    from edge.store.gallery import Gallery
+
+    site = read_site(config, {"state": state} | flags, [])
+    with open_state_beside_daemon(site.state, create) as connection:
+        yield GalleryContext(site, Gallery(connection, site.node))

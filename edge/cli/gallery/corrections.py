@@ -1,0 +1,93 @@
+"""The commands that correct the gallery."""
+
+from typing import Annotated
+
+import typer
+
+from edge.cli.gallery.context import VesselArgument, open_gallery
+from edge.cli.options import Config, State
+from edge.core.errors import HullprintError
+
+
+def name(
+    vessel: VesselArgument,
+    new_name: Annotated[str | None, typer.Argument(metavar="NAME", help="An empty name removes it.")] = None,
+    notes: Annotated[str | None, typer.Option(metavar="TEXT", help="Replaces its notes.")] = None,
+    config: Config = None,
+    state: State = None,
+) -> None:
+    """Give a vessel a name, or notes."""
+    from edge.register.corrections import Corrections
+
+    if new_name is None and notes is None:
+        raise HullprintError("There is nothing to change", "Give a NAME, --notes or both.")
+    with open_gallery(config, state) as context:
+        Corrections(context.gallery).edit(context.vessel_id(vessel), new_name, notes)
+
+
+def untie(vessel: VesselArgument, config: Config = None, state: State = None) -> None:
+    """Remove a wrong MMSI from a vessel, with the name and the type that came with it."""
+    from edge.register.corrections import Corrections
+
+    with open_gallery(config, state) as context:
+        Corrections(context.gallery).untie(context.vessel_id(vessel))
+
+
+def merge(first: VesselArgument, second: VesselArgument, config: Config = None, state: State = None) -> None:
+    """Make two vessels one. Prints the id that stays, which is the older."""
+    from edge.register.corrections import Corrections
+
+    with open_gallery(config, state) as context:
+        print(Corrections(context.gallery).merge(context.vessel_id(first), context.vessel_id(second)))
+
+
+def split(
+    vessel: VesselArgument,
+    tracks: Annotated[
+        list[str], typer.Argument(metavar="TRACK...", help="Track ids as `show` gives them, or their starts.")
+    ],
+    keep_identity: Annotated[
+        bool, typer.Option("--keep-identity", help="These keep the id, name, notes and watch, and the rest move.")
+    ] = False,
+    config: Config = None,
+    state: State = None,
+) -> None:
+    """Give some of a vessel's passages to a new vessel. Prints its id."""
+    from edge.register.corrections import Corrections
+
+    with open_gallery(config, state) as context:
+        vessel_id = context.vessel_id(vessel)
+        own = context.gallery.tracks_of(vessel_id)
+        track_ids = [_complete_track_id(given, own) for given in tracks]
+        print(Corrections(context.gallery).split(vessel_id, track_ids, keep_identity))
+
+
+def undo(vessel: VesselArgument, config: Config = None, state: State = None) -> None:
+    """Undo a vessel's last merge or review answer. Prints the ids of the vessels that it restores."""
+    from edge.register.undo import Undo
+
+    with open_gallery(config, state) as context:
+        undoer = Undo(context.gallery)
+        print(*undoer.undo(undoer.latest(context.vessel_id(vessel))), sep="\n")
+
+
+def forget(
+    vessel: VesselArgument,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    config: Config = None,
+    state: State = None,
+) -> None:
+    """Delete a vessel, with its pictures and passages."""
+    from edge.register.corrections import Corrections
+
+    with open_gallery(config, state) as context:
+        vessel_id = context.vessel_id(vessel)
+        former_id_count = len(context.gallery.former_ids(vessel_id))
+        if yes or typer.confirm(f"Delete {vessel_id} for good?", abort=True):
+            Corrections(context.gallery).forget(vessel_id, former_id_count)
+
+
+def _complete_track_id(prefix: str, track_ids: list[str]) -> str:
+    """The one track id that starts with this. Otherwise the prefix itself, which the split then refuses."""
+    matches = [one for one in track_ids if one.startswith(prefix.lower())]
+    return matches[0] if len(matches) == 1 else prefix

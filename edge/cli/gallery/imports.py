@@ -1,0 +1,55 @@
+"""The commands that read a user's files into the gallery: `enrol` and `watchlist`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.gallery.context import open_gallery
+from edge.cli.options import BundleFolder, Config, State
+from edge.core.errors import HullprintError
+from edge.core.printing import printable
+
+log = logging.getLogger(__name__)
+
+
+def enrol(
+    folder: Annotated[Path, typer.Argument(help="It holds a folder of photographs for each vessel, with its name.")],
+    cropped: Annotated[bool, typer.Option("--cropped", help="They show the vessel alone: do not look for it.")] = False,
+    config: Config = None,
+    state: State = None,
+    models: BundleFolder = None,
+) -> None:
+    """Enrol vessels from photographs. Prints each one's id and name."""
+    from edge.app.models import Models
+    from edge.register.albums import find_albums
+    from edge.register.enrolment import Enrolment
+
+    albums = find_albums(folder)
+    with open_gallery(config, state, create=True, models=models) as context:
+        loaded = Models(context.site)
+        detector = None if cropped else loaded.detector
+        enrolment = Enrolment(context.gallery, loaded.embedder, detector, context.site.identity.most_views)
+        vessel_ids = []
+        for title, paths in albums.items():
+            vessel_ids.append(enrolment.enrol(title, paths, albums))
+            print(f"{printable(vessel_ids[-1]):36}  {printable(title)}", flush=True)
+    if not any(vessel_ids):
+        raise HullprintError(f"No photograph in {folder} could be used", "The lines above say why.")
+
+
+def watchlist(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], config: Config = None, state: State = None
+) -> None:
+    """Add the vessels of a CSV file to the watchlist, and print the list."""
+    from edge.alerts.watchlist import Watchlist
+    from edge.alerts.watchlist_file import MAX_ROWS, read_file
+    from edge.store.listing import LAST
+
+    content = read_file(file)
+    with open_gallery(config, state, create=True) as context:
+        for warning in Watchlist(context.gallery).import_csv(content, str(file)).warnings():
+            log.warning("%s", warning)
+        for one in reversed(Watchlist(context.gallery).entries(LAST, MAX_ROWS)):
+            print(f"{one.kind:8}{printable(one.label):40}  {printable(one.note)}".rstrip())

@@ -1,0 +1,48 @@
+"""The commands that move a gallery to a new model or a shared server: `embed` and `share`."""
+
+import logging
+
+from edge.cli.gallery.context import open_gallery
+from edge.cli.options import BundleFolder, Config, Shared, State
+from edge.core.command_line import progress
+from edge.core.errors import HullprintError
+
+log = logging.getLogger(__name__)
+
+
+def embed(config: Config = None, state: State = None, models: BundleFolder = None) -> None:
+    """Embed the stored views with a model ahead of time, so that the daemon starts with it at once."""
+    from edge.app.models import Models
+    from edge.store import reembedding
+
+    with open_gallery(config, state, models=models) as context:
+        embedder = Models(context.site).embedder
+        stale = reembedding.stale_views(context.gallery.sql, embedder.model_id)
+        for view_ids in progress(reembedding.in_batches(stale), "Embedding"):
+            reembedding.prepare(context.gallery.sql, embedder, view_ids)
+        if context.site.gallery:
+            from edge.sync.reembedding import embed_shared_views
+
+            with context.server() as server:
+                embed_shared_views(server, embedder)
+        log.info("Every view is described by model %s", embedder.model_id)
+
+
+def share(gallery: Shared = None, config: Config = None, state: State = None, models: BundleFolder = None) -> None:
+    """Move this node's gallery into a shared one. It may be interrupted, and run again."""
+    from edge.inference.bundle import Bundle
+    from edge.sync.exchange import Exchange
+
+    with open_gallery(config, state, gallery=gallery, models=models) as context:
+        if not context.site.gallery:
+            raise HullprintError("No shared gallery is set", "Give --gallery postgresql://HOST/DATABASE.")
+        manifest = Bundle.open(context.site.models).manifest
+        if context.gallery.model_id not in ("none", manifest.model_id):
+            raise HullprintError("The gallery was described by other models", "Give the daemon's --models or --config.")
+        with context.server() as server:
+            site = context.site.with_defaults(manifest.identity.defaults)
+            calibration = manifest.identity.calibration_for(context.site.identity.completion)
+            exchange = Exchange(context.gallery, server, site, calibration)
+            while exchange.run_round():
+                log.info("%d changes to go", exchange.waiting())
+            log.info("The shared gallery holds %d vessels", exchange.vessels)

@@ -1,0 +1,13 @@
+"""The tables of the SQLite file, as one migration script for each version. A released script never changes."""
+
+from edge.store.schema import v1_gallery, v2_corrections, v3_snapshots, v4_spellings, v5_photographs, v6_undo
+
+# The script at index n takes the schema from version n to n + 1.
+MIGRATIONS = (
+    v1_gallery.SCRIPT,
+    v2_corrections.SCRIPT,
+    v3_snapshots.SCRIPT,
+    v4_spellings.SCRIPT,
+    v5_photographs.SCRIPT,
+    v6_undo.SCRIPT,
+)

@@ -1,0 +1,53 @@
+"""A vessel's stored details, and how two vessels' details are merged."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Vessel:
+    """The fields are columns of the `vessels` table, here and in a shared gallery."""
+
+    id: str
+    enrolled_at: str
+    name: str | None
+    notes: str
+    apart: str  # a JSON list of the vessels that an operator has said are different from this one
+    mmsi: int | None
+    ais_name: str | None
+    ship_type: str | None
+
+    @property
+    def known_as(self) -> str | None:
+        return self.name or self.ais_name
+
+    def as_announced(self) -> dict[str, Any]:
+        """The fields that events carry."""
+        return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.ship_type}
+
+    def age_order(self) -> tuple[str, str]:
+        """The sort key for merges. The older id stays, so every node keeps the same id in any order of merges."""
+        return self.enrolled_at, self.id
+
+
+COLUMNS = tuple(field.name for field in fields(Vessel))
+DETAILS = COLUMNS[2:]  # the columns that can be edited
+TRANSPONDER = COLUMNS[5:]  # the details that come from AIS
+
+
+def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | int | None]:
+    """No name or note is lost. Merging the same vessel a second time adds nothing."""
+    notes = kept.notes
+    other_name = f"Also named {gone.name}" if kept.name and gone.name not in (None, kept.name) else ""
+    for addition in filter(None, (gone.notes, other_name)):
+        if f"\n{addition}\n" not in f"\n{notes}\n":
+            notes = f"{notes}\n{addition}" if notes else addition
+    apart = {*json.loads(kept.apart), *json.loads(gone.apart)} - {kept.id, gone.id}
+    with_ais = kept if kept.mmsi else gone
+    return {
+        "name": kept.name or gone.name,
+        "notes": notes,
+        "apart": json.dumps(sorted(apart)),
+        **{name: getattr(with_ais, name) for name in TRANSPONDER},
+    }

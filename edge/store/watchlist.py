@@ -1,0 +1,80 @@
+"""The watchlist's entries, and what a merge and its undo do to them."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from edge.core.names import spellings
+
+Kind = Literal["vessel", "name", "mmsi", "zone"]
+
+_WATCH_VESSEL = "INSERT OR IGNORE INTO watchlist VALUES (NULL, 'vessel', ?, '', ?)"
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    kind: Kind
+    key: str  # what is compared: a vessel id, a folded name, nine digits, or CAMERA/ZONE
+    label: str  # what is shown
+    note: str
+
+
+class WatchlistTable:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    def add(self, kind: Kind, key: str, label: str, note: str) -> int:
+        """Returns the entry's number. An entry that exists already gets the new note, unless that is empty."""
+        ((number,),) = self._sql.execute(
+            """INSERT INTO watchlist VALUES (NULL, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET note = iif(excluded.note = '', note, excluded.note) RETURNING number""",
+            (kind, key, label, note),
+        ).fetchall()
+        if kind == "name":
+            query = "INSERT OR IGNORE INTO watched_spellings VALUES (?, ?)"
+            self._sql.executemany(query, ((one, number) for one in spellings(label)))
+        return int(number)
+
+    def remove(self, number: int) -> None:
+        self._sql.execute("DELETE FROM watchlist WHERE number = ?", (number,))
+
+    def page(self, before: int, limit: int) -> list[Entry]:
+        """The entries with numbers below `before`, the latest first."""
+        query = "SELECT * FROM watchlist WHERE number < ? ORDER BY number DESC LIMIT ?"
+        return [Entry(*row) for row in self._sql.execute(query, (before, limit))]
+
+    def get(self, kind: Kind, key: str) -> Entry | None:
+        row = self._sql.execute("SELECT * FROM watchlist WHERE kind = ? AND key = ?", (kind, key)).fetchone()
+        return Entry(*row) if row else None
+
+    def matching(self, vessel_id: str | None, mmsi: int | None, names: Iterable[str | None]) -> Iterator[Entry]:
+        """First the entry for the id, then the one for the MMSI, then those for the names."""
+        if vessel_id and (entry := self.get("vessel", vessel_id)):
+            yield entry
+        if mmsi and (entry := self.get("mmsi", f"{mmsi:09}")):
+            yield entry
+        query = "SELECT watchlist.* FROM watched_spellings JOIN watchlist ON number = entry WHERE spelling = ?"
+        for name in filter(None, names):
+            for spelling in spellings(name):
+                yield from [Entry(*row) for row in self._sql.execute(query, (spelling,))]
+
+    def merge(self, kept_id: str, gone_id: str, note: str) -> None:
+        """Watch the kept id in place of the gone id, and record the change for `unmerge`.
+
+        `note` is used only if the kept id has no entry yet.
+        """
+        added = self._sql.execute(f"{_WATCH_VESSEL} RETURNING number", (kept_id, note)).fetchall()
+        query = "DELETE FROM watchlist WHERE kind = 'vessel' AND key = ? RETURNING note"
+        removed = self._sql.execute(query, (gone_id,)).fetchall()
+        row = gone_id, removed[0]["note"] if removed else None, added[0]["number"] if added else None, note
+        self._sql.execute("REPLACE INTO merged_watches VALUES (?, ?, ?, ?)", row)
+
+    def unmerge(self, gone_id: str) -> None:
+        """Reverse `merge`. The entry that it added stays if its note has been edited since."""
+        query = "DELETE FROM merged_watches WHERE gone_id = ? RETURNING gone_note, added_entry, added_note"
+        for gone_note, added_entry, added_note in self._sql.execute(query, (gone_id,)).fetchall():
+            self._sql.execute("DELETE FROM watchlist WHERE number = ? AND note = ?", (added_entry, added_note))
+            if gone_note is not None:
+                self._sql.execute(_WATCH_VESSEL, (gone_id, gone_note))
