@@ -8,7 +8,8 @@ from typing import get_args
 
 from edge.core.errors import HullprintError
 from edge.core.settings import Precision
-from edge.inference.bundle import MANIFEST, Bundle, GraphName, Manifest, file_name
+from edge.inference.bundle import MANIFEST, Bundle, GraphName, file_name
+from edge.inference.manifest import Manifest
 from export.graphs import Exporter
 from trainer.identity.trained import TrainedIdentity
 

@@ -11,8 +11,9 @@ from timm.utils import unfreeze
 from torch import Tensor, nn
 
 from edge.core.errors import HullprintError
-from edge.core.scaling import letterboxed, scaled_size, stretched
-from edge.inference.bundle import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest, file_name
+from edge.core.scaling import RESIZE_METHODS, scaled_size
+from edge.inference.bundle import file_name
+from edge.inference.manifest import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest
 from edge.inference.parity import BackendGraph, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
@@ -29,7 +30,7 @@ from trainer.networks.identifier import Identifier
 from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 
 SHORTLIST = 64
-STARTER_LOOKS = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
+STARTER_PASSES = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
 # A whole hull, one that slides past, and its bow alone.
 WINDOWS = (
@@ -56,13 +57,13 @@ class Exporter:
         model = trace(network, network.forward, cases[0], ["boxes", "scores"], axes, fold=True)
         graphs = self._exact("detector", model, network, cases[1:])
         if self.fp16:
-            drawn = probes("detector", *scaled_size(manifest.looks[0].side, 1920, 1080))
+            drawn = probes("detector", *scaled_size(manifest.passes[0].side, 1920, 1080))
             graphs.add("fp16", in_fp16(model, keep_last_layers=True), drawn)
         if self.int8_frames:
             frames = QuantisationPictures.of_frames(self.int8_frames)
-            scale = stretched if manifest.family == "starter" else letterboxed
+            scale = RESIZE_METHODS[manifest.processing.resize]
             calibrating, checking = (
-                [scale(frame, look.side)[0] for frame in half for look in manifest.looks]
+                [scale(frame, one.side)[0] for frame in half for one in manifest.passes]
                 for half in (frames.calibrating, frames.checking)
             )
             graphs.add("int8", convolutions_in_int8(model, calibrating), checking)
@@ -152,7 +153,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         from trainer.detector.yolo import YoloDetector
 
         yolo = YoloDetector(path, classes)
-        return yolo.eval(), DetectorManifest(family="ultralytics", looks=[InferencePass(side=yolo.side)])
+        return yolo.eval(), DetectorManifest(family="ultralytics", passes=[InferencePass(side=yolo.side)])
     checkpoint = Checkpoint.load(path)
     network = StarterDetector()
     if checkpoint.metadata.get("model") != "detector":
@@ -161,7 +162,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         )
     network.load_state_dict(checkpoint.tensors)
     unfreeze(network.trunk)  # only an ordinary batch norm is folded into its convolution
-    return network.eval(), DetectorManifest(looks=STARTER_LOOKS)
+    return network.eval(), DetectorManifest(passes=STARTER_PASSES)
 
 
 def _leave_out_trunk(model: onnx.ModelProto, network: Identifier) -> TrunkManifest | None:

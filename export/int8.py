@@ -16,7 +16,8 @@ from onnxruntime import quantization
 
 from edge.core.pictures import Floats, Picture
 from edge.inference.backends.onnx_runtime import Session
-from edge.inference.bundle import TrunkManifest, with_trunk
+from edge.inference.bundle import with_trunk
+from edge.inference.manifest import TrunkManifest
 from export.onnx_graph import last_layers
 
 log = logging.getLogger(__name__)

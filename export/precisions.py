@@ -12,7 +12,8 @@ from onnx.external_data_helper import set_external_data
 from edge.core.pictures import Picture
 from edge.core.settings import Precision
 from edge.inference.backends.onnx_runtime import Session
-from edge.inference.bundle import TrunkManifest, file_name, with_trunk
+from edge.inference.bundle import file_name, with_trunk
+from edge.inference.manifest import TrunkManifest
 from edge.inference.parity import BackendGraph, check_agreement
 from export.onnx_graph import store_halved
 

@@ -80,7 +80,7 @@ class Models:
             identity = self.bundle.manifest.identity
             one, window = ((count, identity.crop[1], identity.crop[0], 3) for count in (1, identity.window))
             return Workload(name, one, one, window, threads=min(max(cores // min(cameras, 2), 1), MOST_THREADS))
-        side = max(look.side for look in self.bundle.manifest.detector.looks)
+        side = max(one.side for one in self.bundle.manifest.detector.passes)
         width, height = scaled_size(side, 1920, 1080)
         longest = max(side, CLOSE_UP_SIDE) + SIDE_MULTIPLE
         shapes = (1, SIDE_MULTIPLE, SIDE_MULTIPLE, 3), (1, height, width, 3), (LARGEST_BATCH, longest, longest, 3)

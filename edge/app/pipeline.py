@@ -31,7 +31,7 @@ from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
 from edge.store.snapshots import DecidedSnapshots
 from edge.track.areas import Route
-from edge.track.tracker import TrackState
+from edge.track.state import TrackState
 from edge.window.buffer import Observation, SnapshotWindow, WindowBuffer
 
 SAVE_TRACKS_EVERY_S = 5  # so a kill costs at most this much of a passage's time
@@ -50,7 +50,7 @@ class Pipeline:
     ) -> None:
         """`tell` gets each event, as JSON, once it is stored."""
         cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
-        site = site.with_defaults(embedder.manifest.defaults)
+        site = site.with_defaults(embedder.manifest.defaults).with_detector_scores(detector.scores)
         self.site, self.detector, self.embedder, self._tell = site, detector, embedder, tell
         self.turn = threading.RLock()
         self.camera_workers = {

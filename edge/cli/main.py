@@ -110,7 +110,10 @@ def demo(
 def detect(
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...")],
     as_json: AsJson = False,
-    min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out vessels with a lower score.")] = 0.4,
+    min_score: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Leave out vessels with a lower score. By default, the bundle's start_score."),
+    ] = None,
     models: BundleFolder = None,
     config: Config = None,
 ) -> None:
@@ -121,6 +124,8 @@ def detect(
     from edge.core.settings import read_site
 
     detector = Models(read_site(config, {"models": models}, [])).detector
+    if min_score is None:
+        min_score = detector.scores.start_score
     for image in images:
         found = detector(read_picture(Path(image)), min_score)
         vessels = [

@@ -1,5 +1,7 @@
 """Brings a picture to a size that a detector takes."""
 
+from typing import Literal
+
 import cv2
 import numpy as np
 
@@ -36,6 +38,10 @@ def letterboxed(picture: Picture, side: int) -> tuple[Picture, Floats]:
     scaled = cv2.resize(picture, size.tolist())
     padded = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY)
     return np.asarray(padded), np.array([left, top, left + exact[0], top + exact[1]])
+
+
+ResizeMethod = Literal["stretch", "letterbox"]
+RESIZE_METHODS = {"stretch": stretched, "letterbox": letterboxed}
 
 
 def resized(picture: Picture, width: float, height: float) -> Picture:

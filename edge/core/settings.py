@@ -111,9 +111,26 @@ class DetectSettings(Strict):
     sweep_s: NonNegativeFloat = 15
 
 
-class TrackSettings(Strict):
+class DetectorScores(Strict):
+    """Thresholds on the detector's score. Detectors score differently, so each bundle states its own.
+
+    The values here are for bundles that state none, and must not change.
+    """
+
+    # The defaults of the settings with the same names, in `track` and `identity`.
     start_score: Share = 0.4
     keep_score: Share = 0.15
+    moving_score: Share = 0.45
+    still_score: Share = 0.65
+
+    confident_score: Share = 0.35  # from this, a box counts as a vessel when regions are chosen and passes are merged
+    search_score: Share = 0.5  # from this, a track that lay still and was lost is searched for in every frame
+    occluder_score: Share = 0.6  # from this, a track that lies still counts as hiding the vessels behind it
+
+
+class TrackSettings(Strict):
+    start_score: Share = DetectorScores().start_score
+    keep_score: Share = DetectorScores().keep_score
     confirm_frames: PositiveInt = 3
     lost_s: PositiveFloat = 5
     moored_lost_s: PositiveFloat = 120
@@ -137,8 +154,8 @@ class IdentitySettings(Strict):
     new_probability: float = Field(0.5, gt=0, lt=1)
     returning_share: float = Field(0.5, gt=0, lt=1)
     smallest_px: PositiveInt = 48
-    moving_score: Share = 0.45
-    still_score: Share = 0.65
+    moving_score: Share = DetectorScores().moving_score
+    still_score: Share = DetectorScores().still_score
     completion: bool = True
     most_views: PositiveInt = 6
     least_travel: list[Journey] = []
@@ -231,6 +248,14 @@ class Site(Strict):
 
     def with_defaults(self, defaults: BundleDefaults) -> Self:
         return self.model_copy(update={"identity": self.identity.with_defaults(defaults)})
+
+    def with_detector_scores(self, scores: DetectorScores) -> Self:
+        """Use the bundle's score thresholds for the settings that the site has not given."""
+        sections = {}
+        for name, section in (("track", self.track), ("identity", self.identity)):
+            not_given = set(type(section).model_fields) - section.model_fields_set
+            sections[name] = section.model_copy(update=scores.model_dump(include=not_given))
+        return self.model_copy(update=sections)
 
 
 def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:

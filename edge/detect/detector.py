@@ -1,110 +1,98 @@
-"""Runs the bundle's detector, and leaves one box for each vessel."""
+"""Runs the bundle's detector on a whole frame or on regions of it. The manifest says how to prepare and decode."""
 
 import numpy as np
 
-from edge.core.boxes import NOTHING, Detections, inside, overlap, sizes, touching
+from edge.core.boxes import NOTHING, Detections, inside, sizes, touching
 from edge.core.pictures import Floats, Picture
-from edge.core.scaling import letterboxed, scaled_size, shrunk, stretched
+from edge.core.scaling import RESIZE_METHODS, scaled_size, shrunk
 from edge.detect.regions import joined, regions_around
+from edge.detect.suppression import PART_SHARE, non_max_suppression, with_large_hulls
 from edge.inference.backends.interface import Graph
-from edge.inference.bundle import DetectorManifest
+from edge.inference.manifest import DetectorManifest
 
 MOST_CANDIDATES = 1000
-SAME_VESSEL = 0.45  # overlap
-SAME_BOX = 0.65
-SURE_HULL = 0.35  # the score from which a large box overrules the pieces inside it
-ULTRALYTICS_SAME_VESSEL = 0.7
-WAKE = 0.1 * np.array([-1, -1, 1, 1])  # what changes this near a large hull is its doing
-CUT_PX = 2  # a box this near a region's side may go on beyond it
+WAKE_MARGIN = 0.1 * np.array([-1, -1, 1, 1])  # motion this near to a large hull is taken to be its wake
+REGION_MARGIN_PX = 2  # a box this near to a side of its region may continue outside it
 
 
 class Detector:
-    """Its results are sorted, best first."""
+    """Finds the vessels in a picture. Every result is sorted best first."""
 
     def __init__(self, graph: Graph, manifest: DetectorManifest, whole_frames: bool = False) -> None:
-        """`whole_frames` suits a GPU, which likes one shape better than few pixels."""
-        self._graph, self._whole_frames, self._native = graph, whole_frames, manifest.family == "starter"
-        self._close, *self._wide = manifest.looks
+        """With `whole_frames`, it never runs on regions. A GPU gains more from one input shape than from few pixels."""
+        self.scores = manifest.scores
+        self._graph = graph
+        self._whole_frames = whole_frames
+        self._processing = manifest.processing
+        self._fine_side = manifest.passes[0].side
+        self._coarse_passes = manifest.passes[1:]
 
     def __call__(self, picture: Picture, least_score: float) -> Detections:
-        found = self.look(picture, self._close.side, least_score)
-        return with_large_hulls(found, self._large_hulls(picture, least_score))
+        """Run every inference pass on the whole picture."""
+        found = self.run_pass(picture, self._fine_side, least_score)
+        return with_large_hulls(found, self._large_hulls(picture, least_score), self.scores.confident_score)
 
-    def around(self, picture: Picture, places: Floats, followed: Floats, least_score: float) -> Detections:
-        """At least the vessels that touch these places, some of which are `followed`, for the least work."""
+    def around(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections:
+        """Find at least the vessels that touch the regions of interest, with as little work as possible.
+
+        `tracked` are those of the `rois` that are the expected boxes of tracks.
+        """
         if self._whole_frames:
             return self(picture, least_score)
-        large = any(sizes(joined(places)).max() > look.smallest for look in self._wide)
-        hulls = self._large_hulls(picture, least_score) if large else NOTHING
-        sure = hulls.boxes[hulls.scores >= SURE_HULL] + WAKE
-        places = places[inside(places, sure).max(1, initial=0) < 0.7]
-        if (found := self._in_regions(picture, places, followed, least_score)) is None:
-            found = self.look(picture, self._close.side, least_score)
-            hulls = hulls if large else self._large_hulls(picture, least_score)
-        return with_large_hulls(found, hulls)
+        has_large_roi = any(sizes(joined(rois)).max() > one.smallest for one in self._coarse_passes)
+        hulls = self._large_hulls(picture, least_score) if has_large_roi else NOTHING
+        explained = hulls.boxes[hulls.scores >= self.scores.confident_score] + WAKE_MARGIN
+        rois = rois[inside(rois, explained).max(1, initial=0) < PART_SHARE]
+        found = self._in_regions(picture, rois, tracked, least_score)
+        if found is None:
+            found = self.run_pass(picture, self._fine_side, least_score)
+            if not has_large_roi:
+                hulls = self._large_hulls(picture, least_score)
+        return with_large_hulls(found, hulls, self.scores.confident_score)
 
-    def look(self, picture: Picture, side: int, least_score: float) -> Detections:
-        """One run of the graph, on the picture scaled to `side` pixels."""
-        scaled, filled = (stretched if self._native else letterboxed)(picture, side)
-        found = self._run(scaled, least_score)
-        boxes = ((found.boxes - np.tile(filled[:2], 2)) / np.tile(sizes(filled), 2)).clip(0, 1)
+    def run_pass(self, picture: Picture, side: int, least_score: float) -> Detections:
+        """Run the graph once, on the picture scaled so that its longer side has `side` pixels."""
+        scaled, content = RESIZE_METHODS[self._processing.resize](picture, side)
+        found = self._infer(scaled, least_score)
+        boxes = ((found.boxes - np.tile(content[:2], 2)) / np.tile(sizes(content), 2)).clip(0, 1)
         return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
 
     def _large_hulls(self, picture: Picture, least_score: float) -> Detections:
         hulls = NOTHING
-        for look in self._wide:
-            found = self.look(picture, look.side, least_score)
-            hulls += found[sizes(found.boxes).max(1) >= look.smallest]
+        for coarse in self._coarse_passes:
+            found = self.run_pass(picture, coarse.side, least_score)
+            hulls += found[sizes(found.boxes).max(1) >= coarse.smallest]
         return hulls
 
-    def _in_regions(self, picture: Picture, places: Floats, followed: Floats, least_score: float) -> Detections | None:
-        """None if it takes the whole frame: the places are many, or a vessel reaches out of its region."""
-        frame_px = scaled_size(self._close.side, picture.shape[1], picture.shape[0])
-        if (regions := regions_around(places, followed, frame_px)) is None:
+    def _in_regions(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections | None:
+        """None if a full-frame pass is needed: the regions are too many or too large, or one cuts a vessel off."""
+        frame_px = scaled_size(self._fine_side, picture.shape[1], picture.shape[0])
+        regions = regions_around(rois, tracked, frame_px)
+        if regions is None:
             return None
         found = NOTHING
-        for box, shown_px in regions:
-            left, top, right, bottom = (box * np.tile(picture.shape[1::-1], 2)).round().astype(int)
+        for region, input_px in regions:
+            left, top, right, bottom = (region * np.tile(picture.shape[1::-1], 2)).round().astype(int)
             part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
-            here = self._run(shrunk(part, *shown_px), least_score)
-            at_side = (np.abs(here.boxes - (0, 0, *shown_px)) < CUT_PX) & (box > 1e-6) & (box < 1 - 1e-6)
-            here = Detections(
-                (here.boxes * np.tile(sizes(box) / shown_px, 2) + np.tile(box[:2], 2)).clip(0, 1), here.scores
-            )
-            wanted = touching(here.boxes, places).any(1)
-            if at_side[wanted & (here.scores >= SURE_HULL)].any():
+            in_pixels = self._infer(shrunk(part, *input_px), least_score)
+            is_inner_side = (region > 1e-6) & (region < 1 - 1e-6)  # not also a side of the frame
+            cut_off = ((np.abs(in_pixels.boxes - (0, 0, *input_px)) < REGION_MARGIN_PX) & is_inner_side).any(1)
+            boxes = in_pixels.boxes * np.tile(sizes(region) / input_px, 2) + np.tile(region[:2], 2)
+            in_frame = Detections(boxes.clip(0, 1), in_pixels.scores)
+            wanted = touching(in_frame.boxes, rois).any(1)
+            if (wanted & cut_off & (in_frame.scores >= self.scores.confident_score)).any():
                 return None
-            found += here[wanted & ~at_side.any(1)]
+            found += in_frame[wanted & ~cut_off]
         return non_max_suppression(found.best_first()) if len(regions) > 1 else found
 
-    def _run(self, scaled: Picture, least_score: float) -> Detections:
-        """In pixels."""
+    def _infer(self, scaled: Picture, least_score: float) -> Detections:
+        """Run the graph and decode its output. The boxes are in pixels of `scaled`."""
+        processing = self._processing
         (boxes,), (scores,) = self._graph(scaled[None])
         best = np.flatnonzero(scores >= least_score)
         best = best[np.argsort(-scores[best], kind="stable")[:MOST_CANDIDATES]]
-        if not self._native:
-            return non_max_suppression(Detections(boxes[best], scores[best]), ULTRALYTICS_SAME_VESSEL, voting=False)
-        found = non_max_suppression(Detections(boxes[best].clip(0, np.tile(scaled.shape[1::-1], 2)), scores[best]))
-        return found[sizes(found.boxes).min(1) > 0]
-
-
-def non_max_suppression(candidates: Detections, same_vessel: float = SAME_VESSEL, voting: bool = True) -> Detections:
-    """Non-maximum suppression of candidates sorted by score. Near-equal boxes vote, which steadies the winner."""
-    waiting, boxes, winners = np.ones(len(candidates), bool), [], []
-    while waiting.any():
-        winners.append(index := int(waiting.argmax()))
-        alike = overlap(candidates.boxes[index, None], candidates.boxes)[0]
-        votes = candidates.scores**2 * ((alike >= SAME_BOX) & waiting & voting)
-        boxes.append(votes @ candidates.boxes / total if (total := votes.sum()) else candidates.boxes[index])
-        waiting &= alike <= same_vessel
-        waiting[index] = False
-    return Detections(np.reshape(boxes, (-1, 4)), candidates.scores[winners])
-
-
-def with_large_hulls(close: Detections, hulls: Detections) -> Detections:
-    """A close look breaks a hull that fills the frame into pieces; a look at the frame made small sees it whole."""
-    if not len(hulls):
-        return close
-    sure = hulls.boxes[hulls.scores >= SURE_HULL]
-    piece = (inside(close.boxes, sure) > 0.7) & (overlap(close.boxes, sure) < SAME_BOX)
-    return non_max_suppression((close[~piece.any(1)] + hulls).best_first())
+        boxes = boxes[best]
+        if processing.clip_boxes:
+            boxes = boxes.clip(0, np.tile(scaled.shape[1::-1], 2))
+        found = non_max_suppression(Detections(boxes, scores[best]), processing.nms_overlap, processing.box_voting)
+        return found[sizes(found.boxes).min(1) > 0] if processing.clip_boxes else found

@@ -1,4 +1,4 @@
-"""Where a picture has changed since the detector last looked there."""
+"""Finds the places where the picture has changed since the detector last ran there."""
 
 import cv2
 import numpy as np
@@ -8,45 +8,51 @@ from edge.core.frame import THUMBNAIL
 from edge.core.pictures import Floats, Picture
 
 CELL_PX = 8
-CELLS = np.array(THUMBNAIL) // CELL_PX
-CELL = np.ones((CELL_PX, CELL_PX), np.uint8)
-SWAY = np.ones((3, 5), np.uint8)  # an edge that moves no further than this has not changed: masts and cameras sway
-LEAST_CONTRAST = 12  # grey levels
-OVER_USUAL = 2
-MOST_USUAL = 30  # so that a hull still stands out from the wildest water
-LEARNING = 0.5, 5  # grey levels that a cell's usual change moves by: in the long run, and at first
+CELLS = np.array(THUMBNAIL) // CELL_PX  # columns and rows
+CELL_KERNEL = np.ones((CELL_PX, CELL_PX), np.uint8)
+SWAY_KERNEL = np.ones((3, 5), np.uint8)  # masts and cameras sway, so an edge may move this far without counting
+
+# A cell has changed if it differs by more than LEAST_CONTRAST + NOISE_FACTOR * its noise. Levels are grey levels.
+LEAST_CONTRAST = 12
+NOISE_FACTOR = 2
+MOST_NOISE = 30  # so that a hull is still noticed on very rough water
+FIRST_NOISE_STEP = 5  # how far one frame moves the estimate of the noise, at first
+LEAST_NOISE_STEP = 0.5  # and in the long run
 
 
 class MotionGate:
-    """Waves, leaves and sensor noise change all the time, so each cell learns how much is usual for it."""
+    """Waves, leaves and sensor noise change all the time, so each cell of a grid learns its own noise level."""
 
     def __init__(self) -> None:
-        self._seen: Picture | None = None
-        self._usual, self._thumbnails = np.zeros(CELLS[::-1]), 0
+        self._reference: Picture | None = None
+        self._noise = np.zeros(CELLS[::-1])
+        self._frames = 0
 
-    def find(self, thumbnail: Picture, vessels: Floats, sweeping: bool) -> Floats:
-        """[n, 4]. The caller looks at them, or at everything if it is `sweeping`. Elsewhere slow change adds up."""
+    def find(self, thumbnail: Picture, vessels: Floats, full_frame: bool) -> Floats:
+        """[n, 4]: the boxes that have changed. `full_frame` says that the detector will run on the whole frame.
+
+        The reference picture is updated only in those boxes, or everywhere with `full_frame`. In other places, a slow
+        change adds up until it is noticed.
+        """
         now = np.asarray(cv2.blur(thumbnail, (3, 3)), np.uint8)
-        if self._seen is None:
-            self._seen = now
+        if self._reference is None:
+            self._reference = now
             return NO_BOXES
-        brighter, darker = (
-            cv2.subtract(now, cv2.dilate(self._seen, SWAY)),
-            cv2.subtract(cv2.erode(self._seen, SWAY), now),
-        )
-        change = cv2.dilate(cv2.max(brighter, darker), CELL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
-        changed = change > LEAST_CONTRAST + OVER_USUAL * cv2.blur(self._usual, (3, 3))
-        self._learn(change.astype(float), vessels)
+        brighter = cv2.subtract(now, cv2.dilate(self._reference, SWAY_KERNEL))
+        darker = cv2.subtract(cv2.erode(self._reference, SWAY_KERNEL), now)
+        change = cv2.dilate(cv2.max(brighter, darker), CELL_KERNEL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
+        changed = change > LEAST_CONTRAST + NOISE_FACTOR * cv2.blur(self._noise, (3, 3))
+        self._update_noise(change.astype(float), vessels)
         stats = cv2.connectedComponentsWithStats(changed.astype(np.uint8))[2][1:]
         cells = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-        for left, top, right, bottom in [(0, 0, *THUMBNAIL)] if sweeping else cells * CELL_PX:
-            self._seen[top:bottom, left:right] = now[top:bottom, left:right]
+        for left, top, right, bottom in [(0, 0, *THUMBNAIL)] if full_frame else cells * CELL_PX:
+            self._reference[top:bottom, left:right] = now[top:bottom, left:right]
         return np.asarray(cells / np.tile(CELLS, 2))
 
-    def _learn(self, change: Floats, vessels: Floats) -> None:
-        """A running median, which what passes now and then does not move. Under a vessel it stands still."""
-        self._thumbnails += 1
-        step = max(LEARNING[0], LEARNING[1] / self._thumbnails**0.5) * np.sign(change - self._usual)
+    def _update_noise(self, change: Floats, vessels: Floats) -> None:
+        """A running median of each cell's change, so rare motion hardly affects it. Cells on a vessel are skipped."""
+        self._frames += 1
+        step = max(LEAST_NOISE_STEP, FIRST_NOISE_STEP / self._frames**0.5) * np.sign(change - self._noise)
         for left, top, right, bottom in (vessels * np.tile(CELLS, 2) + [0, 0, 1, 1]).astype(int):
             step[top:bottom, left:right] = 0
-        self._usual = (self._usual + step).clip(0, MOST_USUAL)
+        self._noise = (self._noise + step).clip(0, MOST_NOISE)

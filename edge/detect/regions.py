@@ -1,4 +1,4 @@
-"""The few rectangles of a frame that a detector has to be shown, to see some places with their surroundings."""
+"""Turns regions of interest into the few rectangles of a frame that the detector is run on."""
 
 from typing import NamedTuple
 
@@ -8,21 +8,21 @@ from edge.core.boxes import inside, sizes, touching
 from edge.core.pictures import Floats
 from edge.core.scaling import SIDE_MULTIPLE
 
-SURROUNDINGS_PX = 14
-SMALLEST_PX = 64
-PLAIN_HULL_PX = 150  # a wider hull is found no better, so it is shown smaller
+CONTEXT_PX = 14  # added on each side of a region of interest
+SMALLEST_INPUT_PX = 64
+SUFFICIENT_HULL_PX = 150  # a wider hull is not detected any better, so its region is scaled down
 LEAST_ZOOM = 0.5
 MOST_REGIONS = 6
-LARGEST_SHARE = 0.7  # of the frame's pixels; for more, one look at all of it is as quick
+LARGEST_SHARE = 0.7  # of the frame's pixels; above this, a full-frame pass is as fast
 
 
 class Region(NamedTuple):
     box: Floats
-    shown_px: tuple[int, int]
+    input_px: tuple[int, int]  # the width and height that it is scaled to for the detector
 
 
 def joined(boxes: Floats) -> Floats:
-    """Boxes that touch become one."""
+    """Replace each group of touching boxes by the box around the group."""
     while (together := touching(boxes, boxes) | np.eye(len(boxes), dtype=bool)).sum() > len(boxes):
         group = together.argmax(1)
         group = group[group]
@@ -31,17 +31,19 @@ def joined(boxes: Floats) -> Floats:
     return boxes
 
 
-def regions_around(places: Floats, followed: Floats, frame_px: tuple[int, int]) -> list[Region] | None:
-    """None if the whole frame, which a detector takes at `frame_px`, is the better choice."""
-    frame, regions = np.array(frame_px), []
-    margin = SURROUNDINGS_PX / frame
-    for box in joined(places + np.hstack([-margin, margin])).clip(0, 1):
-        widths = sizes(followed[inside(followed, box[None])[:, 0] > 0.5])[:, 0] * frame[0]
-        scale = frame * (np.clip(PLAIN_HULL_PX / widths.min(), LEAST_ZOOM, 1) if len(widths) else 1)
-        needed = sizes(box) * scale + 2 * margin * (frame - scale)  # the surroundings do not shrink
-        shown = (np.ceil(needed / SIDE_MULTIPLE) * SIDE_MULTIPLE).clip(SMALLEST_PX).clip(None, frame)
-        size = (shown / scale).clip(0, 1)
+def regions_around(rois: Floats, tracked: Floats, frame_px: tuple[int, int]) -> list[Region] | None:
+    """None if a full-frame pass is the better choice. `frame_px` is the input size of that pass."""
+    frame = np.array(frame_px)
+    margin = CONTEXT_PX / frame
+    regions = []
+    for box in joined(rois + np.hstack([-margin, margin])).clip(0, 1):
+        hull_widths = sizes(tracked[inside(tracked, box[None])[:, 0] > 0.5])[:, 0] * frame[0]
+        zoom = np.clip(SUFFICIENT_HULL_PX / hull_widths.min(), LEAST_ZOOM, 1) if len(hull_widths) else 1
+        scale = frame * zoom
+        needed_px = sizes(box) * scale + 2 * margin * (frame - scale)  # the context keeps its size in pixels
+        input_px = (np.ceil(needed_px / SIDE_MULTIPLE) * SIDE_MULTIPLE).clip(SMALLEST_INPUT_PX).clip(None, frame)
+        size = (input_px / scale).clip(0, 1)
         corner = ((box[:2] + box[2:] - size) / 2).clip(0, 1 - size)
-        regions.append(Region(np.hstack([corner, corner + size]), (int(shown[0]), int(shown[1]))))
+        regions.append(Region(np.hstack([corner, corner + size]), (int(input_px[0]), int(input_px[1]))))
     pixels = sum(width * height for _, (width, height) in regions)
     return regions if len(regions) <= MOST_REGIONS and pixels <= LARGEST_SHARE * frame.prod() else None

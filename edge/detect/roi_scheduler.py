@@ -1,83 +1,109 @@
-"""Decides where in a frame the detector looks. Water is mostly empty, and what has not changed is still so."""
+"""Chooses the regions of interest (ROIs) of a frame: the places where the detector has to run.
+
+Most of a frame is empty water. The detector runs only on motion and on tracks, and elsewhere the earlier detections
+are kept. A regular full-frame pass finds what this has missed.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.core.boxes import NO_BOXES, NOTHING, Detections, inside, sizes, touching
 from edge.core.frame import Frame
 from edge.core.pictures import Floats, Picture
-from edge.detect.detector import SURE_HULL, Detector, non_max_suppression
+from edge.detect.detector import Detector
 from edge.detect.motion_gate import CELLS, MotionGate
+from edge.detect.suppression import PART_SHARE, merged
 
-SMALL = 0.04  # of the frame's width: the ordinary look is unsure of narrower vessels
-CLOSE_UP = np.array([0.112, 0.114])  # of the frame's width and height
-CLOSE_UP_SIDE = 224
-MOST_MOVING = 6  # more small changes than this are rain, glitter or a pan
-LONGEST_REST = 4  # frames for which small changes are let be, after they have turned out to be nothing
-MOST_PLACES = 60
-NEAR = 0.02 * np.array([-1, -1, 1, 1])
-BORDER = 0.02
+SMALL_WIDTH = 0.04  # of the frame; a narrower vessel is detected reliably only in a close-up
+CLOSE_UP_SIZE = np.array([0.112, 0.114])  # of the frame's width and height
+CLOSE_UP_SIDE = 224  # pixels
+CLOSE_UP_BORDER = 0.02  # a box this near to a side of the close-up is cut off by it
+MOST_SMALL_MOTIONS = 6  # more than this in one frame are rain, glitter or a turn of the camera
+LONGEST_BACKOFF = 4  # after motion with no detection, skip small motion for up to this many frames
+MOST_ROIS = 60
+NEARBY = 0.02 * np.array([-1, -1, 1, 1])  # widens a box
 
 
 class RoiScheduler:
-    """One for each camera."""
+    """Detects the vessels in one camera's frames, which it must be given in order."""
 
-    def __init__(self, detector: Detector, least_score: float, sweep_s: float) -> None:
-        self._detector, self._least_score, self._sweep_s = detector, least_score, sweep_s
-        self._changes, self._found, self._stirred = MotionGate(), NOTHING, (NO_BOXES, NO_BOXES)
-        self._swept_s, self._turn = -np.inf, 0
-        self._rest = self._resting = 0
+    def __init__(self, detector: Detector, least_score: float, full_frame_every_s: float) -> None:
+        self._detector = detector
+        self._least_score = least_score
+        self._full_frame_every_s = full_frame_every_s
+        self._motion_gate = MotionGate()
+        self._found = NOTHING
+        self._last_full_frame_s = -np.inf
+        self._recent_small_motion = (NO_BOXES, NO_BOXES)  # in the last frame, and in the one before it
+        self._close_ups = 0
+        self._backoff = 0  # in frames
+        self._frames_to_skip = 0
 
-    def __call__(self, frame: Frame, followed: Floats) -> Detections:
-        """The vessels, best first. `followed` are the boxes of the tracks that are under way or lost."""
-        sweeping = frame.stream_s >= self._swept_s + self._sweep_s
-        changed, stirring = self._worth_a_look(self._changes.find(frame.thumbnail, followed, sweeping))
-        followed = followed[sizes(followed).min(1) > 0]
-        if sweeping or len(places := np.vstack([changed, followed])) > MOST_PLACES:
-            self._found, self._swept_s = self._detector(frame.picture, self._least_score), frame.stream_s
-        elif len(places):
-            stale = touching(self._found.boxes, places).any(1)
-            places = np.vstack([places, self._found.boxes[stale & (self._found.scores >= SURE_HULL)]])
-            fresh, kept = self._detector.around(frame.picture, places, followed, self._least_score), self._found[~stale]
-            self._found = _together(fresh, kept[inside(kept.boxes, fresh.boxes).max(1, initial=0) < 0.7])
-        if (place := self._worth_a_close_up(followed, stirring)) is not None:
-            self._found = _together(self._found, self._close_up(frame.picture, place))
-        if len(stirring):
-            vessel = touching(self._found.boxes[self._found.scores >= SURE_HULL], stirring).any()
-            self._resting = self._rest = 0 if vessel else min(self._rest + 1, LONGEST_REST)
+    def __call__(self, frame: Frame, tracked: Floats) -> Detections:
+        """The vessels, best first. `tracked` are the boxes of the tracks to detect again, with or without motion."""
+        full_frame = frame.stream_s >= self._last_full_frame_s + self._full_frame_every_s
+        motion = self._motion_gate.find(frame.thumbnail, tracked, full_frame)
+        is_small = sizes(motion).max(1) < SMALL_WIDTH + 2 / CELLS[0]
+        small_motion = self._repeated(motion[is_small])
+        tracked = tracked[sizes(tracked).min(1) > 0]
+        rois = np.vstack([motion[~is_small], small_motion, tracked])
+        if full_frame or len(rois) > MOST_ROIS:
+            self._found = self._detector(frame.picture, self._least_score)
+            self._last_full_frame_s = frame.stream_s
+        elif len(rois):
+            self._refresh(frame.picture, rois, tracked)
+        if (target := self._choose_close_up(tracked, small_motion)) is not None:
+            self._found = merged(self._found, self._close_up(frame.picture, target))
+        if len(small_motion):
+            was_vessel = touching(self._found.boxes[self._confident()], small_motion).any()
+            self._backoff = 0 if was_vessel else min(self._backoff + 1, LONGEST_BACKOFF)
+            self._frames_to_skip = self._backoff
         return self._found
 
-    def _worth_a_look(self, changed: Floats) -> tuple[Floats, Floats]:
-        """All such changes, and the small among them. A wave stirs once; a boat stirs one place again and again."""
-        is_small = sizes(changed).max(1) < SMALL + 2 / CELLS[0]
-        small, (last, before) = changed[is_small], self._stirred
-        self._stirred = small, last
-        again = touching(small + NEAR, last).any(1) & touching(small + 2 * NEAR, before).any(1)
-        stirring = small[again] if again.sum() <= MOST_MOVING and not self._resting else NO_BOXES
-        self._resting = max(self._resting - 1, 0)
-        return np.vstack([changed[~is_small], stirring]), stirring
+    def _confident(self) -> NDArray[np.bool_]:
+        return self._found.scores >= self._detector.scores.confident_score
 
-    def _worth_a_close_up(self, followed: Floats, moving: Floats) -> Floats | None:
-        """At most one a frame."""
-        large = np.vstack([self._found.boxes, followed])
-        large = large[sizes(large)[:, 0] >= SMALL] + 2 * NEAR
-        within = (followed[:, 0] > 0) & (followed[:, 2] < 1)  # or it is the end of a larger hull
-        # What is followed comes first, so that a track is not dropped for a wave.
-        for places in (followed[(sizes(followed)[:, 0] < SMALL) & within], moving):
-            if len(places := places[inside(places, large).max(1, initial=0) < 0.5]):
-                self._turn += 1
-                return np.asarray(places[self._turn % len(places)])
+    def _repeated(self, small_motion: Floats) -> Floats:
+        """The small motion that was also seen nearby in the last two frames. Waves rarely repeat like this."""
+        last, before_last = self._recent_small_motion
+        self._recent_small_motion = small_motion, last
+        if self._frames_to_skip:
+            self._frames_to_skip -= 1
+            return NO_BOXES
+        in_last = touching(small_motion + NEARBY, last).any(1)
+        repeated = small_motion[in_last & touching(small_motion + 2 * NEARBY, before_last).any(1)]
+        return repeated if len(repeated) <= MOST_SMALL_MOTIONS else NO_BOXES
+
+    def _refresh(self, picture: Picture, rois: Floats, tracked: Floats) -> None:
+        """Replace the earlier detections that touch the ROIs, and keep the others."""
+        stale = touching(self._found.boxes, rois).any(1)
+        rois = np.vstack([rois, self._found.boxes[stale & self._confident()]])
+        fresh = self._detector.around(picture, rois, tracked, self._least_score)
+        kept = self._found[~stale]
+        self._found = merged(fresh, kept[inside(kept.boxes, fresh.boxes).max(1, initial=0) < PART_SHARE])
+
+    def _choose_close_up(self, tracked: Floats, small_motion: Floats) -> Floats | None:
+        """The one small box to enlarge in this frame, if any. Several candidates are taken in rotation."""
+        known = np.vstack([self._found.boxes, tracked])
+        large = known[sizes(known)[:, 0] >= SMALL_WIDTH] + 2 * NEARBY
+        # A small box at a side of the frame may be the end of a larger hull.
+        is_small_vessel = (sizes(tracked)[:, 0] < SMALL_WIDTH) & (tracked[:, 0] > 0) & (tracked[:, 2] < 1)
+        # Tracks come first, so that a wave cannot make the tracker lose a boat.
+        for boxes in (tracked[is_small_vessel], small_motion):
+            candidates = boxes[inside(boxes, large).max(1, initial=0) < 0.5]
+            if len(candidates):
+                self._close_ups += 1
+                return np.asarray(candidates[self._close_ups % len(candidates)])
         return None
 
-    def _close_up(self, picture: Picture, place: Floats) -> Detections:
-        whole = np.array(picture.shape[1::-1])
-        span = np.ceil(CLOSE_UP * whole).astype(int)
-        left, top = corner = ((place[:2] + place[2:]) / 2 * whole - span / 2).clip(0, whole - span).astype(int)
-        part = picture[top : top + span[1], left : left + span[0]]
-        found = self._detector.look(part, CLOSE_UP_SIDE, self._least_score)
-        found = found[((found.boxes > BORDER) & (found.boxes < 1 - BORDER)).all(1)]  # the rest are cut by it
-        found = Detections((found.boxes * np.tile(span, 2) + np.tile(corner, 2)) / np.tile(whole, 2), found.scores)
-        return found[sizes(found.boxes)[:, 0] < 1.5 * SMALL]
-
-
-def _together(first: Detections, second: Detections) -> Detections:
-    return non_max_suppression((first + second).best_first()) if len(second) else first
+    def _close_up(self, picture: Picture, target: Floats) -> Detections:
+        """The small vessels in an enlarged part of the picture around `target`."""
+        frame_px = np.array(picture.shape[1::-1])
+        part_px = np.ceil(CLOSE_UP_SIZE * frame_px).astype(int)
+        corner = ((target[:2] + target[2:]) / 2 * frame_px - part_px / 2).clip(0, frame_px - part_px).astype(int)
+        left, top = corner
+        part = picture[top : top + part_px[1], left : left + part_px[0]]
+        found = self._detector.run_pass(part, CLOSE_UP_SIDE, self._least_score)
+        found = found[((found.boxes > CLOSE_UP_BORDER) & (found.boxes < 1 - CLOSE_UP_BORDER)).all(1)]
+        boxes = (found.boxes * np.tile(part_px, 2) + np.tile(corner, 2)) / np.tile(frame_px, 2)
+        return Detections(boxes, found.scores)[sizes(boxes)[:, 0] < 1.5 * SMALL_WIDTH]

@@ -7,7 +7,7 @@ from uuid import uuid4
 from edge.core.boxes import rounded
 from edge.core.events import Crossing, TrackData, Transmission
 from edge.track.areas import Route
-from edge.track.tracker import TrackState
+from edge.track.state import TrackState
 from edge.window.buffer import WindowBuffer
 from edge.window.crop import Crop
 

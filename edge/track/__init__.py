@@ -1,1 +1,1 @@
-"""Follows vessels from frame to frame. Plain code: time is passed in."""
+"""Follows vessels from frame to frame. It reads no clock: time is passed in."""

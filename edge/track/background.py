@@ -1,4 +1,4 @@
-"""What a fixed camera sees when nothing passes. Piers and cranes can look like vessels, but they are always there."""
+"""A model of a fixed camera's empty scene. It tells piers and cranes, which can look like vessels, from vessels."""
 
 import numpy as np
 
@@ -6,40 +6,42 @@ from edge.core.pictures import Floats, Picture
 from edge.core.scaling import shrunk
 
 SIZE = (160, 90)
-CONTRAST = 20  # grey levels
-SETTLING = 2  # grey levels that the background moves towards each frame
-SAME = 0.8  # correlation
-UPSET = 0.03  # the share of the frame that differs when the camera may have turned
+LEAST_CONTRAST = 20  # grey levels; a pixel that differs by more has changed
+LEARNING_STEP = 2  # the most grey levels by which one frame changes the background
+SAME_CORRELATION = 0.8
+PAN_SHARE = 0.03  # if more than this share of the frame has changed, the camera may have turned
+VESSEL_MARGIN = 0.03 * np.array([-1, -1, 1, 1])
 
 
 class BackgroundModel:
     def __init__(self) -> None:
-        self._now = self._usual = np.zeros((0, 0), np.float32)
-        self.upset = False
+        self.may_have_panned = False
+        self._current = np.zeros((0, 0), np.float32)
+        self._background = np.zeros((0, 0), np.float32)
 
-    def update(self, thumbnail: Picture, passing: Floats) -> None:
-        """A running median, except behind the `passing` vessels. One that moors becomes background."""
-        self._now, clear = shrunk(thumbnail, *SIZE).astype(np.float32), np.ones(SIZE[::-1], bool)
-        usual = self._usual if self._usual.size else self._now
-        for patch in _patches(passing + 0.03 * np.array([-1, -1, 1, 1])):
-            clear[patch] = False
-        change = (self._now - usual) * clear
-        self._usual, self.upset = (
-            usual + change.clip(-SETTLING, SETTLING),
-            bool((abs(change) > CONTRAST).mean() > UPSET),
-        )
+    def update(self, thumbnail: Picture, under_way: Floats) -> None:
+        """Keep a running median, except in the boxes of vessels `under_way`. A vessel that moors becomes background."""
+        self._current = shrunk(thumbnail, *SIZE).astype(np.float32)
+        background = self._background if self._background.size else self._current
+        visible = np.ones(SIZE[::-1], bool)
+        for patch in _patches(under_way + VESSEL_MARGIN):
+            visible[patch] = False
+        change = (self._current - background) * visible
+        self._background = background + change.clip(-LEARNING_STEP, LEARNING_STEP)
+        self.may_have_panned = bool((abs(change) > LEAST_CONTRAST).mean() > PAN_SHARE)
 
-    def holds(self, boxes: Floats) -> list[bool]:
-        """Whether each box shows nothing but background, in whatever light."""
-        return [_correlation(self._now[patch], self._usual[patch]) > SAME for patch in _patches(boxes)]
+    def is_background(self, boxes: Floats) -> list[bool]:
+        """Whether each box shows only background. Correlation is used because it ignores a change of light."""
+        return [_correlation(self._current[one], self._background[one]) > SAME_CORRELATION for one in _patches(boxes)]
 
 
 def _patches(boxes: Floats) -> list[tuple[slice, slice]]:
-    """With a pixel's margin, in which a plain hull shows its outline."""
+    """Each has a margin of one pixel, so that it includes the outline of a hull of one colour."""
     pixels = (boxes * np.tile(SIZE, 2) + [-1, -1, 2, 2]).clip(0).astype(int).tolist()
     return [np.s_[top:bottom, left:right] for left, top, right, bottom in pixels]
 
 
 def _correlation(first: Floats, second: Floats) -> float:
-    first, second = (first - first.mean()).ravel(), (second - second.mean()).ravel()
+    first = (first - first.mean()).ravel()
+    second = (second - second.mean()).ravel()
     return float(first @ second / (np.sqrt((first @ first) * (second @ second)) + 1e-6))

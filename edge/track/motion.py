@@ -1,7 +1,7 @@
-"""A Kalman filter for a box: each edge has a place and a speed of its own.
+"""A Kalman filter for a box, in which each of the four edges has its own position and speed.
 
-Edges, not a centre and a size: while a hull comes into view or passes a pylon, one edge stands still
-and the other moves on.
+The usual filter follows a centre and a size. That fits badly while a hull comes into view or passes a pylon, because
+one edge then stands still and the other moves.
 """
 
 import numpy as np
@@ -9,39 +9,55 @@ import numpy as np
 from edge.core.boxes import sizes
 from edge.core.pictures import Floats
 
-MEASUREMENT_ERROR = 0.05  # of the box's size
-ACCELERATION = np.array([0.06, 0.02, 0.06, 0.02])  # box sizes a second, each second; ships move sideways
-FIRST_SPEED = np.array([1.5, 0.3, 1.5, 0.3])  # box sizes a second
-SMALLEST_SIZE = 0.03
+# Standard deviations, in sizes of the box. Vessels move mostly sideways.
+MEASUREMENT_ERROR = 0.05
+ACCELERATION = np.array([0.06, 0.02, 0.06, 0.02])  # per second squared
+FIRST_SPEED = np.array([1.5, 0.3, 1.5, 0.3])  # per second
+
+SMALLEST_SIZE = 0.03  # of the frame; a smaller box gets the errors of one of this size
 
 
 class BoxMotion:
     def __init__(self, box: Floats, time_s: float) -> None:
-        self.box, self.speed, self.time_s = box.astype(float), np.zeros(4), time_s
-        scale = self._scale()
-        # The three entries of each edge's 2 × 2 covariance.
-        self._place, self._both, self._pace = (MEASUREMENT_ERROR * scale) ** 2, np.zeros(4), (FIRST_SPEED * scale) ** 2
+        self.box = box.astype(float)
+        self.speed = np.zeros(4)
+        self.time_s = time_s
+        # The three entries of each edge's 2 × 2 covariance matrix.
+        self._position_variance = (MEASUREMENT_ERROR * self._scale()) ** 2
+        self._speed_variance = (FIRST_SPEED * self._scale()) ** 2
+        self._covariance = np.zeros(4)
 
     def expected(self, time_s: float) -> Floats:
         return self.box + self.speed * (time_s - self.time_s)
 
     def observe(self, box: Floats, time_s: float) -> None:
-        step, scale = time_s - self.time_s, self._scale()
+        step = time_s - self.time_s
+        scale = self._scale()
+
+        # Predict.
         noise = (ACCELERATION * scale) ** 2 * step
-        place = self._place + 2 * step * self._both + step**2 * self._pace + noise * step**2 / 3
-        both, pace = self._both + step * self._pace + noise * step / 2, self._pace + noise
-        surprise, doubt = box - self.expected(time_s), place + (MEASUREMENT_ERROR * scale) ** 2
-        # An edge far from where it should be has been stopped or let go: by the frame, or by something in front.
-        jolt = (surprise**2 - 4 * doubt).clip(0)
-        place, both, pace = place + jolt, both + jolt / max(2 * step, 1), pace + jolt / max(2 * step, 1) ** 2
-        doubt = doubt + jolt
-        self.box = self.expected(time_s) + place / doubt * surprise
-        self.speed = self.speed + both / doubt * surprise
-        self._place, self._both, self._pace = (
-            place - place**2 / doubt,
-            both - place * both / doubt,
-            pace - both**2 / doubt,
+        position_variance = (
+            self._position_variance + 2 * step * self._covariance + step**2 * self._speed_variance + noise * step**2 / 3
         )
+        covariance = self._covariance + step * self._speed_variance + noise * step / 2
+        speed_variance = self._speed_variance + noise
+        residual = box - self.expected(time_s)
+        residual_variance = position_variance + (MEASUREMENT_ERROR * scale) ** 2
+
+        # An edge jumps when the frame or an obstacle starts or stops hiding it. If it is more than two standard
+        # deviations off, raise the variances, so that the filter follows at once.
+        excess = (residual**2 - 4 * residual_variance).clip(0)
+        position_variance = position_variance + excess
+        covariance = covariance + excess / max(2 * step, 1)
+        speed_variance = speed_variance + excess / max(2 * step, 1) ** 2
+        residual_variance = residual_variance + excess
+
+        # Correct.
+        self.box = self.expected(time_s) + position_variance / residual_variance * residual
+        self.speed = self.speed + covariance / residual_variance * residual
+        self._position_variance = position_variance - position_variance**2 / residual_variance
+        self._covariance = covariance - position_variance * covariance / residual_variance
+        self._speed_variance = speed_variance - covariance**2 / residual_variance
         self.time_s = time_s
 
     def _scale(self) -> Floats:

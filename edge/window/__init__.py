@@ -1,1 +1,1 @@
-"""Chooses the K crops of a track that say most about its hull."""
+"""Chooses the K crops of a track that show its hull best."""

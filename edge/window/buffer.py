@@ -1,7 +1,8 @@
-"""Keeps a track's K best crops.
+"""Keeps the K best crops of a track.
 
-Consecutive frames are one picture. Crops of the whole hull are taken some way apart and kept by
-quality; while the hull has never been whole, they are kept by how much of it they cover.
+Consecutive frames show nearly the same thing, so crops of the whole hull are taken some distance apart, and those of
+the best quality are kept. Until the whole hull has been in view, partial crops are kept that cover as much of it as
+possible.
 """
 
 from dataclasses import dataclass
@@ -14,15 +15,18 @@ from edge.core.scaling import no_wider_than
 from edge.window.crop import KEPT_WIDTH_PX, Crop, Placement
 from edge.window.odometer import Odometer
 
-APART = 0.15  # hull lengths between two whole crops,
-APART_S = 1.0  # or this long
-CLEAR = 0.12  # of a crop that may lie in another vessel's box
-FIRST_LOOK = 3  # crops
-FILLS_FRAME = 0.85
-SHRUNKEN = 0.6  # a box that is shorter than this share of what has been seen of the hull is not the whole of it
-WIDER = 1.1
-STALLED_S = 3.0
-SHARP_PX = 200
+# Two whole crops are at least this far apart, in hull lengths or in seconds.
+LEAST_SPACING = 0.15
+LEAST_SPACING_S = 1.0
+
+MOST_OCCLUSION = 0.12  # the share of a crop that may lie in another vessel's box
+ENOUGH_WHOLE_CROPS = 3
+ENOUGH_EXTENT = 0.85  # frame widths of hull; with more, a partly seen hull is worth matching
+LEAST_WHOLE_SHARE = 0.6  # a box that is shorter than this share of the hull seen so far is not the whole hull
+WIDTH_TOLERANCE = 1.1
+LEAST_QUALITY_GAIN = 1.1  # to replace a crop, because each new crop costs a run of the trunk
+STALLED_AFTER_S = 3.0
+FULL_QUALITY_PX = 200  # a wider crop counts as no better
 
 
 @dataclass(frozen=True)
@@ -32,108 +36,109 @@ class Observation:
     picture: Picture
     box: Floats
     score: float
-    others: Floats  # the boxes of the other vessels
+    in_front: Floats  # the boxes of the vessels that may hide it
     time_s: float
 
 
 class WindowBuffer:
     def __init__(self, size: int, smallest_px: int) -> None:
-        self._size, self._smallest_px = size, smallest_px
+        self._size = size
+        self._smallest_px = smallest_px
         self._odometer = Odometer()
         self._whole: list[Crop] = []
-        self._stretches: list[Crop] = []
-        self._crowded: Crop | None = None  # the best of the overlapped crops, for when no clear one comes
-        self._taken: tuple[float, float] | None = None  # the place and time of the last whole crop
-        self._gained_s = self._now_s = 0.0
+        self._partial: list[Crop] = []
+        self._occluded: Crop | None = None  # the best occluded crop, used only if there is no other
+        self._last_whole: tuple[float, float] | None = None  # its left edge in the frame, and its time
+        self._improved_s = 0.0
+        self._now_s = 0.0
 
     @property
     def crops(self) -> list[Crop]:
-        return self._whole if self._seen_whole else self._stretches or ([self._crowded] if self._crowded else [])
+        if self._seen_whole:
+            return self._whole
+        return self._partial or ([self._occluded] if self._occluded else [])
 
     @property
     def complete(self) -> bool:
-        """There is enough to call a vessel new: waiting would not show more of it."""
+        """Waiting would not show more of the vessel, so it may now be called new."""
         if self._seen_whole:
-            return len(self._whole) >= min(FIRST_LOOK, self._size) or self._stalled
-        places = [crop.placement for crop in self._stretches]
-        both_ends = not all(one.cut_left for one in places) and not all(one.cut_right for one in places)
-        return both_ends or (bool(self.crops) and self._stalled)
+            return len(self._whole) >= min(ENOUGH_WHOLE_CROPS, self._size) or self._stalled
+        has_left_end = any(not crop.placement.cut_left for crop in self._partial)
+        has_right_end = any(not crop.placement.cut_right for crop in self._partial)
+        return (has_left_end and has_right_end) or (bool(self.crops) and self._stalled)
 
     @property
     def ready(self) -> bool:
-        """There is enough to look for a match. A hull that is still coming into view is waited for."""
-        if self._seen_whole or not self._stretches:
+        """There is enough to search for a match. That is not so while a hull is still coming into view."""
+        if self._seen_whole or not self._partial:
             return self.complete
-        return self.complete or _extent(self._stretches) > FILLS_FRAME
+        return self.complete or _extent(self._partial) > ENOUGH_EXTENT
 
     @property
     def _seen_whole(self) -> bool:
-        """One box that is clear of the frame's sides may be a piece of the hull, if a wider one was cut by them."""
+        """A single whole crop is not trusted if a partial crop is wider: its box probably missed some of the hull."""
         if len(self._whole) != 1:
             return bool(self._whole)
-        return all(_extent([one]) <= WIDER * _extent(self._whole) for one in self._stretches)
+        return all(_extent([crop]) <= WIDTH_TOLERANCE * _extent(self._whole) for crop in self._partial)
 
     @property
     def _stalled(self) -> bool:
-        return self._now_s - self._gained_s > STALLED_S * (1 if self._whole or self._stretches else 3)
+        """The window has not improved for some time. With only an occluded crop, it waits three times as long."""
+        return self._now_s - self._improved_s > STALLED_AFTER_S * (1 if self._whole or self._partial else 3)
 
-    def offer(self, sight: Observation) -> None:
-        rows, columns = sight.picture.shape[:2]
-        left, top, right, bottom = (sight.box * [columns, rows, columns, rows]).round().astype(int)
-        cut_out = sight.picture[top:bottom, left:right]
-        self._now_s = sight.time_s
+    def offer(self, seen: Observation) -> None:
+        """Keep this frame's crop, if it improves the window."""
+        rows, columns = seen.picture.shape[:2]
+        left, top, right, bottom = (seen.box * [columns, rows, columns, rows]).round().astype(int)
+        pixels = seen.picture[top:bottom, left:right]
+        self._now_s = seen.time_s
         if not self.crops:
-            self._gained_s = sight.time_s
-        if not cut_out.size:
+            self._improved_s = seen.time_s
+        if not pixels.size:
             return
-        placement = self._odometer.place(sight.box, cut_out, columns / rows, sight.time_s)
+        placement = self._odometer.place(seen.box, pixels, columns / rows, seen.time_s)
         if right - left < self._smallest_px:
             return
-        hidden = float(inside(sight.box[None], sight.others).max(initial=0))
-        quality = sight.score * min((right - left) / SHARP_PX, 1) ** 0.5 * (1 - hidden)
-        crop = Crop(np.array(no_wider_than(cut_out, KEPT_WIDTH_PX)), placement, quality)
-        if hidden > CLEAR:
-            self._crowded = max(self._crowded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
-        elif placement.whole and _extent([crop]) >= SHRUNKEN * min(_extent(self._stretches), 1):
-            self._add_whole(crop, float(sight.box[0]))
-        elif not (self._whole[1:] or placement.whole):
-            self._add_stretch(crop)
+        occlusion = float(inside(seen.box[None], seen.in_front).max(initial=0))
+        quality = seen.score * min((right - left) / FULL_QUALITY_PX, 1) ** 0.5 * (1 - occlusion)
+        crop = Crop(np.array(no_wider_than(pixels, KEPT_WIDTH_PX)), placement, quality)
+        if occlusion > MOST_OCCLUSION:
+            self._occluded = max(self._occluded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
+        elif placement.whole:
+            if _extent([crop]) >= LEAST_WHOLE_SHARE * min(_extent(self._partial), 1):
+                self._add_whole(crop, float(seen.box[0]))
+        elif len(self._whole) < 2:
+            self._add_partial(crop)
 
-    def _add_whole(self, crop: Crop, place: float) -> None:
-        if (
-            self._taken
-            and abs(place - self._taken[0]) < APART * _extent([crop])
-            and self._now_s - self._taken[1] < APART_S
-        ):
-            return
+    def _add_whole(self, crop: Crop, left: float) -> None:
+        if self._last_whole:
+            last_left, last_s = self._last_whole
+            if abs(left - last_left) < LEAST_SPACING * _extent([crop]) and self._now_s - last_s < LEAST_SPACING_S:
+                return
         if len(self._whole) == self._size:
             worst = min(self._whole, key=lambda one: one.quality)
-            if crop.quality < 1.1 * worst.quality:  # each new crop costs a run of the trunk
+            if crop.quality < LEAST_QUALITY_GAIN * worst.quality:
                 return
             self._whole.remove(worst)
         self._whole.append(crop)
-        self._taken, self._gained_s = (place, self._now_s), self._now_s
-        if self._whole[1:]:
-            self._stretches = []
+        self._last_whole = (left, self._now_s)
+        self._improved_s = self._now_s
+        if len(self._whole) >= 2:
+            self._partial = []
 
-    def _add_stretch(self, crop: Crop) -> None:
-        if any(_covers(kept.placement, crop.placement) for kept in self._stretches):
+    def _add_partial(self, crop: Crop) -> None:
+        if any(_covers(kept.placement, crop.placement) for kept in self._partial):
             return
-        extent = _extent(self._stretches)
-        kept = [*(one for one in self._stretches if not _covers(crop.placement, one.placement)), crop]
-        while len(kept) > self._size:  # drop the crop whose neighbours lie closest; the ends stay
-            along = sorted(kept, key=_order_along_hull)
-            gaps = [
-                after.placement.start - before.placement.end for before, after in zip(along, along[2:], strict=False)
-            ]
-            kept.remove(along[1 + int(np.argmin(gaps))] if gaps else min(kept, key=lambda one: _extent([one])))
-        self._stretches = kept
-        if _extent(kept) > extent:
-            self._gained_s = self._now_s
+        kept = [*(one for one in self._partial if not _covers(crop.placement, one.placement)), crop]
+        while len(kept) > self._size:
+            kept.remove(_least_needed(kept))
+        if _extent(kept) > _extent(self._partial):
+            self._improved_s = self._now_s
+        self._partial = kept
 
 
 class SnapshotWindow(WindowBuffer):
-    """One picture is all that will be seen, even if the frame or another vessel hides some of the hull."""
+    """No second picture will come, so one crop completes it, even a partial or an occluded one."""
 
     @property
     def complete(self) -> bool:
@@ -141,16 +146,25 @@ class SnapshotWindow(WindowBuffer):
 
 
 def _extent(crops: list[Crop]) -> float:
+    """The length of hull from the first crop's start to the last one's end."""
     return max(one.placement.end for one in crops) - min(one.placement.start for one in crops) if crops else 0
 
 
+def _least_needed(crops: list[Crop]) -> Crop:
+    """The inner crop whose removal leaves the smallest gap along the hull. Of only two crops, the shorter."""
+    ordered = sorted(crops, key=_order_along_hull)
+    gaps = [after.placement.start - before.placement.end for before, after in zip(ordered, ordered[2:], strict=False)]
+    return ordered[1 + int(np.argmin(gaps))] if gaps else min(crops, key=lambda one: _extent([one]))
+
+
 def _order_along_hull(crop: Crop) -> tuple[bool, bool, float]:
-    """A crop that shows an end is at that end, whatever the odometer has made of it."""
+    """A crop that shows an end of the hull sorts at that end, even if its estimated position disagrees."""
     return crop.placement.cut_left, not crop.placement.cut_right, crop.placement.start
 
 
 def _covers(one: Placement, other: Placement) -> bool:
-    """`other` shows no stretch of the hull, and no end of it, that `one` does not."""
-    slack = 0.08 * (one.end - one.start)
-    left = not one.cut_left or (other.cut_left and other.start > one.start - slack)
-    return left and (not one.cut_right or (other.cut_right and other.end < one.end + slack))
+    """Whether `one` shows every part of the hull that `other` shows, including any end."""
+    tolerance = 0.08 * (one.end - one.start)
+    on_the_left = not one.cut_left or (other.cut_left and other.start > one.start - tolerance)
+    on_the_right = not one.cut_right or (other.cut_right and other.end < one.end + tolerance)
+    return on_the_left and on_the_right

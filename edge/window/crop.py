@@ -16,12 +16,12 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Placement:
-    """A crop's place along the hull, left to right, in any one unit of length and from any one origin."""
+    """A crop's place along the hull, left to right, in a unit and from an origin that its window shares."""
 
     start: float
     end: float
     height: float
-    cut_left: bool = False  # the hull goes on beyond the frame
+    cut_left: bool = False  # the hull continues outside the frame
     cut_right: bool = False
 
     @property
@@ -41,17 +41,19 @@ class Crop:
 
 
 def filled(items: Sequence[Item], count: int) -> list[Item]:
-    """Exactly `count` items, in order: repeated if there are too few, thinned if too many."""
+    """Exactly `count` items, in order: some are repeated if there are too few, or left out if there are too many."""
     return [items[(2 * slot + 1) * len(items) // (2 * count)] for slot in range(count)]
 
 
 def layout(window: Sequence[Placement]) -> Floats:
-    """[K, 5]: what the tracker knows of a window, for the completion model.
+    """[K, 5]: the geometry of a window, as input for the completion model.
 
-    Each crop's start and end, as shares of the stretch that the window covers; whether the hull goes on
-    to the left and to the right of that stretch; and the logarithm of its length over its height.
+    Columns 0 and 1: the crop's start and end, as shares of the part of the hull that the window covers.
+    Columns 2 and 3: whether the hull continues to the left and to the right of that part.
+    Column 4: the logarithm of that part's length divided by its height.
     """
-    first, last = min(one.start for one in window), max(one.end for one in window)
+    first = min(one.start for one in window)
+    last = max(one.end for one in window)
     whole = [one for one in window if one.whole]
     aspect = np.mean([(one.end - one.start) / one.height for one in whole]) if whole else None
     shared = (

@@ -29,7 +29,7 @@ def time_beside_detr(bundle, frames):
     detector, pictures = Models(Site(models=bundle)).detector, [read_picture(frame) for frame in frames]
     ours, theirs = (
         median(_milliseconds(detect, picture) for picture in pictures)
-        for detect in (lambda picture: detector(picture, TrackSettings().keep_score), find_boats)
+        for detect in (lambda picture: detector(picture, detector.scores.keep_score), find_boats)
     )
     return {"ms": round(ours), "detr_ms": round(theirs), "share_of_detr_time": round(ours / theirs, 3)}
 

@@ -17,8 +17,8 @@ from edge.app.pipeline import Pipeline
 from edge.cli import main as cli
 from edge.core.boxes import Detections
 from edge.core.frame import Frame
-from edge.core.settings import Site
-from edge.inference.bundle import IdentityManifest
+from edge.core.settings import DetectorScores, Site
+from edge.inference.manifest import IdentityManifest
 from edge.reid.embeddings import Embeddings
 from edge.reid.fusion import Calibration, Weights
 from tests.support import of_kind
@@ -61,6 +61,8 @@ class TurnedDescriber(PaintedDescriber):
 
 
 class PaintedDetector:
+    scores = DetectorScores()
+
     def __call__(self, picture, *_):
         _, _, patches, _ = cv2.connectedComponentsWithStats(np.uint8(picture.max(2) > 160))
         boxes = [(left, top, left + wide, top + high) for left, top, wide, high, area in patches[1:] if area > 200]
@@ -68,7 +70,7 @@ class PaintedDetector:
 
     around = __call__
 
-    def look(self, picture, *_):
+    def run_pass(self, picture, *_):
         return self(picture)[:0]
 
 
@@ -94,6 +96,8 @@ def procession(*colours):
 
 
 class Harbour:
+    scores = DetectorScores()
+
     def __init__(self, database, embedder=PaintedDescriber, **settings):
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
         state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
@@ -103,12 +107,12 @@ class Harbour:
         self.gallery = self.pipeline.gallery
 
     def __call__(self, *_):
-        """It is its own detector, and a closer look finds no more."""
+        """It is its own detector, and a close-up finds nothing more."""
         return self._found
 
     around = __call__
 
-    def look(self, *_):
+    def run_pass(self, *_):
         return self._found[:0]
 
     def show(self, *vessels, camera="east", score=0.9):

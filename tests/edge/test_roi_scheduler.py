@@ -10,7 +10,7 @@ from edge.core.frame import Frame
 from edge.core.settings import CameraSettings, Site
 from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
-from edge.inference.bundle import DetectorManifest, InferencePass
+from edge.inference.manifest import DetectorManifest, InferencePass
 
 SIZE = np.array([1280, 720, 1280, 720])
 WHOLE_LOOK_PX = 640 * 352
@@ -32,7 +32,7 @@ class WhiteFinder:
 class Watcher:
     def __init__(self, sweep_s=1e6):
         self.graph, self.now_s = WhiteFinder(), 0
-        self.detector = Detector(self.graph, DetectorManifest(looks=[InferencePass(side=640)]))
+        self.detector = Detector(self.graph, DetectorManifest(passes=[InferencePass(side=640)]))
         self._roi_scheduler = RoiScheduler(self.detector, 0.1, sweep_s)
 
     def see(self, picture, followed=NO_BOXES):

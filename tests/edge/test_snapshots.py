@@ -156,7 +156,12 @@ def test_a_faint_cut_or_overlapped_stranger_gets_an_id(database, folder, boxes, 
     upload(folder, "20260304_100000.jpg", *zip((RED, GREEN), boxes, strict=False))
     harbour = Harbour(database, cameras=[camera(folder)])
     found = Detections(np.array(boxes), np.full(len(boxes), harbour.site.identity.still_score - 0.01))
-    decide(harbour, lambda _picture, least_score: found[found.scores >= least_score])
+
+    class FixedDetector(PaintedDetector):
+        def __call__(self, _picture, least_score):
+            return found[found.scores >= least_score]
+
+    decide(harbour, FixedDetector())
     assert harbour.verdicts() == [("new", number) for number in range(decided)]
 
 

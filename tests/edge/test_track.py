@@ -91,4 +91,4 @@ def test_background_is_what_is_always_there_in_any_light():
     later = shore // 2 + 40
     later[180:216, 384:512] = 230
     background.update(later, boxes[1:])
-    assert background.holds(boxes) == [True, False]
+    assert background.is_background(boxes) == [True, False]

@@ -15,7 +15,7 @@ from edge.core.boxes import Detections, inside
 from edge.core.errors import HullprintError
 from edge.core.pictures import Picture, read_picture
 from edge.core.scaling import stretched
-from edge.detect.detector import non_max_suppression
+from edge.detect.suppression import non_max_suppression
 from trainer.data.frames import LabelledFrame
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

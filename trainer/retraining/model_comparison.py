@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
-from edge.inference.bundle import IdentityManifest
+from edge.inference.manifest import IdentityManifest
 from edge.reid.odds import usual_prior
 from trainer.retraining.calibration import TrackPairs
 

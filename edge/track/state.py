@@ -1,0 +1,107 @@
+"""One track: what is known about it, and how a new detection changes that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.core.boxes import FRAME_MARGIN, sizes
+from edge.core.pictures import Floats
+from edge.track.motion import BoxMotion
+
+LEAST_SEARCH_MARGIN = 0.1  # in lengths of the track's box
+MOST_SEARCH_MARGIN = 0.7
+SEARCH_GROWTH_PER_S = 0.15  # while the track is lost
+MOORED_AFTER_S = 20
+BERTH_DRIFT = 0.25  # a vessel that has drifted by less than this share of its size has not moved
+AVERAGED_HITS = 5  # running means follow about this many of the latest detections
+
+
+@dataclass(frozen=True, eq=False)
+class TrackState:
+    """A copy of a confirmed track in one frame. The tracker may be several frames further when this is read."""
+
+    number: int
+    box: Floats
+    seen_s: float
+    score: float
+    best_score: float
+    has_moved: bool
+    in_front: Floats  # the boxes of the vessels that may hide it
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    motion: BoxMotion
+    box: Floats  # as last detected
+    score: float  # a running mean of the detector's scores
+    seen_s: float
+    berth: Floats  # the box that it has stayed near since `berthed_s`
+    berthed_s: float
+    background_share: float  # the share of its latest boxes that showed only background
+    best_score: float = 0  # the highest `score` since the track was confirmed
+    has_moved: bool = False
+    hits: int = 1  # frames with a detection
+    misses: int = 0  # frames since the last detection
+    confirmed: bool = False
+
+    @property
+    def moored(self) -> bool:
+        return self.seen_s - self.berthed_s > MOORED_AFTER_S
+
+    @property
+    def is_background(self) -> bool:
+        return self.background_share >= 0.5
+
+    @property
+    def under_way(self) -> bool:
+        return not self.moored and (self.has_moved or not self.is_background)
+
+    def expected(self, time_s: float) -> Floats:
+        return (self.motion.expected(time_s) if self.under_way else self.motion.box).clip(0, 1)
+
+    def search_margin(self, time_s: float) -> float:
+        """How far it may be from its expected box, in its own lengths."""
+        if not self.under_way:
+            return LEAST_SEARCH_MARGIN
+        if self.hits < 2:  # its speed is not known yet
+            return MOST_SEARCH_MARGIN
+        lost_s = time_s - self.seen_s if self.misses else 0
+        return min(LEAST_SEARCH_MARGIN + SEARCH_GROWTH_PER_S * lost_s, MOST_SEARCH_MARGIN)
+
+    def may_hide(self, other: "Track", least_score: float) -> bool:
+        """It is in view and is not clearly behind the other. A track that is not under way needs `least_score`."""
+        return (
+            not self.misses
+            and (self.under_way or self.best_score >= least_score)
+            and bool(self.box[3] > other.box[3] - 0.25 * sizes(other.box)[1])
+        )
+
+    def is_leaving(self, time_s: float) -> bool:
+        """It was last seen at a side of the frame, and more than half of that box should be outside by now."""
+        left, _, right, _ = self.motion.expected(time_s)
+        on_the_left = self.box[0] < FRAME_MARGIN and right < self.box[2] / 2
+        on_the_right = self.box[2] > 1 - FRAME_MARGIN and left > (1 + self.box[0]) / 2
+        return bool(on_the_left or on_the_right)
+
+    def observe(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
+        self.motion.observe(box, time_s)
+        self.box = box
+        self.seen_s = time_s
+        self.hits += 1
+        self.misses = 0
+        self.score += (score - self.score) / min(self.hits, AVERAGED_HITS)
+        self.background_share += (is_background - self.background_share) / min(self.hits, AVERAGED_HITS)
+        if not is_background and self._has_left_berth():
+            self.berth = self.motion.box.copy()
+            self.berthed_s = time_s
+            self.has_moved = True
+
+    def _has_left_berth(self) -> bool:
+        """Two opposite edges have moved the same way. An unsteady detection moves only one."""
+        drift = (self.motion.box - self.berth) / sizes(self.berth).clip(0.02).max()
+        # An edge that the frame cuts off cannot move, so the opposite edge counts for both.
+        left_top = np.where(self.box[:2] < FRAME_MARGIN, drift[2:], drift[:2])
+        right_bottom = np.where(self.box[2:] > 1 - FRAME_MARGIN, drift[:2], drift[2:])
+        far_enough = np.minimum(np.abs(left_top), np.abs(right_bottom)) > BERTH_DRIFT
+        return bool(((left_top * right_bottom > 0) & far_enough).any())
