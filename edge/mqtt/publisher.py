@@ -78,8 +78,9 @@ class Publisher(threading.Thread):
     def run(self) -> None:
         try:
             with closing(connect(self._state)) as connection:
-                connection.execute("PRAGMA synchronous = NORMAL")  # a lost deletion only repeats an event
-                self._keep_connected(Outbox(connection, self._node))
+                outbox = Outbox(connection, self._node)
+                outbox.skip_fsync()
+                self._keep_connected(outbox)
         except Exception as error:
             self._on_failure(error)
 

@@ -47,6 +47,10 @@ class Outbox:
         query = "SELECT sequence, topic, event FROM outbox WHERE sequence > ? AND released ORDER BY sequence LIMIT ?"
         return [OutboxEntry(*row) for row in self._sql.execute(query, (sequence, limit))]
 
+    def skip_fsync(self) -> None:
+        """Speed up the publisher's own connection. If a power cut loses a deletion, the event is only sent again."""
+        self._sql.execute("PRAGMA synchronous = NORMAL")
+
     def delivered(self, sequences: list[int]) -> None:
         """Delete the events that the broker has acknowledged."""
         with self._sql:

@@ -25,7 +25,7 @@ def embed(config: Config = None, state: State = None, models: BundleFolder = Non
 
             with context.server() as server:
                 embed_shared_views(server, embedder)
-        log.info("Every view is described by model %s", embedder.model_id)
+        log.info("Every view is embedded by model %s", embedder.model_id)
 
 
 def share(gallery: Shared = None, config: Config = None, state: State = None, models: BundleFolder = None) -> None:
@@ -38,7 +38,7 @@ def share(gallery: Shared = None, config: Config = None, state: State = None, mo
             raise HullprintError("No shared gallery is set", "Give --gallery postgresql://HOST/DATABASE.")
         manifest = Bundle.open(context.site.models).manifest
         if context.gallery.model_id not in ("none", manifest.model_id):
-            raise HullprintError("The gallery was described by other models", "Give the daemon's --models or --config.")
+            raise HullprintError("The gallery was embedded by other models", "Give the daemon's --models or --config.")
         with context.server() as server:
             site = context.site.with_defaults(manifest.identity.defaults)
             calibration = manifest.identity.calibration_for(context.site.identity.completion)
