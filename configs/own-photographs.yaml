@@ -2,7 +2,8 @@
 # docs/training.md lists every setting.
 extends: edge
 
-# For a site whose cameras all see vessels from the same side: no return is seen from another.
+# This site sees all vessels from the same side,
+# so do not train for a change of viewpoint.
 turning: {share: 0}
 frozen_trunk:
   passes_of_sighting: {given: 1, whole: 4}

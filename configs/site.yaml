@@ -1,6 +1,6 @@
 # An example site: hullprint run --config configs/site.yaml
 # docs/settings.md lists every setting.
-node: north-lock  # the second level of every topic
+node: north-lock  # topics start with hullprint/north-lock/
 state: /var/lib/hullprint
 
 cameras:
@@ -9,7 +9,7 @@ cameras:
     user: viewer
     password: ${APPROACH_PASSWORD}  # from the environment
     # Points are [x, y] in shares of the picture, from its top left.
-    masks:  # no vessel's waterline is ever here
+    masks:  # vessels whose waterline is in here are ignored
       - [[0, 0], [1, 0], [1, 0.35], [0, 0.35]]
     zones:
       waiting-berth: [[0.6, 0.6], [1, 0.6], [1, 1], [0.6, 1]]
@@ -19,7 +19,7 @@ cameras:
     source: rtsp://chamber.example/stream1
 
 identity:
-  least_travel:  # no vessel gets from one to the other sooner
+  least_travel:  # no vessel gets from one camera to the other in less time
     - {between: [approach, chamber], seconds: 90}
 
 mqtt:

@@ -1,4 +1,4 @@
-# On top of compose.yaml. For a Jetson, set JETSON_BASE and DOCKERFILE=jetson in `.env`.
+# Use it together with compose.yaml. For a Jetson, set JETSON_BASE and DOCKERFILE=jetson in `.env`.
 services:
   hullprint:
     build:

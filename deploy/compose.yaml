@@ -6,7 +6,7 @@ x-confined: &confined
   read_only: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
-  logging: {driver: local}  # which rotates
+  logging: {driver: local}  # this driver rotates its logs
 
 services:
   hullprint:

@@ -5,7 +5,7 @@ RUN --mount=type=bind,target=/source,rw \
     pip install --no-cache-dir --constraint /source/constraints.txt /source \
     && useradd --uid 8470 --user-group --groups video --create-home --home-dir /var/lib/hullprint hullprint
 
-# The state, the trunk and any engines are all kept under its home.
+# The state, the trunk and any engines are all kept in this user's home folder.
 USER 8470
 WORKDIR /var/lib/hullprint
 ENV HOME=/var/lib/hullprint

@@ -3,12 +3,12 @@
 ARG BASE
 FROM ${BASE}
 
-# TensorRT is the image's own: there is no wheel of it, or of onnxruntime-gpu, for a Jetson.
+# TensorRT comes from the base image. Neither it nor onnxruntime-gpu has a wheel for a Jetson.
 RUN --mount=type=bind,target=/source,rw \
     pip install --no-cache-dir --constraint /source/constraints.txt /source "cuda-bindings>=12.8,<13" \
     && useradd --uid 8470 --user-group --groups video --create-home --home-dir /var/lib/hullprint hullprint
 
-# The state, the trunk and any engines are all kept under its home.
+# The state, the trunk and any engines are all kept in this user's home folder.
 USER 8470
 WORKDIR /var/lib/hullprint
 ENV HOME=/var/lib/hullprint

@@ -2,7 +2,7 @@
 # CUDA 13, cuDNN and TensorRT come as wheels. The host needs driver 580 or later, and the NVIDIA Container Toolkit.
 FROM python:3.11-slim-bookworm
 
-# onnxruntime-gpu overwrites onnxruntime's files, so the one has to go before the other comes.
+# onnxruntime-gpu overwrites onnxruntime's files, so onnxruntime is uninstalled first.
 RUN --mount=type=bind,target=/source,rw \
     pip install --no-cache-dir --constraint /source/constraints.txt "/source[tensorrt]" \
     && pip uninstall --yes onnxruntime \
@@ -10,7 +10,7 @@ RUN --mount=type=bind,target=/source,rw \
     && useradd --uid 8470 --user-group --groups video --create-home --home-dir /var/lib/hullprint hullprint
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 
-# The state, the trunk and any engines are all kept under its home.
+# The state, the trunk and any engines are all kept in this user's home folder.
 USER 8470
 WORKDIR /var/lib/hullprint
 ENV HOME=/var/lib/hullprint
