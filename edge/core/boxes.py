@@ -1,4 +1,4 @@
-"""Boxes: left, top, right, bottom, in shares of the frame."""
+"""Geometry of boxes. A box is (left, top, right, bottom), in shares of the frame."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +34,7 @@ NOTHING = Detections(NO_BOXES, np.zeros(0))
 
 
 def sizes(boxes: Floats) -> Floats:
+    """[..., 2]: width and height."""
     return np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
 
 
@@ -43,11 +44,9 @@ def _areas(boxes: Floats) -> Floats:
 
 
 def _shared_area(first: Floats, second: Floats) -> Floats:
-    across, down = (
-        np.minimum(first[:, side + 2, None], second[:, side + 2]) - np.maximum(first[:, side, None], second[:, side])
-        for side in (0, 1)
-    )
-    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
+    width = np.minimum(first[:, 2, None], second[:, 2]) - np.maximum(first[:, 0, None], second[:, 0])
+    height = np.minimum(first[:, 3, None], second[:, 3]) - np.maximum(first[:, 1, None], second[:, 1])
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
 
 
 def overlap(first: Floats, second: Floats) -> Floats:
@@ -67,7 +66,7 @@ def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:
 
 
 def waterline_middle(boxes: Floats) -> Floats:
-    """[..., 2]: where a vessel is, for masks, zones and lines."""
+    """[..., 2]: the middle of each box's bottom edge. This point is a vessel's position for masks, zones and lines."""
     return np.stack([(boxes[..., 0] + boxes[..., 2]) / 2, boxes[..., 3]], -1)
 
 

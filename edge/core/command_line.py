@@ -1,4 +1,4 @@
-"""What the three command lines share: their log, and how they fail."""
+"""Logging and error reporting for the three programs: `hullprint`, the trainer and the export."""
 
 import json
 import logging
@@ -33,11 +33,11 @@ def log_as_json() -> None:
 
 
 def progress(items: Sequence[Item], doing: str) -> Iterator[Item]:
-    """In the log, where a bar would be out of place."""
-    told_s = time.monotonic()
+    """Yield the items, and log how far the work is. A progress bar would not suit a log file."""
+    logged_s = time.monotonic()
     for done, item in enumerate(items):
-        if time.monotonic() - told_s > PROGRESS_EVERY_S:
-            told_s = time.monotonic()
+        if time.monotonic() - logged_s > PROGRESS_EVERY_S:
+            logged_s = time.monotonic()
             log.info("%s: %d%%", doing, 100 * done // len(items))
         yield item
 
@@ -48,7 +48,7 @@ def new_app(description: str) -> typer.Typer:
 
 
 def run_program(app: typer.Typer, name: str) -> None:
-    """Whatever the user can put right becomes one line, and exit status 1."""
+    """Run the program. An error that the user can fix is printed as one line, with exit status 1."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     for package in ("edge", "trainer", "export"):
         logging.getLogger(package).setLevel(logging.INFO)
@@ -59,7 +59,7 @@ def run_program(app: typer.Typer, name: str) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space.")
-    except UnicodeEncodeError as error:  # which would quote a password as well as a name
+    except UnicodeEncodeError as error:  # its own message is not shown, because it could quote a password
         _fail(f"Some text cannot be written as {error.encoding}. Use UTF-8 for the terminal and for file names.")
 
 

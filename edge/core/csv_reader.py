@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them and as people type them."""
+"""Reads CSV files as spreadsheets save them and as people type them."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import charset_normalizer
 
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 SEPARATORS = ",;\t|"
-HEADER_WITHIN, HEAD = 50, 1 << 18  # rows, and characters
-END = "\0"  # follows the last line, and shows a quote that is still open there
+HEADER_WITHIN_ROWS = 50
+HEADER_WITHIN_CHARACTERS = 1 << 18
+END = "\0"  # added after the last line; if it ends up inside a cell, a quote was not closed
 BLANKS = ("-", "?", "n/a", "#n/a")
 SAVE_AS = "Save it as 'CSV UTF-8'."
 
@@ -29,7 +30,7 @@ class CsvRow:
     origin: str
     line: int
     cells: dict[str, str]
-    first_cell: str = ""  # that is not empty, in any column
+    first_cell: str = ""  # the first cell that is not empty, even if its column is not known
 
     def __getitem__(self, column: str) -> str:
         return "" if (cell := self.cells.get(column, "")).casefold() in BLANKS else cell
@@ -49,10 +50,19 @@ class CsvRow:
         return HullprintError(f"{self.origin}, line {self.line}: {cause}", remedy)
 
 
-class CsvReader:
-    """The rows under the first line that holds one of the `wanted` sets of columns.
+class _Header(NamedTuple):
+    row: int
+    separator: str
+    positions: dict[str, int]  # of the known columns
+    headings: list[str]
 
-    `columns` gives each column's spellings, the best first, in small letters and without punctuation.
+
+class CsvReader:
+    """Finds a file's encoding, separator and header, and yields the rows under the header.
+
+    `columns` gives the accepted headings of each column, the preferred one first, in lower case and without
+    punctuation. A header must hold all the columns of one of the `wanted` sets. Of several such lines, the one with
+    the most known columns is taken, and then the first.
     """
 
     def __init__(
@@ -61,54 +71,61 @@ class CsvReader:
         decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         if decoded is None or "\0" in (text := str(decoded)):
             raise HullprintError(f"{origin} is not a CSV file", SAVE_AS)
-        self._origin, self._text, self._columns = origin, text, columns
+        self._origin = origin
+        self._text = text
+        self._columns = columns
         headers = []
         for separator in SEPARATORS:
             with suppress(csv.Error):
-                for number, cells in enumerate(islice(_records(text[:HEAD], separator), HEADER_WITHIN)):
-                    if (places := self._places(cells)) and any(names <= set(places) for names in wanted):
-                        headers.append((len(places), -number, separator, places, [cell.strip() for cell in cells]))
+                records = _records(text[:HEADER_WITHIN_CHARACTERS], separator)
+                for number, cells in enumerate(islice(records, HEADER_WITHIN_ROWS)):
+                    positions = self._positions(cells)
+                    if positions and any(names <= set(positions) for names in wanted):
+                        headers.append(_Header(number, separator, positions, [cell.strip() for cell in cells]))
         if not headers:
             needed = ", or ".join(" and ".join(columns[name][0] for name in sorted(names)) for names in wanted)
             raise HullprintError(f"{origin} has no header that is known", f"Head its columns: {needed}.")
-        _, above, self._separator, self._found, self._headings = max(headers, key=lambda one: one[:2])
-        self._first = 1 - above
+        self._header = max(headers, key=lambda one: (len(one.positions), -one.row))
         self._filled: set[int] = set()
 
     def heading(self, column: str) -> str:
-        return self._headings[self._found[column]] if column in self._found else ""
+        positions = self._header.positions
+        return self._header.headings[positions[column]] if column in positions else ""
 
     def ignored_columns(self) -> list[str]:
-        """Those that are not known, and hold something in the rows that have been read."""
-        places = sorted(self._filled - set(self._found.values()))
-        return [self._headings[place] or f"column {place + 1}" for place in places]
+        """The unknown columns that had a value in any row read so far."""
+        positions = sorted(self._filled - set(self._header.positions.values()))
+        return [self._header.headings[position] or f"column {position + 1}" for position in positions]
 
     def __iter__(self) -> Iterator[CsvRow]:
-        reader, line = _records(self._text, self._separator), 0
+        reader = _records(self._text, self._header.separator)
+        line = 0
         try:
             for number, cells in enumerate(reader):
                 cells = [cell.strip() for cell in cells]
-                named = {name: cells[place] for name, place in self._found.items() if place < len(cells)}
+                named = {name: cells[at] for name, at in self._header.positions.items() if at < len(cells)}
                 row = CsvRow(self._origin, line + 1, named, next(filter(None, cells), ""))
                 line = reader.line_num
-                if number < self._first or cells in (self._headings, [END]) or not any(cells):
+                if number <= self._header.row or cells in (self._header.headings, [END]) or not any(cells):
                     continue
                 if cells[-1].endswith(END):
                     raise row.fault("a quote is never closed", "Close it, or take it away.")
-                if any(cells[len(self._headings) :]):
-                    raise row.fault("it has more cells than the header", f"Put quotes around any {self._separator!r}.")
-                self._filled.update(place for place, cell in enumerate(cells) if cell)
+                if any(cells[len(self._header.headings) :]):
+                    remedy = f"Put quotes around any {self._header.separator!r}."
+                    raise row.fault("it has more cells than the header", remedy)
+                self._filled.update(position for position, cell in enumerate(cells) if cell)
                 yield row
         except csv.Error as error:
             raise HullprintError(
                 f"{self._origin}, line {line + 1}: {error}", "Close its quote, or shorten it."
             ) from None
 
-    def _places(self, cells: list[str]) -> dict[str, int]:
+    def _positions(self, cells: list[str]) -> dict[str, int]:
+        """The position of each known column, if these cells are the header."""
         plain = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell[:100].casefold()) for cell in cells]
-        spelt = {name: [one.replace(" ", "") for one in spellings] for name, spellings in self._columns.items()}
-        found = {name: [plain.index(one) for one in spelt[name] if one in plain] for name in spelt}
-        return {name: places[0] for name, places in found.items() if places}
+        accepted = {name: [one.replace(" ", "") for one in spellings] for name, spellings in self._columns.items()}
+        found = {name: [plain.index(one) for one in accepted[name] if one in plain] for name in accepted}
+        return {name: positions[0] for name, positions in found.items() if positions}
 
 
 def _records(text: str, separator: str) -> "Reader":

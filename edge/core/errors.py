@@ -1,4 +1,4 @@
-"""Failures that the user can put right."""
+"""Errors that the user can fix."""
 
 from pydantic import ValidationError
 
@@ -19,11 +19,11 @@ class NotFoundError(HullprintError):
 
 
 class ConflictError(HullprintError):
-    """Someone else has changed the thing since the user saw it."""
+    """Someone else has changed the record since the user last saw it."""
 
 
 def explain(error: ValidationError) -> str:
-    """Name each setting at fault, without its value, which may be a secret."""
+    """Name each invalid setting. Its value is left out, because it may be a secret."""
     faults = []
     for fault in error.errors():
         place = ".".join(map(str, fault["loc"]))

@@ -32,7 +32,7 @@ class Crossing(BaseModel):
 
 
 class Transmission(BaseModel):
-    """What the AIS transponder says whose course this track follows."""
+    """The AIS data of the transponder whose course this track follows."""
 
     mmsi: int
     name: str | None
@@ -49,7 +49,7 @@ class TrackData(BaseModel):
     vessel_id: str | None
     box: tuple[float, float, float, float]
     stream_s: float
-    seen_at: str | None = None  # absent from what an earlier release stored
+    seen_at: str | None = None  # None in events that an earlier release stored
     file: str | None = None
     zones: list[str]
     crossings: list[Crossing]
@@ -117,7 +117,7 @@ class Event(BaseModel):
 class Channel(NamedTuple):
     topic: str
     data: type[Data]
-    kinds: dict[str, str]  # and when each is sent
+    kinds: dict[str, str]  # each kind of event, and when it is sent
 
 
 CHANNELS = {
@@ -157,7 +157,7 @@ def topic(node: str, *levels: str) -> str:
 
 
 def addressed(node: str, kind: str, data: Data) -> tuple[str, Event]:
-    """The event of a `kind` such as `identity.new`, and its topic."""
+    """Make an event of a `kind` such as `identity.new`. Returns its topic and the event."""
     origin = (data.camera,) if isinstance(data, TrackData) else ()
     source = "/" + quote(topic(node, *origin))
     event = Event(id=str(uuid4()), source=source, type=TYPE_PREFIX + kind, time=timestamp(), data=data)

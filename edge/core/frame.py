@@ -1,4 +1,4 @@
-"""A frame. Most are never looked at, and many only glanced at, so pixels are converted when they are asked for."""
+"""A frame. Most are skipped, and many need only a thumbnail, so pixels are converted only when they are used."""
 
 import hashlib
 import os
@@ -16,13 +16,13 @@ from edge.core.scaling import shrunk
 THUMBNAIL = (640, 360)
 LARGEST_SIDE_PX = 8192
 MOST_PIXELS = LARGEST_SIDE_PX**2
-SAME_ASPECT = 0.01  # a smaller difference is not worth resizing each frame
-STARTS_WITH_GREY = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
+ASPECT_TOLERANCE = 0.01  # a smaller difference is not worth resizing each frame
+FORMATS_WITH_GREY_PLANE = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Marks a frame that is a passage of its own, and tells it from a later picture under the same name."""
+    """Marks a frame as a snapshot. Its fields distinguish it from a later picture with the same file name."""
 
     version: str  # the file's size and date
     digest: str  # of its pixels
@@ -31,13 +31,13 @@ class Snapshot:
 @dataclass(eq=False)
 class Frame:
     camera: str
-    stream_s: float  # only ever goes forward
+    stream_s: float  # seconds since the stream began; it never goes back
     clock_s: float  # on a clock that all the cameras of a run share
     _pixels: av.VideoFrame | Picture | Callable[[], Picture]
     file: str | None = None
     seen_at: datetime | None = None  # None for a recording, which does not say when it was made
     snapshot: Snapshot | None = None
-    true_aspect: float | None = None  # of a video frame, upright; its pixels may not be square
+    true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
     _thumbnail: Picture | None = field(default=None, init=False)
 
     @property
@@ -56,9 +56,9 @@ class Frame:
 
     @property
     def thumbnail(self) -> Picture:
-        """Small and grey. A decoder has the grey picture already."""
+        """A small grey picture. It is made from the decoder's brightness plane if there is one, which is faster."""
         if self._thumbnail is None:
-            if isinstance(decoded := self._pixels, av.VideoFrame) and decoded.format.name in STARTS_WITH_GREY:
+            if isinstance(decoded := self._pixels, av.VideoFrame) and decoded.format.name in FORMATS_WITH_GREY_PLANE:
                 plane = decoded.planes[0]
                 rows = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
                 self._thumbnail = shrunk(_upright(rows, decoded) if decoded.rotation else rows, *THUMBNAIL)
@@ -68,9 +68,9 @@ class Frame:
 
 
 def with_aspect(picture: Picture, aspect: float | None) -> Picture:
-    """With square pixels. The side that was squeezed is stretched, so that no detail is lost."""
+    """Give the picture this aspect ratio. One side is stretched, not the other shrunk, so that no detail is lost."""
     height, width = picture.shape[:2]
-    if not aspect or abs(width / height / aspect - 1) < SAME_ASPECT:
+    if not aspect or abs(width / height / aspect - 1) < ASPECT_TOLERANCE:
         return picture
     stretched = max(width, height * aspect), max(height, width / aspect)
     scale = min(LARGEST_SIDE_PX / max(stretched), 1)
@@ -82,7 +82,7 @@ def pixel_digest(picture: Picture) -> str:
 
 
 def file_name(name: str) -> str:
-    """As events give it. A camera may name its files in an encoding that JSON cannot carry."""
+    """A file's name for events. Bytes that are not UTF-8 are escaped, because JSON cannot hold them."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 

@@ -1,4 +1,4 @@
-"""MMSIs as people and spreadsheets write them."""
+"""Reads MMSIs as people and spreadsheets write them."""
 
 import re
 import unicodedata
@@ -10,9 +10,9 @@ _SEPARATORS = r"[\s.,'’\"_/‐-―-]"
 
 
 def find_mmsi(text: str) -> int | None:
-    """With fewer than nine digits it is a typing error, or an IMO number."""
+    """None unless it has nine digits. A shorter number is a typing error or an IMO number."""
     number = re.sub(_PREFIX, "", unicodedata.normalize("NFKC", text)).strip()
-    number = re.sub(r"(?i)^(\d)[.,](\d{8})e\+?0?8$", r"\1\2", number)  # only if no digit was rounded away
+    number = re.sub(r"(?i)^(\d)[.,](\d{8})e\+?0?8$", r"\1\2", number)  # 2.44123456E+08, with all nine digits
     digits = re.sub(rf"(?<=\d){_SEPARATORS}+", "", re.sub(r"[.,]00?$", "", number))
     return int(digits) or None if re.fullmatch(r"[0-9]{9}", digits) else None
 
@@ -24,6 +24,6 @@ def read_mmsi(text: str) -> int:
 
 
 def is_long_number(text: str) -> bool:
-    """Whether a text that was given as a name is meant as an MMSI or a like number. A vessel may be named 007."""
+    """Whether a name is really an MMSI or a similar number. Short numbers are not: a vessel may be named 007."""
     plain = re.sub(_SEPARATORS + "|[:#=]", "", unicodedata.normalize("NFKC", text)).lower()
     return bool(find_mmsi(text) or re.fullmatch(r"(mmsi|imo)\d{4,}|\d{7,}|\d+e\+\d+", plain))

@@ -9,7 +9,7 @@ from anyascii import anyascii
 from edge.core.errors import HullprintError
 
 LONGEST_NAME = 200
-# AIS has only ASCII, and crews write these letters in it in either way.
+# AIS has only ASCII, and crews write each of these letters in one of two ways.
 SPELLED_AS = {
     "ä": ("ae", "a"),
     "æ": ("ae", "a"),
@@ -29,9 +29,9 @@ def clean_name(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def spellings(name: str) -> tuple[str, ...]:
-    """The ways that AIS could send a name, in small letters and without spaces or punctuation, the longest first.
+    """The ways that AIS could send a name, in lower case and without spaces or punctuation, the longest first.
 
-    Two names are the same if they share one.
+    Two names count as the same if they share a spelling.
     """
     forms = [unicodedata.normalize("NFC", name).lower()]
     for letter, choices in SPELLED_AS.items():
@@ -41,5 +41,5 @@ def spellings(name: str) -> tuple[str, ...]:
 
 
 def folded(name: str) -> str:
-    """One spelling that stands for the name."""
+    """The name's first spelling, for use as a key."""
     return spellings(name)[0]

@@ -1,4 +1,4 @@
-"""Still pictures. Every picture in Hullprint is an RGB array of bytes, rows first."""
+"""Still pictures. Every picture in Hullprint is an array of RGB bytes: [height, width, 3]."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -35,8 +35,9 @@ def as_jpeg(picture: Picture, quality: int = 90) -> bytes:
 
 
 def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float = float("inf")) -> Picture:
-    """The picture the right way up, in Pillow's `mode`."""
-    path, formats = (source, None) if isinstance(source, Path) else ("The upload", UPLOAD_FORMATS)
+    """Read a picture in Pillow's `mode`, and turn it upright as its EXIF data says."""
+    path = source if isinstance(source, Path) else "The upload"
+    formats = None if isinstance(source, Path) else UPLOAD_FORMATS
     try:
         with Image.open(source, formats=formats) as stored:
             if stored.width * stored.height > most_pixels:
@@ -54,5 +55,5 @@ def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float
 
 
 def in_name_order(paths: Iterable[Path]) -> list[Path]:
-    """Sorted as people count: `frame9` comes before `frame10`."""
+    """Natural order: `frame9` comes before `frame10`."""
     return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)

@@ -1,4 +1,4 @@
-"""Output that cannot stop the daemon, whatever becomes of its reader."""
+"""Standard output and logging that cannot block the daemon, even if nothing reads them."""
 
 import io
 import logging
@@ -12,7 +12,7 @@ from typing import TextIO
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 10_000  # writes
-PATIENCE_S = 2  # at the end, for a reader that takes nothing
+CLOSE_TIMEOUT_S = 2  # how long to wait at exit for a reader that reads nothing
 
 
 def printable(value: object) -> str:
@@ -21,13 +21,13 @@ def printable(value: object) -> str:
 
 
 def encodable(text: str, stream: TextIO | None) -> str:
-    """With escapes for the letters that the stream's encoding lacks."""
+    """The text, with escapes for the characters that the stream's encoding lacks."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class BackgroundWriter(io.TextIOBase):
-    """Writes on a thread of its own. Text that the reader does not take is dropped."""
+    """Writes on a thread of its own. If the reader falls too far behind, new text is dropped."""
 
     def __init__(self, stream: TextIO, name: str) -> None:
         stream.flush()
@@ -50,14 +50,14 @@ class BackgroundWriter(io.TextIOBase):
         return len(text)
 
     def close(self) -> None:
-        """Waits for as long as the reader takes text."""
+        """Write the remaining text. Give up if the reader stops reading."""
         if self.closed:
             return
         self._waiting.put(None)
         before = None
         while self._thread.is_alive() and self._written != before:
             before = self._written
-            self._thread.join(PATIENCE_S)
+            self._thread.join(CLOSE_TIMEOUT_S)
         super().close()
 
     def _write_all(self) -> None:
@@ -76,7 +76,7 @@ class BackgroundWriter(io.TextIOBase):
 
 @contextmanager
 def printing_in_background() -> Iterator[None]:
-    """For standard output and for the log."""
+    """Send standard output and the log through background writers."""
     with ExitStack() as stack:
         for handler in logging.root.handlers:
             if isinstance(handler, logging.StreamHandler) and _is_file(handler.stream):

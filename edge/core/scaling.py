@@ -1,4 +1,4 @@
-"""Brings a picture to a size that a detector takes."""
+"""Resizes pictures."""
 
 from typing import Literal
 
@@ -12,29 +12,31 @@ LETTERBOX_GREY = (114, 114, 114)
 
 
 def scaled_size(side: int, width: int, height: int) -> tuple[int, int]:
-    across, down = (max(int(one * side / max(width, height) / SIDE_MULTIPLE + 0.5), 1) for one in (width, height))
-    return across * SIDE_MULTIPLE, down * SIDE_MULTIPLE
+    """The size with a longer side of about `side`, rounded to the multiples that a detector needs."""
+    columns, rows = (max(int(one * side / max(width, height) / SIDE_MULTIPLE + 0.5), 1) for one in (width, height))
+    return columns * SIDE_MULTIPLE, rows * SIDE_MULTIPLE
 
 
 def shrunk(picture: Picture, width: int, height: int) -> Picture:
-    """By halves and then the rest of the way: nearly as smooth as averaging areas, and several times as quick."""
+    """Halve repeatedly, then resize. This is nearly as smooth as area averaging, and several times as fast."""
     while picture.shape[1] > 2.2 * width and picture.shape[0] > 2.2 * height:
         picture = np.asarray(cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)))
     return np.asarray(cv2.resize(picture, (width, height)))
 
 
 def stretched(picture: Picture, side: int) -> tuple[Picture, Floats]:
-    """What the graph takes, and the box that the picture fills in it, in pixels."""
+    """Stretch to `scaled_size`. Returns the detector's input, and the box in pixels that the picture fills in it."""
     width, height = scaled_size(side, picture.shape[1], picture.shape[0])
     return shrunk(picture, width, height), np.array([0.0, 0, width, height])
 
 
 def letterboxed(picture: Picture, side: int) -> tuple[Picture, Floats]:
-    """The same, as Ultralytics does it."""
+    """Like `stretched`, but keep the aspect ratio and pad with grey, as Ultralytics does."""
     exact = np.array(picture.shape[1::-1]) * side / max(picture.shape[:2])
     size = exact.round().clip(1).astype(int)
-    spare = -size % SIDE_MULTIPLE
-    (left, top), (right, bottom) = (spare // 2).tolist(), (spare - spare // 2).tolist()
+    padding = -size % SIDE_MULTIPLE
+    left, top = (padding // 2).tolist()
+    right, bottom = (padding - padding // 2).tolist()
     scaled = cv2.resize(picture, size.tolist())
     padded = cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY)
     return np.asarray(padded), np.array([left, top, left + exact[0], top + exact[1]])

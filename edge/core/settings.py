@@ -44,7 +44,7 @@ def _from_environment(value: Any) -> Any:
 
 
 def _ratio(value: Any) -> Any:
-    """`16:9` or `16/9`."""
+    """Read `16:9` or `16/9` as a number."""
     if isinstance(value, str) and (sides := re.fullmatch(r"([\d.]+) *[:/] *([\d.]+)", value.strip())):
         width, height = map(float, sides.groups())
         return width / height if height else value
@@ -63,7 +63,7 @@ Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
 
 
 class Pose(Strict):
-    """Angles are in degrees."""
+    """Where a camera is and where it points. Angles are in degrees."""
 
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
@@ -97,7 +97,7 @@ class CameraSettings(Strict):
     pose: Pose | None = None
 
     @model_validator(mode="after")
-    def _settings_agree(self) -> Self:
+    def _check_combinations(self) -> Self:
         if self.ca_file and self.verify_certificate is False:
             raise ValueError("`ca_file` is for checking the certificate, and `verify_certificate` is false: drop one")
         if self.follow and not self.snapshots:
@@ -143,7 +143,7 @@ class Journey(Strict):
 
 
 class BundleDefaults(Strict):
-    """A threshold suits the calibration that it was chosen with, so a bundle brings its own."""
+    """A bundle's defaults for `identity` settings. A threshold is valid only for the calibration it was chosen on."""
 
     match_probability: float | None = Field(None, gt=0.5, lt=1)
     returning_share: float | None = Field(None, gt=0, lt=1)
@@ -159,27 +159,30 @@ class IdentitySettings(Strict):
     completion: bool = True
     most_views: PositiveInt = 6
     least_travel: list[Journey] = []
-    _usual_probability: float = PrivateAttr(0.98)  # the bundle's own `match_probability`
+    _bundle_probability: float = PrivateAttr(0.98)  # the bundle's own `match_probability`
 
     @property
     def _risk(self) -> float:
-        """A site that lowers its threshold accepts more wrong events, but not a gallery that is spoilt for good."""
-        return 1 - max(self.match_probability, self._usual_probability)
+        """The accepted chance of a wrong match, for changes to the gallery.
+
+        A site's lower threshold does not raise it: a wrong event is soon over, but a wrong view stays in the gallery.
+        """
+        return 1 - max(self.match_probability, self._bundle_probability)
 
     @property
     def sure_probability(self) -> float:
-        """Only such a match adds a view to the gallery, so that one mistake does not breed more."""
+        """Only a match this likely adds a view to the gallery, because a wrong view causes more wrong matches."""
         return 1 - self._risk / 4
 
     @property
     def merge_probability(self) -> float:
-        """Two ids that are each this likely to be a track are one vessel. Any less, and sister ships are merged."""
+        """Two ids are merged if a track matches each with this probability. A lower one would merge sister ships."""
         return 1 - self._risk / 20
 
     def with_defaults(self, defaults: BundleDefaults) -> Self:
-        """The bundle's values, for the settings that the site has not given."""
+        """Use the bundle's values for the settings that the site has not given."""
         settings = self.model_copy(update=defaults.model_dump(exclude_none=True, exclude=self.model_fields_set))
-        settings._usual_probability = defaults.match_probability or self._usual_probability
+        settings._bundle_probability = defaults.match_probability or self._bundle_probability
         return settings
 
 
@@ -238,7 +241,7 @@ class Site(Strict):
     ais: AisSettings = AisSettings()
 
     @model_validator(mode="after")
-    def _cameras_are_told_apart(self) -> Self:
+    def _check_camera_names(self) -> Self:
         names = [camera.name for camera in self.cameras]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two cameras are named '{twice[0]}': give each as NAME=SOURCE")
@@ -259,7 +262,7 @@ class Site(Strict):
 
 
 def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:
-    """The file's settings, overruled by the command line's. A source given for a configured camera replaces its own."""
+    """Read the file, then apply the command line. A camera named in both keeps the settings that only the file has."""
     settings = _without_blanks(read_yaml(path)) if path else {}
     for place, value in flags.items():
         *sections, name = place.split(".")
@@ -279,5 +282,5 @@ def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, 
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
-    """A section whose every line is commented out is as good as absent."""
+    """Leave out empty sections, such as one whose lines are all commented out."""
     return {name: value for name, value in settings.items() if value is not None or name not in Site.model_fields}

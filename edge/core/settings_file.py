@@ -24,7 +24,7 @@ TAG = "tag:yaml.org,2002:"
 class Unquoted(str):
     """A value as it was typed, for which YAML 1.1 has another reading: `040`, `12:34`, `1.10` or `no`.
 
-    Only the setting's type can say whether it is text, so it stays text until pydantic has seen it.
+    Only the setting's type decides whether it is text, so it stays text until pydantic validates it.
     """
 
     yaml_value: Any = None
@@ -55,7 +55,7 @@ class _RepeatedKeyError(yaml.YAMLError):
 
 
 class _Loader(yaml.SafeLoader):
-    """Unlike PyYAML's own, it changes no value and drops none."""
+    """Unlike PyYAML's own loader, it keeps values as they were typed, and refuses what it would have to drop."""
 
     def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
         node = super().compose_scalar_node(anchor)
@@ -76,9 +76,9 @@ class _Loader(yaml.SafeLoader):
 
     def construct_as_typed(self, node: yaml.Node) -> Any:
         text = Unquoted(self.construct_scalar(node))  # type: ignore[arg-type]
-        if re.fullmatch(r"[-+]?0[0-9_]+", text):  # never octal
+        if re.fullmatch(r"[-+]?0[0-9_]+", text):  # a leading zero does not mean octal
             return text
-        with suppress(ValueError, KeyError):  # a date that does not exist; `=` and `<<`
+        with suppress(ValueError, KeyError):  # raised for a date that does not exist, and for `=` and `<<`
             text.yaml_value = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
         is_same_number = type(text.yaml_value) in (int, float) and str(text.yaml_value) == text
         return text.yaml_value if is_same_number else text

@@ -1,4 +1,4 @@
-"""A graph can load cleanly and still be wrong, so each is held against the full-precision one on the CPU."""
+"""Compares a graph with the full-precision one on the CPU. A graph can load without error and still be wrong."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -15,7 +15,7 @@ from edge.synthetic.harbour import stills
 
 BackendGraph = Literal["detector", "crop"]  # the graphs that a back end runs, and that come in several precisions
 
-JUDGED_CELLS = 8  # the best of each picture
+COMPARED_BOXES = 8  # for each picture, those with the highest scores
 TOLERANCE: dict[BackendGraph, dict[Precision, float]] = {
     "detector": {"fp32": 0.01, "fp16": 0.02, "int8": 0.12},
     "crop": {"fp32": 0.01, "fp16": 0.03, "int8": 0.25},
@@ -23,14 +23,14 @@ TOLERANCE: dict[BackendGraph, dict[Precision, float]] = {
 
 
 def probes(name: BackendGraph, width: int, height: int) -> list[Picture]:
-    """Drawn ships, as the graph takes them: in the frame, or cut out."""
+    """Test pictures of drawn ships: whole frames for the detector, and crops for the crop graph."""
     return [resized(frame if name == "detector" else ship, width, height) for frame, ship in stills()]
 
 
 def check_agreement(
     name: BackendGraph, precision: Precision, exact: Graph, tried: Graph, pictures: Iterable[Picture], remedy: str
 ) -> float:
-    """Returns the mean error, if it is within what the precision allows."""
+    """Return the mean error. Raise if it is more than the precision allows."""
     measure = _box_error if name == "detector" else _relative_error
     error = float(np.mean([measure(exact(one[None]), tried(one[None])) for one in pictures]))
     if not error <= (allowed := TOLERANCE[name][precision]):  # so that NaN fails too
@@ -40,13 +40,14 @@ def check_agreement(
 
 
 def _box_error(exact: Tensors, tried: Tensors) -> float:
-    """The larger of how far the best scores differ, and of how little their boxes overlap."""
-    ((boxes,), (scores,)), ((tried_boxes,), (tried_scores,)) = exact, tried
+    """For the best boxes: the mean difference in score, or one minus the mean overlap, whichever is larger."""
+    (boxes,), (scores,) = exact
+    (tried_boxes,), (tried_scores,) = tried
     if boxes.shape != tried_boxes.shape or not (np.isfinite(tried_boxes).all() and np.isfinite(tried_scores).all()):
         return np.inf
-    best = np.argsort(-np.maximum(scores, tried_scores))[:JUDGED_CELLS]
-    fit = overlap(boxes[best], tried_boxes[best]).diagonal()
-    return float(max(np.abs(scores - tried_scores)[best].mean(), 1 - fit.mean()))
+    best = np.argsort(-np.maximum(scores, tried_scores))[:COMPARED_BOXES]
+    overlaps = overlap(boxes[best], tried_boxes[best]).diagonal()
+    return float(max(np.abs(scores - tried_scores)[best].mean(), 1 - overlaps.mean()))
 
 
 def _relative_error(exact: Tensors, tried: Tensors) -> float:

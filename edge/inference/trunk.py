@@ -1,4 +1,4 @@
-"""Pretrained trunks, which are not shipped: they come from the model hub once, or from a folder."""
+"""The weights of pretrained trunks. They are not in the bundle, but downloaded once or read from a folder."""
 
 import hashlib
 import logging
@@ -48,7 +48,7 @@ class HubWeights(Strict):
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
             return Path(hf_hub_download(self.repository, WEIGHTS_FILE, revision=self.revision))
-        except Exception as error:  # the hub client lets its transport's own errors through
+        except Exception as error:  # the hub client also raises the errors of its HTTP library
             raise HullprintError(
                 f"{self.repository} could not be downloaded ({type(error).__name__})",
                 f"Check the connection, or copy {WEIGHTS_FILE} from {self._page} into a folder"

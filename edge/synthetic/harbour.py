@@ -12,14 +12,16 @@ from edge.core.pictures import Picture
 from edge.core.scaling import resized
 from edge.synthetic.ships import draw_ship
 
-WIDTH, HEIGHT, HORIZON = 640, 360, 170
+WIDTH = 640
+HEIGHT = 360
+HORIZON = 170
 FPS = 5
 PASSAGE_S = 10
 
 
 @dataclass(frozen=True)
 class Viewpoint:
-    ships: dict[str, float]  # when each comes into view
+    ships: dict[str, float]  # the second at which each comes into view
     ship_px: int
     waterline: int
     leftward: bool
@@ -38,33 +40,35 @@ CAMERAS = {
 def render_video(camera: Viewpoint, path: Path) -> None:
     with av.open(str(path), "w") as video:
         stream = video.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
-        stream.width, stream.height = WIDTH, HEIGHT
-        ships = {name: _as_seen(name, camera) for name in camera.ships}
+        stream.width = WIDTH
+        stream.height = HEIGHT
+        ships = {name: _scaled_ship(name, camera) for name in camera.ships}
         for number in range(round((max(camera.ships.values()) + PASSAGE_S + 1) * FPS)):
-            picture = _scenery(camera, number)
+            picture = _background(camera, number)
             for name, start_s in camera.ships.items():
-                _sail(picture, ships[name], camera, (number / FPS - start_s) / PASSAGE_S)
+                _paste_ship(picture, ships[name], camera, (number / FPS - start_s) / PASSAGE_S)
             cv2.putText(picture, "SYNTHETIC", (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
 
 
 def stills() -> Iterator[tuple[Picture, Picture]]:
-    """Each ship in the middle of the entrance: the frame, and the ship cut out of it."""
+    """For each ship: a frame with the ship in the middle of the entrance, and its crop."""
     camera = CAMERAS["entrance"]
     for number, name in enumerate(camera.ships):
-        ship, picture = _as_seen(name, camera), _scenery(camera, number)
-        _sail(picture, ship, camera, 0.5)
+        ship = _scaled_ship(name, camera)
+        picture = _background(camera, number)
+        _paste_ship(picture, ship, camera, 0.5)
         left = (WIDTH - camera.ship_px) // 2
         yield picture, picture[camera.waterline - len(ship) : camera.waterline, left : left + camera.ship_px]
 
 
-def _as_seen(name: str, camera: Viewpoint) -> Picture:
+def _scaled_ship(name: str, camera: Viewpoint) -> Picture:
     ship = draw_ship(name)[:, :: -1 if camera.leftward else 1]
     return resized(ship, camera.ship_px, len(ship) * camera.ship_px / ship.shape[1])
 
 
-def _scenery(camera: Viewpoint, number: int) -> Picture:
+def _background(camera: Viewpoint, number: int) -> Picture:
     def noise(seed: int, rows: int, columns: int, height: int) -> Picture:
         return resized(np.random.default_rng(seed).integers(256, size=(rows, columns), dtype=np.uint8), WIDTH, height)
 
@@ -75,7 +79,8 @@ def _scenery(camera: Viewpoint, number: int) -> Picture:
     return np.vstack([sky, water]).clip(0, 255).astype(np.uint8)
 
 
-def _sail(picture: Picture, ship: Picture, camera: Viewpoint, progress: float) -> None:
+def _paste_ship(picture: Picture, ship: Picture, camera: Viewpoint, progress: float) -> None:
+    """`progress` is 0 when the ship enters the frame, and 1 when it has left."""
     if 0 < progress < 1:
         left = (1 - progress if camera.leftward else progress) * (WIDTH + camera.ship_px) - camera.ship_px
         place = np.array([[1, 0, left], [0, 1, camera.waterline - len(ship)]])

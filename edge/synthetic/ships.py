@@ -1,4 +1,7 @@
-"""Drawn ships, side on with the bow to the right. Places are in hull lengths: x from the stern, y up from the water."""
+"""Draws ships from the side, with the bow to the right.
+
+Positions are in hull lengths: x from the stern, and y up from the water.
+"""
 
 from collections.abc import Callable
 
@@ -9,34 +12,38 @@ from edge.core.pictures import Picture
 from edge.core.scaling import resized
 
 Colour = tuple[int, int, int]
-LENGTH_PX, HEIGHT_PX = 1000, 330
-WHITE, GLASS, STEEL = (232, 232, 226), (28, 38, 50), (70, 72, 76)
+LENGTH_PX = 1000
+HEIGHT_PX = 330
+WHITE = (232, 232, 226)
+GLASS = (28, 38, 50)
+STEEL = (70, 72, 76)
 
 
 class Drawing:
     def __init__(self) -> None:
-        self._sheet = np.zeros((HEIGHT_PX, LENGTH_PX, 4), np.uint8)
+        self._canvas = np.zeros((HEIGHT_PX, LENGTH_PX, 4), np.uint8)
 
     def shape(self, colour: Colour, *corners: tuple[float, float]) -> None:
         points = (np.array(corners) * [LENGTH_PX, -LENGTH_PX] + [0, HEIGHT_PX]).astype(np.int32)
-        cv2.fillPoly(self._sheet, [points], (*colour, 255))
-        cv2.polylines(self._sheet, [points], True, (*(0.6 * np.array(colour)), 255))
+        cv2.fillPoly(self._canvas, [points], (*colour, 255))
+        cv2.polylines(self._canvas, [points], True, (*(0.6 * np.array(colour)), 255))
 
     def block(self, colour: Colour, x: float, y: float, length: float, height: float, rake: float = 0) -> None:
         self.shape(colour, (x, y), (x + length, y), (x + length - rake, y + height), (x, y + height))
 
-    def hull(self, colour: Colour, boot: Colour, deck: float, sheer: float) -> None:
+    def hull(self, colour: Colour, waterline_colour: Colour, deck: float, sheer: float) -> None:
         self.shape(colour, (0.025, 0), (0.93, 0), (1, deck + sheer), (0.82, deck + sheer), (0.74, deck), (0, deck))
-        self.shape(boot, (0.025, 0), (0.93, 0), (0.941, 0.016), (0.019, 0.016))
+        self.shape(waterline_colour, (0.025, 0), (0.93, 0), (0.941, 0.016), (0.019, 0.016))
         for x in np.arange(0.005, 0.74, 0.018):
             self.block(WHITE, x, deck, 0.001, 0.012)
         self.block(WHITE, 0, deck + 0.011, 0.76, 0.001)
 
     def decks(self, x: float, y: float, length: float, count: int, taper: float, height: float = 0.03) -> None:
         for level in range(count):
-            start, long = x + level * taper / 2, length - 1.5 * level * taper
-            self.block(WHITE, start, y + level * height, long, height, rake=0.012)
-            for window in np.arange(start + 0.01, start + long - 0.025, 0.02):
+            start = x + level * taper / 2
+            deck_length = length - 1.5 * level * taper
+            self.block(WHITE, start, y + level * height, deck_length, height, rake=0.012)
+            for window in np.arange(start + 0.01, start + deck_length - 0.025, 0.02):
                 self.block(GLASS, window, y + (level + 0.4) * height, 0.012, 0.35 * height)
 
     def mast(self, x: float, y: float, height: float) -> None:
@@ -44,13 +51,13 @@ class Drawing:
         self.block(STEEL, x - 0.018, y + 0.65 * height, 0.04, 0.003)
 
     def weathered(self) -> Picture:
-        """RGBA, with the streaks and shade that tell steel from paper."""
+        """The drawing in RGBA, with streaks and shading so that it looks more like a real hull."""
         rng = np.random.default_rng(0)
         grain = [rng.integers(256, size=shape, dtype=np.uint8) for shape in ((5, 90), (14, 24), (80, 250))]
         wear = np.mean([resized(one, LENGTH_PX, HEIGHT_PX) for one in grain], 0) / 255
         shade = np.linspace(1.05, 0.8, HEIGHT_PX)[:, None] * (0.78 + 0.44 * wear)
-        colour = (self._sheet[..., :3] * shade[..., None]).clip(0, 255).astype(np.uint8)
-        return np.dstack([colour, self._sheet[..., 3]])[self._sheet[..., 3].any(1)]
+        colour = (self._canvas[..., :3] * shade[..., None]).clip(0, 255).astype(np.uint8)
+        return np.dstack([colour, self._canvas[..., 3]])[self._canvas[..., 3].any(1)]
 
 
 def _ferry(ship: Drawing) -> None:
@@ -69,10 +76,8 @@ def _freighter(ship: Drawing) -> None:
     ship.block((190, 40, 35), 0.02, 0.065, 0.035, 0.12)
     ship.mast(0.11, 0.195, 0.05)
     ship.mast(0.92, 0.087, 0.07)
-    rng, paints = (
-        np.random.default_rng(1),
-        [(170, 60, 40), (40, 90, 150), (200, 140, 40), (60, 120, 90), (180, 180, 180)],
-    )
+    rng = np.random.default_rng(1)
+    paints = [(170, 60, 40), (40, 90, 150), (200, 140, 40), (60, 120, 90), (180, 180, 180)]
     for x in np.arange(0.22, 0.8, 0.073):
         for level in range(rng.integers(2, 5)):
             ship.block(paints[rng.integers(len(paints))], x, 0.072 + 0.02 * level, 0.068, 0.02)
@@ -101,5 +106,6 @@ SHIPS: dict[str, Callable[[Drawing], None]] = {"ferry": _ferry, "freighter": _fr
 
 
 def draw_ship(name: str) -> Picture:
-    SHIPS[name](ship := Drawing())
+    ship = Drawing()
+    SHIPS[name](ship)
     return ship.weathered()

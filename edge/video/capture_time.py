@@ -13,7 +13,7 @@ DATE_AND_TIME = re.compile(
         (?P<between>[-_.\sT]{0,3}|\sat\s)
         (?P<hour>\d\d|\d(?=[.:])) [-_.:h]? (?P<minute>\d\d) [-_.:m]? (?P<second>\d\d)
         (?P<fraction>[.,]\d{1,6}|\d{3})? (?!\d)
-        (?:[\s_]?(?P<half>[AaPp][Mm])(?![A-Za-z]))?
+        (?:[\s_]?(?P<am_pm>[AaPp][Mm])(?![A-Za-z]))?
         (?P<offset>(?:Z|[\s_]?UTC)(?![A-Za-z+])|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d))?""",
     re.VERBOSE,
 )
@@ -45,8 +45,8 @@ def time_in_text(text: str) -> datetime | None:
 
 def _parsed(found: re.Match[str]) -> datetime:
     hour = int(found["hour"])
-    if found["half"]:
-        hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
+    if found["am_pm"]:
+        hour = hour % 12 + (12 if found["am_pm"].lower() == "pm" else 0)
     fraction = (found["fraction"] or "0").lstrip(".,")
     offset = found["offset"] or ""
     if offset.endswith("UTC"):

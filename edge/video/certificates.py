@@ -32,18 +32,18 @@ def tls_context(camera: CameraSettings) -> ssl.SSLContext | Literal[False]:
         context = ssl.create_default_context(cafile=file)
     except OSError:
         raise HullprintError(f"{file} holds no certificate that can be read", "Give a PEM file.") from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # cameras' own certificates lack extensions that it asks for
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # cameras' own certificates lack extensions that strict mode needs
     return context
 
 
 def is_unchecked(source: Source) -> bool:
-    """It has a certificate, and the settings do not say whether to check that."""
+    """The source uses TLS, and the settings do not say whether to check its certificate."""
     camera = source.camera
     return source.scheme in ("https", "rtsps") and camera.verify_certificate is None and not camera.ca_file
 
 
 def check_certificate_settings(source: Source) -> None:
-    """Most cameras sign their own certificates, so a check by default would stop sites that work."""
+    """Warn of an unchecked certificate. Most cameras sign their own, so a check by default would refuse them."""
     tls_context(source.camera)
     if is_unchecked(source):
         log.warning(

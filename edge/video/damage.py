@@ -1,4 +1,4 @@
-"""Tells sound frames from those that a lost or broken packet has smeared."""
+"""Decodes frames, and marks those that a lost or broken packet has damaged."""
 
 import logging
 from collections.abc import Iterator
@@ -6,40 +6,41 @@ from collections.abc import Iterator
 import av
 from av.container import InputContainer
 
-# A decoder makes a picture of a slice with a hole in it, and only FFmpeg's log tells that a packet was lost.
-LOSS = "RTP: missed"
+# A decoder still makes a picture when a packet is lost. Only this message in FFmpeg's log reveals the loss.
+LOSS_MESSAGE = "RTP: missed"
 
 av.logging.set_level(av.logging.WARNING)
 av.logging.set_skip_repeated(False)
-logging.getLogger("libav").setLevel(logging.CRITICAL + 1)  # it quotes addresses, passwords and all
+logging.getLogger("libav").setLevel(logging.CRITICAL + 1)  # its messages quote URLs with their passwords
 
 
-def frames_and_soundness(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.VideoFrame, bool]]:
-    """After damage, frames are smeared until the next key frame."""
-    smeared = False
+def checked_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.VideoFrame, bool]]:
+    """Each frame, and whether it is intact. After any damage, no frame is intact until the next key frame."""
+    damaged = False
     for packet, broken in _packets(container, stream):
         try:
             frames = packet.decode()
         except av.InvalidDataError:
-            smeared = True
+            damaged = True
             continue
         for frame in frames:  # they may come some packets late
-            smeared = frame.is_corrupt or broken or (smeared and not frame.key_frame)
-            yield frame, not smeared
-        smeared |= broken
+            damaged = frame.is_corrupt or broken or (damaged and not frame.key_frame)
+            yield frame, not damaged
+        damaged |= broken
 
 
 def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.Packet, bool]]:
-    """Each with whether it, or one since the last key frame, is not whole."""
+    """Each packet, and whether it or any packet since the last key frame is broken."""
     packets = container.demux(stream)
-    broken = lost_before = container.format.name == "rtsp"  # no one listened while it was being opened
+    lost_before = container.format.name == "rtsp"  # a loss while the stream was being opened would not be noticed
+    broken = lost_before
     while True:
-        with av.logging.Capture() as said:
+        with av.logging.Capture() as messages:
             packet = next(packets, None)
         if packet is None:
             return
-        # A packet ends where the next begins, so a loss may be in either.
-        lost = any(LOSS in message for _, _, message in said)
+        # A loss between two packets may belong to either, so both count as broken.
+        lost = any(LOSS_MESSAGE in message for _, _, message in messages)
         broken = lost or lost_before or packet.is_corrupt or (broken and not packet.is_keyframe)
         lost_before = lost
         yield packet, broken

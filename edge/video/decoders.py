@@ -8,18 +8,18 @@ from edge.core.settings import CameraSettings
 
 
 def decoder_names() -> list[str]:
-    """FFmpeg also knows devices, such as qsv, that the H.264 decoder which PyAV opens cannot use."""
+    """The usable decoders. FFmpeg also lists devices, such as qsv, that PyAV's H.264 decoder cannot use."""
     usable = {config.device_type.name for config in av.Codec("h264", "r").hardware_configs if config.is_supported}
     return ["software", *(name for name in hwdevices_available() if name in usable)]
 
 
 def hardware_for(camera: CameraSettings) -> HWAccel | None:
-    """Hardware that does not know a stream's codec leaves it to software."""
+    """If the hardware does not support a stream's codec, software decodes it."""
     return None if camera.decoder == "software" else HWAccel(camera.decoder, allow_software_fallback=True)
 
 
 def check_decoder(camera: CameraSettings) -> None:
-    """Hardware that is asked for and absent is an error, and not to be taken for a camera that is down."""
+    """Refuse missing hardware at the start. Later it would look like a camera that is down."""
     if camera.decoder not in (offered := decoder_names()):
         cause = f"Camera {camera.name}'s decoder '{camera.decoder}' is not one that this PyAV can use"
         raise HullprintError(cause, f"Give one of: {', '.join(offered)}.")

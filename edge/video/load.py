@@ -1,4 +1,4 @@
-"""Whether the machine keeps up with a live camera."""
+"""Counts a live camera's dropped frames, to tell whether the machine keeps up with it."""
 
 from collections import deque
 
@@ -8,12 +8,12 @@ MOST_LOST = 0.25  # of the frames that were due
 
 
 class Load:
-    """One thread notes frames, and any may ask."""
+    """Only one thread may call `note`. Any thread may call the other methods."""
 
     def __init__(self) -> None:
         self.dropped = 0
-        self._due: deque[tuple[float, bool]] = deque()  # when, and whether a frame was dropped for it
-        self._first_drop_s = 0.0  # of those that have followed each other within RECENT_S
+        self._due: deque[tuple[float, bool]] = deque()  # each frame's time, and whether it replaced a waiting frame
+        self._first_drop_s = 0.0  # the start of the current series of drops, each within RECENT_S of the last
         self._last_drop_s: float | None = None
 
     def note(self, now_s: float, dropped: bool) -> None:

@@ -18,9 +18,9 @@ from edge.video.source import URL_REMEDY, Source
 TIMEOUT_S = 10
 LONGEST_FETCH_S = 30
 LARGEST_BYTES = 32 << 20
-DAMAGED_IN_A_ROW = 3  # a web server may hand out a file while the camera is still writing it
+DAMAGED_IN_A_ROW = 3  # a web server may send a file while the camera is still writing it
 
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it quotes addresses, which may hold a password
+logging.getLogger("httpx").setLevel(logging.WARNING)  # its messages quote URLs, which may hold a password
 
 
 def polled_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
@@ -29,7 +29,7 @@ def polled_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
     began_s = time.monotonic()
     last_digest = None
     damaged = 0
-    no_reuse = httpx.Limits(max_keepalive_connections=0)  # cameras close idle connections without a word
+    no_reuse = httpx.Limits(max_keepalive_connections=0)  # cameras close idle connections without notice
     with httpx.Client(verify=tls_context(camera), timeout=TIMEOUT_S, follow_redirects=True, limits=no_reuse) as client:
         while not stop.is_set():
             asked_s = time.monotonic()
@@ -53,7 +53,7 @@ def _decoded(content: bytes) -> Picture | None:
 
 
 def _fetch(client: httpx.Client, source: Source) -> bytes:
-    """The password is sent only once the camera has said in which form it wants it."""
+    """The password is sent only after the camera has said whether it wants Basic or Digest authentication."""
     url = urlsplit(source.address)
     address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
     try:
@@ -65,8 +65,8 @@ def _fetch(client: httpx.Client, source: Source) -> bytes:
             client.auth = scheme(unquote(url.username), unquote(url.password or ""))
         with client.stream("GET", address) as answer:
             return _body(answer, source)
-    except (httpx.HTTPError, httpx.InvalidURL, NotImplementedError, KeyError) as error:  # the last two: odd digests
-        # The error's own text may hold the address.
+    except (httpx.HTTPError, httpx.InvalidURL, NotImplementedError, KeyError) as error:
+        # httpx raises the last two for an unusual Digest challenge. The error's own text may hold the URL.
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise HullprintError(f"{source.shown} cannot be opened ({UNTRUSTED})", TRUST_REMEDY) from None
         reason = "no answer" if isinstance(error, httpx.TimeoutException) else type(error).__name__

@@ -20,29 +20,29 @@ from edge.video.status import Feed, StatusChange
 log = logging.getLogger(__name__)
 
 SCAN_EVERY_S = 1.0
-SCAN_SHARE = 0.1  # of the time, that may go into listing a large folder
+SCAN_SHARE = 0.1  # the largest share of the time to spend on listing the folder
 HIDDEN = (".", "@", "#recycle", "$RECYCLE", "lost+found")  # systems keep thumbnails and deleted files in these
 
-Decided = Callable[[str, str], Snapshot | None]  # by camera and file name: the version that was decided last
+Decided = Callable[[str, str], Snapshot | None]  # (camera, file name) -> the last snapshot decided there
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     size: int
     modified_ns: int
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Version":
+    def of(cls, status: os.stat_result) -> "FileVersion":
         return cls(status.st_size, status.st_mtime_ns)
 
     def __str__(self) -> str:
         return f"{self.size} {self.modified_ns}"
 
 
-Listing = dict[Path, Version]
+Listing = dict[Path, FileVersion]
 
 
 def list_pictures(folder: Path) -> Listing:
-    """With those in its subfolders, since many cameras make one for each day."""
+    """The pictures in the folder and its subfolders. Many cameras make a subfolder for each day."""
     listing: Listing = {}
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -51,7 +51,7 @@ def list_pictures(folder: Path) -> Listing:
                 if entry.is_dir(follow_symlinks=False) and not entry.name.startswith(HIDDEN):
                     listing |= list_pictures(path)
                 elif is_picture(path):
-                    listing[path] = Version.of(entry.stat())
+                    listing[path] = FileVersion.of(entry.stat())
             except FileNotFoundError:  # it was renamed or deleted meanwhile
                 continue
     return listing
@@ -70,7 +70,7 @@ class SnapshotFolder:
             raise HullprintError(f"{source.shown} holds no pictures", "Check the path, or wait for some with --follow.")
 
     def frames(self, decided: Decided, zero_s: float) -> Iterator[Frame]:
-        """What the folder held at the start. `zero_s` is the Unix time at which the cameras' clock reads 0."""
+        """The pictures that were there at the start. `zero_s` is the Unix time at which the cameras' clock reads 0."""
         waiting = self._undecided(self._listing, decided)
         if earlier := len(self._listing) - len(waiting):
             log.info("Camera %s: %d snapshots were decided in an earlier run", self._camera.name, earlier)
@@ -96,15 +96,15 @@ class SnapshotFolder:
             if not online:
                 online = True
                 yield StatusChange(self._camera.name, "online")
-            steady = {path: version for path, version in listing.items() if before.get(path) == version}
-            fresh = {path: version for path, version in steady.items() if tried.get(path) != version}
+            unchanged = {path: version for path, version in listing.items() if before.get(path) == version}
+            fresh = {path: version for path, version in unchanged.items() if tried.get(path) != version}
             yield from self._read(self._undecided(fresh, decided), decided, zero_s)
             before = listing
-            tried = steady
+            tried = unchanged
             stop.wait(pause_s)
 
     def check(self) -> str:
-        """What it holds, in words."""
+        """Describe the folder's content, for `hullprint doctor`."""
         listing = list_pictures(self._folder)
         times = [timestamp(taken) for taken, _ in self._in_time_order(listing)]
         return f"{len(times)} snapshots" + (f", from {times[0]} to {times[-1]}" if times else "")
@@ -144,11 +144,11 @@ class SnapshotFolder:
         return file_name(path.relative_to(self._folder).as_posix())
 
 
-def _read_whole(path: Path, listed: Version) -> Picture:
+def _read_whole(path: Path, listed: FileVersion) -> Picture:
     picture = read_picture(path, most_pixels=MOST_PIXELS)
     try:
         content = path.read_bytes()
-        changed = Version.of(path.stat()) != listed
+        changed = FileVersion.of(path.stat()) != listed
     except OSError as error:
         raise HullprintError(f"{path} cannot be read: {error.strerror}", "Check its permissions.") from None
     # Windows gives a file its full size before it fills it, and a JPEG decoder takes the zeros for pixels.

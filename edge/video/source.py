@@ -31,8 +31,8 @@ def split_url(url: str, schemes: tuple[str, ...], whose: str) -> SplitResult:
     try:
         parts = urlsplit(url)
         # An unescaped / # or ? in a password moves the rest of it out of the host part.
-        sound = parts.scheme in schemes and parts.hostname and parts.port != 0
-        if sound and (parts.password is not None or "@" not in parts.path + parts.fragment):
+        is_valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        if is_valid and (parts.password is not None or "@" not in parts.path + parts.fragment):
             return parts
     except ValueError:
         pass
@@ -47,7 +47,7 @@ class Source:
     camera: CameraSettings
     kind: Literal["recording", "folder", "stream", "device", "loop", "snapshots"]
     address: str = field(repr=False)
-    shown: str
+    shown: str  # the address without secrets, for messages
 
     @property
     def live(self) -> bool:
@@ -55,7 +55,7 @@ class Source:
 
     @property
     def scheme(self) -> str:
-        """Empty for what is not a URL."""
+        """Empty if the source is not a URL."""
         return self.address.partition("://")[0] if "://" in self.shown else ""
 
     @property
@@ -64,12 +64,12 @@ class Source:
 
     @property
     def needs_pacing(self) -> bool:
-        """Seconds of video arrive at once, as in HLS."""
+        """Its frames come in bursts, as in HLS, and must be slowed to real time."""
         return self.kind == "loop" or self.address.partition("?")[0].lower().endswith(".m3u8")
 
     @classmethod
     def of(cls, camera: CameraSettings, looped: bool = False) -> Self:
-        """A `looped` file stands in for a live camera."""
+        """With `looped`, a video file is repeated as if it were a live camera."""
         given = camera.source.get_secret_value()
         if "://" in given:
             return cls._of_url(camera, split_url(given, SCHEMES, f"Camera {camera.name}'s"))
@@ -78,7 +78,7 @@ class Source:
         if is_device and not camera.snapshots:
             return cls(camera, "device", given.removeprefix("device:"), given)
         if not path.exists():
-            shown = given.rpartition("@")[2]  # it may be a URL, password and all, that lacks its scheme
+            shown = given.rpartition("@")[2]  # it may be a URL with a password, typed without its scheme
             raise HullprintError(f"{shown} does not exist", "Give a video file, a folder of frames, a device or a URL.")
         if camera.snapshots:
             if not path.is_dir():
@@ -98,10 +98,10 @@ class Source:
             user = quote(camera.user.get_secret_value(), safe="") if camera.user else url.username or ""
             password = quote(camera.password.get_secret_value(), safe="") if camera.password else url.password or ""
             url = url._replace(netloc=f"{user}:{password}@{host}")
-        ends = url.scheme.startswith("http") and PurePosixPath(url.path).suffix.lower() in RECORDING_SUFFIXES
-        ends = ends and not url.query  # restreamers serve live video as `stream.mp4?src=NAME`
-        if camera.snapshots and (ends or not url.scheme.startswith("http")):
+        is_file = url.scheme.startswith("http") and PurePosixPath(url.path).suffix.lower() in RECORDING_SUFFIXES
+        is_file = is_file and not url.query  # restreamers serve live video as `stream.mp4?src=NAME`
+        if camera.snapshots and (is_file or not url.scheme.startswith("http")):
             cause = f"Camera {camera.name} is video, and is set to give snapshots"
             raise HullprintError(cause, "Give a folder or the HTTP URL of a picture, or do not set `snapshots`.")
         # Some cameras take their password in the path or the query, so neither is ever shown.
-        return cls(camera, "recording" if ends else "stream", url.geturl(), f"{url.scheme}://{host}")
+        return cls(camera, "recording" if is_file else "stream", url.geturl(), f"{url.scheme}://{host}")

@@ -1,4 +1,4 @@
-"""A source's frames, between its comings and goings."""
+"""Makes a feed from a source: its frames, and the changes of its status between them."""
 
 import logging
 import threading
@@ -15,12 +15,13 @@ from edge.video.timeline import LiveClock
 
 log = logging.getLogger(__name__)
 
-FIRST_RETRY_S, LONGEST_RETRY_S = 1, 30
+FIRST_RETRY_S = 1
+LONGEST_RETRY_S = 30
 
 
 @dataclass(frozen=True)
 class StatusChange:
-    """A camera came or went."""
+    """A camera went online or offline, or a recording ended."""
 
     camera: str
     status: Literal["online", "offline", "ended"]
@@ -40,11 +41,11 @@ def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
 
 
 def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
-    """A camera that is down is waited for."""
+    """A live camera's feed. While the camera is down, it tries again with growing pauses."""
     name = source.camera.name
     clock = LiveClock()
     pause_s = FIRST_RETRY_S
-    told = None
+    logged_problem = None
     while not stop.is_set():
         clock.restart()
         problem = f"{source.shown} ended its stream."
@@ -52,18 +53,19 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
             for number, frame in enumerate(read_frames(source, stop)):
                 if number == 0:
                     pause_s = FIRST_RETRY_S
-                    told = None
+                    logged_problem = None
                     yield StatusChange(name, "online")
                 frame.stream_s = clock.advance(frame.stream_s, clock_s())
-                if source.needs_pacing:  # or all but the last frame of each would be dropped
+                if source.needs_pacing:  # otherwise only the last frame of each burst would be processed
                     stop.wait(frame.stream_s - clock_s())
                 frame.clock_s = clock_s()
                 frame.seen_at = datetime.now(UTC)
                 yield frame
         except HullprintError as error:
             problem = str(error)
-        if problem != told and not stop.is_set():
-            log.warning("Camera %s: %s Trying again.", name, told := problem)
+        if problem != logged_problem and not stop.is_set():
+            log.warning("Camera %s: %s Trying again.", name, problem)
+            logged_problem = problem
             yield StatusChange(name, "offline")
         stop.wait(pause_s)
         pause_s = min(2 * pause_s, LONGEST_RETRY_S)

@@ -13,7 +13,7 @@ class Timeline:
     """Stream time, from timestamps that may be missing, start anywhere, or jump."""
 
     def __init__(self, longest_step_s: float, step_s: float = USUAL_STEP_S) -> None:
-        """`step_s` is taken between frames until timestamps give a better one."""
+        """`step_s` is the assumed time between frames, until two timestamps give the real one."""
         self._longest_step_s = longest_step_s
         self._step_s = step_s
         self._stamp: float | None = None
@@ -30,16 +30,16 @@ class Timeline:
 class LiveClock:
     """Keeps a live camera's time near the time of arrival. Some declare 25 frames a second and deliver 21.
 
-    Timestamps space the frames better than a network does, so they are followed until they are off for some time.
+    Timestamps are more regular than arrival times, so they are followed unless they drift away for some time.
     """
 
     def __init__(self) -> None:
         self._offset_s: float | None = None
         self._last_s = -SHORTEST_STEP_S
-        self._delays: deque[tuple[float, float]] = deque()  # each frame's stamp, and its arrival less its stamp
+        self._delays: deque[tuple[float, float]] = deque()  # each frame's timestamp, and its arrival minus that
 
     def restart(self) -> None:
-        """After a break. Time goes on from before it, by as long as it lasted."""
+        """Call after a reconnection. Stream time then moves on by the length of the interruption."""
         self._offset_s = None
         self._delays.clear()
 

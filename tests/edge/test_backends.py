@@ -63,7 +63,7 @@ def test_a_back_end_that_is_asked_for_and_not_active_is_an_error(harbour, tmp_pa
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
-def test_onnxruntime_may_not_fall_back_to_the_cpu_in_silence():
+def test_onnxruntime_may_not_fall_back_to_the_cpu_silently():
     if onnx_runtime.has_cuda():
         pytest.skip("this onnxruntime has CUDA")
     with pytest.raises(UnavailableError, match="could not start its CUDA"):
@@ -110,7 +110,8 @@ def test_engines_are_kept_by_model_shapes_and_device(tmp_path):
 
 
 def test_an_engine_is_built_once_and_again_if_it_is_damaged_or_no_longer_loads(tmp_path):
-    path, plans = tmp_path / "cache/crop.engine", iter([b"first", b"second", b"third"])
+    path = tmp_path / "cache/crop.engine"
+    plans = iter([b"first", b"second", b"third"])
 
     def engine(load=bytes.decode):
         return cached_engine(path, lambda: next(plans), load)
@@ -122,14 +123,16 @@ def test_an_engine_is_built_once_and_again_if_it_is_damaged_or_no_longer_loads(t
 
 
 def test_pictures_of_one_size_that_wait_together_are_one_batch():
-    batches, go_on = [], threading.Event()
+    batches = []
+    go_on = threading.Event()
 
     def graph(pictures):
         batches.append(pictures[:, 0].tolist())
         go_on.wait()
         return [2 * pictures]
 
-    turns, answers = Batcher(graph, 1, 2), []
+    turns = Batcher(graph, 1, 2)
+    answers = []
     with ThreadPoolExecutor(5) as cameras:
         for number, size in enumerate((1, 1, 2, 1, 1)):
             answers.append(cameras.submit(turns, np.full((1, size), number)))
@@ -150,8 +153,8 @@ def test_doctor_checks_back_ends_cameras_and_the_broker(harbour, mosquitto, tmp_
     )
     done = run("edge", "doctor", "--config", tmp_path / "site.yaml", "--json", succeeds=False)
     status = {one["subject"]: one["status"] for one in map(json.loads, done.stdout.splitlines())}
-    sound = ["models", "cpu detector", "cpu crop", "decoders", "camera quay", "broker"]
-    assert status == dict.fromkeys(sound, "ok") | {"camera down": "failed"}
+    working = ["models", "cpu detector", "cpu crop", "decoders", "camera quay", "broker"]
+    assert status == dict.fromkeys(working, "ok") | {"camera down": "failed"}
     assert "hunter2" not in done.stdout + done.stderr
 
 

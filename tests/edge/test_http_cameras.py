@@ -1,4 +1,4 @@
-"""Cameras that speak HTTP: pictures that are polled, MJPEG, HLS, and their certificates."""
+"""Cameras that use HTTP: pictures that are polled, MJPEG, HLS, and their certificates."""
 
 import base64
 import hashlib
@@ -32,7 +32,7 @@ PASSWORD = "p@ss#w0rd"
 
 @pytest.fixture
 def serve():
-    """Starts a server on loopback that gives each request to `answer`, and returns its URL."""
+    """Starts a server on loopback that gives each request to `answer`, and reanswers its URL."""
     with ExitStack() as stack:
 
         def start(answer, certificate=None):
@@ -64,10 +64,10 @@ def send(request, content, status=200, length=True, **headers):
     request.wfile.write(content)
 
 
-def in_turn(*contents, **options):
-    """The last is served for good."""
-    turns = chain(contents, repeat(contents[-1]))
-    return lambda request: send(request, next(turns), **options)
+def in_order(*contents, **options):
+    """Serves the contents in order, and then repeats the last."""
+    answers = chain(contents, repeat(contents[-1]))
+    return lambda request: send(request, next(answers), **options)
 
 
 def colours(frames):
@@ -76,9 +76,9 @@ def colours(frames):
 
 @pytest.mark.parametrize("path", ["/picture.jpg", "/cgi-bin/snapshot.cgi?channel=1"])
 @pytest.mark.parametrize("length", [True, False], ids=["with length", "without"])
-def test_a_picture_is_polled_and_repeated_or_torn_ones_are_left_out(serve, path, length):
+def test_a_picture_is_polled_and_repeated_or_truncated_ones_are_left_out(serve, path, length):
     red, green, blue = PICTURES.values()
-    url = serve(in_turn(red, red, red, green[:-300], green, green, blue, length=length))
+    url = serve(in_order(red, red, red, green[:-300], green, green, blue, length=length))
     with closing(reconnecting(source(url + path, poll_s=0.01), time.monotonic, threading.Event())) as feed:
         online, *frames = islice(feed, 4)
     assert online.status == "online"
@@ -95,8 +95,8 @@ def digest_is_right(given):
         return hashlib.md5(":".join(parts).encode()).hexdigest()
 
     assert not given.startswith("Basic")
-    said = parse_keqv_list(parse_http_list(given.removeprefix("Digest ")))
-    return bool(said) and said["response"] == md5(md5("me", "camera", PASSWORD), "1", md5("GET", said["uri"]))
+    fields = parse_keqv_list(parse_http_list(given.removeprefix("Digest ")))
+    return bool(fields) and fields["response"] == md5(md5("me", "camera", PASSWORD), "1", md5("GET", fields["uri"]))
 
 
 @pytest.mark.parametrize(
@@ -120,11 +120,11 @@ def test_a_polled_camera_takes_a_password_that_is_never_shown(serve, caplog, cha
 
 def test_a_page_that_is_no_picture_is_refused(serve):
     with pytest.raises(HullprintError, match="neither video nor a whole picture"):
-        next(read_frames(source(serve(in_turn(b"<html>Please sign in</html>")), poll_s=0.01)))
+        next(read_frames(source(serve(in_order(b"<html>Please sign in</html>")), poll_s=0.01)))
 
 
 def test_polled_snapshots_are_passages_and_a_restart_does_not_repeat_the_last(serve, database):
-    url = serve(in_turn(*(PICTURES[colour] for colour in (RED, GREEN, GREEN, RED))))
+    url = serve(in_order(*(PICTURES[colour] for colour in (RED, GREEN, GREEN, RED))))
     polled = source(url, "east", snapshots=True, poll_s=0.01)
     verdicts = []
     for _ in range(2):
@@ -141,8 +141,8 @@ def test_polled_snapshots_are_passages_and_a_restart_does_not_repeat_the_last(se
 def test_mjpeg_has_no_timestamps_and_goes_by_arrival(serve, monkeypatch, multipart):
     picture = PICTURES[RED]
     part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(picture), picture)
-    monkeypatch.setattr("edge.video.reader.time", SimpleNamespace(monotonic=count(50, 0.2).__next__))
-    frames = read_frames(source(serve(in_turn((part if multipart else picture) * 12))))
+    monkeypatch.setattr("edge.video.frame_clock.time", SimpleNamespace(monotonic=count(50, 0.2).__next__))
+    frames = read_frames(source(serve(in_order((part if multipart else picture) * 12))))
     assert [frame.stream_s for frame in islice(frames, 6)] == pytest.approx(np.arange(6) * 0.2)
 
 
@@ -177,7 +177,7 @@ def authority(tmp_path_factory):
 @pytest.mark.parametrize("snapshots", [False, True], ids=["video", "picture"])
 def test_a_certificate_is_checked_on_request_and_else_warned_of(serve, authority, tmp_path, caplog, snapshots):
     issuer, ca_file = authority
-    answer = in_turn(PICTURES[RED] if snapshots else write_video(tmp_path / "clip.ts", greys(5)).read_bytes())
+    answer = in_order(PICTURES[RED] if snapshots else write_video(tmp_path / "clip.ts", greys(5)).read_bytes())
     url = serve(answer, issuer.issue_cert("127.0.0.1"))
     misnamed = serve(answer, issuer.issue_cert("other.example"))
     for settings, warned in (({"ca_file": ca_file}, False), ({"verify_certificate": False}, False), ({}, True)):
@@ -190,6 +190,6 @@ def test_a_certificate_is_checked_on_request_and_else_warned_of(serve, authority
 
 
 def test_an_rtsps_certificate_is_checked_too(serve, authority):
-    url = serve(in_turn(b""), authority[0].issue_cert("127.0.0.1")).replace("https", "rtsps")
+    url = serve(in_order(b""), authority[0].issue_cert("127.0.0.1")).replace("https", "rtsps")
     with pytest.raises(HullprintError, match="certificate is not trusted"):
         read_frames(source(url, verify_certificate=True))

@@ -27,14 +27,14 @@ def test_the_daemon_outlives_its_reader_and_a_name_that_cannot_be_encoded(tmp_pa
         assert rb"(\u0141ab\u0119d\u017a)" in node.process.stdout.readline()
         node.process.stdout.close()
         upload(folder, "20260304_110000.jpg", (RED, MIDDLE))
-        assert any(b"Cannot write to standard output" in said for said in node.process.stderr)
+        assert any(b"Cannot write to standard output" in line for line in node.process.stderr)
         node.process.terminate()
         assert node.process.wait(PATIENCE_S) == 0
     assert [one["name"] for one in of_kind(read_events(node.folder / "events"), "identity")] == ["Łabędź"] * 2
 
 
-def test_a_reader_that_takes_nothing_holds_nobody_up(monkeypatch, caplog):
-    monkeypatch.setattr("edge.core.printing.PATIENCE_S", 0.01)
+def test_a_reader_that_reads_nothing_does_not_block_the_writer(monkeypatch, caplog):
+    monkeypatch.setattr("edge.core.printing.CLOSE_TIMEOUT_S", 0.01)
     reading, writing = os.pipe()
 
     def print_much():

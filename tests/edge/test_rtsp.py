@@ -11,7 +11,7 @@ import pytest
 from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings
-from edge.video import reader
+from edge.video import container, reader
 from edge.video.source import Source
 from edge.video.status import reconnecting
 from tests.cameras import CODECS, Camera, LossyProxy
@@ -51,8 +51,8 @@ def test_no_frame_that_lost_a_packet_is_passed_on(mediamtx, codec):
 
 
 def test_a_stream_that_stays_open_and_goes_silent_is_given_up_and_joined_again(mediamtx, monkeypatch):
-    assert reader.TIMEOUT_S < 15
-    monkeypatch.setattr(reader, "TIMEOUT_S", 2)
+    assert container.TIMEOUT_S < 15
+    monkeypatch.setattr(container, "TIMEOUT_S", 2)
     with (
         Camera(mediamtx, "quiet", [MOORED], fps=25),
         closing(LossyProxy(mediamtx.port, lambda number: number > 80)) as proxy,
@@ -63,9 +63,10 @@ def test_a_stream_that_stays_open_and_goes_silent_is_given_up_and_joined_again(m
             assert list(islice(changes, 3)) == ["online", "offline", "online"]
 
 
-def test_the_daemon_waits_for_a_camera_keeps_a_wrong_password_to_itself_and_goes_on(mediamtx, mosquitto, tmp_path):
+def test_the_daemon_waits_for_a_camera_never_shows_a_wrong_password_and_continues(mediamtx, mosquitto, tmp_path):
     mosquitto.start()
-    heard, cameras = mosquitto.subscribe(), [mediamtx.camera("quay"), mediamtx.camera("quay", password="hunter2")]
+    received = mosquitto.subscribe()
+    cameras = [mediamtx.camera("quay"), mediamtx.camera("quay", password="hunter2")]
     cameras[1]["name"] = "locked"
     with Node(tmp_path, cameras=cameras, mqtt={"url": mosquitto.url}).start() as node:
         wait_for(lambda: "Camera quay" in node.log and "Unauthorized" in node.log)
@@ -75,11 +76,11 @@ def test_the_daemon_waits_for_a_camera_keeps_a_wrong_password_to_itself_and_goes
         wait_for(lambda: node.health()["cameras"]["quay"]["status"] == "offline")
         with Camera(mediamtx, "quay", [resized(picture, 640, 480) for picture in procession(RED)], "h265"):
             wait_for(lambda: node.of_kind("identity.matched"))
-        told = [node.get(route).text for route in ("/health", "/metrics", "/api/cameras/locked")]
+        answers = [node.get(route).text for route in ("/health", "/metrics", "/api/cameras/locked")]
         node.stop()
     assert len({one["vessel_id"] for one in node.of_kind("identity")}) == 1
     assert all(before["stream_s"] < after["stream_s"] for before, after in pairwise(node.of_kind("track.started")))
-    statuses = [payload for topic, payload in heard() if topic.endswith("quay/status")]
+    statuses = [payload for topic, payload in received() if topic.endswith("quay/status")]
     assert statuses[:4] == ["offline", "online", "offline", "online"]
     for secret in ("hunter2", "w0rd"):
-        assert secret not in str([node.log, heard(), *told])
+        assert secret not in str([node.log, received(), *answers])

@@ -48,7 +48,7 @@ def camera(folder, name="east", **settings):
 
 
 def decide(harbour, detector=None):
-    """Everything that the harbour's folders hold and that it has not decided yet."""
+    """Process every snapshot in the harbour's folders that is not decided yet."""
     feeds = Feeds([Source.of(one) for one in harbour.site.cameras])
     feeds.decided = harbour.pipeline.decided
     camera_workers = {
@@ -152,7 +152,7 @@ def test_other_pictures_are_not_in_view_together_even_in_one_second_or_out_of_or
         ([(0.2, 0.3, 0.8, 0.6), (0.25, 0.3, 0.45, 0.55)], 1),  # the second is a part of the first
     ],
 )
-def test_a_faint_cut_or_overlapped_stranger_gets_an_id(database, folder, boxes, decided):
+def test_a_new_vessel_gets_an_id_though_it_scores_low_or_is_cut_off_or_overlapped(database, folder, boxes, decided):
     upload(folder, "20260304_100000.jpg", *zip((RED, GREEN), boxes, strict=False))
     harbour = Harbour(database, cameras=[camera(folder)])
     found = Detections(np.array(boxes), np.full(len(boxes), harbour.site.identity.still_score - 0.01))
@@ -199,7 +199,7 @@ def test_a_name_that_is_used_again_is_a_new_passage_and_a_touched_file_is_not(da
 
 
 @pytest.mark.parametrize("filler", [b"", b"\0"], ids=["cut short", "preallocated"])
-def test_a_half_written_file_waits_and_holds_no_other_up(folder, monkeypatch, caplog, filler):
+def test_a_half_written_file_waits_and_does_not_delay_the_others(folder, monkeypatch, caplog, filler):
     monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
     whole = jpeg((RED, MIDDLE))
     (folder / "20260304_100000.jpg").write_bytes(whole[:-400] + filler * 400)

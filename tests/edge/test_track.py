@@ -14,7 +14,8 @@ STEP_S = 0.4
 
 def follow(frames, tracker=None):
     """Frames of (left, top, right, bottom, score) -> for each confirmed track, the boxes that it took."""
-    tracker, taken = tracker or Tracker(TrackSettings()), {}
+    tracker = tracker or Tracker(TrackSettings())
+    taken = {}
     for number, rows in enumerate(frames):
         rows = np.reshape(rows, (-1, 5)).clip(0, 1)
         for track in tracker.update(Detections(rows[:, :4], rows[:, 4]), number * STEP_S)[0]:
@@ -37,7 +38,7 @@ def test_a_flicker_starts_no_track():
     assert not follow([[hull(0.4)], [hull(0.4)], [], [], [hull(0.4)], [], []])
 
 
-def test_faint_boxes_keep_a_track_but_start_none():
+def test_low_scoring_boxes_keep_a_track_but_start_none():
     frames = [[hull(0.02 * n, score=0.9 if n < 4 else 0.2), hull(0.5, 0.3, 0.2)] for n in range(30)]
     (boxes,) = follow(frames)
     assert len(boxes) == 28
@@ -64,11 +65,13 @@ def test_a_box_on_the_bridge_is_not_a_second_vessel():
 
 def test_a_pan_is_measured_and_tracks_go_with_it():
     shore = resized(np.random.default_rng(0).integers(256, size=(30, 80), dtype=np.uint8), 960, 360)
-    panning, tracker, nothing = PanEstimator(), Tracker(TrackSettings()), np.zeros((0, 4))
+    estimator = PanEstimator()
+    tracker = Tracker(TrackSettings())
+    nothing = np.zeros((0, 4))
     follow([[(0.5, 0.5, 0.53, 0.52, 0.9)]] * 5, tracker)
     (before,) = tracker.tracks
-    panning.measure(shore[:, :640], nothing)
-    shift = panning.measure(shore[:, 32:672], nothing)
+    estimator.measure(shore[:, :640], nothing)
+    shift = estimator.measure(shore[:, 32:672], nothing)
     assert shift == pytest.approx([-0.05, 0], abs=0.002)
     tracker.pan(shift)
     (after,), _ = tracker.update(Detections(np.array([[0.45, 0.5, 0.48, 0.52]]), np.array([0.9])), 2)
@@ -76,7 +79,9 @@ def test_a_pan_is_measured_and_tracks_go_with_it():
 
 
 def test_a_vessel_and_a_pier_that_it_passes_do_not_swap_tracks():
-    tracker, pier, owners = Tracker(TrackSettings()), (0.5, 0.52, 0.62, 0.6), {}
+    tracker = Tracker(TrackSettings())
+    pier = (0.5, 0.52, 0.62, 0.6)
+    owners = {}
     for number, left in enumerate([-1] * 5 + [0.35, 0.39, 0.43, 0.47, 0.51, 0.55] + [-1] * 3):
         box = pier if left < 0 else hull(left)[:4]  # while the one is found, the other is not
         for track in tracker.update(Detections(np.array([box]), np.array([0.8])), number * STEP_S, [left < 0])[0]:
@@ -86,7 +91,8 @@ def test_a_vessel_and_a_pier_that_it_passes_do_not_swap_tracks():
 
 def test_background_is_what_is_always_there_in_any_light():
     shore = resized(np.random.default_rng(0).integers(200, size=(30, 50), dtype=np.uint8), 640, 360)
-    background, boxes = BackgroundModel(), np.array([[0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6]])
+    background = BackgroundModel()
+    boxes = np.array([[0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6]])
     background.update(shore, boxes[:0])
     later = shore // 2 + 40
     later[180:216, 384:512] = 230

@@ -30,8 +30,8 @@ def source(address, name="quay", **settings):
     return Source.of(CameraSettings(name=name, source=str(address), **settings))
 
 
-class Everything:
-    """A worker that wants every frame, and hands it on."""
+class PassThroughWorker:
+    """A worker that wants every frame, and returns it unchanged."""
 
     def __init__(self, work=lambda item: None):
         self._work = work
@@ -45,7 +45,9 @@ class Everything:
 
 
 def read(feeds, stop=None, **options):
-    return feeds.read({one.camera.name: Everything(**options) for one in feeds.sources}, stop or threading.Event())
+    return feeds.read(
+        {one.camera.name: PassThroughWorker(**options) for one in feeds.sources}, stop or threading.Event()
+    )
 
 
 def greys(count):
@@ -91,7 +93,7 @@ def test_a_file_is_read_by_its_own_timestamps(tmp_path):
     assert [frame.picture.mean() for frame in frames] == pytest.approx([0, 20, 40, 60, 80], abs=3)
 
 
-def test_a_folder_is_read_as_people_count(tmp_path):
+def test_a_folder_is_read_in_natural_order(tmp_path):
     for name, picture in zip(("f9.PNG", "f10.png", "F11.png"), greys(3), strict=True):
         Image.fromarray(picture).save(tmp_path / name)
     (tmp_path / "notes.txt").touch()
@@ -115,7 +117,9 @@ def test_a_recording_is_read_over_http(tmp_path, served):
 def test_a_live_stream_that_ends_is_joined_again_while_another_camera_is_down(tmp_path, served, caplog):
     write_video(tmp_path / "live.ts", greys(8))
     down = source(f"rtsp://me:hunter2@127.0.0.1:{free_port()}/live", "down")
-    stop, changes, times = threading.Event(), [], []
+    stop = threading.Event()
+    changes = []
+    times = []
     for item in read(Feeds([source(f"{served}/live.ts"), down]), stop):
         if isinstance(item, Frame):
             times.append(item.stream_s)
@@ -148,7 +152,7 @@ def test_a_failure_on_a_cameras_thread_ends_the_reading(tmp_path):
         list(read(Feeds([source(video, "good"), source(video, "bad")]), work=fail))
 
 
-def test_under_overload_live_cameras_take_turns_and_get_their_newest_frame(monkeypatch):
+def test_under_overload_live_cameras_share_the_work_evenly_and_get_their_newest_frame(monkeypatch):
     sent = {"east": 0, "west": 0}
 
     def endless(source, _clock_s, stop):
@@ -157,7 +161,8 @@ def test_under_overload_live_cameras_take_turns_and_get_their_newest_frame(monke
             yield Frame(source.camera.name, sent[source.camera.name], 0, greys(1)[0])
 
     monkeypatch.setattr("edge.video.feeds.reconnecting", endless)
-    feeds, taken = Feeds([source(f"rtsp://{name}.example/live", name) for name in sent]), []
+    feeds = Feeds([source(f"rtsp://{name}.example/live", name) for name in sent])
+    taken = []
     with closing(read(feeds)) as frames:
         for frame in islice(frames, 12):
             taken.append(frame)
@@ -274,9 +279,11 @@ def test_a_rotated_video_is_turned_upright(tmp_path):
     upright = np.zeros((64, 48, 3), np.uint8)
     upright[:32] = 255
     stored = write_video(tmp_path / "clip.mp4", [np.ascontiguousarray(np.rot90(upright))]).read_bytes()
-    level, turned = (struct.pack(">5i", *(one << 16 for one in row)) for row in ((1, 0, 0, 0, 1), (0, 1, 0, -1, 0)))
+    unrotated, rotated = (
+        struct.pack(">5i", *(one << 16 for one in row)) for row in ((1, 0, 0, 0, 1), (0, 1, 0, -1, 0))
+    )
     before, _, track = stored.partition(b"tkhd")  # as a phone says that it was held upright
-    (tmp_path / "clip.mp4").write_bytes(before + b"tkhd" + track.replace(level, turned, 1))
+    (tmp_path / "clip.mp4").write_bytes(before + b"tkhd" + track.replace(unrotated, rotated, 1))
     (frame,) = read_frames(source(tmp_path / "clip.mp4"))
     assert frame.aspect == 0.75
     assert frame.thumbnail[:150].min() > 200 > 40 > frame.thumbnail[210:].max()

@@ -1,1 +1,1 @@
-"""What runs a graph: TensorRT, onnxruntime on a GPU or the CPU, or OpenVINO."""
+"""The back ends that run a graph: TensorRT, onnxruntime on a GPU or the CPU, or OpenVINO."""

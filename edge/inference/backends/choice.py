@@ -29,7 +29,7 @@ def start_backend(name: BackendName) -> Backend:
             from edge.inference.backends.open_vino import OpenVino
 
             return OpenVino()
-    except ImportError as error:  # a library that is there but cannot be loaded is worth a warning
+    except ImportError as error:  # a library that is installed but cannot be loaded gets a warning
         missing = isinstance(error, ModuleNotFoundError)
         raise NotInstalledError(f"{error.name} is not installed") if missing else UnavailableError(error) from None
     if name == "cuda" and not has_cuda():
@@ -38,7 +38,7 @@ def start_backend(name: BackendName) -> Backend:
 
 
 def choose_backend(wanted: BackendName | Literal["auto"], after: BackendName | None = None) -> Backend:
-    """`after` has failed, so `auto` takes only the back ends that rank below it."""
+    """`after` is a back end that has failed. `auto` then tries only those that rank below it."""
     remaining = BEST_FIRST[BEST_FIRST.index(after) + 1 :] if after else BEST_FIRST
     for name in remaining if wanted == "auto" else (wanted,):
         try:

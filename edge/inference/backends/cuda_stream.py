@@ -36,10 +36,11 @@ class Stream:
 
 
 class Buffer:
-    """The same bytes on the GPU and in pinned memory, which a stream can copy without waiting."""
+    """Memory of one size on the GPU and on the host. The host side is pinned, so that copies are asynchronous."""
 
     def __init__(self, size: int, stream: Stream) -> None:
-        self.size, self._stream = size, stream
+        self.size = size
+        self._stream = stream
         self.on_device = int(call(runtime.cudaMalloc, size))
         weakref.finalize(self, runtime.cudaFree, self.on_device)
         self._on_host = int(call(runtime.cudaMallocHost, size))

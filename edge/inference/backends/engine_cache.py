@@ -1,4 +1,7 @@
-"""An engine takes minutes to build, and runs only on the kind of GPU and the version of TensorRT that built it."""
+"""Keeps TensorRT engines on disk.
+
+An engine takes minutes to build, and runs only on the kind of GPU and the version of TensorRT that built it.
+"""
 
 import hashlib
 import logging
@@ -16,18 +19,18 @@ Engine = TypeVar("Engine")
 
 
 def engine_path(folder: Path, model: bytes, workload: Workload, device: str) -> Path:
-    """`device` names the GPU and the version."""
+    """`device` names the GPU and the version of TensorRT."""
     key = hashlib.sha256(model)
     key.update(repr((device, workload.smallest, workload.usual, workload.largest)).encode())
     return folder / f"{workload.name}-{key.hexdigest()[:24]}.engine"
 
 
 def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes], Engine | None]) -> Engine | None:
-    """One that is damaged, or no longer loads, is built again. The file is its checksum, then the engine."""
+    """Load the engine, or build it if it is missing or unusable. The file holds a SHA-256, then the engine."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         stored = path.read_bytes() if path.exists() else b""
-        # TensorRT trusts what it is given, and may crash on a damaged engine.
+        # TensorRT does not check an engine, and may crash on a damaged one.
         if stored[:32] == hashlib.sha256(stored[32:]).digest() and (engine := load(stored[32:])) is not None:
             return engine
         log.info("Building %s, which takes some minutes, once", path)

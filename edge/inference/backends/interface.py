@@ -1,4 +1,4 @@
-"""All that the rest of Hullprint knows of a back end."""
+"""The interface that every back end implements."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -27,8 +27,8 @@ class Workload:
     smallest: Shape
     usual: Shape
     largest: Shape
-    callers: int = 1  # at one time
-    threads: int = 1  # for each of them
+    callers: int = 1  # threads that may call it at the same time
+    threads: int = 1  # for each caller
 
 
 class Backend(Protocol):
@@ -42,4 +42,4 @@ class Backend(Protocol):
 
 
 class UnavailableError(Exception):
-    """Its text is the reason."""
+    """A back end cannot run on this machine. The message says why."""

@@ -16,25 +16,27 @@ from edge.inference.backends.interface import RUN_REMEDY, Graph, Tensors, Unavai
 
 log = logging.getLogger(__name__)
 
-CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-PROVIDER_OPTIONS = {CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}}  # or each new shape costs a search
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+PROVIDER_OPTIONS = {CUDA: {"cudnn_conv_algo_search": "HEURISTIC"}}  # the default is slow for each new shape
 
 
 class Session:
-    """Inputs that the graph has no use for, because a module is switched off, are ignored."""
+    """A loaded graph. It ignores inputs that the graph lacks, which happens when a module is switched off."""
 
     def __init__(self, model: bytes, threads: int = 0, provider: str = CPU) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 3, threads
+        options.log_severity_level = 3  # errors only
+        options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for every shape that it has seen
-        # Several graphs take turns, and one that spins while idle takes the cores from the next.
+        # Several graphs share the cores, so an idle one must not busy-wait.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = [(provider, PROVIDER_OPTIONS.get(provider, {}))]
         self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
         if self._session.get_providers()[0] != provider:  # onnxruntime itself only warns, and takes the CPU
             raise UnavailableError(f"onnxruntime could not start its {provider}")
-        self._session._model_bytes = None  # it keeps this copy only to fall back with
+        self._session._model_bytes = None  # frees a copy that is needed only for falling back to the CPU
         self._inputs = [one.name for one in self._session.get_inputs()]
 
     def __call__(self, *in_order: NDArray[Any], **by_name: NDArray[Any]) -> Tensors:
@@ -68,13 +70,13 @@ class Cuda:
         try:
             Session(onnx.parser.parse_model(trivial).SerializeToString(), 1, CUDA)
         except Exception as error:  # onnxruntime's errors share no base class
-            raise UnavailableError(_gist(error)) from None
+            raise UnavailableError(_last_line(error)) from None
 
     def load(self, model: bytes, workload: Workload) -> Graph:
         try:
             return Session(model, 1, CUDA)
         except Exception as error:
-            cause = f"CUDA cannot load the {workload.name} graph ({_gist(error)})"
+            cause = f"CUDA cannot load the {workload.name} graph ({_last_line(error)})"
             raise HullprintError(cause, "Check the GPU's free memory, or set another `backend`.") from None
 
 
@@ -82,5 +84,5 @@ def has_cuda() -> bool:
     return CUDA in onnxruntime.get_available_providers()
 
 
-def _gist(error: Exception) -> str:
+def _last_line(error: Exception) -> str:
     return str(error).strip().rpartition("\n")[2][:300]

@@ -14,7 +14,7 @@ from edge.inference.backends.interface import RUN_REMEDY, Graph, Tensors, Worklo
 
 
 def import_openvino() -> Any:
-    """Its model converter, which nothing here needs, reports usage as soon as it is imported."""
+    """Import OpenVINO without its model converter, which is not needed and sends usage reports when imported."""
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     import openvino
 
@@ -31,26 +31,26 @@ class OpenVino:
 
     def load(self, model: bytes, workload: Workload) -> Graph:
         settings = {
-            "INFERENCE_PRECISION_HINT": "f32",  # left alone, it takes bfloat16 where it can, whatever the graph says
+            "INFERENCE_PRECISION_HINT": "f32",  # by default it uses bfloat16 where it can, even for fp32
             "NUM_STREAMS": str(workload.callers),
             "INFERENCE_NUM_THREADS": workload.callers * workload.threads,
             "ENABLE_CPU_PINNING": False,
         }
-        with _explained(workload):
+        with _as_user_error(workload):
             compiled = self._core.compile_model(self._core.read_model(model), "CPU", settings)
-        own = threading.local()
+        per_thread = threading.local()
 
         def run(pictures: NDArray[Any]) -> Tensors:
-            with _explained(workload):
-                if not hasattr(own, "request"):
-                    own.request = compiled.create_infer_request()
-                return list(own.request.infer([pictures]).to_tuple())
+            with _as_user_error(workload):
+                if not hasattr(per_thread, "request"):
+                    per_thread.request = compiled.create_infer_request()
+                return list(per_thread.request.infer([pictures]).to_tuple())
 
         return run
 
 
 @contextmanager
-def _explained(workload: Workload) -> Iterator[None]:
+def _as_user_error(workload: Workload) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:

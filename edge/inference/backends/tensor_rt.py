@@ -19,7 +19,7 @@ from edge.inference.backends.symmetric import with_symmetric_ranges
 
 BUILD_REMEDY = "Set another `precision`, or `backend: cuda`."
 BINDING_ERRORS = (RuntimeError, TypeError, ValueError)  # a constructor that fails in C++ raises TypeError
-LOGGER = trt.Logger(trt.Logger.ERROR)  # TensorRT keeps the first that it is given, for the whole process
+LOGGER = trt.Logger(trt.Logger.ERROR)  # TensorRT uses the first logger that it gets for the whole process
 
 
 class TensorRt:
@@ -66,7 +66,8 @@ class TensorRt:
         if not parser.parse(with_symmetric_ranges(model)):
             reason = parser.get_error(0).desc()
             raise HullprintError(f"TensorRT cannot read the {workload.name} graph ({reason})", BUILD_REMEDY)
-        profile, config = builder.create_optimization_profile(), builder.create_builder_config()
+        profile = builder.create_optimization_profile()
+        config = builder.create_builder_config()
         profile.set_shape(network.get_input(0).name, workload.smallest, workload.usual, workload.largest)
         config.add_optimization_profile(profile)
         if (plan := builder.build_serialized_network(network, config)) is None:
@@ -75,20 +76,24 @@ class TensorRt:
 
 
 class _Engine:
-    def __init__(self, engine: Any, context: Any, owner: Any) -> None:
-        self._context, self._engine, self._owner = context, engine, owner  # each must outlive the one before it
+    def __init__(self, engine: Any, context: Any, trt_runtime: Any) -> None:
+        # The engine must outlive the context, and TensorRT's runtime must outlive the engine.
+        self._context = context
+        self._engine = engine
+        self._runtime = trt_runtime
         names = [engine.get_tensor_name(number) for number in range(engine.num_io_tensors)]
         (self._input,) = (name for name in names if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT)
         self._outputs = [name for name in names if name != self._input]
         self._buffers: dict[str, Buffer] = {}
-        self._stream, self._lock = Stream(), threading.Lock()
+        self._stream = Stream()
+        self._lock = threading.Lock()
 
     def __call__(self, pictures: NDArray[Any]) -> Tensors:
         with self._lock:
             if not self._context.set_input_shape(self._input, pictures.shape):
                 raise HullprintError(f"TensorRT's engine does not take the shape {pictures.shape}", BUILD_REMEDY)
-            self._bound(self._input)[:] = pictures
-            outputs = {name: self._bound(name) for name in self._outputs}
+            self._host_array(self._input)[:] = pictures
+            outputs = {name: self._host_array(name) for name in self._outputs}
             self._buffers[self._input].upload(pictures.nbytes)
             if not self._context.execute_async_v3(int(self._stream.handle)):
                 raise HullprintError("TensorRT could not run its engine", REMEDY)
@@ -97,8 +102,8 @@ class _Engine:
             self._stream.wait()
             return [output.copy() for output in outputs.values()]
 
-    def _bound(self, name: str) -> NDArray[Any]:
-        """A tensor's pinned memory, in its present shape. Buffers only ever grow."""
+    def _host_array(self, name: str) -> NDArray[Any]:
+        """A tensor's pinned memory, in its current shape. A buffer is replaced only if it is too small."""
         shape = tuple(self._context.get_tensor_shape(name))
         dtype = np.dtype(trt.nptype(self._engine.get_tensor_dtype(name)))
         size = math.prod(shape) * dtype.itemsize

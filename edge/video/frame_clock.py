@@ -1,0 +1,51 @@
+"""Chooses how the frames of a video get their times."""
+
+import logging
+import math
+import time
+from typing import cast
+
+import av
+from av.container import InputContainer
+
+from edge.video.source import Source
+from edge.video.timeline import USUAL_STEP_S, Timeline
+
+log = logging.getLogger(__name__)
+
+LONGEST_LIVE_STEP_S = 10  # a longer jump in a live camera's timestamps means that its clock was set
+FASTEST_FPS = 240  # a stream that declares more has a variable rate, and is declaring its time base
+DECODING_TIMES_ONLY = ("avi", "asf")  # FFmpeg guesses their presentation times, out of order if there are B-frames
+NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
+
+
+class FrameClock:
+    """Gives each of a stream's frames its time, from timestamps, the frame rate or the time of arrival."""
+
+    def __init__(self, source: Source, container: InputContainer, stream: av.VideoStream) -> None:
+        name = container.format.name
+        # For these formats, FFmpeg invents timestamps at 25 frames a second.
+        unstamped = bool(container.format.flags & NO_TIMESTAMPS) or name == "jpeg_pipe"
+        is_file = source.kind in ("recording", "loop")
+        self._by_arrival = unstamped and not is_file
+        self._by_count = is_file and (unstamped or bool(source.camera.fps))
+        self._by_decoding_time = name in DECODING_TIMES_ONLY
+        step_s = 1 / _frame_rate(source, stream) if self._by_count else USUAL_STEP_S
+        self._timeline = Timeline(LONGEST_LIVE_STEP_S if source.live else math.inf, step_s)
+
+    def time_of(self, frame: av.VideoFrame) -> float:
+        if self._by_arrival:
+            return self._timeline.advance(time.monotonic())
+        stamp = frame.dts if self._by_decoding_time else frame.pts
+        if self._by_count or stamp is None or not frame.time_base:
+            return self._timeline.advance(None)
+        return self._timeline.advance(float(stamp * frame.time_base))
+
+
+def _frame_rate(source: Source, stream: av.VideoStream) -> float:
+    if source.camera.fps:
+        return source.camera.fps
+    if (declared := stream.codec_context.framerate) and declared <= FASTEST_FPS:
+        return float(declared)
+    log.warning("%s has no timestamps and no frame rate, so 25 is taken. Give the right one as --fps.", source.shown)
+    return 1 / USUAL_STEP_S
