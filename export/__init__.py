@@ -1,1 +1,1 @@
-"""Turns checkpoints into a model bundle, and proves that each graph agrees with PyTorch."""
+"""Turns checkpoints into a model bundle, and checks that each graph agrees with PyTorch."""

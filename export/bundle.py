@@ -29,7 +29,7 @@ def write_bundle(
     base: Path | None = None,
     exporter: Exporter = PLAIN,
 ) -> None:
-    """What is not given comes from the `base` bundle, or the starter. Nothing is written until every check passes."""
+    """Models that are not given are copied from `base`, or the starter. Nothing is written until all checks pass."""
     if (
         out.exists()
         and not (out / MANIFEST).exists()
@@ -59,7 +59,7 @@ def write_bundle(
         (out / f"{name}.partial").write_bytes(content)
     for name in files:
         (out / f"{name}.partial").replace(out / name)
-    for graph in ("detector", "crop"):  # precisions that an earlier export had, and this one has not
+    for graph in ("detector", "crop"):  # delete precisions that are left over from an earlier export
         for name in {file_name(graph, precision) for precision in get_args(Precision)} - set(files):
             (out / name).unlink(missing_ok=True)
     log.info("Wrote model %s to %s", model_id, out)

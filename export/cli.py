@@ -40,7 +40,7 @@ def export(
     if not (identity or detector):
         raise HullprintError("There is nothing to export", "Give --identity, --detector or both.")
     if engines:
-        choose_backend("tensorrt")  # refused before the work, not after it
+        choose_backend("tensorrt")  # fail now if TensorRT is missing, and not after the long export
     from export.bundle import write_bundle
     from export.engines import build_engines
     from export.graphs import Exporter

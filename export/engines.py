@@ -1,4 +1,4 @@
-"""TensorRT engines, built ahead of time into the cache where the daemon looks for them."""
+"""Builds TensorRT engines ahead of time, into the cache that the daemon reads."""
 
 import logging
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Graphs that compute in 16 bits, for GPUs. They take and give what the full-precision ones do."""
+"""Converts graphs to compute in 16 bits, for GPUs. Their inputs and outputs keep their types."""
 
 from copy import deepcopy
 
@@ -8,7 +8,7 @@ from onnxruntime.transformers.onnx_model import OnnxModel
 
 from export.onnx_graph import last_layers
 
-# Sums of squares and exponentials overflow in 16 bits, and a small divisor vanishes.
+# These stay in 32 bits. In 16, sums of squares and exponentials overflow, and a small divisor becomes zero.
 FP32_OPERATORS = [
     "LayerNormalization",
     "Softmax",
@@ -44,7 +44,7 @@ def in_fp16(model: onnx.ModelProto, keep_last_layers: bool) -> onnx.ModelProto:
         op_block_list=float16.DEFAULT_OP_BLOCK_LIST + FP32_OPERATORS,
         node_block_list=_size_nodes(model.graph) + (last_layers(model.graph) if keep_last_layers else []),
     )
-    OnnxModel(halved).topological_sort(is_deterministic=True)  # it adds its casts at the end
+    OnnxModel(halved).topological_sort(is_deterministic=True)  # the converter appends its casts out of order
     _remove_round_trips(halved.graph)
     return onnx.ModelProto.FromString(halved.SerializeToString())
 

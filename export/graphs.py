@@ -1,4 +1,4 @@
-"""The four graphs of a bundle."""
+"""Exports the four graphs of a bundle: detector, crop, window and correlate."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 SHORTLIST = 64
 STARTER_PASSES = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
-# A whole hull, one that slides past, and its bow alone.
+# Layouts to trace and check with: a whole hull, a hull that slides past, and one end of a hull.
 WINDOWS = (
     [Placement(0, 4, 1)],
     [Placement(0, 2, 1, False, True), Placement(1, 3, 1, True, True), Placement(2.5, 4.5, 1, True, False)],
@@ -48,7 +48,7 @@ class Exporter:
     compact: bool = False
     fp16: bool = True
     int8_frames: Path | None = None
-    int8_vessels: QuantisationPictures | None = None  # instead of those in the frames
+    int8_vessels: QuantisationPictures | None = None  # calibrate the crop graph on these, not on `int8_frames`
 
     def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
         network, manifest = _load_detector(path, classes)
@@ -86,7 +86,7 @@ class Exporter:
         model.metadata_props.add(key=RECIPE_KEY, value=recipe.model_dump_json())
         files[file_name("window")] = self._checked("window", model, embed, windows[1:])
 
-        # Spread out: among near-equal tokens, rounding would decide who is whose neighbour.
+        # Use random tokens that lie far apart. Among nearly equal tokens, rounding would change the nearest neighbours.
         shape = embedded["tokens"].shape
         noise = torch.Generator().manual_seed(0)
         sets = [{"tokens": nn.functional.normalize(torch.randn(shape, generator=noise), dim=-1)} for _ in range(2)]
@@ -140,7 +140,8 @@ class Exporter:
     ) -> bytes:
         if self.compact:
             store_halved(model)
-        check_parity(name, stored := bytes(model.SerializeToString()), reference, cases, self._tolerance)
+        stored = bytes(model.SerializeToString())
+        check_parity(name, stored, reference, cases, self._tolerance)
         return stored
 
     @property

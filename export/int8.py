@@ -1,6 +1,6 @@
-"""Graphs in 8 bits, as quantise and dequantise nodes around weights that stay as they are.
+"""Quantises graphs to 8 bits by adding quantise and dequantise nodes. The stored weights do not change.
 
-Weights use 7 of the bits, or sums would overflow on processors without VNNI.
+Weights use only 7 bits, because sums would otherwise overflow on processors without VNNI instructions.
 """
 
 import logging
@@ -24,13 +24,13 @@ log = logging.getLogger(__name__)
 
 LARGEST_INPUT = 127
 LARGEST_WEIGHT = 63
-SMALLEST_LAYER = 100_000  # weights
-MAX_LAYER_ERROR = 0.06  # a layer whose own output would be further off than this share stays in full precision
-KEPT_ROWS = 24  # of each picture's tokens, to judge a layer by
+SMALLEST_LAYER = 100_000  # layers with fewer weights are not quantised
+MAX_LAYER_ERROR = 0.06  # a layer with a larger relative error stays in full precision
+KEPT_ROWS = 24  # tokens kept from each picture, to measure a layer's error
 
 
 class _CalibrationReader:
-    """What onnxruntime's calibration reads from."""
+    """Feeds pictures to onnxruntime's calibration."""
 
     def __init__(self, pictures: Iterable[Picture]) -> None:
         self._pictures = iter(pictures)
@@ -40,14 +40,16 @@ class _CalibrationReader:
 
 
 def convolutions_in_int8(model: onnx.ModelProto, pictures: Iterable[Picture]) -> onnx.ModelProto:
-    logging.getLogger().addFilter(lambda record: "pre-processing" not in str(record.msg))  # the tracer has done it
+    # Hide onnxruntime's advice to pre-process the graph. The tracer has already done that.
+    logging.getLogger().addFilter(lambda record: "pre-processing" not in str(record.msg))
     with TemporaryDirectory() as folder:
+        result = Path(folder, "int8.onnx")
         quantization.quantize_static(
             deepcopy(model),
-            result := Path(folder, "int8.onnx"),
+            result,
             _CalibrationReader(pictures),
             op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "Resize"],
-            nodes_to_exclude=last_layers(model.graph),  # a box's edge needs more than 256 places
+            nodes_to_exclude=last_layers(model.graph),  # box coordinates need more than 256 levels
             per_channel=True,
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
@@ -57,9 +59,10 @@ def convolutions_in_int8(model: onnx.ModelProto, pictures: Iterable[Picture]) ->
 
 
 def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, crops: list[Picture]) -> onnx.ModelProto:
-    """A few of a transformer's channels are far louder than the rest, and would use up the whole range.
+    """Quantise the large linear layers with SmoothQuant (Xiao and others, 2023).
 
-    Half of their loudness is moved into the weights first (SmoothQuant: Xiao and others, 2023).
+    A few of a transformer's channels have far larger values than the rest, and would use up the whole 8-bit range. So
+    each input channel is scaled down first, and its weights are scaled up to match.
     """
     model = deepcopy(model)
     with_weights = onnx.load_from_string(with_trunk(deepcopy(model), trunk))
@@ -88,7 +91,7 @@ def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, c
 def _inputs_of(
     layers: list[onnx.NodeProto], with_weights: onnx.ModelProto, crops: list[Picture]
 ) -> list[tuple[Floats, Floats]]:
-    """For each layer, the largest value of each channel, and a sample of rows."""
+    """For each layer's input: the largest magnitude of each channel, and a sample of rows."""
     if not layers:
         return []
     with_weights.graph.ClearField("output")
@@ -110,7 +113,7 @@ def _rounded(values: Floats, step: Floats) -> Floats:
 def _quantise_input(
     model: onnx.ModelProto, layer: onnx.NodeProto, side: int, factor: Floats, step: Floats
 ) -> list[onnx.NodeProto]:
-    """The nodes that scale, quantise and dequantise one input of a layer, which then reads from them."""
+    """Return nodes that scale, quantise and dequantise one input of a layer, and connect the layer to them."""
     name = f"{layer.name}.{side}"
     given = layer.input[side]
     zero = np.zeros_like(step, np.int8) if side else np.uint8(128)

@@ -1,4 +1,4 @@
-"""One PyTorch function to one ONNX graph."""
+"""Traces a PyTorch function to an ONNX graph, and edits the graph's weights."""
 
 import io
 import warnings
@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from trainer.networks.onnx_names import WEIGHT_PREFIX
 
 OPSET = 18
-EXACT = (".step", ".factor", "_scale")  # the names of the scales of an 8-bit graph
-SMALLEST_HALVED = 1024  # values; smaller tensors are not worth the loss of precision
+EXACT = (".step", ".factor", "_scale")  # name endings of an 8-bit graph's scales, which must stay in 32 bits
+SMALLEST_HALVED = 1024  # smaller tensors stay in 32 bits, since halving them saves little
 
 
 class _Method(nn.Module):
@@ -35,7 +35,7 @@ def trace(
     free_axes: dict[int, str],
     fold: bool = False,
 ) -> onnx.ModelProto:
-    """Unless constants are folded, every weight keeps its name and its values. The runtime folds them."""
+    """Without `fold`, every weight keeps its name and its values, and the runtime folds constants on loading."""
     stored = io.BytesIO()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
@@ -53,7 +53,7 @@ def trace(
 
 
 def leave_out(model: onnx.ModelProto, weights: Collection[str]) -> list[str]:
-    """Turn these weights into inputs of the graph, for the daemon to fill. Returns those that the graph uses."""
+    """Turn these weights into graph inputs, which the daemon fills in. Returns the names that the graph uses."""
     found = [tensor for tensor in model.graph.initializer if tensor.name.removeprefix(WEIGHT_PREFIX) in weights]
     for tensor in found:
         model.graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
@@ -64,7 +64,7 @@ def leave_out(model: onnx.ModelProto, weights: Collection[str]) -> list[str]:
 
 
 def store_halved(model: onnx.ModelProto) -> None:
-    """Store the weights in 16 bits. They are widened on loading, and the arithmetic stays in 32."""
+    """Store the weights in 16 bits. They are cast back on loading, so the graph still computes in 32 bits."""
     for tensor in model.graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.size >= SMALLEST_HALVED and not tensor.name.endswith(EXACT):
@@ -75,7 +75,7 @@ def store_halved(model: onnx.ModelProto) -> None:
 
 
 def round_to_half(model: onnx.ModelProto) -> None:
-    """So that every precision of a graph stores the very same 16 bits for a weight."""
+    """Round the weights to 16-bit values, so that all precisions of a graph can share the same stored bytes."""
     for tensor in model.graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.size >= SMALLEST_HALVED:
@@ -83,7 +83,7 @@ def round_to_half(model: onnx.ModelProto) -> None:
 
 
 def last_layers(graph: onnx.GraphProto) -> list[str]:
-    """The last convolutions and what follows them."""
+    """The names of the nodes that feed no further convolution: the last convolutions and all that follows them."""
     feeds_a_convolution: set[str] = set()
     for node in reversed(graph.node):
         if node.op_type == "Conv" or feeds_a_convolution.intersection(node.output):

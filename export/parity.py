@@ -1,4 +1,4 @@
-"""A graph can convert cleanly and still be wrong, so each is run beside PyTorch on inputs it was not traced with."""
+"""Checks a graph against PyTorch on inputs that it was not traced with. An export can succeed and still be wrong."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -14,12 +14,12 @@ from edge.inference.backends.onnx_runtime import Session
 
 log = logging.getLogger(__name__)
 
-TOLERANCE = 1e-3  # of each output's largest value
+TOLERANCE = 1e-3  # relative to each output's largest value
 HALVED_TOLERANCE = 1e-2
 
 
 def pictures(count: int, width: int, height: int, seed: int = 0) -> Tensor:
-    """Noise with structure at several scales: plain noise is featureless grey to a network."""
+    """Random pictures with structure at several scales. Plain noise would all look the same to a network."""
     rng = np.random.default_rng(seed)
     layers = [
         [resized(rng.integers(256, size=(side, side, 3), dtype=np.uint8), width, height) for side in (3, 11, 47)]

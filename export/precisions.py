@@ -1,4 +1,4 @@
-"""One graph in several precisions, each checked against the exact one, as files that share their weights."""
+"""One graph in several precisions. Each is checked against the 32-bit graph, and all share one weights file."""
 
 import hashlib
 import logging
@@ -28,7 +28,7 @@ REMEDY = {
 
 @dataclass
 class GraphVariants:
-    """What is checked is what the daemon will run: the stored graph, with the trunk filled in by its own code."""
+    """Checks each graph as the daemon will run it: as stored, and with the trunk filled in by the daemon's code."""
 
     name: BackendGraph
     compact: bool
@@ -45,7 +45,7 @@ class GraphVariants:
         log.info("The %s graph in %s differs from the exact one by %.2g", self.name, precision, error)
 
     def files(self) -> dict[str, bytes]:
-        """The weights are ONNX's external data."""
+        """The files by name. The graphs refer to their weights as ONNX external data."""
         weights = bytearray()
         offsets = {}
         location = f"{self.name}.weights"

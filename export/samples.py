@@ -1,4 +1,4 @@
-"""Real pictures for 8-bit graphs: half to calibrate on, half to check with."""
+"""Real pictures for quantisation: one half to calibrate on, and the other half to check the result."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from trainer.data.frames import read_frames
 
 MOST_PICTURES = 64
 WIDEST_PX = 1280
-NARROWEST_VESSEL = 0.05  # of the frame
+NARROWEST_VESSEL = 0.05  # as a share of the frame's width
 
 
 @dataclass(frozen=True)

@@ -2,4 +2,4 @@
 
 import warnings
 
-warnings.filterwarnings("ignore", ".*torch.jit.script.* is deprecated")  # torch-geometric's own use of it
+warnings.filterwarnings("ignore", ".*torch.jit.script.* is deprecated")  # raised inside torch-geometric

@@ -11,7 +11,7 @@ from edge.core.errors import HullprintError
 from edge.store.database import FILE_NAME as GALLERY_FILE
 
 log = logging.getLogger(__name__)
-app = new_app("Train and evaluate Hullprint's models. An interrupted command goes on where it was when run again.")
+app = new_app("Train and evaluate Hullprint's models. Run an interrupted command again to resume it.")
 
 Vessels = Annotated[Path, typer.Option(metavar="DIR", help="A folder per vessel, a public layout, or a CSV manifest.")]
 Sets = Annotated[
@@ -29,10 +29,10 @@ def train(
     data: Sets,
     out: Out,
     recipe: Recipe = "edge",
-    epochs: Annotated[int | None, typer.Option(min=1, help="Of every stage, instead of the recipe's.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Epochs of every stage.")] = None,
     scenes: Scenes = None,
 ) -> None:
-    """Train, fuse and calibrate both identity models, and leave a bundle in OUT/bundle. A gallery is retrained on."""
+    """Train and calibrate the identity models, and write OUT/bundle. If --data is a gallery, this runs `retrain`."""
     if any(map(_is_gallery, data)):
         if data[1:]:
             raise HullprintError(
@@ -59,7 +59,7 @@ def retrain(
     out: Out,
     models: Annotated[Path | None, typer.Option(metavar="DIR", help="The bundle in use, if not the starter.")] = None,
     recipe: Recipe = "retraining",
-    epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Overrides the recipe's epochs.")] = None,
 ) -> None:
     """Adapt a bundle to a site's own traffic, leave it in OUT/bundle, and say whether to switch to it."""
     from trainer.recipe_file import read_recipe
@@ -96,7 +96,9 @@ def evaluate(
 def ablate(
     data: Sets,
     out: Out,
-    study: Annotated[Path | None, typer.Option(metavar="FILE", help="The rows, instead of the papers' own.")] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A study to run instead of the papers' own.")
+    ] = None,
     scenes: Scenes = None,
 ) -> None:
     """Train each row of the papers' ablations, and print their tables."""
@@ -136,7 +138,7 @@ def yolo(
 ) -> None:
     """Train a detector through Ultralytics, and leave OUT/weights/best.pt."""
     if side % 32:
-        raise HullprintError(f"--side {side} is not a multiple of 32", f"Give {side // 32 * 32}, for one.")
+        raise HullprintError(f"--side {side} is not a multiple of 32", f"Give {side // 32 * 32}, for example.")
     from trainer.detector.yolo import train_yolo
 
     log.info("Wrote %s", train_yolo(data, out, model, epochs, side))

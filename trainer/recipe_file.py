@@ -1,4 +1,4 @@
-"""Recipes: built in, or a YAML file that may extend another."""
+"""Reads a recipe: a built-in one by name, or a YAML file that may extend another recipe."""
 
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ def read_recipe(kind: type[Settings], name: str, changes: dict[str, Any] | None 
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply `changes` to `base`, merging nested dictionaries."""
     both = {key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)}
     return base | changes | {key: merged(base[key], changes[key]) for key in both}
 

@@ -31,7 +31,7 @@ ALL_OFF = {
 
 
 @pytest.mark.parametrize(("profile", "changes"), [("edge", {}), ("paper", {}), ("paper", ALL_OFF | {"window": 1})])
-def test_the_daemon_describes_a_window_as_training_does(tiny_run, tmp_path, profile, changes):
+def test_the_daemon_embeds_a_window_as_training_does(tiny_run, tmp_path, profile, changes):
     trained = TrainedIdentity.load(tiny_run)
     if profile == "paper":
         trained = replace(trained, identifier=Identifier(recipe(profile, **changes)).eval())
@@ -76,7 +76,7 @@ def test_a_graph_in_16_bits_that_is_wrong_is_refused(tiny_run, tmp_path, monkeyp
     assert not (tmp_path / "bundle").exists()
 
 
-def test_loud_channels_do_not_spoil_a_layer_in_8_bits():
+def test_outlier_channels_do_not_spoil_a_layer_in_8_bits():
     class Layer(torch.nn.Module):
         def __init__(self):
             super().__init__()

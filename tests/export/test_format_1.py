@@ -1,4 +1,4 @@
-"""What release 8d60a84 stored still gives its scores. That release wrote the files in format-1/, with tiny networks."""
+"""Files of format 1 still give the same scores. Release 8d60a84 wrote those in format-1/, with tiny networks."""
 
 import json
 from pathlib import Path
@@ -20,7 +20,8 @@ STORED = Path(__file__).with_name("format-1")
 
 def test_a_checkpoint_and_a_manifest_of_format_1_give_the_scores_that_they_gave(tmp_path):
     released = json.loads((STORED / "released.json").read_text())
-    write_bundle(bundle := tmp_path / "bundle", TrainedIdentity.load(STORED), exporter=Exporter(fp16=False))
+    bundle = tmp_path / "bundle"
+    write_bundle(bundle, TrainedIdentity.load(STORED), exporter=Exporter(fp16=False))
     manifest = json.loads((bundle / MANIFEST).read_text()) | {"format_version": 1, "identity": released["identity"]}
     (bundle / MANIFEST).write_text(json.dumps(manifest))
 

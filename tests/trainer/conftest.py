@@ -6,4 +6,4 @@ from accelerate.state import AcceleratorState
 @pytest.fixture(autouse=True)
 def fresh_start():
     torch.manual_seed(0)
-    AcceleratorState._reset_state(reset_partial_state=True)  # it keeps the first precision that it is given
+    AcceleratorState._reset_state(reset_partial_state=True)  # accelerate would keep the first test's precision

@@ -37,7 +37,7 @@ def test_eq1_each_stream_is_a_projection_of_its_own():
 
 
 def test_eq2_to_5_each_side_learns_from_its_own_loss_only():
-    discriminators = filled_with(Discriminators(1), 1 / 8)  # each says x of a positive x
+    discriminators = filled_with(Discriminators(1), 1 / 8)  # each discriminator returns x for a positive x
     appearance, structure = (torch.tensor([[value]], requires_grad=True) for value in (1.0, 2.0))
     own, encoders = (
         loss(appearance, structure, torch.ones(1)) for loss in (discriminators.own_loss, discriminators.encoder_loss)
@@ -63,11 +63,13 @@ def test_eq6_to_9_each_component_is_a_sequence_read_both_ways():
         weights = [
             getattr(module.lstm, f"{name}_l0{suffix}") for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         ]
-        state = cell = torch.zeros(2)
+        state = torch.zeros(2)
+        cell = torch.zeros(2)
         for one in sequence:
             enter, forget, candidate, leave = (weights[0] @ one + weights[1] @ state + weights[2] + weights[3]).chunk(4)
             cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
-            yield (state := leave.sigmoid() * cell.tanh())
+            state = leave.sigmoid() * cell.tanh()
+            yield state
 
     sequence = features[0, :, 1]
     forward = torch.stack([*states(sequence, "")])
@@ -95,7 +97,7 @@ def test_eq13_14_the_gate_blends_the_streams():
 
 
 @pytest.mark.parametrize("form", ["forward", "dense"])
-def test_eq15_to_17_graph_attention_and_its_dense_twin(form):
+def test_eq15_to_17_graph_attention_and_its_dense_version(form):
     module = ComponentAttention(HEADS, 3)
     nodes = torch.randn(2, 3, HEADS)
     visible = torch.rand(2, 3)
@@ -155,7 +157,7 @@ def test_the_metric_losses_agree_with_an_independent_library():
 
 
 @pytest.mark.parametrize(("step", "share"), [(0, 1), (50, 0.5), (99, 0.1)])
-def test_eq20_21_cross_entropy_gives_way_to_the_triplet_loss(step, share):
+def test_eq20_21_cross_entropy_is_replaced_by_the_triplet_loss(step, share):
     criterion = IdentityCriterion(
         IdentityLoss(metric="triplet", temperature=1, margin=2, start=1, floor=0.1), 2, 2, 100
     )

@@ -17,7 +17,7 @@ def test_texture_ignores_where_a_patch_lies_and_all_that_is_not_hull():
     assert (likeness - torch.eye(6)).max() < 0.7
 
 
-def test_a_hull_with_many_look_alikes_is_common_and_an_unknown_kind_earns_little():
+def test_a_hull_with_many_look_alikes_is_common_and_an_unknown_kind_has_capped_rarity():
     ferry, dredger, kayak, *others = torch.eye(12)
     cohort = Cohort(12)
     cohort.fit(torch.stack([*[ferry] * 10, dredger, *others]))

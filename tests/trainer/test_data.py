@@ -26,7 +26,7 @@ def catalogue_of(folder, *names):
     ]
 
 
-def test_a_folder_per_vessel_with_photographs_passes_and_strays(tmp_path, caplog):
+def test_a_folder_per_vessel_with_photographs_passages_and_stray_files(tmp_path, caplog):
     (tmp_path / "Ægir 海").mkdir()
     for stray in ("Thumbs.db", "Ægir 海/._a.jpg", "Ægir 海/broken.jpg"):
         (tmp_path / stray).write_text("no picture")
@@ -115,7 +115,7 @@ def passage(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_sliding_pass_shows_both_ends_and_knows_what_each_crop_shows(passage, seed):
+def test_a_sliding_passage_shows_both_ends_and_records_what_each_crop_shows(passage, seed):
     crops = PassageSynthesiser((112, 56), UNCHANGED, Backdrops(), []).make(
         passage, "sliding", np.random.default_rng(seed)
     )
@@ -124,7 +124,7 @@ def test_a_sliding_pass_shows_both_ends_and_knows_what_each_crop_shows(passage, 
         assert crop.seen.mean() == pytest.approx(crop.placement.end - crop.placement.start, abs=0.03)
 
 
-def test_part_aware_erasing_knows_what_it_hid(passage):
+def test_part_aware_erasing_records_what_it_hid(passage):
     erasing = Augmentation(scenery=False, occlusion=0, part_erasing=1)
     (crop,) = PassageSynthesiser((112, 56), erasing, Backdrops(), []).make(passage, "whole", np.random.default_rng(0))
     parts = crop.seen.reshape(6, -1).mean(1)

@@ -61,7 +61,7 @@ def test_eq3_over_a_frozen_trunk_a_change_reaches_only_its_own_part():
     assert (encoder(patches)[0] != encoder(changed)[0]).any(-1).tolist() == [[True, False, False, True]]
 
 
-def test_eq8_only_reciprocal_neighbours_are_heard():
+def test_eq8_only_reciprocal_neighbours_get_attention():
     angles = torch.tensor([0.0, 0.2, 1.0])  # the third's neighbour is the second, but not the other way round
     points = torch.stack([angles.cos(), angles.sin()], 1)
     columns, weights = reciprocal_attention(points, points, 2)

@@ -1,4 +1,4 @@
-"""Matching patch by patch: the daemon's comparison, and the head that is trained through it."""
+"""Patch matching: the daemon's comparison, and the head that is trained with it."""
 
 import numpy as np
 import pytest
@@ -16,12 +16,12 @@ HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1
 
 
 def scores(first, second):
-    """As shares of what the patches would score without LEAST_WEIGHT."""
+    """The two patch scores. The weights are so large that LEAST_WEIGHT has no effect."""
     grids = [PatchGrids(one[None], np.linalg.norm(one, axis=-1)[None] * 1000) for one in (first, second)]
     return match_patches(*grids, np.zeros((1, 2), int))[:, 0].tolist()
 
 
-def test_a_hull_is_itself_in_either_direction():
+def test_a_hull_matches_itself_in_either_direction():
     assert scores(HULL, HULL) == scores(HULL, HULL[:, ::-1]) == pytest.approx([1, 1], abs=1e-3)
 
 
@@ -32,11 +32,11 @@ def test_other_cargo_costs_only_its_own_patches():
 
 def test_a_match_far_from_its_place_counts_fully_only_as_a_match_anywhere():
     in_place, anywhere = scores(HULL, np.roll(HULL, 4, 1))
-    # Turned round, the columns lie 3, 1, 1 and 3 from their places, which costs less than 4 each.
+    # Reversed, the columns lie 3, 1, 1 and 3 places off. That costs less than 4 places each, so it is chosen.
     assert (in_place, anywhere) == pytest.approx([1 - 5 * COLUMN_COST, 1], abs=0.01)
 
 
-def test_what_one_side_has_not_seen_is_not_held_against_the_other():
+def test_a_part_that_only_one_window_shows_does_not_lower_the_score():
     bow = HULL * (np.arange(COLUMNS) < 3)[:, None]
     assert scores(HULL, bow) == scores(bow[:, ::-1], HULL) == pytest.approx([1, 1], abs=1e-3)
     assert scores(bow, HULL - bow)[0] == pytest.approx(0, abs=1e-3)

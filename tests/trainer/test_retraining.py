@@ -24,7 +24,7 @@ from trainer.retraining.windows import read_windows
 FLEET = list(product((40, 140, 240), (40, 240), (40, 240)))
 
 
-class SharpDescriber(PaintedDescriber):
+class DistinctColourEmbedder(PaintedDescriber):
     """No two colours are alike."""
 
     def describe(self, crops):
@@ -92,11 +92,11 @@ def test_calibration_finds_the_true_shift_though_returns_were_missed():
     nothing = np.zeros(len(same), int)
     comparison = Comparison(dict.fromkeys(FORMAT_1_CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
     pairs = TrackPairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
-    near_the_bar = np.abs(true_ratios - 8) < 1
-    assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_the_bar].mean() == pytest.approx(8, abs=1.5)
+    near_threshold = np.abs(true_ratios - 8) < 1
+    assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_threshold].mean() == pytest.approx(8, abs=1.5)
 
 
-def test_calibration_gives_weight_to_a_cue_that_tells_at_this_site():
+def test_calibration_gives_weight_to_a_cue_that_is_useful_at_this_site():
     rng = np.random.default_rng(0)
     same = np.arange(20_000) < 300
     nothing = np.zeros(len(same), int)
@@ -125,7 +125,8 @@ def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matche
 
 
 def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run, tmp_path):
-    (harbour := Harbour(state)).sail(RED, GREEN)
+    harbour = Harbour(state)
+    harbour.sail(RED, GREEN)
     labels = read_labels(harbour.gallery, 100)
     embedded = []
     for identifier in (
@@ -139,7 +140,7 @@ def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run,
 
 
 def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state, tiny_run, tmp_path):
-    harbour = Harbour(state, SharpDescriber)
+    harbour = Harbour(state, DistinctColourEmbedder)
     backup = tmp_path / "backup"
     out = tmp_path / "run"
     harbour.sail(RED)
@@ -147,7 +148,8 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     for colour in FLEET * 2:
         harbour.sail(colour)
     run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
-    (recipe := tmp_path / "short.yaml").write_text("{extends: retraining, least_steps: 4}")
+    recipe = tmp_path / "short.yaml"
+    recipe.write_text("{extends: retraining, least_steps: 4}")
     options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2, "--recipe", recipe]
     assert "Keep the present bundle" in run("trainer", "retrain", *options).stdout
 
@@ -160,7 +162,7 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     assert trained.identifier.cohort.members.any(1).sum() == len(trained.trained_on)
     assert not trained.identifier.patches.project.weight.equal(before.identifier.patches.project.weight)
     retrained = Models(Site(models=out / "bundle", backend="cpu")).embedder
-    for embedder in (retrained, SharpDescriber()):
+    for embedder in (retrained, DistinctColourEmbedder()):
         switched = Harbour(state, lambda embedder=embedder: embedder)
         assert switched.gallery.model_id == embedder.model_id
         assert all(switched.gallery.views.of_vessel(one) for one in ids)

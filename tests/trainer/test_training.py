@@ -71,7 +71,7 @@ def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, p
 
 @pytest.mark.parametrize("profile", ["edge", "paper"])
 def test_each_model_overfits_a_tiny_set(tmp_path, profile):
-    """The vessels' names are shuffled among the pictures, so that they can only be learnt by heart."""
+    """Each name is given to two different hulls, so the models can only pass by memorising the pictures."""
     passages = read_catalogue(write_fleet(tmp_path / "data", range(12))).train[::2]
     passages = [type(one)(str(number % 6), one.frames) for number, one in enumerate(passages)]
     plain = {"augmentation": {"scenery": False, "occlusion": 0, "colour_jitter": 0, "part_erasing": 0, "grey_patch": 0}}
@@ -87,7 +87,7 @@ def test_each_model_overfits_a_tiny_set(tmp_path, profile):
     assert found["mcformer"] == found["completion"] == 1
 
 
-def test_training_goes_on_from_a_bundle_only_if_its_networks_are_the_same(tiny_run):
+def test_training_warm_starts_from_a_bundle_only_if_its_networks_are_the_same(tiny_run):
     bundle = Bundle.open(tiny_run / "bundle")
     longer = Identifier(recipe(patches={"schedule": {"epochs": 9}}))
     assert warm_start(bundle, longer)
@@ -97,7 +97,7 @@ def test_training_goes_on_from_a_bundle_only_if_its_networks_are_the_same(tiny_r
     assert not warm_start(bundle, Identifier(recipe(patches={"width": 4})))
 
 
-def test_the_default_recipe_goes_on_from_the_starter():
+def test_the_default_recipe_warm_starts_from_the_starter():
     assert warm_start(Bundle.open(), Identifier(read_recipe(IdentityRecipe, "edge")))
 
 
@@ -137,7 +137,7 @@ def test_a_vessel_of_any_of_several_training_sets_is_refused_as_a_test(tiny_run,
         EvaluationSet.of(read_catalogue(photographs), trained, Backdrops())
 
 
-def test_a_window_is_described_alike_alone_and_in_a_batch(tiny_run, tmp_path):
+def test_a_window_has_the_same_embedding_alone_and_in_a_batch(tiny_run, tmp_path):
     trained = TrainedIdentity.load(tiny_run)
     test_set = EvaluationSet.of(read_catalogue(write_fleet(tmp_path, range(20, 23))), trained, Backdrops())
     alone, together = (

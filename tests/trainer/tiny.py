@@ -41,7 +41,7 @@ def write_recipe(folder, profile="edge", **changes):
 
 
 def hull(vessel):
-    """RGBA: a few panels around a colour of its own."""
+    """An RGBA cut-out: a few panels whose colours vary around a colour that the vessel's number decides."""
     rng = np.random.default_rng(vessel)
     panels = (rng.integers(256, size=3) + rng.normal(0, 40, (2, 5, 3))).clip(0, 255).astype(np.uint8)
     outline = np.full((40, 160), 255, np.uint8)

@@ -1,4 +1,4 @@
-"""Run under torchrun: trains, and leaves each process's weights and bank in a file of its own."""
+"""Run under torchrun. It trains, and saves each process's weights and memory bank to a separate file."""
 
 import os
 import sys

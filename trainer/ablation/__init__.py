@@ -1,1 +1,1 @@
-"""The papers' ablations: each module off, each size varied."""
+"""The papers' ablation studies: each module is switched off, and each size is varied."""

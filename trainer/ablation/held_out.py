@@ -1,4 +1,4 @@
-"""What every row of a study is measured on: windows of vessels that it was not trained on."""
+"""The test set of an ablation study: windows of vessels that no row was trained on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,13 +12,14 @@ from trainer.evaluation.ranking import UNKNOWN_CAMERA, Integers, RankingLabels, 
 from trainer.identity.sample_source import SampleSource
 from trainer.identity.windows import Window, fixed_windows
 
-WindowScorer = Callable[[Integers, Integers], dict[str, Floats]]  # of some windows against some others, by method
-Scores = dict[str, dict[str, float]]  # by the kind of query, by metric
+# Takes the indices of the query windows and of the gallery windows, and returns a score matrix for each method.
+WindowScorer = Callable[[Integers, Integers], dict[str, Floats]]
+Scores = dict[str, dict[str, float]]  # kind of query -> metric -> value
 
 
 @dataclass(frozen=True)
 class HeldOutSet:
-    """The gallery is the photographs as they are. Each is a query, and so is each made-up pass along a hull."""
+    """The gallery holds the unchanged photographs. The queries are those, and synthetic partial views of them."""
 
     windows: list[Window]
     labels: RankingLabels
@@ -33,7 +34,8 @@ class HeldOutSet:
         partial_windows = [one for one in fixed if one.source.kind == "sliding"]
         whole_slides = [replace(one, first=0, count=len(one.source.placements)) for one in partial_windows]
         windows = whole + partial_windows + whole_slides
-        # With its sighting as its camera, a window is not ranked against others made from the same photograph.
+        # Use the source passage as the camera label. The same-camera rule then leaves out windows that were made from
+        # the same photograph as the query.
         passage = [one.source.passage if one.vessel in has_photographs else UNKNOWN_CAMERA for one in windows]
         numbers = np.arange(len(windows))
         labels = RankingLabels(np.array([one.vessel for one in windows]), np.array(passage), numbers)

@@ -1,4 +1,4 @@
-"""Trains one model alone, and returns how it scores a list of windows against itself."""
+"""The models that an ablation compares. Each function trains one, and returns a scorer for the test windows."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -45,7 +45,7 @@ class _PlainObjective(Objective):
 
 
 def plain(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
-    settings = context.recipe.mcformer  # the same sizes, batches and steps as MCFormer's encoder
+    settings = context.recipe.mcformer  # so that it has the sizes, batches and steps of MCFormer's encoder
     head = PlainHead(settings, trunk.channels)
     objective = _PlainObjective(head, context.criterion(settings, settings.schedule))
     context.train_stage("plain", objective, settings.schedule, context.window_batches(settings))
@@ -73,7 +73,7 @@ def completion(context: TrainingContext, trunk: FrozenTrunk, test: list[Window])
 
 
 def patches(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) -> WindowScorer:
-    """Alone it has no locator, so it is told where on the hull each crop lies."""
+    """Without the completion model there is no locator, so the head is given each crop's true place on the hull."""
     if not context.recipe.patches:
         raise HullprintError("The study's recipe has no patch head", "Add a `patches` section to it.")
     head = PatchHead(context.recipe.patches, trunk.channels, trunk.transformer.grid)

@@ -1,4 +1,4 @@
-# Both papers' ablations, in the `edge` profile. The heads are narrower and train for less long than
+# Both papers' ablations, in the `edge` profile. The heads are narrower and train for fewer epochs than
 # the starter's, so that all the rows together take about ten minutes of one core.
 recipe: starter
 changes:

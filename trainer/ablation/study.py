@@ -1,4 +1,4 @@
-"""A study is tables of rows. Each row changes one recipe a little, and is trained from one seed or several."""
+"""Runs an ablation study: tables whose rows each change one recipe a little, and train from one or more seeds."""
 
 import hashlib
 import json
@@ -34,7 +34,8 @@ Model = Literal["plain", "mcformer", "completion", "patches"]
 class Table(Strict):
     model: Model
     seeds: PositiveInt = 1
-    rows: dict[str, dict[str, Any]]  # the changes to the model's section of the recipe, or to `window`
+    # Each row's changes to the model's section of the recipe. A row may also change `window`.
+    rows: dict[str, dict[str, Any]]
 
 
 class Study(Strict):
@@ -54,7 +55,7 @@ class Study(Strict):
 
 
 def run_study(study: Study, passages: list[RecordedPassage], backdrops: Backdrops, out: Path) -> str:
-    """The tables, in Markdown. Each result is kept in `out`, and a row that two tables share is trained once."""
+    """Return the tables in Markdown. Results are cached in `out`, so a row that two tables share is trained once."""
     base = study.recipe_of()
     if not base.frozen_trunk:
         cause = f"Recipe {study.recipe} has no frozen trunk for the rows to share"
@@ -81,7 +82,7 @@ def run_study(study: Study, passages: list[RecordedPassage], backdrops: Backdrop
 
 
 def _section(model: Model) -> str:
-    """Of the recipe. The plain head has MCFormer's sizes."""
+    """The section of the recipe that configures this model. The plain head uses MCFormer's."""
     return "mcformer" if model == "plain" else model
 
 
@@ -100,6 +101,6 @@ def _markdown(title: str, table: Table, study: Study, scores: Callable[[Model, I
 
 
 def _spread(values: list[float]) -> str:
-    """In per cent: the mean, and the standard deviation over seeds."""
+    """Format the mean and the standard deviation over seeds, in per cent."""
     deviation = f" ± {100 * np.std(values, ddof=1):.1f}" if values[1:] else ""
     return f"{100 * np.mean(values):.1f}{deviation}" if values else ""

@@ -1,1 +1,1 @@
-"""Photographs in, training examples out."""
+"""Reads data sets, and makes training examples from their photographs."""

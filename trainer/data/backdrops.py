@@ -1,4 +1,4 @@
-"""What lies behind a cut-out hull."""
+"""Backgrounds to put behind cut-out hulls."""
 
 from pathlib import Path
 
@@ -16,14 +16,14 @@ WIDE_VIEW_PX = 640
 
 
 class Backdrops:
-    """Pieces of real camera frames if there are any, or else plain sky and water."""
+    """Draws random pieces of real camera frames. Without frames, it draws plain sky and water."""
 
     def __init__(self, frames: list[Path] | None = None) -> None:
         self.frames = frames or []
 
     @classmethod
     def from_folder(cls, folder: Path | None) -> "Backdrops":
-        """The wide views of a YOLO-layout folder: its small pictures are portraits of one vessel."""
+        """Use the large pictures of a YOLO-layout folder, if it has any. Small ones are close-ups of one vessel."""
         paths = [frame.path for frame in read_frames(folder)] if folder else []
         return cls([path for path in paths if _width(path) >= WIDE_VIEW_PX] or paths)
 

@@ -1,4 +1,4 @@
-"""Which pictures show which vessel, whatever the layout of the data."""
+"""Finds which pictures show which vessel, in any of the supported data layouts."""
 
 import logging
 import re
@@ -16,17 +16,18 @@ from trainer.data.pictures import is_readable
 
 log = logging.getLogger(__name__)
 
-JUNK_VESSEL = "-1"  # Market-1501's name for detections that count neither way
+JUNK_VESSEL = "-1"  # Market-1501's label for detections that evaluation must ignore
 
 
 @dataclass(frozen=True)
 class RecordedPassage:
-    """One photograph, or the frames of one pass in order."""
+    """The real pictures of one passage: a single photograph, or several frames in order."""
 
     vessel: str
     frames: tuple[Path, ...]
     camera: str | None = None
-    source: int = 0  # which set of data it is from. Vessels of two sets are too easy to tell apart to learn from
+    # The index of its data set. Sets are kept separate, because vessels of two sets are too easy to tell apart.
+    source: int = 0
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def read_catalogue(data: Path) -> Catalogue:
 
 
 def read_training_sets(folders: list[Path]) -> list[RecordedPassage]:
-    """With several sets, a vessel is named after its set too, since two sets may use one name for two vessels."""
+    """Read the training splits. With several sets, each name gets a prefix such as `2/` to keep it unique."""
     if len(folders) == 1:
         return read_catalogue(folders[0]).train
     return [
@@ -76,11 +77,12 @@ def read_training_sets(folders: list[Path]) -> list[RecordedPassage]:
 
 
 def without_set(vessel: str) -> str:
-    """The name that `read_training_sets` found in the data."""
+    """Remove the prefix that `read_training_sets` adds to a vessel's name."""
     return re.sub(r"^\d+/", "", vessel)
 
 
 def refuse_leaks(trained: set[str], test: list[RecordedPassage]) -> None:
+    """Raise an error if a test vessel was also trained on."""
     if both := sorted(trained & {one.vessel for one in test}):
         names = ", ".join(both[:10]) + (f" and {len(both) - 10} more" if len(both) > 10 else "")
         raise HullprintError(f"These vessels are in both training and test: {names}", "Keep each vessel in only one.")
@@ -96,7 +98,7 @@ def _pictures(folder: Path) -> list[Path]:
 
 def _rows_of_folder(root: Path) -> Iterator[ManifestRow]:
     folders = {folder.name.lower(): folder for folder in _subfolders(root)}
-    if "normal_split" in folders:  # VesselReID; its `extra_split` divides the same pictures another way
+    if "normal_split" in folders:  # VesselReID. Its `extra_split` holds the same pictures again
         yield from _rows_of_folder(folders["normal_split"])
     elif "original_pictures" in folders:  # Warships-ReID
         for ship_type in _subfolders(folders["original_pictures"]):

@@ -1,4 +1,4 @@
-"""What distance, weather and a camera do to a picture of a hull."""
+"""Image augmentations that imitate distance, weather, obstacles and camera faults."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def relit(picture: Picture, rng: Generator, haze_colour: Floats, most_haze: float = 0.4) -> Picture:
-    """Another exposure, colour cast and haze. An alpha channel is left alone."""
+    """Change the exposure and the colour cast, and add haze. An alpha channel is not changed."""
     levels = np.linspace(0, 1, 256)[:, None]
     curve = 255 * levels ** log_uniform(rng, 0.7, 1.45) * rng.uniform(0.55, 1.15) * rng.uniform(0.9, 1.1, 3)
     haze = most_haze * rng.random() ** 1.5
@@ -24,7 +24,7 @@ def relit(picture: Picture, rng: Generator, haze_colour: Floats, most_haze: floa
 
 
 def exposed(picture: Picture, rng: Generator) -> Picture:
-    """A milder change of light than `relit` makes."""
+    """Like `relit`, but milder."""
     levels = np.linspace(0, 1, 256)[:, None]
     curve = 255 * levels ** log_uniform(rng, 0.8, 1.25) * rng.uniform(0.7, 1.2) * rng.uniform(0.95, 1.05, 3)
     haze = 0.25 * rng.random() ** 2
@@ -33,14 +33,14 @@ def exposed(picture: Picture, rng: Generator) -> Picture:
 
 
 def tilted(picture: Picture, rise: float) -> Picture:
-    """One end raised by this share of the height and the other lowered, as on a course at a slant to the camera."""
+    """Raise one end by `rise` times the height and lower the other, as when a vessel is seen at an angle."""
     height, width = picture.shape[:2]
     shear = np.array([[1, 0, 0], [2 * rise * height / width, 1, -rise * height]], np.float32)
     return np.asarray(cv2.warpAffine(picture, shear, (width, height), borderMode=cv2.BORDER_REPLICATE))
 
 
 def turned(hull: Picture, rng: Generator, most: float) -> Picture:
-    """The hull with one end farther away: lower, and shortened by perspective."""
+    """Warp the hull by perspective, as if one end were farther away. That end shrinks by up to `most` at the top."""
     height, width = hull.shape[:2]
     drop = rng.uniform(0, most) * height
     lift = rng.uniform(0, most / 3) * height * (rng.random() < 0.5)
@@ -53,14 +53,14 @@ def turned(hull: Picture, rng: Generator, most: float) -> Picture:
 
 
 def sheared(hull: Picture, slant: float) -> Picture:
-    """The superstructure shifted along the hull, as it is when seen from ahead or astern."""
+    """Shift the superstructure along the hull, as it appears from ahead or astern."""
     height, width = hull.shape[:2]
     shift = np.array([[1, slant, max(-slant * height, 0)], [0, 1, 0]], np.float32)
     return np.asarray(cv2.warpAffine(hull, shift, (width + round(abs(slant) * height), height)))
 
 
 def jittered(picture: Picture, rng: Generator, most: float) -> Picture:
-    """Brightness, contrast, saturation and hue, each changed by up to `most`. An alpha channel is left alone."""
+    """Change brightness, contrast, saturation and hue by up to `most` each. An alpha channel is not changed."""
     colour = Image.fromarray(picture[..., :3])
     for adjust in (functional.adjust_brightness, functional.adjust_contrast, functional.adjust_saturation):
         colour = adjust(colour, rng.uniform(1 - most, 1 + most))
@@ -68,7 +68,7 @@ def jittered(picture: Picture, rng: Generator, most: float) -> Picture:
 
 
 def add_pylon(scene: Picture, rng: Generator, width: float) -> tuple[slice, slice]:
-    """Stand a plain upright in front of everything, and return where."""
+    """Draw a plain vertical bar over the scene, in place. Returns the rows and columns that it covers."""
     left = rng.integers(scene.shape[1])
     top = rng.integers(scene.shape[0] // 2 + 1)
     place = np.s_[top:, left : left + round(width)]
@@ -77,7 +77,7 @@ def add_pylon(scene: Picture, rng: Generator, width: float) -> tuple[slice, slic
 
 
 def paste(scene: Picture, cut_out: Picture, left: int, top: int, opacity: float = 1.0) -> Picture:
-    """Blend an RGBA cut-out into the scene, in place. Returns its alpha where it lies in the scene."""
+    """Blend an RGBA cut-out into the scene, in place. Returns its alpha mask, in the size of the scene."""
     cover = np.zeros(scene.shape[:2], np.uint8)
     x0 = max(left, 0)
     y0 = max(top, 0)
@@ -93,13 +93,13 @@ def paste(scene: Picture, cut_out: Picture, left: int, top: int, opacity: float 
 
 
 def outline(cover: Picture) -> tuple[int, int, int, int] | None:
-    """Left, top, right and bottom of what is covered."""
+    """The bounding box (left, top, right, bottom) of an alpha mask, or None if the mask is empty."""
     left, top, width, height = cv2.boundingRect((cover >= 128).astype(np.uint8))
     return (left, top, left + width, top + height) if width else None
 
 
 def filmed(picture: Picture, rng: Generator) -> Picture:
-    """Focus, sensor noise and compression."""
+    """Randomly add blur, sensor noise and JPEG compression."""
     if rng.random() < 0.3:
         picture = np.asarray(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.1)))
     if rng.random() < 0.3:

@@ -14,17 +14,18 @@ from edge.core.pictures import Floats, is_picture
 class LabelledFrame:
     path: Path
     boxes: Floats  # [n, 4]: left, top, right, bottom in shares of the frame
-    unsure: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # areas that count neither way
+    # Boxes that may hold a vessel; the loss ignores them.
+    unsure: Floats = field(default_factory=lambda: np.zeros((0, 4)))
 
 
 def image_folder(folder: Path, *splits: str) -> Path | None:
-    """That of the first split that exists: `images/SPLIT`, or `SPLIT/images` as Roboflow writes it."""
+    """The image folder of the first split that exists: `images/SPLIT`, or `SPLIT/images` as Roboflow writes it."""
     places = (place for split in splits for place in (folder / "images" / split, folder / split / "images"))
     return next(filter(Path.is_dir, places), None)
 
 
 def read_frames(folder: Path) -> list[LabelledFrame]:
-    """The training frames. One without a label file holds no vessel."""
+    """Read the training frames. A frame without a label file holds no vessel."""
     images = image_folder(folder, "train")
     if not (images and (paths := sorted(filter(is_picture, images.rglob("*"))))):
         raise HullprintError(f"{folder} holds no pictures in images/train", "Give a folder in the YOLO layout.")

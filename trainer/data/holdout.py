@@ -7,6 +7,6 @@ HELD_OUT_SHARE = 0.2
 
 
 def held_out(vessels: Iterable[str], share: float) -> set[str]:
-    """Chosen by a hash of the name, so that every model and every run sets aside the same ones."""
+    """Choose this share of the vessels by a hash of their names, so that every run sets aside the same ones."""
     ranked = sorted(set(vessels), key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest())
     return set(ranked[: round(share * len(ranked))])

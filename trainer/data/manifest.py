@@ -1,4 +1,4 @@
-"""A CSV manifest of pictures, as a spreadsheet saves it."""
+"""Reads a CSV manifest of pictures, in any of the forms that spreadsheets save."""
 
 import csv
 import io
@@ -50,7 +50,7 @@ def read_manifest(path: Path) -> list[ManifestRow]:
             raise HullprintError(
                 f"{path}, line {number}: unknown split '{cells['split']}'", "Use train, query or gallery."
             )
-        # `Anna` and `ANNA` are one vessel, and keep the first spelling.
+        # Names ignore case: `Anna` and `ANNA` are one vessel, with the spelling that came first.
         names = {column: spellings.setdefault((column, cell.casefold()), cell) for column, cell in cells.items()}
         picture = path.parent / cells["path"].replace("\\", "/")
         rows.append(ManifestRow(picture, names["vessel"], names.get("camera"), names.get("pass"), split))
@@ -62,7 +62,7 @@ def _as_header(line: list[str]) -> list[str | None]:
 
 
 def _table(text: str, path: Path) -> tuple[list[str | None], list[tuple[int, list[str]]]]:
-    """The header and the numbered lines below it. The separator is the one that makes a header appear."""
+    """Return the header and the numbered lines below it. Each separator is tried until one gives a valid header."""
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         lines = ((reader.line_num, [cell.strip() for cell in line]) for line in reader)

@@ -1,4 +1,4 @@
-"""Reading training pictures, many times over."""
+"""Reads training pictures, with a cache because each is read many times."""
 
 import logging
 from functools import lru_cache
@@ -15,12 +15,12 @@ WIDEST_PX = 1280
 
 @lru_cache(maxsize=1536)
 def cached_picture(path: Path, mode: str = "RGB") -> Picture:
-    """Shared between callers, so never to be changed in place."""
+    """The result is shared between callers, so never change it in place."""
     return no_wider_than(read_picture(path, mode), WIDEST_PX)
 
 
 def is_readable(path: Path) -> bool:
-    """A damaged picture is named, and the run goes on without it."""
+    """Log a warning for a damaged picture, so that the run can continue without it."""
     try:
         read_picture(path)
     except HullprintError as error:

@@ -1,4 +1,4 @@
-"""Makes passes out of photographs: the crops that a camera would have taken, and the truth about each."""
+"""Makes synthetic passages from photographs: the crops that a camera would have taken, with their ground truth."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +18,12 @@ from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import RecordedPassage
 from trainer.data.pictures import cached_picture
 
-# `given` is the sighting as it is. `whole` is one crop of it, `passing` several, and `sliding` views
-# from so close that the hull never fits.
+# The kinds of passage. `given` is the real pictures, unchanged. `whole` is one augmented crop of the whole hull.
+# `passing` is several such crops. `sliding` is a series of crops from so close that the hull never fits in one.
 Kind = Literal["given", "whole", "passing", "sliding"]
 
-VISIBILITY_POINTS = 60  # places along a hull at which visibility is recorded; any number of components to 6 divides it
+# Visibility is recorded at this many points along a hull. Every allowed number of components divides it.
+VISIBILITY_POINTS = 60
 COVER_GRID = (16, 8)
 ERASED_PARTS = 6
 MOST_CROPS = 8
@@ -31,10 +32,10 @@ SLIDING_CROPS = (3, 6)  # the fewest and the most
 
 
 class Augmentation(Strict):
-    """Every made-up pass is mirrored half of the time. The rest is chosen here."""
+    """Settings of the augmentation. Half of all synthetic passages are also mirrored, whatever is set here."""
 
-    scenery: bool = True  # distance, light, skew, loose boxes, a camera's faults
-    occlusion: float = Field(0.3, ge=0, le=1)  # pylons and other hulls in front
+    scenery: bool = True  # vary distance, light, skew, box accuracy and image quality
+    occlusion: float = Field(0.3, ge=0, le=1)  # how often pylons and other hulls hide a part
     colour_jitter: float = Field(0, ge=0, le=0.5)
     grey_patch: float = Field(0, ge=0, le=1)
     part_erasing: float = Field(0, ge=0, le=1)
@@ -45,7 +46,7 @@ UNCHANGED = Augmentation(scenery=False, occlusion=0)
 
 @dataclass(frozen=True)
 class SyntheticCrop:
-    """One crop, with what only its maker knows."""
+    """One crop, with its ground truth."""
 
     picture: Picture
     placement: Placement  # in hull lengths from the hull's left end
@@ -58,10 +59,13 @@ class PassageSynthesiser:
     size: tuple[int, int]
     augmentation: Augmentation
     backdrops: Backdrops
-    traffic: list[RecordedPassage]  # vessels that may get in the way
+    traffic: list[RecordedPassage]  # other vessels to paste in front of the hull or behind it
 
     def make(self, passage: RecordedPassage, kind: Kind, rng: Generator, hidden: float = 0) -> list[SyntheticCrop]:
-        """`hidden` is a share of the hull, at one end, that lies outside every crop. A sliding pass ignores it."""
+        """Make the crops of one passage.
+
+        `hidden` is the share of the hull, at one end, to cut out of every crop. The kind `sliding` ignores it.
+        """
         span = (hidden, 1.0) if hidden and rng.random() < 0.5 else (0.0, 1 - hidden)
         if kind == "given":
             frames = filled(passage.frames, min(len(passage.frames), MOST_CROPS))
@@ -69,7 +73,7 @@ class PassageSynthesiser:
         spans, length, top_cut = _sliding_views(rng) if kind == "sliding" else _still_views(kind, passage, span, rng)
         first = rng.integers(max(len(passage.frames) - len(spans), 0) + 1)
         frames = filled(passage.frames[first : first + len(spans)], len(spans))
-        appearance_seed = rng.integers(2**31)  # one light and one course for the whole pass
+        appearance_seed = rng.integers(2**31)  # all crops of a passage share their light and heading
         hulls = {
             frame: self._augment_hull(frame, length, np.random.default_rng(appearance_seed)) for frame in set(frames)
         }
@@ -90,7 +94,7 @@ class PassageSynthesiser:
             else:
                 hull = effects.tilted(hull, rng.normal(0, 0.04))
             haze = rng.uniform(110, 230) * rng.uniform(0.88, 1.12, 3)
-            # A photograph has real weather in it already, and its colours are much of what tells it apart.
+            # Change a photograph less than a cut-out: it already has real weather, and its colours help to identify it.
             hull = effects.relit(hull, rng, haze, 0.42) if _is_cut_out(hull) else effects.exposed(hull, rng)
         if self.augmentation.colour_jitter:
             hull = effects.jittered(hull, rng, self.augmentation.colour_jitter)
@@ -114,7 +118,7 @@ class PassageSynthesiser:
 
         if _is_cut_out(hull):
             scene = self.backdrops.draw(width, rows, rng)
-        else:  # a photograph's own water goes on beyond its edges
+        else:  # extend the photograph's own background beyond its edges
             shift = np.array([[1, 0, -left], [0, 1, -top]], np.float32)
             scene = np.asarray(cv2.warpAffine(hull[..., :3], shift, (width, rows), borderMode=cv2.BORDER_REPLICATE))
         if rng.random() < augmentation.occlusion / 3:
@@ -133,7 +137,7 @@ class PassageSynthesiser:
         )
 
     def _occlude(self, scene: Picture, augmentation: Augmentation, rng: Generator) -> Floats:
-        """Put things in front of the hull, in place. Returns where they are."""
+        """Put obstacles in front of the hull, in place. Returns a mask of the hidden pixels."""
         rows, width = scene.shape[:2]
         hidden = np.zeros((rows, width), np.float32)
         if rng.random() < augmentation.occlusion * 2 / 3:
@@ -154,7 +158,7 @@ class PassageSynthesiser:
         return hidden
 
     def _add_traffic(self, scene: Picture, rng: Generator, behind: bool) -> Picture:
-        """Another hull reaches in from one side."""
+        """Paste another hull that enters the scene from one side. Returns its alpha mask."""
         rows, width = scene.shape[:2]
         other = cached_picture(self.traffic[rng.integers(len(self.traffic))].frames[0], "RGBA")
         length = width * rng.uniform(0.7, 1.3)
@@ -165,7 +169,7 @@ class PassageSynthesiser:
         return effects.paste(scene, other, round(left), round(waterline) - len(other))
 
 
-# Spans of the hull; its length in pixels; the share cut off its top.
+# The span of the hull that each crop shows, the hull's length in pixels, and the share that is cut off its top.
 Views = tuple[list[tuple[float, float]], float, float]
 
 
@@ -175,7 +179,7 @@ def _still_views(kind: Kind, passage: RecordedPassage, span: tuple[float, float]
 
 
 def _sliding_views(rng: Generator) -> Views:
-    """Views of one length: the first end, some places between, the last end."""
+    """Spans that move along the hull: one at the first end, some in the middle, and one at the other end."""
     share = rng.uniform(0.38, 0.7)
     between = rng.integers(SLIDING_CROPS[0], SLIDING_CROPS[1] + 1) - 2
     starts = (np.arange(between) + rng.uniform(0.15, 0.85, between)) / between * (1 - share)

@@ -1,4 +1,4 @@
-"""Checkpoints: one safetensors file that carries the recipe it was trained by."""
+"""Checkpoints: a safetensors file that also holds the recipe that it was trained with."""
 
 import json
 import os
@@ -22,13 +22,15 @@ class Checkpoint:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def under(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors whose names start with `prefix`, with the prefix removed."""
         return {name.removeprefix(prefix): value for name, value in self.tensors.items() if name.startswith(prefix)}
 
     def save(self, path: Path) -> None:
-        """A kill at any moment leaves either the previous file or this one."""
+        """Write atomically: if the process is killed, either the previous file or the new one remains."""
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".partial")
         tensors = {name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()}
+        # The stored key of `metadata` is "facts".
         header = {"format_version": FORMAT_VERSION, "recipe": self.recipe, "facts": self.metadata}
         save_file(tensors, draft, {"hullprint": json.dumps(header)})
         with draft.open("rb") as written:

@@ -1,7 +1,7 @@
-"""One training loop for every model, on accelerate.
+"""One training loop for every model, built on `accelerate`.
 
-All randomness is derived from (seed, step, process). A resumed run therefore needs only the weights
-and the optimiser's state to end exactly where an unbroken one would.
+All randomness is derived from the seed, the step and the process index. A resumed run therefore needs only the
+weights and the optimiser's state to give the same result as an uninterrupted one.
 """
 
 import logging
@@ -30,12 +30,12 @@ from trainer.engine.checkpoint import Checkpoint
 log = logging.getLogger(__name__)
 
 Batch = dict[str, Tensor]
-MakeBatch = Callable[[int, int], Batch]  # (number of the batch, process) -> that process's share
+MakeBatch = Callable[[int, int], Batch]  # (batch index, process index) -> that process's batch
 MAX_GRADIENT_NORM = 10.0
 
 
 class LoopSettings(Strict):
-    """How the machine does the work."""
+    """Settings that suit training to the hardware: precision, gradient accumulation, data loading and saving."""
 
     precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
     accumulate: PositiveInt = 1
@@ -44,17 +44,19 @@ class LoopSettings(Strict):
 
 
 class Objective(nn.Module):
-    """A network with its losses. `forward` returns the named terms, already weighted."""
+    """A network with its losses. `forward` returns the loss terms by name, already weighted."""
 
     def begin_step(self, step: int) -> None:
-        """Follow a schedule."""
+        """Called before each step, to update whatever changes during training, such as the weight of a loss."""
 
     def end_batch(self, accelerator: Accelerator) -> None:
-        """Update any state that gradients do not."""
+        """Called after each backward pass, to update state that the optimiser does not, such as a memory bank."""
 
 
 @dataclass(frozen=True)
 class StageSchedule:
+    """The length and the learning-rate schedule of one stage. A run resumes only if its `recipe` is unchanged."""
+
     name: str
     steps: int
     warm_up_steps: int
@@ -81,13 +83,14 @@ def start_accelerator(settings: LoopSettings) -> Accelerator:
     return Accelerator(
         cpu=not torch.cuda.is_available(),
         mixed_precision=_fastest_precision() if settings.precision == "auto" else settings.precision,
-        # Schedules freeze parts of a network. A memory bank is too large to broadcast at each step.
+        # Some stages freeze parts of a network, so parameters may be unused. Buffers are not broadcast at each step,
+        # because the memory bank is too large.
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
     )
 
 
 def _fastest_precision() -> str:
-    """Half precision where the hardware has it. Emulated, it is many times slower than none."""
+    """Use half precision only where the hardware supports it. Emulated, it is many times slower than 32 bits."""
     if torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
@@ -101,7 +104,7 @@ def fit(
     settings: LoopSettings,
     out: Path,
 ) -> None:
-    """Train `objective` in place, going on from the course's checkpoint in `out` if there is one."""
+    """Train `objective` in place. If `out` holds a checkpoint of this stage, resume from it."""
     accelerator = start_accelerator(settings)
     path = out / "progress" / f"{schedule.name}.safetensors"
     rates = [group["lr"] for group in optimiser.param_groups]
@@ -145,7 +148,8 @@ def fit(
     if curves:
         curves.close()
     for name, buffer in objective.named_buffers():
-        if ".running_" in name:  # batch statistics differ between processes; the checkpoint has the first's
+        # Batch-norm statistics differ between processes. Use the first process's, as the checkpoint does.
+        if ".running_" in name:
             broadcast(buffer)
     accelerator.wait_for_everyone()
     accelerator.unwrap_model(network, keep_fp32_wrapper=False).eval()

@@ -1,1 +1,1 @@
-"""How well trained models rank vessels that they have not seen."""
+"""Measures how well trained models rank vessels that they were not trained on."""

@@ -1,4 +1,4 @@
-"""What a model is tested on: which sightings are the queries, and which the gallery."""
+"""Divides test data into queries and a gallery."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -19,9 +19,9 @@ SYNTHETIC_PASSAGES = 3
 
 @dataclass(frozen=True)
 class EvaluationSet:
-    method: str  # in words, for the report
+    method: str  # how the data was divided, in a sentence for the report
     passages: list[RecordedPassage]
-    queries: Integers  # of `sightings`
+    queries: Integers  # indices into `passages`
     gallery: Integers
     kind: Kind
     synthesiser: PassageSynthesiser
@@ -42,11 +42,11 @@ class EvaluationSet:
             )
         if vessels < len(passages):
             everything = np.arange(len(passages))
-            return cls("Each sighting against all the others.", passages, everything, everything, "given", synthesiser)
-        # Without cameras, since the same-camera rule would leave out every match.
+            return cls("Each passage against all the others.", passages, everything, everything, "given", synthesiser)
+        # Drop the camera labels. Otherwise the same-camera rule would exclude every true match.
         repeated = [RecordedPassage(one.vessel, one.frames) for one in passages] * SYNTHETIC_PASSAGES
         queries, gallery = np.split(np.arange(len(repeated)), [vessels])
-        method = "Each vessel has one picture, so its passes are made up. They do not test a change of viewpoint."
+        method = "Each vessel has one picture, so its passages are synthetic. They do not test a change of viewpoint."
         return cls(method, repeated, queries, gallery, "whole", synthesiser)
 
     def labels(self) -> RankingLabels:
@@ -56,6 +56,6 @@ class EvaluationSet:
         return RankingLabels(vessel, camera, np.arange(len(vessel)))
 
     def window(self, item: int, hidden: float = 0) -> Window:
-        """The same on every call. `hidden` is the share of the hull to cut away."""
+        """The window of one passage, the same on every call. `hidden` is the share of the hull to cut away."""
         crops = self.synthesiser.make(self.passages[item], self.kind, np.random.default_rng(item), hidden)
         return Window(Sample.of_crops(self.kind, crops), 0, len(crops))

@@ -1,4 +1,4 @@
-"""The pictures of a report."""
+"""The figures of an evaluation report."""
 
 from typing import Any
 
@@ -22,6 +22,7 @@ WRONG = "#d73027"
 
 
 def retrievals(trained: TrainedIdentity, test_set: EvaluationSet, results: EvaluationResults) -> Figure:
+    """Some queries, each beside its best matches in the gallery."""
     figure, axes = _grid(1 + RETRIEVED, ["query", *(f"rank {n + 1}" for n in range(RETRIEVED))])
     labels = test_set.labels()
     examples = _examples(test_set)
@@ -39,6 +40,7 @@ def retrievals(trained: TrainedIdentity, test_set: EvaluationSet, results: Evalu
 
 
 def cmc(results: EvaluationResults) -> Figure:
+    """The cumulative matching characteristic: the share of queries with a true match within each rank."""
     figure = Figure((6, 4), layout="constrained")
     plot = figure.subplots()
     ranks = range(1, 21)
@@ -51,7 +53,7 @@ def cmc(results: EvaluationResults) -> Figure:
 
 
 def reliability(calibration: Calibration, fused: Ranking) -> Figure:
-    """Pairs grouped by their probability, with the trial's own share of true pairs as the prior."""
+    """Stated against observed probability. The prior is the test set's own share of true pairs."""
     true = fused.true_scores
     pairs = fused.true_scores + fused.false_scores
     log_ratios = SCORE_EDGES * sum(calibration.whole.cues.values()) + calibration.whole.bias
@@ -68,6 +70,7 @@ def reliability(calibration: Calibration, fused: Ranking) -> Figure:
 
 @torch.no_grad()
 def attention(trained: TrainedIdentity, test_set: EvaluationSet) -> Figure:
+    """MCFormer's attention maps for some queries."""
     identifier = trained.identifier
     parts = trained.identifier.recipe.mcformer.parts
     figure, axes = _grid(2 + parts, ["crop", "class token", *(f"part {n + 1}" for n in range(parts))])
@@ -83,6 +86,7 @@ def attention(trained: TrainedIdentity, test_set: EvaluationSet) -> Figure:
 
 
 def visibility(trained: TrainedIdentity, test_set: EvaluationSet) -> Figure:
+    """The estimated visibility of each hull component, for some whole queries and for halves of them."""
     figure, axes = _grid(4, ["whole", "seen, by component", "half cut away", "seen, by component"])
     for row, item in zip(axes, _examples(test_set), strict=False):
         for (shown, bars), hidden in zip(row.reshape(2, 2), (0, 0.5), strict=True):
@@ -94,7 +98,7 @@ def visibility(trained: TrainedIdentity, test_set: EvaluationSet) -> Figure:
 
 
 def _examples(test_set: EvaluationSet) -> list[int]:
-    """Drawn at random, and so not the best."""
+    """Choose the example queries at random, so that the figures do not show only good cases."""
     return [int(item) for item in np.random.default_rng(0).permutation(test_set.queries)[:EXAMPLES]]
 
 

@@ -1,4 +1,4 @@
-"""Retrieval metrics. Queries come in chunks, so that no matrix of all against all is ever held."""
+"""Retrieval metrics. Queries are scored in chunks, so that the full score matrix is never in memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from tqdm import tqdm
 from edge.core.pictures import Floats
 
 Integers = NDArray[np.int64]
-Scorer = Callable[[slice], dict[str, Floats]]  # some queries -> by method, their scores against the whole gallery
+# Takes a slice of the queries. Returns, for each method, their scores against the whole gallery.
+Scorer = Callable[[slice], dict[str, Floats]]
 
 CHUNK_ENTRIES = 1 << 21
 FALSE_MATCH_RATES = (1e-2, 1e-3, 1e-4)
@@ -23,7 +24,7 @@ UNKNOWN_CAMERA = -1
 class RankingLabels:
     vessel: Integers
     camera: Integers
-    item: Integers  # equal where a query is itself in the gallery
+    item: Integers  # an id for each picture, to recognise a query that is also in the gallery
 
     def __len__(self) -> int:
         return len(self.vessel)
@@ -32,18 +33,20 @@ class RankingLabels:
         return type(self)(self.vessel[rows], self.camera[rows], self.item[rows])
 
     def too_easy_for(self, query: Self) -> NDArray[np.bool_]:
-        """The standard rule: one query's own vessel on its own camera counts neither way."""
+        """The gallery items to ignore, by the standard rule: those of the query's vessel on the query's camera."""
         same_camera = (self.camera == query.camera) & (query.camera != UNKNOWN_CAMERA)
         return np.asarray((self.vessel == query.vessel) & (same_camera | (self.item == query.item)))
 
 
 class Ranking:
-    """One method's results so far. A tie counts against it."""
+    """Collects one method's results. Where scores are equal, the wrong match ranks first."""
 
     def __init__(self) -> None:
         self._precisions: list[float] = []
         self._first_hits: list[int] = []
-        self.true_scores, self.false_scores = np.zeros((2, len(SCORE_EDGES)), np.int64)  # histograms
+        # Histograms of the scores of true and of false pairs.
+        self.true_scores = np.zeros(len(SCORE_EDGES), np.int64)
+        self.false_scores = np.zeros(len(SCORE_EDGES), np.int64)
 
     def add(self, scores: Floats, queries: RankingLabels, gallery: RankingLabels) -> None:
         for query, row in enumerate(scores):
@@ -60,7 +63,7 @@ class Ranking:
                 self._first_hits.append(int(ranks[0]))
 
     def __len__(self) -> int:
-        """The queries whose vessel is in the gallery."""
+        """The number of queries whose vessel is in the gallery."""
         return len(self._first_hits)
 
     @property
@@ -68,11 +71,11 @@ class Ranking:
         return float(np.mean(self._precisions))
 
     def within(self, rank: int) -> float:
-        """The CMC curve."""
+        """The share of queries with a true match at this rank or better: one point of the CMC curve."""
         return float(np.mean(np.array(self._first_hits) <= rank))
 
     def true_match_rate(self, false_match_rate: float) -> float | None:
-        """None if there are too few pairs of strangers to measure a rate so low."""
+        """The share of true pairs accepted at this false-match rate. None if there are too few false pairs to tell."""
         true, false = (np.append(counts[::-1].cumsum()[::-1], 0) for counts in (self.true_scores, self.false_scores))
         allowed = false_match_rate * false[0]
         return float(true[np.argmax(false <= allowed)] / true[0]) if allowed >= 1 else None

@@ -1,4 +1,4 @@
-"""Writes the findings: a page for people, and JSON for programs."""
+"""Writes evaluation results as an HTML page and as JSON."""
 
 import json
 from html import escape
@@ -15,7 +15,7 @@ COLUMNS = ["mAP", "Rank-1", "Rank-5", "Rank-10", *(f"true@{rate:g}" for rate in 
 
 
 def summary(results: EvaluationResults) -> str:
-    """`true@0.01` is the share of true pairs accepted at the threshold that accepts 0.01 of false ones."""
+    """Format the results as text. `true@0.01` is the true-match rate at a false-match rate of 0.01."""
     tables = {"single query": results.single_query, "transductive": results.transductive}
     tables |= {f"{share:.0%} of the hull hidden": one for share, one in results.by_hidden_share.items()}
     return "\n\n".join(_table(title, rankings) for title, rankings in tables.items())

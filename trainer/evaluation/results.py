@@ -1,4 +1,4 @@
-"""Runs a trial: each model alone, both fused, and again with more and more of the query's hull cut away."""
+"""Ranks a test set by each cue alone and by all cues fused, also with parts of the query's hull cut away."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,14 @@ from trainer.identity.embedding import embed_windows
 from trainer.identity.trained import TrainedIdentity
 
 HIDDEN_SHARES = (0.0, 0.2, 0.4, 0.6)
-PATCH_SHORTLIST = 500  # for each query; the rest of a larger gallery ranks below these
+# Patches are matched for this many nearest gallery items of each query. All others rank below them.
+PATCH_SHORTLIST = 500
 MOST_OCCLUDED_QUERIES = 1000
 
 
 @dataclass(frozen=True)
 class EvaluationResults:
-    embeddings: Embeddings  # of the trial's sightings
+    embeddings: Embeddings  # one row for each passage of the test set
     single_query: dict[str, Ranking]  # by method
     transductive: dict[str, Ranking]
     by_hidden_share: dict[float, dict[str, Ranking]]
@@ -36,7 +37,7 @@ def evaluate_models(trained: TrainedIdentity, test_set: EvaluationSet) -> Evalua
     single = rank_single_query(trained.calibration, embedded[test_set.queries], labels[test_set.queries], *gallery)
     if not len(single["fused"]):
         cause = "No query's vessel is in the gallery on another camera"
-        raise HullprintError(cause, "Give each test vessel sightings from two cameras, or name no cameras.")
+        raise HullprintError(cause, "Give each test vessel passages from two cameras, or name no cameras.")
     transductive = rank_transductive(trained, embedded, labels, test_set.queries, test_set.gallery)
 
     sampled = np.random.default_rng(0).permutation(test_set.queries)[:MOST_OCCLUDED_QUERIES]
@@ -58,7 +59,7 @@ def rank_single_query(
     gallery: Embeddings,
     gallery_labels: RankingLabels,
 ) -> dict[str, Ranking]:
-    """No score depends on any third window."""
+    """Rank as the daemon does: the score of a pair does not depend on any other window."""
 
     def score(rows: slice) -> dict[str, Floats]:
         comparison = compare(queries[rows], gallery, nearest_pairs(queries[rows], gallery, PATCH_SHORTLIST))
@@ -71,7 +72,7 @@ def rank_single_query(
 def rank_transductive(
     trained: TrainedIdentity, embedded: Embeddings, labels: RankingLabels, queries: Integers, gallery: Integers
 ) -> dict[str, Ranking]:
-    """As in the paper, global correlation runs over all the queries and the gallery at once."""
+    """Rank as the MCFormer paper does: global correlation runs over all queries and the gallery at once."""
     device = next(trained.identifier.parameters()).device
     embeddings = trained.identifier.correlate(torch.from_numpy(embedded.tokens).to(device)).cpu().numpy()
     query_embeddings = embeddings[queries]

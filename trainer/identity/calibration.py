@@ -1,4 +1,4 @@
-"""Learns the fusion of the cues, and its calibration, from vessels that training did not see."""
+"""Fits the weights that fuse the cues into a calibrated log-likelihood ratio, on held-out vessels."""
 
 from dataclasses import replace
 
@@ -11,18 +11,24 @@ from edge.reid.fusion import Calibration, Weights
 from trainer.identity.pairs import TYPICAL_GALLERY, LabelledPairs
 from trainer.recipes.identity import Turning
 
-SCALE = 20  # brings the weights near one, for the optimiser
-TURNED_CUES = ("mcformer", "trunk", "patches_anywhere")  # the others compare a place with the same place
+SCALE = 20  # multiplies the cues, so that the optimiser works with weights near one
+# Cues that still work when a vessel is seen from another side. The others compare equal places on two hulls.
+TURNED_CUES = ("mcformer", "trunk", "patches_anywhere")
 MAX_RARITY_WEIGHT = 2
-# Standard deviations of the scaled weights about where they start: afresh, and from an earlier calibration.
+# Standard deviations of the prior on the scaled weights: without an earlier calibration, and with one.
 FRESH_STD = 5
 WARM_START_STD = 0.3
-BIAS_STD_FACTOR = 5  # times as much, for a bias
-COUPLING_PENALTY = 1e-4  # keeps the weights for whole and for disjoint views together where few pairs tell them apart
+BIAS_STD_FACTOR = 5  # the prior on a bias is this many times wider
+# Pulls the weights for whole views and for disjoint views together, which matters when there are few pairs.
+COUPLING_PENALTY = 1e-4
 
 
 def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | None = None) -> Calibration:
-    """Logistic regression of `Calibration.log_ratio`, with weights of cues that cannot be negative."""
+    """Fit `Calibration.log_ratio` by logistic regression. No cue may get a negative weight.
+
+    Three rows of weights are fitted together: for views that overlap wholly, for disjoint views, and for a vessel
+    that is seen from another side ("turned").
+    """
     comparison = pairs.comparison
     same = pairs.same
     cues = list(comparison.cues)
@@ -45,13 +51,14 @@ def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | Non
     spread = np.array([[FRESH_STD], [FRESH_STD], [FRESH_STD if turning.learn else 0.01]]) * np.ones_like(start)
     if earlier:
         known = [earlier.whole, earlier.disjoint]
-        if earlier.turned and not turning.model_fields_set & {"mcformer", "trunk"}:  # else the recipe's weights stand
+        # Turned weights that the recipe sets explicitly take priority over the earlier calibration.
+        if earlier.turned and not turning.model_fields_set & {"mcformer", "trunk"}:
             known.append(earlier.turned)
         start[: len(known)] = list(map(as_row, known))
         spread[: len(known)] = WARM_START_STD
     spread[:, -1] *= BIAS_STD_FACTOR
     regularisation = 1 / (spread**2 * pairs.vessels)
-    # Platt's soft targets, counted in vessels: a handful cannot justify certainty, however well they separate.
+    # Use Platt's soft targets, counted in vessels and not in pairs, so that a few vessels cannot give certainty.
     vessels = pairs.vessels
     target = np.where(same, (vessels + 1) / (vessels + 2), 1 / (vessels * (vessels - 1) * 10 + 2))
     shares = np.log([1 - turning.share, max(turning.share, 1e-30)])
@@ -85,15 +92,16 @@ def calibrate(pairs: LabelledPairs, turning: Turning, earlier: Calibration | Non
 def calibrate_without_completion(
     pairs: LabelledPairs, turning: Turning, earlier: Calibration | None = None
 ) -> Calibration:
-    """The baseline that completion has to beat."""
+    """Calibrate without the completion cue. This is the baseline that completion is measured against."""
     fitted = calibrate(replace(pairs, comparison=pairs.comparison.without_completion()), turning, earlier)
     return fitted.model_copy(update={"disjoint": fitted.whole})
 
 
 def _turned_weights_of_recipe(pairs: LabelledPairs, turning: Turning) -> Weights:
-    """Made-up passes never turn a vessel, so the recipe gives weights for one that is seen from another side.
+    """The recipe's weights for a vessel that is seen from another side. Synthetic passages cannot teach these.
 
-    Their bias follows from the pairs: over pairs of two vessels, any true likelihood ratio has a mean of one.
+    The bias is set so that the likelihood ratio has a mean of one over pairs of different vessels, as a true
+    likelihood ratio must.
     """
     weights = Weights(cues={"mcformer": turning.mcformer, "trunk": turning.trunk}, bias=0)
     strangers = weights.log_ratio(pairs.comparison)[~pairs.same]

@@ -33,13 +33,13 @@ class CompletionObjective(Objective):
 
     def begin_step(self, step: int) -> None:
         self.criterion.begin_step(step)
-        self.discriminators_turn = step % 2 == 0  # Eq. 5, by alternation
+        self.discriminators_turn = step % 2 == 0  # Eq. 5: the discriminators and the encoder take turns
         start, end = self.settings.frozen_trunk_top or (0, 0)
         for stage in self.model.trunk.top() if self.model.trunk else ():
             stage.train(not start <= step / self.criterion.steps < end)
 
     def end_batch(self, accelerator: object) -> None:
-        # Dropping the gradients freezes a stage; changing `requires_grad` under DDP would not be safe.
+        # Freeze a stage by clearing its gradients. Changing `requires_grad` is not safe in distributed training.
         for stage in self.model.trunk.top() if self.model.trunk else ():
             if not stage.training:
                 stage.zero_grad()
@@ -69,7 +69,10 @@ class CompletionObjective(Objective):
         return losses
 
     def _partners(self, count: int) -> Tensor:
-        """For each window, the whole view of its vessel; for that view itself, the vessel's next one."""
+        """The index of the window that each window is compared with.
+
+        That is its vessel's first window, which shows the whole hull. The first window itself gets the second.
+        """
         window = torch.arange(count)
         place = window % self.settings.schedule.windows
         return window - place + (place == 0)
@@ -85,7 +88,7 @@ class CompletionObjective(Objective):
             return (
                 discriminators.own_loss(*streams) if self.discriminators_turn else discriminators.encoder_loss(*streams)
             )
-        # Two passes of a vessel differ in light and colour; their structure should not.
+        # Two passages of a vessel may differ in light and colour, but their structure features should agree.
         structure = functional.normalize((output.structure * visible[..., None]).sum(1), dim=-1)
         seen = visible.amax(1)
         target, known = align_direction(structure[partner], seen[partner], structure, seen)
@@ -94,7 +97,7 @@ class CompletionObjective(Objective):
 
 
 def align_direction(hull: Tensor, hull_seen: Tensor, other: Tensor, other_seen: Tensor) -> tuple[Tensor, Tensor]:
-    """`hull` [n, C, width] and `hull_seen` [n, C], turned end for end wherever that suits `other` better."""
+    """Reverse `hull` [n, C, width] and `hull_seen` [n, C] along the hull, wherever that fits `other` better."""
     fits = [((one * other).sum(-1) * other_seen).sum(-1) for one in (hull, hull.flip(1))]
     flip = (fits[1] > fits[0])[:, None]
     return torch.where(flip[..., None], hull.flip(1), hull), torch.where(flip, hull_seen.flip(1), hull_seen)

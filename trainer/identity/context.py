@@ -1,4 +1,4 @@
-"""What every stage of identity training has in common: the vessels, the batches, the optimiser, the loop."""
+"""What all stages of identity training share: the vessels, the batches, the optimiser and the loop."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,7 +31,7 @@ class TrainingContext:
         return self.sampler(schedule).steps(schedule, self.recipe.loop.accumulate)
 
     def criterion(self, model: ModelSettings, schedule: Schedule, width: int | None = None) -> IdentityCriterion:
-        torch.manual_seed(self.recipe.seed)  # whether or not the stages before this one were run or resumed
+        torch.manual_seed(self.recipe.seed)  # so that the result is the same after a resume
         return IdentityCriterion(model.loss, width or model.width, len(self.vessels), self.steps(schedule))
 
     def window_batches(self, model: ModelSettings | PatchSettings, schedule: Schedule | None = None) -> WindowBatches:
@@ -50,6 +50,7 @@ class TrainingContext:
 
     @cached_property
     def _origin(self) -> dict[str, object]:
+        """The recipe and the data, as a checkpoint must have them to be resumed."""
         return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults"}) | {
             "data": fingerprint(self.vessels)
         }

@@ -1,4 +1,4 @@
-"""Runs trained models over many windows."""
+"""Computes the embeddings of many windows with the PyTorch networks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from trainer.networks.identifier import Identifier
 
 @dataclass(frozen=True)
 class LabelledEmbeddings:
+    """Embeddings with their ground truth, one row for each window."""
+
     embeddings: Embeddings
     vessel: NDArray[np.int64]
     passage: NDArray[np.int64]

@@ -1,4 +1,4 @@
-# The networks of the first starter bundle, whose graphs do not state their recipe.
+# The recipe of the first starter bundle. Later bundles store their recipe in their graphs.
 crop: [224, 112]
 frozen_trunk:
   name: dinov2-small

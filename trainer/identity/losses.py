@@ -1,4 +1,4 @@
-"""Eq. 20 and 21 of the completion paper: the identity loss that every model here trains by."""
+"""The identity loss that MCFormer and completion are trained with: Eq. 20 and 21 of the completion paper."""
 
 import torch
 from torch import Tensor, nn
@@ -21,7 +21,7 @@ def batch_hard_triplet(similarity: Tensor, vessel: Tensor, margin: float) -> Ten
 
 
 def contrastive(similarity: Tensor, vessel: Tensor, temperature: float) -> Tensor:
-    """Each true pair against all the strangers of its row."""
+    """InfoNCE: each positive pair competes with all negative pairs of its row."""
     positive, negative = _pairs(vessel)
     logits = similarity.float() / temperature
     negatives = logits.masked_fill(~negative, -1e4).logsumexp(1, keepdim=True)
@@ -37,12 +37,12 @@ class IdentityCriterion(nn.Module):
         self.centres = nn.Parameter(0.02 * torch.randn(vessels, width))
 
     def begin_step(self, step: int) -> None:
-        """Eq. 21, with a floor."""
+        """Eq. 21: the share of cross-entropy decays. Unlike in the paper, it stops at a floor."""
         decayed = self.settings.start * (1 - step / (self.settings.decay_share * self.steps))
         self.classifier_share = max(self.settings.floor, decayed)
 
     def forward(self, embeddings: Tensor, vessel: Tensor, similarity: Tensor | None = None) -> Tensor:
-        """Eq. 20. `similarity` [n, n] defaults to that of the unit `embeddings`."""
+        """Eq. 20. `similarity` [n, n] defaults to the cosine similarity of `embeddings`, which have unit length."""
         similarity = embeddings @ embeddings.T if similarity is None else similarity
         if self.settings.metric == "triplet":
             metric = batch_hard_triplet(similarity, vessel, self.settings.margin)

@@ -28,7 +28,7 @@ def train_mcformer(model: MCFormer, context: TrainingContext) -> None:
     if not (settings.global_correlation or settings.local_correlation):
         return
 
-    # The later stages read the encoder's tokens, which no longer change.
+    # The encoder is frozen in the next two stages, so compute its tokens once.
     tokens, vessel = _encode_all(model, context)
     rows = [(vessel == one).nonzero()[:, 0] for one in range(len(context.vessels))]
     schedule = settings.correlation_schedule
@@ -65,7 +65,7 @@ class _Stage(Objective):
         self.criterion.begin_step(step)
 
     def both_scales(self, whole: Tensor, parts: Tensor, vessel: Tensor) -> Tensor:
-        """The global and the local feature must each tell vessels apart, and so must their sum."""
+        """The mean identity loss of the global feature, the local feature and their sum."""
         embeddings = [whole]
         if self.model.settings.local_correlation:
             local = self.model.local_correlation(parts).mean(1)
@@ -74,6 +74,8 @@ class _Stage(Objective):
 
 
 class EncoderStage(_Stage):
+    """Stage 1: trains the encoder."""
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, patch_map = self.model.read_crops(inputs_of(batch))
         tokens = self.model.pool(tokens[batch["slots"]], batch["layout"])
@@ -82,6 +84,8 @@ class EncoderStage(_Stage):
 
 
 class CorrelationStage(_Stage):
+    """Stage 2: trains global and local correlation, with the encoder frozen."""
+
     def __init__(self, model: MCFormer, criterion: IdentityCriterion, bank: PartBank) -> None:
         super().__init__(model, criterion)
         self.bank = bank
@@ -107,17 +111,21 @@ class CorrelationStage(_Stage):
 
 
 class FusionStage(_Stage):
+    """Stage 3: trains the fusion of the global and the local feature."""
+
     def begin_step(self, step: int) -> None:
         super().begin_step(step)
         self.model.global_correlation.eval()
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        # The fused embedding has to serve a lone query as well as a correlated set.
+        # Train with and without global correlation, because the daemon also embeds single queries.
         variants = (self.model.embed(batch["tokens"], correlated) for correlated in (False, True))
         return {"identity": torch.stack([self.criterion(one, batch["vessel"]) for one in variants]).mean()}
 
 
 class JointStage(FusionStage):
+    """Stage 4, optional: like stage 3, but the encoder is trained too."""
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, _ = self.model.read_crops(inputs_of(batch))
         return super().forward(batch | {"tokens": self.model.pool(tokens[batch["slots"]], batch["layout"])})
@@ -125,14 +133,18 @@ class JointStage(FusionStage):
 
 @dataclass(frozen=True)
 class TokenBatches:
-    """A `MakeBatch` of P × K anchors, which the losses are taken on, then the rest of the set to correlate."""
+    """A `MakeBatch` of cached tokens.
+
+    The first P × K rows are the anchors, on which the losses are computed. The other rows only take part in global
+    correlation.
+    """
 
     tokens: Tensor
     vessel: Tensor
-    rows: list[Tensor]  # of each vessel
+    rows: list[Tensor]  # for each vessel, its rows in `tokens`
     sampler: SourceSampler
     windows: int
-    others: int  # further vessels in the set
+    others: int  # how many further vessels take part in global correlation
 
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.sampler.seed, number, process])

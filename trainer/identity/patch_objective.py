@@ -1,4 +1,4 @@
-"""Trains the patch head through the comparison that the daemon makes, against each window's nearest strangers."""
+"""Trains the patch head with the daemon's own patch matching, against each window's hardest negatives."""
 
 import math
 
@@ -12,11 +12,12 @@ from trainer.identity.context import TrainingContext
 from trainer.networks.patch_head import PatchHead
 
 HARD_NEGATIVES = 5  # for each window; matching every pair of a batch would cost ten times as much
-QUERY_PATCHES = 48  # patches of a window that look for a match in one step
+QUERY_PATCHES = 48  # how many of a window's patches are matched in one step
 POOLED_GRID = (3, 6)
 POOLED_TEMPERATURE = 0.05
 WEIGHTS = {"pooled": 0.3, "in_place": 1.0, "anywhere": 0.3}
-LOCATOR_ERROR = 0.04  # hull lengths; the daemon has to estimate where a partial view lies
+# Noise on the place of a partial view, in hull lengths. The daemon has only an estimate of that place.
+LOCATOR_ERROR = 0.04
 
 
 def train_patches(head: PatchHead, context: TrainingContext) -> None:
@@ -38,13 +39,16 @@ class PatchObjective(Objective):
 
 
 def known_spans(batch: Batch) -> Tensor:
-    """[n, K, 2]: as the tracker gives them if a window reaches both ends of its hull, and else the true ones."""
+    """Each crop's start and end [n, K, 2], in hull lengths.
+
+    They are the tracker's values if the window reaches both ends of the hull, and the ground truth otherwise.
+    """
     partial = batch["layout"][..., 2:4].amax(-1, keepdim=True) > 0
     return torch.where(partial, batch["spans"].clamp(0, 1), batch["layout"][..., :2])
 
 
 def patch_losses(grids: PatchGrids, same: Tensor, different: Tensor, temperature: float) -> dict[str, Tensor]:
-    """`same` and `different` [n, n] are the pairs that are one vessel, and those that are two."""
+    """`same` and `different` [n, n] mark the positive and the negative pairs. A pair may be neither."""
     pooled, opposite = _pooled_similarity(grids)
     positive = (torch.rand_like(pooled) + same).argmax(1, keepdim=True)
     negatives = pooled.detach().masked_fill(~different, -2).topk(min(HARD_NEGATIVES, len(pooled) - 1)).indices
@@ -62,7 +66,7 @@ def patch_losses(grids: PatchGrids, same: Tensor, different: Tensor, temperature
 
 
 def _contrast(logits: Tensor, is_true: Tensor, is_false: Tensor) -> Tensor:
-    """Each true pair against the strangers of every row, since the daemon has one threshold for all vessels."""
+    """Each positive pair competes with the negatives of all rows, because all vessels share one threshold."""
     negatives = logits.float().masked_fill(~is_false, -1e4).logsumexp((0, 1)) - math.log(len(logits))
     return functional.softplus(negatives - logits.float()[is_true]).mean()
 
@@ -70,7 +74,11 @@ def _contrast(logits: Tensor, is_true: Tensor, is_false: Tensor) -> Tensor:
 def sampled_match(
     grids: PatchGrids, candidates: Tensor, opposite: Tensor, query_patches: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """One half of `match_patches`: the `asking` patches of each window against its `rivals` [n, r] -> [n, r] twice."""
+    """A differentiable `match_patches`, in one direction only and for a sample of the patches.
+
+    It matches the `query_patches` of each window against its `candidates` [n, r]. It returns the in-place and the
+    anywhere similarity, [n, r] each.
+    """
     _, rows, columns = grids.weights.shape
     features = grids.features.flatten(1, 2)
     queries = features[:, None, query_patches]
@@ -79,22 +87,22 @@ def sampled_match(
     seen = torch.where(opposite[..., None], seen.flip(-1), seen)[..., query_patches % columns]
     weights = grids.weights.flatten(1)[:, None, query_patches] * seen
     weights = weights / (weights.sum(-1, keepdim=True) + 1e-2)
-    with torch.no_grad():  # only the best match has a gradient, so only that product is taken again
+    # Only the best match has a gradient. So search without gradients, and compute that one product again below.
+    with torch.no_grad():
         products = queries @ features[candidates].mT
         nearby = (products - costs).max(-1).indices
         anywhere = products.max(-1).indices
 
     def similarity(best: Tensor) -> Tensor:
-        return (
-            functional.embedding(candidates[..., None] * rows * columns + best, features.flatten(0, 1)) * queries
-        ).sum(-1)
+        matched = functional.embedding(candidates[..., None] * rows * columns + best, features.flatten(0, 1))
+        return (matched * queries).sum(-1)
 
     in_place = similarity(nearby) - costs.gather(-1, nearby[..., None])[..., 0]
     return (weights * in_place).sum(-1), (weights * similarity(anywhere)).sum(-1)
 
 
 def _pooled_similarity(grids: PatchGrids) -> tuple[Tensor, Tensor]:
-    """[n, n] each: a cheap similarity that picks the strangers, and whether two hulls head opposite ways."""
+    """A cheap similarity [n, n] for finding hard negatives, and whether each two hulls face opposite ways."""
     weighted = (grids.features * grids.weights[..., None]).permute(0, 3, 1, 2)
     cells = functional.normalize(functional.adaptive_avg_pool2d(weighted, POOLED_GRID), dim=1, eps=1e-3)
     filled = (cells.detach().norm(dim=1, keepdim=True) > 0.5).float()

@@ -1,4 +1,4 @@
-"""Where passes come from: a cache of tokens for a frozen trunk, or made afresh for one that learns."""
+"""Sources of training samples: cached tokens for a frozen trunk, or newly made crops for a trainable one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ from trainer.identity.token_cache import Sample
 
 class SampleSource(Protocol):
     def draw(self, vessel: str, passage: int, sliding: bool, rng: Generator) -> Sample:
-        """A pass at random, made from this sighting if there is a suitable one."""
+        """A random sample of the vessel. If possible, it is made from the recorded passage with this index."""
 
     def fixed_samples(self, vessel: str) -> Iterator[Sample]:
-        """The same passes on every call."""
+        """A fixed set of the vessel's samples, the same on every call."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class CachedSampleSource:
 class FreshSampleSource:
     vessels: dict[str, list[RecordedPassage]]
     synthesiser: PassageSynthesiser
-    kinds: tuple[Kind, ...] = ("whole", "whole", "sliding")  # of a survey
+    kinds: tuple[Kind, ...] = ("whole", "whole", "sliding")  # the kinds that `fixed_samples` makes
 
     def draw(self, vessel: str, passage: int, sliding: bool, rng: Generator) -> Sample:
         pictures = self.vessels[vessel][passage]

@@ -1,4 +1,4 @@
-"""Runs the frozen trunk once over a stock of made-up passes, and keeps its tokens on disk."""
+"""Runs the frozen trunk once over a fixed set of samples, and stores its tokens on disk."""
 
 import hashlib
 from collections.abc import Iterator
@@ -25,12 +25,12 @@ SAMPLE_CROPS = 512
 
 @dataclass(frozen=True)
 class Sample:
-    """A pass as the networks take it: one row of each tensor, and one placement, for each crop."""
+    """One real or synthetic passage as network input. Each crop has one row in each tensor, and one placement."""
 
     kind: Kind
     tensors: dict[str, Tensor]  # `seen`, `cover`, and either `crops` or the trunk's `patches` and `summary`
     placements: list[Placement]
-    passage: int = 0  # which of its vessel's sightings it was made from
+    passage: int = 0  # the index of the vessel's recorded passage that it was made from
 
     @classmethod
     def of_crops(cls, kind: Kind, rendered: list[SyntheticCrop], passage: int = 0) -> "Sample":
@@ -41,13 +41,14 @@ class Sample:
 
     @torch.no_grad()
     def through(self, trunk: FrozenTrunk) -> "Sample":
+        """The same sample, with the trunk's tokens in place of the crops."""
         patches, summary = trunk(self.tensors["crops"].to(trunk.patch_mean.device))
         truth = {name: self.tensors[name] for name in ("seen", "cover")}
         return replace(self, tensors=truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()})
 
 
 def fingerprint(vessels: dict[str, list[RecordedPassage]]) -> str:
-    """Changes when a picture is added, removed, replaced or given to another vessel."""
+    """A hash that changes when a picture is added, removed, replaced or moved to another vessel."""
     frames = [(name, frame) for name, passages in vessels.items() for one in passages for frame in one.frames]
     return hashlib.sha256(
         repr([(name, frame.name, frame.stat().st_size) for name, frame in frames]).encode()
@@ -66,7 +67,7 @@ def _each_kind(counts: dict[Kind, int]) -> list[Kind]:
 
 
 class TokenCache:
-    """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
+    """Writes each shard atomically, so that an interrupted run can resume after the last complete shard."""
 
     def __init__(
         self,
@@ -87,7 +88,7 @@ class TokenCache:
         self.origin = settings.model_dump(mode="json") | made_from
 
     def fit_trunk(self, trunk: FrozenTrunk, vessels: list[str]) -> None:
-        """Give the trunk its principal components, found once from these vessels, unless it has a bundle's."""
+        """Fit the trunk's principal components on these vessels and cache them. A warm-started trunk keeps its own."""
         path = self.folder / "axes.safetensors"
         with PartialState().main_process_first():
             if not path.exists():
@@ -131,7 +132,7 @@ class TokenCache:
         order = rng.permutation(len(passages)).tolist()
         own = _each_kind(self.settings.passes_of_sighting) if passages[1:] else []
         plan = [(kind, passage) for kind in own for passage in range(len(passages))]
-        count = len(kinds) if own else max(len(kinds), len(passages))  # every sighting is used
+        count = len(kinds) if own else max(len(kinds), len(passages))  # so that every recorded passage is used
         plan += [(kinds[number % len(kinds)], order[number % len(order)]) for number in range(count)]
         for kind, passage in plan:
             yield Sample.of_crops(kind, self.synthesiser.make(passages[passage], kind, rng), passage)

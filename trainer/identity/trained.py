@@ -1,4 +1,4 @@
-"""A trained, calibrated pair of identity models, and its checkpoint."""
+"""The trained and calibrated identity models, and their checkpoint."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +31,7 @@ class TrainedIdentity:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """From the checkpoint, or from the folder of the run that wrote it."""
+        """`path` is the checkpoint, or the folder of the run that wrote it."""
         checkpoint = Checkpoint.load(path / FILE_NAME if path.is_dir() else path)
         metadata = checkpoint.metadata
         if metadata.get("model") != "identity":

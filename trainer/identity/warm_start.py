@@ -1,4 +1,4 @@
-"""The PyTorch networks of a bundle. Its graphs keep their weights' names."""
+"""Rebuilds the PyTorch networks from a bundle. This works because its ONNX graphs keep the weights' names."""
 
 import json
 import logging
@@ -22,7 +22,7 @@ REMEDY = "Export its checkpoint again, or train on photographs with `python -m t
 
 
 def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
-    """Gives `identifier` the bundle's weights, unless its networks are of other sizes. Returns whether it did."""
+    """Load the bundle's weights into `identifier` if both have the same architecture. Returns whether it did."""
     own = identifier.recipe
     if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
@@ -32,7 +32,7 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
 
 
 def _networks(recipe: IdentityRecipe) -> dict[str, object]:
-    """The settings that say what the networks are, without those that say how they are trained."""
+    """The settings that define the architecture, without those that only affect training."""
     training = {"schedule", "correlation_schedule", "fusion_schedule", "joint_schedule", "correlation_set", "loss"}
     training |= {"augmentation", "partial_share", "dropout", "temperature", "passes", "passes_of_sighting", "brighten"}
     sections = dict.fromkeys(("frozen_trunk", "mcformer", "completion", "patches"), training)
@@ -47,12 +47,14 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
 
 
 def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
+    """Build the bundle's identity networks, with its weights."""
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:
         raise HullprintError(f"{bundle.folder} has no frozen trunk, which retraining needs", "Give a bundle of `edge`.")
     stored = {one.name.removesuffix(".half"): one for graph in graphs for one in graph.graph.initializer}
-    for node in (node for graph in graphs for node in graph.graph.node):  # of equal weights, one is stored
+    # The ONNX exporter stores equal weights once, and refers to them through Identity nodes.
+    for node in (node for graph in graphs for node in graph.graph.node):
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     trunk = recipe.frozen_trunk.model_copy(update={"brighten": brighten})
@@ -63,7 +65,7 @@ def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
         if WEIGHT_PREFIX + name in stored
     }
     try:
-        identifier.load_state_dict(weights, strict=False)  # what no graph holds is not used
+        identifier.load_state_dict(weights, strict=False)  # weights that no graph holds are not used in inference
     except RuntimeError:
         raise HullprintError(f"{bundle.folder} does not say what networks it holds", REMEDY) from None
     return identifier.eval()

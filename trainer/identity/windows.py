@@ -1,4 +1,4 @@
-"""Windows of K crops, cut from passes and gathered into batches."""
+"""Cuts windows of K crops from samples, and collects them into batches."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -18,11 +18,13 @@ from trainer.identity.token_cache import Sample
 from trainer.recipes.identity import Schedule
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
-ODOMETRY_ERROR = 0.025  # hull lengths, between two crops of a sliding pass
+ODOMETRY_ERROR = 0.025  # the tracker's error in placing a sliding crop, in hull lengths
 
 
 @dataclass(frozen=True)
 class Window:
+    """A run of `count` consecutive crops of a sample."""
+
     source: Sample
     first: int
     count: int
@@ -30,13 +32,13 @@ class Window:
 
     @classmethod
     def random(cls, source: Sample, vessel: int, rng: Generator) -> "Window":
-        """Any stretch of the pass: a decision is often made before a hull has gone by."""
+        """A random run of the sample's crops, because the daemon often decides before the whole hull has passed."""
         count = int(rng.integers(len(source.placements))) + 1
         return cls(source, int(rng.integers(len(source.placements) - count + 1)), count, vessel)
 
 
 def collate(windows: list[Window], size: int, rng: Generator) -> Batch:
-    """Each crop stands in the batch once, however many of a window's `slots` it fills."""
+    """Make a batch that holds each crop once. `slots` [n, K] lists each window's crops, and may repeat one."""
     crops: dict[str, list[Tensor]] = {name: [] for name in windows[0].source.tensors}
     slots = []
     layouts = []
@@ -85,7 +87,10 @@ def in_batches(windows: Iterable[Window], size: int, count: int = 32) -> Iterato
 
 @dataclass(frozen=True)
 class VesselSampler:
-    """The P of PK sampling. The processes of one step get different vessels, and a round misses none for long."""
+    """Chooses the P vessels of PK sampling.
+
+    The vessels are shuffled once per round. In each step, every process takes a different slice of that order.
+    """
 
     total: int
     wanted: int
@@ -105,10 +110,10 @@ class VesselSampler:
 
 @dataclass(frozen=True)
 class SourceSampler:
-    """Takes each batch from one set of data, and each set as often as its share of the sightings."""
+    """Takes each batch from one data set. A set gets batches in proportion to its number of passages."""
 
     members: list[list[int]]  # the vessels of each set
-    passages: list[int]  # how many each set has
+    passages: list[int]  # the number of passages in each set
     wanted: int
     processes: int
     seed: int
@@ -133,7 +138,7 @@ class SourceSampler:
         return [self.members[source][one] for one in self._sampler(source)(batch_index, process)]
 
     def steps(self, schedule: Schedule, accumulate: int) -> int:
-        """An epoch shows every vessel once, and as many windows as there are sightings."""
+        """An epoch is long enough to show every vessel once, and to show as many windows as there are passages."""
         vessels_per_epoch = max(sum(map(len, self.members)), sum(self.passages) / schedule.windows)
         steps = math.ceil(schedule.epochs * vessels_per_epoch / (self.count * self.processes * accumulate))
         return max(steps, schedule.least_steps)
@@ -144,9 +149,9 @@ class SourceSampler:
 
 @dataclass(frozen=True)
 class WindowBatches:
-    """A `MakeBatch` of P vessels with K windows each, from as many sightings as a vessel has.
+    """A `MakeBatch` of P vessels with K windows each.
 
-    A vessel's first window shows its whole hull.
+    A vessel's windows come from different passages where possible. Its first window shows the whole hull.
     """
 
     samples: SampleSource

@@ -1,4 +1,4 @@
-"""From photographs to two trained, fused and calibrated models."""
+"""The whole of identity training: from photographs to trained, fused and calibrated models."""
 
 import logging
 from collections import defaultdict
@@ -41,7 +41,7 @@ FEWEST_VESSELS = 4
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The vessels, divided into those to learn from and those to calibrate on."""
+    """The vessels of a run, and the sample sources that are made from them."""
 
     recipe: IdentityRecipe
     vessels: dict[str, list[RecordedPassage]]
@@ -63,6 +63,7 @@ class TrainingData:
         return cls(recipe, vessels, backdrops)
 
     def split(self) -> tuple[dict[str, list[RecordedPassage]], dict[str, list[RecordedPassage]]]:
+        """Return the vessels to train on and those set aside for calibration. Each gets at least two of every set."""
         set_aside: set[str] = set()
         for names in _by_source(self.vessels):
             least = 2 / len(names)
@@ -94,7 +95,7 @@ def _by_source(vessels: dict[str, list[RecordedPassage]]) -> list[list[str]]:
 def train_identity(
     passages: list[RecordedPassage], backdrops: Backdrops, recipe: IdentityRecipe, out: Path
 ) -> TrainedIdentity | None:
-    """Every step goes on from what `out` already holds. Only the main process gets the result."""
+    """Resumes from what `out` already holds. Only the main process returns the result; the others return None."""
     accelerator = start_accelerator(recipe.loop)
     data = TrainingData.of(recipe, passages, backdrops)
     training, set_aside = data.split()
@@ -139,7 +140,7 @@ def train_identity(
 def _held_out_pairs(
     identifier: Identifier, samples: SampleSource, set_aside: dict[str, list[RecordedPassage]]
 ) -> LabelledPairs:
-    """Each set of data counts as much as it has sightings."""
+    """The pairs to calibrate on. Each data set is weighted by its number of passages."""
     sets = [{name: set_aside[name] for name in names} for names in _by_source(set_aside)]
     pairs = [LabelledPairs.of(embed_windows(identifier, fixed_windows(samples, vessels))) for vessels in sets]
     return LabelledPairs.joined(pairs, [sum(map(len, vessels.values())) for vessels in sets])

@@ -1,17 +1,19 @@
-"""How unusual a hull is. Two white ferries that look alike are less surely one vessel than two odd dredgers."""
+"""Measures how rare a hull is. Similarity is weaker evidence for two white ferries than for two unusual dredgers."""
 
 import torch
 from torch import Tensor, nn
 
 SIZE = 1024
 NEIGHBOURS = 7
-MAX_RARITY = 0.02  # a hull unlike any in the cohort may be of a kind that the models cannot tell apart
+# A hull unlike any in the cohort may be of a kind that the models cannot tell apart, so its rarity is capped.
+MAX_RARITY = 0.02
 
 
 class Cohort(nn.Module):
-    """The embeddings of training vessels, one each. Rows that are left over stay zero."""
+    """One embedding for each training vessel. Unused rows stay zero."""
 
     members: Tensor
+    # The mean similarity of a member to its neighbours.
     usual: Tensor
 
     def __init__(self, width: int) -> None:
@@ -28,5 +30,5 @@ class Cohort(nn.Module):
         return (self.usual - self._neighbour_similarity(embeddings)).clamp(max=MAX_RARITY)
 
     def _neighbour_similarity(self, embeddings: Tensor) -> Tensor:
-        """The nearest is left out: at a site that trained on its own traffic, it is the vessel itself."""
+        """The mean similarity to the nearest members. The very nearest is skipped: it may be the vessel itself."""
         return (embeddings @ self.members.T).topk(1 + NEIGHBOURS).values[:, 1:].mean(1)

@@ -1,4 +1,4 @@
-"""The colours of each patch. DINOv2 was taught to ignore colour, and paint is much of what tells boats apart."""
+"""Colour features of each patch. DINOv2 was trained to ignore colour, but paint helps to tell boats apart."""
 
 import torch
 from torch import Tensor
@@ -9,8 +9,8 @@ LIGHTNESS = (0.2, 0.55, 0.95)
 RED_TO_BLUE = (-0.25, -0.1, 0.0, 0.1, 0.25)
 GREEN_TO_MAGENTA = (-0.07, 0.0, 0.07)
 HISTOGRAM_CHANNELS = len(LIGHTNESS) * len(RED_TO_BLUE) * len(GREEN_TO_MAGENTA)
-HISTOGRAM_GAIN = 8  # makes its channels about as loud as the trunk's
-DARK = 60  # added to a pixel's sum, so that the noise of a black pixel is not a strong colour
+HISTOGRAM_GAIN = 8  # gives these channels about the magnitude of the trunk's
+DARK = 60  # added to a pixel's sum, so that noise in dark pixels does not look like a strong colour
 
 
 def mean_colours(crops: Tensor, patch: int, grid: tuple[int, int]) -> Tensor:
@@ -20,7 +20,7 @@ def mean_colours(crops: Tensor, patch: int, grid: tuple[int, int]) -> Tensor:
 
 
 def colour_histograms(crops: Tensor, patch: int) -> Tensor:
-    """The same -> [n, rows, columns, HISTOGRAM_CHANNELS]. A thin stripe shows here, where a mean would lose it."""
+    """RGB bytes -> [n, rows, columns, HISTOGRAM_CHANNELS]. A histogram keeps a thin stripe that a mean would lose."""
     red, green, blue = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), 2).split(1, 1)
     total = red + green + blue + DARK
     lightness = _soft_bins(total / (765 + DARK), LIGHTNESS, 0.25)

@@ -33,7 +33,7 @@ class PretrainedTrunk:
     renames: dict[str, str]
 
     def hub_names(self, name: str) -> list[str]:
-        """The hub's tensors that, joined along their first axis, are timm's tensor `name`."""
+        """The names of the hub's tensors that make up timm's tensor `name`, when joined along their first axis."""
         for pattern, replacement in self.renames.items():
             name = re.sub(pattern, replacement, name)
         return [name.format(part) for part in ("query", "key", "value")] if "{}" in name else [name]
@@ -71,7 +71,7 @@ PRETRAINED = {
 
 
 def build_backbone(settings: TrunkSettings, **options: Any) -> Any:
-    """The timm model without its classifier. It is `Any` because timm's parts are reached by attribute."""
+    """Build the timm model without its classifier. The type is `Any` because callers use model-specific attributes."""
     pretrained = PRETRAINED[settings.name]
     backbone: nn.Module = timm.create_model(pretrained.architecture, num_classes=0, **options | settings.options)
     if settings.pretrained:

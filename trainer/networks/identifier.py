@@ -1,4 +1,4 @@
-"""The identity models behind the three functions that a bundle holds."""
+"""All identity networks in one module. `read_crops`, `embed` and `correlate` become the bundle's three graphs."""
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +33,7 @@ class Identifier(nn.Module):
 
     @torch.no_grad()
     def fit_texture(self, crops: Tensor) -> None:
-        """From a sample of crops, once completion has learnt which patches are hull."""
+        """Fit the texture cue on a sample of crops. Train completion first: it says which patches are hull."""
         assert self.trunk and self.texture
         patches, middle = (
             torch.cat(each) for each in zip(*map(self.trunk.with_middle_tap, crops.split(16)), strict=True)
@@ -41,7 +41,7 @@ class Identifier(nn.Module):
         self.texture.fit(patches, self.completion.read_crops(patches)[1].sigmoid(), middle)
 
     def read_crops(self, crops: Tensor) -> dict[str, Tensor]:
-        """All the work that is done once for each crop."""
+        """The features that are computed once for each crop."""
         if self.trunk:
             return self.read_patches(*self.trunk(crops))
         tokens, _ = self.mcformer.encoder(crops)
@@ -49,6 +49,7 @@ class Identifier(nn.Module):
         return {"tokens": self.mcformer.project(tokens), "columns": columns, "summary": tokens[:, 0]}
 
     def read_patches(self, patches: Tensor, summary: Tensor) -> dict[str, Tensor]:
+        """Like `read_crops`, but from the frozen trunk's output."""
         columns, hull_logits = self.completion.read_crops(patches)
         summary = functional.normalize(summary, dim=-1)
         if self.texture:
@@ -57,7 +58,7 @@ class Identifier(nn.Module):
         return features | ({"grid": self.patches.read_crops(patches)} if self.patches else {})
 
     def embed(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
-        """What `read_crops` gave, in windows [n, K, ...] -> fields of `Embeddings`."""
+        """The features from `read_crops`, arranged in windows [n, K, ...] -> the fields of `Embeddings`."""
         tokens = self.mcformer.pool(features["tokens"], layout)
         embedding = self.mcformer.embed(tokens)
         trunk = functional.normalize(window_mean(features["summary"], layout), dim=-1)
@@ -69,10 +70,10 @@ class Identifier(nn.Module):
         return fields
 
     def correlate(self, tokens: Tensor) -> Tensor:
-        """MCFormer's embeddings of a set of windows, each informed by the others."""
+        """MCFormer's embeddings of a set of windows, with global correlation across the set."""
         return self.mcformer.embed(tokens, correlated=True)
 
     def pretrained_weights(self) -> set[str]:
-        """The weights that are still as the model hub has them, and so are neither saved nor shipped."""
+        """The names of the weights that are unchanged from the model hub. They are neither saved nor shipped."""
         untouched = self.recipe.frozen_trunk and self.recipe.frozen_trunk.pretrained
         return {name for name in self.state_dict() if untouched and name.startswith(self.BACKBONE)}

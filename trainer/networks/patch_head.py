@@ -1,4 +1,4 @@
-"""Describes a hull patch by patch. Neither paper has this: both pool, and pooling mixes the cargo into the hull."""
+"""Embeds a hull patch by patch. Both papers pool the patches instead, which mixes the cargo with the hull."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ from trainer.recipes.identity import PatchSettings
 
 
 class PatchHead(nn.Module):
-    """One linear layer. A few hundred real pairs are too few for more."""
+    """A single linear layer, because a few hundred real pairs are too few to train more."""
 
     def __init__(self, settings: PatchSettings, channels: int, grid: tuple[int, int]) -> None:
         super().__init__()
@@ -19,7 +19,10 @@ class PatchHead(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def read_crops(self, patches: Tensor) -> Tensor:
-        """[n, rows, columns, channels] -> [n, rows, columns, width + 1]: unit features times a weight, and that."""
+        """[n, rows, columns, channels] -> [n, rows, columns, width + 1].
+
+        The last channel is the patch's weight. The others are its unit feature vector, multiplied by that weight.
+        """
         patches = patches[..., : self.project.in_features].to(self.project.weight.dtype)
         if self.training:
             patches = patches * self.dropout(patches.new_ones(len(patches), 1, 1, patches.shape[-1]))
@@ -28,7 +31,7 @@ class PatchHead(nn.Module):
         return torch.cat([functional.normalize(projected[..., :-1], dim=-1) * weights, weights], -1)
 
     def forward(self, crops: Tensor, spans: Tensor) -> PatchGrids:
-        """Lays a window's crops [n, K, rows, columns, width + 1] on one grid that spans the hull from end to end.
+        """Resample a window's crops [n, K, rows, columns, width + 1] onto one grid that covers the whole hull.
 
         `spans` [n, K, 2] are their starts and ends in hull lengths. Columns that no crop shows get no weight.
         """

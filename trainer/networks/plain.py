@@ -1,4 +1,4 @@
-"""The baseline that both papers' models have to beat."""
+"""The baseline that the ablations compare both papers' models with."""
 
 from torch import Tensor, nn
 from torch.nn import functional

@@ -1,7 +1,7 @@
-"""What a hull is made of, wherever on it that lies: the cue that best stands a change of viewpoint.
+"""A texture cue that ignores where on the hull each patch lies, so that it tolerates a change of viewpoint.
 
-Both papers' models compare a place on one hull with the same place on another, and learn from passes that
-never turn the vessel. This learns nothing from labels, and so keeps what the trunk knows.
+Both papers' models compare equal places on two hulls, and synthetic passages never show them another side of a
+vessel. This cue is fitted without labels, so it keeps the trunk's general features.
 """
 
 import torch
@@ -14,10 +14,11 @@ CHANNELS = 96
 
 
 class Texture(nn.Module):
-    """The second moment of a hull's patches, as the trunk's middle tap sees them. Its last has forgotten detail."""
+    """The second moment of the hull's patch features at the trunk's middle tap. The last tap has lost fine detail."""
 
     axes: Tensor
     centre: Tensor
+    # The mean second moment of the crops that it was fitted on.
     usual: Tensor
 
     def __init__(self, patch_channels: int, tap_channels: int) -> None:
@@ -31,7 +32,7 @@ class Texture(nn.Module):
 
     @torch.no_grad()
     def fit(self, patches: Tensor, hull: Tensor, middle: Tensor) -> None:
-        """Only `patches` are cached, so the principal components of `middle` are read from them, by regression."""
+        """Only `patches` are cached. So fit a ridge regression from them to the principal components of `middle`."""
         on_hull = hull >= hull.median()
         known, wanted = (one[on_hull] - one[on_hull].mean(0) for one in (patches, middle))
         wanted = wanted @ principal_axes(wanted, self.axes.shape[1])
@@ -42,7 +43,7 @@ class Texture(nn.Module):
         self.usual.copy_(self._moment(patches, hull).mean(0))
 
     def forward(self, patches: Tensor, hull: Tensor) -> Tensor:
-        """Patches [n, rows, columns, channels] and how surely each is hull -> [n, d], of unit length."""
+        """Patches [n, rows, columns, channels] and the probability that each is hull -> [n, d], of unit length."""
         return functional.normalize(self._moment(patches, hull) - self.usual, dim=-1)
 
     def _moment(self, patches: Tensor, hull: Tensor) -> Tensor:

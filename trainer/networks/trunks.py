@@ -1,4 +1,4 @@
-"""Trunks: from crops, RGB bytes [n, height, width, 3], to a grid of patch tokens."""
+"""Trunks: backbones that turn crops, as RGB bytes [n, height, width, 3], into a grid of patch tokens."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def _normalised(crops: Tensor, backbone: Any) -> Tensor:
 
 
 class Transformer(nn.Module):
-    """A ViT, opened up so that callers can add tokens and read any layer."""
+    """A ViT with a separate embedding step, so that callers can add tokens and read the output of any block."""
 
     def __init__(self, settings: TrunkSettings, crop: tuple[int, int]) -> None:
         super().__init__()
@@ -56,10 +56,10 @@ class ResNet(nn.Module):
 
 
 class FrozenTrunk(nn.Module):
-    """The `edge` profile's shared trunk.
+    """The trunk that the `edge` profile's models share.
 
-    A patch is its tokens after several blocks, reduced to their principal components, and its colour.
-    That makes the cache, and every step of training, a few times smaller.
+    A patch's features are its colours, and its tokens from several blocks (the taps) reduced to their principal
+    components. The reduction makes the cache a few times smaller, and each training step as much cheaper.
     """
 
     patch_mean: Tensor
@@ -88,7 +88,7 @@ class FrozenTrunk(nn.Module):
         self.register_buffer("summary_axes", torch.zeros(width, min(width, 192)))
 
     def _brightened(self, crops: Tensor) -> Tensor:
-        """A dim crop is scaled until its highlights are as bright as by day. A lamp or two do not count."""
+        """Scale a dark crop until its highlights are as bright as by day. A few very bright spots are ignored."""
         if not self.brightens:
             return crops
         levels = functional.avg_pool2d(crops.float().permute(0, 3, 1, 2), 4).mean(1).flatten(1)
@@ -121,13 +121,14 @@ class FrozenTrunk(nn.Module):
         self.histogram_mean.copy_(colour_histograms(self._brightened(crops), self.transformer.patch).mean((0, 1, 2)))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """Patches [n, rows, columns, channels], and the trunk's own summary [n, d] of each crop."""
+        """Patches [n, rows, columns, channels], and each crop's summary [n, d]: its reduced class token."""
         crops = self._brightened(crops)
         return self._reduced(crops, *self._read(crops))
 
     def with_middle_tap(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """Patches, and the tokens of the middle tap in the same grid."""
-        tapped, summary = self._read(crops := self._brightened(crops))
+        """The patches, and the middle tap's unreduced tokens on the same grid."""
+        crops = self._brightened(crops)
+        tapped, summary = self._read(crops)
         middle = tapped.chunk(len(self.taps), -1)[len(self.taps) // 2]
         return self._reduced(crops, tapped, summary)[0], middle.unflatten(1, self.transformer.grid)
 
@@ -147,7 +148,7 @@ class FrozenTrunk(nn.Module):
 
 
 def principal_axes(sample: Tensor, count: int) -> Tensor:
-    """[channels, count], half whitened: full whitening would make noise as loud as the hull."""
+    """[channels, count], half whitened. Full whitening would amplify noise to the level of the signal."""
     spread = sample.std(0).clamp(min=1e-3)
     variance, axes = torch.linalg.eigh(torch.cov((sample / spread).T).double())
     variance = variance.flip(0)[:count].clamp(min=1e-3)

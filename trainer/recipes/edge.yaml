@@ -1,4 +1,5 @@
-# Both papers' models and the patch head on one frozen DINOv2-S, going on from the starter. It trains on a CPU.
+# Both papers' models and the patch head, on one frozen DINOv2-S. It starts from the starter's weights, and trains on a
+# CPU.
 warm_start: true
 crop: [224, 112]
 texture: false
@@ -24,7 +25,7 @@ mcformer:
   joint_schedule: {epochs: 8, rate: 0.001, vessels: 32, windows: 2}
 completion:
   components: 10
-  variational: false  # it measures worse: see docs/ablations.md
+  variational: false  # it scores worse: see docs/ablations.md
   hidden: 192
   width: 128
   memory: 16

@@ -1,7 +1,7 @@
-"""Settings of identity training. A profile, `edge` or `paper`, is one set of values for them.
+"""Settings of identity training. docs/training.md explains each of them.
 
-A checkpoint states only the settings that its release had. So the default of a setting is always what the trainer
-did before that setting existed, and the built-in recipes name what is better.
+A checkpoint stores only the settings that existed in its release. So the default of a new setting must give the
+behaviour from before that setting existed. Better values go into the built-in recipes.
 """
 
 from typing import Any, Literal, Self
@@ -18,33 +18,35 @@ from trainer.engine.loop import LoopSettings
 class TrunkSettings(Strict):
     name: Literal["dinov2-small", "vit-base", "resnet50"]
     pretrained: bool = True
-    options: dict[str, Any] = {}  # for timm, to resize a trunk that is not pretrained
+    options: dict[str, Any] = {}  # passed to timm, to resize a trunk that is not pretrained
 
 
 class FrozenTrunkSettings(TrunkSettings):
-    """One trunk for both models. It runs once over a fixed stock of passes, and its tokens are cached."""
+    """One frozen trunk that all models share. It runs once over a fixed set of samples, and its tokens are cached."""
 
     name: Literal["dinov2-small", "vit-base"]
     taps: list[PositiveInt] = [4, 8, 12]
     channels: int = Field(512, gt=12)
     brighten: bool = False
-    taps_apart: bool = False  # each tap gets principal components of its own
-    histograms: bool = False  # of each patch's colours
-    passes: dict[Kind, NonNegativeInt] = {"whole": 9, "passing": 1, "sliding": 5}  # for each vessel, at the least
-    passes_of_sighting: dict[Kind, NonNegativeInt] = {}  # further ones, of each sighting of a vessel that has several
+    taps_apart: bool = False  # compute principal components for each tap separately
+    histograms: bool = False  # add a colour histogram to each patch
+    # The least number of samples to make of each vessel, by kind.
+    passes: dict[Kind, NonNegativeInt] = {"whole": 9, "passing": 1, "sliding": 5}
+    # Further samples to make of each recorded passage, for a vessel that has several.
+    passes_of_sighting: dict[Kind, NonNegativeInt] = {}
     augmentation: Augmentation = Augmentation()
 
 
 class Schedule(Strict):
     epochs: PositiveInt
-    least_steps: NonNegativeInt = 0  # ten epochs of twenty vessels would be too few steps to learn anything
+    least_steps: NonNegativeInt = 0  # on a small data set, the epochs alone would give too few steps
     warm_up_share: float = Field(0.1, ge=0, lt=1)
     optimiser: Literal["sgd", "adam", "adamw"] = "adamw"
     rate: PositiveFloat = 2e-3
     trunk_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.05
-    vessels: int = Field(64, ge=2)  # P, in each batch of each process
-    windows: int = Field(3, ge=2)  # K, of each vessel
+    vessels: int = Field(64, ge=2)  # P of PK sampling: the vessels in each process's batch
+    windows: int = Field(3, ge=2)  # K of PK sampling: the windows of each vessel
 
 
 class IdentityLoss(Strict):
@@ -59,9 +61,9 @@ class IdentityLoss(Strict):
 
 
 class ModelSettings(Strict):
-    trunk: TrunkSettings | None = None  # its own, trained with it; without one it reads the frozen trunk
-    augmentation: Augmentation = Augmentation()  # with a trunk of its own
-    partial_share: float = Field(0.4, ge=0, le=1)  # of the windows in a batch
+    trunk: TrunkSettings | None = None  # the model's own trainable trunk; None uses the frozen trunk
+    augmentation: Augmentation = Augmentation()  # used only if the model has its own trunk
+    partial_share: float = Field(0.4, ge=0, le=1)  # the share of a batch's windows that are partial views
     channels: PositiveInt | None = None  # read only this many of the frozen trunk's channels
     hidden: PositiveInt = 256
     width: PositiveInt = 192
@@ -81,22 +83,23 @@ class MCFormerSettings(ModelSettings):
     bank_momentum: float = Field(0.1, gt=0, le=1)
     bank_temperature: PositiveFloat = 0.05
     fusion: Literal["attention", "addition", "concatenation"] = "attention"
-    correlation_set: PositiveInt | None = None  # vessels correlated in one step; without it, all of them
+    correlation_set: PositiveInt | None = None  # vessels correlated in one step; None means all
     correlation_schedule: Schedule
     fusion_schedule: Schedule
-    joint_schedule: Schedule | None = None  # a last stage, in which the encoder learns with both correlations
+    joint_schedule: Schedule | None = None  # an optional last stage, which also trains the encoder
 
 
 class CompletionSettings(ModelSettings):
     components: Literal[2, 3, 4, 5, 6, 10, 12] = 6
-    memory: PositiveInt = 32  # of each direction of an LSTM
+    memory: PositiveInt = 32  # the hidden size of each direction of an LSTM
     streams: Literal["single", "adversarial", "decorrelated"] = "decorrelated"
     temporal: bool = True
     graph_prior: bool = True
     variational: bool = True
     stream_gate: bool = True
     kl_weight: NonNegativeFloat = 0.1
-    frozen_trunk_top: tuple[float, float] | None = None  # between these shares of the run
+    # Freeze the trunk's last two stages between these two shares of the run.
+    frozen_trunk_top: tuple[float, float] | None = None
 
 
 class PatchSettings(Strict):
@@ -109,9 +112,9 @@ class PatchSettings(Strict):
 
 
 class Turning(Strict):
-    """How many returns are seen from another side, and the weights of the cues that stand that."""
+    """Returns in which the vessel is seen from another side: their share, and the weights of the cues for them."""
 
-    learn: bool = False  # the weights are only a start, because the data holds real changes of viewpoint
+    learn: bool = False  # fit the weights too; this needs data with real changes of viewpoint
     share: float = Field(0.05, ge=0, lt=1)
     mcformer: NonNegativeFloat = 5
     trunk: NonNegativeFloat = 11
@@ -119,14 +122,14 @@ class Turning(Strict):
 
 class IdentityRecipe(Strict):
     seed: NonNegativeInt = 0
-    warm_start: bool = False  # go on from the starter, if the networks are of its sizes
+    warm_start: bool = False  # start from the starter's weights, if the networks have the same sizes
     crop: tuple[PositiveInt, PositiveInt] = (224, 112)  # width, height
     window: int = Field(4, ge=1, le=16)
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
-    most_made_up: PositiveInt | None = None  # vessels of one picture that are taken from each set of data
+    most_made_up: PositiveInt | None = None  # the most vessels with only one passage to take from each data set
     turning: Turning = Turning()
-    defaults: BundleDefaults = BundleDefaults()  # of the daemon's settings, with this bundle
-    texture: bool = True  # the trunk's cue holds the hull's texture beside the class token
+    defaults: BundleDefaults = BundleDefaults()  # the daemon's default settings with this bundle
+    texture: bool = True  # add the hull's texture to the class token in the `trunk` cue
     frozen_trunk: FrozenTrunkSettings | None = None
     mcformer: MCFormerSettings
     completion: CompletionSettings

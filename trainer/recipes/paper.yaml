@@ -1,4 +1,4 @@
-# Both papers' own settings, each model with a trunk that learns. It needs a GPU.
+# The papers' own settings. Each model has its own trunk, which is trained too. It needs a GPU.
 crop: [256, 128]
 loop: {workers: 8}
 

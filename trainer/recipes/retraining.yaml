@@ -1,2 +1,2 @@
-# Goes on from a bundle of the `edge` profile, on a site's own tracks. docs/retraining.md lists the settings.
+# Fine-tunes a bundle of the `edge` profile on a site's own tracks. docs/retraining.md lists the settings.
 epochs: 15

@@ -1,4 +1,4 @@
-# The shipped identity models, from the beginning. The model card has the command.
+# Trains the shipped identity models from scratch. The model card has the command.
 extends: edge
 warm_start: false
 held_out: 0.3

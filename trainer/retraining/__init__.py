@@ -1,1 +1,1 @@
-"""Adapts a bundle to one site, from what its gallery holds."""
+"""Adapts a bundle to one site, by training on the tracks in the site's gallery."""

@@ -1,7 +1,8 @@
-"""Adjusts a bundle's calibration to retrained models, on a site's tracks that they did not learn from.
+"""Adjusts a bundle's calibration to the retrained models, on a site's held-out tracks.
 
-A gallery's labels are one-sided: many a return was missed, and stands as a second vessel. Taken for strangers, those
-pairs would say that no likeness is ever enough. So the fit allows that only a share of the true pairs is labelled.
+A gallery's labels are incomplete: a missed return is stored as a second vessel. If such pairs counted as different
+vessels, the fit would conclude that no similarity is high enough for a match. So the fit assumes that only a share of
+the true pairs is labelled.
 """
 
 from dataclasses import dataclass
@@ -17,25 +18,28 @@ from edge.reid.embeddings import Embeddings
 from edge.reid.fusion import Calibration, Comparison, Weights, compare
 from trainer.retraining.labels import GalleryLabels
 
-UNINFORMATIVE_SHARE = 0.1  # of the true pairs: a fragment or a muddled track says nothing either way
-# Of the log of the slope, of the shift, and of the log odds that a true pair is labelled. Few pairs change little.
+# The share of true pairs that carry no evidence, such as those with a fragment or a mixed-up track.
+UNINFORMATIVE_SHARE = 0.1
+# The prior on three parameters: the log of the slope, the shift, and the log odds that a true pair is labelled. It
+# keeps the change small when there are few pairs.
 PRIOR_MEAN = np.array([0, 0, 0.5])
 PRIOR_STD = np.array([0.08, 3, 0.7])
-WEIGHT_CHANGE_STD = 5  # of the change in a cue's weight
-MISLABELLED_SHARE = 0.05  # of the true pairs stand as two for certain: a hull in two boxes, or an operator's slip
-PIVOT = 6  # the log ratio about which the slope turns
+WEIGHT_CHANGE_STD = 5  # the prior's standard deviation for the change in a cue's weight
+# The share of true pairs that are wrongly marked as different: one hull in two boxes, or an operator's mistake.
+MISLABELLED_SHARE = 0.05
+PIVOT = 6  # the log ratio that stays fixed when the slope changes
 
 
 @dataclass(frozen=True)
 class TrackPairs:
     comparison: Comparison
     same: NDArray[np.bool_]
-    apart: NDArray[np.bool_]  # known to be two; the rest are only taken for two
-    vessel: NDArray[np.int64]  # the first of each
+    apart: NDArray[np.bool_]  # known to be different vessels; other pairs are only assumed to be
+    vessel: NDArray[np.int64]  # the vessel of each pair's first track
 
     @classmethod
     def of(cls, embedded: Embeddings, tracks: NDArray[np.int64], labels: GalleryLabels) -> Self:
-        """Every two of these tracks, unless they are open to doubt."""
+        """Pair every two of these tracks, except those whose label is uncertain."""
         vessel = labels.vessel[tracks]
         kept = np.triu(~labels.open[np.ix_(vessel, vessel)], 1)
         first, second = np.nonzero(kept)
@@ -50,10 +54,10 @@ class TrackPairs:
 
 
 def recalibrated(before: Calibration, pairs: TrackPairs) -> Calibration:
-    """Fits a slope, a shift, and a change of each cue's weight. A cue that had no weight can get one."""
+    """Fit a slope, a shift, and a change of each cue's weight. A cue that had no weight can get one."""
     given = pairs.scores(before) - PIVOT
     cues = np.column_stack([*pairs.comparison.cues.values(), pairs.comparison.rarity])
-    # Measured from a usual true pair, so that changing one weight does not shift them all.
+    # Centre the cues on a typical true pair, so that changing a weight does not shift every score.
     typical = np.median(cues[pairs.same], 0) if pairs.same.any() else cues.max(0)
     labelled_odds = np.log((pairs.same.sum() + 1) / ((~pairs.same).sum() + 1))
     start = np.append(PRIOR_MEAN, np.zeros(len(typical)))
@@ -87,7 +91,7 @@ def recalibrated(before: Calibration, pairs: TrackPairs) -> Calibration:
 
 
 def _centred(weights: Weights, pairs: TrackPairs) -> Weights:
-    """Over pairs of two vessels, any true likelihood ratio has a mean of one."""
+    """Set the bias so that the likelihood ratio has a mean of one over pairs of different vessels, as it must."""
     strangers = weights.log_ratio(pairs.comparison)[~pairs.same]
     excess = logsumexp(strangers) - np.log(len(strangers)) if len(strangers) else 0
     return weights.model_copy(update={"bias": float(weights.bias - excess)})

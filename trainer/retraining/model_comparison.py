@@ -1,4 +1,4 @@
-"""The new bundle against the present one, on the vessels that were set aside."""
+"""Compares the new bundle with the present one on the held-out vessels, and advises whether to switch."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -14,7 +14,8 @@ from edge.inference.manifest import IdentityManifest
 from edge.reid.odds import usual_prior
 from trainer.retraining.calibration import TrackPairs
 
-# Quantiles of the strangers' scores. Above them lie the returns that no one noticed, which the better model finds.
+# Margins are measured against these two quantiles of the strangers' scores. Higher quantiles are not used: they hold
+# unlabelled returns, which a better model scores higher.
 STRANGER_QUANTILES = 0.9, 0.98
 FEWEST_RETURNING = 10
 SIGNIFICANCE = 0.05
@@ -30,9 +31,12 @@ ADVICE_TEXTS = {
 
 @dataclass(frozen=True)
 class BundleScores:
-    margins: Floats  # how far each true pair lies above the strangers, in lengths of the RULER
-    true_matches: int  # at the daemon's own bar
-    false_matches: int  # of the pairs that are known to be two
+    """How one bundle does on the held-out pairs."""
+
+    # How far each true pair scores above the upper quantile, in units of the distance between the two quantiles.
+    margins: Floats
+    true_matches: int  # at the daemon's default threshold
+    false_matches: int  # among the pairs that are known to be different vessels
 
     @classmethod
     def of(cls, pairs: TrackPairs, manifest: IdentityManifest, gallery_size: int) -> Self:
@@ -54,7 +58,7 @@ class BundleScores:
 class ModelComparison:
     present: BundleScores
     new: BundleScores
-    vessel: NDArray[np.int64]  # of each true pair
+    vessel: NDArray[np.int64]  # the vessel of each true pair
 
     def __str__(self) -> str:
         lines = [f"Set aside: {len(self.vessel)} pairs of passages, of {len(self._gains)} vessels that came back."]
@@ -66,7 +70,7 @@ class ModelComparison:
 
     @property
     def advice(self) -> Advice:
-        """A sign test by vessel, since the pairs of one vessel stand or fall together."""
+        """Decided by a sign test over vessels, because the pairs of one vessel are not independent."""
         if len(self._gains) < FEWEST_RETURNING:
             return "too few"
         is_better = binomtest(self._improved, len(self._gains), alternative="greater").pvalue < SIGNIFICANCE

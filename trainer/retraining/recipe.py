@@ -11,8 +11,8 @@ class RetrainingRecipe(Strict):
     most_tracks: int = Field(3000, ge=20)
     held_out: float = Field(0.3, gt=0, lt=1)
     brighten: bool = True
-    wholes: PositiveInt = 4  # variations of each track, from afar
-    slides: PositiveInt = 2  # and from near
+    wholes: PositiveInt = 4  # distant views to make of each track
+    slides: PositiveInt = 2  # close, sliding views to make of each track
     epochs: PositiveInt = 15
     least_steps: NonNegativeInt = 100
     vessels: int = Field(64, ge=2)  # in each batch

@@ -1,4 +1,4 @@
-"""Goes on training the identity models, on a site's windows."""
+"""Fine-tunes the identity models on a site's windows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,10 +23,10 @@ from trainer.retraining.windows import TrackWindows
 
 WINDOWS_EACH = 3
 LOOK_ALIKES = 3
-PATCH_SHORTLIST = 32  # of each track's nearest others, in the search for its look-alikes
-ORIGINAL_SHARE = 0.4  # of the windows in a batch that are as the camera took them
+PATCH_SHORTLIST = 32  # in the search for look-alikes, match patches for this many neighbours of a track
+ORIGINAL_SHARE = 0.4  # the share of a batch's windows that are not augmented
 WEIGHT_DECAY = 0.01
-# A gallery does not say where on a hull a crop lies, or what of it is hidden.
+# These modules are not trained. A gallery has no ground truth for where on a hull a crop lies, or what is hidden.
 FROZEN_MODULES = ("completion.locator.", "completion.visibility.", "mcformer.global_correlation.")
 
 
@@ -55,7 +55,7 @@ class RetrainingObjective(Objective):
         return losses
 
     def _contrast(self, similarity: Tensor, batch: Batch) -> Tensor:
-        """Each true pair against the strangers of its row. A pair that is open to doubt is neither."""
+        """InfoNCE over each row. A pair whose label is uncertain is neither a positive nor a negative."""
         logits = similarity.float() / self.temperature
         negatives = logits.masked_fill(~batch["different"], -1e4).logsumexp(1, keepdim=True)
         return functional.softplus(negatives - logits)[batch["same"]].mean()
@@ -63,7 +63,7 @@ class RetrainingObjective(Objective):
 
 @dataclass(frozen=True)
 class TrackBatches:
-    """A `MakeBatch`. A vessel's windows come from as many of its tracks as it has."""
+    """A `MakeBatch`. A vessel's windows come from different tracks where possible."""
 
     windows: TrackWindows
     labels: GalleryLabels
@@ -89,7 +89,10 @@ class TrackBatches:
 
 
 def with_look_alikes_open(labels: GalleryLabels, tracks: Embeddings, calibration: Calibration) -> GalleryLabels:
-    """A vessel's nearest strangers are often its own missed returns, and would teach the most."""
+    """Mark each vessel's nearest look-alikes as uncertain, so that they are not used as negatives.
+
+    They are often missed returns of the same vessel. As the hardest negatives, they would dominate the loss.
+    """
     similarity = np.full(labels.open.shape, -np.inf)
     comparison = compare(tracks, tracks, nearest_pairs(tracks, tracks, PATCH_SHORTLIST))
     np.maximum.at(similarity, np.ix_(labels.vessel, labels.vessel), calibration.log_ratio(comparison))

@@ -1,4 +1,4 @@
-"""A track's window as another pass might have shown it. The site's own light and grain stay in the picture."""
+"""Augments a track's window, to imitate another passage. The site's own light and noise stay in the picture."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from trainer.data import effects
 
 
 def variations(window: list[Crop], wholes: int, slides: int, rng: Generator) -> Iterator[list[Crop]]:
-    """Of a hull that was never seen to both its ends, there are only its stretches in another light."""
+    """Yield `wholes` distant and `slides` close views. A hull with an unseen end is only relit and mirrored."""
     places = [crop.placement for crop in window]
     if all(one.cut_left for one in places) or all(one.cut_right for one in places):
         for number in range(slides + 1):
@@ -52,7 +52,7 @@ def _close_views(hull: Picture, rng: Generator) -> list[Crop]:
 
 
 def _relit(window: list[Crop], rng: Generator, mirrored: bool) -> list[Crop]:
-    """One light for the whole window."""
+    """Apply one random change of light to all crops of the window."""
     mean_level = max(window[0].picture.mean(), 1)
     levels = np.arange(256)
     curve = mean_level * (levels / mean_level) ** effects.log_uniform(rng, 0.75, 1.33) * rng.uniform(0.75, 1.3)

@@ -1,4 +1,4 @@
-"""Every track's own window and its variations, through the frozen trunk once."""
+"""Runs the frozen trunk once over every track's window and its variations, and caches the tokens."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,10 +30,10 @@ EMBEDDING_BATCH = 64
 class TrackWindows:
     patches: list[Tensor]  # for each crop
     summary: Tensor
-    slots: Tensor  # [windows, K]: their crops
+    slots: Tensor  # [windows, K]: indices into `patches` and `summary`
     layout: Tensor
     track: NDArray[np.int64]  # [windows]
-    is_own: NDArray[np.bool_]  # as the camera took it
+    is_own: NDArray[np.bool_]  # [windows]: true for a track's original window, false for a variation
 
     def batch(self, chosen: NDArray[np.int64]) -> Batch:
         crops, slots = self.slots[chosen].unique(return_inverse=True)
@@ -48,7 +48,7 @@ class TrackWindows:
 def read_windows(
     labels: GalleryLabels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
 ) -> TrackWindows:
-    """Shards are written whole or not at all, so that an interrupted run goes on from the last one."""
+    """Writes each shard atomically, so that an interrupted run can resume after the last complete shard."""
     shards = []
     for first in tqdm(range(0, len(labels.tracks), TRACKS_PER_SHARD), "caching tokens", delay=2, mininterval=2):
         path = folder / f"{first:06}.safetensors"

@@ -1,4 +1,4 @@
-"""From a site's gallery to a bundle of its own, and to advice on whether to use that."""
+"""The whole of retraining: from a site's gallery to a new bundle, and advice on whether to use it."""
 
 import json
 import logging
@@ -42,7 +42,7 @@ FEWEST_VESSELS = 8
 
 
 def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> ModelComparison:
-    """Every step goes on from what `out` already holds."""
+    """Resumes from what `out` already holds."""
     base = Bundle.open(models)
     if (out / "bundle").resolve() == base.folder.resolve():
         raise HullprintError(f"{base.folder} would be overwritten", "Choose a new --out folder.")
@@ -82,13 +82,14 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
 
 
 def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> GalleryLabels:
-    """The daemon may go on writing, and a run that is resumed must find the same tracks."""
+    """Read the labels from a copy of the gallery. The original may change, and a resumed run needs the same tracks."""
     if resumed := (folder / GALLERY_FILE).exists():
-        log.info("Going on with the copy of the gallery in %s", folder)
+        log.info("Resuming with the copy of the gallery in %s", folder)
     else:
         copy_gallery(data, folder / GALLERY_FILE)
     with open_state_beside_daemon(folder) as connection:
-        labels = read_labels(gallery := Gallery(connection), recipe.most_tracks)
+        gallery = Gallery(connection)
+        labels = read_labels(gallery, recipe.most_tracks)
         model_id = gallery.model_id
     if len(labels.open) < FEWEST_VESSELS:
         if not resumed:
@@ -96,7 +97,7 @@ def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: 
         cause = f"{data} holds pictures of {len(labels.open)} vessels"
         raise HullprintError(cause, f"Let at least {FEWEST_VESSELS} pass first; a few hundred teach much more.")
     if model_id not in ("none", base.manifest.model_id):
-        log.warning("The daemon ran with model %s. To go on from that one, give it with --models.", model_id)
+        log.warning("The daemon ran with model %s. To start from that one, give it with --models.", model_id)
     return labels
 
 
@@ -106,7 +107,7 @@ def _samples(labels: GalleryLabels, size: tuple[int, int]) -> QuantisationPictur
 
 
 def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64]) -> BundleScores:
-    """Each bundle is run as a daemon on a CPU would run it."""
+    """Score the bundle on these tracks, with the code that a daemon runs on a CPU."""
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
     embedded = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
     pairs = TrackPairs.of(Embeddings.joined(embedded), tracks, labels)

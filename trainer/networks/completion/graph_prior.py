@@ -1,4 +1,4 @@
-"""Eq. 12 and 15 to 18: what the components in view say about every component."""
+"""Eq. 12 and 15 to 18: a prior for every hull component, inferred from the visible ones."""
 
 import torch
 from torch import Tensor, nn
@@ -19,10 +19,10 @@ def edge_weights(count: int, scale: float = 0.5, symmetry: float = 0.5) -> Tenso
 
 
 class ComponentAttention(MessagePassing):
-    """Eq. 15 to 17. Nodes are [graphs, C, width]; a node is heard as much as it is `visible` [graphs, C].
+    """Eq. 15 to 17. Nodes are [graphs, C, width]. A node's message is weighted by `visible` [graphs, C].
 
-    As printed, the learned term does not depend on the neighbour and cancels in the softmax. Here it
-    reads both nodes.
+    As printed, the learned term does not depend on the neighbour, and so cancels in the softmax. Here it depends on
+    both nodes: `listen` scores the target node, and `speak` scores the source node.
     """
 
     prior: Tensor
@@ -58,7 +58,7 @@ class ComponentAttention(MessagePassing):
         )
 
     def dense(self, nodes: Tensor, visible: Tensor) -> Tensor:
-        """The same function without scatter operations, which is what gets exported."""
+        """The same as `forward`, without scatter operations. This version is exported."""
         scores = functional.leaky_relu(self.listen(nodes)[:, :, None] + self.speak(nodes)[:, None], 0.2)
         bias = self.balance * self.prior + (visible[:, None] + 1e-4).log()
         attention = (scores + bias[..., None]).softmax(2).permute(0, 3, 1, 2)
@@ -78,7 +78,10 @@ class GraphPrior(nn.Module):
         return attend(joint.flatten(0, 1), visible.flatten(0, 1)).reshape(joint.shape)
 
     def forward(self, enhanced: Tensor) -> Gaussian:
-        """Eq. 18, [n, C, width]. Beside H_g the heads get the node and its place, or all priors would be one."""
+        """Eq. 18, [n, C, width].
+
+        The heads get each node and its position as well as H_g. Otherwise all components would have the same prior.
+        """
         nodes = enhanced.mean(1)
         outward = torch.linspace(-1, 1, nodes.shape[1], device=nodes.device).abs()[:, None].expand_as(nodes[..., :1])
         return Gaussian.of(self.heads(torch.cat([nodes.mean(1, keepdim=True).expand_as(nodes), nodes, outward], -1)))

@@ -1,7 +1,7 @@
-"""Finds the components of the ship in the crops.
+"""Finds where the hull's components lie in the crops.
 
-The paper cuts each crop into six strips, but strip i of a partial crop is not part i of the ship.
-The tracker says how the crops lie against each other; this module estimates how much hull lies beyond them.
+The paper cuts each crop into six strips, but strip i of a partial crop is not part i of the ship. The tracker gives
+the crops' positions relative to each other. This module estimates how much hull lies beyond them.
 """
 
 import torch
@@ -18,6 +18,8 @@ def _column_places(spans: Tensor, columns: int) -> Tensor:
 
 
 class Locator(nn.Module):
+    """`glance` summarises each end of the visible hull. `beyond` estimates the unseen length past that end."""
+
     def __init__(self, hidden: int) -> None:
         super().__init__()
         self.glance = nn.Linear(hidden, END_FEATURES)
@@ -35,10 +37,13 @@ class Locator(nn.Module):
 
 
 def pool_components(columns: Tensor, mass: Tensor, spans: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Per crop and component: its features [n, K, C, hidden], the share of it within the crop, and how much is hull.
+    """Pool the columns of each crop into hull components.
 
-    `columns` are already weighted by `mass` [n, K, columns]. Neighbouring components overlap, so that
-    a loose box changes them little.
+    Returns each component's features [n, K, C, hidden], the share of it that lies within the crop, and the share of
+    that which is hull.
+
+    `columns` are already weighted by `mass` [n, K, columns]. Neighbouring components overlap, so that an inexact box
+    changes them little.
     """
     edges = torch.arange(count + 1, device=spans.device) / count
     middles = (edges[:-1] + edges[1:]) / 2

@@ -1,4 +1,4 @@
-"""Temporal variational completion, assembled."""
+"""The whole model of temporal variational completion."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from trainer.recipes.identity import CompletionSettings
 
 @dataclass(frozen=True)
 class CompletionOutput:
-    """The hulls, and the steps on the way to them that the losses need."""
+    """The completed hulls, and the intermediate values that the losses need."""
 
     hulls: Hulls
     spans: Tensor  # [n, K, 2]
@@ -42,7 +42,8 @@ class Completion(nn.Module):
         self.neck = Neck(settings.channels or source.channels, settings.hidden, settings.dropout)
         self.locator = Locator(settings.hidden)
         self.streams = Streams(settings.hidden, width, separate=settings.streams != "single")
-        self.appearance_lstm, self.structure_lstm = (ComponentLSTM(width, settings.memory) for _ in "as")
+        self.appearance_lstm = ComponentLSTM(width, settings.memory)
+        self.structure_lstm = ComponentLSTM(width, settings.memory)
         self.visibility = Visibility()
         self.gate = StreamGate(width)
         self.graph_prior = GraphPrior(width, settings.components)
@@ -51,7 +52,8 @@ class Completion(nn.Module):
     def read_crops(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Crops, or a frozen trunk's patches -> columns [n, columns, hidden + 1], and the neck's hull logits.
 
-        A column is its gated patches, summed. Its last channel is the sum of the gates: its mass.
+        A column is the mean of its patches, each multiplied by its gate. The last channel is the mean of the gates,
+        which is called the column's mass.
         """
         features, logits = self.neck(self.trunk(inputs) if self.trunk else inputs)
         gate = logits.sigmoid()[..., None]

@@ -1,4 +1,4 @@
-"""Eq. 1 to 5, 13 and 14: appearance and structure, held apart and joined again."""
+"""Eq. 1 to 5, 13 and 14: separates features into an appearance and a structure stream, and joins them again."""
 
 import torch
 from torch import Tensor, nn
@@ -36,22 +36,21 @@ class Discriminators(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.appearance, self.structure = (
-            nn.Sequential(nn.Linear(width, 64), nn.LeakyReLU(), nn.Linear(64, 1)) for _ in "as"
-        )
+        self.appearance = nn.Sequential(nn.Linear(width, 64), nn.LeakyReLU(), nn.Linear(64, 1))
+        self.structure = nn.Sequential(nn.Linear(width, 64), nn.LeakyReLU(), nn.Linear(64, 1))
 
     def own_loss(self, appearance: Tensor, structure: Tensor, weight: Tensor) -> Tensor:
-        """Minus the sum of Eq. 2 and 3, which they maximise. The encoder does not learn from it."""
+        """The negative sum of Eq. 2 and 3, which the discriminators maximise. No gradient reaches the encoder."""
         first = appearance.detach()
         second = structure.detach()
         logits = (self.appearance(first), -self.appearance(second), self.structure(second), -self.structure(first))
         return -weight @ functional.logsigmoid(torch.cat(logits, -1)).sum(-1)
 
     def encoder_loss(self, appearance: Tensor, structure: Tensor, weight: Tensor) -> Tensor:
-        """Eq. 4, with the discriminators held still.
+        """Eq. 4. No gradient reaches the discriminators.
 
-        As printed, minimising log(1 - D(own stream)) would help them. The text has the encoder confuse
-        them, so the sign is turned.
+        As printed, minimising log(1 - D(own stream)) would help the discriminators. The paper's text says that the
+        encoder should confuse them, so the sign is reversed.
         """
         logits = [
             functional_call(

@@ -1,13 +1,13 @@
-"""Eq. 6 to 11: each component through time, and whether it is in view. Features are [n, K, C, width]."""
+"""Eq. 6 to 11: models each component over time, and estimates its visibility. Features are [n, K, C, width]."""
 
 import torch
 from torch import Tensor, nn
 
 
 class ComponentLSTM(nn.Module):
-    """Eq. 6 to 9: every component is a sequence of its own. Eq. 9 is the backward pass, though printed as forward.
+    """Eq. 6 to 9: a BiLSTM over each component's K crops. Eq. 9 is the backward pass, though printed as forward.
 
-    The states are added to the input, so that training starts from what the trunk knows.
+    The states are added to the input, so that training starts from the trunk's features.
     """
 
     def __init__(self, width: int, memory: int) -> None:
@@ -17,15 +17,16 @@ class ComponentLSTM(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         states, _ = self.lstm(features.transpose(1, 2).flatten(0, 1))
-        _, crops, components, width = features.shape  # after `unflatten`, the export would fix the batch's size
+        # Use `reshape` below. With `unflatten`, the exported graph would have a fixed batch size.
+        _, crops, components, width = features.shape
         return features + self.out(states).reshape(-1, components, crops, width).transpose(1, 2)
 
 
 class Visibility(nn.Module):
     """Eq. 10 and 11 -> logits [n, K, C].
 
-    Each stream is pooled along its channels, as printed. That leaves little to go on, so the head also
-    gets how much of the component lies within the crop, and how much of it is hull.
+    Each stream is pooled along its channels, as printed. That leaves little information, so the head also gets the
+    share of the component that lies within the crop, and the share of that which is hull.
     """
 
     POOLED = 4

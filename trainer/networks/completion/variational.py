@@ -11,7 +11,7 @@ LOG_VARIANCE_RANGE = 4.0
 
 
 class Gaussian(NamedTuple):
-    """Diagonal, [n, C, width]. Its losses are means over the channels, so that they do not grow with the width."""
+    """A diagonal Gaussian, [n, C, width]. Its losses average the channels, so they do not grow with the width."""
 
     mean: Tensor
     log_variance: Tensor
@@ -22,7 +22,7 @@ class Gaussian(NamedTuple):
         return cls(mean, LOG_VARIANCE_RANGE * (log_variance / LOG_VARIANCE_RANGE).tanh())
 
     def negative_log_likelihood(self, target: Tensor) -> Tensor:
-        """The negative log-likelihood, less its constant. The paper leaves out log σ, without which σ only grows."""
+        """Without the constant term. The paper also leaves out log σ, but then σ would only grow."""
         return ((target - self.mean).square() / self.log_variance.exp() + self.log_variance).mean(-1) / 2
 
     def kl_divergence(self, prior: "Gaussian") -> Tensor:
@@ -31,12 +31,13 @@ class Gaussian(NamedTuple):
 
 
 class Posterior(nn.Module):
-    """Starts from what was observed where a component was seen, and from the prior where it was not."""
+    """Corrects a first estimate: the observed features of a visible component, or the prior's mean for a hidden one."""
 
     def __init__(self, width: int, memory: int) -> None:
         super().__init__()
         self.context = ComponentLSTM(width, memory)
         self.heads = nn.Sequential(nn.Linear(2 * width + 1, width // 2), nn.ReLU(), nn.Linear(width // 2, 2 * width))
+        # The change in log variance when a component is fully visible.
         self.sight = nn.Parameter(torch.tensor(-1.5))
 
     def forward(self, enhanced: Tensor, observed: Tensor, seen: Tensor, prior: Gaussian) -> Gaussian:

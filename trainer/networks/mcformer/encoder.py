@@ -1,7 +1,7 @@
-"""Eq. 1 to 3: a class token that reads the whole crop, and part tokens that each read one strip.
+"""Eq. 1 to 3: a class token that attends to the whole crop, and part tokens that each attend to one strip.
 
-Both encoders give tokens [n, 1 + parts, channels], and a map [n, rows, columns]. Hulls are wide, so
-the strips lie side by side. Nothing reads a part token, which lets a frozen trunk be shared.
+Both encoders return tokens [n, 1 + parts, channels] and a map [n, rows, columns]. Hulls are wide, so the strips lie
+side by side. No token attends to a part token, which allows a frozen trunk to be shared.
 """
 
 from collections.abc import Iterable
@@ -14,27 +14,31 @@ from trainer.networks.neck import Neck
 from trainer.networks.trunks import Transformer
 
 HEADS = 4
-MASKED = -1e4  # finite, for half precision
+MASKED = -1e4  # not -inf, so that it is safe in half precision
 
 
 def strips(grid: tuple[int, int], parts: int) -> Tensor:
-    """[1 + parts, patches]: which patches the class token and each part token may read."""
+    """[1 + parts, patches]: which patches the class token and each part token may attend to."""
     rows, columns = grid
     strip = ((torch.arange(columns) + 0.5) * parts / columns).long().repeat(rows)
     return torch.cat([torch.ones(1, rows * columns, dtype=torch.bool), strip == torch.arange(parts)[:, None]])
 
 
 def attention_mask(grid: tuple[int, int], parts: int) -> Tensor:
-    """Who may read whom, among [class, parts, patches]."""
+    """Which token (row) may attend to which (column). The order is: class token, part tokens, patches."""
     readable = strips(grid, parts)
     mask = torch.eye(1 + parts + readable.shape[1], dtype=torch.bool)
     mask[: 1 + parts, 1 + parts :] = readable
-    mask[1 + parts :, 1 + parts :] = mask[1 + parts :, 0] = True
+    mask[1 + parts :, 1 + parts :] = True
+    mask[1 + parts :, 0] = True
     return mask
 
 
 class ThroughTrunk(nn.Module):
-    """As in the paper: the part tokens run through every layer of the ViT. The map is likeness to the class token."""
+    """The paper's encoder: the part tokens run through every layer of the ViT.
+
+    The map is each patch's cosine similarity to the class token.
+    """
 
     mask: Tensor
 
@@ -52,7 +56,7 @@ class ThroughTrunk(nn.Module):
         return tokens[:, : 1 + self.parts], similarity.unflatten(1, self.trunk.grid)
 
     def attention(self, crops: Tensor) -> Tensor:
-        """[n, 1 + parts, rows, columns]: where each token looks in the last layer, averaged over the heads."""
+        """[n, 1 + parts, rows, columns]: each token's attention in the last layer, averaged over the heads."""
         *blocks, last = self.trunk.backbone.blocks
         projected = last.attn.qkv(last.norm1(self._through(blocks, crops)))
         queries, keys, _ = projected.unflatten(-1, (3, last.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
@@ -68,10 +72,10 @@ class ThroughTrunk(nn.Module):
 
 
 class ReadingLayer(nn.Module):
-    """Attention from a few tokens to many patches.
+    """Cross-attention from a few tokens to many patches, then a feed-forward block (`think`).
 
-    The key and value projections are applied on the tokens' side of the product, which gives the
-    same result as projecting every patch, for a fraction of the work.
+    The key and value projections are applied to the tokens and not to the patches. The result is the same, for much
+    less work.
     """
 
     def __init__(self, channels: int) -> None:
@@ -79,14 +83,13 @@ class ReadingLayer(nn.Module):
         self.before = nn.LayerNorm(channels)
         self.query = nn.Linear(channels, channels)
         self.out = nn.Linear(channels, channels)
-        self.key, self.value = (
-            nn.Parameter(torch.randn(HEADS, channels // HEADS, channels) / channels**0.5) for _ in "kv"
-        )
+        self.key = nn.Parameter(torch.randn(HEADS, channels // HEADS, channels) / channels**0.5)
+        self.value = nn.Parameter(torch.randn(HEADS, channels // HEADS, channels) / channels**0.5)
         self.think = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, channels // 2), nn.GELU())
         self.think.append(nn.Linear(channels // 2, channels))
 
     def attend(self, tokens: Tensor, patches: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        """tokens [n, t, channels], patches [n, p, channels], bias [n, t, p] -> what is read, and the weights."""
+        """tokens [n, t, channels], patches [n, p, channels], bias [n, t, p] -> the attention's output and weights."""
         queries = torch.einsum("nthd,hdc->nthc", self.query(tokens).unflatten(-1, (HEADS, -1)), self.key)
         scores = torch.einsum("nthc,npc->nthp", queries, patches) / self.key.shape[1] ** 0.5
         weights = (scores + bias[:, :, None]).softmax(-1)
@@ -100,7 +103,7 @@ class ReadingLayer(nn.Module):
 
 
 class OverTrunk(nn.Module):
-    """For the `edge` profile: a few layers over a frozen trunk's patches. The map is the neck's hull logits."""
+    """The `edge` profile's encoder: a few layers on top of a frozen trunk. The map is the neck's hull logits."""
 
     mask: Tensor
 
@@ -117,7 +120,7 @@ class OverTrunk(nn.Module):
         return tokens, logits
 
     def attention(self, patches: Tensor) -> Tensor:
-        """[n, 1 + parts, rows, columns]: where each token looks in the last layer, averaged over the heads."""
+        """[n, 1 + parts, rows, columns]: each token's attention in the last layer, averaged over the heads."""
         return self._read(patches)[2].mean(2).unflatten(-1, patches.shape[1:3])
 
     def _read(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -17,14 +17,13 @@ class Concatenation(nn.Module):
 
 
 class ChannelAttention(nn.Module):
-    """One sigmoid follows the sum of both scales. As printed it covers one, and m leaves [0, 1]."""
+    """The sigmoid is applied to the sum of both scales. As printed it covers only one, and m can leave [0, 1]."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.local, self.pooled = (
-            nn.Sequential(nn.Linear(width, width // REDUCTION), nn.ReLU(), nn.Linear(width // REDUCTION, width))
-            for _ in "lp"
-        )
+        hidden = width // REDUCTION
+        self.local = nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width))
+        self.pooled = nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width))
 
     def forward(self, whole: Tensor, parts: Tensor) -> Tensor:
         both = whole[:, None] + parts

@@ -1,10 +1,11 @@
-"""Eq. 4 to 8: each global feature borrows from its reciprocal neighbours in the set."""
+"""Eq. 4 to 8: mixes each global feature with those of its reciprocal nearest neighbours in the set."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-CHUNK_ENTRIES = 1 << 24  # of the affinity matrix held at once, so that memory is linear in the set's size
+# The most entries of the affinity matrix to hold at once, so that memory grows linearly with the set's size.
+CHUNK_ENTRIES = 1 << 24
 
 
 @torch.no_grad()
@@ -39,7 +40,9 @@ class GlobalCorrelation(nn.Module):
     def __init__(self, width: int, landmarks: int, neighbours: int) -> None:
         super().__init__()
         self.neighbours = neighbours
-        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in "qkv")
+        self.query = nn.Linear(width, width, bias=False)
+        self.key = nn.Linear(width, width, bias=False)
+        self.value = nn.Linear(width, width, bias=False)
         for projection in (self.query, self.key, self.value):
             nn.init.eye_(projection.weight)
         self.log_sharpness = nn.Parameter(torch.tensor(2.0))
@@ -50,9 +53,9 @@ class GlobalCorrelation(nn.Module):
         return features[torch.randperm(len(features))[torch.arange(len(self.landmarks)) % len(features)]]
 
     def in_landmark_space(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Eq. 7's q' and k'. Landmarks are drawn in training, and fixed after it so that results repeat.
+        """Eq. 7's q' and k'. Landmarks are random in training, and fixed afterwards so that results are repeatable.
 
-        Products of unit vectors over √d would all be near 0, so the rows are normalised and scaled instead.
+        Products of unit vectors divided by √d would all be near 0, so the rows are normalised and scaled instead.
         """
         landmarks = self.draw_landmarks(features) if self.training else self.landmarks
         queries = functional.normalize(self.query(features) @ self.key(landmarks).T, dim=-1)
@@ -60,7 +63,7 @@ class GlobalCorrelation(nn.Module):
         return queries * self.log_sharpness.exp(), keys
 
     def forward(self, features: Tensor) -> Tensor:
-        """[n, width], of unit length -> the same."""
+        """[n, width] -> [n, width], both of unit length."""
         columns, weights = reciprocal_attention(*self.in_landmark_space(features), self.neighbours)
         values = self.value(features)
         aggregated = torch.zeros_like(features)

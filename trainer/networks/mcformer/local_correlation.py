@@ -6,7 +6,7 @@ from torch.nn import functional
 
 
 class PartBank(nn.Module):
-    """[samples, parts, width], of unit length. It exists in training only."""
+    """The memory bank: [samples, parts, width], of unit length. It is used in training only."""
 
     entries: Tensor
 
@@ -19,21 +19,21 @@ class PartBank(nn.Module):
 
     @torch.no_grad()
     def update(self, samples: Tensor, parts: Tensor) -> None:
-        """Eq. 9. A sample given twice moves towards the mean of its features."""
+        """Eq. 9. If a sample occurs twice, its entry moves towards the mean of its features."""
         unique, row, count = samples.unique(return_inverse=True, return_counts=True)
         mean = parts.new_zeros(len(unique), *parts.shape[1:]).index_add(0, row, parts) / count[:, None, None]
         moved = (1 - self.momentum) * self.entries[unique] + self.momentum * mean
         self.entries[unique] = functional.normalize(moved, dim=-1)
 
     def clustering_loss(self, samples: Tensor, parts: Tensor) -> Tensor:
-        """Eq. 10. A sample's own entry is left out: it would be its own nearest neighbour, and teach nothing."""
+        """Eq. 10. A sample's own entry is left out, because it would always be the nearest neighbour."""
         logits = torch.einsum("npd,spd->nps", parts, self.entries) / self.temperature
         logits = logits.masked_fill(functional.one_hot(samples, len(self.entries)).bool()[:, None], -torch.inf)
         return (logits.logsumexp(-1) - logits.topk(self.neighbours).values.logsumexp(-1)).mean()
 
 
 class LocalCorrelation(nn.Module):
-    """The learned side of the module: it moves part features as the bank asks, then reduces them."""
+    """The trainable part: a projection that the clustering loss trains, then a reduction to one local feature."""
 
     def __init__(self, width: int, parts: int) -> None:
         super().__init__()
@@ -45,7 +45,10 @@ class LocalCorrelation(nn.Module):
         return functional.normalize(self.align(parts), dim=-1)
 
     def forward(self, parts: Tensor) -> Tensor:
-        """[n, parts, width] -> the same. Its mean over the parts is the point-wise convolution of their
-        concatenation, of unit length; the terms are kept apart to give the fusion a map to attend over."""
+        """[n, parts, width] -> [n, parts, width].
+
+        The mean over the parts has unit length, and equals the paper's point-wise convolution of the concatenated
+        parts. The terms are returned separately, so that the fusion can weight each of them.
+        """
         terms = torch.einsum("npd,ped->npe", self.aligned(parts), self.reduce)
         return terms / terms.mean(1, keepdim=True).norm(dim=-1, keepdim=True).clamp(min=1e-6)

@@ -1,4 +1,4 @@
-"""MCFormer, assembled."""
+"""The whole MCFormer model."""
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -40,7 +40,7 @@ class MCFormer(nn.Module):
         return functional.normalize(window_mean(tokens, layout), dim=-1)
 
     def embed(self, tokens: Tensor, correlated: bool = False) -> Tensor:
-        """z [n, d]. Only if `correlated` does one window's embedding depend on the others."""
+        """The paper's z [n, d]. A window's embedding depends on the other windows only if `correlated` is true."""
         whole = tokens[:, 0]
         if correlated and self.settings.global_correlation:
             whole = self.global_correlation(whole)
