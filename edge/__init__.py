@@ -1,4 +1,4 @@
-"""The Hullprint daemon: from camera frames to identity events. Start reading at `pipeline`."""
+"""The Hullprint daemon: from camera frames to identity events. Start reading at `app/pipeline.py`."""
 
 import os
 

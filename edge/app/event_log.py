@@ -8,13 +8,14 @@ from pathlib import Path
 
 
 @contextmanager
-def journal(path: Path | None, show: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
+def event_log(path: Path | None, show: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
+    """Yields a function that appends an event to the file, if there is one, and then shows it."""
     if not path:
         yield show
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_file() and path.stat().st_size:
-        _mend(path)
+        _drop_incomplete_event(path)
     with path.open("a", encoding="utf-8", buffering=1) as lines:
 
         def append(event: str) -> None:
@@ -24,10 +25,10 @@ def journal(path: Path | None, show: Callable[[str], None]) -> Iterator[Callable
         yield append
 
 
-def _mend(path: Path) -> None:
+def _drop_incomplete_event(path: Path) -> None:
     """A kill or a full disk may have cut the last event short. It has not been released, so it comes again."""
     with path.open("rb") as stored, mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_READ) as content:
         whole = content.rfind(b"\n") + 1
-        torn = whole < len(content) and b'{"specversion"'.startswith(content[whole : whole + 14])
-    if torn:
+        is_incomplete = whole < len(content) and b'{"specversion"'.startswith(content[whole : whole + 14])
+    if is_incomplete:
         os.truncate(path, whole)

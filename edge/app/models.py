@@ -63,7 +63,7 @@ class Models:
 
     @cached_property
     def embedder(self) -> Embedder:
-        return Embedder(self.bundle, self._ready("crop"))
+        return Embedder(self.bundle, Batcher(self._ready("crop"), at_once=1, largest_batch=1, name="trunk"))
 
     def load(self, name: BackendGraph) -> Graph:
         return self.backends[name].load(self.bundle.graph(name, self.precisions[name]), self.workload(name))
@@ -90,7 +90,7 @@ class Models:
     def _ready(self, name: BackendGraph) -> Graph:
         while True:
             backend = self.backends[name]
-            model = self.bundle.graph(name, self.precisions[name])  # another back end cannot mend a faulty bundle
+            model = self.bundle.graph(name, self.precisions[name])  # another back end cannot repair a faulty bundle
             try:
                 graph = backend.load(model, self.workload(name))
                 del model
@@ -124,6 +124,6 @@ def _usable_cores() -> int:
 
 
 def _give_back_memory() -> None:
-    """Loading makes several passing copies of the weights, and glibc would keep their memory for good."""
+    """Loading makes several temporary copies of the weights, and glibc would keep their memory for good."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,167 +1,247 @@
 """The way of a frame through Hullprint:
 
-    camera > detect > track  |  window > completion and MCFormer > fuse > match > gallery and outbox
+    camera worker     decode > detect > track           a thread for each camera
+    writer            passage > window                  one thread
+    match queue       completion and MCFormer           one thread, in batches across cameras
+    writer            search > fuse > match > store     one transaction for a decision and its events
 
-Each camera's camera_worker does the first half, on a thread of its own. The second half takes their reports one
-at a time, and the publisher takes the outbox to MQTT. Unless it is given a shared gallery or a live AIS feed,
-nothing here goes by a clock or a socket, so the same frames always give the same decisions.
-
-A snapshot skips the tracker: each vessel in it is a track of one frame, with a window of one crop.
+The publisher then takes the outbox to MQTT. Recordings have no match queue: the writer embeds each window itself, so
+the same frames always give the same decisions. A snapshot skips the tracker. Each vessel in it is a passage of one
+frame, with a window of one crop.
 """
 
-import sqlite3
-import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
 
 import cv2
 
 from edge.app.camera_worker import CameraWorker, FrameResult
-from edge.core.command_line import progress
-from edge.core.events import timestamp
+from edge.app.match_queue import MatchJob, MatchQueue
+from edge.app.writer import Writer
 from edge.core.frame import Frame, Snapshot
-from edge.core.settings import Site
+from edge.core.settings import CameraSettings, Site
 from edge.detect.detector import Detector
-from edge.register.passage import Passage
+from edge.register.interfaces import EvidenceSource, PassageListener
+from edge.register.passage import LiveView, MatchRequest, Passage
+from edge.register.photograph_search import PhotographSearch
 from edge.register.resolver import IdentityResolver
+from edge.register.search import Search
 from edge.reid.embedder import Embedder
+from edge.reid.embeddings import Embeddings
 from edge.store import reembedding
+from edge.store.database import connect
 from edge.store.drawings import with_drawings
 from edge.store.gallery import Gallery
-from edge.store.metadata import write_metadata
 from edge.store.snapshots import DecidedSnapshots
-from edge.track.areas import Route
+from edge.store.view_index import ViewIndex
 from edge.track.state import TrackState
-from edge.window.buffer import Observation, SnapshotWindow, WindowBuffer
+from edge.window.buffer import SnapshotWindow, WindowBuffer
 
 SAVE_TRACKS_EVERY_S = 5  # so a kill costs at most this much of a passage's time
+# While the match queue is this long, no further frame is taken. Snapshots lose nothing by waiting, so a backlog of
+# them is kept out of the queue, where it would delay the live cameras' vessels.
+MAX_JOBS_FOR_VIDEO = 128
+MAX_JOBS_FOR_SNAPSHOTS = 2
 
 
 class Pipeline:
-    """Any thread may use the second half while it holds the `turn`."""
+    """Any thread may call its public methods. Only the writer's thread may use `gallery` and change passages."""
 
     def __init__(
         self,
         site: Site,
         detector: Detector,
         embedder: Embedder,
-        database: sqlite3.Connection,
-        tell: Callable[[str], None],
+        gallery: Gallery,
+        on_event: Callable[[str], None],
+        *,
+        sources: Sequence[EvidenceSource] = (),
+        listeners: Sequence[PassageListener] = (),
+        match_queue: MatchQueue | None = None,
     ) -> None:
-        """`tell` gets each event, as JSON, once it is stored."""
+        """`on_event` gets each event, as JSON, once it is stored."""
         cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
-        site = site.with_defaults(embedder.manifest.defaults).with_detector_scores(detector.scores)
-        self.site, self.detector, self.embedder, self._tell = site, detector, embedder, tell
-        self.turn = threading.RLock()
+        self.site = site
+        self.gallery = gallery
+        self.writer = Writer()
         self.camera_workers = {
-            one.name: CameraWorker(with_drawings(database, one), site, detector) for one in site.cameras
+            one.name: CameraWorker(with_drawings(gallery.sql, one), site, detector) for one in site.cameras
         }
-        self.passages: dict[str, dict[int, Passage]] = {one.name: {} for one in site.cameras}
-        self.latest: dict[str, FrameResult] = {}
+        self.passages: dict[str, dict[int, Passage]] = {one.name: {} for one in site.cameras}  # by track number
         self.frames: Counter[str] = Counter()
+        search = Search(ViewIndex(gallery), embedder)
+        self.match_photograph = PhotographSearch(detector, embedder, search, site.identity)
+        calibration = embedder.manifest.calibration_for(site.identity.completion)
+        self._resolver = IdentityResolver(gallery, search, calibration, site.identity, sources, listeners)
+        self._embedder = embedder
+        self._on_event = on_event
+        self._sources = sources
+        self._listeners = listeners
+        self._match_queue = match_queue
+        self._being_matched: set[Passage] = set()
+        self._live_views: dict[str, LiveView] = {}
         self._saved_s: dict[str, float] = {}
-        self._snapshots = DecidedSnapshots(database)
-        write_metadata(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
-        self.gallery = Gallery(database)
-        stale = reembedding.in_batches(reembedding.stale_views(database, embedder.model_id))
-        for views in progress(stale, "Describing the gallery with this model"):
-            reembedding.switch(database, embedder, self.gallery.views, views)
-        self.resolver = IdentityResolver(self.gallery, embedder, site.identity)
-        with self.gallery.transaction():
-            for abandoned in self.gallery.passages.end_abandoned():
-                self.gallery.outbox.add("track.ended", abandoned)
-        self.gallery.outbox.release(tell)
+        self._snapshots = DecidedSnapshots(gallery.sql)
+        gallery.outbox.release(on_event)
 
-    def process(self, report: FrameResult) -> None:
-        camera = report.frame.camera
-        with self.turn:
-            self.frames[camera] += 1
-            self.latest[camera] = report
-            if report.frame.snapshot:
-                self._decide_snapshot(report, report.frame.snapshot)
-            else:
-                self._update_tracks(report)
-            self.gallery.outbox.release(self._tell)
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self._match_queue and self._match_queue.is_stuck)
 
-    def decided(self, camera: str, file: str) -> Snapshot | None:
-        """The snapshot that was last decided under this name, in this run or an earlier one."""
-        with self.turn:
-            stored = self._snapshots.get(camera, file)
-        return Snapshot(*stored) if stored else None
+    def process(self, result: FrameResult) -> None:
+        is_snapshot = bool(result.frame.snapshot)
+        if self._match_queue:
+            self._match_queue.wait_until_shorter(MAX_JOBS_FOR_SNAPSHOTS if is_snapshot else MAX_JOBS_FOR_VIDEO)
+        self.frames[result.frame.camera] += 1
+        self._write(partial(self._process_snapshot if is_snapshot else self._process_video_frame, result))
 
     def end_tracks(self, camera: str) -> None:
         """The camera has gone, for now or for good."""
-        with self.turn:
-            for number in list(self.passages[camera]):
-                self.resolver.end(self.passages[camera].pop(number))
-            self.gallery.outbox.release(self._tell)
+        self._write(lambda: self._end(camera, list(self.passages[camera])))
 
-    def follow_edits(self) -> None:
+    def wait_for_matches(self) -> None:
+        if self._match_queue:
+            self._match_queue.wait_until_shorter(1)
+
+    def tick(self) -> None:
         """Take up what operators and other nodes have done to the gallery, a little at a time."""
-        with self.turn:
-            self.resolver.follow_edits()
-            if self.resolver.ais_evidence:
-                self.resolver.ais_evidence.listen()
-            if stale := reembedding.stale_views(self.gallery.sql, self.embedder.model_id, limit=1):
-                reembedding.switch(self.gallery.sql, self.embedder, self.gallery.views, stale)
-            self.gallery.outbox.release(self._tell)
+        model_id = self._embedder.model_id
+        if stale := self.writer.call(reembedding.stale_views, self.gallery.sql, model_id, limit=1):
+            with closing(connect(self.site.state)) as connection:  # the writer must not wait for the embedding
+                reembedding.switch(connection, self._embedder, Gallery(connection).views, stale)
+        self._write(self._tick)
 
-    def _update_tracks(self, report: FrameResult) -> None:
-        frame = report.frame
-        passages = self.passages[frame.camera]
-        for number in report.ended:
-            if passage := passages.pop(number, None):
-                self.resolver.end(passage)
-        seen = [self._follow(track, frame) for track in report.seen]
-        if self.resolver.ais_evidence:
-            self.resolver.ais_evidence.observe(frame, seen)
+    def decided(self, camera: str, file: str) -> Snapshot | None:
+        """The snapshot that was last decided under this name, in this run or an earlier one."""
+        stored = self.writer.call(self._snapshots.get, camera, file)
+        return Snapshot(*stored) if stored else None
+
+    def live_view(self, camera: str) -> LiveView | None:
+        return self._live_views.get(camera)
+
+    def camera_settings(self, camera: str) -> CameraSettings:
+        """With the areas that were drawn in the console."""
+        return self.camera_workers[camera].camera
+
+    def set_camera_settings(self, settings: CameraSettings) -> None:
+        self.camera_workers[settings.name].camera = settings
+
+    def _write(self, change: Callable[[], None]) -> None:
+        def change_and_release() -> None:
+            change()
+            self.gallery.outbox.release(self._on_event)
+
+        self.writer.call(change_and_release)
+
+    def _tick(self) -> None:
+        self._resolver.apply_edits()
+        for listener in self._listeners:
+            listener.on_tick()
+
+    def _process_video_frame(self, result: FrameResult) -> None:
+        frame = result.frame
+        self._end(frame.camera, result.ended)
+        seen = [self._passage_of(track, frame) for track in result.seen]
+        self._live_views[frame.camera] = LiveView(frame, tuple(seen))
+        for source in self._sources:
+            source.observe(frame, seen)
         for passage in seen:
-            self.resolver.see(passage)
+            self._advance(passage)
+            for listener in self._listeners:
+                listener.on_seen(passage)
+        self._save_times(frame)
+
+    def _passage_of(self, track: TrackState, frame: Frame) -> Passage:
+        passages = self.passages[frame.camera]
+        if track.number in passages:
+            passages[track.number].update(track, frame, self.camera_settings(frame.camera))
+        else:
+            passages[track.number] = self._new_passage(track, frame)
+            self._resolver.begin(passages[track.number])
+        return passages[track.number]
+
+    def _new_passage(self, track: TrackState, frame: Frame) -> Passage:
+        kind = SnapshotWindow if frame.snapshot else WindowBuffer
+        window = kind(self._embedder.manifest.window, self.site.identity.smallest_px)
+        passage = Passage(frame.camera, track, window, frame.clock_s, frame.clock_s, snapshot=bool(frame.snapshot))
+        passage.update(track, frame, self.camera_settings(frame.camera))
+        return passage
+
+    def _end(self, camera: str, track_numbers: Sequence[int]) -> None:
+        for number in track_numbers:
+            if passage := self.passages[camera].pop(number, None):
+                passage.ending = True
+                self._advance(passage)
+
+    def _advance(self, passage: Passage) -> None:
+        """Start a match if one is due, one at a time. A passage ends only after its last match."""
+        if passage in self._being_matched:
+            return
+        if request := self._resolver.next_request(passage):
+            self._being_matched.add(passage)
+            self._embed([request], partial(self._decide_track, passage))
+        elif passage.ending:
+            self._resolver.end(passage)
+
+    def _decide_track(self, passage: Passage, embeddings: dict[MatchRequest, Embeddings]) -> None:
+        for request, embedding in embeddings.items():
+            self._resolver.resolve(request, embedding)
+        self._being_matched.remove(passage)
+        if passage.ending:
+            self._advance(passage)
+
+    def _save_times(self, frame: Frame) -> None:
+        passages = self.passages[frame.camera]
         if passages and frame.clock_s >= self._saved_s.setdefault(frame.camera, frame.clock_s) + SAVE_TRACKS_EVERY_S:
             self._saved_s[frame.camera] = frame.clock_s
             with self.gallery.transaction():
                 for passage in passages.values():
                     self.gallery.passages.note_seen(passage.data(), passage.last_s)
 
-    def _decide_snapshot(self, report: FrameResult, snapshot: Snapshot) -> None:
-        """All of its decisions, their events and the note that it is done are stored together, or not at all."""
-        frame = report.frame
-        if self.decided(frame.camera, frame.file or "") == snapshot:  # a URL still serves it after a break
+    def _process_snapshot(self, result: FrameResult) -> None:
+        frame = result.frame
+        self._live_views[frame.camera] = LiveView(frame, ())
+        if self._is_decided(frame):  # a URL still serves it after a break
             return
-        passages = [self._new_passage(track, frame) for track in report.seen]
+        passages = [self._new_passage(track, frame) for track in result.seen]
         for passage in passages:
-            self._update_passage(passage, passage.track, frame)
-            if passage.window.crops:  # the embedder keeps a crop's features, so no other writer waits for the trunk
-                self.embedder.describe(passage.window.crops)
+            passage.ending = True
+        requests = list(filter(None, map(self._resolver.next_request, passages)))
+        self._embed(requests, partial(self._decide_snapshot, frame, passages))
+
+    def _decide_snapshot(
+        self, frame: Frame, passages: list[Passage], embeddings: dict[MatchRequest, Embeddings]
+    ) -> None:
+        """All of its decisions, their events and the note that it is done are stored together, or not at all."""
+        assert frame.snapshot
+        if self._is_decided(frame):  # it was in the queue twice
+            return
+        requests = {request.passage: request for request in embeddings}
         with self.gallery.transaction():
             for passage in passages:
-                self.resolver.begin(passage)
+                self._resolver.begin(passage)
             for passage in passages:
-                self.resolver.end(passage)
-            self._snapshots.add(frame.camera, frame.file or "", snapshot.version, snapshot.digest)
+                if request := requests.get(passage):
+                    self._resolver.resolve(request, embeddings[request])
+                self._resolver.end(passage)
+            self._snapshots.add(frame.camera, frame.file or "", frame.snapshot.version, frame.snapshot.digest)
 
-    def _follow(self, track: TrackState, frame: Frame) -> Passage:
-        passages = self.passages[frame.camera]
-        if is_new := track.number not in passages:
-            passages[track.number] = self._new_passage(track, frame)
-        passage = passages[track.number]
-        self._update_passage(passage, track, frame)
-        if is_new:
-            self.resolver.begin(passage)
-        return passage
+    def _is_decided(self, frame: Frame) -> bool:
+        return self.decided(frame.camera, frame.file or "") == frame.snapshot
 
-    def _new_passage(self, track: TrackState, frame: Frame) -> Passage:
-        kind = SnapshotWindow if frame.snapshot else WindowBuffer
-        window = kind(self.embedder.manifest.window, self.site.identity.smallest_px)
-        return Passage(
-            frame.camera, track, window, Route(), frame.clock_s, frame.clock_s, snapshot=bool(frame.snapshot)
-        )
+    def _embed(self, requests: list[MatchRequest], decide: Callable[[dict[MatchRequest, Embeddings]], None]) -> None:
+        """Do the slow part of these matches, and then `decide` on the writer's thread."""
 
-    def _update_passage(self, passage: Passage, track: TrackState, frame: Frame) -> None:
-        passage.track = track
-        passage.last_s = frame.clock_s
-        passage.seen_at = timestamp(frame.seen_at)
-        passage.file = frame.file
-        passage.route.follow(track.box, self.camera_workers[frame.camera].camera)
-        if not (passage.settled or passage.confirmed):
-            passage.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
+        def run() -> None:
+            embeddings = {request: self._embedder.embed(request.crops) for request in requests}
+            for request, embedding in embeddings.items():
+                for source in self._sources:
+                    source.prefetch(request, embedding)
+            self._write(partial(decide, embeddings))
+
+        if self._match_queue:
+            self._match_queue.submit(MatchJob([crop for request in requests for crop in request.crops], run))
+        else:
+            run()

@@ -26,6 +26,17 @@ class Supervisor:
         (thread := threading.Thread(target=run, name=name, daemon=True)).start()
         return thread
 
+    @contextmanager
+    def running(self, name: str, job: Callable[[], object], end_job: Callable[[], None]) -> Iterator[None]:
+        """Run the job on its own thread during the block. Leaving the block stops the daemon, and waits for the job."""
+        thread = self.start(name, job)
+        try:
+            yield
+        finally:
+            self.stop.set()
+            end_job()
+            thread.join()
+
     def fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
         self.stop.set()
@@ -35,7 +46,7 @@ class Supervisor:
             raise self._failure
 
     @contextmanager
-    def on_duty(self) -> Iterator[None]:
+    def supervising(self) -> Iterator[None]:
         """The first signal ends the run cleanly. A second ends it at once; nothing stored is lost either way."""
 
         def handle(number: int, _frame: object) -> None:
@@ -44,7 +55,8 @@ class Supervisor:
             threading.Thread(target=self.stop.set).start()  # the interrupted code may hold the event's lock
 
         before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-        hook, threading.excepthook = threading.excepthook, lambda died: self.fail(died.exc_value or died.exc_type())
+        hook = threading.excepthook
+        threading.excepthook = lambda died: self.fail(died.exc_value or died.exc_type())
         try:
             yield
         finally:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.app.daemon import run_daemon
+from edge.app.wiring import run_daemon
 from edge.core.settings import Site, read_site
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress

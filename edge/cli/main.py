@@ -64,7 +64,7 @@ def run(
     log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
 ) -> None:
     """Watch cameras, and publish which vessels pass. Without a broker, the embedded one is started on loopback."""
-    from edge.app.daemon import run_daemon
+    from edge.app.wiring import run_daemon
     from edge.core.settings import read_site
     from edge.video.source import parse_argument
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -39,16 +40,17 @@ class Frame:
     snapshot: Snapshot | None = None
     true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
     _thumbnail: Picture | None = field(default=None, init=False)
+    _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
 
     @property
     def picture(self) -> Picture:
-        if isinstance(decoded := self._pixels, av.VideoFrame):
-            self._pixels = with_aspect(
-                _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded), self.true_aspect
-            )
-        elif callable(decoded):
-            self._pixels = decoded()
-        return np.asarray(self._pixels)
+        with self._converting:
+            if isinstance(decoded := self._pixels, av.VideoFrame):
+                upright = _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded)
+                self._pixels = with_aspect(upright, self.true_aspect)
+            elif callable(decoded):
+                self._pixels = decoded()
+            return np.asarray(self._pixels)
 
     @property
     def aspect(self) -> float:

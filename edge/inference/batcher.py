@@ -11,11 +11,13 @@ from edge.inference.backends.interface import Graph, Tensors
 
 
 class Batcher:
-    """Each call is one picture. Pictures of one size that wait together go as one batch."""
+    """Waiting calls whose inputs have one shape run as one batch, up to `largest_batch` calls."""
 
-    def __init__(self, graph: Graph, at_once: int, largest_batch: int) -> None:
-        self._graph, self._largest_batch = graph, largest_batch
-        self._workers, self._lock = ThreadPoolExecutor(at_once, "detect"), threading.Lock()
+    def __init__(self, graph: Graph, at_once: int, largest_batch: int, name: str = "detector") -> None:
+        self._graph = graph
+        self._largest_batch = largest_batch
+        self._workers = ThreadPoolExecutor(at_once, name)
+        self._lock = threading.Lock()
         self._waiting: dict[Future[Tensors], NDArray[Any]] = {}
 
     def __call__(self, pictures: NDArray[Any]) -> Tensors:
@@ -38,5 +40,6 @@ class Batcher:
             for answer in answers:
                 answer.set_exception(error)
         else:
-            for row, answer in enumerate(answers):
-                answer.set_result([output[row : row + 1] for output in outputs])
+            rows = shape[0]
+            for place, answer in enumerate(answers):
+                answer.set_result([output[place * rows : (place + 1) * rows] for output in outputs])

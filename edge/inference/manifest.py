@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field, PositiveInt, model_validator
 from edge.core.scaling import ResizeMethod
 from edge.core.settings import BundleDefaults, DetectorScores, Share
 from edge.core.settings_file import Strict
+from edge.inference.calibration import Calibration
 from edge.inference.trunk import HubWeights
-from edge.reid.fusion import Calibration
 
 FORMAT_VERSION = 2
 

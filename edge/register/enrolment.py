@@ -84,7 +84,7 @@ class Enrolment:
             report_skipped(path, "no vessel was found in it. If it shows nothing but the vessel, give --cropped")
             return None
         crops = [Crop.of_photograph(vessel)]
-        return pack_embedding(self._embedder.model_id, self._embedder.describe(crops)), pack_crops(crops)
+        return pack_embedding(self._embedder.model_id, self._embedder.embed(crops)), pack_crops(crops)
 
     def _enrolled_as(self, track_id: str) -> Vessel | None:
         return self._gallery.vessel(self._gallery.photographs.vessel_id(track_id))

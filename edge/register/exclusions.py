@@ -1,25 +1,28 @@
-"""Tells two ids of one vessel from two vessels that look alike."""
+"""Which vessels a passage cannot be, and which two ids cannot be one vessel, however alike they look."""
 
 from itertools import permutations
 from math import inf
 
 from edge.core.names import folded
 from edge.core.settings import IdentitySettings
+from edge.register.interfaces import EvidenceSource
 from edge.register.passage import Passage
+from edge.reid.matcher import Evidence
 from edge.store.gallery import Gallery
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
 
 
-class Exclusions:
+class Exclusions(EvidenceSource):
     def __init__(self, gallery: Gallery, settings: IdentitySettings) -> None:
-        self._gallery, self._passages = gallery, gallery.passages
+        self._gallery = gallery
+        self._passages = gallery.passages
         self._journeys = [
             (here, there, one.seconds) for one in settings.least_travel for here, there in permutations(one.between)
         ]
 
-    def elsewhere(self, passage: Passage) -> set[str]:
-        """The vessels that this passage cannot be."""
+    def before_search(self, passage: Passage) -> Evidence:
+        """Exclude the vessels that were beside this passage, or too far away to have come here in time."""
         if passage.snapshot:
             excluded = self._passages.vessels_in_snapshot(passage.track_id)
         else:
@@ -31,7 +34,7 @@ class Exclusions:
                 # A snapshot may arrive late, after pictures that were taken long after it.
                 until_s = passage.last_s + seconds if passage.snapshot else inf
                 excluded |= self._passages.vessels_between(there, passage.first_s - seconds, until_s, passage.track_id)
-        return excluded
+        return Evidence(excluded=frozenset(excluded))
 
     def are_two(self, first: str, second: str) -> bool:
         """They were in one view together, or in two too soon after each other, or people or AIS say so."""

@@ -1,20 +1,42 @@
 """One confirmed track, with all that is known about who it is."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import NamedTuple
 from uuid import uuid4
 
 from edge.core.boxes import rounded
-from edge.core.events import Crossing, TrackData, Transmission
+from edge.core.events import Crossing, TrackData, Transmission, timestamp
+from edge.core.frame import Frame
+from edge.core.settings import CameraSettings
+from edge.reid.verdict import Verdict
 from edge.track.areas import Route
 from edge.track.state import TrackState
-from edge.window.buffer import WindowBuffer
+from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Crop
 
-Verdict = Literal["matched", "new", "uncertain"]
-Standing = tuple[Verdict | None, str | None, int | None]
+Identity = tuple[Verdict | None, str | None, int | None]  # the verdict, the vessel id and the MMSI
 
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.5, 600
+# The pause between two match attempts doubles each time, so that a vessel moored for days costs almost nothing.
+FIRST_PAUSE_S = 1.5
+LONGEST_PAUSE_S = 600
+
+
+@dataclass(frozen=True, eq=False)
+class MatchRequest:
+    """A copy of a passage's window, which goes on changing while this one is embedded on another thread."""
+
+    passage: "Passage"
+    crops: tuple[Crop, ...]
+    complete: bool  # waiting would not show more of the vessel
+    ending: bool  # this is the passage's last attempt
+
+
+class _Attempted(NamedTuple):
+    """A request without its passage, so that no reference cycle keeps an ended passage's crops in memory."""
+
+    crops: tuple[Crop, ...]
+    complete: bool
+    ending: bool
 
 
 @dataclass(eq=False)
@@ -22,59 +44,66 @@ class Passage:
     camera: str
     track: TrackState
     window: WindowBuffer
-    route: Route
     first_s: float  # this and `last_s` are on the clock that the cameras share
     last_s: float
+    route: Route = field(default_factory=Route)
     track_id: str = field(default_factory=lambda: str(uuid4()))
     seen_at: str | None = None  # the time of `last_s`, in UTC
     file: str | None = None
     snapshot: bool = False
     vessel_id: str | None = None
     verdict: Verdict | None = None
-    settled: bool = False  # no further look could change the verdict
-    confirmed: bool = False  # by an operator, whose word stands
+    settled: bool = False  # no further attempt could change the verdict
+    confirmed: bool = False  # by an operator, so the daemon leaves its identity alone
+    ending: bool = False  # its track has ended, and only its last match is still to come
     ais: Transmission | None = None
-    announced: Standing = (None, None, None)
+    announced: Identity = (None, None, None)
     alerts: set[str] = field(default_factory=set)
-    looks: int = 0
-    _looked: tuple[list[Crop], bool] = field(default_factory=lambda: ([], False))
-    _next_look_s: float = 0
+    attempts: int = 0
+    _last_attempt: _Attempted | None = None
+    _next_attempt_s: float = 0
 
     @property
     def mmsi(self) -> int | None:
         return self.ais.mmsi if self.ais else None
 
     @property
-    def standing(self) -> Standing:
+    def identity(self) -> Identity:
         """A change of this is worth an identity event."""
         return self.verdict, self.vessel_id, self.mmsi
 
-    def follow(self, vessel_id: str | None, confirmed: bool) -> None:
-        """Take what the gallery says, which whoever changed it has announced."""
+    def update(self, track: TrackState, frame: Frame, camera: CameraSettings) -> None:
+        """Its track is in another frame."""
+        self.track = track
+        self.last_s = frame.clock_s
+        self.seen_at = timestamp(frame.seen_at)
+        self.file = frame.file
+        self.route.follow(track.box, camera)
+        if not (self.settled or self.confirmed):
+            self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
+
+    def apply_edit(self, vessel_id: str | None, confirmed: bool) -> None:
+        """Take over what the gallery holds for this passage. Whoever changed it there has already announced that."""
         if vessel_id != self.vessel_id:
-            self.vessel_id, self.verdict = vessel_id, "matched" if vessel_id else None if confirmed else "uncertain"
+            self.vessel_id = vessel_id
+            self.verdict = "matched" if vessel_id else None if confirmed else "uncertain"
             self.announced = self.verdict, vessel_id, self.announced[2]
         self.confirmed = confirmed
 
     def reopen(self) -> None:
-        """There is news from elsewhere than the picture."""
-        self.settled, self._looked, self._next_look_s = False, ([], False), 0
+        """Match again soon, because there is new evidence that does not come from the picture."""
+        self.settled = False
+        self._last_attempt = None
+        self._next_attempt_s = 0
 
-    def look_is_due(self, ending: bool) -> bool:
-        """Looks grow rarer, so that a vessel moored for days costs next to nothing."""
-        if self.settled or self.confirmed or not self.window.crops:
-            return False
-        crops, was_complete = self._looked
-        changed = self.window.crops != crops
-        if ending:
-            return changed or self.vessel_id is None
-        completed = self.window.complete and not was_complete
-        return self.window.ready and (completed or (changed and self.last_s >= self._next_look_s))
-
-    def note_look(self) -> None:
-        self._looked = list(self.window.crops), self.window.complete
-        self._next_look_s = self.last_s + min(FIRST_PAUSE_S * 2 ** min(self.looks, 16), LONGEST_PAUSE_S)
-        self.looks += 1
+    def next_request(self) -> MatchRequest | None:
+        """The window to match now, if an attempt is due."""
+        if not self._attempt_is_due():
+            return None
+        self._last_attempt = _Attempted(tuple(self.window.crops), self.window.complete, self.ending)
+        self._next_attempt_s = self.last_s + min(FIRST_PAUSE_S * 2 ** min(self.attempts, 16), LONGEST_PAUSE_S)
+        self.attempts += 1
+        return MatchRequest(self, *self._last_attempt)
 
     def data(self) -> TrackData:
         return TrackData(
@@ -89,3 +118,21 @@ class Passage:
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
             ais=self.ais,
         )
+
+    def _attempt_is_due(self) -> bool:
+        last = self._last_attempt
+        if self.settled or self.confirmed or not self.window.crops or (last and last.ending):
+            return False
+        has_changed = not last or tuple(self.window.crops) != last.crops
+        if self.ending:
+            return has_changed or self.vessel_id is None
+        has_completed = self.window.complete and not (last and last.complete)
+        return self.window.ready and (has_completed or (has_changed and self.last_s >= self._next_attempt_s))
+
+
+@dataclass(frozen=True)
+class LiveView:
+    """A camera's last processed frame, and the passages in it."""
+
+    frame: Frame
+    passages: tuple[Passage, ...]

@@ -15,21 +15,33 @@ from edge.window.crop import Crop, filled, layout
 
 
 class Embedder:
-    def __init__(self, bundle: Bundle, crop_graph: Graph) -> None:
-        self.model_id, self.manifest = bundle.manifest.model_id, bundle.manifest.identity
-        self._crop = crop_graph
-        # These two are many small steps, which one core does sooner than a GPU.
-        self._window, self._correlate = Session(bundle.graph("window"), 1), Session(bundle.graph("correlate"), 1)
-        # The trunk is nearly all of the cost, so it runs once for a crop however many windows hold that.
-        self._read: WeakKeyDictionary[Crop, list[Floats]] = WeakKeyDictionary()
+    """Several threads may use it at once, if `crop_graph` allows that."""
 
-    def describe(self, crops: Sequence[Crop]) -> Embeddings:
-        """The description of one window, whose crops are in the order they were taken."""
+    def __init__(self, bundle: Bundle, crop_graph: Graph) -> None:
+        self.model_id = bundle.manifest.model_id
+        self.manifest = bundle.manifest.identity
+        self._crop_graph = crop_graph
+        # These two graphs are many small steps, which one core runs faster than a GPU.
+        self._window = Session(bundle.graph("window"), 1)
+        self._correlate = Session(bundle.graph("correlate"), 1)
+        # The trunk is nearly all of the cost, so it runs once for a crop however many windows hold that.
+        self._features: WeakKeyDictionary[Crop, list[Floats]] = WeakKeyDictionary()
+
+    def extract_features(self, crops: Sequence[Crop]) -> None:
+        """Run the trunk on the crops that it has not seen, in batches. They may come from different cameras."""
+        new_crops = [crop for crop in dict.fromkeys(crops) if crop not in self._features]
+        largest_batch = self.manifest.window
+        for first in range(0, len(new_crops), largest_batch):
+            batch = new_crops[first : first + largest_batch]
+            outputs = self._crop_graph(np.stack([resized(crop.picture, *self.manifest.crop) for crop in batch]))
+            for row, crop in enumerate(batch):
+                self._features[crop] = [output[row, None] for output in outputs]
+
+    def embed(self, crops: Sequence[Crop]) -> Embeddings:
+        """The embedding of one window, whose crops are in the order they were taken."""
         window = filled(crops, self.manifest.window)
-        if unread := [crop for crop in dict.fromkeys(window) if crop not in self._read]:
-            outputs = self._crop(np.stack([resized(crop.picture, *self.manifest.crop) for crop in unread]))
-            self._read.update({crop: [one[row, None] for one in outputs] for row, crop in enumerate(unread)})
-        features = (np.stack(each, 1) for each in zip(*(self._read[crop] for crop in window), strict=True))
+        self.extract_features(window)
+        features = (np.stack(each, 1) for each in zip(*(self._features[crop] for crop in window), strict=True))
         places = layout([crop.placement for crop in window])[None]
         outputs = self._window(**dict(zip(self.manifest.crop_features, features, strict=True)), layout=places)
         named = dict(zip(self.manifest.description, outputs, strict=True))

@@ -1,4 +1,4 @@
-"""What the models make of windows."""
+"""The identity models' outputs for windows. The field names are part of the stored format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.pictures import Floats
 
-FOLDED = 256
+REDUCED_SIZE = 256
 KEY_BANDS = 4
 
 
@@ -20,7 +20,7 @@ class Embeddings:
     tokens: Floats  # [n, 1 + parts, d]: MCFormer's class and part tokens, from before global correlation
     trunk: Floats  # [n, d]: the trunk's own class token, which no labels have shaped
     components: Floats  # [n, C, d]: the completed hull, left to right
-    doubt: Floats  # [n, C]: grows with the posterior's variance
+    doubt: Floats  # [n, C]: each component's uncertainty, which grows with the posterior's variance
     seen: Floats  # [n, C]: how surely each component was in view
     rarity: Floats  # [n]: above zero for a hull that has fewer look-alikes than most
     patches: Floats | None = None  # [n, rows, columns, d]: the hull from end to end
@@ -46,8 +46,8 @@ class Embeddings:
         """[n, d]: all cues in one vector that does not depend on the vessel's direction."""
         hull = (self.components / self.doubt[..., None]).sum(1)
         # Reduce to 256 dimensions by summing blocks, which roughly preserves cosine similarity.
-        folded = np.pad(self.trunk, ((0, 0), (0, -self.trunk.shape[1] % FOLDED))).reshape(len(self), -1, FOLDED).sum(1)
-        cues = [self.mcformer, hull, folded]
+        padded = np.pad(self.trunk, ((0, 0), (0, -self.trunk.shape[1] % REDUCED_SIZE)))
+        cues = [self.mcformer, hull, padded.reshape(len(self), -1, REDUCED_SIZE).sum(1)]
         if self.patches is not None and self.patch_weights is not None:
             rows = (self.patches * self.patch_weights[..., None]).sum(2)
             cues.append(np.hstack([band.sum(1) for band in np.array_split(rows, KEY_BANDS, 1)]))

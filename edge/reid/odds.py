@@ -1,5 +1,6 @@
 """From likelihood ratios to probabilities, in a gallery that may not hold the vessel at all."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ class Odds:
         return self.candidates[0].probability if self.candidates else 0
 
     @property
-    def is_shared(self) -> bool:
+    def has_two_matches(self) -> bool:
         """Two ids are each likelier than not. They are one vessel, or two sisters that a person should look at."""
         return bool(self.candidates[1:]) and self.candidates[1].probability > 0.5
 
@@ -43,11 +44,11 @@ def usual_prior(gallery_size: int, returning_share: float) -> float:
     return float(np.log(returning_share / (1 - returning_share) / max(gallery_size, SMALLEST_FLEET)))
 
 
-def weigh(
+def posterior_odds(
     log_ratios: dict[str, list[float]],
     gallery_size: int,
     returning_share: float,
-    priors: dict[str, float] | None = None,
+    priors: Mapping[str, float] | None = None,
     are_two: AreTwo = always_two,
 ) -> Odds:
     """Bayes' rule over each vessel's views. `priors` replace the usual one, for vessels of which more is known."""

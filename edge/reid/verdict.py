@@ -1,8 +1,11 @@
 """The rule that turns odds into a verdict. A wrong match costs more than a missed one."""
 
+from typing import Literal
+
 from edge.core.settings import IdentitySettings
-from edge.register.passage import Verdict
 from edge.reid.odds import Odds
+
+Verdict = Literal["matched", "new", "uncertain"]
 
 SURELY_KNOWN = 0.05  # a track that is less likely than this to be a stranger is one of the known vessels
 
@@ -13,7 +16,7 @@ def judge(
     """None means wait: too little of the hull has been seen to say that it is not known."""
     if odds.candidates:
         best = odds.candidates[0]
-        # Every look is a chance to be wrong, so one that could wait for more of the hull has to be surer.
+        # Every attempt is a chance to be wrong, so one that could wait for more of the hull has to be surer.
         needed = settings.match_probability if complete or ending else settings.sure_probability
         # A match stands until it is less likely than not, or it would flicker about the threshold.
         if best.probability >= (0.5 if best.vessel_id == matched_to else needed):

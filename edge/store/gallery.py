@@ -8,10 +8,12 @@ from uuid import uuid4
 
 from edge.core.events import MergeData, timestamp
 from edge.core.settings import IdentitySettings
+from edge.store.alerts import AlertTable
 from edge.store.correction_log import CorrectionLog
 from edge.store.database import transaction
 from edge.store.evidence import EvidenceTable, StoredCandidate
 from edge.store.metadata import read_metadata
+from edge.store.mmsis import Mmsis
 from edge.store.outbox import Outbox
 from edge.store.passages import Passages
 from edge.store.photographs import Photographs
@@ -39,6 +41,8 @@ class Gallery:
         self.photographs = Photographs(connection)
         self.correction_log = CorrectionLog(connection)
         self.watchlist = WatchlistTable(connection)
+        self.alerts = AlertTable(connection)
+        self.mmsis = Mmsis(connection)
         self.outbox = Outbox(connection, self.node)
         self.sync_queue = SyncQueue(connection)
 

@@ -51,4 +51,4 @@ def in_batches(view_ids: list[int]) -> list[list[int]]:
 def _embed(connection: sqlite3.Connection, embedder: Embedder, view_id: int) -> StoredEmbedding | None:
     rows = connection.execute("SELECT placement, jpeg FROM crops WHERE view_id = ? ORDER BY position", (view_id,))
     crops = unpack_crops(StoredCrop(*row) for row in rows)
-    return pack_embedding(embedder.model_id, embedder.describe(crops)) if crops else None
+    return pack_embedding(embedder.model_id, embedder.embed(crops)) if crops else None

@@ -2,22 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass
 from uuid import uuid4
 
 import numpy as np
 
 from edge.reid.embeddings import Embeddings
+from edge.reid.matcher import View
 from edge.store.packing import StoredCrop, StoredEmbedding, unpack_embedding
 from edge.store.saved_views import SavedViews
-
-
-@dataclass(frozen=True)
-class View:
-    id: int
-    vessel_id: str
-    track_id: str
-    embedding: Embeddings
 
 
 class Views:

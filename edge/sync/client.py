@@ -1,4 +1,4 @@
-"""The daemon's line to the shared gallery. Whatever becomes of it, a decision waits two seconds at most."""
+"""The daemon's connection to the shared gallery. Whatever happens to it, a decision waits two seconds at most."""
 
 import logging
 import queue
@@ -6,14 +6,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 import psycopg
 
 from edge.core.settings import Site
-from edge.register.search import findings_among
+from edge.inference.calibration import Calibration
+from edge.register.interfaces import EvidenceSource
+from edge.register.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration
-from edge.reid.odds import weigh
+from edge.reid.matcher import Evidence, Matcher
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.retention import Retention
@@ -24,45 +26,53 @@ from edge.sync.incoming import add_fetched
 
 log = logging.getLogger(__name__)
 
-PATIENCE_S = 2
-ROUND_S, RETRY_S, STALE_S = 0.5, 2, 20
-PARTING_S = 10
+FETCH_TIMEOUT_S = 2
+ROUND_S = 0.5
+RETRY_S = 2
+STALE_S = 20  # after this long without an answer, the server counts as unreachable
+FINISH_TIMEOUT_S = 10
 EXPIRE_EVERY_S = 600
-WORTH_BORROWING = 0.01  # the probability, against a stranger alone
+MIN_FETCH_PROBABILITY = 0.01  # against a stranger alone
 
 
-class SyncClient:
+class SyncClient(EvidenceSource):
     def __init__(self, address: ServerAddress, site: Site, calibration: Calibration) -> None:
-        self._address, self._site, self._calibration = address, site, calibration
-        self._trouble: str | None = "not connected yet"
-        self._answered_s, self._rests_until_s = time.monotonic(), 0.0
-        self._tried, self._finishing, self._finished = threading.Event(), threading.Event(), threading.Event()
-        self._spare: Server | None = None
-        self.vessels = 0
+        self.vessels = 0  # in the shared gallery
+        self._address = address
+        self._site = site
+        self._calibration = calibration
+        self._error: str | None = "not connected yet"
+        self._answered_s = time.monotonic()
+        self._no_fetch_until_s = 0.0
+        self._tried = threading.Event()
+        self._finishing = threading.Event()
+        self._finished = threading.Event()
+        self._spare: Server | None = None  # an idle connection for the next fetch
 
     @property
     def problem(self) -> str | None:
-        trouble = self._trouble or ("it does not answer" if time.monotonic() - self._answered_s > STALE_S else None)
-        return trouble and f"Gallery {self._address}: {trouble}."
+        error = self._error or ("it does not answer" if time.monotonic() - self._answered_s > STALE_S else None)
+        return error and f"Gallery {self._address}: {error}."
 
-    def borrow(self, gallery: Gallery, query: Embeddings, mmsi: int | None) -> None:
-        """Fetch the shared vessels that this window may show."""
-        self._tried.wait(PATIENCE_S)
+    def prefetch(self, request: MatchRequest, embedding: Embeddings) -> None:
+        """Copy the shared vessels that this window may show into the node's own gallery."""
+        self._tried.wait(FETCH_TIMEOUT_S)
         self._tried.set()
-        if self.problem or time.monotonic() < self._rests_until_s:
+        if self.problem or time.monotonic() < self._no_fetch_until_s:
             return
-        key, deadline_s = query.search_keys().astype("<f2").tobytes(), time.monotonic() + PATIENCE_S
+        deadline_s = time.monotonic() + FETCH_TIMEOUT_S
+        with closing(connect(self._site.state)) as connection:
+            gallery = Gallery(connection)
+            model_id = gallery.model_id
+            likely = self._ask(partial(self._likely_vessels, model_id, embedding, request.passage.mmsi), deadline_s)
+            if unknown := {one for one in likely if not gallery.vessel(one)}:
+                add_fetched(gallery, self._ask(lambda server: server.fetch(unknown, model_id), deadline_s))
 
-        def likely(server: Server) -> list[str]:
-            ratios = findings_among(query, server.nearest(gallery.model_id, key, SHORTLIST), self._calibration).ratios
-            odds = weigh(ratios, self.vessels, self._site.identity.returning_share)
-            alike = [one.vessel_id for one in odds.candidates if one.alone >= WORTH_BORROWING]
-            return alike + (server.vessels_with_mmsi(mmsi) if mmsi else [])
+    def before_search(self, passage: Passage) -> Evidence:
+        return Evidence(fleet_size=self.vessels)
 
-        if unknown := [one for one in self._ask(likely, deadline_s) if not gallery.vessel(one)]:
-            add_fetched(gallery, self._ask(lambda server: server.fetch(set(unknown), gallery.model_id), deadline_s))
-
-    def keep_up(self) -> None:
+    def run(self) -> None:
+        """Exchange changes with the server, reconnecting as needed, until `finish` is called."""
         with closing(connect(self._site.state)) as connection:
             while True:
                 last_try = self._finishing.is_set()
@@ -72,9 +82,9 @@ class SyncClient:
                         self._exchange(exchange, Retention(connection, self._site.limits))
                         break
                 except psycopg.Error as error:
-                    if reason(error) != self._trouble:
+                    if reason(error) != self._error:
                         log.warning("Gallery %s: %s. This node decides alone meanwhile.", self._address, reason(error))
-                    self._trouble = reason(error)
+                    self._error = reason(error)
                     self._tried.set()
                 if last_try:
                     break
@@ -84,15 +94,25 @@ class SyncClient:
     def finish(self) -> None:
         """What cannot be sent soon waits for the next run."""
         self._finishing.set()
-        self._finished.wait(PARTING_S)
+        self._finished.wait(FINISH_TIMEOUT_S)
+
+    def _likely_vessels(self, model_id: str, embedding: Embeddings, mmsi: int | None, server: Server) -> list[str]:
+        matcher = Matcher(self._calibration, self._site.identity.returning_share)
+        views = server.nearest(model_id, embedding.search_keys().astype("<f2").tobytes(), SHORTLIST)
+        odds = matcher.odds(matcher.appearance(embedding, views), Evidence(fleet_size=self.vessels))
+        alike = [one.vessel_id for one in odds.candidates if one.alone >= MIN_FETCH_PROBABILITY]
+        return alike + (server.vessels_with_mmsi(mmsi) if mmsi else [])
 
     def _exchange(self, exchange: Exchange, retention: Retention) -> None:
         expire_s = 0.0
         while True:
-            finishing, more = self._finishing.is_set(), exchange.run_round()
-            if self._trouble:
+            finishing = self._finishing.is_set()
+            more = exchange.run_round()
+            if self._error:
                 log.info("Sharing %d vessels through %s", exchange.vessels, self._address)
-            self.vessels, self._trouble, self._answered_s = exchange.vessels, None, time.monotonic()
+            self.vessels = exchange.vessels
+            self._error = None
+            self._answered_s = time.monotonic()
             self._tried.set()
             if self._site.limits.passage_days and time.monotonic() > expire_s:
                 expire_s = time.monotonic() + EXPIRE_EVERY_S
@@ -102,24 +122,26 @@ class SyncClient:
             self._finishing.wait(0 if more else ROUND_S)
 
     def _ask(self, question: Callable[[Server], list], deadline_s: float) -> list:
-        """On a thread that can be left behind, since a server that has frozen ends no call. Without an answer, []."""
+        """Ask on a thread that can be abandoned, because a call to a frozen server never ends. No answer gives []."""
         answers: queue.SimpleQueue[list] = queue.SimpleQueue()
-        spare, self._spare = self._spare, None
+        spare = self._spare
+        self._spare = None
 
         def run() -> None:
             for server in (spare, None) if spare else (None,):  # the spare may be from before a restart
                 try:
                     server = server or self._address.connect()
-                    answer, self._spare = question(server), server
+                    answer = question(server)
+                    self._spare = server
                     return answers.put(answer)
                 except psycopg.Error:
                     if server:
                         server.close()
             answers.put([])
 
-        threading.Thread(target=run, name="borrowing", daemon=True).start()
+        threading.Thread(target=run, name="fetch", daemon=True).start()
         try:
             return answers.get(timeout=max(deadline_s - time.monotonic(), 0))
         except queue.Empty:
-            self._rests_until_s = time.monotonic() + STALE_S
+            self._no_fetch_until_s = time.monotonic() + STALE_S
             return []

@@ -5,11 +5,10 @@ from typing import Any
 from uuid import uuid4
 
 from edge.core.settings import Site
+from edge.inference.calibration import Calibration
 from edge.register.corrections import Corrections
 from edge.register.exclusions import Exclusions
-from edge.register.search import findings_among
-from edge.reid.fusion import Calibration
-from edge.reid.odds import weigh
+from edge.reid.matcher import Evidence, Matcher
 from edge.store.gallery import Gallery
 from edge.store.metadata import read_metadata, write_metadata
 from edge.store.shared.outgoing import OutgoingBatch
@@ -106,9 +105,9 @@ class Exchange:
         key = view.embedding.search_keys().astype("<f2").tobytes()
         model_id = self._gallery.model_id
         others = self._server.nearest(model_id, key, SHORTLIST, not_from=self._metadata("origin"))
-        ratios = findings_among(view.embedding, others, self._calibration).ratios
-        ratios.pop(view.vessel_id, None)
-        odds = weigh(ratios, self.vessels, self._settings.returning_share)
+        matcher = Matcher(self._calibration, self._settings.returning_share)
+        evidence = Evidence(excluded=frozenset([view.vessel_id]), fleet_size=self.vessels)
+        odds = matcher.odds(matcher.appearance(view.embedding, others), evidence)
         if odds.best >= self._settings.match_probability:
             other_id = odds.candidates[0].vessel_id
             add_fetched(self._gallery, self._server.fetch([other_id], model_id))

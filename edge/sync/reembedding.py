@@ -11,5 +11,5 @@ def embed_shared_views(server: Server, embedder: Embedder) -> None:
     for track_id in tqdm(server.tracks_to_embed(embedder.model_id), "embedding the shared views", delay=2):
         if view := server.stamp_and_crops(track_id):
             stamp, crops = view
-            embedding = embedder.describe(unpack_crops(crops))
+            embedding = embedder.embed(unpack_crops(crops))
             server.add_embedding(track_id, stamp, pack_embedding(embedder.model_id, embedding))

@@ -40,9 +40,9 @@ class Feeds:
         for source in sources:
             check_decoder(source.camera)
             check_certificate_settings(source)
-        self.sources, self.live = sources, any(source.live for source in sources)
+        self.sources = sources
+        self.live = any(source.live for source in sources)
         self.paced = self.live
-        self.decided: Decided = lambda _camera, _file: None  # the daemon puts its state's record here
         self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
         self._recordings = {
             one.camera.name: read_frames(one) for one in sources if not (one.live or one.kind == "snapshots")
@@ -59,14 +59,14 @@ class Feeds:
         started = self._started
         return time.monotonic() - started
 
-    def feed(self, source: Source, stop: threading.Event) -> Feed:
+    def feed(self, source: Source, stop: threading.Event, decided: Decided) -> Feed:
         camera = source.camera.name
         if folder := self._folders.get(camera):
             # Snapshots keep their own times, so that travel times hold between them and any other camera.
             zero_s = time.time() - self.clock_s() if self.paced else 0
             if source.live:
-                return folder.follow(self.decided, zero_s, stop)
-            return recorded(camera, folder.frames(self.decided, zero_s))
+                return folder.follow(decided, zero_s, stop)
+            return recorded(camera, folder.frames(decided, zero_s))
         return reconnecting(source, self.clock_s, stop) if source.live else recorded(camera, self._recordings[camera])
 
     def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:
@@ -86,8 +86,14 @@ class Feeds:
         """The cameras that have long been losing frames to overload, each with the share that it loses."""
         return {name: share for name, load in self.loads.items() if (share := load.lasting_loss(time.monotonic()))}
 
-    def read(self, workers: Mapping[str, Worker[Result]], stop: threading.Event) -> Generator[Result, None, None]:
-        reading = _Reading(self, workers)
+    def read(
+        self,
+        workers: Mapping[str, Worker[Result]],
+        stop: threading.Event,
+        decided: Decided = lambda _camera, _file: None,
+    ) -> Generator[Result, None, None]:
+        """The workers' results. Snapshots that are already `decided` are skipped."""
+        reading = _Reading(self, workers, decided)
         try:
             for result in reading.as_they_come(stop) if self.paced else reading.in_step():
                 if stop.is_set():
@@ -98,9 +104,12 @@ class Feeds:
 
 
 class _Reading(Generic[Result]):
-    def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]]) -> None:
-        self._feeds, self._workers = feeds, workers
-        self._over, self._clock_s = threading.Event(), feeds.clock_s
+    def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]], decided: Decided) -> None:
+        self._feeds = feeds
+        self._workers = workers
+        self._decided = decided
+        self._over = threading.Event()
+        self._clock_s = feeds.clock_s
         self._failure: Exception | None = None
         self._wakers: list[Callable[[], None]] = []
         self._working: list[threading.Thread] = []
@@ -109,7 +118,7 @@ class _Reading(Generic[Result]):
         """By their own timestamps, as fast as they are taken: the same order on every run."""
 
         def work(camera: str, results: BoundedQueue[tuple[float, Result]]) -> None:
-            for item in self._claimed(sources[camera]):
+            for item in self._wanted(sources[camera]):
                 results.put((item.clock_s, self._feeds.work(self._workers[camera], item)))
             results.close()
 
@@ -154,7 +163,7 @@ class _Reading(Generic[Result]):
             thread.join()
 
     def _receive(self, camera: str, source: Source, latest: BoundedQueue[Frame | StatusChange]) -> None:
-        for item in self._claimed(source):
+        for item in self._wanted(source):
             if source.camera.snapshots:  # each is a passage, so none may be dropped
                 latest.put(item)
             elif not source.live:  # a recording beside live cameras keeps their pace
@@ -165,8 +174,8 @@ class _Reading(Generic[Result]):
                 self._feeds.loads[camera].note(time.monotonic(), dropped)
         latest.close()
 
-    def _claimed(self, source: Source) -> Feed:
-        for item in self._feeds.feed(source, self._over):
+    def _wanted(self, source: Source) -> Feed:
+        for item in self._feeds.feed(source, self._over, self._decided):
             if self._over.is_set():
                 return
             if isinstance(item, StatusChange) or self._workers[item.camera].wants(item):

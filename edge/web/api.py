@@ -12,24 +12,24 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from edge.app.pipeline import Pipeline
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.web import cameras, review, vessels, watchlist
 from edge.web.auth import Auth
-from edge.web.context import OpenGallery
+from edge.web.context import OpenGallery, RunningPipeline
 from edge.web.metrics import exposition
 
 CONSOLE = Path(__file__).parent / "console"
 STATUSES: dict[type[HullprintError], int] = {NotFoundError: 404, ConflictError: 409}
 
 
-def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAPI:
+def build_api(pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) -> FastAPI:
     # FastAPI's own pages of documentation would load scripts from a CDN.
     api = FastAPI(
         title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
-    api.state.pipeline, door = pipeline, Auth(pipeline.site.web)
-    api.middleware("http")(door)
+    api.state.pipeline = pipeline
+    auth = Auth(pipeline.site.web)
+    api.middleware("http")(auth)
     for module in (cameras, vessels, review, watchlist):
         api.include_router(module.routes, prefix="/api")
     api.mount("/console", StaticFiles(directory=CONSOLE))
@@ -50,19 +50,19 @@ def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAP
 
     @api.get("/api/status")
     def status(gallery: OpenGallery) -> dict[str, Any]:
-        return stats() | {"to_review": gallery.evidence.review_count(), "locked": door.locked}
+        return stats() | {"to_review": gallery.evidence.review_count(), "locked": auth.locked}
 
     @api.post("/api/session", status_code=204)
     async def sign_in(request: Request, response: Response, password: Annotated[str, Body(embed=True)]) -> None:
-        door.sign_in(request, response, password)
+        auth.sign_in(request, response, password)
 
     @api.delete("/api/session", status_code=204)
     async def sign_out(request: Request, response: Response) -> None:
-        door.sign_out(request, response)
+        auth.sign_out(request, response)
 
     @api.exception_handler(HullprintError)
     async def refused(_request: Request, error: HullprintError) -> Response:
-        return _fault(STATUSES.get(type(error), 400), str(error))
+        return _error_response(STATUSES.get(type(error), 400), str(error))
 
     @api.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> Response:
@@ -73,14 +73,14 @@ def build_api(pipeline: Pipeline, stats: Callable[[], dict[str, Any]]) -> FastAP
 
     @api.exception_handler(UnicodeEncodeError)
     async def not_text(_request: Request, _error: UnicodeEncodeError) -> Response:
-        return _fault(400, "That holds half of a character. Send whole ones.")
+        return _error_response(400, "That holds half of a character. Send whole ones.")
 
     @api.exception_handler(sqlite3.OperationalError)
     async def not_stored(_request: Request, error: sqlite3.OperationalError) -> Response:
-        return _fault(503, f"The gallery cannot be used ({error}). Check the disk's free space.")
+        return _error_response(503, f"The gallery cannot be used ({error}). Check the disk's free space.")
 
     return api
 
 
-def _fault(status: int, detail: str) -> Response:
+def _error_response(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status)

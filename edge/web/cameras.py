@@ -5,47 +5,30 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from edge.app.pipeline import Pipeline
 from edge.core.boxes import rounded
-from edge.core.errors import HullprintError, NotFoundError
+from edge.core.errors import NotFoundError
 from edge.core.pictures import as_jpeg
 from edge.core.scaling import no_wider_than
 from edge.core.settings import CameraSettings, Name, Point
+from edge.register.passage import Passage
 from edge.store import drawings
 from edge.store.gallery import Gallery
-from edge.web.context import OpenGallery, ThePipeline
+from edge.web.context import OpenGallery, RunningPipeline, ThePipeline
 
 routes = APIRouter()
 
 WIDEST_PX = 960
-WAIT_S = 5
 
 
 @routes.get("/cameras/{camera}")
 def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, Any]:
-    """The last frame that was looked at, as a JPEG in base64, with its tracks."""
+    """The last frame that was processed, as a JPEG in base64, with its tracks."""
     _configured(pipeline, camera)
-    if not pipeline.turn.acquire(timeout=WAIT_S):
-        raise HullprintError("The daemon is busy", "Try again.")
-    try:
-        report, passages = pipeline.latest.get(camera), pipeline.passages[camera]
-        picture = report.frame.picture if report else None
-        seen = [(one, passages[one.number]) for one in (report.seen if report else ()) if one.number in passages]
-    finally:
-        pipeline.turn.release()
-    tracks = [
-        {
-            "track_id": passage.track_id,
-            "vessel_id": passage.vessel_id,
-            "verdict": passage.verdict,
-            "box": rounded(track.box),
-        }
-        | {"name": (vessel and vessel.known_as) or (passage.ais and passage.ais.name), "ais": passage.ais}
-        | {"alerts": sorted(passage.alerts)}
-        for track, passage in seen
-        for vessel in [gallery.vessel(passage.vessel_id)]
-    ]
-    jpeg = None if picture is None else b64encode(as_jpeg(no_wider_than(picture, WIDEST_PX), 75)).decode()
+    jpeg = None
+    tracks = []
+    if view := pipeline.live_view(camera):
+        tracks = [_track(passage, gallery) for passage in view.passages if not passage.ending]
+        jpeg = b64encode(as_jpeg(no_wider_than(view.frame.picture, WIDEST_PX), 75)).decode()
     return {"picture": jpeg, "tracks": tracks, "areas": areas(camera, pipeline, gallery)}
 
 
@@ -81,12 +64,25 @@ def erase(camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, ga
     _apply(pipeline, gallery, camera)
 
 
-def _apply(pipeline: Pipeline, gallery: Gallery, camera: str) -> None:
-    settings = drawings.with_drawings(gallery.sql, _configured(pipeline, camera))
-    pipeline.camera_workers[camera].camera = settings
+def _track(passage: Passage, gallery: Gallery) -> dict[str, Any]:
+    vessel = gallery.vessel(passage.vessel_id)
+    ais = passage.ais
+    return {
+        "track_id": passage.track_id,
+        "vessel_id": passage.vessel_id,
+        "verdict": passage.verdict,
+        "box": rounded(passage.track.box),
+        "name": (vessel and vessel.known_as) or (ais and ais.name),
+        "ais": ais,
+        "alerts": sorted(passage.alerts),
+    }
 
 
-def _configured(pipeline: Pipeline, camera: str) -> CameraSettings:
+def _apply(pipeline: RunningPipeline, gallery: Gallery, camera: str) -> None:
+    pipeline.set_camera_settings(drawings.with_drawings(gallery.sql, _configured(pipeline, camera)))
+
+
+def _configured(pipeline: RunningPipeline, camera: str) -> CameraSettings:
     for one in pipeline.site.cameras:
         if one.name == camera:
             return one

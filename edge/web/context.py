@@ -2,17 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from fastapi import Depends, Path, Query, Request
 
-from edge.app.pipeline import Pipeline
+from edge.core.settings import CameraSettings, Site
+from edge.register.passage import LiveView
+from edge.register.photograph_search import PhotographSearch
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.listing import LAST
 
 
-async def _pipeline(request: Request) -> Pipeline:
+class RunningPipeline(Protocol):
+    """The part of the pipeline that routes may use. None of it makes a camera wait."""
+
+    site: Site
+    match_photograph: PhotographSearch
+
+    def live_view(self, camera: str) -> LiveView | None: ...
+
+    def camera_settings(self, camera: str) -> CameraSettings: ...
+
+    def set_camera_settings(self, settings: CameraSettings) -> None: ...
+
+
+async def _pipeline(request: Request) -> RunningPipeline:
     return request.app.state.pipeline  # type: ignore[no-any-return, unused-ignore]
 
 
@@ -20,7 +35,7 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-ThePipeline = Annotated[Pipeline, Depends(_pipeline)]
+ThePipeline = Annotated[RunningPipeline, Depends(_pipeline)]
 
 
 def _gallery(pipeline: ThePipeline) -> Iterator[Gallery]:

@@ -2,19 +2,16 @@
 
 import logging
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import uvicorn
 
-from edge.app.pipeline import Pipeline
-from edge.app.supervisor import Supervisor
 from edge.core.errors import HullprintError
 from edge.core.ports import LOOPBACK, is_loopback, listen
 from edge.core.settings import WebSettings
 from edge.web.api import build_api
+from edge.web.context import RunningPipeline
 
 log = logging.getLogger(__name__)
 
@@ -34,25 +31,24 @@ def claim_port(settings: WebSettings) -> socket.socket:
     return listen(host, int(port), "Give another with --web HOST:PORT, or --no-web.")
 
 
-@contextmanager
-def serving(
-    port: socket.socket, pipeline: Pipeline, stats: Callable[[], dict[str, Any]], supervisor: Supervisor
-) -> Iterator[None]:
-    config = uvicorn.Config(
-        build_api(pipeline, stats),
-        log_config=None,
-        log_level="warning",
-        access_log=False,
-        ws="none",
-        limit_concurrency=MOST_CONNECTIONS,
-        timeout_graceful_shutdown=2,
-    )
-    server, (host, number, *_) = uvicorn.Server(config), port.getsockname()
-    log.info("Console on http://%s:%d/", f"[{host}]" if ":" in host else host, number)
-    thread = supervisor.start("web", partial(server.run, [port]))
-    try:
-        yield
-    finally:
-        supervisor.stop.set()
-        server.should_exit = True
-        thread.join()
+class WebServer:
+    def __init__(self, port: socket.socket, pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) -> None:
+        config = uvicorn.Config(
+            build_api(pipeline, stats),
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            ws="none",
+            limit_concurrency=MOST_CONNECTIONS,
+            timeout_graceful_shutdown=2,
+        )
+        self._server = uvicorn.Server(config)
+        self._port = port
+        host, number, *_ = port.getsockname()
+        log.info("Console on http://%s:%d/", f"[{host}]" if ":" in host else host, number)
+
+    def run(self) -> None:
+        self._server.run([self._port])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

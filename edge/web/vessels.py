@@ -8,11 +8,8 @@ from fastapi import APIRouter, Body, Query, Response
 from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
 from edge.register.corrections import Corrections
-from edge.register.enrolment import largest_vessel
-from edge.reid.odds import weigh
 from edge.store.listing import LAST, Listing, Record
 from edge.web.context import Before, Limit, OpenGallery, ThePipeline, Upload
-from edge.window.crop import Crop
 
 routes = APIRouter()
 
@@ -100,20 +97,13 @@ def corrections(gallery: OpenGallery, vessel_id: str = "", before: Before = LAST
 
 
 @routes.post("/search")
-def search(photograph: Upload, pipeline: ThePipeline) -> list[Record]:
+def search(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
     """The vessels that are most like a photograph, which is the request's body. It may be cut out or a whole scene."""
-    picture = read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS)
-    crops = [
-        Crop.of_photograph(one) for one in (picture, largest_vessel(picture, pipeline.detector)) if one is not None
-    ]
-    with pipeline.turn:
-        size, share = len(pipeline.gallery), pipeline.site.identity.returning_share
-        findings = (pipeline.resolver.search.find(pipeline.embedder.describe([crop])) for crop in crops)
-        odds = max((weigh(one.ratios, size, share) for one in findings), key=lambda odds: odds.best)
-        with pipeline.gallery.transaction():
-            found = [one for one in odds.candidates[:FOUND] if pipeline.gallery.vessel(one.vessel_id)]
-            listing = Listing(pipeline.gallery)
-            return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]
+    odds = pipeline.match_photograph(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
+    with gallery.transaction():  # so that no vessel is forgotten between the two queries
+        found = [one for one in odds.candidates[:FOUND] if gallery.vessel(one.vessel_id)]
+        listing = Listing(gallery)
+        return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]
 
 
 def _present(gallery: OpenGallery, vessel_id: str) -> str | None:

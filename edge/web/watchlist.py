@@ -27,7 +27,8 @@ def add(
     pipeline: ThePipeline,
     note: Annotated[str, Body()] = "",
 ) -> dict[str, int]:
-    zones = {f"{camera}/{zone}" for camera, worker in pipeline.camera_workers.items() for zone in worker.camera.zones}
+    cameras = [pipeline.camera_settings(one.name) for one in pipeline.site.cameras]
+    zones = {f"{camera.name}/{zone}" for camera in cameras for zone in camera.zones}
     if kind == "zone" and value not in zones:
         raise NotFoundError(f"There is no zone {value!r}", "Draw it first, and give it as CAMERA/ZONE.")
     return {"number": Watchlist(gallery).add(kind, value, note)}

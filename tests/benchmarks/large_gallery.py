@@ -5,6 +5,7 @@ covariance of real photographs' keys, and each keeps the rest of a real descript
 """
 
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,14 +15,20 @@ import numpy as np
 from edge.core.pictures import read_picture
 from edge.register.search import Search
 from edge.reid.embeddings import Embeddings
+from edge.reid.matcher import Evidence, Matcher
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
 from edge.store.packing import pack_embedding
+from edge.store.view_index import ViewIndex
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA
 
 PHOTOGRAPHS = 300
+
+
+def match(gallery, search, embedder, query):
+    return Matcher(embedder.manifest.calibration, 0.5).appearance(query, search.views(gallery, query, Evidence()))
 
 
 def median_ms(job, inputs):
@@ -37,7 +44,7 @@ def median_ms(job, inputs):
 class Fleet:
     def __init__(self, embedder):
         def describe(picture):
-            return embedder.describe([Crop.of_photograph(picture)])
+            return embedder.embed([Crop.of_photograph(picture)])
 
         pictures = list(map(read_picture, sorted((DATA / "hulls/train").glob("*.webp"))[:PHOTOGRAPHS]))
         self.crop_ms, real = median_ms(describe, pictures)
@@ -66,7 +73,8 @@ def measure(embedder, sizes):
             with database:
                 database.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, '')", zip(range(size)))
                 database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{embedder.model_id}', ?2, ?3, '')", rows)
-            search = Search(Gallery(database), embedder, embedder.manifest.calibration)
-            match_ms, _ = median_ms(search.find, fleet.asked)
-            found = [search.nearest(query, 1)[0].id for query in fleet.asked]
+            gallery = Gallery(database)
+            index = ViewIndex(gallery)
+            match_ms, _ = median_ms(partial(match, gallery, Search(index, embedder), embedder), fleet.asked)
+            found = [index.nearest(gallery, query.search_keys()[0], 1)[0].id for query in fleet.asked]
         yield size, match_ms, fleet.crop_ms, np.mean(exact == found)

@@ -10,8 +10,8 @@ import time
 import numpy as np
 import torch
 
+from edge.inference.calibration import Calibration, Weights
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration, Weights
 from trainer.evaluation.ranking import RankingLabels
 from trainer.evaluation.results import rank_single_query, rank_transductive
 from trainer.identity.trained import TrainedIdentity

@@ -12,8 +12,8 @@ from edge.app.models import Models
 from edge.cli.evaluate.measures import retrieval_figures
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
+from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import compare
 from edge.window.crop import Crop
 from tests.benchmarks import canal, footage, peers
 from tests.benchmarks.footage import DATA, output, tool
@@ -85,7 +85,7 @@ def by_cue(photographs, bundle):
     """The mAP of the fused score, as `hullprint compare` gives it, and of each cue alone."""
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
     pictures, vessels = zip(*photographs, strict=True)
-    described = Embeddings.joined([embedder.describe([Crop.of_photograph(one)]) for one in pictures])
+    described = Embeddings.joined([embedder.embed([Crop.of_photograph(one)]) for one in pictures])
     comparison = compare(described, described)
     alone = {f"map of {cue}": retrieval_figures(scores, vessels)["map"] for cue, scores in comparison.cues.items()}
     return retrieval_figures(embedder.manifest.calibration.similarity(comparison), vessels) | alone

@@ -10,7 +10,7 @@ from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.app import daemon
+from edge.app import wiring
 from edge.app.camera_worker import CameraWorker
 from edge.app.pipeline import Pipeline
 from edge.core.frame import Frame
@@ -42,13 +42,14 @@ def timed(stage, function):
 
 def main(settings):
     for stage, owner, name in (
-        ("detector", Batcher, "_serve"),
         ("changes and boxes", RoiScheduler, "__call__"),
         ("tracking", CameraWorker, "__call__"),
-        ("identity models", Embedder, "describe"),
-        ("windows, matching, storing", Pipeline, "process"),
+        ("identity models", Embedder, "embed"),
+        ("windows, matching, storing", Pipeline, "_process_video_frame"),
     ):
         setattr(owner, name, timed(stage, getattr(owner, name)))
+    serve = {"detector": timed("detector", Batcher._serve), "trunk": timed("identity models", Batcher._serve)}
+    Batcher._serve = lambda self: serve[threading.current_thread().name.partition("_")[0]](self)
     Frame.picture, Frame.thumbnail = (
         property(timed("converting", one.fget)) for one in (Frame.picture, Frame.thumbnail)
     )
@@ -65,7 +66,7 @@ def main(settings):
     with TemporaryDirectory() as state:
         quiet = {"state": state, "mqtt": {"embedded_port": 0}, "web": {"address": "127.0.0.1:0"}}
         events = settings.pop("events", None)
-        daemon.run_daemon(Site.model_validate(quiet | settings), events and Path(events), lambda _: None)
+        wiring.run_daemon(Site.model_validate(quiet | settings), events and Path(events), lambda _: None)
     spent["helper threads and the rest"] = figures["processor_s"] - sum(spent.values())
     # getrusage would give the parent's peak, if that is higher.
     peak_mb = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

@@ -11,16 +11,18 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from edge.app import daemon
+from edge.alerts.rules import AlertRules
 from edge.app import models as loading
+from edge.app import wiring
 from edge.app.pipeline import Pipeline
+from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.cli import main as cli
 from edge.core.boxes import Detections
 from edge.core.frame import Frame
 from edge.core.settings import DetectorScores, Site
+from edge.inference.calibration import Calibration, Weights
 from edge.inference.manifest import IdentityManifest
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration, Weights
 from tests.support import of_kind
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
@@ -36,28 +38,31 @@ def description(*colours):
     return Embeddings(vectors, each[:, :4], vectors, each, ones, ones, np.zeros(len(colours), np.float32))
 
 
-class PaintedDescriber:
+class PaintedEmbedder:
     model_id = "painted"
     manifest = IdentityManifest(
         crop=(8, 8), window=4, shortlist=32, calibration=CALIBRATION, calibration_without_completion=CALIBRATION
     )
     calls = 0
 
-    def describe(self, crops):
+    def embed(self, crops):
         self.calls += 1
         return description(np.median(np.vstack([crop.picture.reshape(-1, 3) for crop in crops]), 0))
+
+    def extract_features(self, crops):
+        pass
 
     def correlate(self, query, shortlist):
         return shortlist.mcformer @ query.mcformer[0]
 
 
-class TurnedDescriber(PaintedDescriber):
+class TurnedEmbedder(PaintedEmbedder):
     """Another model, to which red is what blue is to the first."""
 
     model_id = "turned"
 
-    def describe(self, crops):
-        return description(super().describe(crops).trunk[0, ::-1])
+    def embed(self, crops):
+        return description(super().embed(crops).trunk[0, ::-1])
 
 
 class PaintedDetector:
@@ -76,7 +81,7 @@ class PaintedDetector:
 
 class PaintedModels:
     def __init__(self, *_):
-        self.detector, self.embedder = PaintedDetector(), PaintedDescriber()
+        self.detector, self.embedder = PaintedDetector(), PaintedEmbedder()
         self.backend = SimpleNamespace(name="cpu")
 
 
@@ -98,13 +103,24 @@ def procession(*colours):
 class Harbour:
     scores = DetectorScores()
 
-    def __init__(self, database, embedder=PaintedDescriber, **settings):
+    def __init__(self, database, embedder=PaintedEmbedder, match_queue=None, **settings):
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
         state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
-        self.site = site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
+        site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
         self.events, self.now_s, self.embedder = [], 0.0, embedder()
-        self.pipeline = Pipeline(site, self, self.embedder, database, lambda text: self.events.append(json.loads(text)))
-        self.gallery = self.pipeline.gallery
+        self.site = with_bundle_defaults(site, self, self.embedder)
+        self.gallery = prepare_gallery(database, self.site, self.embedder)
+        self.sources = []  # a test may add its own
+        self.pipeline = Pipeline(
+            self.site,
+            self,
+            self.embedder,
+            self.gallery,
+            lambda text: self.events.append(json.loads(text)),
+            sources=self.sources,
+            listeners=[AlertRules(self.gallery)],
+            match_queue=match_queue,
+        )
 
     def __call__(self, *_):
         """It is its own detector, and a close-up finds nothing more."""
@@ -143,7 +159,7 @@ class Harbour:
         ]
 
     def of_kind(self, kind):
-        self.pipeline.follow_edits()
+        self.pipeline.tick()
         return of_kind(self.events, kind)
 
     def ids(self):
@@ -151,5 +167,5 @@ class Harbour:
 
 
 if __name__ == "__main__":
-    daemon.Models = loading.Models = PaintedModels
+    wiring.Models = loading.Models = PaintedModels
     cli.main()

@@ -17,6 +17,7 @@ from edge.app.maintenance import Maintenance
 from edge.app.supervisor import Supervisor
 from edge.core.settings import CameraSettings
 from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.publisher import Publisher
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from tests.audit import disagreements
@@ -115,9 +116,15 @@ def cameras_of(pipeline):
     return [Source.of(CameraSettings(name=name, source="rtsp://127.0.0.1/live")) for name in pipeline.camera_workers]
 
 
+def idle_daemon(feeds, pipeline):
+    supervisor = Supervisor()
+    publisher = Publisher(BrokerAddress("127.0.0.1", free_port()), "test", pipeline.site.state, supervisor.fail)
+    return Daemon(feeds, pipeline, publisher, supervisor, "cpu")
+
+
 def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):
     pipeline, true_time = Harbour(database).pipeline, time.monotonic
-    daemon = Daemon(Feeds(cameras_of(pipeline)), pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
+    daemon = idle_daemon(Feeds(cameras_of(pipeline)), pipeline)
     assert daemon.stats()["deciding"]
     monkeypatch.setattr("time.monotonic", lambda: true_time() + 121)
     assert (daemon.stats()["deciding"], "stuck" in daemon.stats()["problems"][0]) == (False, True)
@@ -126,7 +133,7 @@ def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):
 def test_lasting_overload_is_unhealthy(database):
     pipeline = Harbour(database).pipeline
     feeds = Feeds(cameras_of(pipeline))
-    daemon = Daemon(feeds, pipeline, BrokerAddress("127.0.0.1", free_port()), "cpu")
+    daemon = idle_daemon(feeds, pipeline)
     for ago_s in range(100, 0, -1):
         feeds.loads["west"].note(time.monotonic() - ago_s, dropped=True)
     overloaded = [problem for problem in daemon.stats()["problems"] if "overload" in problem]
@@ -154,7 +161,7 @@ def test_a_jump_of_the_clock_is_reported_and_changes_no_decision(database, monke
     ],
 )
 def test_a_thread_that_dies_ends_the_daemon(start):
-    with (supervisor := Supervisor()).on_duty():
+    with (supervisor := Supervisor()).supervising():
         start(supervisor)
         wait_for(supervisor.stop.is_set)
     with pytest.raises((ZeroDivisionError, RuntimeError)):

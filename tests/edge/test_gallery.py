@@ -9,12 +9,12 @@ from edge.core.settings import Limits
 from edge.store import reembedding
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
-from edge.store.index import Index
 from edge.store.metadata import read_metadata, write_metadata
 from edge.store.packing import pack_crops, pack_embedding
 from edge.store.retention import DAY_S, Retention
+from edge.store.vector_index import VectorIndex
 from edge.window.crop import Crop
-from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedDescriber, description
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedEmbedder, description
 from tests.support import ROOT
 
 
@@ -25,7 +25,7 @@ def keep(gallery, vessel, track, colour):
 
 def test_the_index_agrees_with_exact_search_after_removals():
     keys = np.random.default_rng(0).normal(size=(300, 8))
-    index = Index()
+    index = VectorIndex()
     for view, key in enumerate(keys):
         index.add(view, key)
     for view in range(0, 300, 3):
@@ -35,7 +35,7 @@ def test_the_index_agrees_with_exact_search_after_removals():
 
 def test_binary_codes_find_the_nearest_of_many_keys_after_removals():
     rng = np.random.default_rng(0)
-    index = Index()
+    index = VectorIndex()
     keys = rng.normal(size=(6000, 200)).astype(np.float32)
     for view, key in enumerate(keys):
         index.add(view, key)
@@ -58,7 +58,7 @@ def test_another_model_keeps_every_id_and_switching_back_embeds_only_new_views(d
     before = Harbour(database)
     for colour in (RED, BLUE):
         before.sail(colour)
-    turned = Harbour(database, TurnedDescriber)
+    turned = Harbour(database, TurnedEmbedder)
     for colour in (RED, GREEN):
         turned.sail(colour)
     assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == before.ids()[:1]
@@ -71,7 +71,7 @@ def test_another_model_keeps_every_id_and_switching_back_embeds_only_new_views(d
 
 def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
     harbour = Harbour(database)
-    embedder = TurnedDescriber()
+    embedder = TurnedEmbedder()
     for colour in (RED, GREEN, BLUE):
         harbour.sail(colour)
     stale = reembedding.stale_views(database, embedder.model_id)
@@ -80,7 +80,7 @@ def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
     assert embedder.calls == 3
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
-    assert Harbour(database, TurnedDescriber).embedder.calls == 1
+    assert Harbour(database, TurnedEmbedder).embedder.calls == 1
 
 
 def test_a_gallery_of_the_first_format_opens_whole(tmp_path):

@@ -4,17 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.core.settings import BundleDefaults, IdentitySettings
+from edge.inference.calibration import Calibration, Comparison, Weights
 from edge.reid.cues.components import Hulls, compare_hulls
-from edge.reid.fusion import Calibration, Comparison, Weights
 from edge.reid.look_alikes import always_two, discount, discounted
-from edge.reid.odds import weigh
+from edge.reid.odds import posterior_odds
 from edge.reid.verdict import judge
 
 SETTINGS = IdentitySettings()
 
 
 def test_odds_follow_bayes_rule():
-    odds = weigh({"a": [np.log(300)], "b": [np.log(100), np.log(100)]}, 100, 0.5)
+    odds = posterior_odds({"a": [np.log(300)], "b": [np.log(100), np.log(100)]}, 100, 0.5)
     assert [(one.vessel_id, one.probability, one.alone) for one in odds.candidates] == [
         ("a", pytest.approx(0.6), pytest.approx(0.75)),
         ("b", pytest.approx(0.2), pytest.approx(0.5)),
@@ -24,17 +24,19 @@ def test_odds_follow_bayes_rule():
 
 @given(st.dictionaries(st.text(max_size=2), st.lists(st.floats(-900, 900), min_size=1, max_size=4), max_size=6))
 def test_probabilities_sum_to_one(ratios):
-    odds = weigh(ratios, 10, 0.5)
+    odds = posterior_odds(ratios, 10, 0.5)
     assert odds.stranger + sum(one.probability for one in odds.candidates) == pytest.approx(1)
 
 
 def test_a_likeness_that_suits_a_small_gallery_does_not_suit_a_large_one():
-    verdicts = [judge(weigh({"a": [9.0]}, size, 0.5), SETTINGS, True, False, None) for size in (40, 2000, 1_000_000)]
+    verdicts = [
+        judge(posterior_odds({"a": [9.0]}, size, 0.5), SETTINGS, True, False, None) for size in (40, 2000, 1_000_000)
+    ]
     assert verdicts == ["matched", "uncertain", "new"]
 
 
 def test_a_stranger_is_not_enrolled_while_more_of_it_is_to_come():
-    odds = weigh({"a": [-9.0]}, 40, 0.5)
+    odds = posterior_odds({"a": [-9.0]}, 40, 0.5)
     assert judge(odds, SETTINGS, False, False, None) is None
     assert judge(odds, SETTINGS, False, True, None) == "new"
 
@@ -63,7 +65,7 @@ def test_evidence_mixes_one_side_and_another_by_how_often_each_is_seen():
 
 
 def test_at_the_end_a_doubtful_stranger_is_enrolled_unless_the_doubt_is_between_known_vessels():
-    one, two = weigh({"a": [6.0]}, 40, 0.5), weigh({"a": [9.0], "b": [9.0]}, 40, 0.5)
+    one, two = posterior_odds({"a": [6.0]}, 40, 0.5), posterior_odds({"a": [9.0], "b": [9.0]}, 40, 0.5)
     assert [judge(one, SETTINGS, True, ending, None) for ending in (False, True)] == ["uncertain", "new"]
     assert judge(two, SETTINGS, True, True, None) == "uncertain"
 
@@ -73,19 +75,19 @@ def never_two(*_):
 
 
 def test_a_stranger_among_look_alikes_is_enrolled():
-    assert judge(weigh({"a": [5.0], "b": [5.0], "c": [5.0]}, 40, 0.5), SETTINGS, True, True, None) == "new"
+    assert judge(posterior_odds({"a": [5.0], "b": [5.0], "c": [5.0]}, 40, 0.5), SETTINGS, True, True, None) == "new"
 
 
 def test_two_ids_of_one_vessel_do_not_halve_its_probability():
     ratios = {"first": [10.0], "second": [10.0]}
-    odds = weigh(ratios, 50, 0.5, are_two=never_two)
+    odds = posterior_odds(ratios, 50, 0.5, are_two=never_two)
     assert odds.best > 0.99
-    assert odds.is_shared
-    assert weigh(ratios, 50, 0.5, are_two=always_two).best == pytest.approx(0.5, abs=0.01)
+    assert odds.has_two_matches
+    assert posterior_odds(ratios, 50, 0.5, are_two=always_two).best == pytest.approx(0.5, abs=0.01)
 
 
 def test_one_lucky_view_does_not_outvote_the_others():
-    odds = weigh({"lucky": [9.0, 2, 2, 2], "steady": [7.0, 7, 7, 7]}, 50, 0.5)
+    odds = posterior_odds({"lucky": [9.0, 2, 2, 2], "steady": [7.0, 7, 7, 7]}, 50, 0.5)
     assert odds.candidates[0].vessel_id == "steady"
 
 
@@ -101,7 +103,7 @@ def test_one_lucky_view_does_not_outvote_the_others():
 def test_the_same_likeness_counts_for_less_among_sisters(others, are_two, verdict):
     likeness = dict(enumerate([10.0, *others]))
     amount = discount(likeness, are_two)
-    odds = weigh({name: discounted([one], amount) for name, one in likeness.items()}, 50, 0.5, are_two=are_two)
+    odds = posterior_odds({name: discounted([one], amount) for name, one in likeness.items()}, 50, 0.5, are_two=are_two)
     assert judge(odds, IdentitySettings(match_probability=0.87), True, True, None) == verdict
 
 

@@ -36,7 +36,7 @@ def test_the_gallery_survives_a_restart_and_open_tracks_are_ended(database):
 def test_after_a_kill_a_moored_vessel_was_last_seen_when_it_was_last_in_view(database, monkeypatch):
     before = Harbour(database)
     start = datetime(2026, 3, 4, tzinfo=UTC)
-    monkeypatch.setattr("edge.app.pipeline.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
+    monkeypatch.setattr("edge.register.passage.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
     while before.now_s < 90:
         before.show((RED, BERTH))
     (ended,) = Harbour(database).of_kind("track.ended")

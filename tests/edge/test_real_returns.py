@@ -12,12 +12,10 @@ from edge.app.models import Models
 from edge.cli.evaluate.measures import retrieval_figures
 from edge.core.pictures import read_picture
 from edge.core.settings import IdentitySettings, Site
-from edge.register.search import findings_among
+from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import compare
-from edge.reid.odds import weigh
+from edge.reid.matcher import Evidence, Matcher, View
 from edge.reid.verdict import judge
-from edge.store.views import View
 from edge.window.crop import Crop
 from trainer.data.holdout import held_out
 
@@ -31,33 +29,33 @@ def embedder():
 
 @pytest.fixture(scope="module")
 def passages(real_data, embedder):
-    """Each one's boat and description, in the order of their times."""
+    """Each one's boat and embedding, in the order of their times."""
     folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
     boats = [folders[name] for name in sorted(held_out(folders, 0.3)) if "boat" in name][:BOATS]
     paths = sorted(
         (path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name
     )
-    return [(path.parent.name, embedder.describe([Crop.of_photograph(read_picture(path))])) for path in paths]
+    return [(path.parent.name, embedder.embed([Crop.of_photograph(read_picture(path))])) for path in paths]
 
 
 def test_a_boat_ranks_its_own_other_passages_first(passages, embedder):
-    boats, described = zip(*passages, strict=True)
-    everything = Embeddings.joined(described)
+    boats, embedded = zip(*passages, strict=True)
+    everything = Embeddings.joined(embedded)
     similarity = embedder.manifest.calibration.similarity(compare(everything, everything))
     assert retrieval_figures(similarity, boats)["map"] >= 0.92
 
 
 def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, embedder):
     settings = IdentitySettings().with_defaults(embedder.manifest.defaults)
+    matcher = Matcher(embedder.manifest.calibration, settings.returning_share, are_two=lambda *_: False)
     views, owners, tally = [], {}, Counter()
-    for number, (boat, description) in enumerate(passages):
-        ratios = findings_among(description, views, embedder.manifest.calibration, lambda *_: False).ratios
-        odds = weigh(ratios, len(owners), settings.returning_share, are_two=lambda *_: False)
+    for number, (boat, embedding) in enumerate(passages):
+        odds = matcher.odds(matcher.appearance(embedding, views), Evidence(fleet_size=len(owners)))
         verdict = judge(odds, settings, True, True, None)
         if verdict == "matched":
             tally[owners[odds.candidates[0].vessel_id] == boat] += 1
         elif verdict == "new":
             owners[str(number)] = boat
-            views.append(View(number, str(number), "", description))
+            views.append(View(number, str(number), "", embedding))
     assert tally[True] / (len(passages) - BOATS) >= 0.6
     assert tally[False] <= 2

@@ -50,11 +50,10 @@ def camera(folder, name="east", **settings):
 def decide(harbour, detector=None):
     """Process every snapshot in the harbour's folders that is not decided yet."""
     feeds = Feeds([Source.of(one) for one in harbour.site.cameras])
-    feeds.decided = harbour.pipeline.decided
     camera_workers = {
         one.name: CameraWorker(one, harbour.site, detector or PaintedDetector()) for one in harbour.site.cameras
     }
-    for item in feeds.read(camera_workers, threading.Event()):
+    for item in feeds.read(camera_workers, threading.Event(), harbour.pipeline.decided):
         if not isinstance(item, StatusChange):
             harbour.pipeline.process(item)
     return harbour
@@ -205,7 +204,7 @@ def test_a_half_written_file_waits_and_does_not_delay_the_others(folder, monkeyp
     (folder / "20260304_100000.jpg").write_bytes(whole[:-400] + filler * 400)
     upload(folder, "20260304_110000.jpg", (GREEN, MIDDLE))
     source = Source.of(CameraSettings(**camera(folder, follow=True)))
-    with closing(Feeds([source]).feed(source, threading.Event())) as feed:
+    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: None)) as feed:
         assert next(feed).status == "online"
         assert next(feed).file == "20260304_110000.jpg"
         assert "20260304_100000.jpg" in caplog.text

@@ -15,7 +15,7 @@ from edge.store.sync_queue import stop_syncing
 from edge.sync.client import SyncClient
 from edge.sync.exchange import Exchange
 from edge.sync.reembedding import embed_shared_views
-from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, TurnedDescriber, procession
+from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedEmbedder, TurnedEmbedder, procession
 from tests.support import Node, free_port, run, wait_for, write_video
 
 
@@ -29,12 +29,12 @@ class ManualNode(Harbour):
         self._exchange = Exchange(self.gallery, self.server, self.site, CALIBRATION)
         self.corrections = Corrections(self.gallery)
         self._client = SyncClient(address, self.site, CALIBRATION)
-        self._client._trouble = None
+        self._client._error = None
         self._client._tried.set()
-        self.pipeline.resolver.link = self._client
+        self.sources.append(self._client)
 
     def cut_off(self):
-        self.pipeline.resolver.link = None
+        self.sources.clear()
 
     def exchange(self):
         while self._exchange.run_round():
@@ -43,11 +43,11 @@ class ManualNode(Harbour):
 
 @pytest.fixture
 def new_node(postgres, tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.sync.client.PATIENCE_S", 60)
+    monkeypatch.setattr("edge.sync.client.FETCH_TIMEOUT_S", 60)
     monkeypatch.setattr("edge.sync.client.STALE_S", 600)
     with ExitStack() as stack:
         url = postgres.new_database()
-        yield lambda name, embedder=PaintedDescriber: ManualNode(stack, tmp_path / name, url, embedder)
+        yield lambda name, embedder=PaintedEmbedder: ManualNode(stack, tmp_path / name, url, embedder)
 
 
 def settle(*nodes):
@@ -111,7 +111,7 @@ def test_corrections_on_one_node_reach_the_others(new_node):
 
 def test_nodes_on_different_models_never_compare_until_the_crops_are_embedded_again(new_node):
     north = new_node("north")
-    turned = new_node("turned", TurnedDescriber)
+    turned = new_node("turned", TurnedEmbedder)
     north.sail(RED)
     settle(north, turned)
     turned.sail(BLUE)  # whose embedding is the one that red has in the north
@@ -134,7 +134,7 @@ def test_a_later_format_is_refused_and_no_password_is_shown(new_node):
     assert not north.server.vessels("", 1)
 
 
-def test_a_gallery_is_shared_with_one_command(postgres, harbour, tmp_path):
+def test_a_gallery_has_two_matches_with_one_command(postgres, harbour, tmp_path):
     url = postgres.new_database()
     listing = ["edge", "gallery", "list", "--json", "--config"]
     north = Node(tmp_path / "north", "edge")

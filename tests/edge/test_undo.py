@@ -64,7 +64,7 @@ def test_undoing_a_yes_brings_back_the_id_and_the_pruned_views(database):
     red, amber = site.vessels
     before = site.contents()
     number = site.answer(same=True, index=-1)  # the oldest pair, which asks whether amber is red
-    site.pipeline.follow_edits()
+    site.pipeline.tick()
     assert database.execute("SELECT count(*) FROM views").fetchone()[0] == 2
     site.undo(number).raise_for_status()
     assert site.contents() == before
@@ -103,7 +103,7 @@ def test_a_vessel_that_a_no_has_made_is_not_deleted_once_it_is_in_use(database, 
     if since == "watch":
         Watchlist(site.gallery).add("vessel", new)
     elif since == "passage":
-        site.pipeline.follow_edits()
+        site.pipeline.tick()
         site.sail(BARELY_RED)
     else:
         site.api.patch(f"/vessels/{new}", json={since: "Anna"})

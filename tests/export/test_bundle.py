@@ -40,7 +40,7 @@ def test_the_daemon_embeds_a_window_as_training_does(tiny_run, tmp_path, profile
     places = [Placement(0, 0.5, 0.2, False, True), Placement(0.3, 0.8, 0.2, True, True)]
     source = Sample("given", {"crops": crops, "seen": torch.ones(2, 60)}, places)
     expected = embed_windows(trained.identifier, [Window(source, 0, 2)]).embeddings.arrays()
-    found = Models(Site(models=tmp_path, backend="cpu")).embedder.describe([*map(Crop, crops.numpy(), places)]).arrays()
+    found = Models(Site(models=tmp_path, backend="cpu")).embedder.embed([*map(Crop, crops.numpy(), places)]).arrays()
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
     assert (tmp_path / "detector.onnx").read_bytes() == (STARTER / "detector.onnx").read_bytes()

@@ -9,9 +9,9 @@ import pytest
 from edge.app.models import Models
 from edge.core.settings import Site
 from edge.inference.bundle import Bundle
-from edge.reid.fusion import FORMAT_1_CUES, Comparison
+from edge.inference.calibration import FORMAT_1_CUES, Comparison
 from edge.store.database import open_state
-from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedDescriber, description
+from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedEmbedder, description
 from tests.support import refusal, run
 from trainer.identity.trained import TrainedIdentity
 from trainer.identity.warm_start import identifier_of
@@ -24,10 +24,10 @@ from trainer.retraining.windows import read_windows
 FLEET = list(product((40, 140, 240), (40, 240), (40, 240)))
 
 
-class DistinctColourEmbedder(PaintedDescriber):
+class DistinctColourEmbedder(PaintedEmbedder):
     """No two colours are alike."""
 
-    def describe(self, crops):
+    def embed(self, crops):
         colour = np.median(crops[0].picture.reshape(-1, 3), 0).astype(int) // 50
         return description(np.random.default_rng(colour).normal(size=64))
 

@@ -9,7 +9,7 @@ import yaml
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
-from edge.reid.fusion import Comparison
+from edge.inference.calibration import Comparison
 from tests.support import ROOT, command, free_port, read_events, refusal, run, wait_for
 from tests.trainer.tiny import TINY, recipe, write_fleet, write_recipe
 from trainer.ablation.study import PAPERS, Study, run_study

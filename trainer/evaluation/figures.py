@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 from edge.core.pictures import Picture
-from edge.reid.fusion import Calibration, compare, nearest_pairs
+from edge.inference.calibration import Calibration
+from edge.reid.comparison import compare, nearest_pairs
 from trainer.evaluation.evaluation_set import EvaluationSet
 from trainer.evaluation.ranking import SCORE_EDGES, Ranking
 from trainer.evaluation.results import PATCH_SHORTLIST, EvaluationResults

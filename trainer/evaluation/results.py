@@ -8,8 +8,9 @@ from accelerate import PartialState
 
 from edge.core.errors import HullprintError
 from edge.core.pictures import Floats
+from edge.inference.calibration import Calibration
+from edge.reid.comparison import compare, nearest_pairs
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration, compare, nearest_pairs
 from trainer.evaluation.evaluation_set import EvaluationSet
 from trainer.evaluation.ranking import Integers, Ranking, RankingLabels, rank
 from trainer.identity.embedding import embed_windows

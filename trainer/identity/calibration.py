@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from edge.core.pictures import Floats
-from edge.reid.fusion import Calibration, Weights
+from edge.inference.calibration import Calibration, Weights
 from trainer.identity.pairs import TYPICAL_GALLERY, LabelledPairs
 from trainer.recipes.identity import Turning
 

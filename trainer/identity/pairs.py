@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.pictures import Floats
-from edge.reid.fusion import Comparison, compare
+from edge.inference.calibration import Comparison
+from edge.reid.comparison import compare
 from trainer.identity.embedding import LabelledEmbeddings
 
 MOST_WINDOWS = 900  # from each data set

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from edge.core.errors import HullprintError
-from edge.reid.fusion import Calibration
+from edge.inference.calibration import Calibration
 from trainer.engine.checkpoint import Checkpoint
 from trainer.networks.identifier import Identifier
 from trainer.recipes.identity import IdentityRecipe

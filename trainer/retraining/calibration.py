@@ -14,8 +14,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logsumexp
 
 from edge.core.pictures import Floats
+from edge.inference.calibration import Calibration, Comparison, Weights
+from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration, Comparison, Weights, compare
 from trainer.retraining.labels import GalleryLabels
 
 # The share of true pairs that carry no evidence, such as those with a fragment or a mixed-up track.

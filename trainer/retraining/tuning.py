@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from edge.inference.calibration import Calibration
+from edge.reid.comparison import compare, nearest_pairs
 from edge.reid.cues.components import compare_hulls
 from edge.reid.embeddings import Embeddings
-from edge.reid.fusion import Calibration, compare, nearest_pairs
 from trainer.engine.loop import Batch, Objective, StageSchedule, fit
 from trainer.identity.patch_objective import patch_losses
 from trainer.identity.windows import VesselSampler

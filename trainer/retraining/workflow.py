@@ -109,6 +109,6 @@ def _samples(labels: GalleryLabels, size: tuple[int, int]) -> QuantisationPictur
 def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64]) -> BundleScores:
     """Score the bundle on these tracks, with the code that a daemon runs on a CPU."""
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
-    embedded = [embedder.describe(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
+    embedded = [embedder.embed(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
     pairs = TrackPairs.of(Embeddings.joined(embedded), tracks, labels)
     return BundleScores.of(pairs, embedder.manifest, len(labels.open))

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from edge.app.camera_worker import CameraWorker, FrameResult
 from edge.app.pipeline import Pipeline
+from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.cli.evaluate.labels import NamedBox
 from edge.core.frame import Frame
 from edge.core.settings import Site
@@ -55,7 +56,9 @@ def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
     events: list[dict[str, Any]] = []
     feeds = Feeds([Source.of(camera) for camera in site.cameras])
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
-        pipeline = Pipeline(site, detector, embedder, database, lambda event: events.append(json.loads(event)))
+        site = with_bundle_defaults(site, detector, embedder).model_copy(update={"state": Path(state)})
+        gallery = prepare_gallery(database, site, embedder)
+        pipeline = Pipeline(site, detector, embedder, gallery, lambda event: events.append(json.loads(event)))
         cameras = {name: RecordingWorker(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
         for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
             if isinstance(item, StatusChange):

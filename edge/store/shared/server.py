@@ -14,12 +14,12 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
+from edge.reid.matcher import View
 from edge.store.packing import StoredCrop, StoredEmbedding, unpack_embedding
 from edge.store.passages import SHARED_COLUMNS, Assignment
 from edge.store.shared.records import ServerState, SharedChanges, SharedVessel, SharedView
 from edge.store.shared.schema import add_keys_table, has_keys_table, keys_table
 from edge.store.vessel import COLUMNS, Vessel
-from edge.store.views import View
 
 PASSAGES_FETCHED = 50  # with each vessel
 

@@ -8,7 +8,7 @@ from edge.core.pictures import Floats
 MAX_COMPARED = 1024  # keys that are compared in full; the search of a smaller gallery is exact
 
 
-class Index:
+class VectorIndex:
     """Each key also has a binary code of its signs, a sixteenth of its size.
 
     The Hamming distance between codes picks the keys that are worth comparing in full.

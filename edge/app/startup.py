@@ -1,0 +1,29 @@
+"""What is done once, before the first frame."""
+
+import sqlite3
+
+from edge.core.command_line import progress
+from edge.core.settings import Site
+from edge.detect.detector import Detector
+from edge.reid.embedder import Embedder
+from edge.store import reembedding
+from edge.store.gallery import Gallery
+from edge.store.metadata import write_metadata
+
+
+def with_bundle_defaults(site: Site, detector: Detector, embedder: Embedder) -> Site:
+    """Fill in the thresholds that the site has not set with those that suit these models."""
+    return site.with_defaults(embedder.manifest.defaults).with_detector_scores(detector.scores)
+
+
+def prepare_gallery(database: sqlite3.Connection, site: Site, embedder: Embedder) -> Gallery:
+    """Embed the views that another model has stored, and end the passages that a killed daemon left open."""
+    write_metadata(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
+    gallery = Gallery(database)
+    stale = reembedding.in_batches(reembedding.stale_views(database, embedder.model_id))
+    for views in progress(stale, "Embedding the gallery with this model"):
+        reembedding.switch(database, embedder, gallery.views, views)
+    with gallery.transaction():
+        for abandoned in gallery.passages.end_abandoned():
+            gallery.outbox.add("track.ended", abandoned)
+    return gallery

@@ -1,0 +1,102 @@
+"""Builds the daemon from a site's settings. This is the one place where its parts are connected."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from edge.alerts.rules import AlertRules
+from edge.app.daemon import Daemon
+from edge.app.event_log import event_log
+from edge.app.match_queue import MatchQueue
+from edge.app.models import Models
+from edge.app.pipeline import Pipeline
+from edge.app.startup import prepare_gallery, with_bundle_defaults
+from edge.app.supervisor import Supervisor
+from edge.core.printing import printing_in_background
+from edge.core.settings import Site
+from edge.mqtt.broker import embedded_broker
+from edge.mqtt.connection import BrokerAddress
+from edge.mqtt.publisher import Publisher
+from edge.store.database import open_state
+from edge.store.sync_queue import stop_syncing
+from edge.video.feeds import Feeds
+from edge.video.source import Source
+from edge.web.server import WebServer, claim_port
+
+log = logging.getLogger(__name__)
+
+
+def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None], looped: bool = False) -> None:
+    """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end.
+
+    AIS and the shared gallery are imported only if they are configured, because their libraries are slow to load.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(printing_in_background())
+
+        # Whatever can be refused comes before the models are loaded, and before anything is stored.
+        feeds = Feeds([Source.of(camera, looped) for camera in site.cameras])
+        models = Models(site, feeds.live)
+        broker = BrokerAddress.of(site.mqtt)
+        ais_receiver = None
+        if site.ais.source:
+            from edge.ais.receiver import Receiver
+
+            ais_receiver = stack.enter_context(closing(Receiver(site, feeds)))
+        shared_gallery = None
+        if site.gallery:
+            from edge.store.shared.address import ServerAddress
+
+            shared_gallery = ServerAddress.of(site.gallery.get_secret_value())
+        database = stack.enter_context(open_state(site.state))
+        if not shared_gallery:
+            stop_syncing(database)
+        web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
+        broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
+        on_event = stack.enter_context(event_log(events_file, show))
+
+        # The pipeline, with its evidence sources and its listeners.
+        site = with_bundle_defaults(site, models.detector, models.embedder)
+        gallery = prepare_gallery(database, site, models.embedder)
+        ais = None
+        if ais_receiver:
+            from edge.ais.evidence import AisEvidence
+
+            ais = AisEvidence(site, ais_receiver, gallery)
+        sync = None
+        if shared_gallery:
+            from edge.sync.client import SyncClient
+
+            sync = SyncClient(shared_gallery, site, models.embedder.manifest.calibration_for(site.identity.completion))
+        match_queue = MatchQueue(models.embedder) if feeds.paced else None
+        pipeline = Pipeline(
+            site,
+            models.detector,
+            models.embedder,
+            gallery,
+            on_event,
+            sources=[source for source in (ais, sync) if source],
+            listeners=[listener for listener in (ais, AlertRules(gallery)) if listener],
+            match_queue=match_queue,
+        )
+        log.info("%s", models)
+        log.info("%d vessels known in %s", len(gallery), site.state)
+        log.info("Publishing to %s under hullprint/%s/", broker, site.node)
+
+        # The threads around it.
+        supervisor = Supervisor()
+        publisher = Publisher(broker, site.node, site.state, supervisor.fail)
+        daemon = Daemon(feeds, pipeline, publisher, supervisor, models.backend.name, ais, sync)
+        stack.enter_context(supervisor.supervising())
+        if match_queue:
+            stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
+        if ais_receiver:
+            supervisor.start("AIS", partial(ais_receiver.listen, supervisor.stop))
+        if sync:
+            supervisor.start("sync", sync.run)
+        if web_port:
+            server = WebServer(web_port, pipeline, daemon.stats)
+            stack.enter_context(supervisor.running("web", server.run, server.stop))
+        daemon.run()
