@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC
 from pathlib import Path
 
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MOST_WAITING = 100_000
 MOST_RECORDED = 5_000_000
 OLDEST_S = 600  # a live message's timestamp is ignored if it is older than this, or in the future
+SAME_OCCASION_S = 600  # recorded AIS may begin this long after the video that it belongs to
 LATE_S = 10
 LATE_IN_A_ROW = 50  # late messages before a warning about the receiver's clock
 
@@ -86,11 +87,21 @@ class Receiver:
                 f"{path} does not say when its messages came", "Record them with their times: see docs/ais.md."
             )
         start = site.ais.start
-        start_s = start.replace(tzinfo=start.tzinfo or UTC).timestamp() if start else min(times.values())
+        start_s = start.replace(tzinfo=start.tzinfo or UTC).timestamp() if start else self._zero_s(path, times.values())
         if start and start_s < FIRST_TIME_S:  # 20260601 is read as seconds since 1970
             raise HullprintError(f"ais.start is in {start.year}", "Write it as 2026-06-01T12:00:00Z.")
         if start_s > max(times.values()):
-            raise HullprintError(f"{path} ends before ais.start", "Give the start with its time zone.")
+            remedy = "Give the start with its time zone." if start else "Check the cameras' `time_zone`."
+            raise HullprintError(f"{path} ends before {'ais.start' if start else 'the recordings begin'}", remedy)
         self._waiting.extend(
             (at - start_s, at - start_s, one) for one, at in sorted(times.items(), key=lambda pair: pair[1])
         )
+
+    def _zero_s(self, path: Path, times: Collection[float]) -> float:
+        """The time of the videos' first frame. A single video's own time may be that of a copy, so it is checked."""
+        start_s = self._feeds.recorded_start_s
+        if start_s and (self._feeds.recording_folders or min(times) - SAME_OCCASION_S < start_s <= max(times)):
+            return start_s
+        if start_s:
+            log.warning("%s is not from the time of the videos. They are taken to start with its first message.", path)
+        return min(times)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.core.boxes import NO_BOXES, sizes
+from edge.core.boxes import NO_BOXES, NOTHING, sizes
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
@@ -73,8 +73,10 @@ class CameraWorker:
         except HullprintError as error:  # a damaged picture in a folder
             log.warning("Skipped: %s", error.args[0])
             return FrameResult(frame, [], [])
-        tracks = self._tracker.tracks
         now_s = frame.stream_s
+        # Otherwise a track from before a gap could take over the vessel that is in its place after it.
+        lost = self._tracker.update(NOTHING, now_s)[1] if frame.after_gap else []
+        tracks = self._tracker.tracks
         tracked = _expected_boxes(filter(self._needs_detection, tracks), now_s)
         found = unmasked(self._roi_scheduler(frame, tracked), self.camera)
         self._background.update(thumbnail, _expected_boxes((one for one in tracks if one.under_way), now_s))
@@ -84,7 +86,7 @@ class CameraWorker:
             self._pan_estimator.skip(thumbnail)
         seen, ended = self._tracker.update(found, now_s, self._background.is_background(found.boxes))
         self._interval_s = min([self._longest_interval_s, *map(self._interval_for, self._tracker.tracks)])
-        return FrameResult(frame, seen, ended)
+        return FrameResult(frame, seen, lost + ended)
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:
         """Each vessel is a track of one frame. It counts as having moved, since a passage triggered the snapshot."""

@@ -10,6 +10,7 @@ from edge.app import systemd
 from edge.app.camera_worker import FrameResult
 from edge.app.maintenance import Maintenance
 from edge.app.pipeline import Pipeline
+from edge.app.resuming import Resumer
 from edge.app.supervisor import Supervisor
 from edge.core.events import topic
 from edge.mqtt.home_assistant import discovery
@@ -47,6 +48,7 @@ class Daemon:
         self._sync = sync
         self._site = pipeline.site
         self._maintenance = Maintenance(pipeline)
+        self._resumer = Resumer(feeds, pipeline)
         self._started_s = time.monotonic()
         self._status = dict.fromkeys(pipeline.camera_workers, "offline")
 
@@ -116,6 +118,7 @@ class Daemon:
 
     def _handle(self, result: FrameResult | StatusChange) -> None:
         if isinstance(result, StatusChange):
+            self._resumer.note(result)
             self._pipeline.end_tracks(result.camera)
             self._set_status(result.camera, result.status)
             return
@@ -124,6 +127,7 @@ class Daemon:
                 return self._pipeline.end_tracks(result.frame.camera)
             if self._supervisor.stop.wait(TICK_S):
                 return
+        self._resumer.note(result)
         self._pipeline.process(result)
 
     def _maintain(self) -> None:

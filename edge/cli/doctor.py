@@ -4,12 +4,14 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from functools import partial
 from statistics import median
 from typing import Literal
 
 from edge.app.models import Models
 from edge.core.errors import HullprintError
+from edge.core.events import timestamp
 from edge.core.ports import LOOPBACK, listen
 from edge.core.settings import BackendName, CameraSettings, Site
 from edge.inference.backends.choice import BEST_FIRST, NotInstalledError, start_backend
@@ -20,6 +22,7 @@ from edge.mqtt.publisher import check_login
 from edge.video.certificates import is_unchecked, tls_context
 from edge.video.decoders import check_decoder, decoder_names
 from edge.video.reader import read_frames
+from edge.video.recording_times import plan
 from edge.video.snapshots import SnapshotFolder
 from edge.video.source import Source
 
@@ -90,6 +93,11 @@ def _check_camera(camera: CameraSettings) -> str:
     source = Source.of(camera)
     if source.kind == "snapshots":
         return f"{source.shown} holds {SnapshotFolder(source).check()}"
+    if source.kind == "recordings":
+        recordings = plan(source)
+        ends_s = recordings[0].start_s, max(one.end_s for one in recordings)
+        first, last = (timestamp(datetime.fromtimestamp(at_s, UTC)) for at_s in ends_s)
+        return f"{source.shown} holds {len(recordings)} recordings, from {first} to {last}"
     tls_context(camera)
     height, width, _ = next(read_frames(source)).picture.shape
     caution = "; its certificate is not checked" if is_unchecked(source) else ""

@@ -43,7 +43,7 @@ class _EventPrinter:
 def run(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME=]SOURCE...", help="RTSP or HTTP URLs, video files, folders of frames, devices."),
+        typer.Argument(metavar="[NAME=]SOURCE...", help="URLs, videos, folders of videos or frames, devices."),
     ] = None,
     snapshots: Annotated[
         bool, typer.Option("--snapshots", help="Each picture of the sources is a passage of its own.")
@@ -51,6 +51,9 @@ def run(
     follow: Annotated[bool, typer.Option("--follow", help="With --snapshots: keep waiting for new pictures.")] = False,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="The frame rate of files with no or wrong timestamps.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the recordings begin, such as 2026-12-26T14:30:00.")
     ] = None,
     config: Config = None,
     state: State = None,
@@ -78,7 +81,7 @@ def run(
     flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
     if log_json:
         log_as_json()
-    camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps}
+    camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps, "start": start}
     given = {name: value for name, value in camera_flags.items() if value is not None}
     if given and not sources:
         name = next(iter(given))

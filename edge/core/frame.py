@@ -36,9 +36,10 @@ class Frame:
     clock_s: float  # on a clock that all the cameras of a run share
     _pixels: av.VideoFrame | Picture | Callable[[], Picture]
     file: str | None = None
-    seen_at: datetime | None = None  # None for a recording, which does not say when it was made
+    seen_at: datetime | None = None  # when the camera saw it
     snapshot: Snapshot | None = None
     true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
+    after_gap: bool = False  # the recordings have no frames for some seconds before this one
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
 

@@ -51,6 +51,19 @@ def _ratio(value: Any) -> Any:
     return value
 
 
+def _moment(value: Any) -> Any:
+    """Unlike pydantic, this reads `20261226_143000`, and does not take `20261226` for seconds since 1970."""
+    if isinstance(value, datetime):
+        return value
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        moment = None
+    if not (moment and 1970 < moment.year < 2200):
+        raise ValueError("write a time as 2026-12-26T14:30:00, with Z or +01:00 if it is not local time")
+    return moment
+
+
 BackendName = Literal["tensorrt", "cuda", "openvino", "cpu"]
 Precision = Literal["fp32", "fp16", "int8"]
 Aspect = Annotated[float, BeforeValidator(_ratio), Field(ge=0.1, le=10)]
@@ -91,6 +104,7 @@ class CameraSettings(Strict):
     snapshots: bool = False
     follow: bool = False
     time_zone: ZoneInfo | None = None
+    start: Annotated[datetime, BeforeValidator(_moment)] | None = None
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}

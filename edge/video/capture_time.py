@@ -29,7 +29,11 @@ def capture_time(path: Path, modified_s: float, zone: tzinfo | None) -> datetime
     written = time_in_text(path.stem) or _time_in_exif(path)
     if written is None:
         return datetime.fromtimestamp(modified_s, UTC)
-    # One hour occurs twice when summer time ends. The file's date tells which is meant.
+    return in_utc(written, zone, modified_s)
+
+
+def in_utc(written: datetime, zone: tzinfo | None, modified_s: float) -> datetime:
+    """One hour occurs twice when summer time ends. The file's date tells which is meant."""
     readings = [written.replace(tzinfo=written.tzinfo or zone, fold=fold).astimezone(UTC) for fold in (0, 1)]
     return min(readings, key=lambda reading: abs(reading.timestamp() - modified_s))
 

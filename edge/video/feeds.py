@@ -15,6 +15,8 @@ from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
 from edge.video.load import Load
 from edge.video.reader import read_frames
+from edge.video.recording_times import start_of_file
+from edge.video.recordings import RecordingFolder, Span, dated
 from edge.video.snapshots import Decided, SnapshotFolder
 from edge.video.source import Source
 from edge.video.status import Feed, StatusChange, reconnecting, recorded
@@ -44,9 +46,12 @@ class Feeds:
         self.live = any(source.live for source in sources)
         self.paced = self.live
         self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
-        self._recordings = {
-            one.camera.name: read_frames(one) for one in sources if not (one.live or one.kind == "snapshots")
-        }
+        self.recording_folders = {one.camera.name: RecordingFolder(one) for one in sources if one.kind == "recordings"}
+        files = [one for one in sources if one.kind in ("recording", "folder")]
+        self._files = {one.camera.name: read_frames(one) for one in files}
+        self._file_starts = {one.camera.name: start_of_file(one) for one in files}
+        self.already_read: dict[str, list[Span]] = {}  # by camera
+        self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
         self.loads = {source.camera.name: Load() for source in sources}
         self._busy_since: dict[str, float] = {}
 
@@ -59,15 +64,27 @@ class Feeds:
         started = self._started
         return time.monotonic() - started
 
+    @property
+    def recorded_start_s(self) -> float | None:
+        """The Unix time of the recordings' first frame, where the cameras' clock reads 0. None if they do not say."""
+        starts = [folder.start_s for folder in self.recording_folders.values()]
+        return min(starts + list(filter(None, self._file_starts.values())), default=None)
+
     def feed(self, source: Source, stop: threading.Event, decided: Decided) -> Feed:
         camera = source.camera.name
+        shared_zero_s = self.recorded_start_s if self.recording_folders and not self.paced else None
+        if recordings := self.recording_folders.get(camera):
+            return recorded(camera, recordings.frames(shared_zero_s, self.already_read.get(camera, ())))
         if folder := self._folders.get(camera):
             # Snapshots keep their own times, so that travel times hold between them and any other camera.
-            zero_s = time.time() - self.clock_s() if self.paced else 0
+            zero_s = time.time() - self.clock_s() if self.paced else shared_zero_s or 0
             if source.live:
                 return folder.follow(decided, zero_s, stop)
             return recorded(camera, folder.frames(decided, zero_s))
-        return reconnecting(source, self.clock_s, stop) if source.live else recorded(camera, self._recordings[camera])
+        if source.live:
+            return reconnecting(source, self.clock_s, stop)
+        start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
+        return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
 
     def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:
         self._busy_since[item.camera] = time.monotonic()

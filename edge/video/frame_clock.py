@@ -23,14 +23,11 @@ class FrameClock:
     """Gives each of a stream's frames its time, from timestamps, the frame rate or the time of arrival."""
 
     def __init__(self, source: Source, container: InputContainer, stream: av.VideoStream) -> None:
-        name = container.format.name
-        # For these formats, FFmpeg invents timestamps at 25 frames a second.
-        unstamped = bool(container.format.flags & NO_TIMESTAMPS) or name == "jpeg_pipe"
-        is_file = source.kind in ("recording", "loop")
-        self._by_arrival = unstamped and not is_file
-        self._by_count = is_file and (unstamped or bool(source.camera.fps))
-        self._by_decoding_time = name in DECODING_TIMES_ONLY
-        step_s = 1 / _frame_rate(source, stream) if self._by_count else USUAL_STEP_S
+        rate = counted_rate(source, container, stream)
+        self._by_count = bool(rate)
+        self._by_arrival = _is_unstamped(container) and not rate
+        self._by_decoding_time = container.format.name in DECODING_TIMES_ONLY
+        step_s = 1 / rate if rate else USUAL_STEP_S
         self._timeline = Timeline(LONGEST_LIVE_STEP_S if source.live else math.inf, step_s)
 
     def time_of(self, frame: av.VideoFrame) -> float:
@@ -40,6 +37,17 @@ class FrameClock:
         if self._by_count or stamp is None or not frame.time_base:
             return self._timeline.advance(None)
         return self._timeline.advance(float(stamp * frame.time_base))
+
+
+def counted_rate(source: Source, container: InputContainer, stream: av.VideoStream) -> float | None:
+    """The frame rate of a file whose frames are timed by counting them. None if they are not."""
+    is_counted = source.kind in ("recording", "loop") and (_is_unstamped(container) or source.camera.fps)
+    return _frame_rate(source, stream) if is_counted else None
+
+
+def _is_unstamped(container: InputContainer) -> bool:
+    """For these formats, FFmpeg invents timestamps at 25 frames a second."""
+    return bool(container.format.flags & NO_TIMESTAMPS) or container.format.name == "jpeg_pipe"
 
 
 def _frame_rate(source: Source, stream: av.VideoStream) -> float:

@@ -52,7 +52,7 @@ def _folder(source: Source) -> Iterator[Frame]:
     camera = source.camera
     paths = in_name_order(filter(is_picture, Path(source.address).iterdir()))
     if not paths:
-        raise HullprintError(f"{source.shown} holds no pictures", VIDEO_REMEDY)
+        raise HullprintError(f"{source.shown} holds no pictures and no videos", VIDEO_REMEDY)
 
     def frame(number: int, path: Path) -> Frame:
         at = number / (camera.fps or camera.folder_fps)

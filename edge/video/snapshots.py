@@ -14,14 +14,13 @@ from edge.core.events import timestamp
 from edge.core.frame import MOST_PIXELS, Frame, Snapshot, file_name, pixel_digest, with_aspect
 from edge.core.pictures import Picture, in_name_order, is_picture, read_picture
 from edge.video.capture_time import capture_time
-from edge.video.source import Source
+from edge.video.source import HIDDEN, Source
 from edge.video.status import Feed, StatusChange
 
 log = logging.getLogger(__name__)
 
 SCAN_EVERY_S = 1.0
 SCAN_SHARE = 0.1  # the largest share of the time to spend on listing the folder
-HIDDEN = (".", "@", "#recycle", "$RECYCLE", "lost+found")  # systems keep thumbnails and deleted files in these
 
 Decided = Callable[[str, str], Snapshot | None]  # (camera, file name) -> the last snapshot decided there
 

@@ -1,5 +1,6 @@
 """What a camera's `source` refers to, and how to name it without its secrets."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass, field
@@ -8,10 +9,17 @@ from typing import Literal, Self
 from urllib.parse import SplitResult, quote, urlsplit
 
 from edge.core.errors import HullprintError
+from edge.core.pictures import is_picture
 from edge.core.settings import CameraSettings
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 RECORDING_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".webm")
+VIDEO_SUFFIXES = frozenset(
+    {*RECORDING_SUFFIXES, ".m4v", ".ts", ".mts", ".m2ts", ".flv", ".asf", ".wmv", ".mpg", ".dav"}
+    | {".h264", ".h265", ".264", ".265", ".hevc", ".mjpeg"}
+)
+HIDDEN = (".", "@", "#recycle", "$RECYCLE", "lost+found")  # systems keep thumbnails and deleted files in these
+PICTURES_PER_VIDEO = 2  # a recorder may keep a preview or two beside each video
 URL_REMEDY = "Check the address, the user and the password."
 DEVICE_FORMAT = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
 
@@ -42,10 +50,24 @@ def split_url(url: str, schemes: tuple[str, ...], whose: str) -> SplitResult:
     )
 
 
+def video_files(folder: Path) -> list[Path]:
+    """The videos in the folder and its subfolders."""
+    found = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(HIDDEN)]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()]
+
+
+def _holds_recordings(folder: Path) -> bool:
+    videos = len(video_files(folder))
+    return videos > 0 and sum(map(is_picture, folder.iterdir())) <= PICTURES_PER_VIDEO * videos
+
+
 @dataclass(frozen=True)
 class Source:
     camera: CameraSettings
-    kind: Literal["recording", "folder", "stream", "device", "loop", "snapshots"]
+    kind: Literal["recording", "recordings", "folder", "stream", "device", "loop", "snapshots"]
     address: str = field(repr=False)
     shown: str  # the address without secrets, for messages
 
@@ -86,10 +108,10 @@ class Source:
                     f"{given} is not a folder of snapshots", "Give the folder that holds the pictures."
                 )
             return cls(camera, "snapshots", str(path.absolute()), given)
+        if path.is_dir():
+            return cls(camera, "recordings" if _holds_recordings(path) else "folder", str(path.absolute()), given)
         # Absolute, so that FFmpeg cannot take the start of a name such as `12:30.mp4` for a protocol.
-        return cls(
-            camera, "folder" if path.is_dir() else "loop" if looped else "recording", str(path.absolute()), given
-        )
+        return cls(camera, "loop" if looped else "recording", str(path.absolute()), given)
 
     @classmethod
     def _of_url(cls, camera: CameraSettings, url: SplitResult) -> Self:

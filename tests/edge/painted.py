@@ -7,6 +7,7 @@ A vessel is a box of one colour. Two vessels are as alike as their colours. `pyt
 import json
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -98,6 +99,16 @@ def procession(*colours):
     """Frames for 5 a second, in which one vessel after another crosses in 5 s, and 1 s of empty water follows each."""
     places = np.arange(-0.25, 1.25, 0.05)
     return [painting((colour, (left, 0.4, left + 0.25, 0.6))) for colour in colours for left in places]
+
+
+def watch(folder, cameras, show=None, options=None, **settings):
+    """Run the whole daemon on recordings, in this process, with its state in the folder. Returns the run's events."""
+    events = []
+    quiet = {"node": "test", "state": folder / "state", "mqtt": {"embedded_port": 0}, "web": {"enabled": False}}
+    site = Site.model_validate(quiet | {"cameras": cameras} | settings)
+    with patch.object(wiring, "Models", PaintedModels):
+        wiring.run_daemon(site, None, show or events.append, **options or {})
+    return list(map(json.loads, events))
 
 
 class Harbour:

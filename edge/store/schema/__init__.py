@@ -1,6 +1,14 @@
 """The tables of the SQLite file, as one migration script for each version. A released script never changes."""
 
-from edge.store.schema import v1_gallery, v2_corrections, v3_snapshots, v4_spellings, v5_photographs, v6_undo
+from edge.store.schema import (
+    v1_gallery,
+    v2_corrections,
+    v3_snapshots,
+    v4_spellings,
+    v5_photographs,
+    v6_undo,
+    v7_footage,
+)
 
 # The script at index n takes the schema from version n to n + 1.
 MIGRATIONS = (
@@ -10,4 +18,5 @@ MIGRATIONS = (
     v4_spellings.SCRIPT,
     v5_photographs.SCRIPT,
     v6_undo.SCRIPT,
+    v7_footage.SCRIPT,
 )

@@ -1,0 +1,159 @@
+"""A recorder's folder of files."""
+
+import json
+import os
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from edge.ais.receiver import Receiver
+from edge.core.errors import HullprintError
+from edge.core.frame import Frame
+from edge.core.settings import CameraSettings, read_site
+from edge.video.feeds import Feeds
+from edge.video.recordings import RecordingFolder
+from edge.video.source import Source
+from tests.edge.painted import BLUE, GREEN, RED, painting, procession, watch
+from tests.edge.test_video import read
+from tests.support import of_kind, write_video
+
+START = datetime(2026, 12, 26, 14, 30, tzinfo=UTC)
+SECOND = timedelta(seconds=1)
+
+
+def record(folder, at_s, pictures, name=None, **options):
+    path = folder / (name or f"ch1_{START + at_s * SECOND:%Y%m%d_%H%M%S}.mp4")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_video(path, pictures, **options)
+
+
+def shades(first, count):
+    """Each frame's brightness is four times its number."""
+    return [np.full((48, 64, 3), 4 * number, np.uint8) for number in range(first, first + count)]
+
+
+def source(folder, name="lock", **settings):
+    return Source.of(CameraSettings(name=name, source=str(folder), **{"time_zone": "UTC"} | settings))
+
+
+def times(folder, **settings):
+    return [(frame.seen_at - START) / SECOND for frame in RecordingFolder(source(folder, **settings)).frames(None)]
+
+
+def fifths(*spans):
+    return pytest.approx([number / 5 for first, last in spans for number in range(5 * first, 5 * last)], abs=1e-3)
+
+
+def test_files_are_one_stream_with_their_gaps_and_each_moment_once(tmp_path, caplog):
+    for first_s, length_s in ((0, 3), (2, 3), (3, 1), (9, 2)):
+        record(tmp_path, first_s, shades(5 * first_s, 5 * length_s))
+    (tmp_path / "ch1_20261226_143006.mp4").write_bytes(b"still being written")
+    (tmp_path / "preview.jpg").touch()
+    folder = RecordingFolder(source(tmp_path))
+    frames = list(folder.frames(None))
+    assert [frame.stream_s for frame in frames] == fifths((0, 5), (9, 11))
+    assert [frame.picture.mean() / 20 for frame in frames] == pytest.approx([one.stream_s for one in frames], abs=0.15)
+    assert (frames[-1].file, frames[-1].seen_at) == ("ch1_20261226_143009.mp4", START + 10.8 * SECOND)
+    assert [frame.stream_s for frame in frames[1:] if frame.after_gap] == [9]
+    assert (folder.files_read, folder.files_skipped, len(folder.gaps)) == (3, 1, 1)
+    assert "143006.mp4 cannot be opened" in caplog.text
+
+
+def test_names_rounded_to_the_second_leave_no_gap_or_overlap(tmp_path):
+    for at_s in (0, 1, 3):  # they begin at 0, 1.6 and 3.2 s
+        record(tmp_path, at_s, shades(0, 8))
+    assert times(tmp_path) == pytest.approx(np.arange(24) / 5, abs=1e-3)
+
+
+def test_the_time_comes_from_start_else_the_name_else_the_metadata(tmp_path):
+    created = {"creation_time": f"{START + 20 * SECOND:%FT%TZ}"}
+    record(tmp_path, 0, shades(0, 5), "2026-12-26/14-30-00.mp4", metadata=created)
+    record(tmp_path, 0, shades(5, 5), "export-a.mp4", metadata=created)
+    record(tmp_path, 0, shades(10, 5), "export-b.mp4", metadata=created)  # cut from the same video
+    assert times(tmp_path) == fifths((0, 1), (20, 22))
+    assert times(tmp_path, start="20261226_143100") == fifths((60, 61), (80, 82))
+    assert times(tmp_path, time_zone="Europe/Rome") == fifths((-3600, -3599), (20, 22))
+
+
+def test_files_without_a_time_follow_each_other(tmp_path, caplog):
+    for name in ("part10.h264", "part9.mkv"):
+        os.utime(record(tmp_path, 0, shades(0, 10), name), (0, START.timestamp() + 2))
+    assert times(tmp_path, start="2026-12-26T14:30:05Z") == fifths((5, 9))
+    assert not caplog.text
+    assert times(tmp_path) == fifths((0, 4))
+    assert "--start" in caplog.text
+
+
+@pytest.mark.parametrize("start", ["yesterday", "14:30", "0001-01-01"])
+def test_a_start_that_is_no_time_is_refused(start):
+    with pytest.raises(HullprintError, match="write a time as"):
+        read_site(None, {}, [{"name": "lock", "source": ".", "start": start}])
+
+
+def test_folders_are_read_in_step_by_real_time_and_single_files_start_together(tmp_path):
+    early = record(tmp_path / "a", 0, shades(0, 5))
+    late = record(tmp_path / "b", 30, shades(0, 5))
+    for paths, late_clock_s in (((late.parent, early.parent), 30), ((late, early), 0)):
+        items = read(Feeds([source(paths[0], "late"), source(paths[1], "early")]))
+        first = next(item for item in items if isinstance(item, Frame) and item.camera == "late")
+        assert (first.clock_s, first.stream_s, first.seen_at) == (late_clock_s, 0, START + 30 * SECOND)
+
+
+def test_recorded_ais_is_on_the_recordings_clock(tmp_path):
+    record(tmp_path / "lock", 0, shades(0, 5))
+    rows = [f"244660000,{START + at_s * SECOND:%F %T},52.0,4.0" for at_s in (-100, 7)]
+    (tmp_path / "ais.csv").write_text("\n".join(["mmsi,time,latitude,longitude", *rows]))
+    pose = {"latitude": 52, "longitude": 4, "height_m": 9, "heading": 0, "field_of_view": 60}
+    camera = {"name": "lock", "source": str(tmp_path / "lock"), "time_zone": "UTC", "pose": pose}
+    site = read_site(None, {"ais.source": str(tmp_path / "ais.csv")}, [camera])
+    assert [at_s for at_s, *_ in Receiver(site, Feeds([Source.of(site.cameras[0])])).due(60)] == [-100, 7]
+
+
+def lock(folder):
+    return [{"name": "lock", "source": str(folder), "time_zone": "UTC"}]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_passage_spans_two_files_and_another_run_adds_only_what_is_new(tmp_path, dated):
+    folder = tmp_path / "lock"
+    pictures = procession(RED, GREEN)
+    for at_s, end_s in ((0, 3), (3, 12)):
+        record(folder, at_s, pictures[5 * at_s : 5 * end_s], None if dated else f"{at_s}.mp4")
+    cameras = [lock(folder)[0] | ({} if dated else {"start": START})]
+    ended = of_kind(watch(tmp_path, cameras), "track.ended")
+    assert [one["seen_at"][:19] for one in ended] == ["2026-12-26T14:30:04", "2026-12-26T14:30:10"]
+    assert watch(tmp_path, cameras) == []
+    record(folder, 12, procession(BLUE), None if dated else "12.mp4")
+    assert [one["seen_at"][:19] for one in of_kind(watch(tmp_path, cameras), "track.ended")] == ["2026-12-26T14:30:16"]
+
+
+def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path):
+    record(tmp_path / "lock", 0, procession(RED, GREEN, BLUE))
+
+    def fail_after_first_passage(event):
+        if json.loads(event)["type"].endswith("track.ended"):
+            raise OSError("power cut")
+
+    with pytest.raises(OSError, match="power cut"):
+        watch(tmp_path, lock(tmp_path / "lock"), show=fail_after_first_passage)
+    assert [one["stream_s"] // 6 for one in of_kind(watch(tmp_path, lock(tmp_path / "lock")), "track.started")] == [
+        1,
+        2,
+    ]
+
+
+@pytest.mark.parametrize(("gap_s", "passages"), [(30, 1), (600, 2)])
+def test_a_moored_vessel_is_one_passage_across_a_short_gap_only(tmp_path, gap_s, passages):
+    moored = [painting((RED, (0.3, 0.4, 0.6, 0.6)))]
+    record(tmp_path / "lock", 0, moored * 25, fps=1)
+    record(tmp_path / "lock", 25 + gap_s, moored * 5, fps=1)
+    assert len(of_kind(watch(tmp_path, lock(tmp_path / "lock")), "track.ended")) == passages
+
+
+def test_a_file_without_a_time_keeps_its_lengths_and_follows_the_last_run(tmp_path):
+    cameras = lock(write_video(tmp_path / "clip.mp4", procession(RED)))
+    first, second = (of_kind(watch(tmp_path, cameras), "") for _ in range(2))
+    elapsed = datetime.fromisoformat(first[-1]["seen_at"]) - datetime.fromisoformat(first[0]["seen_at"])
+    assert elapsed / SECOND == pytest.approx(first[-1]["stream_s"] - first[0]["stream_s"], abs=0.01)
+    assert second[1]["previous"] == {"camera": "lock", "time": first[-1]["seen_at"]}
