@@ -31,3 +31,27 @@ def tab(browser, url, screen=DESKTOP):
         page.on("console", lambda one: "Content Security Policy" in one.text and faults.append(one.text))
         yield page
         assert not faults
+
+
+def button(page, name):
+    """The last with this name. If a dialog is open, that is its own."""
+    return page.get_by_role("button", name=name, exact=True).last
+
+
+def press(page, name):
+    button(page, name).click()
+
+
+def confirm(page, name):
+    page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
+
+
+def open_tab(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def sign_in(page, name, password):
+    if name:
+        page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")

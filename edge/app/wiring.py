@@ -53,7 +53,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         database = stack.enter_context(open_state(site.state))
         if not shared_gallery:
             stop_syncing(database)
-        web_port = stack.enter_context(claim_port(site.web)) if site.web.enabled else None
+        web_port = stack.enter_context(claim_port(site)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         on_event = stack.enter_context(event_log(events_file, show))
 

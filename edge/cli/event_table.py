@@ -41,6 +41,8 @@ def _detail(kind: str, data: dict[str, Any]) -> str:
         return f"{data['hull_seen']:.0%} of the hull seen"
     if kind.startswith("alert."):
         return str(data["reason"])
+    if kind == "acknowledgement.made":
+        return f"by {data['by']} {data['note']}"
     if kind == "correction.made":
         return f"{data['action']} {data['name'] or data.get('reason') or ''}"
     if kind == "vessel.unmerged":

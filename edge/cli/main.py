@@ -11,6 +11,7 @@ import typer
 
 from edge.cli import ais as ais_commands
 from edge.cli import event_table
+from edge.cli.accounts import app as accounts_app
 from edge.cli.gallery import app as gallery_app
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.core.command_line import log_as_json, new_app, run_program
@@ -19,6 +20,7 @@ from edge.core.printing import encodable
 
 app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
 app.add_typer(gallery_app, name="gallery")
+app.add_typer(accounts_app, name="accounts")
 
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]

@@ -99,9 +99,19 @@ class CorrectionData(BaseModel):
     track_ids: list[str] = []
     name: str | None = None
     reason: str | None = None
+    by: str | None = None
 
 
-Data = TrackData | MergeData | CorrectionData
+class AcknowledgementData(BaseModel):
+    kind: str  # with `track_id`, it tells which alert this is
+    track_id: str
+    camera: str
+    vessel_id: str | None
+    by: str
+    note: str
+
+
+Data = TrackData | MergeData | CorrectionData | AcknowledgementData
 
 
 class Event(BaseModel):
@@ -135,6 +145,8 @@ CHANNELS = {
         "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
     ),
     "correction": Channel("corrections", CorrectionData, {"made": "An operator changed the gallery."}),
+    # A topic of its own, because subscribers take every message on `alerts` for an alarm.
+    "acknowledgement": Channel("acknowledgements", AcknowledgementData, {"made": "An operator acknowledged an alert."}),
     "alert": Channel(
         "alerts",
         AlertData,

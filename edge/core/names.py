@@ -9,6 +9,7 @@ from anyascii import anyascii
 from edge.core.errors import HullprintError
 
 LONGEST_NAME = 200
+MOST_SEARCH_WORDS = 12  # of one name
 # AIS has only ASCII, and crews write each of these letters in one of two ways.
 SPELLED_AS = {
     "ä": ("ae", "a"),
@@ -43,3 +44,20 @@ def spellings(name: str) -> tuple[str, ...]:
 def folded(name: str) -> str:
     """The name's first spelling, for use as a key."""
     return spellings(name)[0]
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text))
+
+
+def search_words(*names: str | None) -> str:
+    """What a text search should find these names by, beside their own words.
+
+    That is each word's spellings, alone and joined to the words after it: `seastar` finds "MV Sea-Star".
+    """
+    found: dict[str, None] = {}
+    for name in filter(None, names):
+        words = words_of(name.lower())[:MOST_SEARCH_WORDS]
+        for index, word in enumerate(words):
+            found |= {one: None for one in spellings(word) + spellings("".join(words[index:])) if one not in words}
+    return " ".join(found)

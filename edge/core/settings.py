@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     FilePath,
+    IPvAnyNetwork,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
@@ -22,6 +23,7 @@ from pydantic import (
     model_validator,
 )
 
+from edge.core.ports import LOOPBACK
 from edge.core.settings_file import Strict, read_yaml, validated
 
 MOST_CAMERAS = 64
@@ -216,6 +218,11 @@ class WebSettings(Strict):
     address: str = "127.0.0.1:8470"
     token: Secret | None = None
     password: Secret | None = None
+    trusted_proxies: list[IPvAnyNetwork] = []
+
+    @property
+    def host(self) -> str:
+        return self.address.rpartition(":")[0].strip("[]") or LOOPBACK
 
 
 class Limits(Strict):

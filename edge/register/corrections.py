@@ -178,7 +178,7 @@ class Corrections:
 
     def record(self, action: Action, vessel_id: str | None, undo: UndoRecord | None = None, **fields: Any) -> int:
         """Log and publish a correction. Returns its number."""
-        data = CorrectionData(action=action, vessel_id=vessel_id, **fields)
+        data = CorrectionData(action=action, vessel_id=vessel_id, by=self._gallery.user, **fields)
         self._gallery.outbox.add("correction.made", data)
         number = self._gallery.correction_log.add(data, undo.model_dump_json() if undo else None)
         self._gallery.views.saved.attach(number)

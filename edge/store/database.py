@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from edge.core.errors import HullprintError
 from edge.core.mmsi import find_mmsi
-from edge.core.names import folded, spellings
+from edge.core.names import folded, search_words, spellings
 from edge.store.connection import Connection
 from edge.store.schema import MIGRATIONS
 
@@ -115,6 +115,7 @@ def migrate(connection: sqlite3.Connection, state: Path) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.create_function("find_mmsi", 1, find_mmsi)
     connection.create_function("folded", 1, folded)
+    connection.create_function("search_words", 2, search_words)
     connection.create_function("spellings", 1, lambda name: json.dumps(spellings(name)))
     for next_version, script in enumerate(MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script} PRAGMA user_version = {next_version}; COMMIT;")

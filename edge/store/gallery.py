@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from uuid import uuid4
 
 from edge.core.events import MergeData, timestamp
+from edge.core.names import search_words
 from edge.core.settings import IdentitySettings
 from edge.store.alerts import AlertTable
 from edge.store.correction_log import CorrectionLog
@@ -30,8 +31,9 @@ class Gallery:
     Its id is then a "former id" of that vessel.
     """
 
-    def __init__(self, connection: sqlite3.Connection, default_node: str = "") -> None:
+    def __init__(self, connection: sqlite3.Connection, default_node: str = "", user: str | None = None) -> None:
         self.sql = connection
+        self.user = user  # who makes the changes; None for the daemon itself
         self.node: str = read_metadata(connection, "node", default_node)
         self.model_id: str = read_metadata(connection, "model_id", "none")
         most_views = read_metadata(connection, "most_views", IdentitySettings().most_views)
@@ -107,6 +109,9 @@ class Gallery:
 
     def edit(self, vessel_id: str, **details: str | int | None) -> None:
         assert set(details) <= set(DETAILS)
+        if details.keys() & {"name", "ais_name"} and (vessel := self.stored_vessel(vessel_id)):
+            names = (details.get("name", vessel.name), details.get("ais_name", vessel.ais_name))
+            details["search_words"] = search_words(*(str(name) for name in names if name))
         changes = ", ".join(f"{name} = :{name}" for name in details)
         self.sql.execute(f"UPDATE vessels SET {changes} WHERE id = :id", details | {"id": vessel_id})
 

@@ -1,7 +1,6 @@
 """Read-only queries for the console and the commands. Each uses an index, so it stays quick in a large gallery."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -11,11 +10,11 @@ from edge.core.errors import HullprintError, NotFoundError
 from edge.core.pictures import as_jpeg
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
+from edge.store.text_search import full_text_query
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
-MAX_SEARCH_WORDS = 8
 LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
 END_OF_TIME = "~"  # sorts after every timestamp
 
@@ -49,7 +48,7 @@ class Listing:
         if exact := self._gallery.vessel(words.strip().lower()):
             return [] if last else [self.summary(exact.id)]
         if words.strip():
-            phrases = " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", words)[:MAX_SEARCH_WORDS]) or '""'
+            phrases = full_text_query(self._sql, words)
             found = "SELECT rowid FROM vessel_words (?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
             query = f"WHERE number IN ({found}) ORDER BY number DESC"
             return self._records(_VESSEL + query, phrases, last["number"] if last else LAST, limit)
@@ -116,16 +115,11 @@ class Listing:
         query = f"""SELECT number, at, data, json_extract(undo, '$.version') FROM corrections
                     WHERE {condition} AND number < ? ORDER BY number DESC LIMIT ?"""
         return [
-            {"number": number, "at": at, "reason": None} | json.loads(data) | {"undoable": bool(undo_version)}
+            {"number": number, "at": at, "reason": None, "by": None}
+            | json.loads(data)
+            | {"undoable": bool(undo_version)}
             for number, at, data, undo_version in self._sql.execute(query, (vessel_id, before, limit))
         ]
-
-    def alerts(self, before: int, limit: int) -> list[Record]:
-        """The latest first. An alert without a reason is a repeat, and is left out."""
-        query = """SELECT alerts.number, kind, at, reason, track_id, camera, vessel_id, coalesce(name, ais_name) AS name
-                   FROM alerts JOIN sightings USING (track_id) LEFT JOIN vessels ON id = vessel_id
-                   WHERE reason != '' AND alerts.number < ? ORDER BY alerts.number DESC LIMIT ?"""
-        return self._records(query, before, limit)
 
     def picture(self, track_id: str, as_view: bool = False) -> bytes:
         """A JPEG of the window that a passage was decided on, or with `as_view` of its view, where both exist."""

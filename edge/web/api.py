@@ -4,19 +4,22 @@ import sqlite3
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Body, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
-from edge.web import cameras, review, vessels, watchlist
+from edge.store.activity import ActivityLog
+from edge.store.listing import LAST
+from edge.web import accounts, alerts, cameras, review, vessels, watchlist
 from edge.web.auth import Auth
-from edge.web.context import OpenGallery, RunningPipeline
+from edge.web.context import OpenGallery, RunningPipeline, TheUser
 from edge.web.metrics import exposition
+from edge.web.sign_in import SignIn
 
 CONSOLE = Path(__file__).parent / "console"
 STATUSES: dict[type[HullprintError], int] = {NotFoundError: 404, ConflictError: 409}
@@ -28,8 +31,11 @@ def build_api(pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) ->
         title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     api.state.pipeline = pipeline
-    auth = Auth(pipeline.site.web)
-    api.middleware("http")(auth)
+    sign_in = SignIn(pipeline.site)
+    api.state.sign_in = sign_in
+    api.middleware("http")(Auth(sign_in, ActivityLog(pipeline.site.state)))
+    api.include_router(accounts.routes, prefix="/api")
+    api.include_router(alerts.routes, prefix="/api")
     for module in (cameras, vessels, review, watchlist):
         api.include_router(module.routes, prefix="/api")
     api.mount("/console", StaticFiles(directory=CONSOLE))
@@ -49,16 +55,14 @@ def build_api(pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) ->
         return Response(exposition(stats()), media_type=CONTENT_TYPE_LATEST)
 
     @api.get("/api/status")
-    def status(gallery: OpenGallery) -> dict[str, Any]:
-        return stats() | {"to_review": gallery.evidence.review_count(), "locked": auth.locked}
-
-    @api.post("/api/session", status_code=204)
-    async def sign_in(request: Request, response: Response, password: Annotated[str, Body(embed=True)]) -> None:
-        auth.sign_in(request, response, password)
-
-    @api.delete("/api/session", status_code=204)
-    async def sign_out(request: Request, response: Response) -> None:
-        auth.sign_out(request, response)
+    def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
+        return stats() | {
+            "to_review": gallery.evidence.review_count(),
+            "open_alerts": gallery.alerts.open_count(),
+            "latest_open_alert": next(iter(gallery.alerts.page(LAST, 1, only_open=True)), None),
+            "locked": sign_in.locked,
+            "user": user,
+        }
 
     @api.exception_handler(HullprintError)
     async def refused(_request: Request, error: HullprintError) -> Response:

@@ -1,12 +1,14 @@
 """What routes ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Annotated, Protocol
 
 from fastapi import Depends, Path, Query, Request
 
 from edge.core.settings import CameraSettings, Site
+from edge.core.users import User
 from edge.register.passage import LiveView
 from edge.register.photograph_search import PhotographSearch
 from edge.store.database import connect
@@ -35,13 +37,24 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
+async def _user(request: Request) -> User:
+    return request.state.user  # type: ignore[no-any-return, unused-ignore]
+
+
+async def _summarise(request: Request) -> Callable[[str], None]:
+    return partial(setattr, request.state, "summary")
+
+
 ThePipeline = Annotated[RunningPipeline, Depends(_pipeline)]
+TheUser = Annotated[User, Depends(_user)]
+# Every change is written to the activity log. A route calls this to add a sentence that says what it did.
+Summarise = Annotated[Callable[[str], None], Depends(_summarise)]
 
 
-def _gallery(pipeline: ThePipeline) -> Iterator[Gallery]:
+def _gallery(pipeline: ThePipeline, user: TheUser) -> Iterator[Gallery]:
     """A connection of the request's own, so that no page makes the cameras wait."""
     with closing(connect(pipeline.site.state)) as connection:
-        yield Gallery(connection)
+        yield Gallery(connection, user=user.name)
 
 
 OpenGallery = Annotated[Gallery, Depends(_gallery)]

@@ -8,8 +8,9 @@ from typing import Any
 import uvicorn
 
 from edge.core.errors import HullprintError
-from edge.core.ports import LOOPBACK, is_loopback, listen
-from edge.core.settings import WebSettings
+from edge.core.ports import is_loopback, listen
+from edge.core.settings import Site
+from edge.store.accounts import Accounts
 from edge.web.api import build_api
 from edge.web.context import RunningPipeline
 
@@ -18,15 +19,16 @@ log = logging.getLogger(__name__)
 MOST_CONNECTIONS = 256
 
 
-def claim_port(settings: WebSettings) -> socket.socket:
-    host, _, port = settings.address.rpartition(":")
-    host = host.strip("[]") or LOOPBACK
+def claim_port(site: Site) -> socket.socket:
+    settings = site.web
+    host = settings.host
+    port = settings.address.rpartition(":")[2]
     if not (port.isdecimal() and int(port) < 65536):
         raise HullprintError(
             f"'{settings.address}' is not an address", "Write it as HOST:PORT, such as 127.0.0.1:8470."
         )
-    if not (is_loopback(host) or settings.token or settings.password):
-        remedy = "Set web.password or web.token, or use 127.0.0.1."
+    if not (is_loopback(host) or settings.token or settings.password or Accounts(site.state).exist()):
+        remedy = "Run `hullprint accounts add`, set web.password or web.token, or use 127.0.0.1."
         raise HullprintError(f"The console on {host} would be open to the network", remedy)
     return listen(host, int(port), "Give another with --web HOST:PORT, or --no-web.")
 
@@ -39,6 +41,7 @@ class WebServer:
             log_level="warning",
             access_log=False,
             ws="none",
+            forwarded_allow_ips=[str(one) for one in pipeline.site.web.trusted_proxies] or None,  # None is loopback
             limit_concurrency=MOST_CONNECTIONS,
             timeout_graceful_shutdown=2,
         )

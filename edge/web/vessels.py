@@ -9,7 +9,7 @@ from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
 from edge.register.corrections import Corrections
 from edge.store.listing import LAST, Listing, Record
-from edge.web.context import Before, Limit, OpenGallery, ThePipeline, Upload
+from edge.web.context import Before, Limit, OpenGallery, Summarise, ThePipeline, Upload
 
 routes = APIRouter()
 
@@ -72,8 +72,14 @@ def split(
 
 
 @routes.delete("/vessels/{vessel_id}", status_code=204)
-def forget(vessel_id: str, gallery: OpenGallery, former_id_count: Annotated[int | None, Query(ge=0)] = None) -> None:
+def forget(
+    vessel_id: str,
+    gallery: OpenGallery,
+    summarise: Summarise,
+    former_id_count: Annotated[int | None, Query(ge=0)] = None,
+) -> None:
     Corrections(gallery).forget(vessel_id, former_id_count)
+    summarise(f"Forgot vessel {vessel_id[:8]}")
 
 
 @routes.get("/passages")

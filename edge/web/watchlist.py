@@ -1,4 +1,4 @@
-"""Routes for the watchlist and its alerts."""
+"""Routes for the watchlist."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body
 
 from edge.alerts.watchlist import Watchlist
 from edge.core.errors import NotFoundError
-from edge.store.listing import LAST, Listing, Record
+from edge.store.listing import LAST, Record
 from edge.store.watchlist import Entry, Kind
 from edge.web.context import Before, Limit, Number, OpenGallery, ThePipeline, Upload
 
@@ -44,8 +44,3 @@ def add_from_csv(content: Upload, gallery: OpenGallery) -> Record:
 @routes.delete("/watchlist/{number}", status_code=204)
 def remove(number: Number, gallery: OpenGallery) -> None:
     Watchlist(gallery).remove(number)
-
-
-@routes.get("/alerts")
-def alerts(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[Record]:
-    return Listing(gallery).alerts(before, limit)

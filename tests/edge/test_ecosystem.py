@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from jinja2.sandbox import SandboxedEnvironment
 
+from edge.alerts.acknowledgement import acknowledge
 from edge.alerts.watchlist import Watchlist
 from edge.core.events import CHANNELS
 from edge.inference.bundle import Bundle
@@ -32,6 +33,7 @@ def test_real_events_fit_the_schemas_of_their_topics(database):
     harbour.sail(RED, GREEN)
     Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
     harbour.sail(RED)
+    acknowledge(harbour.gallery, 1, "Berta", "Called the pilot")
     met = set()
     for entry in harbour.gallery.outbox.after(0, 99):
         (name,) = (

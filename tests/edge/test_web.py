@@ -2,7 +2,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from edge.core.errors import HullprintError
-from edge.core.settings import WebSettings
+from edge.core.settings import Site
 from edge.web.api import build_api
 from edge.web.server import claim_port
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
@@ -35,14 +35,14 @@ def test_health_is_in_the_status_code(harbour):
     assert [client(harbour, healthy=state).get("/health").status_code for state in (True, False)] == [200, 503]
 
 
-def test_a_foreign_host_name_or_a_missing_token_is_refused(database):
+def test_a_foreign_host_name_or_a_missing_token_is_refused(database, tmp_path):
     assert client(Harbour(database), host="elsewhere.example").get("/health").status_code == 403
     locked = client(Harbour(database, web={"token": "secret"}))
     statuses = [locked.get(route).status_code for route in ("/health", "/api/vessels", "/metrics", "/")]
     assert statuses == [401, 401, 401, 200]
     assert locked.get("/health", headers={"Authorization": "Bearer secret"}).status_code == 200
     with pytest.raises(HullprintError, match="open to the network"):
-        claim_port(WebSettings(address="0.0.0.0:0"))
+        claim_port(Site(state=tmp_path, web={"address": "0.0.0.0:0"}))
 
 
 def test_wrong_passwords_are_rate_limited(database):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edge.core.errors import NotFoundError
+from edge.core.users import COMMAND_LINE
 
 if TYPE_CHECKING:
     from edge.core.settings import Site
@@ -59,4 +60,4 @@ def open_gallery(
 
     site = read_site(config, {"state": state} | flags, [])
     with open_state_beside_daemon(site.state, create) as connection:
-        yield GalleryContext(site, Gallery(connection, site.node))
+        yield GalleryContext(site, Gallery(connection, site.node, COMMAND_LINE.name))

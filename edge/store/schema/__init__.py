@@ -8,6 +8,7 @@ from edge.store.schema import (
     v5_photographs,
     v6_undo,
     v7_footage,
+    v8_console,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -19,4 +20,5 @@ MIGRATIONS = (
     v5_photographs.SCRIPT,
     v6_undo.SCRIPT,
     v7_footage.SCRIPT,
+    v8_console.SCRIPT,
 )

@@ -1,6 +1,7 @@
 // Builds elements. A string is only ever a text node, so no name or note can become markup.
 
 const SVG = new Set(["svg", "polygon", "polyline"]);
+const ONE_AT_A_TIME = new Set(["onclick", "onsubmit"]);
 
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -8,11 +9,33 @@ export function h(selector, ...children) {
   element.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), reporting(value));
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), reporting(ONE_AT_A_TIME.has(name) ? guarded(value) : value));
     else if (name === "style") Object.assign(element.style, value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
+}
+
+// Ignores a press while the one before it is still being handled, so that nothing is sent twice.
+function guarded(handler) {
+  let busy = false;
+  return async (event) => {
+    if (busy) return event.preventDefault();
+    busy = true;
+    try {
+      await handler(event);
+    } finally {
+      busy = false;
+    }
+  };
+}
+
+// The second click of a double click lands on whatever the first has put there, such as the next row's button.
+// A button that people press several times on purpose has the class `repeats`.
+export function ignoreSecondClicks(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.repeats), a")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 export function fill(element, ...children) {
@@ -46,12 +69,20 @@ export function filePicker(label, accept, take) {
 
 let fading;
 
-export function notice(text, failed = false) {
+export function notice(text, failed = false, ...actions) {
   const line = document.getElementById("notice");
-  line.textContent = text;
-  line.classList.toggle("failed", failed);
+  fill(line, text, actions).classList.toggle("failed", failed);
+  (document.querySelector("dialog") ?? document.body).append(line); // an open dialog would cover it
   clearTimeout(fading);
-  fading = setTimeout(() => (line.textContent = ""), failed ? 12000 : 4000);
+  fading = setTimeout(() => fill(line), failed || actions.length ? 15000 : 4000);
+}
+
+export function noticeWithUndo(text, undo) {
+  const onclick = async () => {
+    await undo();
+    notice("Undone.");
+  };
+  notice(text, false, h("button.quiet", { onclick }, "Undo"));
 }
 
 export const reporting = (action) => async (...values) => {
@@ -71,6 +102,7 @@ export function ask(title, content) {
       dialog.close();
     };
     const onclose = () => {
+      document.body.append(document.getElementById("notice"));
       dialog.remove();
       resolve(answer);
     };
@@ -81,5 +113,9 @@ export function ask(title, content) {
   });
 }
 
+// `consequence` is a sentence, or elements.
 export const confirmed = (title, consequence, action) =>
-  ask(title, (close) => [h("p", consequence), h("button.danger", { onclick: () => close(true) }, action)]);
+  ask(title, (close) => [
+    typeof consequence === "string" ? h("p", consequence) : consequence,
+    h("div.actions", h("button.danger", { onclick: () => close(true) }, action)),
+  ]);

@@ -1,9 +1,10 @@
 // What several pages show.
 
 import { path } from "./api.js";
-import { fill, h } from "./dom.js";
+import { h } from "./dom.js";
 
-const PAGE = 24;
+export { paged } from "./list.js";
+
 const VERDICTS = { matched: "Recognised", new: "New", uncertain: "Uncertain" };
 
 export const title = (vessel) => vessel.name ?? (vessel.vessel_id ? `Vessel ${vessel.vessel_id.slice(0, 8)}` : "Unidentified");
@@ -13,6 +14,21 @@ export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" Â
 export const verdict = (kind) => kind && h(`span.chip.${kind}`, VERDICTS[kind]);
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
 export const vesselLink = (vessel) => h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
+
+const WITHOUT_ACCOUNT = {
+  "(local)": "a local user",
+  "(password)": "a user of the shared password",
+  "(token)": "a user of the token",
+  "(command line)": "a user of the command line",
+};
+export const person = (name) => h("bdi", WITHOUT_ACCOUNT[name] ?? name);
+
+export function duration(seconds) {
+  const whole = Math.max(Math.round(seconds), 0);
+  if (whole < 100) return `${whole} s`;
+  if (whole < 6000) return `${Math.round(whole / 60)} min`;
+  return whole < 172800 ? `${Math.round(whole / 3600)} h` : `${Math.round(whole / 86400)} days`;
+}
 
 // Never 100%: the models are not that sure.
 export const percent = (share) => (share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(share > 0.9 ? 1 : 0)}%`);
@@ -56,26 +72,6 @@ export function passageRow(passage, heading = title(passage)) {
   );
 }
 
-// A list that grows by a page at a time. `load` takes the last item so far, and a limit.
-export async function paged(selector, load, render, ifEmpty) {
-  const list = h(selector);
-  const more = h("button.more", { onclick: () => grow(true) }, "Show more");
-  let last;
-
-  async function grow(moveFocus) {
-    more.disabled = true;
-    const items = await load(last, PAGE + 1).finally(() => (more.disabled = false));
-    const added = items.slice(0, PAGE).map((item) => render(item));
-    list.append(...added);
-    last = items[PAGE - 1];
-    more.hidden = items.length <= PAGE;
-    if (moveFocus) added[0]?.focus({ preventScroll: true });
-  }
-
-  await grow(false);
-  return list.children.length ? fill(h("div"), list, more) : ifEmpty;
-}
-
 // One side of a comparison: a picture, and which parts of the hull it shows.
 export function side(image, seen, ...caption) {
   const parts = seen.map((share) => h(share >= 0.5 ? "span.seen" : "span.completed"));
@@ -90,3 +86,6 @@ export function side(image, seen, ...caption) {
 
 export const legend = () =>
   h("p.legend", "The bar is the hull, left to right: ", h("span", h("span.seen"), "seen"), " ", h("span", h("span.completed"), "completed by the model"));
+
+// Each tab is an address, a label, and whether it is the open one.
+export const tabs = (...all) => h("div.tabs", all.map(([href, label, isOpen]) => h("a", { href, "aria-current": isOpen && "true" }, label)));

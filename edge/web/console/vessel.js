@@ -134,7 +134,7 @@ export async function vessel(asked) {
     h("small", "Id ", h("code", id)),
   );
   const actions = h(
-    "div.actions",
+    "div.actions.for-operator",
     watch,
     h("button", { onclick: merge }, "Merge with…"),
     h("button", { onclick: split }, "Split off ticked"),

@@ -3,11 +3,12 @@
 import { get, path, send } from "./api.js";
 import { filePicker, fill, h, notice } from "./dom.js";
 import { empty, paged, vesselCard } from "./parts.js";
+import { replaceAddress } from "./visit.js";
 
 const TYPING_MS = 200;
 
 export async function vessels(words, signal) {
-  const remember = (typed) => signal.aborted || history.replaceState(null, "", path`#/vessels/${typed}`);
+  const remember = (typed) => signal.aborted || replaceAddress(path`#/vessels/${typed}`);
   const { field, results } = await finder(words, vesselCard, remember);
 
   async function byPhotograph(file) {

@@ -8,7 +8,7 @@ const ALERTS = { watched: "Watched", unknown: "Unknown", silent: "No AIS", other
 const ENTRIES = { vessel: "Known vessel", name: "Name", mmsi: "MMSI", zone: "Unknown vessels in this zone" };
 
 export async function watchlist(_, signal) {
-  const [entries, alerts] = [h("div"), h("div.card.rows")];
+  const entries = h("div");
   const leftOut = h("div", { role: "status" });
 
   async function listEntries() {
@@ -38,12 +38,7 @@ export async function watchlist(_, signal) {
     await listEntries();
   }
 
-  async function listAlerts() {
-    const none = () => empty("No alerts yet", "Each visit of a watched vessel raises one, here and on the MQTT topic ", h("code", "alerts"), ".");
-    refill(alerts, await get("alerts?limit=24"), (all) => (all.length ? all.map(alert) : none()));
-  }
-
-  const [zones] = await Promise.all([allZones(), listEntries(), poll(listAlerts, 2000, signal)]);
+  const [zones] = await Promise.all([allZones(), listEntries()]);
   const byName = form(
     ".card.fields",
     (fields, element) => add({ kind: "name", ...fields }, element),
@@ -62,7 +57,7 @@ export async function watchlist(_, signal) {
   const noZones = h("p.facts", "To watch a zone for unknown vessels, draw one first: choose Areas on a ", h("a", { href: "#/" }, "camera"), ".");
   return [
     h("h1", "Watchlist"),
-    h("div.columns", h("div.stack", h("h2", "Alerts"), alerts, h("h2", "Watched"), entries), h("div.stack", h("h2", "Add"), byName, zones.length ? byZone : noZones)),
+    h("div.columns", h("div.stack", h("h2", "Watched"), entries), h("div.stack", h("h2", "Add"), byName, zones.length ? byZone : noZones)),
   ];
 }
 
@@ -71,12 +66,3 @@ async function allZones() {
     (await get(path`cameras/${camera}/areas`)).filter((one) => one.kind === "zones").map((one) => `${camera}/${one.name}`);
   return (await Promise.all(Object.keys((await get("status")).cameras).map(ofCamera))).flat();
 }
-
-const alert = (one) =>
-  h(
-    "a.row",
-    { href: path`#/passage/${one.track_id}` },
-    picture(one.track_id),
-    h("span.words", h("strong", h("bdi", title(one))), h("span", one.reason), h("small", dotted(when(one.at), one.camera))),
-    h("span.chip.alert", ALERTS[one.kind]),
-  );

@@ -1,32 +1,19 @@
 """The console in Chromium, against a running daemon with a live camera."""
 
 import re
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from edge.core.pictures import as_jpeg
 from edge.store.database import open_state
-from tests.browser import PHONE, chromium, tab
+from tests.browser import PHONE, press, tab
 from tests.cameras import Camera
 from tests.edge.painted import GREEN, RED, Harbour, painting
 from tests.support import Node, free_port, wait_for
 
 LIKE_RED, MOORED = (255, 0, 230), (0, 170, 255)
 MARKUP = '<img src=x onerror="alert(1)"> & Söhne'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as entered:
-        yield entered
 
 
 @pytest.fixture
@@ -50,10 +37,6 @@ def open_console(browser, stack, mediamtx, tmp_path):
 @pytest.fixture
 def moor(stack, mediamtx):
     return lambda colour: stack.enter_context(Camera(mediamtx, "quay", [painting((colour, (0.3, 0.4, 0.7, 0.6)))]))
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
 
 
 def corrections(node, count):
@@ -164,23 +147,12 @@ def test_a_zone_drawn_by_keyboard_and_an_imported_list_raise_alerts(open_console
     page.get_by_label("Import CSV").set_input_files({"name": "list.csv", "mimeType": "text/csv", "buffer": sheet})
     expect(page.locator("div.row strong")).to_have_text(["Möwe", "quay/basin"])
     expect(page.locator("main")).to_contain_text("The column 'Owner' was ignored")
+    page.get_by_role("link", name="Alerts").click()
     moor(MOORED)
     expect(page.locator("a.row")).to_contain_text("An unknown vessel is in basin")
     (alert,) = wait_for(lambda: node.of_kind("alert"))
     page.request.patch(f"/api/vessels/{alert['vessel_id']}", data={"name": "MOWE"})
     expect(page.locator("a.row").first).to_contain_text("Unpaid dues")
-
-
-def test_a_locked_console_asks_for_its_password(open_console):
-    page, _, _ = open_console(web={"password": "open sesame"})
-    page.goto("/#/vessels")
-    for password, answer in (("guess", "That password is wrong"), ("open sesame", "2 passages")):
-        page.get_by_label("Password").fill(password)
-        page.keyboard.press("Enter")
-        expect(page.locator("body")).to_contain_text(answer)
-    press(page, "Sign out")
-    expect(page.get_by_label("Password")).to_be_visible()
-    assert page.request.get("/api/vessels").status == 401
 
 
 def test_another_sites_page_cannot_drive_it(open_console, browser, stack):

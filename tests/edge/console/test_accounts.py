@@ -1,0 +1,61 @@
+import re
+
+from playwright.sync_api import expect
+
+from edge.store.accounts import Accounts
+from tests.browser import button, confirm, open_tab, press, sign_in
+from tests.edge.painted import RED
+
+PASSWORD = "a long password"
+
+
+def add_account(page, name, role):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.locator("select[name=role]").select_option(role)
+    press(page, "Add")
+    expect(page.get_by_label(f"Role of {name}")).to_have_value(role)
+
+
+def test_an_administrator_adds_people_and_sees_who_did_what(serve):
+    harbour = serve(RED)
+    (red,) = harbour.ids()
+    anna = harbour.open("account")
+    add_account(anna, "Anna", "administrator")
+    expect(anna.locator("main")).to_contain_text("Signed in as Anna")
+    add_account(anna, "Berta", "viewer")
+
+    berta = harbour.open(f"vessel/{red}")
+    sign_in(berta, "Berta", PASSWORD)
+    expect(berta.locator("h1")).to_contain_text(red[:8])
+    expect(button(berta, "Forget")).to_be_hidden()
+    anna.get_by_label("Role of Berta").select_option("operator")
+    press(berta, "Forget")
+    confirm(berta, "Forget")
+    expect(berta.locator("main")).to_contain_text("No vessels yet")
+    assert [(one["action"], one["by"]) for one in harbour.of_kind("correction")] == [("forgotten", "Berta")]
+
+    press(anna, "Remove Berta")
+    confirm(anna, "Remove")
+    expect(berta.get_by_role("heading", name="Sign in")).to_be_visible()
+    anna.get_by_role("link", name="Activity").click()
+    expect(anna.locator(".row").nth(1)).to_contain_text(re.compile(f"Forgot vessel {red[:8]}.*Berta"))
+
+
+def test_the_sign_in_form_stays_on_every_tab_and_the_shared_password_works_beside_accounts(serve):
+    harbour = serve(RED, RED, web={"password": "open sesame"})
+    Accounts(harbour.site.state).add("Anna", "viewer", PASSWORD)
+    page = harbour.open()
+    sign_in(page, "", "guess")
+    for name in ("Review", "Watchlist", "Vessels"):
+        open_tab(page, name)
+        expect(page.locator(".sign-in")).to_contain_text("That password is wrong")
+    sign_in(page, "", "open sesame")
+    expect(page.locator(".tile")).to_contain_text("2 passages")
+    page.get_by_role("link", name="Account").click()
+    press(page, "Sign out")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    open_tab(page, "Live")
+    expect(page.get_by_label("Password")).to_be_visible()
+    expect(page.locator("body")).not_to_contain_text("Bearer")
+    assert page.request.get("/api/vessels").status == 401
