@@ -34,6 +34,7 @@ def test_real_events_fit_the_schemas_of_their_topics(database):
     Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
     harbour.sail(RED)
     acknowledge(harbour.gallery, 1, "Berta", "Called the pilot")
+    harbour.pipeline.tick()
     met = set()
     for entry in harbour.gallery.outbox.after(0, 99):
         (name,) = (
