@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ class Daemon:
         ais: "AisEvidence | None" = None,
         sync: "SyncClient | None" = None,
     ) -> None:
+        self.problem_sources: list[Callable[[], list[str]]] = []  # what else can make the daemon unhealthy
         self._feeds = feeds
         self._pipeline = pipeline
         self._publisher = publisher
@@ -107,6 +109,7 @@ class Daemon:
             "The pipeline is stuck. Restart the daemon." if self._maintenance.is_stuck else None,
             self._publisher.problem,
             self._sync.problem if self._sync else None,
+            *(problem for problems in self.problem_sources for problem in problems()),
             *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
             *(f"Camera {name} is stuck." for name in self._feeds.stuck()),
             *(

@@ -20,6 +20,7 @@ def prepare_gallery(database: sqlite3.Connection, site: Site, embedder: Embedder
     """Embed the views that another model has stored, and end the passages that a killed daemon left open."""
     write_metadata(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
     gallery = Gallery(database)
+    gallery.notifications.set_destinations(site.notify)
     stale = reembedding.in_batches(reembedding.stale_views(database, embedder.model_id))
     for views in progress(stale, "Embedding the gallery with this model"):
         reembedding.switch(database, embedder, gallery.views, views)

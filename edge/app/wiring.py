@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None], looped: bool = False) -> None:
     """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end.
 
-    AIS and the shared gallery are imported only if they are configured, because their libraries are slow to load.
+    AIS, notifications and the shared gallery are imported only if they are configured: their libraries load slowly.
     """
     with ExitStack() as stack:
         stack.enter_context(printing_in_background())
@@ -50,6 +50,11 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             from edge.store.shared.address import ServerAddress
 
             shared_gallery = ServerAddress.of(site.gallery.get_secret_value())
+        notifiers = None
+        if site.notify:
+            from edge.notify.notifier import Notifiers
+
+            notifiers = Notifiers(site)
         database = stack.enter_context(open_state(site.state))
         if not shared_gallery:
             stop_syncing(database)
@@ -92,6 +97,9 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         stack.enter_context(supervisor.supervising())
         if match_queue:
             stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
+        if notifiers:
+            stack.enter_context(notifiers.running())
+            daemon.problem_sources.append(notifiers.problems)
         if ais_receiver:
             supervisor.start("AIS", partial(ais_receiver.listen, supervisor.stop))
         if sync:

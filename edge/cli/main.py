@@ -13,6 +13,7 @@ from edge.cli import ais as ais_commands
 from edge.cli import event_table
 from edge.cli.accounts import app as accounts_app
 from edge.cli.gallery import app as gallery_app
+from edge.cli.notify import notify
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.core.command_line import log_as_json, new_app, run_program
 from edge.core.errors import HullprintError
@@ -226,6 +227,7 @@ def schemas(folder: Path) -> None:
     write_schemas(folder)
 
 
+app.command()(notify)
 app.command()(ais_commands.ais)
 app.command()(ais_commands.pose)
 

@@ -5,7 +5,7 @@ import re
 import socket
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_state_path
@@ -213,6 +213,31 @@ class MqttSettings(Strict):
     home_assistant: bool = False
 
 
+AlertKind = Literal["watched", "unknown", "silent", "other_hull"]
+
+
+class NotifySettings(Strict):
+    name: Name
+    url: Secret
+    alerts: list[AlertKind] = list(get_args(AlertKind))
+    cameras: list[Name] = []  # empty for all
+    picture: bool = True
+
+
+def _named_by_position(entries: Any) -> Any:
+    """An entry may be a bare URL."""
+    if not isinstance(entries, list | tuple):
+        return entries
+    entries = [{"url": entry} if isinstance(entry, str) else entry for entry in entries]
+    return [{"name": str(n)} | entry if isinstance(entry, dict) else entry for n, entry in enumerate(entries, 1)]
+
+
+def _distinct_names(destinations: list[NotifySettings]) -> list[NotifySettings]:
+    if len({one.name for one in destinations}) < len(destinations):
+        raise ValueError("two entries have the same name")
+    return destinations
+
+
 class WebSettings(Strict):
     enabled: bool = True
     address: str = "127.0.0.1:8470"
@@ -258,6 +283,7 @@ class Site(Strict):
     identity: IdentitySettings = IdentitySettings()
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings = WebSettings()
+    notify: Annotated[list[NotifySettings], BeforeValidator(_named_by_position), AfterValidator(_distinct_names)] = []
     limits: Limits = Limits()
     ais: AisSettings = AisSettings()
 

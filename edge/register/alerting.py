@@ -24,4 +24,6 @@ def raise_alert(gallery: Gallery, kind: str, passage: Passage, reason: str) -> N
             crops = passage.window.crops
             picture = b64encode(as_jpeg(portrait(crops), 80)).decode() if crops else None
             known = dict(passage.data()) | (vessel.as_announced() if vessel else {})
-            gallery.outbox.add(f"alert.{kind}", AlertData(**known, reason=reason, picture=picture))
+            alert = AlertData(**known, reason=reason, picture=picture)
+            gallery.outbox.add(f"alert.{kind}", alert)
+            gallery.notifications.add(kind, alert)

@@ -15,6 +15,7 @@ from edge.store.database import transaction
 from edge.store.evidence import EvidenceTable, StoredCandidate
 from edge.store.metadata import read_metadata
 from edge.store.mmsis import Mmsis
+from edge.store.notifications import Notifications
 from edge.store.outbox import Outbox
 from edge.store.passages import Passages
 from edge.store.photographs import Photographs
@@ -46,6 +47,7 @@ class Gallery:
         self.alerts = AlertTable(connection)
         self.mmsis = Mmsis(connection)
         self.outbox = Outbox(connection, self.node)
+        self.notifications = Notifications(connection)
         self.sync_queue = SyncQueue(connection)
 
     def __len__(self) -> int:
@@ -209,6 +211,7 @@ class Gallery:
             self.sql.execute("DELETE FROM views WHERE track_id = ?", (track_id,))
         for statement in (
             "DELETE FROM saved_views WHERE track_id = ?",
+            "DELETE FROM notifications WHERE track_id = ?",
             "DELETE FROM evidence WHERE track_id = ?",
             "UPDATE sightings SET vessel_id = NULL, verdict = NULL, confirmed = 1 WHERE track_id = ? AND NOT ended",
             "DELETE FROM sightings WHERE track_id = ? AND coalesce(vessel_id, verdict) NOT NULL",

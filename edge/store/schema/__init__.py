@@ -9,6 +9,7 @@ from edge.store.schema import (
     v6_undo,
     v7_footage,
     v8_console,
+    v9_notifications,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -21,4 +22,5 @@ MIGRATIONS = (
     v6_undo.SCRIPT,
     v7_footage.SCRIPT,
     v8_console.SCRIPT,
+    v9_notifications.SCRIPT,
 )
