@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from edge.ais.geometry import Lens, seen_from, wrap_angle
+from edge.ais.geometry import seen_from, wrap_angle
 from edge.ais.traffic import RANGE_M
 from edge.core.errors import HullprintError
+from edge.core.lens import Lens
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
 from edge.store.landmarks import Landmark

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.ais.geometry import Lens, seen_from, wrap_angle
+from edge.ais.geometry import seen_from, wrap_angle
 from edge.ais.traffic import DRIFT_M_S, FIX_M, Transmitter, positions
 from edge.core.boxes import FRAME_MARGIN
+from edge.core.lens import Lens
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
 

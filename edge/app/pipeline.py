@@ -151,6 +151,8 @@ class Pipeline:
             self._advance(passage)
             for listener in self._listeners:
                 listener.on_seen(passage)
+        for listener in self._listeners:
+            listener.on_frame(frame)
         self._save_times(frame)
 
     def _passage_of(self, track: TrackState, frame: Frame) -> Passage:

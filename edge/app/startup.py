@@ -5,6 +5,7 @@ import sqlite3
 from edge.core.command_line import progress
 from edge.core.settings import Site
 from edge.detect.detector import Detector
+from edge.register.area_events import leave_abandoned_zones
 from edge.reid.embedder import Embedder
 from edge.store import reembedding
 from edge.store.gallery import Gallery
@@ -19,12 +20,14 @@ def with_bundle_defaults(site: Site, detector: Detector, embedder: Embedder) -> 
 def prepare_gallery(database: sqlite3.Connection, site: Site, embedder: Embedder) -> Gallery:
     """Embed the views that another model has stored, and end the passages that a killed daemon left open."""
     write_metadata(database, node=site.node, model_id=embedder.model_id, most_views=site.identity.most_views)
+    write_metadata(database, time_zone=site.time_zone.key if site.time_zone else "")
     gallery = Gallery(database)
     gallery.notifications.set_destinations(site.notify)
     stale = reembedding.in_batches(reembedding.stale_views(database, embedder.model_id))
     for views in progress(stale, "Embedding the gallery with this model"):
         reembedding.switch(database, embedder, gallery.views, views)
     with gallery.transaction():
+        leave_abandoned_zones(gallery)
         for abandoned in gallery.passages.end_abandoned():
             gallery.outbox.add("track.ended", abandoned)
     return gallery

@@ -19,6 +19,8 @@ from edge.core.settings import Site
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
+from edge.register.area_events import AreaEvents
+from edge.register.berths import BerthStays
 from edge.store.database import open_state
 from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
@@ -75,6 +77,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             from edge.sync.client import SyncClient
 
             sync = SyncClient(shared_gallery, site, models.embedder.manifest.calibration_for(site.identity.completion))
+        register = AreaEvents(gallery), BerthStays(gallery, site.stays)
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,
@@ -83,7 +86,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             gallery,
             on_event,
             sources=[source for source in (ais, sync) if source],
-            listeners=[listener for listener in (ais, AlertRules(gallery)) if listener],
+            listeners=[listener for listener in (ais, *register, AlertRules(gallery)) if listener],
             match_queue=match_queue,
         )
         log.info("%s", models)

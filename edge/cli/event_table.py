@@ -39,6 +39,10 @@ def _detail(kind: str, data: dict[str, Any]) -> str:
         return ", ".join(f"{one['vessel_id'][:8]} p={one['probability']:.2f}" for one in data["candidates"])
     if kind == "identity.new":
         return f"{data['hull_seen']:.0%} of the hull seen"
+    if kind == "line.crossed":
+        return f"{data['area']} {data['direction_name'] or data['direction']}"
+    if kind.startswith("zone."):
+        return str(data["area"]) + (f" after {data['dwell_s']:.0f} s" if kind == "zone.left" else "")
     if kind.startswith("alert."):
         return str(data["reason"])
     if kind == "acknowledgement.made":

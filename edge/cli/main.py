@@ -15,6 +15,7 @@ from edge.cli.accounts import app as accounts_app
 from edge.cli.gallery import app as gallery_app
 from edge.cli.notify import notify
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
+from edge.cli.register import app as register_app
 from edge.core.command_line import log_as_json, new_app, run_program
 from edge.core.errors import HullprintError
 from edge.core.printing import encodable
@@ -22,6 +23,7 @@ from edge.core.printing import encodable
 app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
 app.add_typer(gallery_app, name="gallery")
 app.add_typer(accounts_app, name="accounts")
+app.add_typer(register_app, name="register")
 
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]

@@ -1,6 +1,6 @@
 """The events, as CloudEvents 1.0. Fields may be added, never changed or removed; docs/mqtt.md lists them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 from uuid import uuid4
@@ -54,6 +54,7 @@ class TrackData(BaseModel):
     zones: list[str]
     crossings: list[Crossing]
     ais: Transmission | None = None
+    measured_length_m: float | None = None
 
 
 class RunnerUp(BaseModel):
@@ -85,6 +86,25 @@ class IdentityData(NamedData):
 class AlertData(NamedData):
     reason: str
     picture: str | None  # a JPEG, in base64
+
+
+class LineData(NamedData):
+    """`seen_at`, `stream_s` and `box` are those of the moment of the crossing."""
+
+    area: str
+    direction: Direction
+    direction_name: str | None
+
+
+class ZoneData(NamedData):
+    """`seen_at`, `stream_s` and `box` are those of the moment of entering or leaving."""
+
+    area: str
+    entered_at: str
+    dwell_s: float | None = None
+    observed: bool  # false if the track began or ended in the zone
+    stay_id: str | None = None  # only at a berth
+    resumed: bool = False
 
 
 class MergeData(BaseModel):
@@ -141,6 +161,12 @@ CHANNELS = {
         },
     ),
     "track": Channel("{camera}/track", TrackData, {"started": "A vessel came into view.", "ended": "It left it."}),
+    "line": Channel("{camera}/area", LineData, {"crossed": "A vessel crossed a line."}),
+    "zone": Channel(
+        "{camera}/area",
+        ZoneData,
+        {"entered": "A vessel entered a zone, or arrived at a berth.", "left": "It left the zone or the berth."},
+    ),
     "vessel": Channel(
         "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
     ),
@@ -162,6 +188,15 @@ CHANNELS = {
 
 def timestamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def shifted(at: str, seconds: float) -> str:
+    return timestamp(datetime.fromisoformat(at) + timedelta(seconds=seconds))
+
+
+def seconds_between(first: str, second: str) -> float:
+    """From the first timestamp to the second. It is never negative, even if the system clock was set back."""
+    return round(max((datetime.fromisoformat(second) - datetime.fromisoformat(first)).total_seconds(), 0), 1)
 
 
 def topic(node: str, *levels: str) -> str:

@@ -20,6 +20,8 @@ from pydantic import (
     PositiveInt,
     PrivateAttr,
     SecretStr,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -90,6 +92,13 @@ class Pose(Strict):
     centre: Point = (0.5, 0.5)
 
 
+class DirectionNames(Strict):
+    """The operator's words for the two directions of a line, such as inbound and outbound."""
+
+    left_to_right: Name | None = None
+    right_to_left: Name | None = None
+
+
 class CameraSettings(Strict):
     name: Name
     source: Secret
@@ -110,6 +119,8 @@ class CameraSettings(Strict):
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}
+    directions: dict[Name, DirectionNames] = {}  # by line
+    berths: list[Name] = []  # the zones that are berths
     pose: Pose | None = None
 
     @model_validator(mode="after")
@@ -118,7 +129,16 @@ class CameraSettings(Strict):
             raise ValueError("`ca_file` is for checking the certificate, and `verify_certificate` is false: drop one")
         if self.follow and not self.snapshots:
             raise ValueError("only a folder of snapshots can be followed: set `snapshots` too, or give --snapshots")
+        if unknown := self.directions.keys() - self.lines.keys():
+            raise ValueError(f"`directions` names '{min(unknown)}', which is not one of the camera's `lines`")
+        if unknown := set(self.berths) - self.zones.keys():
+            raise ValueError(f"`berths` names '{min(unknown)}', which is not one of the camera's `zones`")
+        if self.berths and self.snapshots:
+            raise ValueError("snapshots cannot show how long a vessel stays: drop `berths`, or give a video stream")
         return self
+
+    def direction_name(self, line: str, direction: str) -> str | None:
+        return getattr(self.directions.get(line), direction, None)
 
 
 class DetectSettings(Strict):
@@ -151,6 +171,12 @@ class TrackSettings(Strict):
     lost_s: PositiveFloat = 5
     moored_lost_s: PositiveFloat = 120
     most_tracks: PositiveInt = 200
+
+
+class StaySettings(Strict):
+    arrival_s: PositiveFloat = 30
+    absent_s: PositiveFloat = 300
+    resume_s: float = Field(86_400, ge=0, le=1e8)
 
 
 class Journey(Strict):
@@ -276,16 +302,25 @@ class Site(Strict):
     backend: Literal["auto", BackendName] = "auto"
     precision: Literal["auto", Precision] = "auto"
     threads: PositiveInt | None = None
+    time_zone: ZoneInfo | None = None
     log_format: Literal["text", "json"] = "text"
     cameras: list[CameraSettings] = Field([], max_length=MOST_CAMERAS)
     detect: DetectSettings = DetectSettings()
     track: TrackSettings = TrackSettings()
+    stays: StaySettings = StaySettings()
     identity: IdentitySettings = IdentitySettings()
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings = WebSettings()
     notify: Annotated[list[NotifySettings], BeforeValidator(_named_by_position), AfterValidator(_distinct_names)] = []
     limits: Limits = Limits()
     ais: AisSettings = AisSettings()
+
+    @field_validator("cameras")
+    @classmethod
+    def _inherit_time_zone(cls, cameras: list[CameraSettings], info: ValidationInfo) -> list[CameraSettings]:
+        if not (zone := info.data.get("time_zone")):
+            return cameras
+        return [one.model_copy(update={"time_zone": one.time_zone or zone}) for one in cameras]
 
     @model_validator(mode="after")
     def _check_camera_names(self) -> Self:

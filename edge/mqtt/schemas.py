@@ -10,6 +10,7 @@ from pydantic import create_model
 from edge.core.events import CHANNELS, TYPE_PREFIX, Event, topic
 
 DRAFT = "http://json-schema.org/draft-07/schema#"
+SHARED_CHANNELS = {"line": "area", "zone": "area"}  # the families of events that share a topic
 RETAINED: dict[str, tuple[str, dict[str, Any]]] = {
     "available": ("available", {"type": "string", "enum": ["online", "stopped", "offline"]}),
     "status": ("{camera}/status", {"type": "string", "enum": ["online", "offline", "ended"]}),
@@ -28,14 +29,14 @@ def event_schema(family: str) -> dict[str, Any]:
 
 def asyncapi() -> dict[str, Any]:
     payloads = {family: (channel.topic, {"$ref": f"{family}.json"}) for family, channel in CHANNELS.items()}
-    channels = {
-        name: {
-            "address": topic("{node}", subtopic),
-            "parameters": {one: {} for one in ("node", "camera") if f"{{{one}}}" in topic("{node}", subtopic)},
-            "messages": {name: {"payload": payload} | ({"contentType": "text/plain"} if "enum" in payload else {})},
-        }
-        for name, (subtopic, payload) in (payloads | RETAINED).items()
-    }
+    channels: dict[str, Any] = {}
+    for name, (subtopic, payload) in (payloads | RETAINED).items():
+        address = topic("{node}", subtopic)
+        parameters: dict[str, Any] = {one: {} for one in ("node", "camera") if f"{{{one}}}" in address}
+        channel = channels.setdefault(
+            SHARED_CHANNELS.get(name, name), {"address": address, "parameters": parameters, "messages": {}}
+        )
+        channel["messages"][name] = {"payload": payload} | ({"contentType": "text/plain"} if "enum" in payload else {})
     operations = {
         name: {
             "action": "send",

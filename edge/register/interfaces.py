@@ -36,6 +36,9 @@ class PassageListener:
     def on_seen(self, passage: Passage) -> None:
         """The passage is in another frame."""
 
+    def on_frame(self, frame: Frame) -> None:
+        """A video frame has been processed, with or without vessels in it."""
+
     def on_verdict(self, passage: Passage) -> None:
         """A match was attempted. Changes to the vessel's details still reach the identity event."""
 

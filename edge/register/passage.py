@@ -5,11 +5,13 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from edge.core.boxes import rounded
-from edge.core.events import Crossing, TrackData, Transmission, timestamp
+from edge.core.events import Crossing, TrackData, Transmission, shifted, timestamp
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.reid.verdict import Verdict
 from edge.track.areas import Route
+from edge.track.length import LengthMeter
+from edge.track.position import Position
 from edge.track.state import TrackState
 from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Crop
@@ -47,6 +49,7 @@ class Passage:
     first_s: float  # this and `last_s` are on the clock that the cameras share
     last_s: float
     route: Route = field(default_factory=Route)
+    length: LengthMeter = field(default_factory=LengthMeter)
     track_id: str = field(default_factory=lambda: str(uuid4()))
     seen_at: str | None = None  # the time of `last_s`, in UTC
     file: str | None = None
@@ -78,7 +81,9 @@ class Passage:
         self.last_s = frame.clock_s
         self.seen_at = timestamp(frame.seen_at)
         self.file = frame.file
-        self.route.follow(track.box, camera)
+        self.route.follow(Position(track.box, frame.clock_s), camera)
+        if camera.pose:
+            self.length.follow(track, camera.pose, frame.aspect)
         if not (self.settled or self.confirmed):
             self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
 
@@ -117,7 +122,18 @@ class Passage:
             zones=self.route.zones,
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
             ais=self.ais,
+            measured_length_m=self.length.length_m,
         )
+
+    def time_at(self, position: Position) -> str:
+        """When the vessel was at this position of its route, in UTC."""
+        return shifted(self.seen_at or timestamp(), position.time_s - self.last_s)
+
+    def data_at(self, position: Position) -> TrackData:
+        """Like `data`, with the place and the time of an earlier position."""
+        stream_s = round(max(self.track.seen_s + position.time_s - self.last_s, 0), 3)
+        moment = {"box": rounded(position.box), "stream_s": stream_s, "seen_at": self.time_at(position)}
+        return self.data().model_copy(update=moment)
 
     def _attempt_is_due(self) -> bool:
         last = self._last_attempt

@@ -2,38 +2,57 @@
 
 import json
 import sqlite3
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from edge.core.errors import HullprintError, NotFoundError
-from edge.core.settings import MANUAL, CameraSettings, Point
+from edge.core.settings import MANUAL, CameraSettings, DirectionNames, Point
 from edge.core.settings_file import validated
 from edge.store.database import transaction
 
 Kind = Literal["masks", "zones", "lines"]
 
-MAX_DRAWINGS = 64  # on one camera
+MAX_DRAWINGS = 256  # on one camera
 
 
-def drawings(connection: sqlite3.Connection, camera: str) -> list[tuple[Kind, str, list[Point]]]:
-    rows = connection.execute("SELECT kind, name, points FROM areas WHERE camera = ? ORDER BY rowid", (camera,))
-    return [(kind, name, json.loads(points)) for kind, name, points in rows]
+class Area(NamedTuple):
+    kind: Kind
+    name: str
+    points: list[Point]
+    berth: bool = False
+    directions: DirectionNames | None = None
+
+
+def drawings(connection: sqlite3.Connection, camera: str) -> list[Area]:
+    query = "SELECT kind, name, points, berth, directions FROM areas WHERE camera = ? ORDER BY rowid"
+    return [
+        Area(kind, name, json.loads(points), bool(berth), directions and DirectionNames.model_validate_json(directions))
+        for kind, name, points, berth, directions in connection.execute(query, (camera,))
+    ]
 
 
 def with_drawings(connection: sqlite3.Connection, camera: CameraSettings) -> CameraSettings:
     settings = camera.model_dump()
-    for kind, name, points in drawings(connection, camera.name):
-        if kind == "masks":
-            settings[kind].append(points)
-        else:
-            settings[kind].setdefault(name, points)
+    for area in drawings(connection, camera.name):
+        if area.kind == "masks":
+            settings["masks"].append(area.points)
+        elif area.name not in settings[area.kind]:
+            settings[area.kind][area.name] = area.points
+            if area.berth:
+                settings["berths"].append(area.name)
+            if area.directions:
+                settings["directions"][area.name] = area.directions
     return validated(CameraSettings, settings, "The drawing", MANUAL)
 
 
-def draw(connection: sqlite3.Connection, camera: CameraSettings, kind: Kind, name: str, points: list[Point]) -> None:
-    if kind != "masks" and name in getattr(camera, kind):
-        raise HullprintError(f"The settings file has {name!r} already", "Choose another name.")
+def draw(connection: sqlite3.Connection, camera: CameraSettings, area: Area) -> None:
+    if area.kind != "masks" and area.name in getattr(camera, area.kind):
+        raise HullprintError(f"The settings file has {area.name!r} already", "Choose another name.")
+    if (area.berth and area.kind != "zones") or (area.directions and area.kind != "lines"):
+        raise HullprintError("Only a zone can be a `berth`, and only a line has `directions`", "Leave that out.")
+    directions = area.directions and area.directions.model_dump_json()
+    row = camera.name, area.kind, area.name, json.dumps(area.points), area.berth, directions
     with transaction(connection):
-        connection.execute("REPLACE INTO areas VALUES (?, ?, ?, ?)", (camera.name, kind, name, json.dumps(points)))
+        connection.execute("REPLACE INTO areas VALUES (?, ?, ?, ?, ?, ?)", row)
         if len(drawings(connection, camera.name)) > MAX_DRAWINGS:
             raise HullprintError(f"The camera has {MAX_DRAWINGS} drawings", "Delete one first.")
         with_drawings(connection, camera)  # an invalid drawing raises an error, which rolls the transaction back

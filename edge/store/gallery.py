@@ -11,6 +11,7 @@ from edge.core.names import search_words
 from edge.core.settings import IdentitySettings
 from edge.store.alerts import AlertTable
 from edge.store.correction_log import CorrectionLog
+from edge.store.crossings import Crossings
 from edge.store.database import transaction
 from edge.store.evidence import EvidenceTable, StoredCandidate
 from edge.store.metadata import read_metadata
@@ -19,9 +20,11 @@ from edge.store.notifications import Notifications
 from edge.store.outbox import Outbox
 from edge.store.passages import Passages
 from edge.store.photographs import Photographs
+from edge.store.stays import Stays
 from edge.store.sync_queue import SyncQueue
 from edge.store.vessel import COLUMNS, DETAILS, Vessel, merged_details
 from edge.store.views import Views
+from edge.store.visits import Visits
 from edge.store.watchlist import Entry, WatchlistTable
 
 
@@ -40,6 +43,9 @@ class Gallery:
         most_views = read_metadata(connection, "most_views", IdentitySettings().most_views)
         self.views = Views(connection, self.model_id, most_views)
         self.passages = Passages(connection)
+        self.crossings = Crossings(connection)
+        self.visits = Visits(connection)
+        self.stays = Stays(connection)
         self.evidence = EvidenceTable(connection)
         self.photographs = Photographs(connection)
         self.correction_log = CorrectionLog(connection)

@@ -1,22 +1,21 @@
 """Read-only queries for the console and the commands. Each uses an index, so it stays quick in a large gallery."""
 
 import json
-import sqlite3
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from edge.core.errors import HullprintError, NotFoundError
+from edge.core.local_time import END_OF_TIME
 from edge.core.pictures import as_jpeg
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
+from edge.store.register import Register
 from edge.store.text_search import full_text_query
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
 LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
-END_OF_TIME = "~"  # sorts after every timestamp
 
 # `pictured_by` prefers a view of the whole hull. The placement of a partial view has a flag that is true.
 _VESSEL = """
@@ -27,11 +26,6 @@ _VESSEL = """
            (SELECT track_id FROM views JOIN crops ON view_id = views.id AND position = 0 WHERE vessel_id = vessels.id
             ORDER BY placement LIKE '%true%', views.id LIMIT 1) AS pictured_by
     FROM vessels
-"""
-_PASSAGE = """
-    SELECT track_id, vessel_id, coalesce(name, ais_name) AS name, node, camera, first_at, last_at, ended, verdict,
-           confirmed, data, EXISTS (SELECT 1 FROM evidence WHERE track_id = sightings.track_id) AS has_evidence
-    FROM sightings LEFT JOIN vessels ON id = vessel_id
 """
 
 
@@ -75,32 +69,9 @@ class Listing:
             "views": self._records(f"{views} WHERE vessel_id = ? ORDER BY id", vessel.id),
         }
 
-    def passages(self, vessel_id: str | None, after: str, limit: int) -> list[Record]:
-        """The passages of one vessel, or all that have a verdict or a vessel. The latest come first."""
-        order = "last_at" if vessel_id else "first_at"
-        last = self._sql.execute(f"SELECT {order}, rowid FROM sightings WHERE track_id = ?", (after,)).fetchone()
-        condition = "vessel_id = ?4" if vessel_id else "(vessel_id IS NOT NULL OR verdict IS NOT NULL) AND ?4 IS NULL"
-        rows = self._sql.execute(
-            f"""{_PASSAGE} WHERE {condition} AND ({order}, sightings.rowid) < (?1, ?2)
-                ORDER BY {order} DESC, sightings.rowid DESC LIMIT ?3""",
-            (*(last or (END_OF_TIME, 0)), limit, vessel_id),
-        )
-        return list(map(self._passage, rows))
-
-    def passages_between(self, since: str, until: str) -> Iterator[Sequence[Any]]:
-        """Rows for the CSV export, the earliest first. The last column is the data of the passage's last event."""
-        yield from self._sql.execute(
-            """SELECT first_at, last_at, coalesce(node, ?), camera, vessel_id, coalesce(name, ais_name), sightings.mmsi,
-                      verdict, confirmed, track_id, data
-               FROM sightings LEFT JOIN vessels ON id = vessel_id
-               WHERE (vessel_id IS NOT NULL OR verdict IS NOT NULL) AND first_at >= ? AND first_at < ?
-               ORDER BY first_at""",
-            (self._gallery.node, since, until),
-        )
-
     def passage(self, track_id: str) -> Record:
         """One passage, with the evidence for its verdict if that is still kept."""
-        if not (row := self._sql.execute(_PASSAGE + "WHERE track_id = ?", (track_id,)).fetchone()):
+        if not (found := Register(self._gallery).passages_by_id([track_id])):
             raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired.")
         evidence = self._gallery.evidence.get(track_id)
         candidates = [
@@ -108,7 +79,7 @@ class Listing:
             for one in (evidence.candidates if evidence else ())
             if (vessel := self._gallery.candidate_vessel(one))
         ]
-        return self._passage(row) | {"seen": evidence.seen if evidence else None, "candidates": candidates}
+        return found[0] | {"seen": evidence.seen if evidence else None, "candidates": candidates}
 
     def corrections(self, vessel_id: str | None, before: int, limit: int) -> list[Record]:
         condition = "vessel_id = ?" if vessel_id else "? IS NULL"
@@ -140,17 +111,6 @@ class Listing:
         if len(found) > 1:
             raise HullprintError(f"{given!r} fits both {found[0]} and {found[1]}", "Give the whole id.")
         return found[0] if found else None
-
-    def _passage(self, row: sqlite3.Row) -> Record:
-        record = dict(row)
-        data = json.loads(record.pop("data"))
-        flags = {name: bool(record[name]) for name in ("ended", "confirmed", "has_evidence")}
-        return (
-            record
-            | flags
-            | {"node": row["node"] or self._gallery.node}
-            | {name: data.get(name) for name in ("zones", "crossings", "ais")}
-        )
 
     def _records(self, query: str, *values: object) -> list[Record]:
         return list(map(dict, self._sql.execute(query, values)))

@@ -52,6 +52,11 @@ class Passages:
             (last_s, data.seen_at, data.model_dump_json(), data.track_id),
         )
 
+    def count(self, data: TrackData, last_s: float) -> None:
+        """Put an open passage into the register, whether or not it ever gets a verdict."""
+        self.note_seen(data, last_s)
+        self._sql.execute("UPDATE sightings SET counted = 1 WHERE track_id = ? AND NOT counted", (data.track_id,))
+
     def identity(self, track_id: str) -> tuple[str | None, bool]:
         """The passage's vessel id, and whether an operator has confirmed that."""
         query = "SELECT vessel_id, confirmed FROM sightings WHERE track_id = ?"

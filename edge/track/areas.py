@@ -1,56 +1,89 @@
 """The masks, zones and lines that a site draws on a camera's picture."""
 
 from collections import deque
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edge.core.boxes import Detections, waterline_middle
 from edge.core.events import Direction
-from edge.core.pictures import Floats
-from edge.core.settings import CameraSettings, Point
+from edge.core.settings import CameraSettings
+from edge.track.lines import LineSide
+from edge.track.position import Position
+from edge.track.zones import ZoneVisit, contains, edge_between, is_clearly_outside
 
-LEAST_LINE_DISTANCE = 0.01  # a vessel that is nearer to a line is on neither side of it
 MOST_CROSSINGS = 32
-
-
-def _contains(polygon: list[Point], point: Floats) -> bool:
-    return cv2.pointPolygonTest(np.array(polygon, np.float32), (float(point[0]), float(point[1])), False) >= 0
 
 
 def unmasked(found: Detections, camera: CameraSettings) -> Detections:
     """The detections that lie outside all of the camera's masks."""
-    keep = [not any(_contains(mask, point) for mask in camera.masks) for point in waterline_middle(found.boxes)]
+    keep = [not any(contains(mask, point) for mask in camera.masks) for point in waterline_middle(found.boxes)]
     return found[np.array(keep, bool)]
+
+
+class LineCrossing(NamedTuple):
+    line: str
+    direction: Direction
+    direction_name: str | None
+    position: Position
 
 
 class Route:
     """The zones that one track is in or has been in, and the lines that it has crossed."""
 
     def __init__(self) -> None:
-        self._last_clear: dict[str, Floats] = {}  # for each line, the last position that was clearly on one side
         self.zones: list[str] = []
         self.entered: set[str] = set()
         self.crossings: deque[tuple[str, Direction]] = deque(maxlen=MOST_CROSSINGS)
+        self.visits: dict[str, ZoneVisit] = {}  # those that have not ended, by zone
+        # What the latest position has changed.
+        self.just_crossed: list[LineCrossing] = []
+        self.just_entered: list[ZoneVisit] = []
+        self.just_left: list[ZoneVisit] = []
+        self._sides: dict[str, LineSide] = {}
+        self._left: set[str] = set()
+        self._first: Position | None = None
+        self._latest: Position | None = None
+        self._camera: CameraSettings | None = None
 
-    def follow(self, box: Floats, camera: CameraSettings) -> None:
-        point = waterline_middle(box)
-        self.zones = [name for name, polygon in camera.zones.items() if _contains(polygon, point)]
+    def follow(self, position: Position, camera: CameraSettings) -> None:
+        self._first = self._first or position
+        # A marina has many zones and many vessels, and most of their boxes do not change.
+        if not (self._latest and camera is self._camera and np.array_equal(position.box, self._latest.box)):
+            point = position.point
+            self.zones = [name for name, polygon in camera.zones.items() if contains(polygon, point)]
         self.entered.update(self.zones)
+        self._follow_lines(position, camera)
+        self._follow_visits(position, camera)
+        self.just_entered = [self._enter(name, position, camera) for name in self.zones if name not in self.visits]
+        self._latest = position
+        self._camera = camera
+
+    def _follow_lines(self, position: Position, camera: CameraSettings) -> None:
+        self.just_crossed = []
         for name, ends in camera.lines.items():
-            start, end = np.array(ends)
-            side = _side(start, end, point)
-            if abs(side) < LEAST_LINE_DISTANCE:
-                continue
-            before = self._last_clear.get(name, point)
-            self._last_clear[name] = point
-            changed_side = side * _side(start, end, before) < 0
-            if changed_side and _side(before, point, start) * _side(before, point, end) <= 0:  # between the line's ends
-                self.crossings.append((name, "left_to_right" if side > 0 else "right_to_left"))
+            if name not in self._sides or self._sides[name].ends != ends:
+                self._sides[name] = LineSide(ends)
+            if crossing := self._sides[name].follow(position):
+                direction, place = crossing
+                self.crossings.append((name, direction))
+                self.just_crossed.append(LineCrossing(name, direction, camera.direction_name(name, direction), place))
 
+    def _follow_visits(self, position: Position, camera: CameraSettings) -> None:
+        self.just_left = []
+        for name, visit in list(self.visits.items()):
+            is_deleted = name not in camera.zones or visit.is_berth != (name in camera.berths)
+            if is_deleted or visit.follow(position, camera.zones[name], name in self.zones):
+                self.just_left.append(self.visits.pop(name))
+                self._left.add(name)
 
-def _side(start: Floats, end: Floats, point: Floats) -> float:
-    """The signed distance of a point from the line. It is positive on the right, as seen from start towards end."""
-    along = end - start
-    offset = point - start
-    return float((along[0] * offset[1] - along[1] * offset[0]) / (np.hypot(*along) + 1e-12))
+    def _enter(self, name: str, position: Position, camera: CameraSettings) -> ZoneVisit:
+        assert self._first
+        polygon = camera.zones[name]
+        entered = position
+        entry_seen = False
+        if self._latest and not contains(polygon, self._latest.point):
+            entered = edge_between(self._latest, position, polygon)
+            entry_seen = name in self._left or is_clearly_outside(self._first, polygon)
+        self.visits[name] = ZoneVisit(name, name in camera.berths, entered, entry_seen, position)
+        return self.visits[name]

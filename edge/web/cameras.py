@@ -9,9 +9,10 @@ from edge.core.boxes import rounded
 from edge.core.errors import NotFoundError
 from edge.core.pictures import as_jpeg
 from edge.core.scaling import no_wider_than
-from edge.core.settings import CameraSettings, Name, Point
+from edge.core.settings import CameraSettings, DirectionNames, Name, Point
 from edge.register.passage import Passage
 from edge.store import drawings
+from edge.store.drawings import Area
 from edge.store.gallery import Gallery
 from edge.web.context import OpenGallery, RunningPipeline, ThePipeline
 
@@ -36,12 +37,14 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
 def areas(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> list[dict[str, Any]]:
     """Its masks, zones and lines. Those that were `drawn` can be deleted; the others are in the settings."""
     settings = _configured(pipeline, camera)
-    fixed: list[tuple[str, str, Any]] = [("masks", "", points) for points in settings.masks]
-    fixed += [(kind, name, one) for kind in ("zones", "lines") for name, one in getattr(settings, kind).items()]
+    fixed = [Area("masks", "", points) for points in settings.masks]
+    fixed += [Area("zones", name, points, berth=name in settings.berths) for name, points in settings.zones.items()]
+    for name, ends in settings.lines.items():
+        fixed.append(Area("lines", name, list(ends), directions=settings.directions.get(name)))
     return [
-        {"kind": kind, "name": name, "points": points, "drawn": drawn}
+        area._asdict() | {"drawn": drawn}
         for drawn, some in ((False, fixed), (True, drawings.drawings(gallery.sql, camera)))
-        for kind, name, points in some
+        for area in some
     ]
 
 
@@ -53,8 +56,10 @@ def draw(
     points: Annotated[list[Point], Body(embed=True)],
     pipeline: ThePipeline,
     gallery: OpenGallery,
+    berth: Annotated[bool, Body()] = False,
+    directions: Annotated[DirectionNames | None, Body()] = None,
 ) -> None:
-    drawings.draw(gallery.sql, _configured(pipeline, camera), kind, name, points)
+    drawings.draw(gallery.sql, _configured(pipeline, camera), Area(kind, name, points, berth, directions))
     _apply(pipeline, gallery, camera)
 
 

@@ -82,11 +82,6 @@ def forget(
     summarise(f"Forgot vessel {vessel_id[:8]}")
 
 
-@routes.get("/passages")
-def passages(gallery: OpenGallery, vessel_id: str = "", after: str = "", limit: Limit = 100) -> list[Record]:
-    return Listing(gallery).passages(_present(gallery, vessel_id), after, limit)
-
-
 @routes.get("/passages/{track_id}")
 def passage(track_id: str, gallery: OpenGallery) -> Record:
     return Listing(gallery).passage(track_id)

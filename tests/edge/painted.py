@@ -5,6 +5,7 @@ A vessel is a box of one colour. Two vessels are as alike as their colours. `pyt
 """
 
 import json
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -23,6 +24,8 @@ from edge.core.frame import Frame
 from edge.core.settings import DetectorScores, Site
 from edge.inference.calibration import Calibration, Weights
 from edge.inference.manifest import IdentityManifest
+from edge.register.area_events import AreaEvents
+from edge.register.berths import BerthStays
 from edge.reid.embeddings import Embeddings
 from tests.support import of_kind
 
@@ -114,7 +117,9 @@ def watch(folder, cameras, show=None, options=None, **settings):
 class Harbour:
     scores = DetectorScores()
 
-    def __init__(self, database, embedder=PaintedEmbedder, match_queue=None, **settings):
+    def __init__(self, database, embedder=PaintedEmbedder, match_queue=None, start=None, **settings):
+        """With a `start`, frames have times that begin there. Otherwise they have the time of processing."""
+        self.start = start
         cameras = [{"name": name, "source": "none"} for name in ("east", "west")]
         state = Path(database.execute("PRAGMA database_list").fetchone()["file"]).parent
         site = Site.model_validate({"node": "test", "state": state, "cameras": cameras} | settings)
@@ -129,7 +134,7 @@ class Harbour:
             self.gallery,
             lambda text: self.events.append(json.loads(text)),
             sources=self.sources,
-            listeners=[AlertRules(self.gallery)],
+            listeners=[AreaEvents(self.gallery), BerthStays(self.gallery, self.site.stays), AlertRules(self.gallery)],
             match_queue=match_queue,
         )
 
@@ -147,7 +152,9 @@ class Harbour:
         picture, boxes = painting(*vessels), np.reshape([box for _, box in vessels], (-1, 4)).clip(0, 1)
         self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
-        self.pipeline.process(self.pipeline.camera_workers[camera](Frame(camera, self.now_s, self.now_s, picture)))
+        seen_at = self.start and self.start + timedelta(seconds=self.now_s)
+        frame = Frame(camera, self.now_s, self.now_s, picture, seen_at=seen_at)
+        self.pipeline.process(self.pipeline.camera_workers[camera](frame))
 
     def sail(self, *colours, camera="east", length=0.25):
         """Vessels cross the whole view side by side, and the water is left empty."""

@@ -28,7 +28,8 @@ def test_the_published_schemas_are_those_of_the_event_models(tmp_path):
 
 
 def test_real_events_fit_the_schemas_of_their_topics(database):
-    harbour = Harbour(database)
+    areas = {"zones": {"basin": [[0.3, 0], [0.6, 0], [0.6, 1], [0.3, 1]]}, "lines": {"mouth": [[0.5, 1], [0.5, 0]]}}
+    harbour = Harbour(database, cameras=[{"name": "east", "source": "none"} | areas])
     channels = json.loads((SCHEMAS / "asyncapi.json").read_text())["channels"]
     harbour.sail(RED, GREEN)
     Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
@@ -42,12 +43,13 @@ def test_real_events_fit_the_schemas_of_their_topics(database):
             for name, one in channels.items()
             if re.fullmatch(re.sub("{.*?}", "[^/]+", one["address"]), entry.topic)
         )
-        schema = json.loads((SCHEMAS / channels[name]["messages"][name]["payload"]["$ref"]).read_text())
         event = json.loads(entry.event)
+        family = event["type"].split(".")[1]
+        schema = json.loads((SCHEMAS / channels[name]["messages"][family]["payload"]["$ref"]).read_text())
         jsonschema.validate(event, schema)
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(event | {"data": event["data"] | {"vessel_id": 7}}, schema)
-        met.add(name)
+        met.add(family)
     assert met == set(CHANNELS)
 
 

@@ -17,7 +17,8 @@ from edge.cli.evaluate.folders import evaluate_folder
 from edge.core.boxes import Detections
 from edge.core.errors import HullprintError
 from edge.core.settings import CameraSettings, Site
-from edge.store.listing import Listing
+from edge.register.reports import Reports
+from edge.store.register_filter import Filter
 from edge.video.capture_time import capture_time
 from edge.video.feeds import Feeds
 from edge.video.source import Source
@@ -119,7 +120,7 @@ def test_each_picture_is_a_passage_at_its_own_time(database, folder):
     assert [event["type"].removeprefix("hullprint.") for event in harbour.events] == kinds
     assert [(one["file"], one["seen_at"], one["stream_s"]) for one in harbour.of_kind("")] == [first] * 3 + [second] * 3
     assert harbour.of_kind("identity.matched")[0]["previous"]["time"] == first[1]
-    assert [row[:2] for row in Listing(harbour.gallery).passages_between("", "9")] == [
+    assert [(one["first_at"], one["last_at"]) for one in Reports(harbour.gallery, None).passages(Filter())] == [
         (first[1],) * 2,
         (second[1],) * 2,
     ]

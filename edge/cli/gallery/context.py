@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -23,6 +24,14 @@ VesselArgument = Annotated[str, typer.Argument(metavar="VESSEL", help="Its id, t
 class GalleryContext:
     site: "Site"
     gallery: "Gallery"
+
+    @property
+    def time_zone(self) -> ZoneInfo | None:
+        """That of the settings, or else the one that the daemon last ran with, so that `--state` alone is enough."""
+        from edge.store.metadata import read_metadata
+
+        stored = read_metadata(self.gallery.sql, "time_zone")
+        return self.site.time_zone or (ZoneInfo(stored) if stored else None)
 
     @contextmanager
     def server(self) -> Iterator["Server"]:

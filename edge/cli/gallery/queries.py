@@ -1,23 +1,16 @@
 """The commands that only read the gallery: `list`, `show` and `export`."""
 
 import json
-import sys
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge.cli.gallery.context import VesselArgument, open_gallery
-from edge.cli.options import AsJson, Config, State
-from edge.core.errors import HullprintError
+from edge.cli.options import AsJson, Config, Semicolons, Since, State, Until
 from edge.core.printing import printable
 
-LocalTime = Annotated[
-    datetime | None,
-    typer.Option(formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"], metavar="DATE", help="In local time."),
-]
 _ROW = "{vessel_id:36}  {last_seen_at:24}  {sightings:>8}  {mmsi:>9}  {name}"
 
 
@@ -44,11 +37,12 @@ def list_vessels(
 def show(vessel: VesselArgument, config: Config = None, state: State = None, as_json: AsJson = False) -> None:
     """Show a vessel, with its views and its last 1,000 passages."""
     from edge.store.listing import Listing
+    from edge.store.register import Register
+    from edge.store.register_filter import Filter
 
     with open_gallery(config, state) as context:
-        listing = Listing(context.gallery)
-        record = listing.vessel(context.vessel_id(vessel))
-        passages = listing.passages(record["vessel_id"], "", 1000)
+        record = Listing(context.gallery).vessel(context.vessel_id(vessel))
+        passages = Register(context.gallery).passages(Filter(vessel_id=record["vessel_id"], other_nodes=True), "", 1000)
     if as_json:
         return print(json.dumps(record | {"passages": passages}))
     for name in ("vessel_id", "name", "mmsi", "ship_type", "notes", "enrolled_at", "last_seen_at"):
@@ -61,27 +55,24 @@ def show(vessel: VesselArgument, config: Config = None, state: State = None, as_
 
 def export(
     file: Annotated[Path | None, typer.Argument(help="Without one, to standard output.")] = None,
-    since: LocalTime = None,
-    until: LocalTime = None,
+    since: Since = None,
+    until: Until = None,
+    semicolons: Semicolons = False,
     config: Config = None,
     state: State = None,
 ) -> None:
-    """Write the passages as CSV."""
-    from edge.core.events import timestamp
-    from edge.register.passage_export import write_passages
-    from edge.store.listing import END_OF_TIME, Listing
+    """Write the passages as CSV: with a shared gallery, those of all nodes. `hullprint register` has more filters."""
+    from edge.cli.register import write_csv
+    from edge.core.local_time import read_period
+    from edge.register.reports import Reports
+    from edge.register.spreadsheet import Tables
+    from edge.store.register_filter import Filter
 
-    start = timestamp(_clamped(since)) if since else ""
-    end = timestamp(_clamped(until)) if until else END_OF_TIME
-    if file and file.suffix.lower() != ".csv" and file.is_file():
-        raise HullprintError(f"{file} exists, and is not a CSV file", "Give a name that ends in .csv.")
     with open_gallery(config, state) as context, ExitStack() as stack:
-        source = stack.enter_context(context.server()) if context.site.gallery else Listing(context.gallery)
-        # Excel reads a file as UTF-8 only if it starts with a byte order mark.
-        out = stack.enter_context(file.open("w", encoding="utf-8-sig", newline="")) if file else sys.stdout
-        write_passages(source.passages_between(start, end), out)
-
-
-def _clamped(moment: datetime) -> datetime:
-    """Outside this range, some systems cannot convert a local time."""
-    return min(max(moment, datetime(1970, 1, 3)), datetime(3000, 1, 1))
+        zone = context.time_zone
+        period = read_period(since, until, zone)
+        if context.site.gallery:
+            passages = stack.enter_context(context.server()).passages(period)
+        else:
+            passages = Reports(context.gallery, zone).passages(Filter(period, other_nodes=True))
+        write_csv(Tables(zone).passages(passages), file, semicolons)

@@ -10,6 +10,7 @@ from edge.store.schema import (
     v7_footage,
     v8_console,
     v9_notifications,
+    v10_register,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -23,4 +24,5 @@ MIGRATIONS = (
     v7_footage.SCRIPT,
     v8_console.SCRIPT,
     v9_notifications.SCRIPT,
+    v10_register.SCRIPT,
 )

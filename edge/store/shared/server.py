@@ -3,8 +3,9 @@
 A node's "origin" is a random id of its SQLite file, which marks the views and revisions that it has sent.
 """
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +15,7 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
+from edge.core.local_time import Period
 from edge.reid.matcher import View
 from edge.store.packing import StoredCrop, StoredEmbedding, unpack_embedding
 from edge.store.passages import SHARED_COLUMNS, Assignment
@@ -110,15 +112,18 @@ class Server:
         patterns = [f"%{word}%" for word in re.findall(r"[^\W_]+", words)] or ["%"]
         return self.sql.cursor(row_factory=dict_row).execute(query, (after, patterns, limit)).fetchall()
 
-    def passages_between(self, since: str, until: str) -> Iterator[Sequence[Any]]:
-        """Like `Listing.passages_between`, for all nodes."""
-        yield from self.sql.cursor().stream(
-            """SELECT first_at, last_at, node, camera, vessel_id, coalesce(name, ais_name), sightings.mmsi, verdict,
-                      confirmed, track_id, data
-               FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
-               WHERE first_at >= %s AND first_at < %s ORDER BY first_at""",
-            (since, until),
-        )
+    def passages(self, period: Period) -> Iterator[dict[str, Any]]:
+        """Like `Register.passages`, for all nodes. A shared gallery has no times of crossings, and no visits."""
+        query = """SELECT first_at, last_at, node, camera, vessel_id, coalesce(name, ais_name) AS name, verdict,
+                          coalesce(vessels.mmsi, sightings.mmsi) AS mmsi, confirmed, track_id, data,
+                          NULL AS registration, ship_type, NULL AS length_m
+                   FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
+                   WHERE first_at >= %s AND first_at < %s ORDER BY first_at"""
+        for row in self.sql.cursor(row_factory=dict_row).stream(query, (period.since, period.until)):
+            data = json.loads(row.pop("data"))
+            crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
+            copied = {name: data.get(name) for name in ("zones", "ais", "measured_length_m")}
+            yield row | copied | {"crossings": crossings, "visits": []}
 
     def delete_old_passages(self, node: str, before: str) -> None:
         """Deletes up to 10,000 in one call."""

@@ -7,10 +7,11 @@ from scipy.special import logsumexp
 
 from edge.ais import assignment
 from edge.ais.fitting import fit_pose
-from edge.ais.geometry import Lens, seen_from
+from edge.ais.geometry import seen_from
 from edge.ais.message import Message
 from edge.ais.traffic import KNOT, Traffic
 from edge.core.errors import HullprintError
+from edge.core.lens import Lens
 from edge.store.landmarks import Landmark
 from tests.edge.ais.traffic import ASPECT, POSE, Boat, fvessel, in_picture, marina, on_chart, score, simulate
 from tests.support import run

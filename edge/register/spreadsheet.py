@@ -1,0 +1,113 @@
+"""The register as CSV that opens right in a spreadsheet, and is safe to open. docs/register.md lists the columns."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from edge.core.local_time import local_text
+from edge.store.register import Record
+
+Separator = Literal["comma", "semicolon"]
+Row = Sequence[Any]
+
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a file as UTF-8
+FORMULA_PREFIXES = tuple("=+-@＝＋－＠")
+DETAILS = ("registration", "ship_type", "length_m", "measured_length_m")
+VESSEL = ("vessel_id", "name", "mmsi", *DETAILS)
+PASSAGE_HEADER = (
+    *("first_at", "last_at", "node", "camera", "vessel_id", "name", "mmsi", "verdict", "confirmed", "track_id"),
+    *("zones", "crossings", "first_local", "last_local", "line", "direction", "crossed_at", "crossed_local"),
+    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS),
+)
+
+
+class Tables:
+    """Turns records into rows, after a header. Columns that end in `_local` are in the site's time zone."""
+
+    def __init__(self, zone: ZoneInfo | None) -> None:
+        self._zone = zone
+
+    def passages(self, passages: Iterable[Record]) -> Iterator[Row]:
+        yield PASSAGE_HEADER
+        for passage in passages:
+            crossings = passage["crossings"]
+            cells = passage | {
+                "mmsi": passage["ais"] and passage["ais"]["mmsi"],
+                "vessel_mmsi": passage["mmsi"],
+                "confirmed": int(passage["confirmed"]),
+                "crossings": [f"{one['line']} {one['direction']}" for one in crossings],
+                "first_local": local_text(passage["first_at"], self._zone),
+                "last_local": local_text(passage["last_at"], self._zone),
+                "line": [one["line"] for one in crossings],
+                "direction": list(map(direction_word, crossings)),
+                "crossed_at": [one["at"] for one in crossings if one["at"]],
+                "crossed_local": [local_text(one["at"], self._zone) for one in crossings if one["at"]],
+                "visited_zones": [one["zone"] for one in passage["visits"]],
+                "dwell_s": [one["dwell_s"] for one in passage["visits"]],
+            }
+            yield [cells[name] for name in PASSAGE_HEADER]
+
+    def crossings(self, crossings: Iterable[Record]) -> Iterator[Row]:
+        header = ("crossed_local", "camera", "line", "direction", *VESSEL, "crossed_at", "track_id")
+        yield header
+        for one in crossings:
+            cells = one | {"crossed_local": local_text(one["at"], self._zone), "crossed_at": one["at"]}
+            cells["direction"] = direction_word(one)
+            yield [cells[name] for name in header]
+
+    def stays(self, stays: Iterable[Record]) -> Iterator[Row]:
+        header = (
+            *("arrived_local", "left_local", "last_seen_local", "hours", "camera", "berth", *VESSEL),
+            *("arrival_seen", "departure_seen", "duration_s", "arrived_at", "left_at", "stay_id"),
+        )
+        yield header
+        for stay in stays:
+            cells = stay | {"hours": round(stay["duration_s"] / 3600, 2)}
+            for moment in ("arrived", "left", "last_seen"):
+                cells[f"{moment}_local"] = local_text(stay[f"{moment}_at"], self._zone)
+            yield [int(cells[name]) if name.endswith("_seen") else cells[name] for name in header]
+
+    def counts(self, counts: Sequence[Record]) -> Iterator[Row]:
+        """After the passages, there is a column for each direction of each line that was crossed."""
+        totals: list[Counter[str]] = [Counter() for _ in counts]
+        for total, count in zip(totals, counts, strict=True):
+            for one in count["crossings"]:
+                total[f"{one['camera']}/{one['line']} {direction_word(one)}"] += one["count"]
+        directions = sorted(set().union(*totals))
+        yield "start_local", "passages", *directions
+        for total, count in zip(totals, counts, strict=True):
+            start = datetime.fromisoformat(count["start"]).strftime("%Y-%m-%d %H:%M:%S")
+            yield start, count["passages"], *(total[name] for name in directions)
+
+
+def direction_word(crossing: Record) -> str:
+    return str(crossing["direction_name"] or crossing["direction"])
+
+
+def csv_lines(rows: Iterable[Row], separator: Separator = "comma") -> Iterator[str]:
+    """Spreadsheets that expect semicolons also expect decimal commas."""
+    line = io.StringIO()
+    # Quote every cell. Otherwise a spreadsheet that splits at the other separator could find a formula inside a name.
+    writer = csv.writer(line, delimiter="," if separator == "comma" else ";", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        writer.writerow(_not_a_formula(cell_text(cell, "." if separator == "comma" else ",")) for cell in row)
+        yield line.getvalue()
+        line.seek(0)
+        line.truncate()
+
+
+def cell_text(value: object, decimal_mark: str = ".") -> str:
+    if isinstance(value, list):
+        return " / ".join(cell_text(one, decimal_mark) for one in value)
+    if isinstance(value, float):
+        return str(value).replace(".", decimal_mark)
+    return "" if value is None else str(value)
+
+
+def _not_a_formula(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from reading the cell as a formula."""
+    return f"'{text}" if text.lstrip().startswith(FORMULA_PREFIXES) else text

@@ -1,0 +1,149 @@
+"""The register's queries: passages, crossings and stays by filter, and their counts.
+
+Each walks an index in the order of time, so a page takes as long among millions of passages as among a few.
+"""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from edge.core.errors import NotFoundError
+from edge.core.events import seconds_between
+from edge.core.local_time import Period
+from edge.store.gallery import Gallery
+from edge.store.register_filter import IS_PASSAGE, Filter, Selection, select_crossings, select_passages, select_stays
+from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID, STAY_VESSEL_ID
+
+Record = dict[str, Any]
+
+_VESSEL_DETAILS = "coalesce(name, ais_name) AS name, NULL AS registration, ship_type, NULL AS length_m"
+_PASSAGE_DETAILS = f"""vessel_id, {_VESSEL_DETAILS}, coalesce(vessels.mmsi, sightings.mmsi) AS mmsi,
+                       json_extract(data, '$.measured_length_m') AS measured_length_m"""
+
+
+class Register:
+    """Pages go by key: `after` is the last `track_id`, `number` or `stay_id` of the page before."""
+
+    def __init__(self, gallery: Gallery, latest_first: bool = True) -> None:
+        self._gallery = gallery
+        self._sql = gallery.sql
+        self._latest_first = latest_first
+
+    def passages(self, wanted: Filter, after: str | None, limit: int) -> list[Record]:
+        return self.passages_by_id(self._page(select_passages(wanted), "track_id", wanted, wanted.period, after, limit))
+
+    def passages_by_id(self, track_ids: Sequence[str]) -> list[Record]:
+        ids = json.dumps(track_ids)
+        crossings = self._by_track("line, direction, direction_name, at FROM crossings", ids)
+        visits = self._by_track("zone, entered_at, left_at, stay_id FROM visits", ids)
+        rows = self._sql.execute(
+            f"""SELECT track_id, {_PASSAGE_DETAILS}, node, camera, first_at, last_at, ended, verdict, confirmed, data,
+                       EXISTS (SELECT 1 FROM evidence WHERE track_id = sightings.track_id) AS has_evidence
+                FROM json_each(?) AS wanted CROSS JOIN sightings ON track_id = wanted.value
+                LEFT JOIN vessels ON vessels.id = vessel_id ORDER BY wanted.key""",
+            (ids,),
+        )
+        return [self._passage(row, crossings[row["track_id"]], visits[row["track_id"]]) for row in rows]
+
+    def crossings(self, wanted: Filter, after: int | None, limit: int) -> list[Record]:
+        numbers = self._page(select_crossings(wanted), "number", wanted, wanted.period, after, limit)
+        query = f"""SELECT crossings.number, at, crossings.camera, line, direction, direction_name, track_id,
+                           {_PASSAGE_DETAILS}
+                    FROM json_each(?) AS wanted CROSS JOIN crossings ON crossings.number = wanted.value
+                    CROSS JOIN sightings USING (track_id) LEFT JOIN vessels ON vessels.id = vessel_id
+                    ORDER BY wanted.key"""
+        return list(map(dict, self._sql.execute(query, (json.dumps(numbers),))))
+
+    def stays(self, wanted: Filter, after: str | None, limit: int, only_open: bool = False) -> list[Record]:
+        """The stays that overlap the period, in the order of their arrivals."""
+        ids = self._page(select_stays(wanted, only_open), "id", wanted, Period(until=wanted.period.until), after, limit)
+        query = f"""SELECT stays.id AS stay_id, stays.camera, berth, arrived_at, left_at, arrival_seen, departure_seen,
+                           {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS tracked,
+                           {STAY_TRACK_ID} AS track_id, vessels.id AS vessel_id, {_VESSEL_DETAILS}, mmsi,
+                           (SELECT max(json_extract(data, '$.measured_length_m')) FROM visits
+                            JOIN sightings USING (track_id) WHERE stay_id = stays.id) AS measured_length_m
+                    FROM json_each(?) AS wanted CROSS JOIN stays ON stays.id = wanted.value
+                    LEFT JOIN vessels ON vessels.id = {STAY_VESSEL_ID} ORDER BY wanted.key"""
+        return [
+            dict(row)
+            | {name: bool(row[name]) for name in ("arrival_seen", "departure_seen", "tracked")}
+            | {"duration_s": seconds_between(row["arrived_at"], row["left_at"] or row["last_seen_at"])}
+            for row in self._sql.execute(query, (json.dumps(ids),))
+        ]
+
+    def count_passages(self, wanted: Filter, part: Period) -> int:
+        """How many of the passages that fit the filter are in this part of its period."""
+        query = f"SELECT count(*) {select_passages(wanted).sql}"
+        return int(self._sql.execute(query, _parameters(wanted, part)).fetchone()[0])
+
+    def count_crossings(self, wanted: Filter, part: Period) -> list[Record]:
+        """A count for each direction of each line that was crossed in this part of the filter's period."""
+        columns = "camera, line, direction, direction_name"
+        query = f"SELECT {columns}, count(*) AS count {select_crossings(wanted).sql} GROUP BY {columns}"
+        return list(map(dict, self._sql.execute(query, _parameters(wanted, part))))
+
+    def span(self) -> tuple[str, str] | None:
+        """When the first passage began, and the last time at which one began, crossed a line or entered a zone."""
+        first, *lasts = self._sql.execute(
+            f"""SELECT (SELECT min(first_at) FROM sightings WHERE {IS_PASSAGE}),
+                       (SELECT max(first_at) FROM sightings WHERE {IS_PASSAGE}), (SELECT max(at) FROM crossings),
+                       (SELECT entered_at FROM visits ORDER BY number DESC LIMIT 1)"""
+        ).fetchone()
+        return (first, max(filter(None, lasts))) if first else None
+
+    def _page(
+        self, selection: Selection, key: str, wanted: Filter, times: Period, after: str | int | None, limit: int
+    ) -> list[Any]:
+        """The `key` of the rows in this range of times that follow the row whose key is `after`."""
+        order, comparison = ("DESC", "<") if self._latest_first else ("ASC", ">")
+        parameters = _parameters(wanted, times) | {"limit": limit}
+        follows = "true"
+        if after:
+            time, rowid = self._place(selection, key, parameters | {"after": after})
+            parameters |= {"time": time, "rowid": rowid}
+            follows = f"(+{selection.time}, +rowid) {comparison} (:time, :rowid)"
+            # SQLite uses only one bound on each side of an index, so the page's start replaces the period's.
+            parameters |= (
+                {"stop": min(time + "~", times.until)} if self._latest_first else {"start": max(time, times.since)}
+            )
+        query = (
+            f"SELECT {key} {selection.sql} AND {follows} ORDER BY {selection.time} {order}, rowid {order} LIMIT :limit"
+        )
+        return [value for (value,) in self._sql.execute(query, parameters)]
+
+    def _place(self, selection: Selection, key: str, parameters: dict[str, Any]) -> tuple[str, int]:
+        """Where the page before ended. That row may have changed since, and no longer fit the filter."""
+        query = f"""SELECT {selection.time}, rowid FROM {selection.table} AS found WHERE {key} = :after
+                    ORDER BY ({selection.where} AND {selection.time} >= :start) DESC LIMIT 1"""
+        if not (row := self._sql.execute(query, parameters).fetchone()):
+            raise NotFoundError(f"The register has no entry {parameters['after']!r}", "Start again at the first page.")
+        return row[0], row[1]
+
+    def _by_track(self, columns_and_table: str, ids: str) -> defaultdict[str, list[Record]]:
+        query = (
+            f"SELECT track_id, {columns_and_table} WHERE track_id IN (SELECT value FROM json_each(?)) ORDER BY +number"
+        )
+        records = defaultdict(list)
+        for record in map(dict, self._sql.execute(query, (ids,))):
+            records[record.pop("track_id")].append(record)
+        return records
+
+    def _passage(self, row: sqlite3.Row, crossings: list[Record], visits: list[Record]) -> Record:
+        record = dict(row)
+        data = json.loads(record.pop("data"))
+        if row["node"]:  # a shared gallery keeps only what the passage's last event held
+            crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
+        for visit in visits:
+            visit["dwell_s"] = seconds_between(visit["entered_at"], visit["left_at"] or row["last_at"])
+        return (
+            record
+            | {name: bool(record[name]) for name in ("ended", "confirmed", "has_evidence")}
+            | {"node": row["node"] or self._gallery.node, "zones": data.get("zones"), "ais": data.get("ais")}
+            | {"crossings": crossings, "visits": visits}
+        )
+
+
+def _parameters(wanted: Filter, times: Period) -> dict[str, Any]:
+    return wanted.parameters() | {"start": times.since, "stop": times.until}

@@ -1,0 +1,105 @@
+"""What to look for in the register, and which table and index answer that quickly."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from edge.core.local_time import Period
+from edge.store.stays import STAY_VESSEL_ID
+
+# The condition of the indexes `passages` and `passages_by_camera`. It leaves out what never moved and got no verdict.
+IS_PASSAGE = "(vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted)"
+_OF_VESSEL = "track_id IN (SELECT track_id FROM sightings WHERE vessel_id = :vessel_id)"
+
+
+@dataclass(frozen=True)
+class Filter:
+    """For passages, `period` applies to the crossing if a line or a direction is given. Otherwise it applies to
+    entering the zone if one is given, and to the start of the passage if not."""
+
+    period: Period = field(default_factory=Period)
+    camera: str | None = None
+    line: str | None = None
+    direction: str | None = None  # left_to_right, right_to_left, or the operator's word
+    zone: str | None = None
+    vessel_id: str | None = None
+    other_nodes: bool = False  # include the passages that came with vessels from a shared gallery
+
+    def parameters(self) -> dict[str, Any]:
+        return asdict(self) | asdict(self.period)
+
+
+class Selection(NamedTuple):
+    """The rows of one table that fit a filter, apart from the range of `time`. The table's alias is `found`."""
+
+    table: str
+    index_name: str  # given, because SQLite has no statistics to choose by
+    time: str
+    conditions: list[str]
+
+    @property
+    def where(self) -> str:
+        return " AND ".join(self.conditions) or "true"
+
+    @property
+    def sql(self) -> str:
+        """For the rows from the parameter `start` up to the parameter `stop`."""
+        return f"""FROM {self.table} AS found INDEXED BY {self.index_name}
+                   WHERE {self.where} AND {self.time} >= :start AND {self.time} < :stop"""
+
+
+def select_passages(wanted: Filter) -> Selection:
+    """One row for each passage: its first crossing or visit that fits, or else the passage itself."""
+    if wanted.line or wanted.direction:
+        return _first_of_each_passage(select_crossings(wanted), _crossing_conditions(wanted))
+    if wanted.zone:
+        conditions = ["zone = :zone", *_given(wanted.camera and "camera = :camera", wanted.vessel_id and _OF_VESSEL)]
+        index = "visits_by_track" if wanted.vessel_id else "visits_by_zone"
+        return _first_of_each_passage(Selection("visits", index, "entered_at", conditions), ["zone = :zone"])
+    conditions = _given(
+        wanted.camera and "camera = :camera",
+        "vessel_id = :vessel_id" if wanted.vessel_id else IS_PASSAGE,
+        not wanted.other_nodes and "node IS NULL",
+    )
+    if wanted.vessel_id:
+        # A vessel's whole list starts with where it was seen last.
+        time = "last_at" if wanted == Filter(vessel_id=wanted.vessel_id, other_nodes=True) else "first_at"
+        return Selection("sightings", "sightings_by_vessel", time, conditions)
+    return Selection("sightings", "passages_by_camera" if wanted.camera else "passages", "first_at", conditions)
+
+
+def select_crossings(wanted: Filter) -> Selection:
+    conditions = _crossing_conditions(wanted) + _given(
+        wanted.camera and "camera = :camera",
+        wanted.vessel_id and _OF_VESSEL,
+        wanted.zone
+        and "EXISTS (SELECT 1 FROM visits INDEXED BY visits_by_track WHERE track_id = found.track_id AND zone = :zone)",
+    )
+    index = "crossings_by_track" if wanted.vessel_id else "crossings_by_line" if wanted.line else "crossings_by_time"
+    return Selection("crossings", index, "at", conditions)
+
+
+def select_stays(wanted: Filter, only_open: bool) -> Selection:
+    """The stays that had not ended when the period began. `wanted.zone` is the berth."""
+    of_vessel = f"id IN (SELECT stay_id FROM visits WHERE {_OF_VESSEL}) AND {STAY_VESSEL_ID} = :vessel_id"
+    conditions = _given(
+        "left_at IS NULL" if only_open else "(left_at IS NULL OR left_at >= :since)",
+        wanted.camera and "camera = :camera",
+        wanted.zone and "berth = :zone",
+        wanted.vessel_id and of_vessel.replace("stays.id", "found.id"),
+    )
+    return Selection("stays", "stays_by_departure" if only_open else "stays_by_arrival", "arrived_at", conditions)
+
+
+def _crossing_conditions(wanted: Filter) -> list[str]:
+    return _given(wanted.line and "line = :line", wanted.direction and ":direction IN (direction, direction_name)")
+
+
+def _first_of_each_passage(selection: Selection, row_conditions: list[str]) -> Selection:
+    is_first = f"""NOT EXISTS (SELECT 1 FROM {selection.table} INDEXED BY {selection.table}_by_track
+                               WHERE track_id = found.track_id AND number < found.number
+                               AND {selection.time} >= :since AND {" AND ".join(row_conditions)})"""
+    return selection._replace(conditions=[*selection.conditions, is_first])
+
+
+def _given(*conditions: str | bool | None) -> list[str]:
+    return [one for one in conditions if one and isinstance(one, str)]
