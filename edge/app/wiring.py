@@ -21,6 +21,8 @@ from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
 from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
+from edge.register.media_keeper import MediaKeeper
+from edge.register.media_writer import MediaWriter
 from edge.store.database import open_state
 from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
@@ -39,7 +41,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         stack.enter_context(printing_in_background())
 
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
-        feeds = Feeds([Source.of(camera, looped) for camera in site.cameras])
+        feeds = Feeds([Source.of(camera, looped) for camera in site.cameras], site.evidence.clip_s)
         models = Models(site, feeds.live)
         broker = BrokerAddress.of(site.mqtt)
         ais_receiver = None
@@ -78,6 +80,8 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
 
             sync = SyncClient(shared_gallery, site, models.embedder.manifest.calibration_for(site.identity.completion))
         register = AreaEvents(gallery), BerthStays(gallery, site.stays)
+        media_writer = MediaWriter(site, may_wait=not feeds.paced)
+        media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit)
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,
@@ -85,8 +89,8 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             models.embedder,
             gallery,
             on_event,
-            sources=[source for source in (ais, sync) if source],
-            listeners=[listener for listener in (ais, *register, AlertRules(gallery)) if listener],
+            sources=[source for source in (ais, sync, media_keeper) if source],
+            listeners=[listener for listener in (ais, *register, AlertRules(gallery), media_keeper) if listener],
             match_queue=match_queue,
         )
         log.info("%s", models)
@@ -100,6 +104,8 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         stack.enter_context(supervisor.supervising())
         if match_queue:
             stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
+        stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
+        daemon.problem_sources.append(media_writer.problems)
         if notifiers:
             stack.enter_context(notifiers.running())
             daemon.problem_sources.append(notifiers.problems)
@@ -111,3 +117,4 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             server = WebServer(web_port, pipeline, daemon.stats)
             stack.enter_context(supervisor.running("web", server.run, server.stop))
         daemon.run()
+        pipeline.writer.call(media_keeper.finish)

@@ -11,6 +11,7 @@ import av
 import cv2
 import numpy as np
 
+from edge.core.packets import Coded
 from edge.core.pictures import Picture
 from edge.core.scaling import shrunk
 
@@ -39,6 +40,7 @@ class Frame:
     seen_at: datetime | None = None  # when the camera saw it
     snapshot: Snapshot | None = None
     true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
+    coded: Coded | None = None  # its packets, if it comes from a video
     after_gap: bool = False  # the recordings have no frames for some seconds before this one
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too

@@ -276,6 +276,11 @@ class WebSettings(Strict):
         return self.address.rpartition(":")[0].strip("[]") or LOOPBACK
 
 
+class EvidenceSettings(Strict):
+    frame: bool = True
+    clip_s: float = Field(10, ge=0, le=60)
+
+
 class Limits(Strict):
     waiting_events: PositiveInt = 2_000_000
     least_free_mb: NonNegativeFloat = 200
@@ -312,6 +317,7 @@ class Site(Strict):
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings = WebSettings()
     notify: Annotated[list[NotifySettings], BeforeValidator(_named_by_position), AfterValidator(_distinct_names)] = []
+    evidence: EvidenceSettings = EvidenceSettings()
     limits: Limits = Limits()
     ais: AisSettings = AisSettings()
 

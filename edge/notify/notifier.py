@@ -52,7 +52,7 @@ class Notifier(threading.Thread):
         name = self.destination.name
         while waiting := notifications.next_for(name):
             self.waiting = notifications.count(name)
-            message = alert_message(self._site.node, waiting.kind, waiting.alert, None)
+            message = alert_message(self._site.node, waiting.kind, waiting.alert, self._site.time_zone)
             if failure := self.destination.send(message):
                 if failure != self._failure:
                     log.warning("Alerts do not reach '%s': %s. They wait on disk.", name, failure)

@@ -107,6 +107,7 @@ class Corrections:
                 raise ConflictError("It has been merged with another vessel meanwhile", "Look at it again first.")
             self._gallery.forget(vessel_id)
             self.record("forgotten", vessel_id)
+        self._gallery.media.delete_unwanted()
 
     def merge_undoably(self, first: Vessel, second: Vessel) -> MergeRecord:
         """Merge two vessels, and return what an undo needs. The caller passes that to `record`."""

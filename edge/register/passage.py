@@ -54,6 +54,7 @@ class Passage:
     seen_at: str | None = None  # the time of `last_s`, in UTC
     file: str | None = None
     snapshot: bool = False
+    snapshot_frame: Frame | None = None
     vessel_id: str | None = None
     verdict: Verdict | None = None
     settled: bool = False  # no further attempt could change the verdict
@@ -84,6 +85,7 @@ class Passage:
         self.route.follow(Position(track.box, frame.clock_s), camera)
         if camera.pose:
             self.length.follow(track, camera.pose, frame.aspect)
+        self.snapshot_frame = frame if frame.snapshot else None
         if not (self.settled or self.confirmed):
             self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
 

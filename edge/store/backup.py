@@ -19,6 +19,7 @@ from edge.store.database import (
     schema_version,
     state_lock,
 )
+from edge.store.media_backup import move_other_media, pack_media, unpack_media
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ BAD_BACKUP_REMEDY = "Give a sound file that `hullprint gallery backup` wrote."
 SIDE_FILE_SUFFIXES = ("-wal", "-shm", "-journal")  # of the files that SQLite keeps beside a database
 
 
-def copy_gallery(source: Path, target: Path) -> None:
+def copy_gallery(source: Path, target: Path, with_media: bool = False) -> None:
     """Copy from a state folder or a backup, even while a daemon writes. The target appears whole or not at all."""
     source = source / FILE_NAME if source.is_dir() else source
     if not source.is_file():
@@ -42,6 +43,8 @@ def copy_gallery(source: Path, target: Path) -> None:
             with explain_sqlite_errors(partial, BAD_BACKUP_REMEDY), closing(sqlite3.connect(partial)) as copy:
                 original.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
+                if with_media:
+                    pack_media(copy, source.parent)
                 check_integrity(copy, source, BAD_BACKUP_REMEDY)
         _fsync(partial)
         partial.replace(target)
@@ -63,6 +66,8 @@ def restore_gallery(backup: Path, state: Path) -> Path | None:
         if present.exists():
             _checkpoint(present)
         copy_gallery(backup, restored)
+        with explain_sqlite_errors(restored):
+            unpack_media(restored, state)
         if present.exists():
             _carry_over_events(present, restored)
             kept_folder = _keep_copy(present)
@@ -73,6 +78,8 @@ def restore_gallery(backup: Path, state: Path) -> Path | None:
         _fsync_folder(state)
         restored.replace(present)
         _fsync_folder(state)
+        if kept_folder:
+            move_other_media(present, kept_folder)
     return kept_folder
 
 

@@ -14,6 +14,7 @@ from edge.store.correction_log import CorrectionLog
 from edge.store.crossings import Crossings
 from edge.store.database import transaction
 from edge.store.evidence import EvidenceTable, StoredCandidate
+from edge.store.media import Media
 from edge.store.metadata import read_metadata
 from edge.store.mmsis import Mmsis
 from edge.store.notifications import Notifications
@@ -47,6 +48,7 @@ class Gallery:
         self.visits = Visits(connection)
         self.stays = Stays(connection)
         self.evidence = EvidenceTable(connection)
+        self.media = Media(connection)
         self.photographs = Photographs(connection)
         self.correction_log = CorrectionLog(connection)
         self.watchlist = WatchlistTable(connection)
@@ -219,6 +221,7 @@ class Gallery:
             "DELETE FROM saved_views WHERE track_id = ?",
             "DELETE FROM notifications WHERE track_id = ?",
             "DELETE FROM evidence WHERE track_id = ?",
+            "DELETE FROM media WHERE track_id = ?",
             "UPDATE sightings SET vessel_id = NULL, verdict = NULL, confirmed = 1 WHERE track_id = ? AND NOT ended",
             "DELETE FROM sightings WHERE track_id = ? AND coalesce(vessel_id, verdict) NOT NULL",
         ):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from edge.core.events import timestamp
 from edge.core.settings import Limits
 from edge.store.database import transaction
+from edge.store.media import Media
 from edge.store.metadata import read_metadata, write_metadata
 
 BATCH_SIZE = 200  # rows of each table in one call of `prune`
@@ -42,13 +43,20 @@ class Retention:
             passages = self._delete_oldest(
                 "sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages
             )
-            pictures = self._delete_oldest(
-                "evidence", "at FROM evidence", limits.picture_days, "picture_bytes", limits.pictures_mb * 1e6
-            )
+            # Crops and files share the limit. Each may use what the other leaves, and at least half.
+            pictures = False
+            most_bytes = limits.pictures_mb * 1e6
+            for table, counter, other in (
+                ("media", "media_bytes", "picture_bytes"),
+                ("evidence", "picture_bytes", "media_bytes"),
+            ):
+                room = most_bytes - min(read_metadata(self._sql, other), most_bytes / 2)
+                pictures |= self._delete_oldest(table, f"at FROM {table}", limits.picture_days, counter, room)
             # A trigger then deletes the views that were saved for these undos.
             query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"
             self._sql.execute(query, (self.before(limits.picture_days),))
             write_metadata(self._sql, steady_clock_s=self._steady_s)
+        Media(self._sql).delete_unwanted()
         return passages or pictures
 
     def _delete_oldest(self, table: str, select_time: str, days: float | None, counter: str, limit: float) -> bool:

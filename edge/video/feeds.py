@@ -14,6 +14,7 @@ from edge.video.bounded_queue import BoundedQueue
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
 from edge.video.load import Load
+from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
 from edge.video.recording_times import start_of_file
 from edge.video.recordings import RecordingFolder, Span, dated
@@ -23,6 +24,9 @@ from edge.video.status import Feed, StatusChange, reconnecting, recorded
 
 AHEAD = 6  # results that a recording may have waiting
 POLL_S = 0.2
+# Packets are kept for a clip's length, and for as long as the reading may be ahead of the decisions.
+LIVE_LEAD_S = 10
+RECORDED_LEAD_S = 30
 STUCK_S = 120  # on one frame
 
 Result = TypeVar("Result", covariant=True)
@@ -38,7 +42,7 @@ class Worker(Protocol[Result]):
 class Feeds:
     """Recordings are opened at once, so that a bad one stops the run."""
 
-    def __init__(self, sources: list[Source]) -> None:
+    def __init__(self, sources: list[Source], clip_s: float = 0) -> None:
         for source in sources:
             check_decoder(source.camera)
             check_certificate_settings(source)
@@ -53,6 +57,8 @@ class Feeds:
         self.already_read: dict[str, list[Span]] = {}  # by camera
         self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
         self.loads = {source.camera.name: Load() for source in sources}
+        keep_s = clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
+        self.buffers = {source.camera.name: PacketBuffer(keep_s) for source in sources if clip_s}
         self._busy_since: dict[str, float] = {}
 
     @cached_property
@@ -192,9 +198,12 @@ class _Reading(Generic[Result]):
         latest.close()
 
     def _wanted(self, source: Source) -> Feed:
+        buffer = self._feeds.buffers.get(source.camera.name)
         for item in self._feeds.feed(source, self._over, self._decided):
             if self._over.is_set():
                 return
+            if buffer and isinstance(item, Frame):
+                buffer.add(item)
             if isinstance(item, StatusChange) or self._workers[item.camera].wants(item):
                 yield item
 

@@ -30,13 +30,11 @@ class FrameClock:
         step_s = 1 / rate if rate else USUAL_STEP_S
         self._timeline = Timeline(LONGEST_LIVE_STEP_S if source.live else math.inf, step_s)
 
-    def time_of(self, frame: av.VideoFrame) -> float:
+    def time_of(self, shown_s: float | None, decoded_s: float | None = None) -> float:
+        """Takes a frame's presentation and decoding timestamps, and returns its stream time."""
         if self._by_arrival:
             return self._timeline.advance(time.monotonic())
-        stamp = frame.dts if self._by_decoding_time else frame.pts
-        if self._by_count or stamp is None or not frame.time_base:
-            return self._timeline.advance(None)
-        return self._timeline.advance(float(stamp * frame.time_base))
+        return self._timeline.advance(None if self._by_count else decoded_s if self._by_decoding_time else shown_s)
 
 
 def counted_rate(source: Source, container: InputContainer, stream: av.VideoStream) -> float | None:

@@ -12,7 +12,7 @@ from edge.core.errors import HullprintError
 from edge.core.frame import LARGEST_SIDE_PX, Frame, file_name, with_aspect
 from edge.core.pictures import in_name_order, is_picture, read_picture
 from edge.video.container import VIDEO_REMEDY, NotVideoError, open_video
-from edge.video.damage import checked_frames
+from edge.video.damage import DecodedFrame, checked_frames
 from edge.video.frame_clock import FrameClock
 from edge.video.source import Source
 
@@ -43,7 +43,7 @@ def stored_size(source: Source) -> tuple[int, int]:
     """A video's width and height, upright, but before its pixels are made square."""
     container, stream = open_video(source)
     with container:
-        for frame, _ in checked_frames(container, stream):
+        for frame, _, _ in checked_frames(container, stream):
             return (frame.height, frame.width) if round(frame.rotation / 90) % 2 else (frame.width, frame.height)
     raise HullprintError(f"{source.shown} gave no frame that could be decoded", VIDEO_REMEDY)
 
@@ -66,21 +66,23 @@ def _decode(source: Source, container: InputContainer, stream: av.VideoStream) -
     clock = FrameClock(source, container, stream)
     file = None if source.live or source.scheme else file_name(Path(source.address).name)
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    time_base = stream.time_base or 0
     count = 0
     last_intact_s = 0.0
     with container:
         try:
-            for frame, is_intact in (_looped if source.kind == "loop" else checked_frames)(container, stream):
+            for frame, coded, is_intact in (_looped if source.kind == "loop" else checked_frames)(container, stream):
                 if max(frame.width, frame.height) > LARGEST_SIDE_PX:
                     raise HullprintError(
                         f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream."
                     )
-                at = clock.time_of(frame)
+                decoded_s = None if frame.dts is None else float(frame.dts * time_base)
+                at = clock.time_of(coded.packet.stamp_s if coded else None, decoded_s)
                 if is_intact:
                     count += 1
                     last_intact_s = at
                     aspect = camera.aspect or _upright_aspect(frame, pixel_aspect)
-                    yield Frame(camera.name, at, at, frame, file, true_aspect=aspect)
+                    yield Frame(camera.name, at, at, frame, file, true_aspect=aspect, coded=coded)
                 elif source.live and at - last_intact_s > LONGEST_DAMAGE_S:
                     raise HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
         except av.FFmpegError as error:
@@ -99,7 +101,7 @@ def _upright_aspect(frame: av.VideoFrame, pixel_aspect: float) -> float:
     return 1 / aspect if round(frame.rotation / 90) % 2 else aspect
 
 
-def _looped(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.VideoFrame, bool]]:
+def _looped(container: InputContainer, stream: av.VideoStream) -> Iterator[DecodedFrame]:
     while True:
         yield from checked_frames(container, stream)
         container.seek(0)

@@ -3,7 +3,7 @@
 Each command imports what it needs, so that `--help` is quick.
 """
 
-from edge.cli.gallery import backups, corrections, imports, migration, queries
+from edge.cli.gallery import backups, corrections, evidence, imports, migration, queries
 from edge.core.command_line import new_app
 
 app = new_app("Look at the known vessels, correct them, and keep them safe.")
@@ -20,6 +20,7 @@ app.command()(backups.backup)
 app.command()(backups.restore)
 app.command()(imports.enrol)
 app.command()(queries.export)
+app.command()(evidence.evidence)
 app.command()(imports.watchlist)
 app.command()(migration.embed)
 app.command()(migration.share)

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 def backup(
     file: Path,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    evidence: Annotated[bool, typer.Option("--evidence", help="Include the passages' full frames and clips.")] = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -29,7 +30,7 @@ def backup(
         raise HullprintError(f"{file} cannot take a backup", "Give the name of a file outside the state folder.")
     if file.exists() and not overwrite:
         raise HullprintError(f"{file} exists", "Give another name, or --overwrite.")
-    copy_gallery(source, file)
+    copy_gallery(source, file, with_media=evidence)
     log.info("Wrote %s", file)
 
 

@@ -11,6 +11,7 @@ from edge.store.schema import (
     v8_console,
     v9_notifications,
     v10_register,
+    v11_media,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -25,4 +26,5 @@ MIGRATIONS = (
     v8_console.SCRIPT,
     v9_notifications.SCRIPT,
     v10_register.SCRIPT,
+    v11_media.SCRIPT,
 )

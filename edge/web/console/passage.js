@@ -2,6 +2,7 @@
 
 import { get, path } from "./api.js";
 import { h } from "./dom.js";
+import { footage } from "./footage.js";
 import { dotted, empty, legend, mmsi, percent, picture, side, title, verdict, vesselLink, when } from "./parts.js";
 
 export async function passage(trackId) {
@@ -12,6 +13,7 @@ export async function passage(trackId) {
     h("div.bar", h("h1", "Passage of ", passed.vessel_id ? vesselLink(passed) : "an unidentified vessel"), verdict(passed.verdict)),
     h("p.facts", dotted(...facts, passed.confirmed && "confirmed by an operator")),
     passed.ais && h("p.facts", transmission(passed.ais)),
+    await footage(trackId),
     passed.seen ? evidence(passed) : empty("Its pictures are not kept here", "They have expired, or another node took them. The setting ", h("code", "limits.picture_days"), " keeps them longer."),
   ];
 }

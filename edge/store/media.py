@@ -1,0 +1,117 @@
+"""The full frame and the clip of each passage. They are files; the table has their times and checksums."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import secrets
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from edge.core.events import timestamp
+from edge.store.database import transaction
+
+log = logging.getLogger(__name__)
+
+MediaKind = Literal["frame", "clip"]
+
+FOLDER = "evidence"
+SUFFIXES = {"frame": "jpg", "clip": "mp4"}
+OWN_PATH = re.compile(FOLDER + r"/[\d-]+/[\w-]+\.(jpg|mp4)")  # a restored backup could name any other
+
+
+@dataclass(frozen=True)
+class MediaFile:
+    kind: MediaKind
+    path: Path
+    bytes: int
+    sha256: str  # as it was when the file was written
+    first_at: str
+    last_at: str
+    details: dict[str, Any]
+
+    def described(self) -> dict[str, Any]:
+        times = {"first_at": self.first_at, "last_at": self.last_at}
+        return {"kind": self.kind} | times | {"bytes": self.bytes, "sha256": self.sha256} | self.details
+
+
+class Media:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    @cached_property
+    def _state(self) -> Path:
+        return Path(self._sql.execute("PRAGMA database_list").fetchone()["file"]).parent
+
+    def add(
+        self, track_id: str, kind: MediaKind, content: bytes, first_at: str, last_at: str, details: dict[str, Any]
+    ) -> None:
+        """Replaces the passage's file of this kind. It keeps nothing if the passage has been forgotten meanwhile."""
+        name = f"{FOLDER}/{first_at[:10]}/{track_id}-{secrets.token_hex(3)}.{SUFFIXES[kind]}"
+        with transaction(self._sql):
+            self._sql.execute("INSERT INTO unwanted_files VALUES (?, 1)", (name,))
+        try:
+            write_file(self._state / name, content)
+            row = name, len(content), hashlib.sha256(content).hexdigest(), first_at, last_at, json.dumps(details)
+            with transaction(self._sql):
+                self._sql.execute("DELETE FROM media WHERE track_id = ? AND kind = ?", (track_id, kind))
+                self._sql.execute(
+                    """INSERT INTO media SELECT NULL, track_id, ?, ?, ?, ?, ?, ?, ?, ? FROM sightings
+                       WHERE track_id = ? AND NOT (confirmed AND vessel_id IS NULL AND verdict IS NULL)""",
+                    (kind, *row, timestamp(), track_id),
+                )
+        finally:
+            with transaction(self._sql):
+                self._sql.execute("UPDATE unwanted_files SET being_written = 0 WHERE path = ?", (name,))
+            self.delete_unwanted()
+
+    def of(self, track_id: str) -> list[MediaFile]:
+        """The frame first. A file that is gone, as after a restore from a backup without files, is left out."""
+        query = """SELECT kind, path, bytes, sha256, first_at, last_at, details FROM media
+                   WHERE track_id = ? ORDER BY kind DESC"""
+        return [
+            MediaFile(kind, self._state / path, size, sha256, first_at, last_at, json.loads(details))
+            for kind, path, size, sha256, first_at, last_at, details in self._sql.execute(query, (track_id,))
+            if OWN_PATH.fullmatch(path) and (self._state / path).is_file()
+        ]
+
+    def tracks(self, since: str, until: str, camera: str | None, vessel_id: str | None, prefix: str) -> list[str]:
+        """The passages that have files and were in view in this period, oldest first. `prefix` starts the track id."""
+        query = """SELECT track_id FROM sightings WHERE track_id IN (SELECT track_id FROM media)
+                   AND last_at >= ? AND first_at < ? AND camera = coalesce(?, camera)
+                   AND (?4 IS NULL OR vessel_id = ?4) AND substr(track_id, 1, length(?5)) = ?5 ORDER BY first_at"""
+        return [track_id for (track_id,) in self._sql.execute(query, (since, until, camera, vessel_id, prefix))]
+
+    def delete_unwanted(self, after_restart: bool = False) -> None:
+        """Delete the files whose rows have gone. Call it outside any transaction, which could still be rolled back."""
+        query = "SELECT path FROM unwanted_files WHERE ? OR NOT being_written"
+        deleted = []
+        for (name,) in self._sql.execute(query, (after_restart,)).fetchall():
+            try:
+                if OWN_PATH.fullmatch(name):
+                    (self._state / name).unlink(missing_ok=True)
+                    if name.split("/")[1] != timestamp()[:10]:
+                        with suppress(OSError):  # the day's folder goes with its last file
+                            (self._state / name).parent.rmdir()
+                deleted.append(name)
+            except OSError as error:
+                log.warning("%s cannot be deleted (%s). It is tried again.", error.filename, error.strerror)
+        if deleted:
+            with transaction(self._sql):
+                self._sql.executemany("DELETE FROM unwanted_files WHERE path = ?", zip(deleted))
+
+
+def write_file(path: Path, content: bytes) -> None:
+    for _ in range(2):  # another thread may remove the folder while it is empty
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError), path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+            return
+    raise FileNotFoundError(path)
