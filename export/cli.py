@@ -22,6 +22,9 @@ def export(
         Path | None,
         typer.Option(metavar="FILE", help="A checkpoint of `python -m trainer detector`, or of Ultralytics."),
     ] = None,
+    verifier: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file that `python -m trainer verifier` leaves.")
+    ] = None,
     classes: Annotated[
         list[str] | None,
         typer.Option("--class", metavar="NAME", help="An Ultralytics class that counts as a vessel. May be repeated."),
@@ -37,19 +40,19 @@ def export(
     engines: Annotated[bool, typer.Option("--engines", help="Build and check TensorRT engines for this GPU.")] = False,
 ) -> None:
     """Write a model bundle of ONNX graphs. It fails unless each graph agrees with PyTorch."""
-    if not (identity or detector):
-        raise HullprintError("There is nothing to export", "Give --identity, --detector or both.")
+    if not (identity or detector or verifier):
+        raise HullprintError("There is nothing to export", "Give --identity, --detector or --verifier.")
     if engines:
         choose_backend("tensorrt")  # fail now if TensorRT is missing, and not after the long export
-    from export.bundle import write_bundle
+    from export.bundle import read_verifier, write_bundle
     from export.engines import build_engines
     from export.graphs import Exporter
     from trainer.identity.trained import TrainedIdentity
 
     trained = TrainedIdentity.load(identity) if identity else None
-    write_bundle(
-        out, trained, detector, classes=classes or (), base=base, exporter=Exporter(compact, not no_fp16, int8)
-    )
+    exporter = Exporter(compact, not no_fp16, int8)
+    head = read_verifier(verifier) if verifier else None
+    write_bundle(out, trained, detector, verifier=head, classes=classes or (), base=base, exporter=exporter)
     if engines:
         build_engines(out)
 

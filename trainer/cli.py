@@ -129,6 +129,37 @@ def detector(
 
 
 @app.command()
+def verifier(
+    data: Frames,
+    out: Out,
+    crops: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Tight crops of whole vessels. May be repeated.")
+    ] = None,
+    land: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures of land, without vessels.")] = None,
+    models: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The bundle it is for, if not the starter.")
+    ] = None,
+    recipe: Recipe = "verifier",
+) -> None:
+    """Train the verifier, which keeps ids from what is not one whole vessel. It leaves OUT/verifier.safetensors."""
+    from edge.app.models import Models
+    from edge.core.settings import Site
+    from trainer.recipe_file import read_recipe
+    from trainer.verifier.recipe import VerifierRecipe
+    from trainer.verifier.sample_set import find_sources
+    from trainer.verifier.tokens import TokenCache
+    from trainer.verifier.training import train_verifier
+
+    settings = read_recipe(VerifierRecipe, recipe)
+    loaded = Models(Site(models=models))
+    sources = find_sources(data, crops or [], land, loaded.detector, settings)
+    figures = train_verifier(sources, TokenCache(loaded.embedder, out / "tokens"), settings, out)
+    print(f"{'held out':10}{'crops':>8}{'accepted':>10}{'at the edge':>13}")
+    for content, one in figures.items():
+        print(f"{content:10}{one['crops']:8}{one['accepted']:10.3f}{one['accepted_at_edge']:13.3f}")
+
+
+@app.command()
 def yolo(
     data: Frames,
     out: Out,

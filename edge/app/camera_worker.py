@@ -15,6 +15,7 @@ from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.track.areas import unmasked
 from edge.track.background import BackgroundModel
+from edge.track.mooring import MooringWatch
 from edge.track.panning import PanEstimator
 from edge.track.state import Track, TrackState
 from edge.track.tracker import Tracker, is_duplicate
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 TIMESTAMP_JITTER_S = 0.005
 MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between two processed frames
 HITS_FOR_SPEED = 5  # after this many detections, a track's speed is known well enough
+MOST_UNCONFIRMED_HITS = 10  # a track that is still in doubt after this waits for motion
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class CameraWorker:
         self._roi_scheduler = RoiScheduler(detector, site.track.keep_score, site.detect.sweep_s)
         self._background = BackgroundModel()
         self._pan_estimator = PanEstimator()
+        self._mooring_watch = MooringWatch()
         self._tracker = Tracker(site.track, detector.scores)
         self._snapshot_score = site.identity.moving_score
         self._shortest_interval_s = 1 / site.detect.rate_hz
@@ -64,6 +67,7 @@ class CameraWorker:
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         if isinstance(item, StatusChange):
             self._tracker.clear()
+            self._mooring_watch = MooringWatch()
             return item
         return self._process_snapshot(item) if item.snapshot else self._process_video_frame(item)
 
@@ -77,6 +81,7 @@ class CameraWorker:
         # Otherwise a track from before a gap could take over the vessel that is in its place after it.
         lost = self._tracker.update(NOTHING, now_s)[1] if frame.after_gap else []
         tracks = self._tracker.tracks
+        self._mooring_watch.update(thumbnail, tracks, now_s)
         tracked = _expected_boxes(filter(self._needs_detection, tracks), now_s)
         found = unmasked(self._roi_scheduler(frame, tracked), self.camera)
         self._background.update(thumbnail, _expected_boxes((one for one in tracks if one.under_way), now_s))
@@ -84,7 +89,8 @@ class CameraWorker:
             self._tracker.pan(self._pan_estimator.measure(thumbnail, found.boxes))
         else:
             self._pan_estimator.skip(thumbnail)
-        seen, ended = self._tracker.update(found, now_s, self._background.is_background(found.boxes))
+        is_background = self._background.is_background(found.boxes)
+        seen, ended = self._tracker.update(found, now_s, is_background, self._mooring_watch)
         self._interval_s = min([self._longest_interval_s, *map(self._interval_for, self._tracker.tracks)])
         return FrameResult(frame, seen, lost + ended)
 
@@ -101,8 +107,10 @@ class CameraWorker:
 
     def _needs_detection(self, track: Track) -> bool:
         """Whether the detector must run on this track even if the picture has not changed there."""
-        is_lost_vessel = track.misses > 0 and track.best_score >= self._detector.scores.search_score
-        return track.under_way or not track.confirmed or is_lost_vessel
+        if not track.confirmed:
+            return track.hits < MOST_UNCONFIRMED_HITS or bool(track.clear_hits)
+        is_lost = track.misses > 0 and not track.is_hidden
+        return track.under_way or (is_lost and track.best_score >= self._detector.scores.search_score)
 
     def _interval_for(self, track: Track) -> float:
         """The longest time between two processed frames that still keeps this track."""

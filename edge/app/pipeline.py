@@ -2,7 +2,7 @@
 
     camera worker     decode > detect > track           a thread for each camera
     writer            passage > window                  one thread
-    match queue       completion and MCFormer           one thread, in batches across cameras
+    match queue       verify > completion and MCFormer  one thread, in batches across cameras
     writer            search > fuse > match > store     one transaction for a decision and its events
 
 The publisher then takes the outbox to MQTT. Recordings have no match queue: the writer embeds each window itself, so
@@ -27,9 +27,9 @@ from edge.register.interfaces import EvidenceSource, PassageListener
 from edge.register.passage import LiveView, MatchRequest, Passage
 from edge.register.photograph_search import PhotographSearch
 from edge.register.resolver import IdentityResolver
+from edge.register.screening import Screened, Screening
 from edge.register.search import Search
 from edge.reid.embedder import Embedder
-from edge.reid.embeddings import Embeddings
 from edge.store import reembedding
 from edge.store.database import connect
 from edge.store.drawings import with_drawings
@@ -75,6 +75,7 @@ class Pipeline:
         self.match_photograph = PhotographSearch(detector, embedder, search, site.identity)
         calibration = embedder.manifest.calibration_for(site.identity.completion)
         self._resolver = IdentityResolver(gallery, search, calibration, site.identity, sources, listeners)
+        self._screening = Screening(embedder, gallery.non_vessels)
         self._embedder = embedder
         self._on_event = on_event
         self._sources = sources
@@ -187,9 +188,8 @@ class Pipeline:
         elif passage.ending:
             self._resolver.end(passage)
 
-    def _decide_track(self, passage: Passage, embeddings: dict[MatchRequest, Embeddings]) -> None:
-        for request, embedding in embeddings.items():
-            self._resolver.resolve(request, embedding)
+    def _decide_track(self, passage: Passage, windows: dict[Passage, Screened]) -> None:
+        self._resolver.resolve(windows[passage])
         self._being_matched.remove(passage)
         if passage.ending:
             self._advance(passage)
@@ -213,35 +213,34 @@ class Pipeline:
         requests = list(filter(None, map(self._resolver.next_request, passages)))
         self._embed(requests, partial(self._decide_snapshot, frame, passages))
 
-    def _decide_snapshot(
-        self, frame: Frame, passages: list[Passage], embeddings: dict[MatchRequest, Embeddings]
-    ) -> None:
+    def _decide_snapshot(self, frame: Frame, passages: list[Passage], windows: dict[Passage, Screened]) -> None:
         """All of its decisions, their events and the note that it is done are stored together, or not at all."""
         assert frame.snapshot
         if self._is_decided(frame):  # it was in the queue twice
             return
-        requests = {request.passage: request for request in embeddings}
         with self.gallery.transaction():
             for passage in passages:
                 self._resolver.begin(passage)
             for passage in passages:
-                if request := requests.get(passage):
-                    self._resolver.resolve(request, embeddings[request])
+                if passage in windows:
+                    self._resolver.resolve(windows[passage])
                 self._resolver.end(passage)
             self._snapshots.add(frame.camera, frame.file or "", frame.snapshot.version, frame.snapshot.digest)
 
     def _is_decided(self, frame: Frame) -> bool:
         return self.decided(frame.camera, frame.file or "") == frame.snapshot
 
-    def _embed(self, requests: list[MatchRequest], decide: Callable[[dict[MatchRequest, Embeddings]], None]) -> None:
+    def _embed(self, requests: list[MatchRequest], decide: Callable[[dict[Passage, Screened]], None]) -> None:
         """Do the slow part of these matches, and then `decide` on the writer's thread."""
+        screenings = {request.passage: self._screening.prepare(request) for request in requests}
 
         def run() -> None:
-            embeddings = {request: self._embedder.embed(request.crops) for request in requests}
-            for request, embedding in embeddings.items():
-                for source in self._sources:
-                    source.prefetch(request, embedding)
-            self._write(partial(decide, embeddings))
+            windows = {passage: screen() for passage, screen in screenings.items()}
+            for window in windows.values():
+                if window.embedding is not None:
+                    for source in self._sources:
+                        source.prefetch(window.request, window.embedding)
+            self._write(partial(decide, windows))
 
         if self._match_queue:
             self._match_queue.submit(MatchJob([crop for request in requests for crop in request.crops], run))

@@ -14,7 +14,11 @@ from edge.store.metadata import write_metadata
 
 def with_bundle_defaults(site: Site, detector: Detector, embedder: Embedder) -> Site:
     """Fill in the thresholds that the site has not set with those that suit these models."""
-    return site.with_defaults(embedder.manifest.defaults).with_detector_scores(detector.scores)
+    scores = detector.scores
+    if embedder.verifier:  # without one, only a higher score keeps out cranes and houses, which never move
+        moving_score = site.with_detector_scores(scores).identity.moving_score
+        scores = scores.model_copy(update={"still_score": moving_score})
+    return site.with_defaults(embedder.manifest.defaults).with_detector_scores(scores)
 
 
 def prepare_gallery(database: sqlite3.Connection, site: Site, embedder: Embedder) -> Gallery:

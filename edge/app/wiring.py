@@ -23,6 +23,7 @@ from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
 from edge.register.media_keeper import MediaKeeper
 from edge.register.media_writer import MediaWriter
+from edge.register.moorings import MooringEvidence
 from edge.store.database import open_state
 from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
@@ -82,6 +83,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         register = AreaEvents(gallery), BerthStays(gallery, site.stays)
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit)
+        moorings = MooringEvidence(gallery)
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,
@@ -89,8 +91,10 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             models.embedder,
             gallery,
             on_event,
-            sources=[source for source in (ais, sync, media_keeper) if source],
-            listeners=[listener for listener in (ais, *register, AlertRules(gallery), media_keeper) if listener],
+            sources=[source for source in (moorings, ais, sync, media_keeper) if source],
+            listeners=[
+                listener for listener in (moorings, ais, *register, AlertRules(gallery), media_keeper) if listener
+            ],
             match_queue=match_queue,
         )
         log.info("%s", models)

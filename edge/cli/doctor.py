@@ -6,12 +6,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from statistics import median
-from typing import Literal
+from tempfile import mkdtemp
+from typing import Any, Literal
 
 from edge.app.models import Models
+from edge.cli.placement.findings import described, findings_of
+from edge.cli.placement.picture import placement_picture
+from edge.cli.placement.watch import CameraView, watch_cameras
 from edge.core.errors import HullprintError
 from edge.core.events import timestamp
+from edge.core.pictures import as_jpeg
 from edge.core.ports import LOOPBACK, listen
 from edge.core.settings import BackendName, CameraSettings, Site
 from edge.inference.backends.choice import BEST_FIRST, NotInstalledError, start_backend
@@ -27,33 +33,44 @@ from edge.video.snapshots import SnapshotFolder
 from edge.video.source import Source
 
 TIMED_RUNS = 7
+WATCH_LIVE_S = 30
+WATCH_RECORDED = 120  # seconds, or snapshots
 
 
 @dataclass(frozen=True)
 class CheckResult:
     subject: str
-    status: Literal["ok", "absent", "failed"]
+    status: Literal["ok", "absent", "warning", "failed"]
     detail: str
+    placement: dict[str, Any] | None = None
 
     def __str__(self) -> str:
         return f"{self.status:7} {self.subject}: {self.detail}"
 
     def as_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps({name: value for name, value in asdict(self).items() if value is not None})
 
 
-def run_checks(site: Site) -> Iterator[CheckResult]:
+def run_checks(site: Site, watch: float | None = None, out: Path | None = None) -> Iterator[CheckResult]:
+    """`watch` is how long the placement check runs, and `out` is where its pictures go."""
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
     models = _run_check("models", lambda: str(Models(site)))
     yield models
     if models.status == "ok":
         for name in BEST_FIRST if site.backend == "auto" else (site.backend,):
             yield from _check_backend(site, name)
     yield CheckResult("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
+    working = []
     for camera in site.cameras:
-        yield _run_check(f"camera {camera.name}", partial(_check_camera, camera))
+        yield (result := _run_check(f"camera {camera.name}", partial(_check_camera, camera)))
+        if result.status == "ok":
+            working.append(camera.model_copy(update={"follow": False}))
     yield _run_check("broker", partial(_check_broker, site))
     if site.gallery:
         yield _run_check("gallery", partial(_check_gallery, site.gallery.get_secret_value()))
+    if working and watch != 0 and models.status == "ok":
+        yield from _check_placement(site.model_copy(update={"cameras": working}), watch, out)
 
 
 def _run_check(subject: str, check: Callable[[], str]) -> CheckResult:
@@ -102,6 +119,33 @@ def _check_camera(camera: CameraSettings) -> str:
     height, width, _ = next(read_frames(source)).picture.shape
     caution = "; its certificate is not checked" if is_unchecked(source) else ""
     return f"{source.shown} gives {width} × {height}{caution}"
+
+
+def _check_placement(site: Site, watch: float | None, out: Path | None) -> Iterator[CheckResult]:
+    """Live cameras are watched together, and recordings one after another."""
+    live = [camera for camera in site.cameras if Source.of(camera).live]
+    groups = [(live, watch or WATCH_LIVE_S)] if live else []
+    groups += [([camera], watch or WATCH_RECORDED) for camera in site.cameras if camera not in live]
+    models = Models(site)
+    out = out or Path(mkdtemp(prefix="hullprint-placement-"))
+    for cameras, limit in groups:
+        try:
+            views = watch_cameras(site.model_copy(update={"cameras": cameras}), models.detector, models.embedder, limit)
+        except HullprintError as error:
+            yield from (CheckResult(f"placement {camera.name}", "failed", str(error)) for camera in cameras)
+        else:
+            yield from (_placement(name, view, site.identity.smallest_px, out) for name, view in views.items())
+
+
+def _placement(camera: str, view: CameraView, smallest_px: int, out: Path) -> CheckResult:
+    if view.picture is None:
+        return CheckResult(f"placement {camera}", "warning", "no picture came while it was watched")
+    findings = findings_of(view)
+    path = out / f"{camera}.jpg"
+    path.write_bytes(as_jpeg(placement_picture(view, findings)))
+    detail = "\n        ".join([*described(view, findings, smallest_px), f"Picture: {path}"])
+    status: Literal["ok", "warning"] = "ok" if findings.is_good else "warning"
+    return CheckResult(f"placement {camera}", status, detail, asdict(findings) | {"picture": str(path)})
 
 
 def _check_broker(site: Site) -> str:

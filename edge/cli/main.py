@@ -185,18 +185,41 @@ def evaluate(
 
 @app.command()
 def doctor(
+    sources: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME=]SOURCE...", help="Cameras or recordings, as for `run`.")
+    ] = None,
+    snapshots: Annotated[bool, typer.Option("--snapshots", help="The sources are folders of snapshots.")] = False,
+    watch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="SECONDS",
+            min=0,
+            max=86_400,
+            help="How long to watch each view: by default 30 s live, or 120 s of a recording. 0 skips that.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where each view's picture goes, if not to a temporary folder.")
+    ] = None,
     config: Config = None,
     models: BundleFolder = None,
     backend: Backend = None,
     mqtt: Mqtt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check this machine: back ends, their accuracy and speed, and a site's cameras, broker and gallery."""
+    """Check this machine's back ends, a site's cameras, broker and gallery, and how well each camera is placed."""
     from edge.cli.doctor import run_checks
     from edge.core.settings import read_site
+    from edge.video.source import parse_argument
 
+    if snapshots and not sources:
+        raise HullprintError(
+            "--snapshots needs a SOURCE", "Give one, or set a camera's `snapshots` in the settings file."
+        )
+    cameras = [parse_argument(one) | ({"snapshots": True} if snapshots else {}) for one in sources or ()]
+    site = read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, cameras)
     failed = False
-    for result in run_checks(read_site(config, {"models": models, "backend": backend, "mqtt.url": mqtt}, [])):
+    for result in run_checks(site, watch, out):
         print(result.as_json() if as_json else result, flush=True)
         failed |= result.status == "failed"
     raise typer.Exit(int(failed))

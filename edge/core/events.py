@@ -1,7 +1,7 @@
 """The events, as CloudEvents 1.0. Fields may be added, never changed or removed; docs/mqtt.md lists them."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -10,6 +10,10 @@ from pydantic import BaseModel, SerializeAsAny
 TYPE_PREFIX = "hullprint."
 
 Direction = Literal["left_to_right", "right_to_left"]
+
+NoIdReason = Literal[
+    "pending", "too_small", "low_score", "not_a_vessel", "not_whole", "dismissed", "uncertain", "forgotten"
+]
 
 Action = Literal[
     "named",
@@ -55,6 +59,12 @@ class TrackData(BaseModel):
     crossings: list[Crossing]
     ais: Transmission | None = None
     measured_length_m: float | None = None
+    no_id_reason: NoIdReason | None = None
+
+    def with_vessel(self, vessel_id: str | None) -> Self:
+        """For stored data, whose passage may have gained or lost its vessel since."""
+        reason = None if vessel_id else self.no_id_reason or "uncertain"
+        return self.model_copy(update={"vessel_id": vessel_id, "no_id_reason": reason})
 
 
 class RunnerUp(BaseModel):

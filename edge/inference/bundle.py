@@ -15,6 +15,8 @@ from edge.core.errors import HullprintError, explain
 from edge.core.settings import Precision
 from edge.inference.manifest import FORMAT_VERSION, Manifest, TrunkManifest
 from edge.inference.trunk import checksum
+from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
+from edge.inference.verifier import Verifier
 
 MANIFEST = "manifest.json"
 STARTER = Path(__file__).parent / "starter"
@@ -46,6 +48,11 @@ class Bundle:
         """The files of a graph in all its precisions, with their weights file."""
         names = (one for one in self.manifest.checksums if one.startswith(f"{name}."))
         return {one: (self.folder / one).read_bytes() for one in names}
+
+    def verifier(self) -> Verifier | None:
+        if VERIFIER_FILE not in self.manifest.checksums:
+            return None
+        return Verifier.from_stored((self.folder / VERIFIER_FILE).read_bytes())
 
     def graph(self, name: GraphName, precision: Precision = "fp32") -> bytes:
         """The graph with all its weights, including those of the pretrained trunk."""

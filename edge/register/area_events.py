@@ -37,8 +37,11 @@ class AreaEvents(PassageListener):
 
     def on_end(self, passage: Passage) -> None:
         if passage.snapshot:
-            self._store_snapshot(passage)
+            if not passage.is_scenery:
+                self._store_snapshot(passage)
             return
+        if passage.is_scenery and not (passage.route.crossings or passage.route.entered):  # nothing was announced
+            self._gallery.passages.uncount(passage.track_id)
         for visit in passage.route.visits.values():
             if not visit.is_berth:
                 self._leave(passage, visit)
@@ -83,7 +86,7 @@ def leave_abandoned_zones(gallery: Gallery) -> None:
 def with_names(gallery: Gallery, track: TrackData) -> dict[str, Any]:
     """The fields of an event about this track, with its vessel's details."""
     vessel = gallery.vessel(track.vessel_id)
-    return dict(track) | (vessel.as_announced() | {"vessel_id": vessel.id} if vessel else {"vessel_id": None})
+    return dict(track.with_vessel(vessel.id if vessel else None)) | (vessel.as_announced() if vessel else {})
 
 
 def _announce_left(gallery: Gallery, track: TrackData, zone: str, entered_at: str, observed: bool) -> None:

@@ -135,7 +135,7 @@ class BerthStays(PassageListener):
                 return self._continue(stay, track, newcomer)
             if not (vessel or has_waited):
                 return None
-        if has_arrived:
+        if has_arrived and not passage.is_scenery:
             self._end_replaced(stays, newcomer, track)
             self._begin(track, newcomer)
 

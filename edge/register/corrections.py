@@ -98,7 +98,7 @@ class Corrections:
             self.record("split", new_id, other_vessel_id=vessel.id, track_ids=moved)
         return new_id
 
-    def forget(self, vessel_id: str, former_id_count: int | None = None) -> None:
+    def forget(self, vessel_id: str, former_id_count: int | None = None, reason: str | None = None) -> None:
         """Delete a vessel. It is refused if the vessel has more former ids than the user saw, due to a later merge."""
         erase_deleted_content(self._gallery.sql)
         with self._gallery.transaction():
@@ -106,7 +106,7 @@ class Corrections:
             if former_id_count is not None and len(self._gallery.former_ids(vessel_id)) > former_id_count:
                 raise ConflictError("It has been merged with another vessel meanwhile", "Look at it again first.")
             self._gallery.forget(vessel_id)
-            self.record("forgotten", vessel_id)
+            self.record("forgotten", vessel_id, reason=reason)
         self._gallery.media.delete_unwanted()
 
     def merge_undoably(self, first: Vessel, second: Vessel) -> MergeRecord:
@@ -194,7 +194,7 @@ class Corrections:
     def _announce(self, track: TrackData, vessel: Vessel | None, verdict: str) -> None:
         evidence = self._gallery.evidence.get(track.track_id)
         data = IdentityData(
-            **dict(track) | {"vessel_id": vessel and vessel.id} | (vessel.as_announced() if vessel else {}),
+            **dict(track.with_vessel(vessel.id if vessel else None)) | (vessel.as_announced() if vessel else {}),
             probability=float(verdict == "matched"),
             new_probability=float(verdict == "new"),
             candidates=[],

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from edge.core.boxes import rounded
-from edge.core.events import Crossing, TrackData, Transmission, shifted, timestamp
+from edge.core.events import Crossing, NoIdReason, TrackData, Transmission, shifted, timestamp
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.reid.verdict import Verdict
+from edge.reid.verification import Refusal
 from edge.track.areas import Route
 from edge.track.length import LengthMeter
 from edge.track.position import Position
@@ -21,6 +22,8 @@ Identity = tuple[Verdict | None, str | None, int | None]  # the verdict, the ves
 # The pause between two match attempts doubles each time, so that a vessel moored for days costs almost nothing.
 FIRST_PAUSE_S = 1.5
 LONGEST_PAUSE_S = 600
+LONGEST_REFUSED_PAUSE_S = 6  # for a track that moves, since it may soon show a whole vessel
+MOORED_CROP_EVERY_S = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,9 @@ class Passage:
     announced: Identity = (None, None, None)
     alerts: set[str] = field(default_factory=set)
     attempts: int = 0
+    has_low_score: bool = False
+    refusal: Refusal | None = None  # why its last window was not matched
+    _refusals: int = 0
     _last_attempt: _Attempted | None = None
     _next_attempt_s: float = 0
 
@@ -76,8 +82,26 @@ class Passage:
         """A change of this is worth an identity event."""
         return self.verdict, self.vessel_id, self.mmsi
 
+    @property
+    def no_id_reason(self) -> NoIdReason | None:
+        if self.vessel_id:
+            return None
+        if self.verdict:
+            return "uncertain"
+        if self.confirmed:
+            return "forgotten"
+        if not self.window.was_wide_enough:
+            return "too_small"
+        return self.refusal or ("low_score" if self.has_low_score else "pending")
+
+    @property
+    def is_scenery(self) -> bool:
+        return self.no_id_reason in ("not_a_vessel", "dismissed")
+
     def update(self, track: TrackState, frame: Frame, camera: CameraSettings) -> None:
         """Its track is in another frame."""
+        # The moored vessels of a camera all take their crops from the same few frames.
+        is_new_period = track.seen_s // MOORED_CROP_EVERY_S != self.track.seen_s // MOORED_CROP_EVERY_S
         self.track = track
         self.last_s = frame.clock_s
         self.seen_at = timestamp(frame.seen_at)
@@ -86,8 +110,19 @@ class Passage:
         if camera.pose:
             self.length.follow(track, camera.pose, frame.aspect)
         self.snapshot_frame = frame if frame.snapshot else None
-        if not (self.settled or self.confirmed):
+        if self.refusal and not track.moored:
+            self._next_attempt_s = min(self._next_attempt_s, self.last_s + LONGEST_REFUSED_PAUSE_S)
+        if not (self.settled or self.confirmed) and (is_new_period or not track.moored):
             self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
+
+    def note_screening(self, refusal: Refusal | None, dropped: tuple[Crop, ...]) -> None:
+        """A window that was refused does not count as an attempt to match."""
+        self.window.discard(dropped)
+        self.refusal = refusal
+        if refusal:
+            self.attempts -= 1
+            self._next_attempt_s = self.last_s + _pause_s(self._refusals)
+            self._refusals += 1
 
     def apply_edit(self, vessel_id: str | None, confirmed: bool) -> None:
         """Take over what the gallery holds for this passage. Whoever changed it there has already announced that."""
@@ -108,7 +143,7 @@ class Passage:
         if not self._attempt_is_due():
             return None
         self._last_attempt = _Attempted(tuple(self.window.crops), self.window.complete, self.ending)
-        self._next_attempt_s = self.last_s + min(FIRST_PAUSE_S * 2 ** min(self.attempts, 16), LONGEST_PAUSE_S)
+        self._next_attempt_s = self.last_s + _pause_s(self.attempts)
         self.attempts += 1
         return MatchRequest(self, *self._last_attempt)
 
@@ -125,6 +160,7 @@ class Passage:
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
             ais=self.ais,
             measured_length_m=self.length.length_m,
+            no_id_reason=self.no_id_reason,
         )
 
     def time_at(self, position: Position) -> str:
@@ -146,6 +182,10 @@ class Passage:
             return has_changed or self.vessel_id is None
         has_completed = self.window.complete and not (last and last.complete)
         return self.window.ready and (has_completed or (has_changed and self.last_s >= self._next_attempt_s))
+
+
+def _pause_s(earlier_attempts: int) -> float:
+    return float(min(FIRST_PAUSE_S * 2 ** min(earlier_attempts, 16), LONGEST_PAUSE_S))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from edge.register.interfaces import EvidenceSource, PassageListener
 from edge.register.passage import MatchRequest, Passage
 from edge.register.recorder import MatchAttempt, PassageRecorder
 from edge.register.review import MIN_REVIEW_PROBABILITY
+from edge.register.screening import Screened
 from edge.register.search import Search
 from edge.reid.embeddings import Embeddings
 from edge.reid.matcher import Evidence, Matcher
@@ -49,11 +50,15 @@ class IdentityResolver:
             self._gallery.outbox.add("track.started", passage.data())
 
     def next_request(self, passage: Passage) -> MatchRequest | None:
-        # Cranes and houses never move, so what lies still has to look more like a vessel.
         least_score = self._settings.moving_score if passage.track.has_moved else self._settings.still_score
-        return passage.next_request() if passage.track.best_score >= least_score else None
+        passage.has_low_score = passage.track.best_score < least_score
+        return None if passage.has_low_score else passage.next_request()
 
-    def resolve(self, request: MatchRequest, embedding: Embeddings) -> None:
+    def resolve(self, screened: Screened) -> None:
+        request = screened.request
+        request.passage.note_screening(screened.refusal, screened.dropped)
+        if (embedding := screened.embedding) is None:
+            return
         with self._transaction():
             if not request.passage.confirmed:
                 for passage in self._open:  # exclusions read their times from the gallery

@@ -10,6 +10,7 @@ from edge.core.scaling import resized
 from edge.inference.backends.interface import Graph
 from edge.inference.backends.onnx_runtime import Session
 from edge.inference.bundle import Bundle
+from edge.inference.verifier import FEATURE
 from edge.reid.embeddings import Embeddings
 from edge.window.crop import Crop, filled, layout
 
@@ -20,6 +21,7 @@ class Embedder:
     def __init__(self, bundle: Bundle, crop_graph: Graph) -> None:
         self.model_id = bundle.manifest.model_id
         self.manifest = bundle.manifest.identity
+        self.verifier = bundle.verifier()
         self._crop_graph = crop_graph
         # These two graphs are many small steps, which one core runs faster than a GPU.
         self._window = Session(bundle.graph("window"), 1)
@@ -36,6 +38,11 @@ class Embedder:
             outputs = self._crop_graph(np.stack([resized(crop.picture, *self.manifest.crop) for crop in batch]))
             for row, crop in enumerate(batch):
                 self._features[crop] = [output[row, None] for output in outputs]
+
+    def summaries(self, crops: Sequence[Crop]) -> Floats:
+        """[n, d]: the verifier's input for each crop."""
+        self.extract_features(crops)
+        return np.vstack([self._features[crop][self.manifest.crop_features.index(FEATURE)] for crop in crops])
 
     def embed(self, crops: Sequence[Crop]) -> Embeddings:
         """The embedding of one window, whose crops are in the order they were taken."""

@@ -17,6 +17,8 @@ from edge.store.evidence import EvidenceTable, StoredCandidate
 from edge.store.media import Media
 from edge.store.metadata import read_metadata
 from edge.store.mmsis import Mmsis
+from edge.store.moorings import Moorings
+from edge.store.non_vessels import NonVessels
 from edge.store.notifications import Notifications
 from edge.store.outbox import Outbox
 from edge.store.passages import Passages
@@ -54,6 +56,8 @@ class Gallery:
         self.watchlist = WatchlistTable(connection)
         self.alerts = AlertTable(connection)
         self.mmsis = Mmsis(connection)
+        self.non_vessels = NonVessels(connection)
+        self.moorings = Moorings(connection)
         self.outbox = Outbox(connection, self.node)
         self.notifications = Notifications(connection)
         self.sync_queue = SyncQueue(connection)

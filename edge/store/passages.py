@@ -57,6 +57,9 @@ class Passages:
         self.note_seen(data, last_s)
         self._sql.execute("UPDATE sightings SET counted = 1 WHERE track_id = ? AND NOT counted", (data.track_id,))
 
+    def uncount(self, track_id: str) -> None:
+        self._sql.execute("UPDATE sightings SET counted = 0 WHERE track_id = ? AND counted", (track_id,))
+
     def identity(self, track_id: str) -> tuple[str | None, bool]:
         """The passage's vessel id, and whether an operator has confirmed that."""
         query = "SELECT vessel_id, confirmed FROM sightings WHERE track_id = ?"

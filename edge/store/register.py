@@ -142,6 +142,7 @@ class Register:
             | {name: bool(record[name]) for name in ("ended", "confirmed", "has_evidence")}
             | {"node": row["node"] or self._gallery.node, "zones": data.get("zones"), "ais": data.get("ais")}
             | {"crossings": crossings, "visits": visits}
+            | {"no_id_reason": None if row["vessel_id"] else data.get("no_id_reason") or row["verdict"]}
         )
 
 

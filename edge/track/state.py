@@ -1,5 +1,6 @@
 """One track: what is known about it, and how a new detection changes that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from edge.core.boxes import FRAME_MARGIN, sizes
 from edge.core.pictures import Floats
 from edge.track.motion import BoxMotion
+from edge.track.templates import Template
 
 LEAST_SEARCH_MARGIN = 0.1  # in lengths of the track's box
 MOST_SEARCH_MARGIN = 0.7
@@ -27,6 +29,7 @@ class TrackState:
     best_score: float
     has_moved: bool
     in_front: Floats  # the boxes of the vessels that may hide it
+    moored: bool = False
 
 
 @dataclass(eq=False)
@@ -35,15 +38,24 @@ class Track:
     motion: BoxMotion
     box: Floats  # as last detected
     score: float  # a running mean of the detector's scores
-    seen_s: float
+    first_box: Floats
+    seen_s: float  # by the detector, or by its template
+    detected_s: float
     berth: Floats  # the box that it has stayed near since `berthed_s`
     berthed_s: float
     background_share: float  # the share of its latest boxes that showed only background
     best_score: float = 0  # the highest `score` since the track was confirmed
     has_moved: bool = False
     hits: int = 1  # frames with a detection
-    misses: int = 0  # frames since the last detection
+    clear_hits: int = 0  # those of them in which the picture gave no reason to doubt it, until it is confirmed
+    misses: int = 0  # frames since it was last seen
+    lost_s: float = 0  # the time since then in which it should have been visible
     confirmed: bool = False
+    template: Template | None = None
+    # What the picture says about a moored track in this frame.
+    is_in_place: bool = False  # its template matches
+    is_covered: bool = False  # by a vessel under way
+    is_hidden: bool = False  # it is covered, or in darkness, fog or glare
 
     @property
     def moored(self) -> bool:
@@ -69,14 +81,6 @@ class Track:
         lost_s = time_s - self.seen_s if self.misses else 0
         return min(LEAST_SEARCH_MARGIN + SEARCH_GROWTH_PER_S * lost_s, MOST_SEARCH_MARGIN)
 
-    def may_hide(self, other: "Track", least_score: float) -> bool:
-        """It is in view and is not clearly behind the other. A track that is not under way needs `least_score`."""
-        return (
-            not self.misses
-            and (self.under_way or self.best_score >= least_score)
-            and bool(self.box[3] > other.box[3] - 0.25 * sizes(other.box)[1])
-        )
-
     def is_leaving(self, time_s: float) -> bool:
         """It was last seen at a side of the frame, and more than half of that box should be outside by now."""
         left, _, right, _ = self.motion.expected(time_s)
@@ -85,17 +89,48 @@ class Track:
         return bool(on_the_left or on_the_right)
 
     def observe(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
+        # Boxes on a hidden vessel are unreliable. An unchanged box is an earlier detection that has been kept.
+        stays = self.moored and self.confirmed and (self.is_hidden or bool((box == self.box).all()))
+        self.hold(time_s)
+        self.detected_s = time_s
+        if stays:
+            return
         self.motion.observe(box, time_s)
         self.box = box
-        self.seen_s = time_s
         self.hits += 1
-        self.misses = 0
         self.score += (score - self.score) / min(self.hits, AVERAGED_HITS)
         self.background_share += (is_background - self.background_share) / min(self.hits, AVERAGED_HITS)
         if not is_background and self._has_left_berth():
-            self.berth = self.motion.box.copy()
-            self.berthed_s = time_s
-            self.has_moved = True
+            self._leave_berth(time_s)
+
+    def forget_picture(self) -> None:
+        self.is_in_place = False
+        self.is_covered = False
+        self.is_hidden = False
+
+    def hold(self, time_s: float) -> None:
+        """It is still where it was."""
+        self.seen_s = time_s
+        self.misses = 0
+        self.lost_s = 0
+
+    def take_over(self, newer: "Track") -> None:
+        """Go on from a track that has turned out to show this vessel."""
+        self.motion = newer.motion
+        self.box = newer.box
+        self.detected_s = newer.detected_s
+        self.background_share = newer.background_share
+        self.template = None
+        self.hold(newer.seen_s)
+        if not newer.is_background and self._has_left_berth():
+            self._leave_berth(newer.seen_s)
+
+    def _leave_berth(self, time_s: float) -> None:
+        if self.template:  # the background model still holds this vessel
+            self.background_share = 0
+        self.berth = self.motion.box.copy()
+        self.berthed_s = time_s
+        self.has_moved = True
 
     def _has_left_berth(self) -> bool:
         """Two opposite edges have moved the same way. An unsteady detection moves only one."""
@@ -105,3 +140,7 @@ class Track:
         right_bottom = np.where(self.box[2:] > 1 - FRAME_MARGIN, drift[:2], drift[2:])
         far_enough = np.minimum(np.abs(left_top), np.abs(right_bottom)) > BERTH_DRIFT
         return bool(((left_top * right_bottom > 0) & far_enough).any())
+
+
+def boxes_of(tracks: Sequence[Track]) -> Floats:
+    return np.reshape([track.box for track in tracks], (-1, 4))

@@ -1,22 +1,29 @@
 """Links detections into tracks. As in ByteTrack, high scores are assigned first, and low scores to the tracks left."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.core.boxes import Detections, inside
+from edge.core.boxes import Detections, inside, overlap, sizes, touching
 from edge.core.pictures import Floats
 from edge.core.settings import DetectorScores, TrackSettings
 from edge.track.assignment import assign
+from edge.track.mooring import MooringWatch
 from edge.track.motion import BoxMotion
-from edge.track.state import Track, TrackState
+from edge.track.state import Track, TrackState, boxes_of
 
 LEAST_AFFINITY = 0.15
 LEAST_LOW_SCORE_AFFINITY = 0.35
 MOST_UNCONFIRMED_MISSES = 1
 DUPLICATE_SHARE = 0.75  # a box with more than this share inside a vessel's box is a second box on that vessel
+EXTRA_HITS_IN_DOUBT = 2  # a doubtful track has to move, and to be detected this much more often
+LONGEST_UNDETECTED_S = 86_400  # the longest that a moored track is kept by its template, or while it is hidden
+RECENTLY_DETECTED_S = 600  # after this, a moored track may be a false one, and no longer keeps others from starting
+SAME_PLACE = 0.5  # intersection over union
+SCENE_AREA = 0.5  # of the frame; a larger box around a moored vessel shows its surroundings
 
 
 class Tracker:
@@ -27,67 +34,151 @@ class Tracker:
         self._settings = settings
         self._occluder_score = (scores or DetectorScores()).occluder_score
         self._numbers = count()
+        self._time_s = 0.0
 
     def pan(self, shift: Floats) -> None:
         """Move every track with the picture, after the camera has turned."""
         for track in self.tracks:
             track.motion.box = track.motion.box + np.tile(shift, 2)
             track.berth = track.berth + np.tile(shift, 2)
+            if track.template and shift.any():
+                track.box = (track.box + np.tile(shift, 2)).clip(0, 1)
+                track.template = replace(track.template, box=track.box)
 
     def update(
-        self, found: Detections, time_s: float, is_background: Sequence[bool] = ()
+        self, found: Detections, time_s: float, is_background: Sequence[bool] = (), watch: MooringWatch | None = None
     ) -> tuple[list[TrackState], list[int]]:
         """Returns the confirmed tracks that are seen in this frame, and the numbers of those that have now ended.
 
-        `is_background` says which of the boxes show only background. By default, none does.
+        `is_background` says which of the boxes show only background. By default, none does. `watch` must have been
+        updated with this frame. Without it, only the detections count.
         """
+        if watch is None:
+            for track in self.tracks:
+                track.forget_picture()
         high = found.scores >= self._settings.start_score
         background = np.array(is_background or [False] * len(found), bool)
-        missed, unassigned = _continue_tracks(self.tracks, found[high], background[high], time_s, LEAST_AFFINITY)
+        waiting = [track for track in self.tracks if not self._may_be_replaced(track)]
+        missed, unassigned = _continue_tracks(waiting, found[high], background[high], time_s, LEAST_AFFINITY)
         missed, _ = _continue_tracks(missed, found[~high], background[~high], time_s, LEAST_LOW_SCORE_AFFINITY)
+        missed += [track for track in self.tracks if track not in waiting]
         for track in missed:
-            track.misses += 1
+            self._miss(track, time_s)
+        self._time_s = time_s
         ended = [track for track in missed if self._has_ended(track, time_s)]
         self.tracks = [track for track in self.tracks if track not in ended]
         for index in np.flatnonzero(high)[unassigned]:
             self._start_track(found.boxes[index], float(found.scores[index]), background[index], time_s)
+        for track in self._ready_to_confirm(watch):
+            ended += self._confirm(track, watch)
         for track in self.tracks:
-            track.confirmed |= track.hits >= self._settings.confirm_frames
             track.best_score = max(track.best_score, track.score * track.confirmed)
-        seen = [self._state_of(track) for track in self.tracks if track.confirmed and not track.misses]
-        return seen, [track.number for track in ended if track.confirmed]
+        if watch:
+            watch.keep_templates(self.tracks, time_s)
+        return self._states(), [track.number for track in ended if track.confirmed]
 
     def clear(self) -> None:
         self.tracks = []
 
+    def _may_be_replaced(self, track: Track) -> bool:
+        """It was hidden for so long that another vessel may lie there now. A box alone does not continue it."""
+        return track.moored and not track.is_in_place and self._time_s - track.seen_s > self._settings.moored_lost_s
+
+    def _miss(self, track: Track, time_s: float) -> None:
+        if track.is_in_place:
+            track.hold(time_s)
+        else:
+            track.misses += 1
+            track.lost_s += 0 if track.is_hidden else time_s - self._time_s
+
     def _start_track(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
-        in_view = [track.box for track in self.tracks if track.seen_s == time_s]
-        if len(self.tracks) >= self._settings.most_tracks or is_duplicate(box, in_view):
+        if len(self.tracks) >= self._settings.most_tracks:
+            return
+        # What moves in front of something still is no part of it.
+        in_view = [
+            one.box
+            for one in self.tracks
+            if one.seen_s == time_s and (one.under_way if one.confirmed else one.hits == 1 or bool(one.clear_hits))
+        ]
+        if is_duplicate(box, in_view) or (is_background and self._is_on_still_tracks(box[None])[0]):
             return
         track = Track(
             number=next(self._numbers),
             motion=BoxMotion(box, time_s),
             box=box,
             score=score,
+            first_box=box,
             seen_s=time_s,
+            detected_s=time_s,
             berth=box,
             berthed_s=time_s,
             background_share=float(is_background),
         )
         self.tracks.append(track)
 
-    def _state_of(self, track: Track) -> TrackState:
-        boxes = [one.box for one in self.tracks if one is not track and one.may_hide(track, self._occluder_score)]
-        in_front = np.reshape(boxes, (-1, 4))
-        return TrackState(
-            track.number, track.box, track.seen_s, track.score, track.best_score, track.has_moved, in_front
-        )
+    def _is_on_still_tracks(self, boxes: Floats) -> NDArray[np.bool_]:
+        """Whether each box shows a part of a still track, several of them together, or one with its surroundings."""
+        still = [
+            one
+            for one in self.tracks
+            if one.confirmed
+            and not one.under_way
+            and (one.moored or not one.misses)
+            and self._time_s - one.detected_s < RECENTLY_DETECTED_S
+            and not self._may_be_replaced(one)
+        ]
+        is_around = (inside(boxes_of(still), boxes) > DUPLICATE_SHARE).any(0) & (sizes(boxes).prod(1) > SCENE_AREA)
+        return np.asarray(is_around | (inside(boxes, boxes_of(still)).sum(1) > DUPLICATE_SHARE))
+
+    def _ready_to_confirm(self, watch: MooringWatch | None) -> list[Track]:
+        """Where false boxes are likely, a track is confirmed only once it has moved."""
+        new = [track for track in self.tracks if not track.confirmed and not track.misses]
+        if not new:
+            return []
+        boxes = boxes_of(new)
+        is_doubtful = self._is_on_still_tracks(boxes) | (watch.is_unclear(boxes) if watch else False)
+        for track, doubtful in zip(new, is_doubtful, strict=True):
+            track.clear_hits += not doubtful
+        needed = self._settings.confirm_frames
+        return [
+            one
+            for one in new
+            if one.clear_hits >= needed or (one.has_moved and one.hits >= needed + EXTRA_HITS_IN_DOUBT)
+        ]
+
+    def _confirm(self, track: Track, watch: MooringWatch | None) -> list[Track]:
+        """Confirm it, or let it continue a lost track. Returns the lost tracks whose place it has taken."""
+        if lost := watch and watch.continued_by(track, self.tracks):
+            lost.take_over(track)
+            self.tracks.remove(track)
+            return []
+        track.confirmed = True
+        gone = [one for one in self.tracks if one.moored and one.misses and not track.has_moved]
+        overlaps = overlap(track.box[None], boxes_of(gone))[0]
+        replaced = [one for one, shared in zip(gone, overlaps, strict=True) if shared >= SAME_PLACE]
+        self.tracks = [one for one in self.tracks if one not in replaced]
+        return replaced
+
+    def _states(self) -> list[TrackState]:
+        """A track hides those that it touches and is not clearly behind. One that lies still needs a high score."""
+        seen = [track for track in self.tracks if not track.misses]
+        boxes = boxes_of(seen)
+        is_solid = np.array([one.under_way or one.best_score >= self._occluder_score for one in seen], bool)
+        is_nearer = boxes[:, 3] > (boxes[:, 3] - 0.25 * sizes(boxes)[:, 1])[:, None]
+        in_front = touching(boxes, boxes) & is_nearer & is_solid & ~np.eye(len(seen), dtype=bool)
+        return [
+            TrackState(
+                one.number, one.box, one.seen_s, one.score, one.best_score, one.has_moved, boxes[row], one.moored
+            )
+            for one, row in zip(seen, in_front, strict=True)
+            if one.confirmed
+        ]
 
     def _has_ended(self, track: Track, time_s: float) -> bool:
         if not track.confirmed:
             return track.misses > MOST_UNCONFIRMED_MISSES
         if track.moored:
-            return time_s - track.seen_s > self._settings.moored_lost_s
+            return track.lost_s > self._settings.moored_lost_s or time_s - track.detected_s > LONGEST_UNDETECTED_S
         # A track that has left the frame ends early, or it would take over the next vessel that enters there.
         return (track.is_leaving(time_s) and track.misses > 1) or time_s - track.seen_s > self._settings.lost_s
 

@@ -5,11 +5,12 @@ the best quality are kept. Until the whole hull has been in view, partial crops 
 possible.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.core.boxes import inside
+from edge.core.boxes import FRAME_MARGIN, inside
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import no_wider_than
 from edge.window.crop import KEPT_WIDTH_PX, Crop, Placement
@@ -42,6 +43,7 @@ class Observation:
 
 class WindowBuffer:
     def __init__(self, size: int, smallest_px: int) -> None:
+        self.was_wide_enough = False  # in any frame so far
         self._size = size
         self._smallest_px = smallest_px
         self._odometer = Odometer()
@@ -99,9 +101,11 @@ class WindowBuffer:
         placement = self._odometer.place(seen.box, pixels, columns / rows, seen.time_s)
         if right - left < self._smallest_px:
             return
+        self.was_wide_enough = True
         occlusion = float(inside(seen.box[None], seen.in_front).max(initial=0))
         quality = seen.score * min((right - left) / FULL_QUALITY_PX, 1) ** 0.5 * (1 - occlusion)
-        crop = Crop(np.array(no_wider_than(pixels, KEPT_WIDTH_PX)), placement, quality)
+        at_frame_edge = bool(seen.box[1] < FRAME_MARGIN or seen.box[3] > 1 - FRAME_MARGIN)
+        crop = Crop(np.array(no_wider_than(pixels, KEPT_WIDTH_PX)), placement, quality, at_frame_edge)
         if occlusion > MOST_OCCLUSION:
             self._occluded = max(self._occluded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
         elif placement.whole:
@@ -109,6 +113,13 @@ class WindowBuffer:
                 self._add_whole(crop, float(seen.box[0]))
         elif len(self._whole) < 2:
             self._add_partial(crop)
+
+    def discard(self, crops: Collection[Crop]) -> None:
+        """Make room for later crops, because these do not show the vessel."""
+        self._whole = [crop for crop in self._whole if crop not in crops]
+        self._partial = [crop for crop in self._partial if crop not in crops]
+        if self._occluded in crops:
+            self._occluded = None
 
     def _add_whole(self, crop: Crop, left: float) -> None:
         if self._last_whole:

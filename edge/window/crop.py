@@ -34,6 +34,7 @@ class Crop:
     picture: Picture
     placement: Placement
     quality: float = 1.0
+    at_frame_edge: bool = False  # at the top or the bottom, where the frame may cut the vessel off too
 
     @classmethod
     def of_photograph(cls, picture: Picture) -> "Crop":

@@ -47,6 +47,7 @@ class PaintedEmbedder:
     manifest = IdentityManifest(
         crop=(8, 8), window=4, shortlist=32, calibration=CALIBRATION, calibration_without_completion=CALIBRATION
     )
+    verifier = None
     calls = 0
 
     def embed(self, crops):
@@ -127,6 +128,7 @@ class Harbour:
         self.site = with_bundle_defaults(site, self, self.embedder)
         self.gallery = prepare_gallery(database, self.site, self.embedder)
         self.sources = []  # a test may add its own
+        self.listeners = [AreaEvents(self.gallery), BerthStays(self.gallery, self.site.stays), AlertRules(self.gallery)]
         self.pipeline = Pipeline(
             self.site,
             self,
@@ -134,7 +136,7 @@ class Harbour:
             self.gallery,
             lambda text: self.events.append(json.loads(text)),
             sources=self.sources,
-            listeners=[AreaEvents(self.gallery), BerthStays(self.gallery, self.site.stays), AlertRules(self.gallery)],
+            listeners=self.listeners,
             match_queue=match_queue,
         )
 

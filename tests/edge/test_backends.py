@@ -151,9 +151,12 @@ def test_doctor_checks_back_ends_cameras_and_the_broker(harbour, mosquitto, tmp_
     (tmp_path / "site.yaml").write_text(
         json.dumps({"backend": "cpu", "cameras": cameras, "mqtt": {"url": mosquitto.url}})
     )
-    done = run("edge", "doctor", "--config", tmp_path / "site.yaml", "--json", succeeds=False)
+    done = run(
+        "edge", "doctor", "--config", tmp_path / "site.yaml", "--json", "--watch", 2, "--out", tmp_path, succeeds=False
+    )
     status = {one["subject"]: one["status"] for one in map(json.loads, done.stdout.splitlines())}
     working = ["models", "cpu detector", "cpu crop", "decoders", "camera quay", "broker"]
+    assert status.pop("placement quay") in ("ok", "warning")
     assert status == dict.fromkeys(working, "ok") | {"camera down": "failed"}
     assert "hunter2" not in done.stdout + done.stderr
 

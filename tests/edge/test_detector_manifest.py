@@ -14,6 +14,7 @@ from edge.inference.bundle import MANIFEST, STARTER, Bundle
 from edge.inference.manifest import DetectorManifest
 
 PICTURE = np.zeros((100, 320, 3), np.uint8)
+TEXTURED = np.random.default_rng(0).integers(256, size=PICTURE.shape, dtype=np.uint8)  # a blank one starts no track
 PASSES = {"looks": [{"side": 320}]}
 NO_SUPPRESSION = {"resize": "letterbox", "clip_boxes": False, "nms_overlap": 1, "box_voting": False}
 
@@ -86,5 +87,5 @@ def test_a_sites_setting_wins_over_the_bundles_score_even_if_it_is_the_usual_val
 def test_a_camera_follows_the_bundles_scores(scores, vessels, snapshot):
     detector = Detector(FixedGraph(0.3), manifest(scores=scores), whole_frames=True)
     worker = CameraWorker(CameraSettings(name="quay", source="none"), Site(), detector)
-    results = [worker(Frame("quay", second, second, PICTURE, snapshot=snapshot)) for second in range(3)]
+    results = [worker(Frame("quay", second, second, TEXTURED, snapshot=snapshot)) for second in range(3)]
     assert len(results[-1].seen) == vessels

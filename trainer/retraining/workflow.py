@@ -15,6 +15,7 @@ from edge.core.errors import HullprintError
 from edge.core.scaling import resized
 from edge.core.settings import Site
 from edge.inference.bundle import Bundle
+from edge.inference.verifier import Verifier
 from edge.reid.embeddings import Embeddings
 from edge.store.backup import copy_gallery
 from edge.store.database import FILE_NAME as GALLERY_FILE
@@ -25,6 +26,7 @@ from export.bundle import write_bundle
 from export.graphs import Exporter
 from export.samples import MOST_PICTURES, QuantisationPictures
 from trainer.data.holdout import held_out
+from trainer.data.non_vessels import marked_pictures
 from trainer.engine.loop import start_accelerator
 from trainer.identity.trained import FILE_NAME, TrainedIdentity
 from trainer.identity.warm_start import identifier_of
@@ -35,6 +37,8 @@ from trainer.retraining.model_comparison import BundleScores, ModelComparison
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.tuning import tune, with_look_alikes_open
 from trainer.retraining.windows import read_windows
+from trainer.verifier.tokens import TokenCache
+from trainer.verifier.tuning import MOST_VESSELS, tuned_for_site
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +77,8 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
     )
     trained.save(out / FILE_NAME)
     samples = _samples(labels, manifest.crop) if "int8" in base.precisions("crop") else None
-    write_bundle(out / "bundle", trained, base=models, exporter=Exporter(int8_vessels=samples))
+    verifier = _tuned_verifier(base, labels, recipe, out)
+    write_bundle(out / "bundle", trained, verifier=verifier, base=models, exporter=Exporter(int8_vessels=samples))
 
     present, new = (_bundle_scores(folder, labels, set_aside) for folder in (base.folder, out / "bundle"))
     comparison = ModelComparison(present, new, pairs.vessel[pairs.same])
@@ -99,6 +104,18 @@ def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: 
     if model_id not in ("none", base.manifest.model_id):
         log.warning("The daemon ran with model %s. To start from that one, give it with --models.", model_id)
     return labels
+
+
+def _tuned_verifier(base: Bundle, labels: GalleryLabels, recipe: RetrainingRecipe, out: Path) -> Verifier | None:
+    """The base's verifier, after it has learned the things that operators marked as not vessels."""
+    verifier = base.verifier()
+    marked = marked_pictures(out / "gallery")
+    if not (verifier and marked):
+        return verifier
+    log.info("The verifier learns %d pictures that are marked as not a vessel", len(marked))
+    vessels = [unpack_crops(crops[:1])[0].picture for crops in labels.crops[:MOST_VESSELS]]
+    token_of = TokenCache(Models(Site(models=base.folder, backend="cpu")).embedder, out / "verifier")
+    return tuned_for_site(verifier, marked, vessels, token_of, recipe.seed)
 
 
 def _samples(labels: GalleryLabels, size: tuple[int, int]) -> QuantisationPictures:

@@ -3,7 +3,7 @@
 Each command imports what it needs, so that `--help` is quick.
 """
 
-from edge.cli.gallery import backups, corrections, evidence, imports, migration, queries
+from edge.cli.gallery import backups, corrections, evidence, imports, migration, non_vessels, queries
 from edge.core.command_line import new_app
 
 app = new_app("Look at the known vessels, correct them, and keep them safe.")
@@ -16,6 +16,8 @@ app.command()(corrections.merge)
 app.command()(corrections.split)
 app.command()(corrections.undo)
 app.command()(corrections.forget)
+app.command("not-a-vessel")(non_vessels.mark)
+app.command("non-vessels")(non_vessels.list_marks)
 app.command()(backups.backup)
 app.command()(backups.restore)
 app.command()(imports.enrol)

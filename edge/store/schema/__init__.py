@@ -12,6 +12,7 @@ from edge.store.schema import (
     v9_notifications,
     v10_register,
     v11_media,
+    v12_non_vessels,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -27,4 +28,5 @@ MIGRATIONS = (
     v9_notifications.SCRIPT,
     v10_register.SCRIPT,
     v11_media.SCRIPT,
+    v12_non_vessels.SCRIPT,
 )

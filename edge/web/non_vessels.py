@@ -1,0 +1,36 @@
+"""The things that operators mark as not vessels."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from edge.core.errors import NotFoundError
+from edge.register.non_vessels import mark_as_non_vessel, remove_mark
+from edge.store.listing import LAST
+from edge.store.non_vessels import NonVessel
+from edge.web.context import Before, Limit, Number, OpenGallery
+
+routes = APIRouter()
+
+
+@routes.post("/vessels/{vessel_id}/not-a-vessel", status_code=204)
+def mark(vessel_id: str, gallery: OpenGallery, former_id_count: Annotated[int | None, Query(ge=0)] = None) -> None:
+    """Forget the id, and enrol the thing no more on the cameras that saw it."""
+    mark_as_non_vessel(gallery, vessel_id, former_id_count)
+
+
+@routes.get("/non-vessels")
+def non_vessels(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[NonVessel]:
+    return gallery.non_vessels.page(before, limit)
+
+
+@routes.get("/non-vessels/{number}/picture", response_class=Response)
+def non_vessel_picture(number: Number, gallery: OpenGallery) -> Response:
+    if not (crop := gallery.non_vessels.crop(number)):
+        raise NotFoundError(f"Nothing is marked with the number {number}", "It may have been removed.")
+    return Response(crop.jpeg, media_type="image/jpeg")
+
+
+@routes.delete("/non-vessels/{number}", status_code=204)
+def unmark(number: Number, gallery: OpenGallery) -> None:
+    remove_mark(gallery, number)

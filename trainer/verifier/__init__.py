@@ -1,0 +1,1 @@
+"""Trains the verifier, which says whether a crop shows one whole vessel."""
