@@ -142,7 +142,9 @@ def live(videos, folder):
         stack.enter_context(node.start())
         wait_for(lambda: node.get("/health") is not None)
         start_s = time.time()
-        players = [threading.Thread(target=play, args=(v, c["source"], start_s)) for v, c in zip(videos, cameras, strict=True)]
+        players = [
+            threading.Thread(target=play, args=(v, c["source"], start_s)) for v, c in zip(videos, cameras, strict=True)
+        ]
         for player in players:
             player.start()
         stored_at_kills = Counter()

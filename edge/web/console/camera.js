@@ -2,12 +2,12 @@
 
 import { get, path, send } from "./api.js";
 import { fill, form, h, notice } from "./dom.js";
-import { empty } from "./parts.js";
+import { dotted, empty } from "./parts.js";
 import { mark, outline, scene } from "./scene.js";
 
 const KINDS = {
-  zones: { name: "Zone", least: 3, most: 256, use: "Events name the zones that a vessel is in." },
-  lines: { name: "Line", least: 2, most: 2, use: "Events name the lines that a vessel has crossed." },
+  zones: { name: "Zone", least: 3, most: 256, use: "Entering and leaving a zone are events." },
+  lines: { name: "Line", least: 2, most: 2, use: "Crossing a line is an event. Left and right are as seen from its first end." },
   masks: { name: "Mask", least: 3, most: 256, use: "Vessels whose waterline is in a mask are ignored." },
 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -15,11 +15,16 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 export async function camera(name, signal) {
   let [kind, points, cursor] = ["zones", [], [0.5, 0.5]];
   const [list, help] = [h("div.card.rows"), h("small")];
+  const berth = h("label.option", h("input", { type: "checkbox", name: "berth" }), "A berth: keep each vessel's stay");
+  const word = (name, text, placeholder) => h("label", text, h("input", { name, maxlength: 100, placeholder }));
+  const words = [word("left_to_right", "Word for left to right", "inbound"), word("right_to_left", "Word for right to left", "outbound")];
   const label = "Drawing surface. The arrow keys move, Enter sets a point, and Backspace takes it back.";
   const surface = h("div.layer.surface", { tabindex: 0, role: "application", "aria-label": label, onclick, onkeydown });
 
   function redraw() {
     fill(surface, outline(kind, points), points.map((point) => mark("span.corner", point)), mark("span.cursor", cursor));
+    berth.hidden = kind !== "zones";
+    for (const one of words) one.hidden = kind !== "lines";
     help.textContent = `${KINDS[kind].use} Click or tap its ${kind === "lines" ? "two ends" : "corners"} on the picture.`;
   }
 
@@ -50,7 +55,9 @@ export async function camera(name, signal) {
 
   async function save(fields, element) {
     if (points.length < KINDS[kind].least) throw new Error(`Set at least ${KINDS[kind].least} points on the picture first.`);
-    await send("PUT", path`cameras/${name}/${kind}/${fields.name.trim()}`, { points });
+    const directions = { left_to_right: fields.left_to_right.trim() || null, right_to_left: fields.right_to_left.trim() || null };
+    const options = { zones: { berth: Boolean(fields.berth) }, lines: { directions } }[kind];
+    await send("PUT", path`cameras/${name}/${kind}/${fields.name.trim()}`, { points, ...options });
     points = [];
     element.elements.name.value = "";
     redraw();
@@ -66,7 +73,7 @@ export async function camera(name, signal) {
   function row(area) {
     const erase = () => send("DELETE", path`cameras/${name}/${area.kind}/${area.name}`).then(listAreas);
     const button = h("button.quiet", { onclick: erase, "aria-label": `Delete ${area.name}` }, "Delete");
-    const words = h("span.words", h("strong", area.name || "Unnamed"), h("small", KINDS[area.kind].name));
+    const words = h("span.words", h("strong", area.name || "Unnamed"), h("small", dotted(area.berth ? "Berth" : KINDS[area.kind].name, ...Object.values(area.directions ?? {}))));
     return h("div.row", words, area.drawn ? button : h("small", "in the settings file"));
   }
 
@@ -86,6 +93,8 @@ export async function camera(name, signal) {
     h("label", "Kind", h("select", { onchange: choose }, kinds)),
     help,
     h("label", "Name", h("input", { name: "name", required: true, maxlength: 100, ...nameRule })),
+    berth,
+    words,
     h("div.actions", h("button.primary", "Save"), h("button", { type: "button", onclick: takeBack }, "Take back a point")),
   );
   return [h("h1", `Areas of ${name}`), h("div.columns", h("div.card.camera", view), h("div.stack", editor, list))];

@@ -8,6 +8,7 @@ import { setPageTitle, startHeader } from "./header.js";
 import { live } from "./live.js";
 import { empty } from "./parts.js";
 import { passage } from "./passage.js";
+import { berths, passages } from "./register.js";
 import { review } from "./review.js";
 import { signInForm } from "./sign-in.js";
 import { daemon, refreshStatus, startAsking, watchStatus } from "./status.js";
@@ -17,7 +18,7 @@ import { beginVisit, forgetVisits } from "./visit.js";
 import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
-const PAGES = new Map(Object.entries({ live, camera, vessels, vessel, passage, review, alerts, watchlist, account, activity }));
+const PAGES = new Map(Object.entries({ live, camera, vessels, vessel, passage, passages, berths, review, alerts, watchlist, account, activity }));
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON

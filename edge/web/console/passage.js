@@ -7,7 +7,7 @@ import { dotted, empty, legend, mmsi, percent, picture, side, title, verdict, ve
 
 export async function passage(trackId) {
   const passed = await get(path`passages/${trackId}`);
-  const crossings = passed.crossings.map((one) => `crossed ${one.line} from ${one.direction.replaceAll("_", " ")}`);
+  const crossings = passed.crossings.map((one) => `crossed ${one.line} ${one.direction_name ?? `from ${one.direction.replaceAll("_", " ")}`}`);
   const facts = [passed.camera, when(passed.first_at), ...passed.zones.map((zone) => `in ${zone}`), ...crossings];
   return [
     h("div.bar", h("h1", "Passage of ", passed.vessel_id ? vesselLink(passed) : "an unidentified vessel"), verdict(passed.verdict)),

@@ -1,0 +1,141 @@
+"""How long a day's page takes among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
+
+A FOLDER keeps the register for the next run. Ten million passages need about 10 GB there.
+"""
+
+import sys
+import time
+from datetime import date, timedelta
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+
+from edge.core.events import Crossing, TrackData, timestamp
+from edge.store.database import FILE_NAME, open_state
+from edge.store.metadata import write_metadata
+from tests.browser import chromium, tab
+from tests.support import Node, free_port, wait_for
+
+A_DAY = 10_000
+VESSELS = 20_000
+CAMERAS = 4
+FIRST_DAY = date(2024, 1, 1)
+LOADS = 11
+_OPEN = """(place) => new Promise((shown) => {
+    const began = performance.now();
+    const drawn = () => requestAnimationFrame(() => shown(performance.now() - began));
+    new MutationObserver(drawn).observe(document.querySelector("main"), { childList: true });
+    location.hash = place;
+})"""
+
+
+def _id(number):
+    """SQL for an id of a UUID's length, in no order, as random ones are."""
+    return f"printf('%08x-0000-4000-8000-%012x', ({number}) * 2654435761 % 4294967296, {number})"
+
+
+def _time(seconds):
+    return f"strftime('%Y-%m-%dT%H:%M:%fZ', julianday('{FIRST_DAY}') + ({seconds}) / 86400.0)"
+
+
+def fill(state, size):
+    """Each passage crosses a line, every fifth visits a zone, and every tenth has no vessel."""
+    crossings = [Crossing(line="gate", direction="left_to_right")]
+    seen = {
+        "box": (0.1, 0.5, 0.4, 0.7),
+        "stream_s": 1234.5,
+        "seen_at": timestamp(),
+        "zones": [],
+        "crossings": crossings,
+    }
+    data = TrackData(camera="camera 0", track_id=str(uuid4()), vessel_id=str(uuid4()), **seen).model_dump_json()
+    numbers = "WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT ?)"
+    start_s = f"n * {86_400 / A_DAY}"
+    with open_state(state) as database:
+        database.executescript(
+            """PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF;
+               PRAGMA cache_size = -1500000"""
+        )
+        # Indexes are much quicker to build after the rows.
+        query = """SELECT type, name, sql FROM sqlite_schema
+                   WHERE tbl_name IN ('sightings', 'crossings', 'visits') AND type != 'table' AND sql NOT NULL"""
+        postponed = database.execute(query).fetchall()
+        for kind, name, _ in postponed:
+            database.execute(f"DROP {kind} {name}")
+        database.execute(
+            f"""{numbers} INSERT INTO vessels (id, enrolled_at, name)
+                SELECT {_id("n")}, {_time(0)}, 'Anna ' || n FROM numbers""",
+            (VESSELS,),
+        )
+        database.execute(
+            f"""{numbers} INSERT INTO sightings (track_id, vessel_id, verdict, camera, run, first_s, last_s,
+                                                 first_at, last_at, ended, data, counted)
+                SELECT {_id("n")}, iif(n % 10, {_id(f"n % {VESSELS}")}, NULL), iif(n % 10, 'matched', NULL),
+                       'camera ' || (n % {CAMERAS}), 'run', n, n, {_time(start_s)}, {_time(f"{start_s} + 30")}, 1, ?, 1
+                FROM numbers""",
+            (size, data),
+        )
+        database.execute(
+            """INSERT INTO crossings (track_id, camera, line, direction, direction_name, at)
+               SELECT track_id, camera, 'gate', iif(rowid % 7 < 4, 'left_to_right', 'right_to_left'),
+                      iif(rowid % 7 < 4, 'inbound', 'outbound'), last_at FROM sightings ORDER BY rowid"""
+        )
+        database.execute(
+            """INSERT INTO visits (track_id, camera, zone, entered_at, left_at)
+               SELECT track_id, camera, 'basin', first_at, last_at FROM sightings WHERE rowid % 5 = 0 ORDER BY rowid"""
+        )
+        for _, name, statement in postponed:
+            print(f"Building {name}", file=sys.stderr)
+            database.execute(statement)
+        database.commit()
+        write_metadata(database, sightings=size)
+
+
+def pages(size, vessel_id):
+    """By name, the filters of each load. No two loads show the same day, unless the register is small."""
+    days = [FIRST_DAY + timedelta(days=(size // A_DAY - 1) * load // LOADS) for load in range(LOADS)]
+    filters = {
+        "a day": "",
+        "one camera": "&camera=camera 1",
+        "one line and direction": "&line=gate&direction=outbound",
+        "one zone": "&zone=basin",
+        "one vessel": f"&vessel_id={vessel_id}",
+    }
+    for later, (name, more) in enumerate(filters.items()):
+        yield name, [f"since={day + timedelta(later)}&until={day + timedelta(later)}{more}" for day in days]
+    yield "30 days", [f"since={day + timedelta(9)}&until={day + timedelta(38)}" for day in days]
+
+
+def measure(folder, size):
+    source = f"rtsp://127.0.0.1:{free_port()}/live"  # it never answers
+    camera = {"name": "camera 1", "source": source, "lines": {"gate": [[0.5, 1], [0.5, 0]]}}
+    with Node(folder, cameras=[camera], time_zone="Europe/Rome", limits={"passages": 2 * size}) as node:
+        if not (node.state / FILE_NAME).exists():
+            fill(node.state, size)
+        node.start()
+        wait_for(lambda: node.get("/health") is not None)
+        vessel_id = node.get("/api/vessels?limit=2").json()[1]["vessel_id"]
+        print(f"| among {size:,} passages | median, ms | slowest, ms |\n| --- | --- | --- |")
+        with chromium() as browser, tab(browser, node.url) as page:
+            page.goto("/#/passages")
+            page.wait_for_selector("h1")
+            for name, queries in pages(size, vessel_id):
+                times = [page.evaluate(_OPEN, f"#/passages/{quote(query, safe='')}") for query in queries]
+                assert page.locator(".chart").count()
+                print(f"| {name} | {median(times):.0f} | {max(times):.0f} |")
+        began = time.perf_counter()
+        day = httpx.get(f"{node.url}/api/passages.csv?since=2024-01-02&until=2024-01-02", trust_env=False, timeout=60)
+        print(f"A day's CSV of {len(day.text.splitlines()) - 1:,} rows takes {time.perf_counter() - began:.1f} s.")
+
+
+def main(size="10_000_000", keep=None):
+    with TemporaryDirectory() as folder:
+        measure(Path(keep or folder), int(size))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,58 @@
+import csv
+from datetime import UTC, datetime
+
+from playwright.sync_api import expect
+
+from edge.register.corrections import Corrections
+from tests.browser import open_tab, press
+from tests.edge.painted import BLUE, RED
+from tests.edge.test_crossings import box, course
+from tests.edge.test_register import CAMERAS
+
+SITE = {"cameras": CAMERAS, "time_zone": "Pacific/Auckland", "stays": {"arrival_s": 6}}
+START = datetime(2026, 6, 30, 20, 15, tzinfo=UTC)  # 08:15 on 1 July at the site
+
+
+def test_a_days_passages_are_charted_filtered_and_downloaded_in_the_sites_time(serve):
+    harbour = serve(RED, start=START, **SITE)
+    for middle in course(0.9, 0.1, step=0.04):
+        harbour.show((BLUE, box(middle)))
+    Corrections(harbour.gallery).edit(harbour.ids()[0], name="<b>Anna")
+    page = harbour.open("passages")
+    page.get_by_label("From").fill("2026-07-02")
+    page.get_by_label("To", exact=True).fill("2026-07-02")
+    expect(page.locator("main")).to_contain_text("No passages")
+    expect(page.get_by_role("link", name="Crossings")).to_have_attribute(
+        "href", r"api/crossings.csv?since=2026-07-02&until=2026-07-02"
+    )
+    press(page, "Earlier")
+    expect(page.locator(".entry")).to_have_count(2)
+    expect(page.get_by_role("img", name="08:00: 1 gate inbound, 1 gate outbound")).to_be_visible()
+    page.get_by_label("Direction").select_option("inbound")
+    expect(page.locator(".entry")).to_have_count(1)
+    expect(page.locator(".entry")).to_contain_text("<b>Anna")
+    expect(page.locator(".entry")).to_contain_text("8:15:")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Crossings").click()
+    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert (row["crossed_local"][:16], row["name"]) == ("2026-07-01 08:15", "<b>Anna")
+
+
+def test_a_berth_that_was_drawn_shows_who_is_there(serve):
+    harbour = serve(start=START, stays=SITE["stays"])
+    harbour.show()
+    page = harbour.open("camera/east")
+    surface = page.locator(".surface")
+    size = surface.bounding_box()
+    for x, y in ((0.3, 0.3), (0.7, 0.3), (0.7, 0.9), (0.3, 0.9)):
+        surface.click(position={"x": x * size["width"], "y": y * size["height"]})
+    page.get_by_label("Name").fill("B2")
+    page.get_by_label("A berth").check()
+    press(page, "Save")
+    expect(page.locator(".rows")).to_contain_text("Berth")
+    for _ in range(25):
+        harbour.show((RED, box(0.5)))
+    open_tab(page, "Passages")
+    page.get_by_role("link", name="Berths").click()
+    expect(page.locator(".berths .taken")).to_contain_text(f"B2Vessel {harbour.ids()[0][:8]}")
+    expect(page.locator(".entry")).to_contain_text("Still there")
