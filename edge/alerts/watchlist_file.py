@@ -7,16 +7,14 @@ from pathlib import Path
 from edge.core.csv_reader import CsvReader, CsvRow
 from edge.core.errors import HullprintError
 from edge.core.mmsi import find_mmsi
+from edge.core.names import NAME_HEADINGS
 
 MAX_ROWS = 100_000
 MAX_FILE_BYTES = 64 << 20
 COLUMNS = {
     "vessel": ("vessel id",),
     "mmsi": ("mmsi", "mmsi number", "mmsi no", "mmsi nr", "mmsi nummer"),
-    "name": (  # earlier headers win: next to "vessel name", a plain "name" is the owner's
-        *("vessel name", "ship name", "boat name", "schiffsname", "bootsname", "scheepsnaam", "nom du navire"),
-        *("nombre del buque", "name", "vessel", "ship", "boat", "schiff", "navire", "buque", "naam", "nom"),
-    ),
+    "name": NAME_HEADINGS,
     "note": (
         *("note", "notes", "reason", "comment", "comments", "remark", "remarks"),
         *("grund", "bemerkung", "notiz", "reden", "opmerking", "motif", "remarque", "motivo"),
@@ -41,12 +39,12 @@ class ImportReport:
         return columns + [f"Line {line} was taken for a total, and skipped." for line in self.total_lines]
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, kind: str = "watchlist") -> bytes:
     with path.open("rb") as file:  # a pipe has no size to check first, so read one byte past the limit
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise HullprintError(
-            f"{path} is too large for a watchlist", f"Give a CSV file of up to {MAX_FILE_BYTES >> 20} MiB."
+            f"{path} is too large for a {kind}", f"Give a CSV file of up to {MAX_FILE_BYTES >> 20} MiB."
         )
     return content
 

@@ -10,6 +10,10 @@ from edge.core.errors import HullprintError
 
 LONGEST_NAME = 200
 MOST_SEARCH_WORDS = 12  # of one name
+NAME_HEADINGS = (  # of a CSV column. Earlier ones win: next to "vessel name", a plain "name" is the owner's
+    *("vessel name", "ship name", "boat name", "schiffsname", "bootsname", "scheepsnaam", "nom du navire"),
+    *("nombre del buque", "name", "vessel", "ship", "boat", "schiff", "navire", "buque", "naam", "nom"),
+)
 # AIS has only ASCII, and crews write each of these letters in one of two ways.
 SPELLED_AS = {
     "ä": ("ae", "a"),
@@ -19,6 +23,11 @@ SPELLED_AS = {
     "ø": ("oe", "o"),
     "ü": ("ue", "u"),
 }
+# Cyrillic and Greek capitals that look like those of another alphabet, and letters whose stroke is not an accent.
+SAME_SHAPE = str.maketrans(
+    "АВЕКМНОРСТУХІЗГПФЛДΑΒΕΖΗΙΚΜΝΟΡΤΥΧØŁĐ",
+    "ABEKMHOPCTYXI3ΓΠΦΛΔABEZHIKMNOPTYXOLD",
+)
 
 
 def clean_name(name: str) -> str:
@@ -61,3 +70,20 @@ def search_words(*names: str | None) -> str:
         for index, word in enumerate(words):
             found |= {one: None for one in spellings(word) + spellings("".join(words[index:])) if one not in words}
     return " ".join(found)
+
+
+def painted_key(text: str) -> str:
+    """A text as paint shows it from afar: capitals and digits, without accents, spaces or punctuation."""
+    plain = unicodedata.normalize("NFKD", text).upper().translate(SAME_SHAPE)
+    return "".join(filter(str.isalnum, plain))
+
+
+def painted_keys(name: str) -> list[str]:
+    """The ways that a name may be painted: in its own letters, or in Latin ones."""
+    keys = [painted_key(name), *(one.upper() for one in spellings(name))]
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def registration_key(registration: str) -> str:
+    """An IMO or ENI number is the same number with and without those letters."""
+    return re.sub(r"^(?:IMO(?:NO|NR)?(?=\d{7}$)|ENI(?:NO|NR)?(?=\d{8}$))", "", painted_key(registration))

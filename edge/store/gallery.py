@@ -14,6 +14,7 @@ from edge.store.correction_log import CorrectionLog
 from edge.store.crossings import Crossings
 from edge.store.database import transaction
 from edge.store.evidence import EvidenceTable, StoredCandidate
+from edge.store.fleet import FleetTable
 from edge.store.media import Media
 from edge.store.metadata import read_metadata
 from edge.store.mmsis import Mmsis
@@ -54,6 +55,7 @@ class Gallery:
         self.photographs = Photographs(connection)
         self.correction_log = CorrectionLog(connection)
         self.watchlist = WatchlistTable(connection)
+        self.fleet = FleetTable(connection)
         self.alerts = AlertTable(connection)
         self.mmsis = Mmsis(connection)
         self.non_vessels = NonVessels(connection)

@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.store.activity import ActivityLog
 from edge.store.listing import LAST
-from edge.web import accounts, alerts, cameras, media, non_vessels, register, review, vessels, watchlist
+from edge.web import accounts, alerts, cameras, fleet, media, non_vessels, register, review, vessels, watchlist
 from edge.web.auth import Auth
 from edge.web.context import OpenGallery, RunningPipeline, TheUser
 from edge.web.metrics import exposition
@@ -37,7 +37,7 @@ def build_api(pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) ->
     api.include_router(accounts.routes, prefix="/api")
     api.include_router(alerts.routes, prefix="/api")
     api.include_router(non_vessels.routes, prefix="/api")
-    for module in (cameras, media, register, vessels, review, watchlist):
+    for module in (cameras, fleet, media, register, vessels, review, watchlist):
         api.include_router(module.routes, prefix="/api")
     api.mount("/console", StaticFiles(directory=CONSOLE))
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 LARGEST_BODY = 256 << 10
 LARGEST_UPLOAD = 16 << 20
-UPLOADS = ("/api/search", "/api/identify", "/api/watchlist/import")
+UPLOADS = ("/api/search", "/api/identify", "/api/watchlist/import", "/api/fleet/import")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none';"
     " form-action 'self'",

@@ -14,6 +14,7 @@ VIEWER_CHANGES = ("/api/password",)
 OPERATOR_CHANGES = (
     "/api/alerts",
     "/api/corrections",
+    "/api/fleet",
     "/api/non-vessels",
     "/api/passages",
     "/api/review",

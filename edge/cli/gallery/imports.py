@@ -1,4 +1,4 @@
-"""The commands that read a user's files into the gallery: `enrol` and `watchlist`."""
+"""The commands that read a user's files into the gallery: `enrol`, `watchlist` and `fleet`."""
 
 import logging
 from pathlib import Path
@@ -53,3 +53,24 @@ def watchlist(
             log.warning("%s", warning)
         for one in reversed(Watchlist(context.gallery).entries(LAST, MAX_ROWS)):
             print(f"{one.kind:8}{printable(one.label):40}  {printable(one.note)}".rstrip())
+
+
+def fleet(
+    file: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Remove the entries that the file lacks.")] = False,
+    config: Config = None,
+    state: State = None,
+) -> None:
+    """Add the names and registrations of a CSV file to the fleet list, and print the list."""
+    from edge.alerts.watchlist_file import read_file
+    from edge.register.fleet_file import import_fleet
+
+    if replace and not file:
+        raise HullprintError("--replace needs a FILE", "Give the CSV file with the new list.")
+    content = read_file(file, "fleet list") if file else None
+    with open_gallery(config, state, create=bool(file)) as context:
+        if content is not None:
+            for column in import_fleet(context.gallery, content, str(file), replace).ignored_columns:
+                log.warning("The column %r was ignored. docs/gallery.md lists the headings that are known.", column)
+        for one in context.gallery.fleet.entries():
+            print(f"{printable(one.name or ''):40}  {printable(one.registration or '')}".rstrip())

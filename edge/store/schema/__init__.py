@@ -13,6 +13,7 @@ from edge.store.schema import (
     v10_register,
     v11_media,
     v12_non_vessels,
+    v13_fleet,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -29,4 +30,5 @@ MIGRATIONS = (
     v10_register.SCRIPT,
     v11_media.SCRIPT,
     v12_non_vessels.SCRIPT,
+    v13_fleet.SCRIPT,
 )

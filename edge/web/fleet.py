@@ -1,0 +1,27 @@
+"""Routes for the fleet list."""
+
+from fastapi import APIRouter
+
+from edge.register.fleet_file import FleetReport, import_fleet
+from edge.store.fleet import FleetEntry
+from edge.store.listing import LAST
+from edge.web.context import Before, Limit, Number, OpenGallery, Upload
+
+routes = APIRouter()
+
+
+@routes.get("/fleet")
+def fleet_entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[FleetEntry]:
+    return gallery.fleet.page(before, limit)
+
+
+@routes.post("/fleet/import")
+def import_fleet_list(content: Upload, gallery: OpenGallery, replace: bool = False) -> FleetReport:
+    """The request's body is the CSV file."""
+    return import_fleet(gallery, content, "The file", replace)
+
+
+@routes.delete("/fleet/{number}", status_code=204)
+def remove_fleet_entry(number: Number, gallery: OpenGallery) -> None:
+    with gallery.transaction():
+        gallery.fleet.remove(number)
