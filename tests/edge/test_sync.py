@@ -134,7 +134,7 @@ def test_a_later_format_is_refused_and_no_password_is_shown(new_node):
     assert not north.server.vessels("", 1)
 
 
-def test_a_gallery_has_two_matches_with_one_command(postgres, harbour, tmp_path):
+def test_a_gallery_is_shared_with_one_command(postgres, harbour, tmp_path):
     url = postgres.new_database()
     listing = ["edge", "gallery", "list", "--json", "--config"]
     north = Node(tmp_path / "north", "edge")
