@@ -13,7 +13,7 @@ from edge.ais.receiver import Receiver
 from edge.ais.traffic import Traffic, Transmitter
 from edge.core.events import Transmission
 from edge.core.frame import Frame
-from edge.core.settings import Site
+from edge.core.settings import CameraSettings, Site
 from edge.register.alerting import raise_alert
 from edge.register.interfaces import EvidenceSource, PassageListener
 from edge.register.passage import Passage
@@ -63,6 +63,7 @@ class _AisState:
 class AisEvidence(EvidenceSource, PassageListener):
     def __init__(self, site: Site, receiver: Receiver, gallery: Gallery) -> None:
         poses = {camera.name: camera.pose for camera in site.cameras if camera.pose}
+        self._poses = poses
         self._site = site
         self._receiver = receiver
         self._gallery = gallery
@@ -71,6 +72,14 @@ class AisEvidence(EvidenceSource, PassageListener):
         self._states: dict[str, _AisState] = {}  # by track id
         self._now_s = -math.inf
         self._precision = self._measure_precision()
+
+    def set_cameras(self, cameras: Sequence[CameraSettings]) -> None:
+        """A camera whose pose has not changed keeps what it has learned of that pose's errors."""
+        poses = {camera.name: camera.pose for camera in cameras if camera.pose}
+        kept = {name: one for name, one in self._associations.items() if poses.get(name) == self._poses[name]}
+        self._associations = {name: kept.get(name) or Association(pose, self._traffic) for name, pose in poses.items()}
+        self._poses = poses
+        self._traffic.poses = list(poses.values())
 
     def stats(self) -> dict[str, Any]:
         """Safe to call from any thread."""

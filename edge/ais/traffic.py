@@ -131,7 +131,7 @@ class Station:
 
 class Traffic:
     def __init__(self, poses: list[Pose], alive_s: float) -> None:
-        self._poses = poses
+        self.poses = poses
         self._alive_s = alive_s
         self.stations: OrderedDict[int, Station] = OrderedDict()
         self._near: dict[int, list[Transmitter]] = {}
@@ -191,5 +191,5 @@ class Traffic:
         return any(
             DEGREE_M * math.hypot(latitude - one.latitude, shrink * ((longitude - one.longitude + 180) % 360 - 180))
             < RANGE_M
-            for one in self._poses
+            for one in self.poses
         )

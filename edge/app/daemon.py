@@ -41,6 +41,7 @@ class Daemon:
         sync: "SyncClient | None" = None,
     ) -> None:
         self.problem_sources: list[Callable[[], list[str]]] = []  # what else can make the daemon unhealthy
+        self.on_frame: list[Callable[[FrameResult], None]] = []  # called once a frame has been decided
         self._feeds = feeds
         self._pipeline = pipeline
         self._publisher = publisher
@@ -54,16 +55,16 @@ class Daemon:
         self._started_s = time.monotonic()
         self._status = dict.fromkeys(pipeline.camera_workers, "offline")
 
-    def run(self) -> None:
+    def run(self, between_results: Callable[[], None]) -> None:
         for camera in self._status:
             self._set_status(camera, "offline")
-        if self._site.mqtt.home_assistant:
-            self._publisher.retain(*discovery(self._site.node, list(self._status)))
+        self._announce_cameras()
         self._publisher.start()
         stop = self._supervisor.stop
         with self._supervisor.running("maintenance", self._maintain, stop.set):
             systemd.notify("READY=1")
-            with closing(self._feeds.read(self._pipeline.camera_workers, stop, self._pipeline.decided)) as results:
+            results = self._feeds.read(self._pipeline.camera_workers, stop, self._pipeline.decided, between_results)
+            with closing(results):
                 for result in results:
                     self._handle(result)
         self._supervisor.raise_failure()  # without a clean disconnect, so that the MQTT will tells subscribers
@@ -71,16 +72,23 @@ class Daemon:
         self._shut_down()
         self._supervisor.raise_failure()
 
+    def note_camera(self, camera: str, exists: bool) -> None:
+        """A camera has been added, restarted or removed. An empty payload deletes a retained topic."""
+        others = {name: status for name, status in self._status.items() if name != camera}
+        self._status = others | ({camera: "offline"} if exists else {})
+        self._publisher.retain(topic(self._site.node, camera, "status"), "offline" if exists else "")
+        self._announce_cameras()
+
     def stats(self) -> dict[str, Any]:
         """Safe to call from any thread."""
         maintenance = self._maintenance
         problems = self._problems()
         cameras = {
             name: {
-                "status": self._status[name],
+                "status": self._status.get(name, "offline"),
                 "frames": self._pipeline.frames[name],
                 "tracks": len(passages),
-                "dropped_frames": self._feeds.loads[name].dropped,
+                "dropped_frames": load.dropped if (load := self._feeds.loads.get(name)) else 0,
             }
             for name, passages in self._pipeline.passages.items()
         }
@@ -132,6 +140,8 @@ class Daemon:
                 return
         self._resumer.note(result)
         self._pipeline.process(result)
+        for notify in self.on_frame:
+            notify(result)
 
     def _maintain(self) -> None:
         """A tick waits for the writer, so systemd's watchdog hears nothing while the writer hangs."""
@@ -157,6 +167,10 @@ class Daemon:
         self._publisher.finish(self._supervisor.signalled)
         if waiting := self._pipeline.writer.call(len, self._pipeline.gallery.outbox):
             log.warning("%d events wait for the next run: the broker has not taken them.", waiting)
+
+    def _announce_cameras(self) -> None:
+        if self._site.mqtt.home_assistant:
+            self._publisher.retain(*discovery(self._site.node, list(self._status)))
 
     def _publish_stats(self) -> None:
         self._publisher.retain(topic(self._site.node, "stats"), json.dumps(self.stats()))

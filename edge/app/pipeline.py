@@ -129,6 +129,13 @@ class Pipeline:
     def set_camera_settings(self, settings: CameraSettings) -> None:
         self.camera_workers[settings.name].camera = settings
 
+    def set_camera_worker(self, camera: str, worker: CameraWorker | None) -> None:
+        """Add a camera, or remove one whose tracks have ended. Other threads iterate over the old dictionaries."""
+        workers = {name: one for name, one in (self.camera_workers | {camera: worker}).items() if one}
+        self.passages = {name: self.passages.get(name, {}) for name in workers}
+        self.camera_workers = workers
+        self._live_views.pop(camera, None)
+
     def _write(self, change: Callable[[], None]) -> None:
         def change_and_release() -> None:
             change()

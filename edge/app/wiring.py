@@ -7,12 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from edge.alerts.rules import AlertRules
+from edge.app.annotator import Annotator
+from edge.app.camera_changes import CameraChanges, catching_hangups
+from edge.app.camera_list import cameras_at_start
 from edge.app.daemon import Daemon
 from edge.app.event_log import event_log
 from edge.app.match_queue import MatchQueue
 from edge.app.models import Models
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
+from edge.app.summary import RunSummary
 from edge.app.supervisor import Supervisor
 from edge.core.printing import printing_in_background
 from edge.core.settings import Site
@@ -33,16 +37,28 @@ from edge.web.server import WebServer, claim_port
 log = logging.getLogger(__name__)
 
 
-def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None], looped: bool = False) -> None:
+def run_daemon(
+    configured: Site,
+    events_file: Path | None,
+    show: Callable[[str], None],
+    looped: bool = False,
+    annotate: Path | None = None,
+    read_settings: Callable[[], Site] | None = None,
+) -> None:
     """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end.
+
+    SIGHUP takes the cameras from `read_settings` again.
 
     AIS, notifications and the shared gallery are imported only if they are configured: their libraries load slowly.
     """
     with ExitStack() as stack:
         stack.enter_context(printing_in_background())
+        hangup = stack.enter_context(catching_hangups())
 
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
+        site, added_cameras = cameras_at_start(configured)
         feeds = Feeds([Source.of(camera, looped) for camera in site.cameras], site.evidence.clip_s)
+        annotator = Annotator(annotate, feeds) if annotate else None
         models = Models(site, feeds.live)
         broker = BrokerAddress.of(site.mqtt)
         ais_receiver = None
@@ -84,6 +100,8 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit)
         moorings = MooringEvidence(gallery)
+        summary = None if feeds.live else RunSummary(site, feeds)
+        listeners = moorings, ais, *register, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,
@@ -92,9 +110,7 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
             gallery,
             on_event,
             sources=[source for source in (moorings, ais, sync, media_keeper) if source],
-            listeners=[
-                listener for listener in (moorings, ais, *register, AlertRules(gallery), media_keeper) if listener
-            ],
+            listeners=[listener for listener in listeners if listener],
             match_queue=match_queue,
         )
         log.info("%s", models)
@@ -105,7 +121,19 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         supervisor = Supervisor()
         publisher = Publisher(broker, site.node, site.state, supervisor.fail)
         daemon = Daemon(feeds, pipeline, publisher, supervisor, models.backend.name, ais, sync)
+        read_settings = read_settings or (lambda: configured)
+        changes = CameraChanges(
+            configured, added_cameras, read_settings, hangup, models.detector, feeds, pipeline, daemon
+        )
+        if ais:
+            changes.on_change.append(ais.set_cameras)
+        if summary:
+            daemon.on_frame.append(summary.note_frame)
         stack.enter_context(supervisor.supervising())
+        stack.callback(supervisor.raise_failure)  # that of a thread which finishes its work after the last frame
+        if annotator:
+            daemon.on_frame.append(partial(annotator.add, pipeline))
+            stack.enter_context(supervisor.running("annotation", partial(annotator.serve, pipeline), annotator.close))
         if match_queue:
             stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
         stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
@@ -118,7 +146,9 @@ def run_daemon(site: Site, events_file: Path | None, show: Callable[[str], None]
         if sync:
             supervisor.start("sync", sync.run)
         if web_port:
-            server = WebServer(web_port, pipeline, daemon.stats)
+            server = WebServer(web_port, pipeline, daemon.stats, changes)
             stack.enter_context(supervisor.running("web", server.run, server.stop))
-        daemon.run()
+        daemon.run(changes.make_pending)
         pipeline.writer.call(media_keeper.finish)
+        if summary:
+            summary.log(was_interrupted=supervisor.signalled.is_set())

@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -67,6 +68,9 @@ def run(
     backend: Backend = None,
     mqtt: Mqtt = None,
     events: Events = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Write video with boxes, names and lines: FILE.mp4 or a folder.")
+    ] = None,
     web: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the console listens.")] = None,
     no_web: Annotated[bool, typer.Option("--no-web", help="Serve no console and no HTTP API.")] = False,
     log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
@@ -91,12 +95,11 @@ def run(
     if given and not sources:
         name = next(iter(given))
         raise HullprintError(f"--{name} needs a SOURCE", f"Give one, or set a camera's `{name}` in the settings file.")
-    site = read_site(config, flags, [parse_argument(one) | given for one in sources or ()])
+    read_settings = partial(read_site, config, flags, [parse_argument(one) | given for one in sources or ()])
+    site = read_settings()
     if site.log_format == "json":
         log_as_json()
-    if not site.cameras:
-        raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
-    run_daemon(site, events, _EventPrinter())
+    run_daemon(site, events, _EventPrinter(), annotate=annotate, read_settings=read_settings)
 
 
 @app.command()

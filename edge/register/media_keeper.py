@@ -80,7 +80,7 @@ class MediaKeeper(EvidenceSource, PassageListener):
     def _store(self, is_due: Callable[[_Moment], bool]) -> None:
         for passage, moment in [(passage, moment) for passage, moment in self._waiting.items() if is_due(moment)]:
             del self._waiting[passage]
-            if not (passage.verdict or passage.track.has_moved):  # it may be a crane, and gets another moment
+            if not passage.is_counted:  # a later moment is tried again
                 continue
             if not passage.ending:
                 self._stored_ranks[passage] = moment.rank

@@ -78,6 +78,11 @@ class Passage:
         return self.ais.mmsi if self.ais else None
 
     @property
+    def is_counted(self) -> bool:
+        """Whether the register lists it. What has never moved and has no verdict may be a crane or a house."""
+        return bool(self.verdict or self.track.has_moved or self.route.crossings or self.route.entered)
+
+    @property
     def identity(self) -> Identity:
         """A change of this is worth an identity event."""
         return self.verdict, self.vessel_id, self.mmsi

@@ -17,6 +17,9 @@ class BoundedQueue(Generic[Item]):
         self._items: deque[Item] = deque()
         self._changed = threading.Condition()
 
+    def __len__(self) -> int:
+        return len(self._items)
+
     def put(self, item: Item) -> None:
         """Wait until there is room, then add the item."""
         with self._changed:

@@ -1,42 +1,34 @@
-"""Works on each camera's frames on a thread of its own, and brings the results into one sequence."""
+"""A run's cameras: each one's feed, its recent packets and its load."""
 
-import heapq
 import math
-import queue
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Any
 
 from edge.core.frame import Frame
-from edge.video.bounded_queue import BoundedQueue
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
 from edge.video.load import Load
 from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
+from edge.video.reading import Reading, Result, Worker
 from edge.video.recording_times import start_of_file
 from edge.video.recordings import RecordingFolder, Span, dated
 from edge.video.snapshots import Decided, SnapshotFolder
 from edge.video.source import Source
 from edge.video.status import Feed, StatusChange, reconnecting, recorded
 
-AHEAD = 6  # results that a recording may have waiting
-POLL_S = 0.2
 # Packets are kept for a clip's length, and for as long as the reading may be ahead of the decisions.
 LIVE_LEAD_S = 10
 RECORDED_LEAD_S = 30
 STUCK_S = 120  # on one frame
 
-Result = TypeVar("Result", covariant=True)
 
-
-class Worker(Protocol[Result]):
-    def wants(self, frame: Frame) -> bool:
-        """Asked once for each frame, in order."""
-
-    def __call__(self, item: Frame | StatusChange) -> Result: ...
+def check_source(source: Source) -> None:
+    check_decoder(source.camera)
+    check_certificate_settings(source)
 
 
 class Feeds:
@@ -44,8 +36,7 @@ class Feeds:
 
     def __init__(self, sources: list[Source], clip_s: float = 0) -> None:
         for source in sources:
-            check_decoder(source.camera)
-            check_certificate_settings(source)
+            check_source(source)
         self.sources = sources
         self.live = any(source.live for source in sources)
         self.paced = self.live
@@ -57,8 +48,9 @@ class Feeds:
         self.already_read: dict[str, list[Span]] = {}  # by camera
         self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
         self.loads = {source.camera.name: Load() for source in sources}
-        keep_s = clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
-        self.buffers = {source.camera.name: PacketBuffer(keep_s) for source in sources if clip_s}
+        self._keep_s = clip_s and clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
+        self.buffers = {source.camera.name: PacketBuffer(self._keep_s) for source in sources if self._keep_s}
+        self._reading: Reading[Any] | None = None
         self._busy_since: dict[str, float] = {}
 
     @cached_property
@@ -92,6 +84,27 @@ class Feeds:
         start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
         return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
 
+    def add(self, source: Source, worker: Worker[Any]) -> None:
+        """Start to read a live camera. This and `remove` may be called only from `read`'s `between_results`."""
+        assert self._reading and source.live
+        camera = source.camera.name
+        if source.kind == "snapshots":
+            self._folders[camera] = SnapshotFolder(source)
+        if self._keep_s:
+            self.buffers[camera] = PacketBuffer(self._keep_s)
+        self.loads = self.loads | {camera: Load()}  # a new dictionary, because other threads iterate over it
+        self.sources = [*self.sources, source]
+        self._reading.start_camera(source, worker)
+
+    def remove(self, camera: str) -> None:
+        """No further result of this camera is returned."""
+        assert self._reading
+        self._reading.stop_camera(camera)
+        self.sources = [source for source in self.sources if source.camera.name != camera]
+        self.loads = {name: load for name, load in self.loads.items() if name != camera}
+        for by_camera in (self._folders, self.recording_folders, self.buffers):
+            by_camera.pop(camera, None)
+
     def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:
         self._busy_since[item.camera] = time.monotonic()
         result = worker(item)
@@ -114,119 +127,17 @@ class Feeds:
         workers: Mapping[str, Worker[Result]],
         stop: threading.Event,
         decided: Decided = lambda _camera, _file: None,
+        between_results: Callable[[], None] = lambda: None,
     ) -> Generator[Result, None, None]:
-        """The workers' results. Snapshots that are already `decided` are skipped."""
-        reading = _Reading(self, workers, decided)
+        """The workers' results. Snapshots that are already `decided` are skipped.
+
+        With live cameras, `between_results` is called several times a second on the caller's thread.
+        """
+        reading = self._reading = Reading(self, workers, decided)
         try:
-            for result in reading.as_they_come(stop) if self.paced else reading.in_step():
+            for result in reading.as_they_come(stop, between_results) if self.paced else reading.in_step():
                 if stop.is_set():
                     return
                 yield result
         finally:
             reading.end()
-
-
-class _Reading(Generic[Result]):
-    def __init__(self, feeds: Feeds, workers: Mapping[str, Worker[Result]], decided: Decided) -> None:
-        self._feeds = feeds
-        self._workers = workers
-        self._decided = decided
-        self._over = threading.Event()
-        self._clock_s = feeds.clock_s
-        self._failure: Exception | None = None
-        self._wakers: list[Callable[[], None]] = []
-        self._working: list[threading.Thread] = []
-
-    def in_step(self) -> Iterator[Result]:
-        """By their own timestamps, as fast as they are taken: the same order on every run."""
-
-        def work(camera: str, results: BoundedQueue[tuple[float, Result]]) -> None:
-            for item in self._wanted(sources[camera]):
-                results.put((item.clock_s, self._feeds.work(self._workers[camera], item)))
-            results.close()
-
-        sources = {source.camera.name: source for source in self._feeds.sources}
-        lanes = {camera: BoundedQueue[tuple[float, Result]](AHEAD) for camera in sources}
-        self._wakers += [lane.close for lane in lanes.values()]
-        self._working += [self._start(work, camera, lane) for camera, lane in lanes.items()]
-        for _, result in heapq.merge(*lanes.values(), key=lambda timed: timed[0]):
-            self._raise_failure()
-            yield result
-        self._raise_failure()
-
-    def as_they_come(self, stop: threading.Event) -> Iterator[Result]:
-        """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
-        results: queue.SimpleQueue[tuple[Result, threading.Semaphore]] = queue.SimpleQueue()
-
-        def work(camera: str, latest: BoundedQueue[Frame | StatusChange], taken: threading.Semaphore) -> None:
-            for item in latest:
-                results.put((self._feeds.work(self._workers[camera], item), taken))
-                taken.acquire()
-                if self._over.is_set():
-                    return
-
-        for source in self._feeds.sources:
-            latest, taken = BoundedQueue[Frame | StatusChange](1), threading.Semaphore(0)
-            self._wakers += [latest.close, taken.release]
-            self._working.append(self._start(work, source.camera.name, latest, taken))
-            self._start(self._receive, source.camera.name, source, latest)  # not waited for: a read can take 10 s
-        while not stop.is_set() and any(thread.is_alive() for thread in self._working):
-            self._raise_failure()
-            try:
-                result, taken = results.get(timeout=POLL_S)
-            except queue.Empty:
-                continue
-            taken.release()
-            yield result
-        self._raise_failure()
-
-    def end(self) -> None:
-        self._wake_all()
-        for thread in self._working:
-            thread.join()
-
-    def _receive(self, camera: str, source: Source, latest: BoundedQueue[Frame | StatusChange]) -> None:
-        for item in self._wanted(source):
-            if source.camera.snapshots:  # each is a passage, so none may be dropped
-                latest.put(item)
-            elif not source.live:  # a recording beside live cameras keeps their pace
-                self._over.wait(item.clock_s - self._clock_s())
-                latest.put(item)
-            else:
-                dropped = latest.put_or_replace(item, _frame_after_frame)
-                self._feeds.loads[camera].note(time.monotonic(), dropped)
-        latest.close()
-
-    def _wanted(self, source: Source) -> Feed:
-        buffer = self._feeds.buffers.get(source.camera.name)
-        for item in self._feeds.feed(source, self._over, self._decided):
-            if self._over.is_set():
-                return
-            if buffer and isinstance(item, Frame):
-                buffer.add(item)
-            if isinstance(item, StatusChange) or self._workers[item.camera].wants(item):
-                yield item
-
-    def _start(self, job: Callable[..., None], camera: str, *arguments: object) -> threading.Thread:
-        def run() -> None:
-            try:
-                job(camera, *arguments)
-            except Exception as error:  # a dead thread must not leave a daemon that looks healthy
-                self._failure = error
-                self._wake_all()
-
-        (thread := threading.Thread(target=run, name=camera, daemon=True)).start()
-        return thread
-
-    def _wake_all(self) -> None:
-        self._over.set()
-        for wake in self._wakers:
-            wake()
-
-    def _raise_failure(self) -> None:
-        if self._failure:
-            raise self._failure
-
-
-def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
-    return isinstance(waiting, Frame) and isinstance(newer, Frame)

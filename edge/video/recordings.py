@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.command_line import PROGRESS_EVERY_S
@@ -15,7 +16,7 @@ from edge.core.events import timestamp
 from edge.core.frame import Frame, file_name
 from edge.video.reader import read_frames
 from edge.video.recording_times import Recording, plan
-from edge.video.source import Source
+from edge.video.source import Source, video_files
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class RecordingFolder:
         self.start_s = self.recordings[0].start_s
         self.files_read = 0
         self.files_skipped = 0  # an earlier run has read them, or other files cover their time
+        self.files_unreadable = len(video_files(Path(source.address))) - len(self.recordings)
         self.gaps: list[tuple[float, float]] = []  # as Unix times
         self._opened: deque[_OpenedFile] = deque()
         self._logged_s = time.monotonic()

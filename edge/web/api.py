@@ -15,7 +15,19 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.store.activity import ActivityLog
 from edge.store.listing import LAST
-from edge.web import accounts, alerts, cameras, fleet, media, non_vessels, register, review, vessels, watchlist
+from edge.web import (
+    accounts,
+    alerts,
+    camera_settings,
+    cameras,
+    fleet,
+    media,
+    non_vessels,
+    register,
+    review,
+    vessels,
+    watchlist,
+)
 from edge.web.auth import Auth
 from edge.web.context import OpenGallery, RunningPipeline, TheUser
 from edge.web.metrics import exposition
@@ -25,17 +37,23 @@ CONSOLE = Path(__file__).parent / "console"
 STATUSES: dict[type[HullprintError], int] = {NotFoundError: 404, ConflictError: 409}
 
 
-def build_api(pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) -> FastAPI:
+def build_api(
+    pipeline: RunningPipeline,
+    stats: Callable[[], dict[str, Any]],
+    camera_control: camera_settings.CameraControl | None = None,
+) -> FastAPI:
     # FastAPI's own pages of documentation would load scripts from a CDN.
     api = FastAPI(
         title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     api.state.pipeline = pipeline
+    api.state.camera_control = camera_control
     sign_in = SignIn(pipeline.site)
     api.state.sign_in = sign_in
     api.middleware("http")(Auth(sign_in, ActivityLog(pipeline.site.state)))
     api.include_router(accounts.routes, prefix="/api")
     api.include_router(alerts.routes, prefix="/api")
+    api.include_router(camera_settings.routes, prefix="/api")
     api.include_router(non_vessels.routes, prefix="/api")
     for module in (cameras, fleet, media, register, vessels, review, watchlist):
         api.include_router(module.routes, prefix="/api")

@@ -12,6 +12,7 @@ from edge.core.ports import is_loopback, listen
 from edge.core.settings import Site
 from edge.store.accounts import Accounts
 from edge.web.api import build_api
+from edge.web.camera_settings import CameraControl
 from edge.web.context import RunningPipeline
 
 log = logging.getLogger(__name__)
@@ -34,9 +35,15 @@ def claim_port(site: Site) -> socket.socket:
 
 
 class WebServer:
-    def __init__(self, port: socket.socket, pipeline: RunningPipeline, stats: Callable[[], dict[str, Any]]) -> None:
+    def __init__(
+        self,
+        port: socket.socket,
+        pipeline: RunningPipeline,
+        stats: Callable[[], dict[str, Any]],
+        camera_control: CameraControl | None = None,
+    ) -> None:
         config = uvicorn.Config(
-            build_api(pipeline, stats),
+            build_api(pipeline, stats, camera_control),
             log_config=None,
             log_level="warning",
             access_log=False,

@@ -18,7 +18,7 @@ from edge.core.settings import Site
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.inference.batcher import Batcher
 from edge.reid.embedder import Embedder
-from edge.video.feeds import _Reading
+from edge.video.reading import Reading
 
 spent, inner, lock = Counter(), threading.local(), threading.Lock()
 
@@ -53,15 +53,15 @@ def main(settings):
     Frame.picture, Frame.thumbnail = (
         property(timed("converting", one.fget)) for one in (Frame.picture, Frame.thumbnail)
     )
-    start, in_step, figures = _Reading._start, _Reading.in_step, {}
-    _Reading._start = lambda self, job, *arguments: start(self, timed("decoding", job), *arguments)
+    start, in_step, figures = Reading._start, Reading.in_step, {}
+    Reading._start = lambda self, job, *arguments: start(self, timed("decoding", job), *arguments)
 
     def watching(self):
         figures["first_frame_at"], began = time.time(), time.process_time()
         yield from in_step(self)
         figures.update(wall_s=time.time() - figures["first_frame_at"], processor_s=time.process_time() - began)
 
-    _Reading.in_step = watching
+    Reading.in_step = watching
     logging.basicConfig()
     with TemporaryDirectory() as state:
         quiet = {"state": state, "mqtt": {"embedded_port": 0}, "web": {"address": "127.0.0.1:0"}}

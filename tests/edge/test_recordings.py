@@ -1,9 +1,11 @@
 """A recorder's folder of files."""
 
 import json
+import logging
 import os
 from datetime import UTC, datetime, timedelta
 
+import av
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from edge.ais.receiver import Receiver
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings, read_site
+from edge.video import annotation
 from edge.video.feeds import Feeds
 from edge.video.recordings import RecordingFolder
 from edge.video.source import Source
@@ -157,3 +160,38 @@ def test_a_file_without_a_time_keeps_its_lengths_and_follows_the_last_run(tmp_pa
     elapsed = datetime.fromisoformat(first[-1]["seen_at"]) - datetime.fromisoformat(first[0]["seen_at"])
     assert elapsed / SECOND == pytest.approx(first[-1]["stream_s"] - first[0]["stream_s"], abs=0.01)
     assert second[1]["previous"] == {"camera": "lock", "time": first[-1]["seen_at"]}
+
+
+def test_a_run_ends_with_a_summary_and_can_write_an_annotated_video(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "edge")
+    record(tmp_path / "lock", 0, procession(RED, GREEN))
+    record(tmp_path / "lock", 72, procession(RED))
+    areas = {"lines": {"gate": [[0.7, 1], [0.7, 0]]}, "directions": {"gate": {"left_to_right": "inbound"}}}
+    watch(tmp_path, [lock(tmp_path / "lock")[0] | areas], options={"annotate": tmp_path / "out.mp4"}, time_zone="UTC")
+    for line in (
+        "2 files read, 0 with nothing new, 0 unreadable, 1 gap",
+        "nothing recorded for 0:01:00 from 2026-12-26 14:30:12",
+        "3 passages: 2 new, 1 known, 0 uncertain, 0 not identified; 0 alerts",
+        "line gate: 3 inbound",
+    ):
+        assert f"Camera lock: {line}" in caplog.messages
+    with av.open(tmp_path / "out.mp4") as video:
+        frames = [(frame.time, frame.to_ndarray(format="rgb24")) for frame in video.decode(video=0)]
+
+    def times_with(colour):
+        return [
+            at_s
+            for at_s, picture in frames
+            if (np.abs(picture[:280:2, ::2] - np.array(colour)).max(2) < 25).sum() > 200
+        ]
+
+    assert 18 < frames[-1][0] < 20  # without the gap
+    assert np.abs(frames[0][1][600, 896] - np.array(annotation.LINE)).max() < 50
+    assert max(times_with(annotation.VERDICTS["new"])) < 12 < min(times_with(annotation.VERDICTS["matched"]))
+
+
+def test_an_annotated_video_is_not_written_among_its_sources(tmp_path):
+    video = record(tmp_path / "lock", 0, shades(0, 5))
+    for given, target in ((video, video), (video.parent, video.parent / "out.mp4")):
+        with pytest.raises(HullprintError, match="among the sources"):
+            watch(tmp_path, lock(given), options={"annotate": target})

@@ -1,0 +1,40 @@
+"""Which cameras a daemon has: those of its settings, and those that were added through the API."""
+
+from typing import Any
+
+from edge.core.errors import HullprintError
+from edge.core.settings import MANUAL, MOST_CAMERAS, CameraSettings, Site
+from edge.core.settings_file import validated
+from edge.store.added_cameras import AddedCameras, read_added_cameras
+from edge.video.source import Source
+
+
+def cameras_at_start(site: Site) -> tuple[Site, AddedCameras]:
+    """A run of recordings leaves out the added cameras, or it would never end."""
+    is_live = not site.cameras or any(Source.of(camera).live for camera in site.cameras)
+    added = read_added_cameras(site.state) if is_live else {}
+    cameras = all_cameras(site, added)
+    if not cameras:
+        raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
+    return site.model_copy(update={"cameras": cameras}), added
+
+
+def all_cameras(site: Site, added: AddedCameras) -> list[CameraSettings]:
+    """Of two cameras with one name, that of the settings counts."""
+    names = {camera.name for camera in site.cameras}
+    cameras = site.cameras + [_added_camera(site, name, one) for name, one in added.items() if name not in names]
+    if len(cameras) > MOST_CAMERAS:
+        raise HullprintError(f"That would be over {MOST_CAMERAS} cameras", "Remove one first, or use another node.")
+    return cameras
+
+
+def _added_camera(site: Site, name: str, settings: dict[str, Any]) -> CameraSettings:
+    """The API must not reach this machine's files, devices or environment variables."""
+    remedy = "Put such a camera into the settings file."
+    if any(isinstance(value, str) and value.startswith("${") for value in settings.values()):
+        raise HullprintError("A camera that is added through the API cannot use environment variables", remedy)
+    addresses = [value for key, value in settings.items() if key.endswith("source") and value is not None]
+    if settings.get("ca_file") or not all("://" in str(address) for address in addresses):
+        raise HullprintError("A camera that is added through the API can use only URLs, and no files", remedy)
+    given = {"time_zone": site.time_zone} | settings | {"name": name}
+    return validated(CameraSettings, given, f"Camera {name!r}", MANUAL)

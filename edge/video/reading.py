@@ -1,0 +1,165 @@
+"""Works on each camera's frames on a thread of its own, and brings the results into one sequence."""
+
+import heapq
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+
+from edge.core.frame import Frame
+from edge.video.bounded_queue import BoundedQueue
+from edge.video.load import Load
+from edge.video.snapshots import Decided
+from edge.video.source import Source
+from edge.video.status import Feed, StatusChange
+
+if TYPE_CHECKING:
+    from edge.video.feeds import Feeds
+
+AHEAD = 6  # results that a recording may have waiting
+POLL_S = 0.2
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Worker(Protocol[Result]):
+    def wants(self, frame: Frame) -> bool:
+        """Asked once for each frame, in order."""
+
+    def __call__(self, item: Frame | StatusChange) -> Result: ...
+
+
+@dataclass(eq=False)
+class _Lane:
+    """What a paced camera's two threads share: one receives its frames, and the other works on them."""
+
+    waiting: BoundedQueue[Frame | StatusChange] = field(default_factory=lambda: BoundedQueue(1))
+    taken: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+    over: threading.Event = field(default_factory=threading.Event)
+
+    def end(self) -> None:
+        self.over.set()
+        self.waiting.close()
+        self.taken.release()
+
+
+class Reading(Generic[Result]):
+    def __init__(self, feeds: "Feeds", workers: Mapping[str, Worker[Result]], decided: Decided) -> None:
+        self._feeds = feeds
+        self._workers = workers
+        self._decided = decided
+        self._over = threading.Event()
+        self._failure: Exception | None = None
+        self._recorded_results: list[BoundedQueue[tuple[float, Result]]] = []
+        self._paced_results: queue.SimpleQueue[tuple[Result, _Lane]] = queue.SimpleQueue()
+        self._lanes: dict[str, _Lane] = {}
+        self._working: list[threading.Thread] = []
+
+    def in_step(self) -> Iterator[Result]:
+        """By their own timestamps, as fast as they are taken: the same order on every run."""
+
+        def work(source: Source, results: BoundedQueue[tuple[float, Result]]) -> None:
+            worker = self._workers[source.camera.name]
+            for item in self._feed(source, self._over):
+                if isinstance(item, StatusChange) or worker.wants(item):
+                    results.put((item.clock_s, self._feeds.work(worker, item)))
+            results.close()
+
+        self._recorded_results = [BoundedQueue(AHEAD) for _ in self._feeds.sources]
+        for source, results in zip(self._feeds.sources, self._recorded_results, strict=True):
+            self._working.append(self._start(work, source, results))
+        for _, result in heapq.merge(*self._recorded_results, key=lambda timed: timed[0]):
+            self._raise_failure()
+            yield result
+        self._raise_failure()
+
+    def as_they_come(self, stop: threading.Event, between_results: Callable[[], None]) -> Iterator[Result]:
+        """Each camera has one place in the queue, so under overload all slow evenly and none falls behind."""
+        for source in self._feeds.sources:
+            self.start_camera(source, self._workers[source.camera.name])
+        # A run of live cameras goes on without any, because some may be added.
+        while not stop.is_set() and (self._feeds.live or any(thread.is_alive() for thread in self._working)):
+            self._raise_failure()
+            between_results()
+            try:
+                result, lane = self._paced_results.get(timeout=POLL_S)
+            except queue.Empty:
+                continue
+            lane.taken.release()
+            if not lane.over.is_set():
+                yield result
+        self._raise_failure()
+
+    def start_camera(self, source: Source, worker: Worker[Result]) -> None:
+        lane = self._lanes[source.camera.name] = _Lane()
+        load = self._feeds.loads[source.camera.name]
+        self._working = [
+            *filter(threading.Thread.is_alive, self._working),
+            self._start(self._work, source, worker, lane),
+        ]
+        self._start(self._receive, source, worker, lane, load)  # not waited for: a read can take 10 s
+
+    def stop_camera(self, camera: str) -> None:
+        self._lanes.pop(camera).end()
+
+    def end(self) -> None:
+        self._wake_all()
+        for thread in self._working:
+            thread.join()
+
+    def _work(self, _source: Source, worker: Worker[Result], lane: _Lane) -> None:
+        for item in lane.waiting:
+            self._paced_results.put((self._feeds.work(worker, item), lane))
+            lane.taken.acquire()
+            if lane.over.is_set():
+                return
+
+    def _receive(self, source: Source, worker: Worker[Result], lane: _Lane, load: Load) -> None:
+        for item in self._feed(source, lane.over):
+            if isinstance(item, Frame) and not worker.wants(item):
+                continue
+            if source.camera.snapshots:  # each is a passage, so none may be dropped
+                lane.waiting.put(item)
+            elif not source.live:  # a recording beside live cameras keeps their pace
+                lane.over.wait(item.clock_s - self._feeds.clock_s())
+                lane.waiting.put(item)
+            else:
+                load.note(time.monotonic(), dropped=lane.waiting.put_or_replace(item, _frame_after_frame))
+        lane.waiting.close()
+
+    def _feed(self, source: Source, over: threading.Event) -> Feed:
+        buffer = self._feeds.buffers.get(source.camera.name)
+        for item in self._feeds.feed(source, over, self._decided):
+            if over.is_set():
+                return
+            if buffer and isinstance(item, Frame):
+                buffer.add(item)
+            yield item
+
+    def _start(self, job: Callable[..., None], source: Source, *arguments: object) -> threading.Thread:
+        def run() -> None:
+            try:
+                job(source, *arguments)
+            except Exception as error:  # a dead thread must not leave a daemon that looks healthy
+                self._failure = error
+                self._wake_all()
+
+        (thread := threading.Thread(target=run, name=source.camera.name, daemon=True)).start()
+        return thread
+
+    def _wake_all(self) -> None:
+        self._over.set()
+        for results in self._recorded_results:
+            results.close()
+        for lane in list(self._lanes.values()):
+            lane.end()
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
+    return isinstance(waiting, Frame) and isinstance(newer, Frame)
