@@ -1,6 +1,6 @@
 """How long a day's page takes among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
 
-A FOLDER keeps the register for the next run. Ten million passages need about 10 GB there.
+A FOLDER keeps the register for the next run. Ten million passages need about 12 GB there.
 """
 
 import sys
