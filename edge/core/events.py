@@ -18,6 +18,7 @@ NoIdReason = Literal[
 Action = Literal[
     "named",
     "noted",
+    "described",
     "untied",
     "merged",
     "split",

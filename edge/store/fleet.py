@@ -18,6 +18,9 @@ class FleetEntry:
     number: int
     name: str | None
     registration: str | None  # the first of its registrations
+    mmsi: int | None = None
+    ship_type: str | None = None
+    length_m: float | None = None
 
 
 class FleetKey(NamedTuple):
@@ -53,6 +56,12 @@ class FleetTable:
         self._sql.executemany("INSERT OR IGNORE INTO fleet_keys VALUES (?, ?, ?)", keys)
         return int(number)
 
+    def describe(self, number: int, mmsi: int | None, ship_type: str | None, length_m: float | None) -> None:
+        """Set those of the entry's details that are not None."""
+        query = """UPDATE fleet SET mmsi = coalesce(?, mmsi), ship_type = coalesce(?, ship_type),
+                                    length_m = coalesce(?, length_m) WHERE number = ?"""
+        self._sql.execute(query, (mmsi, ship_type, length_m, number))
+
     def remove(self, number: int) -> None:
         self._sql.execute("DELETE FROM fleet WHERE number = ?", (number,))
 
@@ -83,6 +92,11 @@ class FleetTable:
             if len(found := self._with_keys([painted_key(name)], "name")) == 1:
                 return found[0]
         return None
+
+    def entry_with_mmsi(self, mmsi: int | None) -> FleetEntry | None:
+        """None if several entries have it."""
+        rows = self._sql.execute(f"SELECT {_COLUMNS} FROM fleet WHERE mmsi = ? LIMIT 2", (mmsi,)).fetchall()
+        return FleetEntry(*rows[0]) if len(rows) == 1 else None
 
     def _with_keys(self, keys: Iterable[str], kind: KeyKind) -> list[FleetEntry]:
         return list(dict.fromkeys(one.entry for one in self.find(keys) if one.kind == kind))

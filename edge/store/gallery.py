@@ -123,7 +123,7 @@ class Gallery:
         self.sql.execute("INSERT INTO vessels (id, enrolled_at) VALUES (?, ?)", (vessel_id, enrolled_at or timestamp()))
         return vessel_id
 
-    def edit(self, vessel_id: str, **details: str | int | None) -> None:
+    def edit(self, vessel_id: str, **details: str | float | None) -> None:
         assert set(details) <= set(DETAILS)
         if details.keys() & {"name", "ais_name"} and (vessel := self.stored_vessel(vessel_id)):
             names = (details.get("name", vessel.name), details.get("ais_name", vessel.ais_name))

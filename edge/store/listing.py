@@ -9,8 +9,10 @@ from edge.core.local_time import END_OF_TIME
 from edge.core.pictures import as_jpeg
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
+from edge.store.particulars import particulars
 from edge.store.register import Register
 from edge.store.text_search import full_text_query
+from edge.store.vessel import GIVEN
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
@@ -22,7 +24,7 @@ _VESSEL = """
     SELECT id AS vessel_id, enrolled_at,
            (SELECT max(last_at) FROM sightings WHERE vessel_id = vessels.id) AS last_seen_at,
            (SELECT count(*) FROM sightings WHERE vessel_id = vessels.id) AS sightings,
-           coalesce(name, ais_name) AS name, mmsi, ship_type,
+           coalesce(name, ais_name) AS name, mmsi, coalesce(given_type, ship_type) AS ship_type,
            (SELECT track_id FROM views JOIN crops ON view_id = views.id AND position = 0 WHERE vessel_id = vessels.id
             ORDER BY placement LIKE '%true%', views.id LIMIT 1) AS pictured_by
     FROM vessels
@@ -64,6 +66,8 @@ class Listing:
             "given_name": vessel.name,
             "ais_name": vessel.ais_name,
             "notes": vessel.notes,
+            **{name: getattr(vessel, name) for name in GIVEN},
+            "particulars": particulars(vessel, self._gallery.fleet)._asdict(),
             "watch_entry": self._gallery.watch_entry(vessel.id),
             "former_ids": self._gallery.former_ids(vessel.id),
             "views": self._records(f"{views} WHERE vessel_id = ? ORDER BY id", vessel.id),

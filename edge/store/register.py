@@ -6,21 +6,21 @@ Each walks an index in the order of time, so a page takes as long among millions
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from edge.core.errors import NotFoundError
 from edge.core.events import seconds_between
 from edge.core.local_time import Period
 from edge.store.gallery import Gallery
+from edge.store.particulars import particulars
 from edge.store.register_filter import IS_PASSAGE, Filter, Selection, select_crossings, select_passages, select_stays
 from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID, STAY_VESSEL_ID
 
 Record = dict[str, Any]
 
-_VESSEL_DETAILS = "coalesce(name, ais_name) AS name, NULL AS registration, ship_type, NULL AS length_m"
-_PASSAGE_DETAILS = f"""vessel_id, {_VESSEL_DETAILS}, coalesce(vessels.mmsi, sightings.mmsi) AS mmsi,
-                       json_extract(data, '$.measured_length_m') AS measured_length_m"""
+_OF_PASSAGE = "vessel_id, mmsi, json_extract(data, '$.measured_length_m') AS measured_length_m"
 
 
 class Register:
@@ -39,39 +39,38 @@ class Register:
         crossings = self._by_track("line, direction, direction_name, at FROM crossings", ids)
         visits = self._by_track("zone, entered_at, left_at, stay_id FROM visits", ids)
         rows = self._sql.execute(
-            f"""SELECT track_id, {_PASSAGE_DETAILS}, node, camera, first_at, last_at, ended, verdict, confirmed, data,
+            f"""SELECT track_id, {_OF_PASSAGE}, node, camera, first_at, last_at, ended, verdict, confirmed, data,
                        EXISTS (SELECT 1 FROM evidence WHERE track_id = sightings.track_id) AS has_evidence
-                FROM json_each(?) AS wanted CROSS JOIN sightings ON track_id = wanted.value
-                LEFT JOIN vessels ON vessels.id = vessel_id ORDER BY wanted.key""",
+                FROM json_each(?) AS wanted CROSS JOIN sightings ON track_id = wanted.value ORDER BY wanted.key""",
             (ids,),
         )
-        return [self._passage(row, crossings[row["track_id"]], visits[row["track_id"]]) for row in rows]
+        return self._with_particulars(
+            self._passage(row, crossings[row["track_id"]], visits[row["track_id"]]) for row in rows
+        )
 
     def crossings(self, wanted: Filter, after: int | None, limit: int) -> list[Record]:
         numbers = self._page(select_crossings(wanted), "number", wanted, wanted.period, after, limit)
         query = f"""SELECT crossings.number, at, crossings.camera, line, direction, direction_name, track_id,
-                           {_PASSAGE_DETAILS}
+                           {_OF_PASSAGE}
                     FROM json_each(?) AS wanted CROSS JOIN crossings ON crossings.number = wanted.value
-                    CROSS JOIN sightings USING (track_id) LEFT JOIN vessels ON vessels.id = vessel_id
-                    ORDER BY wanted.key"""
-        return list(map(dict, self._sql.execute(query, (json.dumps(numbers),))))
+                    CROSS JOIN sightings USING (track_id) ORDER BY wanted.key"""
+        return self._with_particulars(map(dict, self._sql.execute(query, (json.dumps(numbers),))))
 
     def stays(self, wanted: Filter, after: str | None, limit: int, only_open: bool = False) -> list[Record]:
         """The stays that overlap the period, in the order of their arrivals."""
         ids = self._page(select_stays(wanted, only_open), "id", wanted, Period(until=wanted.period.until), after, limit)
         query = f"""SELECT stays.id AS stay_id, stays.camera, berth, arrived_at, left_at, arrival_seen, departure_seen,
                            {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS tracked,
-                           {STAY_TRACK_ID} AS track_id, vessels.id AS vessel_id, {_VESSEL_DETAILS}, mmsi,
+                           {STAY_TRACK_ID} AS track_id, {STAY_VESSEL_ID} AS vessel_id,
                            (SELECT max(json_extract(data, '$.measured_length_m')) FROM visits
                             JOIN sightings USING (track_id) WHERE stay_id = stays.id) AS measured_length_m
-                    FROM json_each(?) AS wanted CROSS JOIN stays ON stays.id = wanted.value
-                    LEFT JOIN vessels ON vessels.id = {STAY_VESSEL_ID} ORDER BY wanted.key"""
-        return [
+                    FROM json_each(?) AS wanted CROSS JOIN stays ON stays.id = wanted.value ORDER BY wanted.key"""
+        return self._with_particulars(
             dict(row)
             | {name: bool(row[name]) for name in ("arrival_seen", "departure_seen", "tracked")}
             | {"duration_s": seconds_between(row["arrived_at"], row["left_at"] or row["last_seen_at"])}
             for row in self._sql.execute(query, (json.dumps(ids),))
-        ]
+        )
 
     def count_passages(self, wanted: Filter, part: Period) -> int:
         """How many of the passages that fit the filter are in this part of its period."""
@@ -120,6 +119,13 @@ class Register:
         if not (row := self._sql.execute(query, parameters).fetchone()):
             raise NotFoundError(f"The register has no entry {parameters['after']!r}", "Start again at the first page.")
         return row[0], row[1]
+
+    def _with_particulars(self, records: Iterable[Record]) -> list[Record]:
+        @cache
+        def of(vessel_id: str | None, heard_mmsi: int | None) -> Record:
+            return particulars(self._gallery.vessel(vessel_id), self._gallery.fleet, heard_mmsi)._asdict()
+
+        return [record | of(record["vessel_id"], record.get("mmsi")) for record in records]
 
     def _by_track(self, columns_and_table: str, ids: str) -> defaultdict[str, list[Record]]:
         query = (

@@ -17,6 +17,14 @@ class Vessel:
     mmsi: int | None
     ais_name: str | None
     ship_type: str | None
+    # These have defaults because the records for an undo that earlier versions stored lack them.
+    given_registration: str | None = None
+    given_type: str | None = None
+    given_length_m: float | None = None
+
+    @classmethod
+    def blank(cls, vessel_id: str, enrolled_at: str) -> "Vessel":
+        return cls(vessel_id, enrolled_at, None, "", "[]", None, None, None)
 
     @property
     def known_as(self) -> str | None:
@@ -24,7 +32,7 @@ class Vessel:
 
     def as_announced(self) -> dict[str, Any]:
         """The fields that events carry."""
-        return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.ship_type}
+        return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.given_type or self.ship_type}
 
     def age_order(self) -> tuple[str, str]:
         """The sort key for merges. The older id stays, so every node keeps the same id in any order of merges."""
@@ -33,10 +41,11 @@ class Vessel:
 
 COLUMNS = tuple(field.name for field in fields(Vessel))
 DETAILS = COLUMNS[2:]  # the columns that can be edited
-TRANSPONDER = COLUMNS[5:]  # the details that come from AIS
+TRANSPONDER = ("mmsi", "ais_name", "ship_type")  # the details that come from AIS
+GIVEN = ("given_registration", "given_type", "given_length_m")  # those that operators enter, beside name and notes
 
 
-def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | int | None]:
+def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | float | None]:
     """No name or note is lost. Merging the same vessel a second time adds nothing."""
     notes = kept.notes
     other_name = f"Also named {gone.name}" if kept.name and gone.name not in (None, kept.name) else ""
@@ -50,4 +59,5 @@ def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | int | None]:
         "notes": notes,
         "apart": json.dumps(sorted(apart)),
         **{name: getattr(with_ais, name) for name in TRANSPONDER},
+        **{name: getattr(kept, name) or getattr(gone, name) for name in GIVEN},
     }

@@ -4,10 +4,12 @@ from io import BytesIO
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
+from pydantic import StrictFloat, StrictInt
 
 from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
 from edge.register.corrections import Corrections
+from edge.register.particulars_entry import enter_particulars
 from edge.store.listing import LAST, Listing, Record
 from edge.web.context import Before, Limit, OpenGallery, Summarise, ThePipeline, Upload
 
@@ -43,10 +45,23 @@ def describe(
     notes: Annotated[str | None, Field] = None,
     previous_name: Annotated[str | None, Field] = None,
     previous_notes: Annotated[str | None, Field] = None,
+    registration: Annotated[str | None, Field] = None,
+    mmsi: Annotated[StrictInt | str | None, Field] = None,
+    ship_type: Annotated[str | None, Field] = None,
+    length_m: Annotated[StrictFloat | str | None, Field] = None,
+    previous_registration: Annotated[str | None, Field] = None,
+    previous_mmsi: Annotated[StrictInt | str | None, Field] = None,
+    previous_ship_type: Annotated[str | None, Field] = None,
+    previous_length_m: Annotated[StrictFloat | str | None, Field] = None,
 ) -> Record:
-    if name is None and notes is None:
-        raise HullprintError("There is nothing to change", "Send `name`, `notes` or both, as application/json.")
-    Corrections(gallery).edit(vessel_id, name, notes, previous_name, previous_notes)
+    typed = {"registration": registration, "mmsi": mmsi, "ship_type": ship_type, "length_m": length_m}
+    seen = previous_registration, previous_mmsi, previous_ship_type, previous_length_m
+    if all(value is None for value in (name, notes, *typed.values())):
+        remedy = "Send `name`, `notes`, `registration`, `mmsi`, `ship_type` or `length_m`, as application/json."
+        raise HullprintError("There is nothing to change", remedy)
+    with gallery.transaction():
+        Corrections(gallery).edit(vessel_id, name, notes, previous_name, previous_notes)
+        enter_particulars(gallery, vessel_id, typed, dict(zip(typed, seen, strict=True)))
     return Listing(gallery).vessel(vessel_id)
 
 

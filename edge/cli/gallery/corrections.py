@@ -25,6 +25,25 @@ def name(
         Corrections(context.gallery).edit(context.vessel_id(vessel), new_name, notes)
 
 
+def describe(
+    vessel: VesselArgument,
+    registration: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    mmsi: Annotated[str | None, typer.Option(metavar="NUMBER")] = None,
+    ship_type: Annotated[str | None, typer.Option("--type", metavar="TEXT")] = None,
+    length: Annotated[str | None, typer.Option(metavar="METRES", help="Or with a unit, as in '41 ft'.")] = None,
+    config: Config = None,
+    state: State = None,
+) -> None:
+    """Enter a vessel's registration, MMSI, type or length. An empty value removes it."""
+    from edge.register.particulars_entry import enter_particulars
+
+    typed = {"registration": registration, "mmsi": mmsi, "ship_type": ship_type, "length_m": length}
+    if all(value is None for value in typed.values()):
+        raise HullprintError("There is nothing to change", "Give --registration, --mmsi, --type or --length.")
+    with open_gallery(config, state) as context:
+        enter_particulars(context.gallery, context.vessel_id(vessel), typed)
+
+
 def untie(vessel: VesselArgument, config: Config = None, state: State = None) -> None:
     """Remove a wrong MMSI from a vessel, with the name and the type that came with it."""
     from edge.register.corrections import Corrections

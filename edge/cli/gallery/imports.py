@@ -61,7 +61,7 @@ def fleet(
     config: Config = None,
     state: State = None,
 ) -> None:
-    """Add the names and registrations of a CSV file to the fleet list, and print the list."""
+    """Add the vessels of a CSV file to the fleet list, and print the list."""
     from edge.alerts.watchlist_file import read_file
     from edge.register.fleet_file import import_fleet
 
@@ -73,4 +73,6 @@ def fleet(
             for column in import_fleet(context.gallery, content, str(file), replace).ignored_columns:
                 log.warning("The column %r was ignored. docs/gallery.md lists the headings that are known.", column)
         for one in context.gallery.fleet.entries():
-            print(f"{printable(one.name or ''):40}  {printable(one.registration or '')}".rstrip())
+            length = one.length_m and f"{one.length_m:g} m"
+            cells = (printable(cell or "") for cell in (one.name, one.registration, one.mmsi, one.ship_type, length))
+            print("{:40}  {:16}  {:9}  {:16}  {}".format(*cells).rstrip())

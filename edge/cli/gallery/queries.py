@@ -45,7 +45,8 @@ def show(vessel: VesselArgument, config: Config = None, state: State = None, as_
         passages = Register(context.gallery).passages(Filter(vessel_id=record["vessel_id"], other_nodes=True), "", 1000)
     if as_json:
         return print(json.dumps(record | {"passages": passages}))
-    for name in ("vessel_id", "name", "mmsi", "ship_type", "notes", "enrolled_at", "last_seen_at"):
+    record |= record["particulars"]
+    for name in ("vessel_id", *record["particulars"], "notes", "enrolled_at", "last_seen_at"):
         print(f"{name:14}{printable(record[name] or None)}")
     for one in record["views"]:
         print(f"{'view':14}{one['track_id']}")

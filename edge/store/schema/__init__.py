@@ -14,6 +14,7 @@ from edge.store.schema import (
     v11_media,
     v12_non_vessels,
     v13_fleet,
+    v14_particulars,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -31,4 +32,5 @@ MIGRATIONS = (
     v11_media.SCRIPT,
     v12_non_vessels.SCRIPT,
     v13_fleet.SCRIPT,
+    v14_particulars.SCRIPT,
 )

@@ -55,14 +55,14 @@ class SharedIdentities:
         """Make the other nodes fetch this vessel again."""
         self.resolve(vessel_id)
 
-    def set_details(self, vessel_id: str, details: dict[str, str | int | None]) -> None:
+    def set_details(self, vessel_id: str, details: dict[str, str | float | None]) -> None:
         assert set(details) <= set(DETAILS)
         changes = ", ".join(f"{name} = %({name})s" for name in details)
         self._remote.execute(f"UPDATE hullprint.vessels SET {changes} WHERE id = %(id)s", details | {"id": vessel_id})
 
     def merge_detail(self, root: str, source: Vessel, name: str) -> None:
         """Merge one detail into `root`. It was edited on `source` before the node learned that the two are merged."""
-        blank = Vessel(source.id, source.enrolled_at, None, "", "[]", None, None, None)
+        blank = Vessel.blank(source.id, source.enrolled_at)
         self.set_details(root, merged_details(self._vessel(root), replace(blank, **{name: getattr(source, name)})))
 
     def revive(self, gone: str, kept: str) -> bool:
@@ -153,7 +153,8 @@ class SharedIdentities:
             f"""WITH deleted AS (DELETE FROM hullprint.sightings WHERE {own} RETURNING track_id)
                 INSERT INTO hullprint.forgotten_tracks SELECT track_id FROM deleted ON CONFLICT DO NOTHING""",
             """UPDATE hullprint.vessels SET forgotten = true, name = NULL, notes = '', mmsi = NULL, ais_name = NULL,
-                      ship_type = NULL WHERE id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)""",
+                      ship_type = NULL, given_registration = NULL, given_type = NULL, given_length_m = NULL
+               WHERE id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)""",
         ):
             self._remote.execute(statement, values)
         self._after_regrouping(-len(roots))

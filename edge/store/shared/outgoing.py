@@ -13,6 +13,7 @@ from edge.store.passages import SHARED_COLUMNS
 from edge.store.shared.identities import SharedIdentities
 from edge.store.shared.server import Server
 from edge.store.sync_queue import PASSAGE
+from edge.store.vessel import TRANSPONDER
 
 
 class OutgoingBatch:
@@ -85,7 +86,7 @@ class OutgoingBatch:
         vessel = self._gallery.stored_vessel(vessel_id)
         if not (vessel and (shared_id := self._identities.resolve(vessel_id))) or vessel_id in self._still_merged:
             return
-        if shared_id != vessel_id and name in ("name", "notes", "apart"):  # another node has merged it meanwhile
+        if shared_id != vessel_id and name not in TRANSPONDER:  # another node has merged it meanwhile
             self._identities.set_details(vessel_id, {name: getattr(vessel, name)})
             self._identities.merge_detail(shared_id, vessel, name)
         else:

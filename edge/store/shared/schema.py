@@ -76,6 +76,10 @@ MIGRATIONS = (
     CREATE TABLE hullprint.forgotten_tracks (track_id text PRIMARY KEY, revision bigint);
     CREATE INDEX ON hullprint.forgotten_tracks (revision);
     """,
+    """
+    ALTER TABLE hullprint.vessels
+        ADD COLUMN given_registration text, ADD COLUMN given_type text, ADD COLUMN given_length_m double precision;
+    """,
 )
 
 

@@ -104,11 +104,12 @@ class Server:
     def vessels(self, after: str, limit: int, words: str = "") -> list[dict[str, Any]]:
         """Like `Listing.vessels`, but in the order of their ids."""
         query = """SELECT id AS vessel_id, enrolled_at, last_seen_at, sightings, coalesce(name, ais_name) AS name, mmsi,
-                          ship_type
+                          coalesce(given_type, ship_type) AS ship_type
                    FROM hullprint.vessels, LATERAL (SELECT max(last_at) AS last_seen_at, count(*) AS sightings
                                                     FROM hullprint.sightings WHERE vessel_id = id) AS seen
                    WHERE id > %s AND merged_into IS NULL AND NOT forgotten
-                   AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes) ILIKE ALL (%s) ORDER BY id LIMIT %s"""
+                   AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes, given_registration, given_type)
+                       ILIKE ALL (%s) ORDER BY id LIMIT %s"""
         patterns = [f"%{word}%" for word in re.findall(r"[^\W_]+", words)] or ["%"]
         return self.sql.cursor(row_factory=dict_row).execute(query, (after, patterns, limit)).fetchall()
 
@@ -116,7 +117,8 @@ class Server:
         """Like `Register.passages`, for all nodes. A shared gallery has no times of crossings, and no visits."""
         query = """SELECT first_at, last_at, node, camera, vessel_id, coalesce(name, ais_name) AS name, verdict,
                           coalesce(vessels.mmsi, sightings.mmsi) AS mmsi, confirmed, track_id, data,
-                          NULL AS registration, ship_type, NULL AS length_m
+                          given_registration AS registration, coalesce(given_type, ship_type) AS ship_type,
+                          given_length_m AS length_m
                    FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
                    WHERE first_at >= %s AND first_at < %s ORDER BY first_at"""
         for row in self.sql.cursor(row_factory=dict_row).stream(query, (period.since, period.until)):
