@@ -9,6 +9,7 @@ import pytest
 
 from edge.core.errors import HullprintError
 from edge.register.corrections import Corrections
+from edge.register.particulars_entry import enter_particulars
 from edge.store.database import open_state
 from edge.store.shared.address import ServerAddress
 from edge.store.sync_queue import stop_syncing
@@ -60,9 +61,11 @@ def test_a_vessel_enrolled_on_one_node_is_matched_on_another_with_its_name(new_n
     south = new_node("south")
     north.sail(RED, GREEN)
     north.corrections.edit(north.ids()[0], "Anna")
+    enter_particulars(north.gallery, north.ids()[0], {"ship_type": "tug", "length_m": 25.5})
     settle(north, south)
     south.sail(RED, camera="west")
     (match,) = south.of_kind("identity")
+    assert (match["ship_type"], south.gallery.vessel(match["vessel_id"]).given_length_m) == ("tug", 25.5)
     assert (match["vessel_id"], match["name"], match["previous"]["camera"]) == (north.ids()[0], "Anna", "east")
     assert len(south.gallery) == 1  # it fetches only what it needs
     settle(south, north)
