@@ -116,16 +116,18 @@ def detector(
     recipe: Recipe = "detector",
     hulls: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut-out hulls to paste into the frames.")] = None,
     base: Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle whose detector to go on from.")] = None,
+    land: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures of land, without vessels.")] = None,
 ) -> None:
     """Train the starter detector, and leave OUT/detector.safetensors."""
     from edge.inference.bundle import Bundle
     from trainer.detector.recipe import DetectorRecipe
-    from trainer.detector.training import hulls_to_paste, train_starter
+    from trainer.detector.training import hulls_to_paste, land_pictures, train_starter
     from trainer.recipe_file import read_recipe
 
     settings = read_recipe(DetectorRecipe, recipe)
     pasted = hulls_to_paste(hulls) if hulls else []
-    log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None))
+    negatives = land_pictures(land) if land else []
+    log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None, negatives))
 
 
 @app.command()

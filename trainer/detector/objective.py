@@ -5,22 +5,33 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_area, generalized_box_iou_loss
 
-from trainer.detector.network import STRIDE, StarterDetector, cell_centres
+from trainer.detector.network import DetectorNetwork, Scale, cell_centres, decode
 from trainer.engine.loop import Batch, Objective
 
 
-def assign(centres: Tensor, boxes: Tensor) -> Tensor:
-    """For each cell, the smallest box whose middle it lies in, or -1."""
-    middle, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    radius = (0.2 * size).clamp(0.7 * STRIDE, 2.5 * STRIDE)
-    near = ((centres[:, None] - middle).abs() <= radius).all(-1) & (size > 0).all(-1)
-    area, owner = torch.where(near, size.prod(-1), torch.inf).min(1)
+def _middle_and_size(boxes: Tensor) -> tuple[Tensor, Tensor]:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
+
+
+def _within(centres: Tensor, middle: Tensor, radius: Tensor) -> Tensor:
+    """[n, boxes, cells]"""
+    across, down = ((centres[:, axis] - middle[..., axis, None]).abs() <= radius[..., axis, None] for axis in (0, 1))
+    return across & down
+
+
+def assign(centres: Tensor, boxes: Tensor, scale: Scale) -> Tensor:
+    """[n, cells]: the smallest of this scale's boxes [n, boxes, 4] whose middle a cell lies in, or -1."""
+    middle, size = _middle_and_size(boxes)
+    suits = (size > 0).all(-1) & (size.amax(-1) >= scale.smallest) & (size.amax(-1) <= scale.largest)
+    near = _within(centres, middle, (0.2 * size).clamp(0.7 * scale.stride, 2.5 * scale.stride)) & suits[..., None]
+    area, owner = torch.where(near, size.prod(-1)[..., None], torch.inf).min(1)
     return torch.where(area.isfinite(), owner, -1)
 
 
-def _touched(centres: Tensor, boxes: Tensor) -> Tensor:
-    middle, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    return (((centres[:, None] - middle).abs() <= (size + STRIDE) / 2).all(-1) & (size > 0).all(-1)).any(1)
+def _touched(centres: Tensor, boxes: Tensor, scale: Scale) -> Tensor:
+    middle, size = _middle_and_size(boxes)
+    suits = (size > 0).all(-1) & (size.amax(-1) >= scale.smallest / 2)
+    return (_within(centres, middle, (size + scale.stride) / 2) & suits[..., None]).any(1)
 
 
 def _paired_overlap(first: Tensor, second: Tensor) -> Tensor:
@@ -28,8 +39,30 @@ def _paired_overlap(first: Tensor, second: Tensor) -> Tensor:
     return shared / (box_area(first) + box_area(second) - shared)
 
 
+def _summed_losses(cells: Tensor, scale: Scale, batch: Batch) -> Tensor:
+    """Of one output map: the score loss, the box loss, and the weight of the cells that hold a vessel."""
+    boxes, logits = decode(cells, scale.stride)
+    centres = cell_centres(cells, scale.stride)
+    owner = assign(centres, batch["boxes"], scale)
+    doubtful = _touched(centres, batch["doubtful"], scale) & (owner < 0)
+    picture, cell = (owner >= 0).nonzero(as_tuple=True)
+    found = boxes[picture, cell]
+    wanted = batch["boxes"][picture, owner[picture, cell]]
+
+    # A large hull owns many cells, and must not drown the small ones.
+    _, vessel, cells_owned = (picture * batch["boxes"].shape[1] + owner[picture, cell]).unique(
+        return_inverse=True, return_counts=True
+    )
+    share = (4 / cells_owned[vessel]).sqrt()
+    weight = (~doubtful).float().index_put((picture, cell), share)
+    quality = torch.zeros_like(logits).index_put((picture, cell), _paired_overlap(found.detach(), wanted))
+    focal = functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    focal = focal * (logits.sigmoid() - quality).square()
+    return torch.stack([(focal * weight).sum(), (generalized_box_iou_loss(found, wanted) * share).sum(), share.sum()])
+
+
 class DetectorObjective(Objective):
-    def __init__(self, network: StarterDetector, fixed_statistics: bool = False) -> None:
+    def __init__(self, network: DetectorNetwork, fixed_statistics: bool = False) -> None:
         super().__init__()
         self.network = network
         self.fixed_statistics = fixed_statistics
@@ -38,25 +71,6 @@ class DetectorObjective(Objective):
         self.network.train(not self.fixed_statistics)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        cells = self.network.cells(batch["pictures"])
-        boxes, logits = self.network.decode(cells)
-        centres = cell_centres(cells)
-        owner = torch.stack([assign(centres, vessels) for vessels in batch["boxes"]])
-        doubtful = torch.stack([_touched(centres, unsure) for unsure in batch["doubtful"]]) & (owner < 0)
-        picture, cell = (owner >= 0).nonzero(as_tuple=True)
-        found, wanted = boxes[picture, cell], batch["boxes"][picture, owner[picture, cell]]
-
-        # A large hull owns many cells, and must not drown the small ones.
-        _, vessel, cells_owned = (picture * batch["boxes"].shape[1] + owner[picture, cell]).unique(
-            return_inverse=True, return_counts=True
-        )
-        share = (4 / cells_owned[vessel]).sqrt()
-        weight = (~doubtful).float().index_put((picture, cell), share)
-        quality = torch.zeros_like(logits).index_put((picture, cell), _paired_overlap(found.detach(), wanted))
-        focal = functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
-        focal = focal * (logits.sigmoid() - quality).square()
-        total = share.sum().clamp(min=1)
-        return {
-            "score": 2 * (focal * weight).sum() / total,
-            "box": 2 * (generalized_box_iou_loss(found, wanted) * share).sum() / total,
-        }
+        maps = zip(self.network.cells(batch["pictures"]), self.network.scales, strict=True)
+        score, box, total = torch.stack([_summed_losses(cells, scale, batch) for cells, scale in maps]).sum(0)
+        return {"score": 2 * score / total.clamp(min=1), "box": 2 * box / total.clamp(min=1)}

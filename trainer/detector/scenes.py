@@ -1,6 +1,6 @@
-"""Training scenes for the detector: crops of real frames at any scale, with hulls and clutter pasted in."""
+"""Training scenes for the detector: crops of real frames at any scale, with vessels and land pasted in."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -8,181 +8,291 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from edge.core.pictures import Floats, Picture
-from edge.core.scaling import resized
+from edge.core.boxes import NO_BOXES, sizes
+from edge.core.pictures import Floats, Picture, read_picture
+from edge.core.scaling import no_wider_than, resized, shrunk
 from trainer.data.effects import add_pylon, filmed, log_uniform, outline, paste, relit, turned
 from trainer.data.frames import LabelledFrame
-from trainer.data.pictures import cached_picture
+from trainer.data.pictures import WIDEST_PX
+from trainer.detector.cut_outs import blended_in, faded, recoloured, with_rig, without_sky
 from trainer.detector.recipe import DetectorRecipe
+from trainer.detector.scene import Scene, Size, is_portrait
 from trainer.engine.loop import Batch
 
-MOST_BOXES = 48
-SMALLEST_PX = 9  # narrower vessels count neither way
-PORTRAIT_SHARE = 0.3  # a frame is a portrait, not a view, when it is small and a vessel is this wide in it
-PORTRAIT_PX = 640
-
-
-@dataclass
-class Scene:
-    picture: Picture
-    boxes: Floats  # [n, 4] in pixels; they may reach outside the picture
-    unsure: Floats = field(default_factory=lambda: np.zeros((0, 4)))
+SMALL = (256, 160)  # as the daemon shows a whole frame when it looks for close hulls
+WIDE = (416, 224)
+LONG = (640, 224)  # holds the longest hull from bow to stern
+REGION = (160, 96)  # as the daemon shows the surroundings of one vessel
+MOST_CACHED_BYTES = 4 * 2**30  # of decoded pictures, in each process
+UNKNOWN_WATER = np.array([[0], [1], [1]], np.uint8)  # without a mask, the lower two thirds count as water
 
 
 class Scenes:
     """A `MakeBatch` of made-up scenes."""
 
-    def __init__(self, frames: list[LabelledFrame], hulls: list[Path], recipe: DetectorRecipe) -> None:
-        self.frames, self.hulls, self.recipe = frames, hulls, recipe
-        weights = np.array([self._weight(frame.path.name) for frame in frames])
-        self.odds = weights / weights.sum()
-
-    def _weight(self, name: str) -> float:
-        return next((weight for start, weight in self.recipe.frame_weights.items() if name.startswith(start)), 1.0)
+    def __init__(
+        self,
+        frames: Sequence[LabelledFrame],
+        hulls: Sequence[Path],
+        land: Sequence[Path],
+        water: Mapping[Path, Picture],
+        recipe: DetectorRecipe,
+    ) -> None:
+        self.frames = frames
+        self.hulls = hulls
+        self.land = land
+        self.water = water
+        self.recipe = recipe
+        self._weights = np.array([frame_weight(frame, recipe) for frame in frames])
+        self._portraits = np.array([is_portrait(frame) for frame in frames])
+        self._with_vessel = np.array([len(frame.boxes) > 0 for frame in frames])
+        self._pictures: dict[Path, Picture] = {}
+        self._cached_bytes = 0
 
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.recipe.seed, number, process])
-        # Small crops are cheap; the larger ones hold cells that are far from any border.
-        wide, every = (self.recipe.wide_scenes, 2) if self.recipe.wide_scenes else ((384, 224), 4)
-        size, count = ((256, 160), self.recipe.batch_size) if number % every else (wide, self.recipe.batch_size // 2)
-        scenes = [self.scene(size, rng) for _ in range(max(count, 2))]
-        sure, doubtful = zip(*(_sorted_boxes(scene) for scene in scenes), strict=True)
-        columns = {"pictures": [scene.picture for scene in scenes], "boxes": sure, "doubtful": doubtful}
-        return {name: torch.from_numpy(np.stack(column)) for name, column in columns.items()}
+        size = (SMALL, LONG, REGION, LONG)[number // 2 % 4] if number % 2 else self.recipe.wide_scenes or WIDE
+        count = max(round(self.recipe.batch_size * np.prod(SMALL) / np.prod(size)), 2)
+        return as_batch([self.scene(size, rng) for _ in range(min(count, 2 * self.recipe.batch_size))])
 
-    def scene(self, size: tuple[int, int], rng: Generator) -> Scene:
-        frame = self._draw(rng)
-        if _is_portrait(frame):
-            scene = self._portrait(frame, size, rng)
+    def scene(self, size: Size, rng: Generator) -> Scene:
+        if size[0] > SMALL[0] and rng.random() < 0.5:
+            # Two panels show more cameras for the same work, and let a narrow frame be seen from farther away.
+            axis = int(rng.random() < 0.65)
+            first = np.array(size)
+            first[1 - axis] *= rng.uniform(0.35, 0.65)
+            second = np.where(first < size, size - first, size)
+            scene = self._panel(tuple(first.tolist()), rng).beside(self._panel(tuple(second.tolist()), rng), axis)
         else:
-            scene = _view(frame, size, rng)
-            if rng.random() < 0.3:
-                self._add_clutter(scene, rng)
-            if self.hulls and rng.random() < 0.55:
-                for _ in range(rng.integers(1, 4)):
-                    if self._add_hull(scene, rng) > size[0] * 0.7:
-                        break
-        if rng.random() < 0.2:
-            add_pylon(scene.picture, rng, log_uniform(rng, 3, 42))
-        if rng.random() < 0.5:
-            mirrored = (one[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [size[0], 0] * 2 for one in (scene.boxes, scene.unsure))
-            scene = Scene(scene.picture[:, ::-1].copy(), *mirrored)
-        picture = scene.picture
-        if rng.random() < 0.45:
-            picture = relit(picture, rng, rng.uniform(150, 250) * rng.uniform(0.85, 1.15, 3), 0.3)
-        if rng.random() < 0.08:
-            picture = np.repeat(picture[..., 1:2], 3, 2)
-        return Scene(filmed(picture, rng), scene.boxes, scene.unsure)
-
-    def _draw(self, rng: Generator) -> LabelledFrame:
-        return self.frames[rng.choice(len(self.frames), p=self.odds)]
-
-    def _backdrop(self, size: tuple[int, int], rng: Generator) -> Scene:
-        for _ in range(8):
-            if not _is_portrait(frame := self._draw(rng)):
-                return _view(frame, size, rng, around_vessel=0)
-        return Scene(np.full((size[1], size[0], 3), rng.integers(60, 200), np.uint8), np.zeros((0, 4)))
-
-    def _portrait(self, frame: LabelledFrame, size: tuple[int, int], rng: Generator) -> Scene:
-        """A close photograph, faded into a wider view so that its vessel can be small."""
-        scene, photo = self._backdrop(size, rng), cached_picture(frame.path)
-        width = log_uniform(rng, 0.3, 1.9) * size[0]
-        photo = resized(photo, width, width * photo.shape[0] / photo.shape[1] * log_uniform(rng, 0.8, 1.2))
-        height, width = photo.shape[:2]
-        boxes = frame.boxes * [width, height, width, height]
-        middle = (boxes[0, :2] + boxes[0, 2:]) / 2
-        left, top = (rng.uniform([0.1, 0.3], [0.9, 0.75]) * size - middle).astype(int)
-        ramp_x, ramp_y = (np.minimum(np.arange(n), np.arange(n)[::-1]) / (0.06 * n) for n in (width, height))
-        alpha = (255 * np.outer(ramp_y.clip(0, 1), ramp_x.clip(0, 1))).astype(np.uint8)
-        _hide(scene, paste(scene.picture, np.dstack([photo, alpha]), left, top))
-        scene.boxes = np.vstack([scene.boxes, boxes + np.array([left, top, left, top])])
+            scene = self._panel(size, rng)
+        if rng.random() < 0.15:
+            add_pylon(scene.picture, rng, log_uniform(rng, 2, 0.1 * size[0] + 2))
+        scene.picture = _weathered(scene.picture, rng)
         return scene
+
+    def _panel(self, size: Size, rng: Generator) -> Scene:
+        frame = self._draw(rng)
+        if frame is None or is_portrait(frame):
+            scene = self._backdrop(size, rng)
+            if frame:
+                self._add_portrait(scene, frame, rng)
+        elif self.land and rng.random() < 0.08:
+            scene = self._land(size, rng)
+        else:
+            scene = self._view(frame, size, rng)
+            if rng.random() < 0.7:
+                self._add_things(scene, rng)
+        return scene.mirrored() if rng.random() < 0.5 else scene
+
+    def _add_things(self, scene: Scene, rng: Generator) -> None:
+        room = np.sqrt(np.prod(scene.size) / np.prod(SMALL))
+        if self.land and rng.random() < 0.25:
+            self._add_skyline(scene, rng)
+        for _ in range(rng.poisson(0.8 * room)):
+            self._add_land(scene, rng)
+        for _ in range(rng.poisson(0.7 * room)):
+            self._add_inset(scene, rng)
+        for _ in range(rng.poisson(1.1 * room) if self.hulls else 0):
+            if self._add_hull(scene, rng) > 0.7 * scene.size[0]:
+                break
+
+    def _picture(self, path: Path, mode: str = "RGB") -> Picture:
+        """Decoding a frame takes longer than making a scene of it."""
+        if (picture := self._pictures.get(path)) is None:
+            picture = no_wider_than(read_picture(path, mode), WIDEST_PX)
+            if self._cached_bytes < MOST_CACHED_BYTES:
+                self._pictures[path] = picture
+                self._cached_bytes += picture.nbytes
+        return picture
+
+    def _draw(self, rng: Generator, among: np.ndarray | bool = True) -> LabelledFrame | None:
+        odds = np.cumsum(self._weights * among)
+        return self.frames[np.searchsorted(odds, rng.random() * odds[-1], "right")] if odds[-1] else None
+
+    def _whole(self, frame: LabelledFrame) -> Scene:
+        picture = self._picture(frame.path)
+        pixels = np.tile(picture.shape[1::-1], 2)
+        return Scene(picture, self.water.get(frame.path, UNKNOWN_WATER), frame.boxes * pixels, frame.unsure * pixels)
+
+    def _view(self, frame: LabelledFrame, size: Size, rng: Generator, around_vessel: float = 0.5) -> Scene:
+        """A crop at a random scale: around a vessel, or else where the shore is busiest."""
+        whole = self._whole(frame)
+        shape = np.array(size) * [1, log_uniform(rng, 0.85, 1.18)]
+        widest = (whole.size / shape).min()
+        if len(whole.boxes) and rng.random() < around_vessel:
+            box = _pick(whole.boxes, rng)
+            width = box[2] - box[0]
+            shown = log_uniform(rng, 14, 160) if width < 160 else log_uniform(rng, 0.2, 1.1) * size[0]
+            span = shape * min(max(width / shown, 0.55), widest)
+            return whole.cropped((box[:2] + box[2:]) / 2 - span * rng.uniform(0.15, 0.85, 2), span, size)
+        span = shape * min(log_uniform(rng, 0.7, 4), widest)
+
+        def detail(corner: Floats) -> int:
+            left, top, right, bottom = np.hstack([corner, corner + span + 1]).clip(0).astype(int)
+            return int(np.abs(np.diff(whole.picture[top:bottom:8, left:right:8, 1].astype(np.int16))).sum())
+
+        return whole.cropped(max(rng.random((3, 2)) * (whole.size - span), key=detail), span, size)
+
+    def _backdrop(self, size: Size, rng: Generator) -> Scene:
+        if frame := self._draw(rng, ~self._portraits):
+            return self._view(frame, size, rng, around_vessel=0)
+        return Scene.of_land(np.full((1, 1, 3), rng.integers(60, 200), np.uint8)).scaled(size)
+
+    def _land_picture(self, rng: Generator) -> Picture:
+        return self._picture(self.land[rng.integers(len(self.land))])[:, :: rng.choice([1, -1])]
+
+    def _land(self, size: Size, rng: Generator) -> Scene:
+        """Pictures of land side by side."""
+        row = np.hstack([shrunk(self._land_picture(rng), size[1], size[1]) for _ in range(size[0] // size[1] + 1)])
+        return Scene.of_land(row).cropped(np.zeros(2), np.array(size), size)
+
+    def _add_portrait(self, scene: Scene, frame: LabelledFrame, rng: Generator) -> None:
+        """A close photograph, faded into a wider view so that its vessel can be small."""
+        photo = self._whole(frame)
+        width = log_uniform(rng, 0.25, 1.6) * scene.size[0]
+        height = min(width * photo.size[1] / photo.size[0] * log_uniform(rng, 0.65, 1.15), 2.5 * scene.size[1])
+        photo = photo.scaled((round(width), round(height)))
+        middle = (photo.boxes[0, :2] + photo.boxes[0, 2:]) / 2
+        left, top = (rng.uniform([0.2, 0.35], [0.8, 0.7]) * scene.size - middle).astype(int)
+        scene.cover(faded(photo.picture, 0.06), left, top)
+        scene.add_labels(photo.boxes, photo.unsure, left, top)
+
+    def _add_inset(self, scene: Scene, rng: Generator) -> None:
+        """A real vessel with a little of its own surroundings, moved to other water."""
+        if not (frame := self._draw(rng, self._with_vessel)):
+            return
+        whole = self._whole(frame)
+        box = _pick(whole.boxes, rng)
+        extent = sizes(box)
+        if extent[0] < 16 or extent[1] < 4:
+            return
+        zoom = min(log_uniform(rng, 14, 120) / extent[0], 1.5, 0.6 * scene.size[1] / extent[1])
+        span = np.minimum(extent + np.maximum(0.5 * extent, 6 / zoom), whole.size)
+        size = (span * zoom * [1, log_uniform(rng, 0.75, 1.15)]).round().clip(2).astype(int)
+        piece = whole.cropped((box[:2] + box[2:] - span) / 2, span, tuple(size.tolist())).clipped()
+        _put_inset(scene, piece.mirrored() if rng.random() < 0.5 else piece, rng)
+
+    def _add_land(self, scene: Scene, rng: Generator) -> None:
+        """A building or a piece of shore, pasted in the same ways and places as a vessel."""
+        width = round(log_uniform(rng, 18, 0.6 * scene.size[0] + 18))
+        size = (width, round(min(width * log_uniform(rng, 0.25, 1.3), 0.8 * scene.size[1])))
+        if self.land and rng.random() < 0.65:
+            picture = self._land_picture(rng)
+            picture = picture[: max(round(len(picture) * rng.uniform(0.55, 1)), 1)]
+        else:
+            piece = self._backdrop(size, rng).clipped()
+            if len(piece.boxes) or len(piece.unsure):
+                return
+            picture = piece.picture
+        if rng.random() < 0.4:
+            _put_inset(scene, Scene.of_land(shrunk(picture, *size)), rng)
+        elif place := _place_on_water(scene, width, rng):
+            _put_cut_out(scene, shrunk(without_sky(shrunk(picture, 128, 96), rng), *size), *place, rng)
+
+    def _add_skyline(self, scene: Scene, rng: Generator) -> None:
+        """A town along the far side of the water."""
+        rows = np.flatnonzero(scene.water.mean(1) > 0.4)
+        if not len(rows):
+            return
+        height = round(log_uniform(rng, 14, 90))
+        blocks = [without_sky(shrunk(self._land_picture(rng), 96, 96), rng) for _ in range(rng.integers(2, 7))]
+        town = shrunk(np.hstack(blocks), round(len(blocks) * height * rng.uniform(1, 2.2)), height)
+        waterline = int(rows[0] + rng.uniform(0, 0.3) * len(rows) * (rows[0] < height))
+        _put_cut_out(scene, town, round(rng.uniform(0, scene.size[0]) - town.shape[1] / 2), waterline, rng)
 
     def _add_hull(self, scene: Scene, rng: Generator) -> float:
         """Paste one hull, and return its length in pixels."""
-        rows, columns = scene.picture.shape[:2]
-        hull = cached_picture(self.hulls[rng.integers(len(self.hulls))], "RGBA")
-        close = rng.random() < 0.14
-        length = columns * rng.uniform(0.9, 2.5) if close else log_uniform(rng, 16, 290)
-        height = min(length * hull.shape[0] / hull.shape[1] * rng.uniform(0.9, 1.35), 1.4 * rows)
-        hull = turned(resized(hull, length, height), rng, 0.22)[:, :: rng.choice([1, -1])]
-        hull = relit(np.ascontiguousarray(hull), rng, scene.picture.mean((0, 1)), 0.4)
-        left = round(rng.uniform(-length * (0.9 if close else 0.4), columns - length * (0.1 if close else 0.6)))
-        waterline = round(rows * (rng.uniform(0.75, 1.05) if close else rng.uniform(0.3, 1)))
-        if rng.random() < 0.25:
-            reflection = np.asarray(cv2.blur(hull[::-1], (5, 3)), np.uint8)
-            paste(scene.picture, reflection, left, waterline - 1, rng.uniform(0.15, 0.55))
-        cover = paste(scene.picture, hull, left, waterline - len(hull))
-        if box := outline(cover):
-            _hide(scene, cover)
-            scene.boxes = np.vstack([scene.boxes, box])
+        columns, rows = scene.size
+        hull = self._picture(self.hulls[rng.integers(len(self.hulls))], "RGBA")
+        kind = rng.choice(["close", "sailing", "usual"], p=[0.1, 0.2, 0.7])
+        if kind == "sailing":
+            hull = with_rig(hull, rng)
+            length = log_uniform(rng, 10, 64)
+        else:
+            length = columns * rng.uniform(0.7, 1.8) if kind == "close" else log_uniform(rng, 14, 0.7 * columns + 14)
+        # Barges are much lower than the ships of the photographs.
+        height = min(length * hull.shape[0] / hull.shape[1] * log_uniform(rng, 0.6, 1.3), 1.2 * rows)
+        hull = turned(resized(hull, length, max(height, 4)), rng, 0.22)[:, :: rng.choice([1, -1])]
+        if kind == "close":
+            left = round(rng.uniform(0.15, 0.85) * columns - length / 2)
+            place = (left, round(rows * rng.uniform(0.7, 1.05))) if scene.water.mean() > 0.2 else None
+        else:
+            place = _place_on_water(scene, length, rng)
+        if not (place and (box := outline(hull[..., 3]))):
+            return 0
+        _put_cut_out(scene, hull, *place, rng)
+        scene.add_labels(np.array([box]), NO_BOXES, place[0], place[1] - len(hull))
         return length
 
-    def _add_clutter(self, scene: Scene, rng: Generator) -> None:
-        """Paste a piece of shore, so that a pasted edge is not by itself a sign of a vessel."""
-        width = round(log_uniform(rng, 24, 180))
-        height = round(width * rng.uniform(0.25, 0.8))
-        piece = self._backdrop((width, height), rng)
-        if _sorted_boxes(piece).any():
-            return
-        alpha = np.zeros((height, width), np.uint8)
-        skyline = np.stack([np.sort(rng.uniform(0, width, 6)), rng.uniform(0, 0.6 * height, 6)], 1)
-        cv2.fillPoly(alpha, [np.vstack([skyline, [width, height], [0, height]]).astype(np.int32)], (255,), cv2.LINE_AA)
-        left, top = (rng.random(2) * scene.picture.shape[1::-1] - [width / 2, height / 2]).astype(int)
-        _hide(scene, paste(scene.picture, np.dstack([piece.picture, alpha]), left, top))
+
+def frame_weight(frame: LabelledFrame, recipe: DetectorRecipe) -> float:
+    return next((weight for start, weight in recipe.frame_weights.items() if frame.path.name.startswith(start)), 1.0)
 
 
-def _is_portrait(frame: LabelledFrame) -> bool:
-    widest = (frame.boxes[:, 2] - frame.boxes[:, 0]).max(initial=0)
-    return bool(widest > PORTRAIT_SHARE) and cached_picture(frame.path).shape[1] < PORTRAIT_PX
+def as_batch(scenes: Sequence[Scene]) -> Batch:
+    """Scenes of one size. Empty boxes pad the labels to one length."""
+    scenes = [scene.clipped() for scene in scenes]
+
+    def padded(labels: list[Floats]) -> torch.Tensor:
+        slots = np.zeros((len(labels), max(1, *map(len, labels)), 4), np.float32)
+        for row, boxes in zip(slots, labels, strict=True):
+            row[: len(boxes)] = boxes
+        return torch.from_numpy(slots)
+
+    return {
+        "pictures": torch.from_numpy(np.stack([scene.picture for scene in scenes])),
+        "boxes": padded([scene.boxes for scene in scenes]),
+        "doubtful": padded([scene.unsure for scene in scenes]),
+    }
 
 
-def _view(frame: LabelledFrame, size: tuple[int, int], rng: Generator, around_vessel: float = 0.5) -> Scene:
-    """A crop at a random scale: around a vessel, or else where the shore is busiest."""
-    picture = cached_picture(frame.path)
-    whole = np.array(picture.shape[1::-1])
-    boxes, widest_span = frame.boxes * np.tile(whole, 2), (whole / size).min()
-    if len(boxes) and rng.random() < around_vessel:
-        widths = boxes[:, 2] - boxes[:, 0]
-        box = boxes[rng.choice(len(boxes), p=widths.clip(1, 80) / widths.clip(1, 80).sum())]
-        span = np.array(size) * min(max((box[2] - box[0]) / log_uniform(rng, 14, 160), 0.5), widest_span)
-        corner = ((box[:2] + box[2:]) / 2 - span * rng.uniform(0.1, 0.9, 2)).clip(0, whole - span)
-    else:
-        span = np.array(size) * min(log_uniform(rng, 0.6, 5), widest_span)
-        corners = rng.random((3, 2)) * (whole - span)
-        corner = max(corners, key=lambda at: np.abs(np.diff(_cut(picture, at, span)[::4, ::4, 1].astype(int))).sum())
-    boxes, unsure = (
-        (one - np.tile(corner, 2)) * np.tile(size / span, 2) for one in (boxes, frame.unsure * np.tile(whole, 2))
-    )
-    return Scene(resized(_cut(picture, corner, span), *size), boxes, unsure)
+def _pick(boxes: Floats, rng: Generator) -> Floats:
+    """A box, and seldom a tiny one."""
+    odds = sizes(boxes)[:, 0].clip(1, 80)
+    return np.asarray(boxes[rng.choice(len(boxes), p=odds / odds.sum())])
 
 
-def _cut(picture: Picture, corner: Floats, span: Floats) -> Picture:
-    (left, top), (width, height) = corner.clip(0).round().astype(int), np.ceil(span).astype(int)
-    return picture[top : top + height, left : left + width]
+def _place_on_water(scene: Scene, length: float, rng: Generator) -> tuple[int, int] | None:
+    """The left end and the waterline of something that floats. Half lie at the far shore, in front of the land."""
+    columns = np.flatnonzero(scene.water[::4].any(0))
+    for _ in range(3 if len(columns) else 0):
+        middle = rng.choice(columns)
+        rows = np.flatnonzero(scene.water[:, middle])
+        depth = rng.uniform(0, 0.15 * length + 4) if rows[0] and rng.random() < 0.5 else rng.uniform(0, len(rows))
+        waterline = int(rows[min(int(depth), len(rows) - 1)])
+        left = round(middle - length / 2)
+        if scene.water[waterline, max(left, 0) : left + round(length) + 1].mean() > 0.6:
+            return left, waterline
+    return None
 
 
-def _visible(scene: Scene) -> tuple[Floats, Floats]:
-    """The boxes clipped to the picture, and the share of each that is left."""
-    clipped = scene.boxes.clip(0, np.tile(scene.picture.shape[1::-1], 2))
-    inside, whole = ((boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (clipped, scene.boxes))
-    return clipped, inside / whole
+def _put_cut_out(scene: Scene, cut_out: Picture, left: int, waterline: int, rng: Generator) -> None:
+    cut_out = blended_in(cut_out, scene.picture, rng)
+    if rng.random() < 0.35:
+        reflection = np.asarray(cv2.blur(cut_out[::-1], (5, 3)), np.uint8)
+        paste(scene.picture, reflection, left, waterline - 1, rng.uniform(0.15, 0.55))
+    scene.cover(cut_out, left, waterline - len(cut_out))
 
 
-def _hide(scene: Scene, cover: Picture) -> None:
-    """Forget the vessels that something pasted has mostly covered."""
-    regions = (cover[top:bottom, left:right] for left, top, right, bottom in _visible(scene)[0].astype(int))
-    scene.boxes = scene.boxes[np.array([region.size > 0 and region.mean() < 150 for region in regions], bool)]
+def _put_inset(scene: Scene, piece: Scene, rng: Generator) -> None:
+    """Fade a piece in, with its colours moved towards those of the place that it covers."""
+    width, height = piece.size
+    if not (place := _place_on_water(scene, width, rng)):
+        return
+    left = place[0]
+    top = place[1] - round(0.8 * height)
+    behind = scene.picture[max(top, 0) : top + height + 1, max(left, 0) : left + width + 1]
+    border = np.vstack([piece.picture[0], piece.picture[-1]]).mean(0)
+    gain = ((np.array(cv2.mean(behind)[:3]) + 10) / (border + 10)).clip(0.4, 1.8) ** rng.uniform(0.5, 1)
+    scene.cover(faded(np.asarray(cv2.transform(piece.picture, np.diag(gain))), 0.17), left, top)
+    scene.add_labels(piece.boxes, piece.unsure, left, top)
 
 
-def _sorted_boxes(scene: Scene) -> Floats:
-    """[2, MOST_BOXES, 4]: the vessels to find, and what is too small, too cut or too unsure to judge."""
-    boxes, share = _visible(scene)
-    width, height = (boxes[:, 2:] - boxes[:, :2]).T
-    sure = (width >= SMALLEST_PX) & (height >= 3) & ((share > 0.3) | (np.minimum(width, height) > 36))
-    padded = np.zeros((2, MOST_BOXES, 4), np.float32)
-    unsure, unsure_share = _visible(Scene(scene.picture, scene.unsure))
-    doubtful = np.vstack([boxes[~sure & (share > 0)], unsure[unsure_share > 0]])
-    for slots, chosen in zip(padded, (boxes[sure], doubtful), strict=True):
-        slots[: len(chosen)] = chosen[:MOST_BOXES]
-    return padded
+def _weathered(picture: Picture, rng: Generator) -> Picture:
+    if rng.random() < 0.6:
+        picture = recoloured(picture, rng)
+    if rng.random() < 0.55:
+        picture = relit(picture, rng, rng.uniform(120, 250) * rng.uniform(0.85, 1.15, 3), 0.35)
+    if rng.random() < 0.08:  # dusk
+        picture = np.asarray(cv2.convertScaleAbs(picture, alpha=rng.uniform(0.2, 0.6)))
+    return filmed(picture, rng)

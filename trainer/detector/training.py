@@ -1,5 +1,7 @@
 """Trains the starter detector."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,18 +10,24 @@ import torch
 from accelerate import PartialState
 
 from edge.core.boxes import sizes
+from edge.core.errors import HullprintError
+from edge.core.pictures import is_picture
 from edge.inference.bundle import Bundle
 from trainer.data.catalogue import by_vessel, read_catalogue
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out
-from trainer.detector.network import StarterDetector
-from trainer.detector.objective import DetectorObjective
+from trainer.data.pictures import is_sound
+from trainer.detector.network import NETWORKS
 from trainer.detector.recipe import DetectorRecipe
-from trainer.detector.scenes import Scenes
+from trainer.detector.scenes import Scenes, frame_weight
+from trainer.detector.selection import Cameras, SelectingObjective
 from trainer.detector.teacher import taught
 from trainer.detector.warm_start import detector_of
+from trainer.detector.water import water_masks
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import StageSchedule, fit, start_accelerator
+
+log = logging.getLogger(__name__)
 
 
 def hulls_to_paste(data: Path) -> list[Path]:
@@ -29,6 +37,12 @@ def hulls_to_paste(data: Path) -> list[Path]:
     return [frame for name in vessels if name not in aside for one in vessels[name] for frame in one.frames]
 
 
+def land_pictures(folder: Path) -> list[Path]:
+    if not (paths := [path for path in sorted(filter(is_picture, folder.rglob("*"))) if is_sound(path)]):
+        raise HullprintError(f"{folder} holds no pictures", "Give --land a folder of pictures without vessels.")
+    return paths
+
+
 def with_shifted_labels(frame: LabelledFrame, recipe: DetectorRecipe) -> LabelledFrame:
     for start, shift in recipe.label_shifts.items():
         if frame.path.name.startswith(start):
@@ -36,26 +50,47 @@ def with_shifted_labels(frame: LabelledFrame, recipe: DetectorRecipe) -> Labelle
     return frame
 
 
-def train_starter(data: Path, hulls: list[Path], recipe: DetectorRecipe, out: Path, base: Bundle | None = None) -> Path:
-    """Train on a YOLO-layout folder with the `hulls` pasted in, afresh or from a `base`. Returns the checkpoint."""
-    frames = [with_shifted_labels(frame, recipe) for frame in read_frames(data)]
+def split_by_camera(frames: list[LabelledFrame], recipe: DetectorRecipe) -> tuple[list[LabelledFrame], Cameras]:
+    """The frames to train on, and those of each held-out camera."""
+    cameras = {start: [frame for frame in frames if frame.path.name.startswith(start)] for start in recipe.held_out}
+    for start in [start for start, own in cameras.items() if not own]:
+        log.warning("No frame's name starts with '%s', so that camera of the recipe's `held_out` is not used", start)
+        del cameras[start]
+    rest = [frame for frame in frames if not frame.path.name.startswith(tuple(cameras)) and frame_weight(frame, recipe)]
+    if not rest:
+        raise HullprintError("No frame is left to train on", "Change `held_out` or `frame_weights` in the recipe.")
+    return rest, cameras
+
+
+def train_starter(
+    data: Path,
+    hulls: list[Path],
+    recipe: DetectorRecipe,
+    out: Path,
+    base: Bundle | None = None,
+    land: Sequence[Path] = (),
+) -> Path:
+    """Train on a YOLO-layout folder with `hulls` and `land` pasted in, afresh or from a `base`. Returns the checkpoint."""
+    frames, cameras = split_by_camera([with_shifted_labels(frame, recipe) for frame in read_frames(data)], recipe)
+    accelerator = start_accelerator(recipe.loop)
+    water = water_masks(frames, land, out / "water.npz", accelerator) if land else {}
     if lacking := [frame for frame in frames if frame.path.name.startswith(tuple(recipe.taught))]:
-        completed = {one.path: one for one in taught(lacking, out / "teacher", start_accelerator(recipe.loop))}
+        completed = {one.path: one for one in taught(lacking, out / "teacher", accelerator)}
         frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
-    network = detector_of(base) if base else StarterDetector(recipe.pretrained)
+    network = detector_of(base) if base else NETWORKS[recipe.network](recipe.pretrained)
     network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
-    settings = recipe.model_dump(mode="json", exclude={"loop"})
-    described = settings | {"frames": len(frames), "hulls": len(hulls)}
+    settings = recipe.model_dump(mode="json", exclude={"loop"}) | {"network": network.name}
+    described = settings | {"frames": len(frames), "hulls": len(hulls), "land": len(land)}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]
     schedule = StageSchedule("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    objective = DetectorObjective(network, fixed_statistics=bool(base))
-    fit(objective, optimiser, Scenes(frames, hulls, recipe), schedule, recipe.loop, out)
+    objective = SelectingObjective(network, recipe, cameras, fixed_statistics=bool(base))
+    fit(objective, optimiser, Scenes(frames, hulls, land, water, recipe), schedule, recipe.loop, out)
     path = out / "detector.safetensors"
     if PartialState().is_main_process:
-        Checkpoint(network.state_dict(), settings, {"model": "detector"}).save(path)
+        Checkpoint(objective.finish().state_dict(), settings, {"model": "detector"}).save(path)
     return path
