@@ -7,7 +7,6 @@ from typing import Any
 
 import onnx
 import torch
-from timm.utils import unfreeze
 from torch import Tensor, nn
 
 from edge.core.errors import HullprintError
@@ -22,7 +21,7 @@ from export.onnx_graph import leave_out, round_to_half, store_halved, trace
 from export.parity import HALVED_TOLERANCE, TOLERANCE, check_parity, pictures
 from export.precisions import GraphVariants
 from export.samples import QuantisationPictures
-from trainer.detector.network import StarterDetector
+from trainer.detector.network import MANIFEST, StarterDetector
 from trainer.engine.checkpoint import Checkpoint
 from trainer.identity.trained import TrainedIdentity
 from trainer.networks.hub import PRETRAINED
@@ -30,7 +29,6 @@ from trainer.networks.identifier import Identifier
 from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 
 SHORTLIST = 64
-STARTER_PASSES = [InferencePass(side=640), InferencePass(side=256, smallest=0.55)]
 BATCH = {0: "batch"}
 # Layouts to trace and check with: a whole hull, a hull that slides past, and one end of a hull.
 WINDOWS = (
@@ -156,14 +154,13 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         yolo = YoloDetector(path, classes)
         return yolo.eval(), DetectorManifest(family="ultralytics", passes=[InferencePass(side=yolo.side)])
     checkpoint = Checkpoint.load(path)
-    network = StarterDetector()
     if checkpoint.metadata.get("model") != "detector":
         raise HullprintError(
             f"{path} does not hold a finished detector", "Give the file that `python -m trainer detector` names."
         )
+    network = StarterDetector(checkpoint.recipe.get("network", "starter"))
     network.load_state_dict(checkpoint.tensors)
-    unfreeze(network.trunk)  # only an ordinary batch norm is folded into its convolution
-    return network.eval(), DetectorManifest(passes=STARTER_PASSES)
+    return network.eval(), MANIFEST
 
 
 def _leave_out_trunk(model: onnx.ModelProto, network: Identifier) -> TrunkManifest | None:

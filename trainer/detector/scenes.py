@@ -55,6 +55,11 @@ class Scenes:
         count = max(round(self.recipe.batch_size * np.prod(SMALL) / np.prod(size)), 2)
         return as_batch([self.scene(size, rng) for _ in range(min(count, 2 * self.recipe.batch_size))])
 
+    def sample(self) -> torch.Tensor:
+        """The pictures of enough scenes to measure a network's statistics on."""
+        rng = np.random.default_rng(self.recipe.seed)
+        return as_batch([self.scene(WIDE, rng) for _ in range(3 * self.recipe.batch_size)])["pictures"]
+
     def scene(self, size: Size, rng: Generator) -> Scene:
         if size[0] > SMALL[0] and rng.random() < 0.5:
             # Two panels show more cameras for the same work, and let a narrow frame be seen from farther away.

@@ -14,7 +14,7 @@ from edge.core.pictures import Picture, read_picture
 from edge.detect.detector import Detector
 from edge.inference.backends.interface import Tensors
 from trainer.data.frames import LabelledFrame
-from trainer.detector.network import MANIFEST, DetectorNetwork
+from trainer.detector.network import MANIFEST, StarterDetector
 from trainer.detector.objective import DetectorObjective
 from trainer.detector.recipe import DetectorRecipe
 
@@ -50,10 +50,8 @@ class SelectingObjective(DetectorObjective):
 
     best_ap50: Tensor
 
-    def __init__(
-        self, network: DetectorNetwork, recipe: DetectorRecipe, held_out: Cameras, fixed_statistics: bool = False
-    ) -> None:
-        super().__init__(network, fixed_statistics)
+    def __init__(self, network: StarterDetector, recipe: DetectorRecipe, held_out: Cameras) -> None:
+        super().__init__(network)
         self.held_out = held_out
         self.validated_steps = {recipe.steps * number // recipe.validations for number in range(1, recipe.validations)}
         decay = max(1 - AVERAGE_EVERY / (AVERAGED_SHARE * recipe.steps), 0)
@@ -63,13 +61,12 @@ class SelectingObjective(DetectorObjective):
         self.register_buffer("best_ap50", torch.tensor(-1.0))
 
     def begin_step(self, step: int) -> None:
-        super().begin_step(step)
         if step % AVERAGE_EVERY == 0:
             self.average.update_parameters(self.network)
         if step and self.held_out and step in self.validated_steps:
             self._validate(f"After {step} steps")
 
-    def finish(self) -> DetectorNetwork:
+    def finish(self) -> StarterDetector:
         """The best average. Without held-out cameras it is the last."""
         self.average.update_parameters(self.network)
         self._validate("At the end")

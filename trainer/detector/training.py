@@ -17,12 +17,12 @@ from trainer.data.catalogue import by_vessel, read_catalogue
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out
 from trainer.data.pictures import is_sound
-from trainer.detector.network import NETWORKS
+from trainer.detector.network import StarterDetector
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scenes import Scenes, frame_weight
 from trainer.detector.selection import Cameras, SelectingObjective
 from trainer.detector.teacher import taught
-from trainer.detector.warm_start import detector_of
+from trainer.detector.warm_start import warm_start
 from trainer.detector.water import water_masks
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import StageSchedule, fit, start_accelerator
@@ -78,18 +78,21 @@ def train_starter(
         completed = {one.path: one for one in taught(lacking, out / "teacher", accelerator)}
         frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
-    network = detector_of(base) if base else NETWORKS[recipe.network](recipe.pretrained)
+    scenes = Scenes(frames, hulls, land, water, recipe)
+    network = StarterDetector(recipe.network, recipe.pretrained and not base)
+    if base:
+        warm_start(network, base, scenes.sample())
     network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
-    settings = recipe.model_dump(mode="json", exclude={"loop"}) | {"network": network.name}
+    settings = recipe.model_dump(mode="json", exclude={"loop"})
     described = settings | {"frames": len(frames), "hulls": len(hulls), "land": len(land)}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]
     schedule = StageSchedule("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-    objective = SelectingObjective(network, recipe, cameras, fixed_statistics=bool(base))
-    fit(objective, optimiser, Scenes(frames, hulls, land, water, recipe), schedule, recipe.loop, out)
+    objective = SelectingObjective(network, recipe, cameras)
+    fit(objective, optimiser, scenes, schedule, recipe.loop, out)
     path = out / "detector.safetensors"
     if PartialState().is_main_process:
         Checkpoint(objective.finish().state_dict(), settings, {"model": "detector"}).save(path)

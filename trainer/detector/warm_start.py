@@ -1,19 +1,22 @@
 """Loads a bundle's detector into the PyTorch network, so that training can go on from it."""
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, get_args
 
 import numpy as np
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
-from trainer.detector.network import NETWORKS, DetectorNetwork
+from trainer.detector.network import NetworkName, StarterDetector
+
+FILTER_LENGTH = 1.5  # about that of the pretrained trunk's filters
 
 
 @torch.no_grad()
-def detector_of(bundle: Bundle) -> DetectorNetwork:
+def detector_of(bundle: Bundle) -> StarterDetector:
     """The export folded each batch norm into its convolution. Here the batch norm is left to add the bias."""
     if bundle.manifest.detector.family != "starter":
         raise HullprintError(
@@ -37,16 +40,53 @@ def detector_of(bundle: Bundle) -> DetectorNetwork:
     return network
 
 
-def _network_with(convolutions: int, bundle: Bundle) -> DetectorNetwork:
+def warm_start(network: StarterDetector, bundle: Bundle, pictures: Tensor) -> None:
+    """Give `network` the bundle's weights, ready to train. `pictures` are a sample of what it will be trained on."""
+    base = detector_of(bundle)
+    _unfold_batch_norms(base, pictures)
+    if network.load_state_dict(base.state_dict(), strict=False).unexpected_keys:
+        cause = f"The detector of {bundle.folder} has more layers than the recipe's network"
+        raise HullprintError(cause, "Set `network: wide-context` in the recipe.")
+
+
+@torch.no_grad()
+def _unfold_batch_norms(network: StarterDetector, pictures: Tensor) -> None:
+    """Give each batch norm the statistics of its input again, without changing what the network computes.
+
+    With folded batch norms, training is only stable at very low learning rates.
+    """
+    statistics = {}
+
+    def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        statistics[layer] = torch.var_mean(inputs[0], (0, 2, 3))
+
+    pairs = pairwise(_layers_in_running_order(network))
+    trained = [(one, norm) for one, norm in pairs if isinstance(norm, nn.BatchNorm2d) and norm.weight.requires_grad]
+    hooks = [norm.register_forward_pre_hook(measure) for _, norm in trained]
+    network(pictures)
+    for hook in hooks:
+        hook.remove()
+    for convolution, norm in trained:
+        variance, mean = statistics[norm]
+        # Adam's steps have a fixed size, so filters of one length all learn equally fast.
+        scale = FILTER_LENGTH / convolution.weight.flatten(1).norm(dim=1).clamp(min=1e-4)
+        convolution.weight.mul_(scale.view(-1, 1, 1, 1))
+        norm.get_buffer("running_mean").copy_(mean * scale)
+        norm.get_buffer("running_var").copy_(variance * scale**2)
+        norm.weight.copy_((variance + norm.eps / scale**2).sqrt())
+        norm.bias.add_(mean)
+
+
+def _network_with(convolutions: int, bundle: Bundle) -> StarterDetector:
     """A bundle does not name its network, but each network has a different number of convolutions."""
-    for build in NETWORKS.values():
-        network = build()
+    for name in get_args(NetworkName):
+        network = StarterDetector(name)
         if sum(isinstance(layer, nn.Conv2d) for layer in network.modules()) == convolutions:
             return network
     raise HullprintError(f"{bundle.folder} holds a detector that this trainer does not know", "Upgrade Hullprint.")
 
 
-def _layers_in_running_order(network: DetectorNetwork) -> list[Any]:
+def _layers_in_running_order(network: StarterDetector) -> list[Any]:
     """The convolutions and batch norms, in the order of the graph's nodes."""
     order: list[nn.Module] = []
     hooks = [

@@ -19,7 +19,7 @@ from edge.core.pictures import Picture, read_picture
 from edge.core.scaling import shrunk
 from trainer.data.frames import LabelledFrame
 from trainer.detector.scene import is_portrait
-from trainer.identity.recipe import TrunkSettings
+from trainer.recipes.identity import TrunkSettings
 from trainer.networks.hub import build_backbone
 
 PATCH_PX = 14
