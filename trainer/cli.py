@@ -117,17 +117,22 @@ def detector(
     hulls: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut-out hulls to paste into the frames.")] = None,
     base: Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle whose detector to go on from.")] = None,
     land: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures of land, without vessels.")] = None,
+    crops: Annotated[Path | None, typer.Option(metavar="DIR", help="Tight crops of vessels on water to paste.")] = None,
 ) -> None:
     """Train the starter detector, and leave OUT/detector.safetensors."""
     from edge.inference.bundle import Bundle
     from trainer.detector.recipe import DetectorRecipe
-    from trainer.detector.training import hulls_to_paste, land_pictures, train_starter
+    from trainer.detector.scenes import PastedPictures
+    from trainer.detector.training import hulls_to_paste, pictures_in, train_starter
     from trainer.recipe_file import read_recipe
 
     settings = read_recipe(DetectorRecipe, recipe)
-    pasted = hulls_to_paste(hulls) if hulls else []
-    negatives = land_pictures(land) if land else []
-    log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None, negatives))
+    pasted = PastedPictures(
+        hulls=hulls_to_paste(hulls) if hulls else [],
+        crops=pictures_in(crops) if crops else [],
+        land=pictures_in(land) if land else [],
+    )
+    log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None))
 
 
 @app.command()

@@ -1,15 +1,18 @@
-"""RGBA pictures to paste into scenes. Vessels and land get the same edges and light, so that neither gives them away."""
+"""RGBA cut-outs to paste into scenes. Vessels and land get the same edges and light, so only their content differs."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
 
 from edge.core.pictures import Picture
 from edge.core.scaling import resized
-from trainer.data.effects import log_uniform, relit
+from trainer.data.effects import relit
+from trainer.detector.lighting import saturation_matrix
 
 RIG_PX = 96  # a sailing boat is drawn this long, and then scaled
 SKY_STEP = 14  # levels; where two rows differ by more, the sky has ended
+WATER_STEP = 28  # levels; a colour that differs from the water's by more belongs to the vessel
 
 
 def faded(picture: Picture, share: float) -> Picture:
@@ -35,6 +38,23 @@ def without_sky(picture: Picture, rng: Generator) -> Picture:
         skyline = roofs[np.searchsorted(corners, columns)] if flat else np.interp(columns, corners, roofs[1:])
     alpha = (255 * (np.arange(height)[:, None] >= skyline)).astype(np.uint8)
     return np.dstack([picture, alpha])
+
+
+def without_water(crop: Picture) -> Picture:
+    """A cut-out from a tight crop of a vessel on water: the middle, and whatever differs from the corners' colour."""
+    height, width = crop.shape[:2]
+    down, across = (np.abs(np.linspace(-1, 1, side)) for side in (height, width))
+    radius = np.hypot(down[:, None], across)
+    smooth = cv2.blur(crop, (3, 3))
+    difference = np.abs(smooth - np.median(smooth[radius > 1.15], 0)).max(2)
+    vessel = ((radius < 0.72) | ((difference > WATER_STEP) & (radius < 1.2))).astype(np.uint8)
+    vessel = np.asarray(cv2.morphologyEx(vessel, cv2.MORPH_CLOSE, np.ones((height // 8 + 1, width // 12 + 1))))
+    return np.dstack([crop, np.minimum(cv2.blur(255 * vessel, (5, 5)), faded(crop, 0.02)[..., 3])])
+
+
+def rotated(cut_out: Picture, degrees: float) -> Picture:
+    """On a canvas that is large enough to hold all of it."""
+    return np.array(Image.fromarray(cut_out).rotate(degrees, Image.Resampling.BILINEAR, expand=True))
 
 
 def with_rig(hull: Picture, rng: Generator) -> Picture:
@@ -73,18 +93,6 @@ def blended_in(cut_out: Picture, behind: Picture, rng: Generator) -> Picture:
     colour = np.array(cv2.mean(behind)[:3])
     gain = min(colour.mean() / 120, 1) ** rng.uniform(0.3, 1)
     mixing = np.eye(4)
-    mixing[:3, :3] = gain * _saturation_matrix(rng.uniform(0.35, 1.1))
+    mixing[:3, :3] = gain * saturation_matrix(rng.uniform(0.35, 1.1))
     cut_out = relit(np.asarray(cv2.transform(np.ascontiguousarray(cut_out), mixing)), rng, colour, 0.45)
     return np.asarray(cv2.GaussianBlur(cut_out, (0, 0), rng.uniform(0.3, 0.9))) if rng.random() < 0.4 else cut_out
-
-
-def recoloured(picture: Picture, rng: Generator) -> Picture:
-    """Another camera's colours."""
-    saturation = 0 if rng.random() < 0.06 else log_uniform(rng, 0.5, 1.5)
-    shift = rng.normal(0, 0.08, (3, 3))
-    shift -= shift.mean(1, keepdims=True)  # grey stays grey
-    return np.asarray(cv2.transform(picture, _saturation_matrix(saturation) + shift * bool(saturation)))
-
-
-def _saturation_matrix(saturation: float) -> np.ndarray:
-    return saturation * np.eye(3) + (1 - saturation) / 3

@@ -25,7 +25,7 @@ def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: 
 
 
 class _Residual(nn.Module):
-    """Two convolutions whose output is added to their input. A new block adds zero, so it can join a trained network."""
+    """A residual block. It starts by adding zero, so it can be put into a trained network."""
 
     def __init__(self, channels: int, dilation: tuple[int, int]) -> None:
         super().__init__()
@@ -99,8 +99,8 @@ class StarterDetector(nn.Module):
     def cells(self, pictures: Tensor) -> Tensor:
         """RGB bytes [n, height, width, 3], sides in multiples of 32 -> [n, 5, rows, columns]."""
         fine, coarse = self.trunk((pictures.float().permute(0, 3, 1, 2) - self.mean) / self.spread)
-        context = self.blocks32(self.context(coarse))
-        coarse = self.merge16(self.blocks16(self.lateral16(coarse) + _doubled(context)))
+        coarse = self.lateral16(coarse) + _doubled(self.blocks32(self.context(coarse)))
+        coarse = self.merge16(self.blocks16(coarse))
         cells: Tensor = self.predict(self.merge8(self.lateral8(fine) + _doubled(coarse)))
         return cells
 

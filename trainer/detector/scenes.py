@@ -1,6 +1,7 @@
 """Training scenes for the detector: crops of real frames at any scale, with vessels and land pasted in."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -11,10 +12,11 @@ from numpy.random import Generator
 from edge.core.boxes import NO_BOXES, sizes
 from edge.core.pictures import Floats, Picture, read_picture
 from edge.core.scaling import no_wider_than, resized, shrunk
-from trainer.data.effects import add_pylon, filmed, log_uniform, outline, paste, relit, turned
+from trainer.data.effects import add_pylon, log_uniform, outline, paste, turned
 from trainer.data.frames import LabelledFrame
 from trainer.data.pictures import WIDEST_PX
-from trainer.detector.cut_outs import blended_in, faded, recoloured, with_rig, without_sky
+from trainer.detector.cut_outs import blended_in, faded, rotated, with_rig, without_sky, without_water
+from trainer.detector.lighting import at_night, weathered
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scene import Scene, Size, is_portrait
 from trainer.engine.loop import Batch
@@ -27,20 +29,29 @@ MOST_CACHED_BYTES = 4 * 2**30  # of decoded pictures, in each process
 UNKNOWN_WATER = np.array([[0], [1], [1]], np.uint8)  # without a mask, the lower two thirds count as water
 
 
+@dataclass(frozen=True)
+class PastedPictures:
+    """The pictures that are pasted into frames."""
+
+    hulls: Sequence[Path] = ()  # RGBA cut-outs
+    crops: Sequence[Path] = ()  # tight crops of vessels on water
+    land: Sequence[Path] = ()  # without any vessel
+
+
 class Scenes:
     """A `MakeBatch` of made-up scenes."""
 
     def __init__(
         self,
         frames: Sequence[LabelledFrame],
-        hulls: Sequence[Path],
-        land: Sequence[Path],
+        pasted: PastedPictures,
         water: Mapping[Path, Picture],
         recipe: DetectorRecipe,
     ) -> None:
         self.frames = frames
-        self.hulls = hulls
-        self.land = land
+        self.hulls = pasted.hulls
+        self.crops = pasted.crops
+        self.land = pasted.land
         self.water = water
         self.recipe = recipe
         self._weights = np.array([frame_weight(frame, recipe) for frame in frames])
@@ -72,7 +83,9 @@ class Scenes:
             scene = self._panel(size, rng)
         if rng.random() < 0.15:
             add_pylon(scene.picture, rng, log_uniform(rng, 2, 0.1 * size[0] + 2))
-        scene.picture = _weathered(scene.picture, rng)
+        if rng.random() < 0.07:
+            return at_night(scene, rng)
+        scene.picture = weathered(scene.picture, rng)
         return scene
 
     def _panel(self, size: Size, rng: Generator) -> Scene:
@@ -97,7 +110,7 @@ class Scenes:
             self._add_land(scene, rng)
         for _ in range(rng.poisson(0.7 * room)):
             self._add_inset(scene, rng)
-        for _ in range(rng.poisson(1.1 * room) if self.hulls else 0):
+        for _ in range(rng.poisson(1.4 * room) if self.hulls or self.crops else 0):
             if self._add_hull(scene, rng) > 0.7 * scene.size[0]:
                 break
 
@@ -205,11 +218,18 @@ class Scenes:
         waterline = int(rows[0] + rng.uniform(0, 0.3) * len(rows) * (rows[0] < height))
         _put_cut_out(scene, town, round(rng.uniform(0, scene.size[0]) - town.shape[1] / 2), waterline, rng)
 
+    def _cut_out(self, rng: Generator) -> Picture:
+        if self.hulls and not (self.crops and rng.random() < 0.4):
+            return self._picture(self.hulls[rng.integers(len(self.hulls))], "RGBA")
+        hull = without_water(no_wider_than(self._picture(self.crops[rng.integers(len(self.crops))]), 320))
+        # Seen from high above, a vessel can point in any direction.
+        return rotated(hull, rng.normal(0, 25)) if rng.random() < 0.3 else hull
+
     def _add_hull(self, scene: Scene, rng: Generator) -> float:
         """Paste one hull, and return its length in pixels."""
         columns, rows = scene.size
-        hull = self._picture(self.hulls[rng.integers(len(self.hulls))], "RGBA")
-        kind = rng.choice(["close", "sailing", "usual"], p=[0.1, 0.2, 0.7])
+        hull = self._cut_out(rng)
+        kind = rng.choice(["close", "sailing", "usual"], p=[0.12, 0.15, 0.73])
         if kind == "sailing":
             hull = with_rig(hull, rng)
             length = log_uniform(rng, 10, 64)
@@ -291,13 +311,3 @@ def _put_inset(scene: Scene, piece: Scene, rng: Generator) -> None:
     gain = ((np.array(cv2.mean(behind)[:3]) + 10) / (border + 10)).clip(0.4, 1.8) ** rng.uniform(0.5, 1)
     scene.cover(faded(np.asarray(cv2.transform(piece.picture, np.diag(gain))), 0.17), left, top)
     scene.add_labels(piece.boxes, piece.unsure, left, top)
-
-
-def _weathered(picture: Picture, rng: Generator) -> Picture:
-    if rng.random() < 0.6:
-        picture = recoloured(picture, rng)
-    if rng.random() < 0.55:
-        picture = relit(picture, rng, rng.uniform(120, 250) * rng.uniform(0.85, 1.15, 3), 0.35)
-    if rng.random() < 0.08:  # dusk
-        picture = np.asarray(cv2.convertScaleAbs(picture, alpha=rng.uniform(0.2, 0.6)))
-    return filmed(picture, rng)

@@ -20,7 +20,8 @@ from trainer.data.frames import LabelledFrame
 
 REPOSITORY, REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 SIDE = 800
-SURE, POSSIBLE = 0.95, 0.4  # between them DETR takes many a pier for a boat
+SURE = 0.95
+POSSIBLE = 0.6  # between these, DETR takes many piers for boats
 
 
 @cache

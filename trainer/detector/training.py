@@ -1,7 +1,6 @@
 """Trains the starter detector."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +15,10 @@ from edge.inference.bundle import Bundle
 from trainer.data.catalogue import by_vessel, read_catalogue
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.data.holdout import HELD_OUT_SHARE, held_out
-from trainer.data.pictures import is_sound
+from trainer.data.pictures import is_readable
 from trainer.detector.network import StarterDetector
 from trainer.detector.recipe import DetectorRecipe
-from trainer.detector.scenes import Scenes, frame_weight
+from trainer.detector.scenes import PastedPictures, Scenes, frame_weight
 from trainer.detector.selection import Cameras, SelectingObjective
 from trainer.detector.teacher import taught
 from trainer.detector.warm_start import warm_start
@@ -37,9 +36,9 @@ def hulls_to_paste(data: Path) -> list[Path]:
     return [frame for name in vessels if name not in aside for one in vessels[name] for frame in one.frames]
 
 
-def land_pictures(folder: Path) -> list[Path]:
-    if not (paths := [path for path in sorted(filter(is_picture, folder.rglob("*"))) if is_sound(path)]):
-        raise HullprintError(f"{folder} holds no pictures", "Give --land a folder of pictures without vessels.")
+def pictures_in(folder: Path) -> list[Path]:
+    if not (paths := [path for path in sorted(filter(is_picture, folder.rglob("*"))) if is_readable(path)]):
+        raise HullprintError(f"{folder} holds no pictures", "Give a folder of JPEG or PNG files.")
     return paths
 
 
@@ -63,22 +62,17 @@ def split_by_camera(frames: list[LabelledFrame], recipe: DetectorRecipe) -> tupl
 
 
 def train_starter(
-    data: Path,
-    hulls: list[Path],
-    recipe: DetectorRecipe,
-    out: Path,
-    base: Bundle | None = None,
-    land: Sequence[Path] = (),
+    data: Path, pasted: PastedPictures, recipe: DetectorRecipe, out: Path, base: Bundle | None = None
 ) -> Path:
-    """Train on a YOLO-layout folder with `hulls` and `land` pasted in, afresh or from a `base`. Returns the checkpoint."""
+    """Train on a YOLO-layout folder, from the start or from the detector of `base`. Returns the checkpoint."""
     frames, cameras = split_by_camera([with_shifted_labels(frame, recipe) for frame in read_frames(data)], recipe)
     accelerator = start_accelerator(recipe.loop)
-    water = water_masks(frames, land, out / "water.npz", accelerator) if land else {}
+    water = water_masks(frames, pasted.land, out / "water.npz", accelerator) if pasted.land else {}
     if lacking := [frame for frame in frames if frame.path.name.startswith(tuple(recipe.taught))]:
         completed = {one.path: one for one in taught(lacking, out / "teacher", accelerator)}
         frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
-    scenes = Scenes(frames, hulls, land, water, recipe)
+    scenes = Scenes(frames, pasted, water, recipe)
     network = StarterDetector(recipe.network, recipe.pretrained and not base)
     if base:
         warm_start(network, base, scenes.sample())
@@ -86,7 +80,7 @@ def train_starter(
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
     settings = recipe.model_dump(mode="json", exclude={"loop"})
-    described = settings | {"frames": len(frames), "hulls": len(hulls), "land": len(land)}
+    described = settings | {"frames": len(frames)} | {kind: len(paths) for kind, paths in vars(pasted).items()}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]
     schedule = StageSchedule("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)

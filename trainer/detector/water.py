@@ -19,13 +19,13 @@ from edge.core.pictures import Picture, read_picture
 from edge.core.scaling import shrunk
 from trainer.data.frames import LabelledFrame
 from trainer.detector.scene import is_portrait
-from trainer.recipes.identity import TrunkSettings
 from trainer.networks.hub import build_backbone
+from trainer.recipes.identity import TrunkSettings
 
 PATCH_PX = 14
-VIEW_COLUMNS = 32  # of patches
+VIEW_COLUMNS = 24  # of patches
 SMALL_COLUMNS = 14  # for portraits and pictures of land
-EXAMPLES = 120  # pictures of each kind that the classifier learns from
+EXAMPLES = 80  # pictures of each kind that the classifier learns from
 RIDGE = 0.1
 
 
