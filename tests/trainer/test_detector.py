@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from edge.app.models import Models
-from edge.core.boxes import Detections, overlap
+from edge.core.boxes import NO_BOXES, Detections, overlap
 from edge.core.errors import HullprintError
 from edge.core.scaling import letterboxed
 from edge.core.settings import Site
@@ -18,12 +18,18 @@ from export.parity import HALVED_TOLERANCE, check_parity, pictures
 from tests.support import run
 from tests.trainer.tiny import hull
 from trainer.data.frames import LabelledFrame, read_frames
+from trainer.detector import selection
+from trainer.detector.cut_outs import without_water
+from trainer.detector.lighting import at_night
 from trainer.detector.network import StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
 from trainer.detector.recipe import DetectorRecipe
+from trainer.detector.scene import Scene
+from trainer.detector.scenes import PastedPictures, Scenes
 from trainer.detector.teacher import with_missing
-from trainer.detector.training import train_starter, with_shifted_labels
-from trainer.detector.warm_start import detector_of
+from trainer.detector.training import pictures_in, split_by_camera, train_starter, with_shifted_labels
+from trainer.detector.warm_start import detector_of, warm_started
+from trainer.detector.water import weak_labels
 from trainer.detector.yolo import open_yolo
 
 
@@ -47,8 +53,8 @@ def test_labels_are_read_and_a_bad_one_is_named(frames):
 
 
 def test_a_cell_belongs_to_the_smallest_box_around_it():
-    boxes = torch.tensor([[0.0, 0, 100, 100], [44, 44, 56, 56]])
-    assert assign(torch.tensor([[50.0, 50], [65, 50], [95, 50]]), boxes).tolist() == [1, 0, -1]
+    boxes = torch.tensor([[[0.0, 0, 100, 100], [44, 44, 56, 56]]])
+    assert assign(torch.tensor([[50.0, 50], [65, 50], [95, 50]]), boxes).tolist() == [[1, 0, -1]]
 
 
 def test_the_starter_overfits_one_picture():
@@ -67,19 +73,116 @@ def test_the_starter_overfits_one_picture():
 
 def test_the_starter_trains_from_a_folder_and_is_exported(frames):
     Image.fromarray(hull(9)).save(frames / "hull.png")
-    recipe = DetectorRecipe(pretrained=False, steps=2, batch_size=4)
-    checkpoint = train_starter(frames, [frames / "hull.png"], recipe, frames / "run")
+    recipe = DetectorRecipe(network="wide-context", pretrained=False, steps=2, batch_size=2, held_out=["3"])
+    checkpoint = train_starter(frames, PastedPictures(hulls=[frames / "hull.png"]), recipe, frames / "run")
     write_bundle(frames / "bundle", None, checkpoint, exporter=Exporter(compact=True, int8_frames=frames))
     models = Models(Site(models=frames / "bundle", backend="cpu"))
     assert models.bundle.precisions("detector") == ["fp32", "fp16", "int8"]
     assert len(models.detector(np.zeros((90, 160, 3), np.uint8), 0))
     assert (frames / "bundle/detector.weights").stat().st_size < 1.1 * checkpoint.stat().st_size / 2  # stored once
+    assert warm_started(models.bundle, "starter", pictures(2, 96, 64)).name == "wide-context"
 
 
 def test_a_bundle_gives_back_its_detector():
     starter = Bundle.open()
     cases = [{"pictures": pictures(1, 160, 96)}]
     check_parity("detector", starter.graph("detector"), detector_of(starter), cases, HALVED_TOLERANCE)
+
+
+def test_a_warm_start_gives_the_bundles_outputs_also_with_batch_statistics(frames):
+    sample = Scenes(read_frames(frames), PastedPictures(), {}, DetectorRecipe(batch_size=1)).sample()
+    network = warm_started(Bundle.open(), "wide-context", sample)
+    with torch.no_grad():
+        wanted = detector_of(Bundle.open()).cells(sample)
+        torch.testing.assert_close(network.cells(sample), wanted, atol=1e-3, rtol=0)
+        torch.testing.assert_close(network.train().cells(sample), wanted, atol=0.1, rtol=0)
+
+
+def test_held_out_cameras_are_not_trained_on(frames, caplog):
+    recipe = DetectorRecipe(held_out=["1", "quay"], frame_weights={"2": 0})
+    training, cameras = split_by_camera(read_frames(frames), recipe)
+    assert [frame.path.stem for frame in training] == ["0", "3"]
+    assert {name: [frame.path.stem for frame in own] for name, own in cameras.items()} == {"1": ["1"]}
+    assert "'quay'" in caplog.text
+    with pytest.raises(HullprintError, match="No frame is left"):
+        split_by_camera(read_frames(frames), DetectorRecipe(held_out=[""]))
+
+
+def test_the_best_average_is_kept_also_through_a_restart(monkeypatch):
+    figures = iter([0.2, 0.6, 0.4, 0.3])
+    monkeypatch.setattr(selection, "ap50", lambda *_: next(figures))
+    recipe = DetectorRecipe(steps=400, validations=4)
+
+    def trained(objective, steps):
+        for step in steps:
+            objective.network.predict.bias.data.fill_(step)
+            objective.begin_step(step)
+        return objective
+
+    first, second = (selection.SelectingObjective(StarterDetector(), recipe, {"quay": []}) for _ in range(2))
+    second.load_state_dict(trained(first, range(0, 240, 4)).state_dict())
+    kept = trained(second, range(240, 400, 4)).finish().predict.bias[0].item()
+    assert kept == pytest.approx(200 - 36, abs=1)  # the average at step 200 lags by nine updates, four steps apart
+
+
+def test_hulls_are_pasted_only_on_water(frames):
+    Image.fromarray(hull(9)).save(frames / "hull.png")
+    empty = [LabelledFrame(frame.path, NO_BOXES) for frame in read_frames(frames)]
+
+    def vessels(water):
+        masks = {frame.path: np.full((1, 1), water, np.uint8) for frame in empty}
+        scenes = Scenes(empty, PastedPictures(hulls=[frames / "hull.png"]), masks, DetectorRecipe(batch_size=8))
+        return sum(int(scenes(number, 0)["boxes"].any(-1).sum()) for number in range(8))
+
+    assert vessels(water=0) == 0
+    assert vessels(water=1) > 20
+
+
+def test_scenes_depend_only_on_the_seed_and_their_boxes_lie_inside(frames):
+    Image.fromarray(hull(9)).save(frames / "hull.png")
+    photographs = pictures_in(frames / "images")
+    pasted = PastedPictures(hulls=[frames / "hull.png"], crops=photographs, land=photographs)
+    first, second = (Scenes(read_frames(frames), pasted, {}, DetectorRecipe(batch_size=8)) for _ in range(2))
+    batches = [first(number, 0) for number in range(16)]
+    torch.testing.assert_close(second(15, 0), batches[15])
+    for batch in batches:
+        height, width = batch["pictures"].shape[1:3]
+        assert ((batch["boxes"] >= 0) & (batch["boxes"] <= torch.tensor([width, height] * 2))).all()
+    with pytest.raises(HullprintError, match="holds no pictures"):
+        pictures_in(frames / "labels")
+
+
+def test_a_box_follows_its_vessel_and_is_dropped_when_it_is_covered():
+    picture = np.zeros((100, 200, 3), np.uint8)
+    picture[40:60, 20:80] = 255
+    scene = Scene(picture, np.ones((1, 1), np.uint8), np.array([[20.0, 40, 80, 60]]), NO_BOXES)
+    scene = scene.cropped(np.array([10, 20]), np.array([160, 60]), (80, 30)).mirrored()
+    rows, columns = np.nonzero(scene.picture[..., 0] > 127)
+    assert scene.boxes.tolist() == [[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]]
+    scene.cover(np.full((30, 60, 4), 255, np.uint8), 0, 0)
+    assert (len(scene.boxes), len(scene.unsure)) == (0, 1)
+
+
+def test_a_night_scene_keeps_its_vessel_only_if_it_can_be_seen():
+    picture = np.zeros((64, 96, 3), np.uint8)
+    picture[:, ::2] = 200
+    day = Scene(picture, np.ones((1, 1), np.uint8), np.array([[0.0, 0, 96, 64]]), NO_BOXES)
+    nights = [at_night(day, np.random.default_rng(seed)) for seed in range(20)]
+    visible = [night.picture[:, ::2].mean() - night.picture[:, 1::2].mean() > 10 for night in nights]
+    assert visible == [len(night.boxes) == 1 for night in nights]
+    assert set(visible) == {True, False}
+
+
+def test_a_crop_loses_the_water_in_its_corners_and_keeps_its_bow():
+    crop = np.full((60, 200, 3), 90, np.uint8)
+    crop[24:36, 4:196] = 230
+    alpha = without_water(crop)[..., 3]
+    assert (alpha[6, 10], alpha[30, 10], alpha[30, 190]) == (0, 255, 255)
+
+
+def test_what_lies_under_a_vessel_is_labelled_as_water(frames):
+    frame = LabelledFrame(frames / "images/train/0.jpg", np.array([[0.25, 0.2, 0.75, 0.4]]))
+    assert weak_labels(frame, 5, 4).T.tolist() == [[0] * 5, [0, -1, 1, 1, 0], [0, -1, 1, 1, 0], [0] * 5]
 
 
 def test_labels_are_shifted_by_the_start_of_their_frames_name():
@@ -128,7 +231,7 @@ def test_an_ultralytics_checkpoint_gives_the_boxes_that_ultralytics_gives(frames
 
 def test_the_teacher_adds_only_sure_boats_that_have_no_label():
     labelled, missing, suspected = [0.1, 0.5, 0.3, 0.6], [0.6, 0.5, 0.8, 0.6], [0.4, 0.2, 0.5, 0.3]
-    found = Detections(np.array([[0.12, 0.5, 0.3, 0.6], missing, suspected]), np.array([0.99, 0.98, 0.5]))
+    found = Detections(np.array([[0.12, 0.5, 0.3, 0.6], missing, suspected]), np.array([0.99, 0.98, 0.7]))
     taught = with_missing(LabelledFrame(Path("frame.jpg"), np.array([labelled])), found)
     assert taught.boxes == pytest.approx(np.array([labelled, missing]))
     assert suspected in taught.unsure.tolist()

@@ -70,6 +70,7 @@ class StarterDetector(nn.Module):
 
     def __init__(self, name: NetworkName = "starter", pretrained: bool = False) -> None:
         super().__init__()
+        self.name = name
         self.trunk: Any = timm.create_model(TRUNK, pretrained=pretrained, features_only=True, out_indices=(2, 3))
         for part in STEM:
             self.trunk[part].requires_grad_(False).eval()

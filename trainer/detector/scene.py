@@ -1,4 +1,4 @@
-"""One training picture with its labels, which stay true as the picture is cut, covered and mirrored."""
+"""One training picture with its labels, which are updated when the picture is cropped, covered or mirrored."""
 
 from dataclasses import dataclass
 from functools import cache

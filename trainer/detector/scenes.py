@@ -21,10 +21,10 @@ from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scene import Scene, Size, is_portrait
 from trainer.engine.loop import Batch
 
-SMALL = (256, 160)  # as the daemon shows a whole frame when it looks for close hulls
+SMALL = (256, 160)  # a whole frame in the daemon's low-resolution pass
 WIDE = (416, 224)
 LONG = (640, 224)  # holds the longest hull from bow to stern
-REGION = (160, 96)  # as the daemon shows the surroundings of one vessel
+REGION = (160, 96)  # the region that the daemon crops around one vessel
 MOST_CACHED_BYTES = 4 * 2**30  # of decoded pictures, in each process
 UNKNOWN_WATER = np.array([[0], [1], [1]], np.uint8)  # without a mask, the lower two thirds count as water
 
@@ -39,7 +39,7 @@ class PastedPictures:
 
 
 class Scenes:
-    """A `MakeBatch` of made-up scenes."""
+    """A `MakeBatch` of synthetic scenes."""
 
     def __init__(
         self,
@@ -99,10 +99,10 @@ class Scenes:
         else:
             scene = self._view(frame, size, rng)
             if rng.random() < 0.7:
-                self._add_things(scene, rng)
+                self._add_vessels_and_land(scene, rng)
         return scene.mirrored() if rng.random() < 0.5 else scene
 
-    def _add_things(self, scene: Scene, rng: Generator) -> None:
+    def _add_vessels_and_land(self, scene: Scene, rng: Generator) -> None:
         room = np.sqrt(np.prod(scene.size) / np.prod(SMALL))
         if self.land and rng.random() < 0.25:
             self._add_skyline(scene, rng)

@@ -21,7 +21,7 @@ from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scenes import PastedPictures, Scenes, frame_weight
 from trainer.detector.selection import Cameras, SelectingObjective
 from trainer.detector.teacher import taught
-from trainer.detector.warm_start import warm_start
+from trainer.detector.warm_start import warm_started
 from trainer.detector.water import water_masks
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import StageSchedule, fit, start_accelerator
@@ -73,13 +73,14 @@ def train_starter(
         frames = [completed.get(frame.path, frame) for frame in frames]
     torch.manual_seed(recipe.seed)
     scenes = Scenes(frames, pasted, water, recipe)
-    network = StarterDetector(recipe.network, recipe.pretrained and not base)
     if base:
-        warm_start(network, base, scenes.sample())
+        network = warm_started(base, recipe.network, scenes.sample())
+    else:
+        network = StarterDetector(recipe.network, recipe.pretrained)
     network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
-    settings = recipe.model_dump(mode="json", exclude={"loop"})
+    settings = recipe.model_dump(mode="json", exclude={"loop"}) | {"network": network.name}
     described = settings | {"frames": len(frames)} | {kind: len(paths) for kind, paths in vars(pasted).items()}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]

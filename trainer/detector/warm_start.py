@@ -40,13 +40,16 @@ def detector_of(bundle: Bundle) -> StarterDetector:
     return network
 
 
-def warm_start(network: StarterDetector, bundle: Bundle, pictures: Tensor) -> None:
-    """Give `network` the bundle's weights, ready to train. `pictures` are a sample of what it will be trained on."""
+def warm_started(bundle: Bundle, name: NetworkName, pictures: Tensor) -> StarterDetector:
+    """The bundle's detector, ready to train, with the further layers of the network `name` if it lacks them.
+
+    `pictures` are a sample of what it will be trained on.
+    """
+    network = StarterDetector(name)
     base = detector_of(bundle)
     _unfold_batch_norms(base, pictures)
-    if network.load_state_dict(base.state_dict(), strict=False).unexpected_keys:
-        cause = f"The detector of {bundle.folder} has more layers than the recipe's network"
-        raise HullprintError(cause, "Set `network: wide-context` in the recipe.")
+    base_is_larger = network.load_state_dict(base.state_dict(), strict=False).unexpected_keys
+    return base if base_is_larger else network.eval()
 
 
 @torch.no_grad()
