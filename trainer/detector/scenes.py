@@ -157,7 +157,7 @@ class Scenes:
         return Scene.of_land(np.full((1, 1, 3), rng.integers(60, 200), np.uint8)).scaled(size)
 
     def _land_picture(self, rng: Generator) -> Picture:
-        return self._picture(self.land[rng.integers(len(self.land))])[:, :: rng.choice([1, -1])]
+        return self._picture(_any_of(self.land, rng))[:, :: rng.choice([1, -1])]
 
     def _land(self, size: Size, rng: Generator) -> Scene:
         """Pictures of land side by side."""
@@ -220,8 +220,8 @@ class Scenes:
 
     def _cut_out(self, rng: Generator) -> Picture:
         if self.hulls and not (self.crops and rng.random() < 0.4):
-            return self._picture(self.hulls[rng.integers(len(self.hulls))], "RGBA")
-        hull = without_water(no_wider_than(self._picture(self.crops[rng.integers(len(self.crops))]), 320))
+            return self._picture(_any_of(self.hulls, rng), "RGBA")
+        hull = without_water(no_wider_than(self._picture(_any_of(self.crops, rng)), 320))
         # Seen from high above, a vessel can point in any direction.
         return rotated(hull, rng.normal(0, 25)) if rng.random() < 0.3 else hull
 
@@ -269,6 +269,10 @@ def as_batch(scenes: Sequence[Scene]) -> Batch:
         "boxes": padded([scene.boxes for scene in scenes]),
         "doubtful": padded([scene.unsure for scene in scenes]),
     }
+
+
+def _any_of(paths: Sequence[Path], rng: Generator) -> Path:
+    return paths[int(rng.integers(len(paths)))]
 
 
 def _pick(boxes: Floats, rng: Generator) -> Floats:

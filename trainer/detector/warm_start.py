@@ -24,6 +24,9 @@ def detector_of(bundle: Bundle) -> StarterDetector:
         )
     graph = onnx.load_from_string(bundle.graph("detector")).graph
     stored = {one.name.removesuffix(".half"): onnx.numpy_helper.to_array(one) for one in graph.initializer}
+    for node in graph.node:  # the export stores equal tensors once
+        if node.op_type == "Identity" and node.input[0] in stored:
+            stored[node.output[0]] = stored[node.input[0]]
     folded = [node.input[1:] for node in graph.node if node.op_type == "Conv"]
 
     network = _network_with(len(folded), bundle).eval()

@@ -61,7 +61,8 @@ def weak_labels(frame: LabelledFrame, rows: int, columns: int) -> Tensor:
 
 def _fit_classifier(read: _PatchTokens, frames: Sequence[LabelledFrame], land: Sequence[Path]) -> Tensor:
     rng = np.random.default_rng(0)
-    tokens = [read(land[number], SMALL_COLUMNS).flatten(0, 1) for number in rng.permutation(len(land))[:EXAMPLES]]
+    chosen = rng.permutation(len(land))[:EXAMPLES].tolist()
+    tokens = [read(land[number], SMALL_COLUMNS).flatten(0, 1) for number in chosen]
     labels = [-torch.ones(len(one)) for one in tokens]
     for portraits, columns in ((True, SMALL_COLUMNS), (False, VIEW_COLUMNS)):
         kind = [frame for frame in frames if len(frame.boxes) and is_portrait(frame) == portraits]
