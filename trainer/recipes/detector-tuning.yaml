@@ -1,5 +1,5 @@
 # Goes on from a bundle's detector, given with --base.
-steps: 5000
+steps: 2400
 batch_size: 10
 wide_scenes: [416, 224]
 network: wide-context
