@@ -1,6 +1,6 @@
 """The starter detector: three stages of ResNet-18, a small feature pyramid, and one box for each 8-pixel cell."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import timm
 import torch
@@ -71,9 +71,9 @@ class StarterDetector(nn.Module):
     def __init__(self, name: NetworkName = "starter", pretrained: bool = False) -> None:
         super().__init__()
         self.name = name
-        self.trunk: Any = timm.create_model(TRUNK, pretrained=pretrained, features_only=True, out_indices=(2, 3))
+        self.trunk = timm.create_model(TRUNK, pretrained=pretrained, features_only=True, out_indices=(2, 3))
         for part in STEM:
-            self.trunk[part].requires_grad_(False).eval()
+            self.trunk.get_submodule(part).requires_grad_(False).eval()
         self.context = nn.Sequential(_layer(256, 128, stride=2), _layer(128, 128), _layer(128, 128, dilation=(2, 2)))
         self.blocks32 = nn.Sequential()
         self.blocks16 = nn.Sequential()
@@ -94,7 +94,7 @@ class StarterDetector(nn.Module):
     def train(self, mode: bool = True) -> "StarterDetector":
         super().train(mode)
         for part in STEM:
-            self.trunk[part].eval()
+            self.trunk.get_submodule(part).eval()
         return self
 
     def cells(self, pictures: Tensor) -> Tensor:
