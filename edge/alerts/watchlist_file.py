@@ -1,6 +1,5 @@
 """Reads the rows of a watchlist from a CSV file."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,10 +19,6 @@ COLUMNS = {
         *("grund", "bemerkung", "notiz", "reden", "opmerking", "motif", "remarque", "motivo"),
     ),
 }
-_TOTAL = re.compile(
-    r"(?i)((grand |sub-?)?total[se]?|totaal|sum|count|anzahl|(gesamt|zwischen)?summe|(ins)?gesamt)"
-    r"[\W\d]*(vessels|ships|boats|schiffe)?\W*"
-)
 
 
 @dataclass(frozen=True)
@@ -72,6 +67,6 @@ def vessel_rows(content: bytes, origin: str) -> tuple[list[CsvRow], ImportReport
 
 def _is_total(row: CsvRow, mmsi: int, sums: set[int], rows_above: int) -> bool:
     """The sum of a few MMSIs looks like an MMSI. A row named Total is a vessel if it has an id or its own MMSI."""
-    if _TOTAL.fullmatch(row.first_cell):
+    if row.is_headed_total:
         return not row["vessel"] and (not mmsi or mmsi in sums)
     return rows_above > 1 and bool(mmsi) and mmsi in sums and not (row["name"] or row["vessel"])

@@ -96,12 +96,14 @@ def run_daemon(
             from edge.sync.client import SyncClient
 
             sync = SyncClient(shared_gallery, site, models.embedder.manifest.calibration_for(site.identity.completion))
-        register = AreaEvents(gallery), BerthStays(gallery, site.stays)
+        stays = BerthStays(gallery, site.stays)
+        if feeds.live:  # a run of recordings may have only some of the site's cameras
+            stays.end_unwatched([camera.name for camera in site.cameras])
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit)
         moorings = MooringEvidence(gallery)
         summary = None if feeds.live else RunSummary(site, feeds)
-        listeners = moorings, ais, *register, AlertRules(gallery), media_keeper, summary
+        listeners = moorings, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,

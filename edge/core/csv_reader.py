@@ -23,6 +23,10 @@ HEADER_WITHIN_CHARACTERS = 1 << 18
 END = "\0"  # added after the last line; if it ends up inside a cell, a quote was not closed
 BLANKS = ("-", "?", "n/a", "#n/a")
 SAVE_AS = "Save it as 'CSV UTF-8'."
+_TOTAL = re.compile(
+    r"(?i)((grand |sub-?)?total[se]?|totaal|sum|count|anzahl|(gesamt|zwischen)?summe|(ins)?gesamt)"
+    r"[\W\d]*(vessels|ships|boats|schiffe)?\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class CsvRow:
 
     def __getitem__(self, column: str) -> str:
         return "" if (cell := self.cells.get(column, "")).casefold() in BLANKS else cell
+
+    @property
+    def is_headed_total(self) -> bool:
+        """Whether it starts with a word such as Total, as a spreadsheet's row of sums does."""
+        return bool(_TOTAL.fullmatch(self.first_cell))
 
     def number(self, column: str) -> float | None:
         """None for an empty cell. The decimal mark may be a comma."""

@@ -5,6 +5,7 @@ open for a while, and the next track of the same vessel continues it.
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -88,6 +89,13 @@ class BerthStays(PassageListener):
         if clock.watched_s >= clock.next_check_s:
             clock.next_check_s = clock.watched_s + CHECK_EVERY_S
             self._end_absent(frame.camera, clock)
+
+    def end_unwatched(self, cameras: Collection[str]) -> None:
+        """End the stays on all other cameras, which have been removed or renamed."""
+        with self._gallery.transaction():
+            for camera in self._gallery.stays.cameras_with_open_stays() - set(cameras):
+                for stay in self._gallery.stays.untracked(camera):
+                    self._end_unseen(stay)
 
     def _follow(self, track: _TrackInBerth) -> None:
         track.note_movement()

@@ -42,6 +42,8 @@ def import_fleet(gallery: Gallery, content: bytes, origin: str, replace: bool = 
     unit = unit_in(reader.heading("length"))
     vessels = []
     for row in reader:
+        if vessels and row.is_headed_total and not any(row[name] for name in ("registration", "imo", "eni", "type")):
+            raise row.fault("it looks like a row of totals", "Delete it. If it is a vessel, give its type or number.")
         vessels.append((_name_and_registrations(row), _details(row, unit)))
         if len(vessels) > MAX_ROWS:
             raise HullprintError(f"{origin} has over {MAX_ROWS:,} rows", "Give a shorter list.")

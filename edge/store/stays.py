@@ -62,6 +62,9 @@ class Stays:
         """The camera's open stays whose tracks have all ended."""
         return self._select(f"+stays.camera = ? AND left_at IS NULL AND NOT {STAY_IS_TRACKED}", camera)
 
+    def cameras_with_open_stays(self) -> set[str]:
+        return {camera for (camera,) in self._sql.execute("SELECT +camera FROM stays WHERE left_at IS NULL")}
+
     def earlier_vessel(self, stay_id: str, track_id: str) -> str | None:
         """The vessel that the stay had before this track joined it."""
         query = """SELECT vessel_id FROM visits JOIN sightings USING (track_id)

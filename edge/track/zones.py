@@ -13,6 +13,7 @@ from edge.track.position import Position, at_edge
 CLEAR_SHARE = 0.25  # a vessel that is outside a zone by this share of its own size is clearly outside
 LEAST_SIZE = 0.06  # in shares of the frame: a smaller box is as unsteady as one of this size
 LONGEST_OUTSIDE_S = 30  # a vessel that lies just outside a zone for this long has left it too
+LONGEST_UNSEEN_S = 30  # after a longer time out of sight, nobody knows when a vessel left
 
 
 @dataclass(eq=False)
@@ -40,6 +41,8 @@ class ZoneVisit:
             self.last_inside = position
             self.exited = None
             return False
+        if not self.exited and position.time_s - self.last_inside.time_s > LONGEST_UNSEEN_S:
+            return True
         self.exited = self.exited or edge_between(self.last_inside, position, polygon)
         return is_clearly_outside(position, polygon) or position.time_s - self.exited.time_s > LONGEST_OUTSIDE_S
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from edge.register.berths import BerthStays
 from edge.register.corrections import Corrections
 from edge.store.register import Register
 from edge.store.register_filter import Filter
@@ -146,6 +147,16 @@ def test_a_vessel_that_sails_out_of_the_picture_has_left(database):
     marina.move(RED, PLACE, 1.1)
     marina.wait(6)
     assert [one["departure_seen"] for one in marina.stays()] == [True]
+
+
+def test_the_stays_of_a_removed_camera_end(marina, database):
+    later = Marina(database, after_s=3600)
+    stays = BerthStays(later.gallery, later.site.stays)
+    stays.end_unwatched(["east"])
+    assert later.stays(only_open=True)
+    stays.end_unwatched(["west"])
+    assert not later.stays(only_open=True)
+    assert [one["observed"] for one in later.of_kind("zone.left")] == [False]
 
 
 def test_forgetting_a_vessel_deletes_its_stays_and_crossings(marina):

@@ -109,6 +109,13 @@ def test_a_boat_that_bobs_on_a_zones_edge_enters_once_and_one_that_lies_outside_
     assert follow(bobbing + [0.26] * 40)[1] == ["entered", "left"]
 
 
+def test_a_vessel_that_is_found_outside_after_hours_out_of_sight_left_when_it_was_last_seen():
+    route = Route()
+    for middle, time_s in ((0.5, 0), (0.5, 60), (0.9, 9000)):
+        route.follow(Position(np.array(box(middle)), time_s), CameraSettings.model_validate(CAMERA))
+    assert [(one.dwell_s, one.exited) for one in route.just_left] == [(60, None)]
+
+
 def test_a_kill_keeps_the_crossing_and_the_next_start_leaves_the_zone(harbour, database):
     for middle in course(0.1, 0.62, step=0.04):
         harbour.show((RED, box(middle)))

@@ -52,6 +52,7 @@ def test_a_second_import_updates_entries(gallery):
         ("name,eni\nAnna,123", "line 2: '123' is not an ENI number"),
         ("name,owner\nAnna,A\n,B", "line 3: it has no name and no registration"),
         ("name\nAnna\n***", "line 3: '\\*\\*\\*' is not a name"),
+        ("name,length\nAnna,11\nBerta,12\nTotal,23", "line 4: it looks like a row of totals"),
         ("owner\nA", "no header that is known"),
     ],
 )
