@@ -30,11 +30,11 @@ benchmark: dev  ## the table in docs/quality.md
 speed: dev  ## the tables in docs/speed.md
 	$(DEV)/python -m tests.benchmarks.speed $(ARGS)
 
-servers: .servers/bin/mediamtx  ## MediaMTX, and PostgreSQL with pgvector, for the tests
+servers: .servers/bin/nginx  ## MediaMTX, nginx, and PostgreSQL with pgvector, for the tests
 
-.servers/bin/mediamtx:
+.servers/bin/nginx:
 	micromamba create --yes --quiet --prefix ./.servers --override-channels --channel conda-forge \
-		mediamtx postgresql pgvector
+		mediamtx nginx postgresql pgvector
 
 dev: .venv-dev/installed  ## with the trainer and the tools
 

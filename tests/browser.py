@@ -55,3 +55,11 @@ def sign_in(page, name, password):
         page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")
+
+
+def is_inside(inner, outer):
+    inner, outer = inner.bounding_box(), outer.bounding_box()
+    return all(
+        outer[start] - 1 <= inner[start] and inner[start] + inner[size] <= outer[start] + outer[size] + 1
+        for start, size in (("x", "width"), ("y", "height"))
+    )

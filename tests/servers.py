@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import psycopg
+import trustme
 
 from tests.support import ROOT, free_port, is_listening, need, wait_for
 
@@ -141,3 +142,29 @@ class Postgres:
         line = [self._programs / name, "--pgdata=data", *arguments]
         user = "nobody" if AS_ROOT else None
         subprocess.run(line, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+
+class Nginx:
+    """A TLS proxy in front of a daemon's port, with the configuration that the project ships."""
+
+    def __init__(self, folder, daemon_port):
+        folder.mkdir()
+        port = free_port()
+        self.url = f"https://127.0.0.1:{port}"
+        certificate = trustme.CA().issue_cert("127.0.0.1")
+        certificate.cert_chain_pems[0].write_to_path(folder / "certificate.pem")
+        certificate.private_key_pem.write_to_path(folder / "key.pem")
+        server = (ROOT / "deploy/nginx.conf").read_text()
+        server = server.replace("listen 443", f"listen 127.0.0.1:{port}").replace(":8470;", f":{daemon_port};")
+        server = server.replace("/etc/hullprint", str(folder))
+        buffers = "".join(f"{one}_temp_path {folder};" for one in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        user = "user root;" if AS_ROOT else ""  # otherwise nginx looks for the group `nobody`, which Debian lacks
+        main = f"{user} daemon off; master_process off; pid {folder}/pid; events {{}}"
+        (folder / "conf").write_text(f"{main} http {{ access_log off; {buffers}\n{server}}}")
+        line = [program("nginx", "run `make servers`"), "-e", folder / "log", "-c", folder / "conf"]
+        self._process = subprocess.Popen(line)
+        wait_for(lambda: is_listening(port))
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()

@@ -1,6 +1,7 @@
 """The vessels and zones that raise alerts. A vessel may be listed by name or MMSI before it has ever been seen."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from edge.alerts.watchlist_file import ImportReport, vessel_rows
 from edge.core.errors import HullprintError, NotFoundError
@@ -10,7 +11,10 @@ from edge.core.names import clean_name, folded
 from edge.register.corrections import MAX_NOTES_LENGTH
 from edge.store.gallery import Gallery
 from edge.store.vessel import Vessel
-from edge.store.watchlist import Entry, Kind
+from edge.store.watchlist import Entry, Kind, Row
+
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
+NewEntry = tuple[Kind, str, str, str]  # the kind, key, label and note to store
 
 
 class Watchlist:
@@ -22,22 +26,35 @@ class Watchlist:
         """The entries with numbers below `before`, the latest first."""
         return list(map(self._with_label, self._table.page(before, limit)))
 
-    def add(self, kind: Kind, value: str, note: str = "") -> int:
-        """A zone is written `CAMERA/ZONE`. Returns the entry's number."""
-        with self._gallery.transaction():
-            return self._table.add(*self._validate(kind, value, note))
+    def rows(self, before: int, limit: int, text: str = "") -> list[Row]:
+        """Like `entries`, with an MMSI and its name as one row. With `text`, only those that hold it."""
+        return list(map(self._with_label, self._table.rows(before, limit, text)))
 
-    def remove(self, number: int) -> None:
+    def rows_for(self, vessel: Vessel) -> list[Row]:
+        """Every row that makes this vessel raise an alert."""
+        rows = (row for one in self._gallery.watch_entries(vessel) for row in self._table.rows_with(one.number))
+        return list(map(self._with_label, dict.fromkeys(rows)))
+
+    def add(self, kind: Kind, value: str, note: str = "", name: str | None = None) -> int:
+        """A zone is written `CAMERA/ZONE`. An MMSI may come with a `name`. Returns the entry's number."""
+        if name and kind != "mmsi":
+            raise HullprintError("Only an MMSI can be given with a `name`", "Leave the name out.")
         with self._gallery.transaction():
-            self._table.remove(number)
+            named = [self._validate("name", name, note)] if name else []
+            return self._add_row([self._validate(kind, value, note), *named])
+
+    def remove(self, number: int) -> list[Row]:
+        """An MMSI and its name are removed together. Returns the rows that were removed."""
+        with self._gallery.transaction():
+            return list(map(self._with_label, self._table.remove(number)))
 
     def import_csv(self, content: bytes, origin: str) -> ImportReport:
         """Add every row of a CSV file, or none.
 
-        A row with a vessel id adds an entry for that id only. Any other row adds entries for its MMSI and its name.
+        A row with a vessel id adds an entry for that id only. Any other row adds its MMSI and its name, linked.
         """
         rows, report = vessel_rows(content, origin)
-        entries = []
+        checked_rows = []
         for row in rows:
             kinds: list[Kind] = (
                 ["vessel"] if row["vessel"] else [one for one in ("mmsi", "name") if row[one].strip("0")]
@@ -45,12 +62,12 @@ class Watchlist:
             if not kinds:
                 raise row.fault("it has no name, MMSI or id", "Fill one in, or delete the row.")
             try:
-                entries += [self._validate(kind, row[kind], row["note"]) for kind in kinds]
+                checked_rows.append([self._validate(kind, row[kind], row["note"]) for kind in kinds])
             except HullprintError as error:
                 raise row.fault(*error.args) from None
         with self._gallery.transaction():  # only after all checks, because the daemon waits for the write lock
-            for entry in entries:
-                self._table.add(*entry)
+            for entries in checked_rows:
+                self._add_row(entries)
         return report
 
     def entry_for(self, vessel: Vessel | None, heard: Transmission | None) -> Entry | None:
@@ -63,13 +80,18 @@ class Watchlist:
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:
         return self._table.get("zone", f"{camera}/{zone}")
 
-    def _with_label(self, entry: Entry) -> Entry:
+    def _add_row(self, entries: list[NewEntry]) -> int:
+        numbers = [self._table.add(*entry) for entry in entries]
+        if [kind for kind, *_ in entries] == ["mmsi", "name"]:
+            self._table.link(*numbers)
+        return numbers[0]
+
+    def _with_label(self, entry: AnyEntry) -> AnyEntry:
         """An entry for a vessel id stores no label, because the vessel's name may change."""
         vessel = self._gallery.vessel(entry.key) if entry.kind == "vessel" else None
         return replace(entry, label=vessel.known_as or vessel.id[:8]) if vessel else entry
 
-    def _validate(self, kind: Kind, value: str, note: str) -> tuple[Kind, str, str, str]:
-        """Returns the kind, key, label and note to store."""
+    def _validate(self, kind: Kind, value: str, note: str) -> NewEntry:
         if len(note) > MAX_NOTES_LENGTH:
             raise HullprintError("The note is too long", f"Give up to {MAX_NOTES_LENGTH:,} characters.")
         if kind == "name" and is_long_number(value):

@@ -26,6 +26,8 @@ Action = Literal[
     "enrolled",
     "confirmed",
     "rejected",
+    "assigned",
+    "deleted",
     "undone",
     "conflict",
 ]

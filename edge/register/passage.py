@@ -1,5 +1,6 @@
 """One confirmed track, with all that is known about who it is."""
 
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
@@ -199,3 +200,4 @@ class LiveView:
 
     frame: Frame
     passages: tuple[Passage, ...]
+    made_s: float = field(default_factory=time.monotonic)

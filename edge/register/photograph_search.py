@@ -1,18 +1,27 @@
 """Finds the known vessels that a photograph may show. It decides and stores nothing."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from edge.core.pictures import Picture
 from edge.core.settings import IdentitySettings
 from edge.detect.detector import Detector
 from edge.register.enrolment import largest_vessel
 from edge.register.exclusions import Exclusions
+from edge.register.review import MIN_REVIEW_PROBABILITY
 from edge.register.search import Search
 from edge.reid.embedder import Embedder
 from edge.reid.matcher import Evidence, Matcher
 from edge.reid.odds import Odds
 from edge.store.gallery import Gallery
 from edge.window.crop import Crop
+
+
+@dataclass(frozen=True)
+class Identification:
+    verdict: Literal["matched", "uncertain", "no_match", "no_vessel"]
+    picture: Picture  # the part of the photograph that the odds are for
+    odds: Odds
 
 
 @dataclass(frozen=True)
@@ -25,14 +34,23 @@ class PhotographSearch:
     settings: IdentitySettings
 
     def __call__(self, gallery: Gallery, picture: Picture) -> Odds:
+        return self.identify(gallery, picture).odds
+
+    def identify(self, gallery: Gallery, picture: Picture) -> Identification:
         """The picture may be cut out or a whole scene. Both are tried, and the better match counts."""
+        vessel = largest_vessel(picture, self.detector)
+        tried = [(one, self._odds(gallery, one)) for one in (vessel, picture) if one is not None]
+        part, odds = max(tried, key=lambda one: one[1].best)
+        if odds.best >= self.settings.match_probability:
+            return Identification("matched", part, odds)
+        # The detector may miss a vessel that fills the picture. So a likely candidate counts even without a detection.
+        if odds.best >= (MIN_REVIEW_PROBABILITY if vessel is not None else 0.5):
+            return Identification("uncertain", part, odds)
+        return Identification("no_vessel" if vessel is None else "no_match", tried[0][0], odds)
+
+    def _odds(self, gallery: Gallery, picture: Picture) -> Odds:
         calibration = self.embedder.manifest.calibration_for(self.settings.completion)
         matcher = Matcher(calibration, self.settings.returning_share, Exclusions(gallery, self.settings).are_two)
         evidence = Evidence(fleet_size=len(gallery))
-        results = []
-        for one in (picture, largest_vessel(picture, self.detector)):
-            if one is not None:
-                query = self.embedder.embed([Crop.of_photograph(one)])
-                appearance = matcher.appearance(query, self.search.views(gallery, query, evidence))
-                results.append(matcher.odds(appearance, evidence))
-        return max(results, key=lambda odds: odds.best)
+        query = self.embedder.embed([Crop.of_photograph(picture)])
+        return matcher.odds(matcher.appearance(query, self.search.views(gallery, query, evidence)), evidence)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from edge.core.events import IdentityData, RunnerUp
 from edge.register.passage import MatchRequest, Passage
+from edge.reid.comparison import face_opposite_ways
 from edge.reid.embeddings import Embeddings
 from edge.reid.matcher import Appearance
 from edge.reid.odds import Odds
@@ -43,7 +44,9 @@ class PassageRecorder:
         for one in attempt.odds.candidates[:RUNNERS_UP]:
             view = attempt.appearance.best_views[one.vessel_id]
             probability = round(one.probability, 4)
-            candidates.append(StoredCandidate(one.vessel_id, probability, view.track_id, _parts_seen(view.embedding)))
+            seen = _parts_seen(view.embedding)
+            faces_other_way = face_opposite_ways(attempt.embedding, view.embedding)
+            candidates.append(StoredCandidate(one.vessel_id, probability, view.track_id, seen, faces_other_way))
         evidence = StoredEvidence(_parts_seen(attempt.embedding), candidates, 0 if needs_review else None)
         self._gallery.evidence.keep(attempt.request.passage.track_id, evidence, pack_crops(attempt.request.crops))
 

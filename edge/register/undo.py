@@ -92,7 +92,7 @@ class Undo:
         if not (now and candidate):
             raise HullprintError("That passage or its candidate has been deleted since", "Go on with the next pair.")
         review_index = self._gallery.evidence.review_index(answer.track_id)
-        expected_index = None if answer.vessel_after else answer.place + 1
+        expected_index = None if answer.vessel_after or answer.place is None else answer.place + 1
         merged_after_rejection = answer.held_apart and candidate.id == answer.vessel_after
         if now.vessel_id != answer.vessel_after or review_index != expected_index or merged_after_rejection:
             raise HullprintError("That passage has been corrected again since", LATER_FIRST_REMEDY)
@@ -170,7 +170,7 @@ class Undo:
             self._corrections.forget(made.id)
 
     def _restore_verdict(self, answer: AnswerRecord) -> None:
-        self._gallery.passages.set_verdict(answer.track_id, answer.verdict, confirmed=False)
+        self._gallery.passages.set_verdict(answer.track_id, answer.verdict, answer.was_confirmed)
 
     def _restore_details(self, before: Vessel, after: Vessel, details: tuple[str, ...]) -> None:
         """Set each detail back to its value in `before`, unless it has been edited since `after`."""

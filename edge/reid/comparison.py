@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.pictures import Floats
 from edge.inference.calibration import Comparison
 from edge.reid.cues.components import Hulls, compare_hulls
-from edge.reid.cues.patches import PatchGrids, match_patches
+from edge.reid.cues.patches import PatchGrids, fit_better_mirrored, match_patches
 from edge.reid.embeddings import Embeddings
 
 
@@ -31,6 +31,13 @@ def compare(first: Embeddings, second: Embeddings, wanted: Any = None) -> Compar
         cues |= {"patches": scores[0], "patches_anywhere": scores[1]}
     averaging = [np.zeros(len(one)) if one.crops is None else 1 - 1 / one.crops for one in (first, second)]
     return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging))
+
+
+def face_opposite_ways(first: Embeddings, second: Embeddings) -> bool:
+    """For one window each. A bundle without patches cannot tell."""
+    if first.patches is None or second.patches is None:
+        return False
+    return bool(fit_better_mirrored(*(PatchGrids(one.patches, one.patch_weights) for one in (first, second)))[0])
 
 
 def nearest_pairs(first: Embeddings, second: Embeddings, count: int) -> Any:

@@ -1,10 +1,14 @@
 """The masks, zones and lines that operators draw in the console. They are added to those of the settings."""
 
 import json
+import math
 import sqlite3
 from typing import Literal, NamedTuple
 
-from edge.core.errors import HullprintError, NotFoundError
+import cv2
+import numpy as np
+
+from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.settings import MANUAL, CameraSettings, DirectionNames, Point
 from edge.core.settings_file import validated
 from edge.store.database import transaction
@@ -12,6 +16,8 @@ from edge.store.database import transaction
 Kind = Literal["masks", "zones", "lines"]
 
 MAX_DRAWINGS = 256  # on one camera
+SHORTEST_LINE = 0.01  # this and the next are in shares of the picture
+SMALLEST_AREA = 1e-4
 
 
 class Area(NamedTuple):
@@ -44,7 +50,14 @@ def with_drawings(connection: sqlite3.Connection, camera: CameraSettings) -> Cam
     return validated(CameraSettings, settings, "The drawing", MANUAL)
 
 
-def draw(connection: sqlite3.Connection, camera: CameraSettings, area: Area) -> None:
+def draw(
+    connection: sqlite3.Connection,
+    camera: CameraSettings,
+    area: Area,
+    replace: bool = True,
+    previous_name: str | None = None,
+) -> None:
+    """With `previous_name`, that area becomes this one. Without `replace`, no other area of this name is lost."""
     if area.kind != "masks" and area.name in getattr(camera, area.kind):
         raise HullprintError(f"The settings file has {area.name!r} already", "Choose another name.")
     if (area.berth and area.kind != "zones") or (area.directions and area.kind != "lines"):
@@ -52,10 +65,33 @@ def draw(connection: sqlite3.Connection, camera: CameraSettings, area: Area) -> 
     directions = area.directions and area.directions.model_dump_json()
     row = camera.name, area.kind, area.name, json.dumps(area.points), area.berth, directions
     with transaction(connection):
+        if area.name != previous_name:
+            if not replace and any(one[:2] == area[:2] for one in drawings(connection, camera.name)):
+                raise ConflictError(f"There is an area {area.name!r} already", "Choose another name, or replace it.")
+            if previous_name:
+                _give_up_name(connection, camera.name, area, previous_name)
         connection.execute("REPLACE INTO areas VALUES (?, ?, ?, ?, ?, ?)", row)
         if len(drawings(connection, camera.name)) > MAX_DRAWINGS:
             raise HullprintError(f"The camera has {MAX_DRAWINGS} drawings", "Delete one first.")
         with_drawings(connection, camera)  # an invalid drawing raises an error, which rolls the transaction back
+        _check_size(area)
+
+
+def _give_up_name(connection: sqlite3.Connection, camera: str, area: Area, previous_name: str) -> None:
+    """A zone that is renamed stays on the watchlist."""
+    if area.kind == "zones":
+        query = "UPDATE OR IGNORE watchlist SET key = ?1, label = ?1 WHERE kind = 'zone' AND key = ?2"
+        connection.execute(query, (f"{camera}/{area.name}", f"{camera}/{previous_name}"))
+    erase(connection, camera, area.kind, previous_name)
+
+
+def _check_size(area: Area) -> None:
+    """Only new drawings are checked, so that those of earlier releases still load."""
+    if area.kind == "lines":
+        if math.dist(*area.points) < SHORTEST_LINE:
+            raise HullprintError("The ends of that line are in one place", "Move them apart.")
+    elif cv2.contourArea(cv2.convexHull(np.array(area.points, np.float32))) < SMALLEST_AREA:
+        raise HullprintError("Those corners enclose nothing", "Move them apart, so that they are not in a row.")
 
 
 def erase(connection: sqlite3.Connection, camera: str, kind: Kind, name: str) -> None:

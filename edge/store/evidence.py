@@ -18,6 +18,16 @@ class StoredCandidate:
     probability: float
     track_id: str  # of the vessel's most similar view
     seen: list[float]  # how surely that view shows each part of the hull, left to right
+    faces_other_way: bool = False  # than the passage, so the console mirrors the view
+
+
+@dataclass(frozen=True)
+class WaitingPassage:
+    number: int  # of its evidence
+    track_id: str
+    verdict: str | None
+    review_index: int
+    candidates: list[StoredCandidate]
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,15 @@ class EvidenceTable:
                    ORDER BY number DESC LIMIT 1"""
         row = self._sql.execute(query, (before,)).fetchone()
         return (row["number"], row["track_id"]) if row else None
+
+    def waiting(self, limit: int, before: int | None = None) -> list[WaitingPassage]:
+        """The passages that wait for review, the latest first."""
+        query = """SELECT number, track_id, verdict, doubted, candidates FROM evidence JOIN sightings USING (track_id)
+                   WHERE doubted IS NOT NULL AND number < coalesce(?, 1 << 62) ORDER BY number DESC LIMIT ?"""
+        return [
+            WaitingPassage(number, track_id, verdict, index, parse_candidates(candidates))
+            for number, track_id, verdict, index, candidates in self._sql.execute(query, (before, limit))
+        ]
 
     def reviews_of(self, first_id: str, second_id: str) -> dict[str, int]:
         """By track id, the review index of each passage of these two vessels that waits for review."""

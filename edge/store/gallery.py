@@ -219,6 +219,12 @@ class Gallery:
         ):
             self.sql.execute(statement, (vessel_id,))
 
+    def delete_passage(self, track_id: str) -> None:
+        """Delete a passage that has ended, here and on every other node."""
+        self.sync_queue.add_operation("forget", ids=[], track_ids=[track_id])
+        self.forget_passage(track_id)
+        self.sql.execute("DELETE FROM sightings WHERE track_id = ?", (track_id,))
+
     def forget_passage(self, track_id: str) -> None:
         """Delete a passage and its pictures. One that is still in view continues without an identity."""
         with self.sync_queue.suppressed():  # the shared gallery deletes its own copy, unless another node needs it

@@ -1,6 +1,5 @@
 """Read-only queries for the console and the commands. Each uses an index, so it stays quick in a large gallery."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
@@ -84,17 +83,6 @@ class Listing:
             if (vessel := self._gallery.candidate_vessel(one))
         ]
         return found[0] | {"seen": evidence.seen if evidence else None, "candidates": candidates}
-
-    def corrections(self, vessel_id: str | None, before: int, limit: int) -> list[Record]:
-        condition = "vessel_id = ?" if vessel_id else "? IS NULL"
-        query = f"""SELECT number, at, data, json_extract(undo, '$.version') FROM corrections
-                    WHERE {condition} AND number < ? ORDER BY number DESC LIMIT ?"""
-        return [
-            {"number": number, "at": at, "reason": None, "by": None}
-            | json.loads(data)
-            | {"undoable": bool(undo_version)}
-            for number, at, data, undo_version in self._sql.execute(query, (vessel_id, before, limit))
-        ]
 
     def picture(self, track_id: str, as_view: bool = False) -> bytes:
         """A JPEG of the window that a passage was decided on, or with `as_view` of its view, where both exist."""

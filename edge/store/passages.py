@@ -72,6 +72,9 @@ class Passages:
         row = self._sql.execute(query, (track_id,)).fetchone()
         return Assignment(row["vessel_id"], row["verdict"], bool(row["confirmed"])) if row else None
 
+    def has_ended(self, track_id: str) -> bool:
+        return bool(self._sql.execute("SELECT 1 FROM sightings WHERE track_id = ? AND ended", (track_id,)).fetchall())
+
     def assign(self, track_id: str, assignment: Assignment) -> TrackData | None:
         """Returns the data of the passage's last event, if the passage is this node's own."""
         rows = self._sql.execute(

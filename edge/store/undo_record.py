@@ -22,11 +22,12 @@ class MergeRecord(BaseModel):
 
 
 class AnswerRecord(BaseModel):
-    """An operator's answer in the review: whether a passage shows a candidate vessel."""
+    """An operator's answer, in the review or on a passage's page: whether a passage shows a candidate vessel."""
 
     track_id: str
-    place: int  # the index of the candidate
+    place: int | None  # the index of the candidate that waited for review, if any
     verdict: str  # before the answer
+    was_confirmed: bool = False
     had_view: bool
     vessel_before: str | None
     vessel_after: str | None = None  # None if the review went on to the next candidate

@@ -5,10 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from edge.core.names import spellings
+from edge.core.names import folded, spellings
 
 Kind = Literal["vessel", "name", "mmsi", "zone"]
 
+_ROWS = """
+    SELECT own.*, linked.label FROM watchlist own
+    LEFT JOIN watchlist_links ON mmsi_entry = own.number LEFT JOIN watchlist linked ON linked.number = name_entry
+    WHERE NOT EXISTS (SELECT 1 FROM watchlist_links WHERE name_entry = own.number)
+"""
 _WATCH_VESSEL = "INSERT OR IGNORE INTO watchlist VALUES (NULL, 'vessel', ?, '', ?)"
 
 
@@ -19,6 +24,13 @@ class Entry:
     key: str  # what is compared: a vessel id, a folded name, nine digits, or CAMERA/ZONE
     label: str  # what is shown
     note: str
+
+
+@dataclass(frozen=True)
+class Row(Entry):
+    """An entry as people see it. An MMSI and a name that were imported together are one row, under the MMSI's entry."""
+
+    name: str | None = None  # the label of the linked entry
 
 
 class WatchlistTable:
@@ -37,8 +49,40 @@ class WatchlistTable:
             self._sql.executemany(query, ((one, number) for one in spellings(label)))
         return int(number)
 
-    def remove(self, number: int) -> None:
-        self._sql.execute("DELETE FROM watchlist WHERE number = ?", (number,))
+    def link(self, mmsi_entry: int, name_entry: int) -> None:
+        self._sql.execute("REPLACE INTO watchlist_links VALUES (?, ?)", (mmsi_entry, name_entry))
+
+    def remove(self, number: int) -> list[Row]:
+        """Remove the rows that hold this entry, and return them. A name stays while another row has it too."""
+        rows = self.rows_with(number)
+        for row in rows:
+            query = "DELETE FROM watchlist_links WHERE mmsi_entry = ? RETURNING name_entry"
+            for entry in (row.number, *(one for (one,) in self._sql.execute(query, (row.number,)).fetchall())):
+                self._sql.execute(
+                    """DELETE FROM watchlist WHERE number = ?1
+                       AND NOT EXISTS (SELECT 1 FROM watchlist_links WHERE name_entry = ?1)""",
+                    (entry,),
+                )
+        return rows
+
+    def rows_with(self, number: int) -> list[Row]:
+        """The rows that hold this entry. Several imported rows may have one name."""
+        query = f"""{_ROWS} AND own.number IN
+                    (SELECT ?1 UNION SELECT mmsi_entry FROM watchlist_links WHERE name_entry = ?1)"""
+        return [Row(*row) for row in self._sql.execute(query, (number,))]
+
+    def rows(self, before: int, limit: int, text: str = "") -> list[Row]:
+        """Like `page`. With `text`, only those that hold it in a name, in any spelling, or in an MMSI or a note."""
+        query = f"""{_ROWS} AND own.number < :before AND (
+            :text = '' OR instr(lower(own.label || ' ' || own.note), lower(:text)) OR :folded != '' AND (
+                own.kind IN ('mmsi', 'vessel') AND instr(own.key, :folded)
+                OR EXISTS (SELECT 1 FROM watched_spellings
+                           WHERE entry = coalesce(linked.number, own.number) AND instr(spelling, :folded))
+                OR EXISTS (SELECT 1 FROM vessels WHERE own.kind = 'vessel' AND id = own.key
+                           AND instr(lower(printf('%s %s %s', name, ais_name, search_words)), :folded))
+            )) ORDER BY own.number DESC LIMIT :limit"""
+        values = {"before": before, "limit": limit, "text": text.strip(), "folded": folded(text)}
+        return [Row(*row) for row in self._sql.execute(query, values)]
 
     def page(self, before: int, limit: int) -> list[Entry]:
         """The entries with numbers below `before`, the latest first."""

@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
+from edge.register.review_queue import ReviewQueue
 from edge.store.activity import ActivityLog
 from edge.store.listing import LAST
 from edge.web import (
@@ -23,8 +24,10 @@ from edge.web import (
     fleet,
     media,
     non_vessels,
+    passage_corrections,
     register,
     review,
+    search,
     vessels,
     watchlist,
 )
@@ -35,6 +38,21 @@ from edge.web.sign_in import SignIn
 
 CONSOLE = Path(__file__).parent / "console"
 STATUSES: dict[type[HullprintError], int] = {NotFoundError: 404, ConflictError: 409}
+ROUTE_MODULES = (
+    accounts,
+    alerts,
+    camera_settings,
+    cameras,
+    fleet,
+    media,
+    non_vessels,
+    passage_corrections,
+    register,
+    review,
+    search,
+    vessels,
+    watchlist,
+)
 
 
 def build_api(
@@ -51,11 +69,7 @@ def build_api(
     sign_in = SignIn(pipeline.site)
     api.state.sign_in = sign_in
     api.middleware("http")(Auth(sign_in, ActivityLog(pipeline.site.state)))
-    api.include_router(accounts.routes, prefix="/api")
-    api.include_router(alerts.routes, prefix="/api")
-    api.include_router(camera_settings.routes, prefix="/api")
-    api.include_router(non_vessels.routes, prefix="/api")
-    for module in (cameras, fleet, media, register, vessels, review, watchlist):
+    for module in ROUTE_MODULES:
         api.include_router(module.routes, prefix="/api")
     api.mount("/console", StaticFiles(directory=CONSOLE))
 
@@ -76,7 +90,7 @@ def build_api(
     @api.get("/api/status")
     def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
         return stats() | {
-            "to_review": gallery.evidence.review_count(),
+            "to_review": ReviewQueue(gallery).count(),
             "open_alerts": gallery.alerts.open_count(),
             "latest_open_alert": next(iter(gallery.alerts.page(LAST, 1, only_open=True)), None),
             "locked": sign_in.locked,

@@ -1,5 +1,6 @@
 """What the cameras see now, and what is drawn on their pictures."""
 
+import time
 from base64 import b64encode
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ from fastapi import APIRouter, Body
 
 from edge.core.boxes import rounded
 from edge.core.errors import NotFoundError
+from edge.core.events import timestamp
 from edge.core.pictures import as_jpeg
 from edge.core.scaling import no_wider_than
 from edge.core.settings import CameraSettings, DirectionNames, Name, Point
@@ -14,23 +16,32 @@ from edge.register.passage import Passage
 from edge.store import drawings
 from edge.store.drawings import Area
 from edge.store.gallery import Gallery
-from edge.web.context import OpenGallery, RunningPipeline, ThePipeline
+from edge.web.context import OpenGallery, RunningPipeline, Summarise, ThePipeline
 
 routes = APIRouter()
 
 WIDEST_PX = 960
+LATE_S = 4  # a picture is no longer live when the next is this late
 
 
 @routes.get("/cameras/{camera}")
 def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, Any]:
     """The last frame that was processed, as a JPEG in base64, with its tracks."""
-    _configured(pipeline, camera)
+    settings = _configured(pipeline, camera)
     jpeg = None
     tracks = []
     if view := pipeline.live_view(camera):
         tracks = [_track(passage, gallery) for passage in view.passages if not passage.ending]
         jpeg = b64encode(as_jpeg(no_wider_than(view.frame.picture, WIDEST_PX), 75)).decode()
-    return {"picture": jpeg, "tracks": tracks, "areas": areas(camera, pipeline, gallery)}
+    frame_interval_s = max(1 / pipeline.site.detect.idle_rate_hz, settings.poll_s)
+    return {
+        "picture": jpeg,
+        "seen_at": timestamp(view.frame.seen_at) if view and view.frame.seen_at else None,
+        "age_s": round(time.monotonic() - view.made_s, 1) if view else None,
+        "live_for_s": None if settings.snapshots else frame_interval_s + LATE_S,
+        "tracks": tracks,
+        "areas": areas(camera, pipeline, gallery),
+    }
 
 
 @routes.get("/cameras/{camera}/areas")
@@ -56,16 +67,24 @@ def draw(
     points: Annotated[list[Point], Body(embed=True)],
     pipeline: ThePipeline,
     gallery: OpenGallery,
+    summarise: Summarise,
     berth: Annotated[bool, Body()] = False,
     directions: Annotated[DirectionNames | None, Body()] = None,
+    replace: Annotated[bool, Body()] = True,
+    previous_name: Annotated[str | None, Body()] = None,
 ) -> None:
-    drawings.draw(gallery.sql, _configured(pipeline, camera), Area(kind, name, points, berth, directions))
+    area = Area(kind, name, points, berth, directions)
+    drawings.draw(gallery.sql, _configured(pipeline, camera), area, replace, previous_name)
+    summarise(f"Drew the {kind.removesuffix('s')} {name} on {camera}")
     _apply(pipeline, gallery, camera)
 
 
 @routes.delete("/cameras/{camera}/{kind}/{name}", status_code=204)
-def erase(camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, gallery: OpenGallery) -> None:
+def erase(
+    camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise
+) -> None:
     drawings.erase(gallery.sql, camera, kind, name)
+    summarise(f"Deleted the {kind.removesuffix('s')} {name} on {camera}")
     _apply(pipeline, gallery, camera)
 
 

@@ -3,14 +3,18 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Query
+from pydantic import Field
 
 from edge.register.review import Review
+from edge.register.review_queue import ReviewQueue
 from edge.register.undo import Undo
 from edge.store.listing import LAST, Listing, Record
-from edge.web.context import Before, Limit, Number, OpenGallery
+from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
 
 routes = APIRouter()
+
+Ids = Annotated[list[str], Body(max_length=10)]
 
 
 @routes.get("/review")
@@ -26,13 +30,65 @@ def pairs(gallery: OpenGallery, before: Before = LAST, limit: Limit = 20) -> lis
     ]
 
 
+@routes.get("/review/next")
+def next_question(
+    gallery: OpenGallery, prefer: str = "", skip: Annotated[list[str] | None, Query(max_length=200)] = None
+) -> Record | None:
+    """The passage whose answer is worth most, with all of its candidates. `prefer` and `skip` take track ids."""
+    review = Review(gallery)
+    if not (pair := review.pair(prefer) or ReviewQueue(gallery).most_useful(skip or ())):
+        return None
+    listing = Listing(gallery)
+    return {
+        "passage": listing.passage(pair.track_id),
+        "vessel": pair.vessel_id and listing.vessel(pair.vessel_id),
+        "candidates": [
+            asdict(pair.candidates[index]) | listing.vessel(vessel_id)
+            for vessel_id, index in review.choices(pair).items()
+        ],
+    }
+
+
 @routes.post("/review/{track_id}")
 def answer(
-    track_id: str, vessel_id: Annotated[str, Body()], same: Annotated[bool, Body()], gallery: OpenGallery
+    track_id: str,
+    vessel_id: Annotated[str, Body()],
+    same: Annotated[bool, Body()],
+    gallery: OpenGallery,
+    summarise: Summarise,
 ) -> dict[str, int]:
-    return {"correction": Review(gallery).answer(track_id, vessel_id, same)}
+    number = Review(gallery).answer(track_id, vessel_id, same)
+    summarise(f"Answered that a passage {'is' if same else 'is not'} vessel {vessel_id[:8]}")
+    return {"correction": number}
+
+
+@routes.post("/review/{track_id}/choose")
+def choose(
+    track_id: str,
+    shown: Ids,
+    same: Ids,
+    gallery: OpenGallery,
+    summarise: Summarise,
+    vessel_id: Annotated[str | None, Body()] = None,
+) -> dict[str, list[int]]:
+    numbers = Review(gallery).choose(track_id, vessel_id, shown, same)
+    chosen = " and ".join(f"vessel {one[:8]}" for one in same)
+    summarise(f"Answered that a passage is {chosen or 'none of its candidates'}")
+    return {"corrections": numbers}
 
 
 @routes.post("/corrections/{number}/undo", status_code=204)
-def undo(number: Number, gallery: OpenGallery) -> None:
-    Undo(gallery).undo(number)
+def undo(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    undo_together([number], gallery, summarise)
+
+
+@routes.post("/corrections/undo", status_code=204)
+def undo_together(
+    numbers: Annotated[list[Annotated[int, Field(ge=0, le=LAST)]], Body(embed=True, min_length=1, max_length=10)],
+    gallery: OpenGallery,
+    summarise: Summarise,
+) -> None:
+    """All of them, the latest first, or none."""
+    with gallery.transaction():
+        restored = [one for number in sorted(numbers, reverse=True) for one in Undo(gallery).undo(number)]
+    summarise(f"Undid a correction of vessel {' and '.join(one[:8] for one in dict.fromkeys(restored))}")

@@ -1,22 +1,19 @@
 """The gallery: vessels, their passages and pictures, and what operators do to them."""
 
-from io import BytesIO
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import StrictFloat, StrictInt
 
+from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
-from edge.core.pictures import read_picture
 from edge.register.corrections import Corrections
 from edge.register.particulars_entry import enter_particulars
+from edge.store.correction_history import CorrectionHistory
 from edge.store.listing import LAST, Listing, Record
-from edge.web.context import Before, Limit, OpenGallery, Summarise, ThePipeline, Upload
+from edge.web.context import Before, Limit, OpenGallery, Summarise
 
 routes = APIRouter()
-
-MOST_PIXELS = 64e6
-FOUND = 6
 
 Field = Body(embed=True)
 
@@ -34,13 +31,18 @@ def vessels(
 
 @routes.get("/vessels/{vessel_id}")
 def vessel(vessel_id: str, gallery: OpenGallery) -> Record:
-    return Listing(gallery).vessel(vessel_id)
+    record = Listing(gallery).vessel(vessel_id)
+    return record | {
+        "watched_by": Watchlist(gallery).rows_for(Corrections(gallery).vessel(vessel_id)),
+        "alerts": gallery.alerts.count_of_vessel(record["vessel_id"]),
+    }
 
 
 @routes.patch("/vessels/{vessel_id}")
 def describe(
     vessel_id: str,
     gallery: OpenGallery,
+    summarise: Summarise,
     name: Annotated[str | None, Field] = None,
     notes: Annotated[str | None, Field] = None,
     previous_name: Annotated[str | None, Field] = None,
@@ -62,17 +64,20 @@ def describe(
     with gallery.transaction():
         Corrections(gallery).edit(vessel_id, name, notes, previous_name, previous_notes)
         enter_particulars(gallery, vessel_id, typed, dict(zip(typed, seen, strict=True)))
+    summarise(f"Edited vessel {vessel_id[:8]}")
     return Listing(gallery).vessel(vessel_id)
 
 
 @routes.delete("/vessels/{vessel_id}/mmsi")
-def untie(vessel_id: str, gallery: OpenGallery) -> Record:
+def untie(vessel_id: str, gallery: OpenGallery, summarise: Summarise) -> Record:
     Corrections(gallery).untie(vessel_id)
+    summarise(f"Removed the MMSI of vessel {vessel_id[:8]}")
     return Listing(gallery).vessel(vessel_id)
 
 
 @routes.post("/vessels/{vessel_id}/merge")
-def merge(vessel_id: str, other_vessel_id: Annotated[str, Field], gallery: OpenGallery) -> Record:
+def merge(vessel_id: str, other_vessel_id: Annotated[str, Field], gallery: OpenGallery, summarise: Summarise) -> Record:
+    summarise(f"Merged vessels {vessel_id[:8]} and {other_vessel_id[:8]}")
     return Listing(gallery).vessel(Corrections(gallery).merge(vessel_id, other_vessel_id))
 
 
@@ -81,8 +86,10 @@ def split(
     vessel_id: str,
     track_ids: Annotated[list[str], Field],
     gallery: OpenGallery,
+    summarise: Summarise,
     keep_identity: Annotated[bool, Field] = False,
 ) -> Record:
+    summarise(f"Split vessel {vessel_id[:8]}")
     return Listing(gallery).vessel(Corrections(gallery).split(vessel_id, track_ids, keep_identity))
 
 
@@ -99,7 +106,9 @@ def forget(
 
 @routes.get("/passages/{track_id}")
 def passage(track_id: str, gallery: OpenGallery) -> Record:
-    return Listing(gallery).passage(track_id)
+    record = Listing(gallery).passage(track_id)
+    corrections = CorrectionHistory(gallery).of_passage(track_id, record["vessel_id"])
+    return record | {"corrections": corrections, "alerts": gallery.alerts.of_track(track_id)}
 
 
 @routes.get("/passages/{track_id}/picture", response_class=Response)
@@ -108,18 +117,10 @@ def picture(track_id: str, gallery: OpenGallery, view: bool = False) -> Response
 
 
 @routes.get("/corrections")
-def corrections(gallery: OpenGallery, vessel_id: str = "", before: Before = LAST, limit: Limit = 100) -> list[Record]:
-    return Listing(gallery).corrections(_present(gallery, vessel_id), before, limit)
-
-
-@routes.post("/search")
-def search(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
-    """The vessels that are most like a photograph, which is the request's body. It may be cut out or a whole scene."""
-    odds = pipeline.match_photograph(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
-    with gallery.transaction():  # so that no vessel is forgotten between the two queries
-        found = [one for one in odds.candidates[:FOUND] if gallery.vessel(one.vessel_id)]
-        listing = Listing(gallery)
-        return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]
+def corrections(
+    gallery: OpenGallery, vessel_id: str = "", involving: bool = False, before: Before = LAST, limit: Limit = 100
+) -> list[Record]:
+    return CorrectionHistory(gallery).page(_present(gallery, vessel_id), before, limit, involving)
 
 
 def _present(gallery: OpenGallery, vessel_id: str) -> str | None:

@@ -8,6 +8,7 @@ from edge.register.corrections import Corrections
 from edge.register.exclusions import Exclusions
 from edge.register.review import Review
 from edge.register.undo import Undo
+from edge.store.correction_history import CorrectionHistory
 from edge.store.listing import LAST, Listing
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
@@ -36,7 +37,7 @@ def test_a_name_is_published_kept_found_and_given_with_the_next_match(database):
     assert harbour.of_kind("identity.matched")[0]["name"] == "Søren Émile"
     assert [one["action"] for one in harbour.of_kind("correction")] == ["named", "noted"]
     listing = Listing(harbour.gallery)
-    assert [one["action"] for one in listing.corrections(red, LAST, 9)] == ["noted", "named"]
+    assert [one["action"] for one in CorrectionHistory(harbour.gallery).page(red, LAST, 9)] == ["noted", "named"]
     for words in ("emi", "SØREN wheel", red[:6], red, '"emile*'):
         assert [one["vessel_id"] for one in listing.vessels("", 9, words)] == [red]
     assert not listing.vessels("", 9, "søren OR x")
@@ -116,7 +117,7 @@ def test_an_answer_settles_a_pair_and_undo_brings_it_back(database, case, same):
         "confirmed" if same else "rejected",
         "undone",
     ] * 2
-    assert len(Listing(harbour.gallery).corrections(None, LAST, 9)) == 4
+    assert len(CorrectionHistory(harbour.gallery).page(None, LAST, 9)) == 4
 
 
 def test_a_track_that_is_neither_sister_becomes_a_vessel(database):

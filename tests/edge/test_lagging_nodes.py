@@ -14,10 +14,12 @@ from edge.core.errors import HullprintError
 from edge.core.events import TrackData
 from edge.core.settings import Site
 from edge.register.corrections import Corrections
+from edge.register.passage_corrections import PassageCorrections
 from edge.register.undo import Undo
+from edge.store.correction_history import CorrectionHistory
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST, Listing
+from edge.store.listing import LAST
 from edge.store.metadata import write_metadata
 from edge.store.packing import pack_crops, pack_embedding
 from edge.store.schema import MIGRATIONS
@@ -68,13 +70,13 @@ class GalleryNode:
         add_fetched(self.gallery, self.server.fetch(vessel_ids, "painted"))
 
     def undoable(self):
-        return [one["number"] for one in Listing(self.gallery).corrections(None, LAST, 99) if one["undoable"]]
+        return [one["number"] for one in CorrectionHistory(self.gallery).page(None, LAST, 99) if one["undoable"]]
 
     def undo(self):
         Undo(self.gallery).undo(self.undoable()[0])
 
     def conflicts(self):
-        listed = Listing(self.gallery).corrections(None, LAST, 99)
+        listed = CorrectionHistory(self.gallery).page(None, LAST, 99)
         return [one["vessel_id"] for one in listed if one["action"] == "conflict"]
 
     def vessels(self):
@@ -198,6 +200,15 @@ def test_a_passage_that_is_split_off_and_forgotten_goes_everywhere(network):
     second.corrections.forget(second.corrections.split("x", ["x1"]))
     settle(nodes[::-1])
     assert first.groups() == second.groups() == first.groups(shared=True) == {"x": "x0"}
+
+
+def test_a_passage_that_is_deleted_goes_everywhere(network):
+    nodes = network(2, "x")
+    first, second = nodes
+    PassageCorrections(second.gallery).delete("x1")
+    settle(nodes[::-1])
+    assert first.groups() == second.groups() == first.groups(shared=True) == {"x": "x0"}
+    assert [list(node.gallery.views.stamps("x")) for node in nodes] == [["x0"]] * 2
 
 
 def test_what_a_node_of_the_second_format_had_not_sent_is_sent(network, url, tmp_path):

@@ -128,3 +128,12 @@ def test_a_list_of_the_second_format_is_compared_in_the_same_way(tmp_path):
         found = [entry_for(watchlist, name) for name in ("MICHAL", "MICHAEL", "SEA EAGLE", "MOWE", "MOEWE")]
         assert [one and one.number for one in found] == [None, 1, 2, 4, 4]
         assert (found[2].note, entry_for(watchlist, None, 211000007).note) == ("Dues\nSpeeding", "Stolen")
+
+
+def test_an_imported_name_and_mmsi_go_together_unless_another_row_has_that_name(watchlist):
+    watchlist.import_csv(b"name,mmsi\nAnna,211000001\nAnna,211000002\nBerta,211000003\n", "list.csv")
+    watchlist.remove(entry_for(watchlist, "Berta").number)
+    watchlist.remove(entry_for(watchlist, None, 211000001).number)
+    assert labels(watchlist) == ["Anna", "MMSI 211000002"]
+    watchlist.remove(entry_for(watchlist, None, 211000002).number)
+    assert labels(watchlist) == []

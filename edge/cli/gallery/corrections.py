@@ -102,7 +102,10 @@ def forget(
     with open_gallery(config, state) as context:
         vessel_id = context.vessel_id(vessel)
         former_id_count = len(context.gallery.former_ids(vessel_id))
-        if yes or typer.confirm(f"Delete {vessel_id} for good?", abort=True):
+        alerts = context.gallery.alerts.count_of_vessel(vessel_id)
+        watched = ", and its watchlist entry" if context.gallery.watch_entry(vessel_id) else ""
+        question = f"Delete {vessel_id} for good, with its passages, its alerts ({alerts}){watched}?"
+        if yes or typer.confirm(question, abort=True):
             Corrections(context.gallery).forget(vessel_id, former_id_count)
 
 

@@ -48,8 +48,20 @@ def match_patches(first: PatchGrids, second: PatchGrids, pairs: Any) -> Floats:
     return np.concatenate(scores, 1)
 
 
+def fit_better_mirrored(first: PatchGrids, second: PatchGrids) -> Any:
+    """[n]: whether the n-th of `first` and the n-th of `second` seem to head opposite ways."""
+    same_way, opposite = _match_both_ways(first, second)
+    return opposite[0] > same_way[0]
+
+
 def _match(first: PatchGrids, second: PatchGrids) -> Floats:
     """[2, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
+    same_way, opposite = _match_both_ways(first, second)
+    return np.asarray(np.where(same_way[0] >= opposite[0], same_way, opposite))
+
+
+def _match_both_ways(first: PatchGrids, second: PatchGrids) -> Floats:
+    """[2, 2, n]: the scores if the hulls head the same way, and if they head opposite ways."""
     count, rows, columns, width = first.features.shape
     shape = count, rows * columns
     products = first.features.reshape(*shape, width) @ second.features.reshape(*shape, width).swapaxes(1, 2)
@@ -63,8 +75,7 @@ def _match(first: PatchGrids, second: PatchGrids) -> Floats:
         weights = np.hstack(shared)
         weights = weights / (weights.sum(1, keepdims=True) + LEAST_WEIGHT)
         by_direction.append([(weights * best).sum(1) for best in (_best_of_each(products - costs), anywhere)])
-    same_way, opposite = np.array(by_direction)
-    return np.asarray(np.where(same_way[0] >= opposite[0], same_way, opposite))
+    return np.array(by_direction)
 
 
 def _best_of_each(products: Floats) -> Floats:

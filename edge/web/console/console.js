@@ -13,12 +13,12 @@ import { review } from "./review.js";
 import { signInForm } from "./sign-in.js";
 import { daemon, refreshStatus, startAsking, watchStatus } from "./status.js";
 import { vessel } from "./vessel.js";
-import { vessels } from "./vessels.js";
+import { photograph, vessels } from "./vessels.js";
 import { beginVisit, forgetVisits } from "./visit.js";
 import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
-const PAGES = new Map(Object.entries({ live, camera, vessels, vessel, passage, passages, berths, review, alerts, watchlist, account, activity }));
+const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, review, alerts, watchlist, account, activity }));
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON

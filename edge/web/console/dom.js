@@ -62,7 +62,7 @@ export function form(selector, submit, ...children) {
 }
 
 export function filePicker(label, accept, take) {
-  const onchange = () => take(input.files[0]).finally(() => (input.value = ""));
+  const onchange = () => input.files.length && take(input.files[0]).finally(() => (input.value = ""));
   const input = h("input.unseen", { type: "file", accept, onchange });
   return h("label.button", label, input);
 }

@@ -1,13 +1,12 @@
 // A passage's full frame and clip.
 
-import { get, path } from "./api.js";
+import { path } from "./api.js";
 import { h } from "./dom.js";
 import { dotted, when } from "./parts.js";
 
 const CODECS = { h264: "H.264", hevc: "H.265", mjpeg: "Motion JPEG", mpeg4: "MPEG-4", av1: "AV1", vp9: "VP9" };
 
-export async function footage(trackId) {
-  const files = await get(path`passages/${trackId}/evidence`);
+export function footage(trackId, files) {
   if (files.length === 0) return null;
   const address = (name) => path`api/passages/${trackId}/${name}`;
   const show = (file) => (file.kind === "frame" ? frame(file, address("frame.jpg")) : clip(file, address("clip.mp4")));

@@ -8,6 +8,7 @@ const PAGE = 24;
 const MAX_LIMIT = 1000; // of one request
 const FOLLOW_EVERY_MS = 3000;
 const POINTER_REST_MS = 1500;
+const TYPING_MS = 200;
 
 // `load` takes the last item so far, and a limit. The element that is returned has a method `refresh`.
 // Two lists on one page that have the same selector each need a `name`.
@@ -70,4 +71,23 @@ function arrange(list, rows) {
   const wanted = new Set(rows);
   for (const row of [...list.children]) if (!wanted.has(row)) row.remove();
   rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
+}
+
+// A search field, and an element that holds the list for what is typed. `makeList` takes that text.
+export async function searchable(words, placeholder, makeList, onSearch = () => {}) {
+  const { signal } = visit;
+  const field = h("input", { type: "search", value: words, maxlength: 200, "aria-label": "Search", placeholder, oninput });
+  const results = h("div", await makeList(words));
+
+  async function oninput() {
+    const typed = field.value;
+    const isCurrent = () => typed === field.value && !signal.aborted;
+    await new Promise((resolve) => setTimeout(resolve, TYPING_MS));
+    if (!isCurrent()) return;
+    onSearch(typed);
+    const list = await makeList(typed);
+    if (isCurrent()) fill(results, list);
+  }
+
+  return { field, results, refresh: () => results.firstChild.refresh() };
 }

@@ -1,35 +1,65 @@
 // What is happening now.
 
 import { get, path, poll } from "./api.js";
-import { h, refill } from "./dom.js";
+import { fill, h, refill } from "./dom.js";
 import { count, empty, passageRow } from "./parts.js";
 import { scene } from "./scene.js";
+import { daemon, watchStatus } from "./status.js";
 
 export async function live(_, signal) {
-  const [figures, passages] = [h("dl.figures"), h("div.card.rows")];
-  const states = new Map(Object.keys((await get("status")).cameras).map((name) => [name, h("span")]));
+  const figures = h("dl.figures");
+  const cameras = h("div.cameras");
+  const passages = h("div.card.rows");
+  const cards = new Map();
 
-  async function refresh() {
-    const [status, latest] = await Promise.all([get("status"), get("passages?limit=8")]);
-    refill(figures, statusFigures(status), (all) => all.map(figure));
-    for (const [name, element] of states) {
-      refill(element, status.cameras[name].status, (state) => h(`span.chip.${state}`, state));
+  function showStatus({ status, failure }) {
+    if (!status) return;
+    const unknown = ([name]) => [name, "Unknown", "no connection", null];
+    refill(figures, failure ? statusFigures(status).map(unknown) : statusFigures(status), (all) => all.map(figure));
+    for (const [name, card] of cards) {
+      if (name in status.cameras) continue;
+      card.close();
+      cards.delete(name);
     }
+    for (const [name, camera] of Object.entries(status.cameras)) {
+      if (!cards.has(name)) cards.set(name, cameraCard(name, cameras, signal));
+      cards.get(name).show(failure ? "unknown" : camera.status);
+    }
+  }
+
+  async function listPassages() {
     const advice = "Each vessel that a camera identifies appears here. Let one pass.";
-    refill(passages, latest, (all) => (all.length ? all.map((one) => passageRow(one)) : empty("No passages yet", advice)));
+    refill(passages, await get("passages?limit=8"), (all) => (all.length ? all.map((one) => passageRow(one)) : empty("No passages yet", advice)));
   }
 
-  async function camera([name, state]) {
-    const draw = h("a", { href: path`#/camera/${name}`, "aria-label": `Areas of ${name}` }, "Areas");
-    return h("section.card.camera", h("div.bar", h("h2", name), state, draw), await scene(name, signal));
-  }
+  watchStatus(showStatus, signal);
+  await Promise.all([poll(listPassages, 1500, signal), ...[...cards.values()].map((card) => card.loading)]);
+  return [h("h1.unseen", "Live"), figures, h("div.columns", cameras, h("section", h("h2", "Latest passages"), passages))];
+}
 
-  const [cameras] = await Promise.all([Promise.all([...states].map(camera)), poll(refresh, 1500, signal)]);
-  return [
-    h("h1.unseen", "Live"),
-    figures,
-    h("div.columns", h("div.cameras", cameras), h("section", h("h2", "Latest passages"), passages)),
-  ];
+function cameraCard(name, parent, pageSignal) {
+  const closing = new AbortController();
+  const state = h("span");
+  const view = h("div");
+  const areas = h("a", { href: path`#/camera/${name}`, "aria-label": `Areas of ${name}` }, "Areas");
+  const element = parent.appendChild(h("section.card.camera", h("div.bar", h("h2", name), state, areas), view));
+  pageSignal.addEventListener("abort", () => closing.abort());
+  const card = {
+    loading: null, // if its scene fails to load, the next status tries again
+    show(status) {
+      refill(state, status, () => h(`span.chip.${status}`, status));
+      if (daemon.failure) return;
+      card.loading ??= scene(name, closing.signal).then(
+        (loaded) => fill(view, loaded),
+        () => (card.loading = null),
+      );
+    },
+    close() {
+      closing.abort();
+      element.remove();
+    },
+  };
+  return card;
 }
 
 // Each is a name, a value, a detail, and whether it is well.

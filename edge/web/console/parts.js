@@ -11,9 +11,13 @@ export const title = (vessel) => vessel.name ?? (vessel.vessel_id ? `Vessel ${ve
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const mmsi = (number) => `MMSI ${String(number).padStart(9, "0")}`;
 export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
-export const verdict = (kind) => kind && h(`span.chip.${kind}`, VERDICTS[kind]);
+export const verdict = (kind, confirmed) => kind && h(`span.chip.${kind}`, confirmed && kind === "matched" ? "Confirmed" : VERDICTS[kind]);
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
 export const vesselLink = (vessel) => h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
+
+// "left_to_right" is relative to how a line was drawn, and may be right to left in the picture. Its arrow shows which.
+export const DIRECTIONS = { left_to_right: "with the arrow", right_to_left: "against the arrow" };
+export const directionWords = (crossing) => crossing.direction_name ?? DIRECTIONS[crossing.direction];
 
 const WITHOUT_ACCOUNT = {
   "(local)": "a local user",
@@ -31,7 +35,10 @@ export function duration(seconds) {
 }
 
 // Never 100%: the models are not that sure.
-export const percent = (share) => (share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(share > 0.9 ? 1 : 0)}%`);
+export function percent(share) {
+  if (share < 0.005) return "under 1%";
+  return share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(share > 0.9 ? 1 : 0)}%`;
+}
 
 export function when(at) {
   const moment = new Date(at);
@@ -45,6 +52,12 @@ export function picture(trackId, { view = false, alt = "" } = {}) {
   if (!trackId) return absent();
   const src = path`api/passages/${trackId}/picture?view=${view}`;
   return h("img.picture", { src, alt, loading: "lazy", onerror: ({ target }) => target.replaceWith(absent()) });
+}
+
+// The view that a passage was compared with, mirrored if need be so that both vessels head the same way.
+export function candidatePicture(candidate) {
+  const image = picture(candidate.track_id, { view: true, alt: title(candidate) });
+  return candidate.faces_other_way ? h("div.mirrored", image, h("small", "mirrored")) : image;
 }
 
 export function vesselCard(vessel, action = { href: path`#/vessel/${vessel.vessel_id}` }) {
@@ -68,7 +81,7 @@ export function passageRow(passage, heading = title(passage)) {
     { href: path`#/passage/${passage.track_id}` },
     picture(passage.has_evidence && passage.track_id),
     h("span.words", h("strong", h("bdi", heading)), h("small", details)),
-    verdict(passage.verdict),
+    verdict(passage.verdict, passage.confirmed),
   );
 }
 

@@ -1,9 +1,9 @@
 // The register's filters. They live in the page's address, so a bookmark or Back keeps them.
 
 import { get, path } from "./api.js";
-import { ask, h } from "./dom.js";
-import { title, vesselCard } from "./parts.js";
-import { finder } from "./vessels.js";
+import { h } from "./dom.js";
+import { chooseVessel } from "./finder.js";
+import { DIRECTIONS, title } from "./parts.js";
 import { go } from "./visit.js";
 
 const DAY_MS = 86_400_000;
@@ -12,7 +12,6 @@ export const query = (filters) => new URLSearchParams(Object.entries(filters).fi
 export const address = (page, filters) => path`#/${page}/${query(filters)}`;
 export const daysIn = ({ since, until }) => Math.round((Date.parse(until) - Date.parse(since)) / DAY_MS) + 1;
 export const addDays = (day, days) => new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
-export const directionWord = (crossing) => crossing.direction_name ?? crossing.direction.replaceAll("_", " ");
 
 // `choices` holds, by filter, its label and its values.
 export async function filterForm(page, filters, choices) {
@@ -40,25 +39,20 @@ export async function filterForm(page, filters, choices) {
 
   function select([name, [label, values]]) {
     const all = [...new Set([...values, filters[name]].filter(Boolean))];
-    const options = all.map((value) => h("option", { value, selected: value === filters[name] }, name === "direction" ? value.replaceAll("_", " ") : value));
+    const options = all.map((value) => h("option", { value, selected: value === filters[name] }, (name === "direction" && DIRECTIONS[value]) || value));
     const field = h("select", { onchange: () => open({ [name]: field.value }) }, h("option", { value: "" }, "All"), options);
     return all.length > 0 && h("label", label, field);
   }
 
-  async function chooseVessel() {
-    let choose;
-    const { field, results } = await finder("", (one) => vesselCard(one, { onclick: () => choose(one) }));
-    const chosen = await ask("Show one vessel", (close) => {
-      choose = close;
-      return [field, results];
-    });
+  async function showOneVessel() {
+    const chosen = await chooseVessel("Show one vessel");
     if (chosen) open({ vessel_id: chosen.vessel_id });
   }
 
   const vessel = filters.vessel_id && (await get(path`vessels/${filters.vessel_id}`));
   const vesselButton = vessel
     ? h("button", { onclick: () => open({ vessel_id: "" }), "aria-label": `Show all vessels, not only ${title(vessel)}` }, h("bdi", title(vessel)), "×")
-    : h("button", { onclick: chooseVessel }, "Choose a vessel");
+    : h("button", { onclick: showOneVessel }, "Choose a vessel");
   const period = h(
     "div.period",
     h("button.repeats", { onclick: shift(-1), "aria-label": "Earlier" }, "‹"),

@@ -4,8 +4,8 @@ import { get, path, poll } from "./api.js";
 import { chart } from "./chart.js";
 import { h, refill } from "./dom.js";
 import { paged } from "./list.js";
-import { dotted, duration, empty, mmsi, picture, tabs, title, verdict } from "./parts.js";
-import { addDays, address, daysIn, directionWord, download, filterForm, query } from "./register-filters.js";
+import { directionWords, dotted, duration, empty, mmsi, picture, tabs, title, verdict } from "./parts.js";
+import { addDays, address, daysIn, download, filterForm, query } from "./register-filters.js";
 
 const MOST_DAYS_BY_HOUR = 2;
 const CHART_EVERY_MS = 15000;
@@ -90,7 +90,7 @@ function clock(site, knownDay) {
 function countCharts(counts, by, filters) {
   const dayName = new Intl.DateTimeFormat([], { timeZone: "UTC", day: "numeric", month: "short" });
   const severalCameras = new Set(counts.flatMap((count) => count.crossings.map((one) => one.camera))).size > 1;
-  const name = (one) => `${severalCameras ? `${one.camera}/` : ""}${one.line} ${directionWord(one)}`;
+  const name = (one) => `${severalCameras ? `${one.camera}/` : ""}${one.line} ${directionWords(one)}`;
   const names = [...new Set(counts.flatMap((count) => count.crossings.map(name)))].sort();
   const columns = counts.map(({ start }) => {
     const day = start.slice(0, 10);
@@ -112,7 +112,7 @@ function details(record) {
 }
 
 function passageRow(passage, time) {
-  const crossings = passage.crossings.map((one) => h("span", h("strong", h("bdi", directionWord(one))), " ", h("small", dotted(h("bdi", one.line), one.at && time(one.at)))));
+  const crossings = passage.crossings.map((one) => h("span", h("strong", h("bdi", directionWords(one))), " ", h("small", dotted(h("bdi", one.line), one.at && time(one.at)))));
   const visits = passage.visits.map((one) => h("small", h("bdi", one.zone), ` for ${duration(one.dwell_s)}${one.left_at ? "" : " so far"}`));
   return h(
     "a.row.entry",
@@ -121,7 +121,7 @@ function passageRow(passage, time) {
     h("span.words", h("strong", h("bdi", title(passage))), details(passage)),
     h("span.words", time(passage.first_at), h("small", h("bdi", passage.camera))),
     h("span.words", crossings, visits),
-    h("span.state", verdict(passage.verdict)),
+    h("span.state", verdict(passage.verdict, passage.confirmed)),
   );
 }
 

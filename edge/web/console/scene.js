@@ -1,47 +1,72 @@
-// A camera's picture, with its vessels and its areas over it.
+// A camera's picture, with its vessels and its areas over it. A picture that is not live is dimmed, and shows its age.
 
 import { get, path, poll } from "./api.js";
-import { h, refill } from "./dom.js";
-import { title } from "./parts.js";
+import { fill, h, refill } from "./dom.js";
+import { areaShape, label, share } from "./overlay.js";
+import { dotted, duration, title, when } from "./parts.js";
+import { daemon } from "./status.js";
 
-const share = (value) => `${100 * value}%`;
+const REFRESH_MS = 500;
+const VERDICTS = { matched: "recognised", new: "new", uncertain: "uncertain" };
 
-export const outline = (kind, points) =>
-  h("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, h(`${kind === "lines" ? "polyline" : "polygon"}.${kind}`, { points: points.join(" ") }));
-
-export const mark = (selector, [x, y], ...content) => h(selector, { style: { left: share(x), top: share(y) } }, content);
-
-export async function scene(camera, signal) {
-  const image = h("img", { alt: `The view of ${camera}`, hidden: true });
+// `areasOf` takes the camera's areas, and returns those to draw.
+export async function scene(camera, signal, areasOf = (areas) => areas) {
+  const image = h("img", { alt: `The view of ${camera}`, hidden: true, onload: drawAreas });
   const waiting = h("p.waiting", "No picture yet. Check this camera with hullprint doctor.");
-  const [areas, boxes] = [h("div.layer"), h("div.layer.boxes")];
+  const areas = h("div.layer.areas");
+  const boxes = h("div.layer.boxes");
+  const age = h("span.age");
+  const whole = h("div.scene", image, waiting, areas, boxes, age);
+  let latest = { areas: [] };
+  let receivedAt;
+  let aspect = 16 / 9;
 
   async function refresh() {
-    const now = await get(path`cameras/${camera}`);
-    if (now.picture) {
-      image.src = `data:image/jpeg;base64,${now.picture}`;
-      image.hidden = false;
-      waiting.remove();
-    }
-    refill(areas, now.areas, (all) => all.map(area));
-    refill(boxes, now.tracks, (all) => all.map(box));
+    latest = await get(path`cameras/${camera}`);
+    receivedAt = Date.now(); // unlike performance.now(), it goes on while a laptop sleeps
+    if (latest.picture) image.src = `data:image/jpeg;base64,${latest.picture}`;
+    image.hidden = !latest.picture;
+    waiting.hidden = Boolean(latest.picture);
+    drawAreas();
+    moveBoxes(boxes, latest.tracks);
+    showAge();
   }
 
-  await poll(refresh, 500, signal);
-  return h("div.scene", image, image.hidden && waiting, areas, boxes);
+  function drawAreas() {
+    aspect = image.naturalWidth / image.naturalHeight || aspect;
+    refill(areas, [areasOf(latest.areas), aspect], ([all]) => all.map((one) => areaShape(one, aspect)));
+  }
+
+  // On a timer of its own, because a request to a daemon that hangs does not return.
+  function showAge() {
+    if (!latest.picture) return fill(age);
+    const ageS = latest.age_s + (Date.now() - receivedAt) / 1000;
+    const isOnline = !daemon.failure && daemon.status?.cameras[camera]?.status === "online";
+    const isSnapshot = latest.live_for_s === null;
+    const isStale = !isOnline || (!isSnapshot && ageS > latest.live_for_s);
+    whole.classList.toggle("stale", isStale);
+    if (isSnapshot) fill(age, "Last snapshot", latest.seen_at && [": ", when(latest.seen_at)]);
+    else fill(age, isStale ? `Not live: this picture is ${duration(ageS)} old` : "Live");
+  }
+
+  await poll(refresh, REFRESH_MS, signal);
+  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : showAge()), REFRESH_MS);
+  return Object.assign(whole, { drawAreas });
 }
 
-function area({ kind, name, points }) {
-  const topmost = points.reduce((one, other) => (one[0] + one[1] <= other[0] + other[1] ? one : other));
-  return [outline(kind, points), name && mark("span.area-name", topmost, name)];
-}
-
-function box(track) {
-  const [left, top, right, bottom] = track.box;
-  const style = { left: share(left), top: share(top), width: share(right - left), height: share(bottom - top) };
-  const href = track.vessel_id && path`#/vessel/${track.vessel_id}`;
-  const state = { new: "new", uncertain: "uncertain" }[track.verdict];
-  const words = track.vessel_id || track.name ? [title(track), state] : [state ?? "looking…"];
-  const label = h(`span${left > 0.6 ? ".at-right" : ""}`, [...words, track.alerts.length && "alert"].filter(Boolean).join(" · "));
-  return h(`a.box.${track.alerts.length ? "alert" : (track.verdict ?? "undecided")}`, { href, style }, label);
+// A track keeps its element, so that a box can be pressed while it moves.
+function moveBoxes(layer, tracks) {
+  const shown = new Map([...layer.children].map((one) => [one.dataset.track, one]));
+  for (const track of tracks) {
+    const link = shown.get(track.track_id) ?? layer.appendChild(h("a", { "data-track": track.track_id }, h("span.box"), h("span")));
+    shown.delete(track.track_id);
+    const [left, top, right, bottom] = track.box;
+    link.className = `track ${track.alerts.length ? "alert" : (track.verdict ?? "undecided")}`;
+    link.href = track.vessel_id ? path`#/vessel/${track.vessel_id}` : path`#/passage/${track.track_id}`;
+    Object.assign(link.firstChild.style, { left: share(left), top: share(top), width: share(right - left), height: share(bottom - top) });
+    const name = (track.vessel_id || track.name) && h("bdi", title(track));
+    const words = dotted(track.alerts.length > 0 && "ALERT", VERDICTS[track.verdict] ?? "looking…", name);
+    link.lastChild.replaceWith(label("span.box-name", [(left + right) / 2, top], words));
+  }
+  for (const gone of shown.values()) gone.remove();
 }

@@ -1,50 +1,59 @@
 // The gallery, searched by words or by a photograph.
 
-import { get, path, send } from "./api.js";
-import { filePicker, fill, h, notice } from "./dom.js";
-import { empty, paged, vesselCard } from "./parts.js";
-import { replaceAddress } from "./visit.js";
+import { path, send } from "./api.js";
+import { filePicker, h } from "./dom.js";
+import { finder } from "./finder.js";
+import { empty, percent, title, vesselCard } from "./parts.js";
+import { go, replaceAddress } from "./visit.js";
 
-const TYPING_MS = 200;
+const POSSIBLE = 0.02;
+const MAX_PHOTOGRAPHS = 10;
+const photographs = new Map(); // by the key in the address: the file, and the answer once it has come
 
-export async function vessels(words, signal) {
-  const remember = (typed) => signal.aborted || replaceAddress(path`#/vessels/${typed}`);
-  const { field, results } = await finder(words, vesselCard, remember);
-
-  async function byPhotograph(file) {
-    notice("Comparing…");
-    const found = await send("POST", "search", file);
-    notice("");
-    const list = h("div.tiles", found.map((one) => vesselCard(one)));
-    fill(results, found.length ? [h("h2", `Most like ${file.name}`), list] : nothingKnown());
-  }
-
-  return [h("div.bar", h("h1", "Vessels"), field, filePicker("Find by photograph", "image/*,.heic,.heif", byPhotograph)), results];
+export async function vessels(words) {
+  const { field, results } = await finder(words, vesselCard, (typed) => replaceAddress(path`#/vessels/${typed}`));
+  return [h("div.bar", h("h1", "Vessels"), field, photographPicker("Find by photograph")), results];
 }
 
-// A search field, and the vessels that it finds.
-export async function finder(words, card, searched = () => {}) {
-  const results = h("div");
-  const field = h("input", { type: "search", value: words, maxlength: 200, "aria-label": "Search", placeholder: "Name, MMSI, type or notes", oninput });
-
-  async function search(typed) {
-    const load = (last, limit) => get(path`vessels?order=seen&q=${typed}&after=${last?.vessel_id ?? ""}&limit=${limit}`);
-    const none = typed.trim() ? empty("No vessel fits", "Try fewer words, or only the start of a name.") : nothingKnown();
-    const found = await paged("div.tiles", load, card, none);
-    if (typed === field.value) fill(results, found);
-  }
-
-  async function oninput() {
-    const typed = field.value;
-    await new Promise((resolve) => setTimeout(resolve, TYPING_MS));
-    if (typed !== field.value) return;
-    searched(typed);
-    await search(typed);
-  }
-
-  await search(field.value);
-  return { field, results };
+// Each photograph gets an address of its own, so that Back returns to its results.
+function photographPicker(label) {
+  return filePicker(label, "image/*,.heic,.heif", async (file) => {
+    const key = Date.now().toString(36);
+    photographs.set(key, { file });
+    if (photographs.size > MAX_PHOTOGRAPHS) photographs.delete(photographs.keys().next().value);
+    go(`#/photograph/${key}`);
+  });
 }
 
-const nothingKnown = () =>
-  empty("No vessels yet", "They are enrolled as they pass. To add some from photographs, run ", h("code", "hullprint gallery enrol FOLDER"), ".");
+export async function photograph(key) {
+  const search = photographs.get(key);
+  const bar = h("div.bar", h("h1", "Search by photograph"), h("a.button", { href: "#/vessels" }, "All vessels"), photographPicker("Another photograph"));
+  if (!search) return [bar, empty("This photograph is no longer here", "It is not stored, so a reload loses it. Choose it again.")];
+  if (search.answer) return [bar, outcome(search)];
+  const comparing = empty("Comparing…", h("bdi", search.file.name));
+  send("POST", "identify", search.file).then(
+    (answer) => comparing.replaceWith(outcome(Object.assign(search, { answer }))),
+    (error) => comparing.replaceWith(empty("This photograph cannot be searched for", error.message)),
+  );
+  return [bar, comparing];
+}
+
+function outcome({ file, answer: { verdict, picture, candidates } }) {
+  const isFound = verdict === "matched" || verdict === "uncertain";
+  const possible = candidates.filter((one) => isFound && one.probability >= POSSIBLE);
+  const unlikely = verdict === "no_vessel" ? [] : candidates.slice(possible.length);
+  const [best] = possible;
+  const [heading, explanation] = {
+    matched: [["Match: ", best && h("bdi", title(best))], best && `The models give it ${percent(best.probability)}. Check the pictures yourself.`],
+    uncertain: ["No sure match", "It may be a vessel below, or one that is not known."],
+    no_match: ["No match", "It is like none of the known vessels. A photograph from another side than the cameras see may be missed."],
+    no_vessel: ["No match: no vessel was found in this photograph", "If there is one, cut it out and try again."],
+  }[verdict];
+  const image = h("img.picture", { src: `data:image/jpeg;base64,${picture}`, alt: "Your photograph" });
+  const tiles = (some) => h("div.tiles", some.map((one) => vesselCard(one)));
+  return h(
+    "div.stack",
+    h("div.pair", h("figure.card.side", image, h("figcaption", h("small", h("bdi", file.name)))), h("div.stack.verdict", h("h2", heading), h("p", explanation), tiles(possible))),
+    unlikely.length > 0 && h("details", h("summary", "Show the nearest vessels, although they are unlikely"), tiles(unlikely)),
+  );
+}

@@ -3,13 +3,14 @@
 import socket
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 import uvicorn
 
 from edge.web.api import build_api
 from tests.browser import DESKTOP, chromium, tab
-from tests.edge.painted import Harbour
+from tests.edge.painted import Harbour, PaintedDetector
 from tests.support import wait_for
 
 
@@ -18,6 +19,7 @@ class ServedHarbour(Harbour):
 
     def __init__(self, database, browser, stack, **settings):
         super().__init__(database, **settings)
+        self.pipeline.match_photograph = replace(self.pipeline.match_photograph, detector=PaintedDetector())
         self._browser = browser
         self._stack = stack
         self._port = 0

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from edge.store.accounts import Accounts
 from tests.browser import button, confirm, open_tab, press, sign_in
-from tests.edge.painted import RED
+from tests.edge.painted import GREEN, RED
+from tests.support import free_port
 
 PASSWORD = "a long password"
 
@@ -59,3 +60,19 @@ def test_the_sign_in_form_stays_on_every_tab_and_the_shared_password_works_besid
     expect(page.get_by_label("Password")).to_be_visible()
     expect(page.locator("body")).not_to_contain_text("Bearer")
     assert page.request.get("/api/vessels").status == 401
+
+
+def test_another_sites_page_cannot_drive_it(serve, browser, stack):
+    harbour = serve(RED, GREEN)
+    red, green = harbour.ids()
+    other = stack.enter_context(browser.new_page())
+    address = f"http://localhost:{free_port()}/"
+    other.route(address, lambda route: route.fulfill(body="<p>Another site", content_type="text/html"))
+    other.goto(address)
+    attempt = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).catch(() => {})"
+    for route, body in (
+        ("watchlist/import", "name\nAnna"),
+        (f"vessels/{red}/merge", f'{{"other_vessel_id": "{green}"}}'),
+    ):
+        other.evaluate(attempt, [f"{harbour.url}/api/{route}", body])
+    assert (harbour.gallery.watchlist.page(9, 9), len(harbour.gallery)) == ([], 2)

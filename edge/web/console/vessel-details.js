@@ -1,0 +1,70 @@
+// The form for a vessel's name and notes.
+
+import { get, path, send } from "./api.js";
+import { ask, form, h, notice } from "./dom.js";
+import { daemon } from "./status.js";
+
+const stored = (record) => ({ name: record.given_name ?? "", notes: record.notes });
+
+// The form has a method `follow`, which takes a newer record and shows it in the fields that are not being edited.
+export function vesselDetails(vessel) {
+  const route = path`vessels/${vessel.vessel_id}`;
+  const readonly = daemon.status.user.role === "viewer";
+  const inputs = {
+    name: h("input", { maxlength: 200, placeholder: vessel.ais_name, readonly }),
+    notes: h("textarea", { rows: 3, maxlength: 10000, readonly }),
+  };
+  const saved = {};
+  const shown = {};
+  const isEdited = (field) => inputs[field].value !== shown[field];
+
+  function show(record, fields) {
+    for (const field of fields) {
+      saved[field] = stored(record)[field];
+      inputs[field].value = saved[field];
+      shown[field] = inputs[field].value; // a browser rewrites the ends of lines
+    }
+  }
+
+  // Only what was edited is sent, with the value that it replaces, so that a colleague's change is never lost unseen.
+  async function save() {
+    const edited = Object.keys(inputs).filter(isEdited);
+    if (!edited.length) return notice("There is nothing to save.");
+    const now = stored(await get(route));
+    const body = {};
+    for (const field of edited) {
+      const mine = inputs[field].value;
+      const clashes = now[field] !== saved[field] && now[field] !== mine;
+      body[field] = clashes ? await resolveClash(field, now[field], mine) : mine;
+      body[`previous_${field}`] = now[field];
+      if (body[field] === undefined) return;
+    }
+    show(await send("PATCH", route, body), Object.keys(inputs));
+    notice("Saved.");
+  }
+
+  const follow = (record) => show(record, Object.keys(inputs).filter((field) => !isEdited(field) && stored(record)[field] !== saved[field]));
+
+  show(vessel, Object.keys(inputs));
+  const element = form(
+    ".card.fields",
+    save,
+    h("label", "Name", inputs.name),
+    h("label", "Notes", inputs.notes),
+    h("div.actions.for-operator", h("button.primary", "Save")),
+    h("small", "Id ", h("code", vessel.vessel_id)),
+  );
+  return Object.assign(element, { follow });
+}
+
+// Resolves to the text to save, or to undefined.
+const resolveClash = (field, theirs, mine) =>
+  ask(`Someone has changed the ${field} meanwhile`, (close) => [
+    h("p.typed", theirs ? h("bdi", theirs) : "(empty)"),
+    h(
+      "div.actions",
+      field === "notes" && theirs && mine && h("button.primary", { onclick: () => close(`${theirs}\n${mine}`) }, "Keep both"),
+      h("button", { onclick: () => close(theirs) }, "Keep theirs"),
+      h("button", { onclick: () => close(mine) }, "Keep mine"),
+    ),
+  ]);

@@ -1,0 +1,44 @@
+"""Routes that find vessels by a photograph, which is the request's body. It may be cut out or a whole scene."""
+
+from base64 import b64encode
+from io import BytesIO
+
+from fastapi import APIRouter
+
+from edge.core.pictures import as_jpeg, read_picture
+from edge.core.scaling import no_wider_than
+from edge.reid.odds import Odds
+from edge.store.gallery import Gallery
+from edge.store.listing import Listing, Record
+from edge.web.context import OpenGallery, ThePipeline, Upload
+
+routes = APIRouter()
+
+MOST_PIXELS = 64e6
+FOUND = 6
+SHOWN_WIDTH_PX = 720
+
+
+@routes.post("/search")
+def search(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
+    """The vessels that are most like it, however unlikely they are."""
+    odds = pipeline.match_photograph(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
+    return _candidates(gallery, odds)
+
+
+@routes.post("/identify")
+def identify(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> Record:
+    """Like a search, with a verdict. It returns the picture as a JPEG, because few browsers can show HEIC."""
+    result = pipeline.match_photograph.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
+    return {
+        "verdict": result.verdict,
+        "picture": b64encode(as_jpeg(no_wider_than(result.picture, SHOWN_WIDTH_PX), 80)).decode(),
+        "candidates": _candidates(gallery, result.odds),
+    }
+
+
+def _candidates(gallery: Gallery, odds: Odds) -> list[Record]:
+    with gallery.transaction():  # so that no vessel is forgotten between the two queries
+        found = [one for one in odds.candidates[:FOUND] if gallery.vessel(one.vessel_id)]
+        listing = Listing(gallery)
+        return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]

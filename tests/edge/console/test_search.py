@@ -1,0 +1,67 @@
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from edge.core.pictures import as_jpeg
+from edge.register.corrections import Corrections
+from tests.edge.painted import BLUE, GREEN, RED, painting
+
+SEA_GREEN = (0, 255, 215)
+
+
+def search_for(page, *colours):
+    boats = painting(*[(colour, (0.2, 0.3, 0.6, 0.5)) for colour in colours])
+    photograph = as_jpeg(boats | np.uint8([0, 0, 16]))  # on dark blue water
+    page.locator("input[type=file]").set_input_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photograph})
+
+
+def test_a_photograph_is_shown_with_a_verdict_and_back_returns_to_it(serve):
+    harbour = serve(RED, GREEN)
+    Corrections(harbour.gallery).edit(harbour.ids()[1], "Möwe")
+    page = harbour.open("vessels")
+    for colours, verdict, tiles in (
+        ([BLUE], "No match", 0),
+        ([], "No match: no vessel was found in this photograph", 0),
+        ([SEA_GREEN], "No sure match", 1),
+        ([GREEN], "Match: Möwe", 1),
+    ):
+        search_for(page, *colours)
+        expect(page.locator(".verdict h2")).to_have_text(verdict)
+        expect(page.locator(".tile:visible")).to_have_count(tiles)
+    page.locator(".tile").first.click()
+    expect(page.locator("h1")).to_have_text("Möwe")
+    page.go_back()
+    expect(page.locator(".verdict")).to_contain_text("over 99.9% likely")
+    page.wait_for_function("() => document.querySelector('[alt=\"Your photograph\"]').naturalWidth")
+
+
+def test_words_find_what_the_console_shows_and_back_keeps_the_place_in_the_list(serve):
+    harbour = serve(RED, GREEN)
+    red, green = harbour.ids()
+    Corrections(harbour.gallery).merge(red, green)
+    with harbour.gallery.transaction():
+        for name in ("Möwe", "Søren", "MV Sea-Star", *[None] * 60):
+            harbour.gallery.edit(harbour.gallery.enrol(), name=name)
+    page = harbour.open("vessels")
+    shown = f"Vessel {red[:8]}"
+    for words, found in (
+        (shown, shown),
+        ("MOEWE", "Möwe"),
+        (f"Vessel {green[:8]}", shown),
+        ("Soren", "Søren"),
+        ("seastar", "MV Sea-Star"),
+    ):
+        page.get_by_label("Search").fill(words)
+        expect(page.locator(".tile strong")).to_have_text([found])
+    page.get_by_label("Search").fill("")
+    page.get_by_role("button", name="Show more").click()
+    tile = page.locator(".tile").nth(40)
+    tile.scroll_into_view_if_needed()
+    place = tile.bounding_box()
+    tile.click()
+    expect(page).to_have_url(re.compile("#/vessel/"))
+    expect(page.get_by_label("Notes")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".tile")).to_have_count(48)
+    assert tile.bounding_box() == place
