@@ -40,7 +40,7 @@ def import_fleet(gallery: Gallery, content: bytes, origin: str, replace: bool = 
     """Add every row, or none. With `replace`, the entries that the file lacks are removed."""
     reader = CsvReader(content, origin, COLUMNS, [{name} for name in IDENTIFYING])
     unit = unit_in(reader.heading("length"))
-    vessels = []
+    vessels: list[tuple[tuple[str | None, list[str]], tuple[int | None, str | None, float | None]]] = []
     for row in reader:
         if vessels and row.is_headed_total and not any(row[name] for name in ("registration", "imo", "eni", "type")):
             raise row.fault("it looks like a row of totals", "Delete it. If it is a vessel, give its type or number.")
