@@ -79,10 +79,10 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def write_video(path, pictures, fps=5, container_options=None, metadata=(), **options):
+def write_video(path, pictures, fps=5, container_options=None, metadata=(), codec="libx264", **options):
     with av.open(str(path), "w", options=container_options) as video:
         video.metadata.update(metadata)
-        stream = video.add_stream("libx264", fps, {"preset": "ultrafast"} | options)
+        stream = video.add_stream(codec, fps, {"preset": "ultrafast"} | options)
         stream.height, stream.width = pictures[0].shape[:2]
         for picture in pictures:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

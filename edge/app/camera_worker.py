@@ -1,16 +1,18 @@
 """The first half of the pipeline, which each camera runs on its own thread: from frames to tracks."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from edge.app.frame_selector import FrameSelector
 from edge.core.boxes import NO_BOXES, NOTHING, sizes
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.core.settings import CameraSettings, Site
+from edge.detect.change_probe import ChangeProbe
 from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.track.areas import unmasked
@@ -51,6 +53,16 @@ class CameraWorker:
         self._longest_interval_s = max(1 / site.detect.idle_rate_hz, self._shortest_interval_s)
         self._interval_s = self._shortest_interval_s
         self._last_wanted_s = -np.inf
+        probe = ChangeProbe(detector, self._roi_scheduler, site.track.start_score)
+        self._selector = FrameSelector(self, probe, site.detect.longest_skip_s)
+
+    @property
+    def tracks(self) -> list[Track]:
+        return self._tracker.tracks
+
+    @property
+    def interval_s(self) -> float:
+        return self._interval_s
 
     def wants(self, frame: Frame) -> bool:
         """Whether to process this frame. Ask once for each frame, in order.
@@ -59,10 +71,23 @@ class CameraWorker:
         """
         if frame.snapshot:
             return True
-        is_due = frame.stream_s >= self._last_wanted_s + self._interval_s - TIMESTAMP_JITTER_S
-        if is_due:
-            self._last_wanted_s = frame.stream_s
+        if is_due := self.is_due(frame):
+            self.take(frame)
         return is_due
+
+    def is_due(self, frame: Frame, at_full_rate: bool = False) -> bool:
+        interval_s = self._shortest_interval_s if at_full_rate else self._interval_s
+        return frame.stream_s >= self._last_wanted_s + interval_s - TIMESTAMP_JITTER_S
+
+    def take(self, frame: Frame) -> None:
+        self._last_wanted_s = frame.stream_s
+
+    def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        return self._selector.select(item)
+
+    def longest_skip_s(self, limit_s: float) -> float:
+        """How long the vessels under way can do without a frame."""
+        return min([limit_s, *(self._interval_for(track) for track in self.tracks if track.under_way)])
 
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         if isinstance(item, StatusChange):

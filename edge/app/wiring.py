@@ -57,7 +57,8 @@ def run_daemon(
 
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
         site, added_cameras = cameras_at_start(configured)
-        feeds = Feeds([Source.of(camera, looped) for camera in site.cameras], site.evidence.clip_s)
+        sources = [Source.of(camera, looped) for camera in site.cameras]
+        feeds = Feeds(sources, site.evidence.clip_s, on_demand=site.detect.longest_skip_s > 0)
         annotator = Annotator(annotate, feeds) if annotate else None
         models = Models(site, feeds.live)
         broker = BrokerAddress.of(site.mqtt)

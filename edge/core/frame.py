@@ -35,15 +35,25 @@ class Frame:
     camera: str
     stream_s: float  # seconds since the stream began; it never goes back
     clock_s: float  # on a clock that all the cameras of a run share
-    _pixels: av.VideoFrame | Picture | Callable[[], Picture]
+    _pixels: av.VideoFrame | Picture | Callable[[], Picture] | None  # None until `decode` has made them
     file: str | None = None
     seen_at: datetime | None = None  # when the camera saw it
     snapshot: Snapshot | None = None
     true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
     coded: Coded | None = None  # its packets, if it comes from a video
+    decoder: Callable[[bool], tuple[av.VideoFrame, float] | None] | None = None  # gives its pixels and its aspect
     after_gap: bool = False  # the recordings have no frames for some seconds before this one
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
+
+    def decode(self, alone: bool = False) -> bool:
+        """Returns whether it is intact. A frame that has a `decoder` has no pixels before this.
+
+        `alone` says that the frames after it will probably not be needed.
+        """
+        if self._pixels is None and self.decoder and (decoded := self.decoder(alone)):
+            self._pixels, self.true_aspect = decoded
+        return self._pixels is not None
 
     @property
     def picture(self) -> Picture:

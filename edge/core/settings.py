@@ -145,6 +145,14 @@ class DetectSettings(Strict):
     rate_hz: PositiveFloat = 2.5
     idle_rate_hz: PositiveFloat = 1
     sweep_s: NonNegativeFloat = 15
+    key_frame_s: float | None = Field(None, ge=0, le=4)
+
+    @property
+    def longest_skip_s(self) -> float:
+        """A site that has raised `idle_rate_hz` for fast craft keeps that rate."""
+        if self.key_frame_s is not None:
+            return self.key_frame_s
+        return 2 if self.idle_rate_hz <= 1 else 1 / self.idle_rate_hz
 
 
 class DetectorScores(Strict):

@@ -53,7 +53,7 @@ class RoiScheduler:
         elif len(rois):
             self._refresh(frame.picture, rois, tracked)
         if (target := self._choose_close_up(tracked, small_motion)) is not None:
-            self._found = merged(self._found, self._close_up(frame.picture, target))
+            self._found = merged(self._found, self.close_up(frame.picture, target))
         if len(small_motion):
             was_vessel = touching(self._found.boxes[self._confident()], small_motion).any()
             self._backoff = 0 if was_vessel else min(self._backoff + 1, LONGEST_BACKOFF)
@@ -96,7 +96,7 @@ class RoiScheduler:
                 return np.asarray(candidates[self._close_ups % len(candidates)])
         return None
 
-    def _close_up(self, picture: Picture, target: Floats) -> Detections:
+    def close_up(self, picture: Picture, target: Floats) -> Detections:
         """The small vessels in an enlarged part of the picture around `target`."""
         frame_px = np.array(picture.shape[1::-1])
         part_px = np.ceil(CLOSE_UP_SIZE * frame_px).astype(int)

@@ -34,6 +34,12 @@ class BoundedQueue(Generic[Item]):
             self._add(item)
             return replaced
 
+    def put_and_trim(self, item: Item, trim: Callable[[deque[Item]], list[Item]]) -> list[Item]:
+        """Add the item without waiting. `trim` may then remove waiting items, and returns those."""
+        with self._changed:
+            self._add(item)
+            return trim(self._items)
+
     def close(self) -> None:
         with self._changed:
             self._closed = True

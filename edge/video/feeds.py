@@ -34,16 +34,20 @@ def check_source(source: Source) -> None:
 class Feeds:
     """Recordings are opened at once, so that a bad one stops the run."""
 
-    def __init__(self, sources: list[Source], clip_s: float = 0) -> None:
+    def __init__(self, sources: list[Source], clip_s: float = 0, on_demand: bool = False) -> None:
+        """With `on_demand`, frames are decoded only if their worker's `select` chooses them."""
         for source in sources:
             check_source(source)
         self.sources = sources
+        self.on_demand = on_demand
         self.live = any(source.live for source in sources)
         self.paced = self.live
         self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
-        self.recording_folders = {one.camera.name: RecordingFolder(one) for one in sources if one.kind == "recordings"}
+        self.recording_folders = {
+            one.camera.name: RecordingFolder(one, on_demand) for one in sources if one.kind == "recordings"
+        }
         files = [one for one in sources if one.kind in ("recording", "folder")]
-        self._files = {one.camera.name: read_frames(one) for one in files}
+        self._files = {one.camera.name: read_frames(one, on_demand=on_demand) for one in files}
         self._file_starts = {one.camera.name: start_of_file(one) for one in files}
         self.already_read: dict[str, list[Span]] = {}  # by camera
         self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
@@ -80,7 +84,7 @@ class Feeds:
                 return folder.follow(decided, zero_s, stop)
             return recorded(camera, folder.frames(decided, zero_s))
         if source.live:
-            return reconnecting(source, self.clock_s, stop)
+            return reconnecting(source, self.clock_s, stop, self.on_demand)
         start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
         return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
 

@@ -30,6 +30,11 @@ class FrameClock:
         step_s = 1 / rate if rate else USUAL_STEP_S
         self._timeline = Timeline(LONGEST_LIVE_STEP_S if source.live else math.inf, step_s)
 
+    @property
+    def follows_packets(self) -> bool:
+        """Whether a frame's time is known from its packet, without decoding."""
+        return not (self._by_arrival or self._by_count or self._by_decoding_time)
+
     def time_of(self, shown_s: float | None, decoded_s: float | None = None) -> float:
         """Takes a frame's presentation and decoding timestamps, and returns its stream time."""
         if self._by_arrival:

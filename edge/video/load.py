@@ -1,5 +1,6 @@
 """Counts a live camera's dropped frames, to tell whether the machine keeps up with it."""
 
+import threading
 from collections import deque
 
 RECENT_S = 15
@@ -8,22 +9,24 @@ MOST_LOST = 0.25  # of the frames that were due
 
 
 class Load:
-    """Only one thread may call `note`. Any thread may call the other methods."""
+    """Any thread may use it."""
 
     def __init__(self) -> None:
         self.dropped = 0
+        self._noting = threading.Lock()
         self._due: deque[tuple[float, bool]] = deque()  # each frame's time, and whether it replaced a waiting frame
         self._first_drop_s = 0.0  # the start of the current series of drops, each within RECENT_S of the last
         self._last_drop_s: float | None = None
 
     def note(self, now_s: float, dropped: bool) -> None:
-        if dropped:
-            self._first_drop_s = self._first_drop_s if self.overloaded(now_s) else now_s
-            self._last_drop_s = now_s
-            self.dropped += 1
-        self._due.append((now_s, dropped))
-        while self._due[0][0] < now_s - LASTING_S:
-            self._due.popleft()
+        with self._noting:
+            if dropped:
+                self._first_drop_s = self._first_drop_s if self.overloaded(now_s) else now_s
+                self._last_drop_s = now_s
+                self.dropped += 1
+            self._due.append((now_s, dropped))
+            while self._due[0][0] < now_s - LASTING_S:
+                self._due.popleft()
 
     def overloaded(self, now_s: float) -> bool:
         return self._last_drop_s is not None and now_s - self._last_drop_s < RECENT_S

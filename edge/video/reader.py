@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import av
@@ -10,27 +11,33 @@ from av.container import InputContainer
 
 from edge.core.errors import HullprintError
 from edge.core.frame import LARGEST_SIDE_PX, Frame, file_name, with_aspect
+from edge.core.packets import Coded
 from edge.core.pictures import in_name_order, is_picture, read_picture
 from edge.video.container import VIDEO_REMEDY, NotVideoError, open_video
 from edge.video.damage import DecodedFrame, checked_frames
 from edge.video.frame_clock import FrameClock
+from edge.video.on_demand import OnDemandDecoder, can_defer, in_presentation_order
 from edge.video.source import Source
 
 log = logging.getLogger(__name__)
 
 LONGEST_DAMAGE_S = 60
+MOST_FAILURES = 1500  # frames in a row that could not be decoded on demand
+
+TimedFrames = Iterator[tuple[float, Frame | None]]  # None for a damaged frame
 
 
-def read_frames(source: Source, stop: threading.Event | None = None) -> Iterator[Frame]:
+def read_frames(source: Source, stop: threading.Event | None = None, on_demand: bool = False) -> Iterator[Frame]:
     """Opens the source now, so that a bad one fails before any work is done. Stream time starts at 0.
 
-    A camera that is polled may give no frame for a long time; `stop` ends that wait.
+    A camera that is polled may give no frame for a long time; `stop` ends that wait. With `on_demand`, a frame
+    may come with a `decoder` instead of pixels, and may then turn out to be damaged.
     """
     if source.kind == "folder":
         return _folder(source)
     if not source.camera.snapshots:
         try:
-            return _decode(source, *open_video(source))
+            return _video(source, *open_video(source), on_demand)
         except NotVideoError:
             if not source.may_be_polled:
                 raise
@@ -61,30 +68,22 @@ def _folder(source: Source) -> Iterator[Frame]:
     return (frame(number, path) for number, path in enumerate(paths))
 
 
-def _decode(source: Source, container: InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
-    camera = source.camera
+def _video(source: Source, container: InputContainer, stream: av.VideoStream, on_demand: bool) -> Iterator[Frame]:
     clock = FrameClock(source, container, stream)
+    is_deferred = on_demand and source.kind != "loop" and clock.follows_packets and can_defer(stream)
     file = None if source.live or source.scheme else file_name(Path(source.address).name)
-    pixel_aspect = float(stream.sample_aspect_ratio or 1)
-    time_base = stream.time_base or 0
     count = 0
     last_intact_s = 0.0
     with container:
         try:
-            for frame, coded, is_intact in (_looped if source.kind == "loop" else checked_frames)(container, stream):
-                if max(frame.width, frame.height) > LARGEST_SIDE_PX:
-                    raise HullprintError(
-                        f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream."
-                    )
-                decoded_s = None if frame.dts is None else float(frame.dts * time_base)
-                at = clock.time_of(coded.packet.stamp_s if coded else None, decoded_s)
-                if is_intact:
+            for at, frame in (_deferred if is_deferred else _decoded)(source, container, stream, clock):
+                if frame:
                     count += 1
                     last_intact_s = at
-                    aspect = camera.aspect or _upright_aspect(frame, pixel_aspect)
-                    yield Frame(camera.name, at, at, frame, file, true_aspect=aspect, coded=coded)
+                    frame.file = file
+                    yield frame
                 elif source.live and at - last_intact_s > LONGEST_DAMAGE_S:
-                    raise HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
+                    raise _only_damage(source)
         except av.FFmpegError as error:
             reason = "it went silent" if isinstance(error, av.ExitError) else error.strerror
             if source.live:
@@ -94,6 +93,53 @@ def _decode(source: Source, container: InputContainer, stream: av.VideoStream) -
             log.warning("%s ends early (%s)", source.shown, reason)
     if not count:
         raise HullprintError(f"{source.shown} gave no frame that could be decoded", VIDEO_REMEDY)
+
+
+def _decoded(source: Source, container: InputContainer, stream: av.VideoStream, clock: FrameClock) -> TimedFrames:
+    camera = source.camera
+    pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    time_base = stream.time_base or 0
+    for pixels, coded, is_intact in (_looped if source.kind == "loop" else checked_frames)(container, stream):
+        _check_size(source, pixels.width, pixels.height)
+        decoded_s = None if pixels.dts is None else float(pixels.dts * time_base)
+        at = clock.time_of(coded.packet.stamp_s if coded else None, decoded_s)
+        aspect = camera.aspect or _upright_aspect(pixels, pixel_aspect)
+        yield at, Frame(camera.name, at, at, pixels, true_aspect=aspect, coded=coded) if is_intact else None
+
+
+def _deferred(source: Source, container: InputContainer, stream: av.VideoStream, clock: FrameClock) -> TimedFrames:
+    camera = source.camera
+    pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    decoder = OnDemandDecoder(stream)
+
+    def decode(coded: Coded, alone: bool) -> tuple[av.VideoFrame, float] | None:
+        pixels = decoder.decode(coded, alone)
+        return (pixels, camera.aspect or _upright_aspect(pixels, pixel_aspect)) if pixels else None
+
+    has_begun = False
+    for coded in in_presentation_order(container, stream):
+        is_intact = not coded.packet.is_broken
+        if not has_begun:  # the first frame is decoded at once, which shows that the stream can be used
+            is_intact = is_intact and decoder.decode(coded) is not None
+            _check_size(source, stream.codec_context.width, stream.codec_context.height)
+            has_begun = is_intact
+        if source.live and decoder.failures > MOST_FAILURES:
+            raise _only_damage(source)
+        if has_begun or source.live:
+            at = clock.time_of(coded.packet.stamp_s)
+            yield (
+                at,
+                Frame(camera.name, at, at, None, coded=coded, decoder=partial(decode, coded)) if is_intact else None,
+            )
+
+
+def _check_size(source: Source, width: int, height: int) -> None:
+    if max(width, height) > LARGEST_SIDE_PX:
+        raise HullprintError(f"{source.shown} has frames over {LARGEST_SIDE_PX} pixels", "Use a smaller stream.")
+
+
+def _only_damage(source: Source) -> HullprintError:
+    return HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
 
 
 def _upright_aspect(frame: av.VideoFrame, pixel_aspect: float) -> float:

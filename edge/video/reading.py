@@ -4,6 +4,7 @@ import heapq
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
@@ -20,13 +21,21 @@ if TYPE_CHECKING:
 
 AHEAD = 6  # results that a recording may have waiting
 POLL_S = 0.2
+MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment whenever its worker goes back
 
 Result = TypeVar("Result", covariant=True)
 
 
 class Worker(Protocol[Result]):
     def wants(self, frame: Frame) -> bool:
-        """Asked once for each frame, in order."""
+        """Asked once for each decoded frame, in order."""
+
+    def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        """Takes each frame that is decoded on demand, and yields those to work on now. They may be earlier ones."""
+
+    @property
+    def interval_s(self) -> float:
+        """The time between the frames that it wants at present."""
 
     def __call__(self, item: Frame | StatusChange) -> Result: ...
 
@@ -38,6 +47,7 @@ class _Lane:
     waiting: BoundedQueue[Frame | StatusChange] = field(default_factory=lambda: BoundedQueue(1))
     taken: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
     over: threading.Event = field(default_factory=threading.Event)
+    lost_s: float = 0  # of dropped video, which has not been counted yet
 
     def end(self) -> None:
         self.over.set()
@@ -63,8 +73,9 @@ class Reading(Generic[Result]):
         def work(source: Source, results: BoundedQueue[tuple[float, Result]]) -> None:
             worker = self._workers[source.camera.name]
             for item in self._feed(source, self._over):
-                if isinstance(item, StatusChange) or worker.wants(item):
-                    results.put((item.clock_s, self._feeds.work(worker, item)))
+                if _is_offered(worker, item):
+                    for chosen in self._chosen(worker, item):
+                        results.put((chosen.clock_s, self._feeds.work(worker, chosen)))
             results.close()
 
         self._recorded_results = [BoundedQueue(AHEAD) for _ in self._feeds.sources]
@@ -97,7 +108,7 @@ class Reading(Generic[Result]):
         load = self._feeds.loads[source.camera.name]
         self._working = [
             *filter(threading.Thread.is_alive, self._working),
-            self._start(self._work, source, worker, lane),
+            self._start(self._work, source, worker, lane, load),
         ]
         self._start(self._receive, source, worker, lane, load)  # not waited for: a read can take 10 s
 
@@ -109,22 +120,35 @@ class Reading(Generic[Result]):
         for thread in self._working:
             thread.join()
 
-    def _work(self, _source: Source, worker: Worker[Result], lane: _Lane) -> None:
+    def _work(self, _source: Source, worker: Worker[Result], lane: _Lane, load: Load) -> None:
         for item in lane.waiting:
-            self._paced_results.put((self._feeds.work(worker, item), lane))
-            lane.taken.acquire()
-            if lane.over.is_set():
-                return
+            for chosen in self._chosen(worker, item):
+                if isinstance(chosen, Frame) and chosen.decoder:
+                    load.note(time.monotonic(), dropped=False)
+                self._paced_results.put((self._feeds.work(worker, chosen), lane))
+                lane.taken.acquire()
+                if lane.over.is_set():
+                    return
+
+    def _chosen(self, worker: Worker[Result], item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        is_selected = item.decoder if isinstance(item, Frame) else self._feeds.on_demand
+        return worker.select(item) if is_selected else iter([item])
 
     def _receive(self, source: Source, worker: Worker[Result], lane: _Lane, load: Load) -> None:
         for item in self._feed(source, lane.over):
-            if isinstance(item, Frame) and not worker.wants(item):
+            if not _is_offered(worker, item):
                 continue
             if source.camera.snapshots:  # each is a passage, so none may be dropped
                 lane.waiting.put(item)
             elif not source.live:  # a recording beside live cameras keeps their pace
                 lane.over.wait(item.clock_s - self._feeds.clock_s())
                 lane.waiting.put(item)
+            elif isinstance(item, Frame) and item.decoder:
+                dropped_s = [frame.clock_s for frame in lane.waiting.put_and_trim(item, _trim_backlog)]
+                lane.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
+                while lane.lost_s >= worker.interval_s:  # only the frames that were due count
+                    lane.lost_s -= worker.interval_s
+                    load.note(time.monotonic(), dropped=True)
             else:
                 load.note(time.monotonic(), dropped=lane.waiting.put_or_replace(item, _frame_after_frame))
         lane.waiting.close()
@@ -163,3 +187,20 @@ class Reading(Generic[Result]):
 
 def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
     return isinstance(waiting, Frame) and isinstance(newer, Frame)
+
+
+def _is_offered(worker: Worker[Result], item: Frame | StatusChange) -> bool:
+    """A frame that is still a packet costs little to keep, so it is chosen later, on the worker's own thread."""
+    return isinstance(item, StatusChange) or bool(item.decoder) or worker.wants(item)
+
+
+def _trim_backlog(waiting: deque[Frame | StatusChange]) -> list[Frame | StatusChange]:
+    """If the worker is too far behind, it goes on at the newest key frame, or else at the newest frame."""
+    frames = [item for item in waiting if isinstance(item, Frame)]
+    if not frames or frames[-1].clock_s - frames[0].clock_s <= MOST_BACKLOG_S:
+        return []
+    keys = [place for place, frame in enumerate(frames) if place and frame.coded and frame.coded.packet.is_entry]
+    dropped: list[Frame | StatusChange] = list(frames[: keys[-1] if keys else -1])
+    for frame in dropped:
+        waiting.remove(frame)
+    return dropped

@@ -41,9 +41,10 @@ class _OpenedFile:
 
 
 class RecordingFolder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, on_demand: bool = False) -> None:
         """The folder is listed now, so that a bad one fails before any work is done."""
         self._camera = source.camera.name
+        self._on_demand = on_demand
         self.recordings = plan(source)
         self.start_s = self.recordings[0].start_s
         self.files_read = 0
@@ -106,7 +107,7 @@ class RecordingFolder:
         opened = _OpenedFile(timeline, start_s, recording.start_s - self.start_s)
         reached_s = None
         try:
-            for frame in read_frames(recording.source):
+            for frame in read_frames(recording.source, on_demand=self._on_demand):
                 if reached_s is None:
                     self._opened.append(opened)
                 reached_s = frame.stream_s

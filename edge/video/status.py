@@ -40,7 +40,7 @@ def recorded(camera: str, frames: Iterator[Frame]) -> Feed:
     yield StatusChange(camera, "ended", last_s)
 
 
-def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event) -> Feed:
+def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.Event, on_demand: bool = False) -> Feed:
     """A live camera's feed. While the camera is down, it tries again with growing pauses."""
     name = source.camera.name
     clock = LiveClock()
@@ -50,7 +50,7 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
         clock.restart()
         problem = f"{source.shown} ended its stream."
         try:
-            for number, frame in enumerate(read_frames(source, stop)):
+            for number, frame in enumerate(read_frames(source, stop, on_demand)):
                 if number == 0:
                     pause_s = FIRST_RETRY_S
                     logged_problem = None

@@ -155,7 +155,7 @@ def test_a_failure_on_a_cameras_thread_ends_the_reading(tmp_path):
 def test_under_overload_live_cameras_share_the_work_evenly_and_get_their_newest_frame(monkeypatch):
     sent = {"east": 0, "west": 0}
 
-    def endless(source, _clock_s, stop):
+    def endless(source, _clock_s, stop, _on_demand):
         while not stop.wait(0.001):
             sent[source.camera.name] += 1
             yield Frame(source.camera.name, sent[source.camera.name], 0, greys(1)[0])

@@ -3,6 +3,7 @@
 import json
 import threading
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +38,15 @@ class RecordingWorker:
         self.times_s.append(frame.stream_s)
         return self.camera_worker.wants(frame)
 
+    def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        if isinstance(item, Frame):
+            self.times_s.append(item.stream_s)
+        return self.camera_worker.select(item)
+
+    @property
+    def interval_s(self) -> float:
+        return self.camera_worker.interval_s
+
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         result = self.camera_worker(item)
         if isinstance(result, FrameResult):
@@ -54,7 +64,7 @@ class Replay:
 
 def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
     events: list[dict[str, Any]] = []
-    feeds = Feeds([Source.of(camera) for camera in site.cameras])
+    feeds = Feeds([Source.of(camera) for camera in site.cameras], on_demand=site.detect.longest_skip_s > 0)
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
         site = with_bundle_defaults(site, detector, embedder).model_copy(update={"state": Path(state)})
         gallery = prepare_gallery(database, site, embedder)

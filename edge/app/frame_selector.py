@@ -1,0 +1,129 @@
+"""Chooses which of a camera's frames are decoded: while nothing moves fast, only its key frames.
+
+The frames between two key frames are held back as packets. If the second key frame shows a new vessel, or the packets'
+sizes suggest that one has passed, the held frames are processed after all, as if none had been held.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edge.core.boxes import FRAME_MARGIN, NO_BOXES, NOTHING
+from edge.core.frame import Frame
+from edge.core.pictures import Floats
+from edge.detect.change_probe import ChangeProbe
+from edge.track.areas import unmasked
+from edge.video.packet_sizes import PacketSizes
+from edge.video.status import StatusChange
+
+if TYPE_CHECKING:
+    from edge.app.camera_worker import CameraWorker
+
+KEY_FRAME_JITTER = 1.1  # a camera that is set to 2 s may take a little longer
+WINDOW_S = 5  # a vessel's window fills within this time of its coming into view, and of its becoming whole
+
+
+class FrameSelector:
+    def __init__(self, worker: "CameraWorker", probe: ChangeProbe, longest_skip_s: float) -> None:
+        self._worker = worker
+        self._probe = probe
+        self._longest_skip_s = longest_skip_s * KEY_FRAME_JITTER
+        self._packet_sizes = PacketSizes()
+        self._held: list[Frame] = []
+        self._last_processed: Frame | None = None
+        self._last_key_s = -math.inf
+        self._key_interval_s = 0.0  # until it is known, key frames are hoped for
+        self._skip_s = 0.0  # how long the tracks can do without a frame
+        self._is_resting = False  # the probe has seen the last processed frame
+        self._filling_since_s: dict[tuple[int, bool], float] = {}  # by track number, and whether it is whole
+
+    def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        """Takes each item in order. Each that it yields must be processed before the next is taken."""
+        if isinstance(item, StatusChange):
+            yield from self._catch_up()
+            self._last_processed = None
+            yield item
+            return
+        is_key = bool(item.coded and item.coded.packet.is_entry)
+        if is_key:
+            self._key_interval_s = item.stream_s - self._last_key_s if self._last_key_s > -math.inf else 0
+            self._last_key_s = item.stream_s
+        deadline_s = self._last_processed.stream_s + self._skip_s if self._last_processed else -math.inf
+        can_wait = max(self._last_key_s + self._key_interval_s, item.stream_s) <= deadline_s
+        # A key frame is cheap, so it is taken a little early if the next one would come too late.
+        is_due = is_key and self._worker.is_due(item, at_full_rate=not can_wait)
+        if can_wait and not is_due:
+            self._held.append(item)
+        elif is_due and item.stream_s <= deadline_s and item.decode(alone=self._skip_s >= self._key_interval_s):
+            yield from self._take_key_frame(item)
+        else:
+            self._held.append(item)
+            yield from self._catch_up()
+
+    def _take_key_frame(self, key_frame: Frame) -> Iterator[Frame]:
+        suspects: Floats | None = None
+        if any(map(self._worker.is_due, self._held)):
+            suspects = self._suspects(key_frame)
+        else:
+            self._is_resting = False
+        if suspects is None:
+            self._held.clear()
+            yield from self._process(key_frame, is_probed=self._is_resting)
+            return
+        self._held.append(key_frame)
+        yield from self._catch_up(at_full_rate=len(suspects) > 0)
+        if not any(track.under_way for track in self._worker.tracks):
+            self._probe.note_false_alarms(suspects)
+
+    def _suspects(self, key_frame: Frame) -> Floats | None:
+        """None if the held frames are not needed. Otherwise the boxes of any new vessels."""
+        assert self._last_processed
+        if not self._is_resting:
+            self._probe.note(self._last_processed, self._tracked(self._last_processed))
+        self._is_resting = True
+        between = [(one.stream_s, one.coded.packet) for one in self._held if one.coded]
+        between = [(time_s, kept) for time_s, kept in between if not kept.packet.is_keyframe]
+        has_surge = bool(between) and self._packet_sizes.has_surge(
+            [time_s for time_s, _ in between], [kept.packet.size for _, kept in between]
+        )
+        found = self._probe.newcomers(key_frame, self._tracked(key_frame))
+        newcomers = unmasked(found or NOTHING, self._worker.camera)
+        return newcomers.boxes if len(newcomers) else NO_BOXES if has_surge or found is None else None
+
+    def _catch_up(self, at_full_rate: bool = False) -> Iterator[Frame]:
+        """At the full rate, a fast vessel is found as early as possible. The packets are decoded either way."""
+        held = self._held
+        self._held = []
+        for frame in held:
+            if self._worker.is_due(frame, at_full_rate) and frame.decode():
+                yield from self._process(frame, is_probed=False)
+
+    def _process(self, frame: Frame, is_probed: bool) -> Iterator[Frame]:
+        self._worker.take(frame)
+        yield frame
+        self._last_processed = frame
+        self._is_resting = is_probed
+        self._skip_s = (
+            0 if self.is_filling_windows(frame.stream_s) else self._worker.longest_skip_s(self._longest_skip_s)
+        )
+
+    def is_filling_windows(self, now_s: float) -> bool:
+        """Whether a vessel under way has only just come into view, or has only just become whole."""
+        since_s = {}
+        for track in self._worker.tracks:
+            for is_whole in (False, True):
+                key = track.number, is_whole
+                if key in self._filling_since_s or not is_whole or _is_whole(track.box):
+                    since_s[key] = self._filling_since_s.get(key, now_s)
+        self._filling_since_s = since_s
+        moving = {track.number for track in self._worker.tracks if track.under_way}
+        return any(number in moving and now_s - at_s < WINDOW_S for (number, _), at_s in since_s.items())
+
+    def _tracked(self, frame: Frame) -> Floats:
+        return np.reshape([track.expected(frame.stream_s) for track in self._worker.tracks], (-1, 4))
+
+
+def _is_whole(box: Floats) -> bool:
+    return bool(box[0] > FRAME_MARGIN and box[2] < 1 - FRAME_MARGIN)

@@ -1,0 +1,168 @@
+"""Decoding only the key frames while nothing moves fast, and going back when something does."""
+
+from collections import deque
+from contextlib import closing
+from itertools import takewhile
+
+import numpy as np
+import pytest
+
+from edge.core.frame import Frame
+from edge.core.scaling import resized
+from edge.core.settings import CameraSettings, DetectSettings
+from edge.video import packet_reader
+from edge.video.on_demand import OnDemandDecoder
+from edge.video.reader import read_frames
+from edge.video.reading import _trim_backlog
+from edge.video.source import Source
+from edge.video.status import StatusChange
+from tests.cameras import Camera, LossyProxy
+from tests.edge.painted import GREEN, RED, painting, watch
+from tests.edge.test_video import source
+from tests.support import of_kind, write_video
+
+FPS = 10
+X265 = "log-level=none:keyint=10:min-keyint=10:scenecut=0:pools=none:frame-threads=1"
+STREAMS = {
+    "plain.mp4": {"g": "10"},
+    "b-frames.mp4": {"g": "10", "bf": "3", "x264-params": "b-adapt=0:b-pyramid=normal"},
+    "b-frames.ts": {"g": "10", "bf": "2"},
+    "open-groups.mkv": {"g": "10", "bf": "2", "x264-params": "open-gop=1:b-adapt=0"},
+    "gradual-refresh.mkv": {"g": "10", "x264-params": "intra-refresh=1"},
+    "h265.mp4": {"codec": "libx265", "x265-params": f"{X265}:open-gop=0"},
+    "h265-open-groups.mkv": {"codec": "libx265", "x265-params": X265},
+}
+
+
+def scene(length_s, *passes):
+    """`passes` are (colour, start, seconds to cross, length)."""
+
+    def vessels(at_s):
+        for colour, start_s, pass_s, length in passes:
+            left = (at_s - start_s) / pass_s * (1 + length) - length
+            yield colour, (left, 0.4, left + length, 0.6)
+
+    return [painting(*vessels(number / FPS)) for number in range(length_s * FPS)]
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The numbers of the packets that have gone into a decoder on demand."""
+    numbers = []
+    feed = OnDemandDecoder._feed
+
+    def counting(self, packet, wanted):
+        numbers.extend([packet.pts] if packet else [])
+        feed(self, packet, wanted)
+
+    monkeypatch.setattr(OnDemandDecoder, "_feed", counting)
+    return numbers
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_frames_decoded_on_demand_in_any_order_are_those_of_plain_decoding(tmp_path, name):
+    video = source(write_video(tmp_path / name, scene(4, (RED, 0, 4, 0.3)), FPS, **STREAMS[name]))
+    plain = list(read_frames(video))
+    deferred = list(read_frames(video, on_demand=True))
+    assert [frame.stream_s for frame in deferred] == [frame.stream_s for frame in plain]
+    assert all(frame.decoder for frame in deferred)
+    order = np.random.default_rng(0).permutation(len(plain))
+    intact = [number for number in order if deferred[number].decode(alone=number % 20 == 0)]
+    assert len(intact) >= len(plain) - (12 if name.startswith("h265-open") else 0)
+    assert all(np.array_equal(deferred[number].picture, plain[number].picture) for number in intact)
+
+
+@pytest.mark.parametrize("name", ["plain.mp4", "b-frames.mp4", "h265.mp4"])
+def test_going_forward_decodes_no_packet_twice(tmp_path, name, decoded):
+    video = source(write_video(tmp_path / name, scene(4, (RED, 0, 4, 0.3)), FPS, **STREAMS[name]))
+    assert all(frame.decode() for number, frame in enumerate(read_frames(video, on_demand=True)) if number % 3 == 0)
+    assert len(decoded) == len(set(decoded)) > 30
+
+
+def test_a_stream_with_one_key_frame_is_decoded_in_bounded_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(packet_reader, "MOST_GROUP_PACKETS", 16)
+    video = source(write_video(tmp_path / "a.mp4", scene(6, (RED, 0, 6, 0.3)), FPS, g="1000"))
+    pairs = zip(read_frames(video, on_demand=True), read_frames(video), strict=True)
+    for deferred, plain in (pair for number, pair in enumerate(pairs) if number % 5 == 0):
+        assert deferred.decode()
+        assert np.array_equal(deferred.picture, plain.picture)
+        assert len(deferred.coded.group.packets) <= 16
+
+
+def run(folder, pictures, key_every_s=2, **detect):
+    folder.mkdir(exist_ok=True)
+    video = write_video(folder / "quay.mp4", pictures, FPS, g=str(key_every_s * FPS))
+    camera = {"name": "quay", "source": str(video), "lines": {"gate": [[0.5, 1], [0.5, 0]]}}
+    return watch(folder, [camera], detect=detect, evidence={"clip_s": 0})
+
+
+def crossings(events):
+    return [one["stream_s"] for one in of_kind(events, "line")]
+
+
+def test_on_empty_water_only_key_frames_are_decoded(tmp_path, decoded):
+    assert run(tmp_path, scene(21)) == []
+    assert [number for number in decoded if number > 20] == list(range(40, 201, 20))
+
+
+def test_a_slow_vessel_is_followed_on_key_frames_once_it_is_identified(tmp_path, decoded):
+    events = run(tmp_path, scene(45, (RED, 0, 70, 0.3)))
+    assert len(of_kind(events, "track.started")) == len(of_kind(events, "identity.new")) == 1
+    assert crossings(events) == pytest.approx([35], abs=0.3)
+    assert [number for number in decoded if 280 <= number <= 440] == list(range(280, 441, 20))
+
+
+@pytest.mark.parametrize("start_s", [6.1, 6.9, 7.6])
+@pytest.mark.parametrize("key_every_s", [2, 30])
+def test_a_boat_that_crosses_in_three_seconds_is_found(tmp_path, start_s, key_every_s):
+    events = run(tmp_path, scene(13, (RED, start_s, 3, 0.3)), key_every_s)
+    assert len(of_kind(events, "identity.new")) == 1
+    if key_every_s == 2:  # going back finds it earlier than a frame each second does
+        assert crossings(events) == pytest.approx([start_s + 1.5], abs=0.2)
+
+
+def test_a_boat_that_no_key_frame_shows_is_found_by_the_size_of_the_packets(tmp_path):
+    pictures = scene(14, (RED, 8.1, 3.8, 0.3))
+    assert not pictures[80].any()
+    assert not pictures[120].any()
+    assert len(of_kind(run(tmp_path, pictures, key_every_s=4, key_frame_s=4), "identity.new")) == 1
+
+
+def test_a_fast_boat_is_found_beside_a_moored_one(tmp_path):
+    pictures = [one | painting((GREEN, (0.3, 0.7, 0.6, 0.9))) for one in scene(14, (RED, 8.5, 3, 0.3))]
+    assert crossings(run(tmp_path, pictures)) == pytest.approx([10], abs=0.2)
+
+
+def test_a_site_that_has_raised_its_idle_rate_keeps_it():
+    assert [DetectSettings(**one).longest_skip_s for one in ({}, {"idle_rate_hz": 4}, {"key_frame_s": 0})] == [
+        2,
+        0.25,
+        0,
+    ]
+
+
+def test_a_live_backlog_is_cut_at_the_newest_key_frame(tmp_path):
+    frames = list(read_frames(source(write_video(tmp_path / "a.mp4", scene(5), FPS, g="20")), on_demand=True))
+    online = StatusChange("quay", "online")
+    waiting = deque([online, *frames[:30]])
+    assert _trim_backlog(waiting) == []
+    waiting.extend(frames[30:])
+    assert _trim_backlog(waiting) == frames[:40]
+    assert list(waiting) == [online, *frames[40:]]
+
+
+def test_no_frame_that_lost_a_packet_is_decoded_on_demand(mediamtx):
+    codec = "h264"
+    rng = np.random.default_rng(0)
+    pictures = [resized(rng.integers(256, size=(30, 40, 3), dtype=np.uint8), 320, 192) for _ in range(7)]
+    with (
+        Camera(mediamtx, codec, pictures, codec, fps=40),
+        closing(LossyProxy(mediamtx.port, lambda number: number % 61 == 0)) as proxy,
+    ):
+        camera = CameraSettings(**mediamtx.camera(codec, source=f"rtsp://127.0.0.1:{proxy.port}/{codec}"))
+        with closing(read_frames(Source.of(camera), on_demand=True)) as feed:
+            frames = list(takewhile(lambda _: proxy.lost < 12, feed))
+    assert all(frame.decoder for frame in frames)
+    taken = [frame.picture.astype(int) for frame in filter(Frame.decode, frames)]
+    assert len(taken) > 10
+    assert max(min(np.abs(frame - picture).mean((1, 2)).max() for picture in pictures) for frame in taken) < 25
