@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.app.detail_schedule import DetailSchedule
 from edge.app.frame_selector import FrameSelector
 from edge.core.boxes import NO_BOXES, NOTHING, sizes
 from edge.core.errors import HullprintError
@@ -19,7 +20,7 @@ from edge.track.areas import unmasked
 from edge.track.background import BackgroundModel
 from edge.track.mooring import MooringWatch
 from edge.track.panning import PanEstimator
-from edge.track.state import Track, TrackState
+from edge.track.state import Track, TrackState, boxes_of
 from edge.track.tracker import Tracker, is_duplicate
 from edge.video.status import StatusChange
 
@@ -53,6 +54,7 @@ class CameraWorker:
         self._longest_interval_s = max(1 / site.detect.idle_rate_hz, self._shortest_interval_s)
         self._interval_s = self._shortest_interval_s
         self._last_wanted_s = -np.inf
+        self._detail_schedule = DetailSchedule()
         probe = ChangeProbe(detector, self._roi_scheduler, site.track.start_score)
         self._selector = FrameSelector(self, probe, site.detect.longest_skip_s)
 
@@ -117,6 +119,9 @@ class CameraWorker:
         is_background = self._background.is_background(found.boxes)
         seen, ended = self._tracker.update(found, now_s, is_background, self._mooring_watch)
         self._interval_s = min([self._longest_interval_s, *map(self._interval_for, self._tracker.tracks)])
+        if frame.in_main_stream and self._detail_schedule.is_due(seen, lost + ended, now_s):
+            moving = boxes_of([track for track in self.tracks if track.under_way and not track.misses])
+            frame = frame.in_main_stream(frame, moving) or frame
         return FrameResult(frame, seen, lost + ended)
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:

@@ -119,6 +119,11 @@ class Daemon:
             self._sync.problem if self._sync else None,
             *(problem for problems in self.problem_sources for problem in problems()),
             *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
+            *(
+                f"Camera {name}'s main stream is offline, so its vessels are identified in the small one."
+                for name, main in self._feeds.main_streams.copy().items()
+                if main.is_offline and self._status.get(name) == "online"
+            ),
             *(f"Camera {name} is stuck." for name in self._feeds.stuck()),
             *(
                 f"Camera {name} loses {share:.0%} of its frames to overload. Lower detect.rate_hz, or add cores."

@@ -117,8 +117,12 @@ def _check_camera(camera: CameraSettings) -> str:
         return f"{source.shown} holds {len(recordings)} recordings, from {first} to {last}"
     tls_context(camera)
     height, width, _ = next(read_frames(source)).picture.shape
+    detected_in = ""
+    if small := source.for_detection():
+        small_height, small_width, _ = next(read_frames(small)).picture.shape
+        detected_in = f", and {small_width} × {small_height} for detection"
     caution = "; its certificate is not checked" if is_unchecked(source) else ""
-    return f"{source.shown} gives {width} × {height}{caution}"
+    return f"{source.shown} gives {width} × {height}{detected_in}{caution}"
 
 
 def _check_placement(site: Site, watch: float | None, out: Path | None) -> Iterator[CheckResult]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import av
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edge.core.packets import Coded
-from edge.core.pictures import Picture
+from edge.core.pictures import Floats, Picture
 from edge.core.scaling import shrunk
 
 THUMBNAIL = (640, 360)
@@ -42,9 +42,14 @@ class Frame:
     true_aspect: float | None = None  # width over height of the upright video frame, whose pixels may not be square
     coded: Coded | None = None  # its packets, if it comes from a video
     decoder: Callable[[bool], tuple[av.VideoFrame, float] | None] | None = None  # gives its pixels and its aspect
+    # Gives the same moment in the camera's main stream, if this frame is from a smaller one.
+    in_main_stream: Callable[["Frame", Floats], "Frame | None"] | None = None
     after_gap: bool = False  # the recordings have no frames for some seconds before this one
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
+
+    def copy(self) -> "Frame":
+        return replace(self)
 
     def decode(self, alone: bool = False) -> bool:
         """Returns whether it is intact. A frame that has a `decoder` has no pixels before this.

@@ -102,6 +102,7 @@ class DirectionNames(Strict):
 class CameraSettings(Strict):
     name: Name
     source: Secret
+    detect_source: Secret | None = None
     user: Secret | None = None
     password: Secret | None = None
     transport: Literal["tcp", "udp"] = "tcp"

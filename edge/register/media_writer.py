@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 import av
 
-from edge.core.boxes import rounded
+from edge.core.boxes import NO_BOXES, rounded
 from edge.core.events import timestamp
 from edge.core.frame import Frame
 from edge.core.packets import KeptPacket
@@ -75,6 +75,7 @@ class MediaWriter:
         frame = job.frame
         seen_at = frame.seen_at or datetime.now(UTC)
         if self._site.evidence.frame:
+            frame = (frame.in_main_stream and frame.in_main_stream(frame, NO_BOXES)) or frame
             height, width = frame.picture.shape[:2]
             details = {"width": width, "height": height, "box": rounded(job.box), "file": frame.file}
             at = timestamp(seen_at)

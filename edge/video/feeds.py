@@ -1,5 +1,6 @@
 """A run's cameras: each one's feed, its recent packets and its load."""
 
+import logging
 import math
 import threading
 import time
@@ -11,6 +12,7 @@ from edge.core.frame import Frame
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
 from edge.video.load import Load
+from edge.video.main_stream import MainStream
 from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
 from edge.video.reading import Reading, Result, Worker
@@ -19,6 +21,8 @@ from edge.video.recordings import RecordingFolder, Span, dated
 from edge.video.snapshots import Decided, SnapshotFolder
 from edge.video.source import Source
 from edge.video.status import Feed, StatusChange, reconnecting, recorded
+
+log = logging.getLogger(__name__)
 
 # Packets are kept for a clip's length, and for as long as the reading may be ahead of the decisions.
 LIVE_LEAD_S = 10
@@ -29,6 +33,10 @@ STUCK_S = 120  # on one frame
 def check_source(source: Source) -> None:
     check_decoder(source.camera)
     check_certificate_settings(source)
+    if source.camera.detect_source and not source.for_detection():
+        log.info(
+            "Camera %s: `detect_source` is not used. It goes with a stream, or a file with a file.", source.camera.name
+        )
 
 
 class Feeds:
@@ -47,7 +55,9 @@ class Feeds:
             one.camera.name: RecordingFolder(one, on_demand) for one in sources if one.kind == "recordings"
         }
         files = [one for one in sources if one.kind in ("recording", "folder")]
-        self._files = {one.camera.name: read_frames(one, on_demand=on_demand) for one in files}
+        self._files = {one.camera.name: read_frames(one.for_detection() or one, on_demand=on_demand) for one in files}
+        self._main_files = {one.camera.name: read_frames(one, on_demand=True) for one in files if one.for_detection()}
+        self.main_streams: dict[str, MainStream] = {}
         self._file_starts = {one.camera.name: start_of_file(one) for one in files}
         self.already_read: dict[str, list[Span]] = {}  # by camera
         self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
@@ -84,9 +94,19 @@ class Feeds:
                 return folder.follow(decided, zero_s, stop)
             return recorded(camera, folder.frames(decided, zero_s))
         if source.live:
-            return reconnecting(source, self.clock_s, stop, self.on_demand)
+            return reconnecting(source.for_detection() or source, self.clock_s, stop, self.on_demand)
         start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
         return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
+
+    def open_main_stream(self, source: Source, stop: threading.Event) -> MainStream | None:
+        """For a camera whose `feed` is that of a smaller stream."""
+        if not source.for_detection():
+            return None
+        camera = source.camera.name
+        feed = reconnecting(source, self.clock_s, stop, True) if source.live else self._main_files[camera]
+        main = MainStream(feed, source.live, max(self._keep_s, LIVE_LEAD_S), self.buffers.get(camera))
+        self.main_streams[camera] = main
+        return main
 
     def add(self, source: Source, worker: Worker[Any]) -> None:
         """Start to read a live camera. This and `remove` may be called only from `read`'s `between_results`."""
@@ -106,7 +126,7 @@ class Feeds:
         self._reading.stop_camera(camera)
         self.sources = [source for source in self.sources if source.camera.name != camera]
         self.loads = {name: load for name, load in self.loads.items() if name != camera}
-        for by_camera in (self._folders, self.recording_folders, self.buffers):
+        for by_camera in (self._folders, self.recording_folders, self.buffers, self.main_streams):
             by_camera.pop(camera, None)
 
     def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:

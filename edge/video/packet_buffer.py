@@ -32,15 +32,15 @@ class PacketBuffer:
         self._newest: KeptPacket | None = None
         self._lock = threading.Lock()
 
-    def add(self, frame: Frame) -> None:
-        """Keep the packets that this frame needs. Call it for each frame, in order, once its time is final."""
+    def add(self, frame: Frame, stream_s: float) -> None:
+        """Keep the packets that this frame needs. Call it for each frame, in order, with its final time."""
         if not (frame.coded and frame.coded.packet.format):
             return
         group, own = frame.coded
-        own.stream_s = frame.stream_s
+        own.stream_s = stream_s
         with self._lock:
-            self._played_s += min(frame.stream_s - (self._last_s or frame.stream_s), LONGEST_STEP_S)
-            self._last_s = frame.stream_s
+            self._played_s += min(stream_s - (self._last_s or stream_s), LONGEST_STEP_S)
+            self._last_s = stream_s
             newest = self._newest
             # A looped file starts its numbers again, but with a new format object.
             next_number = newest.number + 1 if newest and newest.format is own.format else 0

@@ -155,11 +155,16 @@ class Reading(Generic[Result]):
 
     def _feed(self, source: Source, over: threading.Event) -> Feed:
         buffer = self._feeds.buffers.get(source.camera.name)
+        main = self._feeds.open_main_stream(source, over)
+        if main and source.live:
+            self._start(lambda _source: main.receive(over), source)
         for item in self._feeds.feed(source, over, self._decided):
             if over.is_set():
                 return
-            if buffer and isinstance(item, Frame):
-                buffer.add(item)
+            if main and isinstance(item, Frame):
+                main.attach(item)
+            elif buffer and isinstance(item, Frame):
+                buffer.add(item, item.stream_s)
             yield item
 
     def _start(self, job: Callable[..., None], source: Source, *arguments: object) -> threading.Thread:

@@ -89,6 +89,13 @@ class Source:
         """Its frames come in bursts, as in HLS, and must be slowed to real time."""
         return self.kind == "loop" or self.address.partition("?")[0].lower().endswith(".m3u8")
 
+    def for_detection(self) -> "Source | None":
+        """The camera's smaller stream. None also if it does not go with this source, as when a recording replaces it."""
+        if not self.camera.detect_source or self.kind not in ("stream", "recording") or self.camera.snapshots:
+            return None
+        small = Source.of(self.camera.model_copy(update={"source": self.camera.detect_source}))
+        return small if small.kind == self.kind else None
+
     @classmethod
     def of(cls, camera: CameraSettings, looped: bool = False) -> Self:
         """With `looped`, a video file is repeated as if it were a live camera."""

@@ -43,7 +43,7 @@ def decoded(video):
 def buffered(frames, keep_s=60):
     buffer = PacketBuffer(keep_s)
     for frame in frames:
-        buffer.add(frame)
+        buffer.add(frame, frame.stream_s)
     return buffer
 
 
