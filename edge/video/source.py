@@ -90,7 +90,7 @@ class Source:
         return self.kind == "loop" or self.address.partition("?")[0].lower().endswith(".m3u8")
 
     def for_detection(self) -> "Source | None":
-        """The camera's smaller stream. None also if it does not go with this source, as when a recording replaces it."""
+        """The camera's smaller stream. None if it does not go with this source, as when that is a recording."""
         if not self.camera.detect_source or self.kind not in ("stream", "recording") or self.camera.snapshots:
             return None
         small = Source.of(self.camera.model_copy(update={"source": self.camera.detect_source}))

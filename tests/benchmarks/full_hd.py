@@ -20,7 +20,7 @@ ENCODERS = {
     "H.265": ("libx265", {"preset": "ultrafast", "x265-params": "log-level=none:bframes=0:open-gop=0:scenecut=0"}),
 }
 # Each letter is a piece: `.` is empty water, and `a` and `b` are passes.
-KINDS = {"empty water": "......", "a vessel a fifth of the time": "..a....b..", "always a vessel": "abab"}
+KINDS = {"empty water": "...........", "a vessel a fifth of the time": "..a....b..", "always a vessel": "abab"}
 FOLDER = VIDEOS / "1080p25"
 
 
@@ -30,7 +30,7 @@ def _backgrounds(scene):
     return water, list(shared_tool("stage").ripples(water, np.random.default_rng(0), NOISY_FRAMES))
 
 
-def film(path, codec, scene, passes, length_s=PIECE_S, rate_control=None):
+def film(path, codec, scene, passes, length_s=PIECE_S):
     """`passes` are (hull picture, start, seconds to cross, width as a share of the frame)."""
     if path.exists():
         return path
@@ -42,10 +42,9 @@ def film(path, codec, scene, passes, length_s=PIECE_S, rate_control=None):
     ]
     looks = [stage.dress(one, water, rng) for one in staged]
     encoder, options = ENCODERS[codec]
-    rate_control = rate_control or {"b": str(BIT_RATE)}
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(partial := path.with_suffix(".partial")), "w", "mp4") as video:
-        stream = video.add_stream(encoder, FPS, options | rate_control | {"g": str(KEY_EVERY)})
+        stream = video.add_stream(encoder, FPS, options | {"b": str(BIT_RATE), "g": str(KEY_EVERY)})
         stream.width, stream.height = SIZE
         for number in range(length_s * FPS):
             frame = backgrounds[number % len(backgrounds)].copy()
@@ -78,8 +77,8 @@ def side_views(split, count):
     return [next(chosen) for _ in range(count)]
 
 
-def videos(codec):
-    """One for each of the KINDS."""
+def pieces(codec):
+    """By their letters."""
     scene, (first, second) = DATA / "water/fairway.jpg", side_views("test", 2)
     passes = {".": [], "a": [(first, 0, PIECE_S, 0.3)], "b": [(second, 0, PIECE_S, 0.2)]}
     paths = {letter: FOLDER / f"{codec}-piece-{place}.mp4" for place, letter in enumerate(passes)}
@@ -87,7 +86,4 @@ def videos(codec):
         _backgrounds(scene)
         with ThreadPoolExecutor(len(passes)) as pool:
             list(pool.map(lambda letter: film(paths[letter], codec, scene, passes[letter]), passes))
-    return {
-        kind: joined(FOLDER / f"{codec}-{place}.mp4", [paths[letter] for letter in letters])
-        for place, (kind, letters) in enumerate(KINDS.items())
-    }
+    return paths

@@ -34,6 +34,17 @@ def decoding_s(videos):
 
 
 @cache
+def decoding_processor_s(video):
+    """On one thread, which takes the least processor time."""
+    began = time.process_time()
+    with av.open(str(video)) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        for _ in container.decode(video=0):
+            pass
+    return time.process_time() - began
+
+
+@cache
 def _yolo():
     sys.modules["openvino_telemetry"] = None  # its converter then reports nothing
     os.environ["YOLO_VERBOSE"] = "false"  # or its log is among the tables
@@ -63,6 +74,19 @@ def ultralytics_s(videos):
         tracking += (time.perf_counter() - began) * stretches
         detecting += sum(detector_ms) / 1000 * stretches
     return tracking, detecting
+
+
+def ultralytics_processor_s(video, every):
+    """`track` on every so many frames. As above, a stretch stands for the whole video."""
+    exported = _yolo()
+    from ultralytics import YOLO
+
+    frames = YOLO(Path(exported), task="detect").track(
+        str(video), stream=True, tracker="botsort.yaml", imgsz=(384, 640), vid_stride=every, verbose=False
+    )
+    list(islice(frames, WARM_UP))
+    began, timed = time.process_time(), len(list(islice(frames, TIMED_FRAMES)))
+    return (time.process_time() - began) * length(video)[1] / (timed * every)
 
 
 @cache

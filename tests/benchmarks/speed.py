@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 from edge.app.models import Models
 from edge.core.settings import Site
-from tests.benchmarks import footage, large_gallery, slow_peers
+from tests.benchmarks import footage, full_hd, large_gallery, slow_peers
 from tests.benchmarks.quality import UNHURRIED
+from tests.support import of_kind, read_events
 
 VESSELS = 20
 VARIANTS = {
@@ -63,6 +64,28 @@ def peers(settings):
     table(["processor ms for a second of video", *sets], rows)
 
 
+def hd(settings):
+    """Processor time after start-up, on 1080p25."""
+    rows, peer_rows = [], []
+    for codec in full_hd.ENCODERS:
+        pieces = full_hd.pieces(codec)
+        for kind, letters in full_hd.KINDS.items():
+            with TemporaryDirectory() as folder:
+                video = full_hd.joined(Path(folder, "fairway.mp4"), [pieces[letter] for letter in letters])
+                events = Path(folder, "events.jsonl")
+                ours = daemon([video], settings | {"events": str(events)})["processor_s"]
+                decoding = sum(slow_peers.decoding_processor_s(pieces[letter]) for letter in letters)
+                costs = [f"{1000 * one / footage.length(video)[0]:.0f}" for one in (ours, decoding)]
+                identified = len({one["track_id"] for one in of_kind(read_events(events), "identity")})
+                passes = len(letters.replace(".", ""))
+                rows.append([f"{codec}, {kind}", *costs, f"{ours / decoding:.2f}", f"{identified} of {passes}"])
+                if codec == "H.264" and "fifth" in kind:
+                    for name, every in (("every frame", 1), ("2.5 frames a second", 10)):
+                        peer_rows.append([name, f"{slow_peers.ultralytics_processor_s(video, every) / ours:.1f}×"])
+    table(["1080p25", "processor ms for a second", "decoding alone", "against decoding", "passes identified"], rows)
+    table(["Ultralytics `track`, with a vessel a fifth of the time", "its processor time, against ours"], peer_rows)
+
+
 def cameras(settings):
     video, rows = footage.staged(VESSELS)[1], []
     for count in (1, 4, 16):
@@ -92,7 +115,7 @@ def gallery(settings):
 
 
 def main():
-    parts = {one.__name__: one for one in (peers, cameras, backends, gallery)}
+    parts = {one.__name__: one for one in (peers, hd, cameras, backends, gallery)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--models")

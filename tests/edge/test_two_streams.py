@@ -59,7 +59,7 @@ def test_crops_and_evidence_come_from_the_main_stream_which_is_otherwise_not_dec
         assert (pixels[..., 0] > 128).mean() > 0.95
 
 
-def test_a_live_camera_goes_on_in_its_small_stream_until_the_main_one_comes(mediamtx, tmp_path):
+def test_a_live_camera_uses_its_main_stream_and_goes_on_without_it(mediamtx, tmp_path):
     def widths():
         with node.gallery() as gallery:
             files = [file for one in node.of_kind("track.started") for file in gallery.media.of(one["track_id"])]
@@ -67,9 +67,11 @@ def test_a_live_camera_goes_on_in_its_small_stream_until_the_main_one_comes(medi
 
     camera = mediamtx.camera("main") | {"detect_source": mediamtx.camera("small")["source"]}
     pictures = procession(RED)
-    with Camera(mediamtx, "small", pictures), Node(tmp_path, cameras=[camera]).start() as node:
-        wait_for(lambda: node.of_kind("identity.new"))
-        assert any("main stream is offline" in problem for problem in node.health()["problems"])
+    with Camera(mediamtx, "small", pictures), Node(tmp_path, cameras=[camera]) as node:
         with Camera(mediamtx, "main", doubled(pictures)):
-            wait_for(lambda: widths() >= {640, "clip"})
+            node.start()
+            wait_for(lambda: node.of_kind("track.started") and widths() >= {640, "clip"})
+        wait_for(lambda: any("main stream is offline" in problem for problem in node.health()["problems"]))
+        frames = node.health()["cameras"]["main"]["frames"]
+        wait_for(lambda: node.health()["cameras"]["main"]["frames"] > frames + 1)
         node.stop()
