@@ -1,10 +1,19 @@
-// The form for a vessel's name and notes.
+// The form for a vessel's name, particulars and notes.
 
 import { get, path, send } from "./api.js";
 import { ask, form, h, notice } from "./dom.js";
 import { daemon } from "./status.js";
 
-const stored = (record) => ({ name: record.given_name ?? "", notes: record.notes });
+const PARTICULARS = { registration: "Registration", mmsi: "MMSI", ship_type: "Type", length_m: "Length in metres" };
+
+const stored = (record) => ({
+  name: record.given_name ?? "",
+  registration: record.given_registration ?? "",
+  mmsi: record.mmsi ? String(record.mmsi).padStart(9, "0") : "",
+  ship_type: record.given_type ?? "",
+  length_m: String(record.given_length_m ?? ""),
+  notes: record.notes,
+});
 
 // The form has a method `follow`, which takes a newer record and shows it in the fields that are not being edited.
 export function vesselDetails(vessel) {
@@ -12,6 +21,8 @@ export function vesselDetails(vessel) {
   const readonly = daemon.status.user.role === "viewer";
   const inputs = {
     name: h("input", { maxlength: 200, placeholder: vessel.ais_name, readonly }),
+    // An empty field shows what the register takes from the fleet list or from AIS.
+    ...Object.fromEntries(Object.keys(PARTICULARS).map((field) => [field, h("input", { maxlength: 200, placeholder: vessel.particulars[field], readonly })])),
     notes: h("textarea", { rows: 3, maxlength: 10000, readonly }),
   };
   const saved = {};
@@ -50,6 +61,7 @@ export function vesselDetails(vessel) {
     ".card.fields",
     save,
     h("label", "Name", inputs.name),
+    h("div.particulars", Object.entries(PARTICULARS).map(([field, label]) => h("label", label, inputs[field]))),
     h("label", "Notes", inputs.notes),
     h("div.actions.for-operator", h("button.primary", "Save")),
     h("small", "Id ", h("code", vessel.vessel_id)),
@@ -59,7 +71,7 @@ export function vesselDetails(vessel) {
 
 // Resolves to the text to save, or to undefined.
 const resolveClash = (field, theirs, mine) =>
-  ask(`Someone has changed the ${field} meanwhile`, (close) => [
+  ask(`Someone has changed the ${PARTICULARS[field] ?? field} meanwhile`, (close) => [
     h("p.typed", theirs ? h("bdi", theirs) : "(empty)"),
     h(
       "div.actions",

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
-from edge.register.corrections import Corrections
 from tests.browser import open_tab, press
 from tests.edge.painted import BLUE, RED
 from tests.edge.test_crossings import box, course
@@ -17,8 +16,12 @@ def test_a_days_passages_are_charted_filtered_and_downloaded_in_the_sites_time(s
     harbour = serve(RED, start=START, **SITE)
     for middle in course(0.9, 0.1, step=0.04):
         harbour.show((BLUE, box(middle)))
-    Corrections(harbour.gallery).edit(harbour.ids()[0], name="<b>Anna")
-    page = harbour.open("passages")
+    page = harbour.open(f"vessel/{harbour.ids()[0]}")
+    for label, text in (("Name", "<b>Anna"), ("Registration", "VE 1"), ("Length in metres", "41 ft")):
+        page.get_by_label(label).fill(text)
+    press(page, "Save")
+    expect(page.get_by_label("Length in metres")).to_have_value("12.5")
+    open_tab(page, "Passages")
     page.get_by_label("From").fill("2026-07-02")
     page.get_by_label("To", exact=True).fill("2026-07-02")
     expect(page.locator("main")).to_contain_text("No passages")
@@ -30,7 +33,7 @@ def test_a_days_passages_are_charted_filtered_and_downloaded_in_the_sites_time(s
     expect(page.get_by_role("img", name="08:00: 1 gate inbound, 1 gate outbound")).to_be_visible()
     page.get_by_label("Direction").select_option("inbound")
     expect(page.locator(".entry")).to_have_count(1)
-    expect(page.locator(".entry")).to_contain_text("<b>Anna")
+    expect(page.locator(".entry")).to_contain_text("<b>AnnaVE 1 · 12.5 m")
     expect(page.locator(".entry")).to_contain_text("8:15:")
     with page.expect_download() as download:
         page.get_by_role("link", name="Crossings").click()
