@@ -34,15 +34,19 @@ class Reports:
 
     def counts(self, wanted: Filter, step: Step) -> list[Record]:
         """A row for each local hour or day, also for those without a passage."""
-        if not (period := self._closed(wanted.period)):
+        period = self._closed(wanted.period)
+        if not (period and (starts_and_parts := steps(period, step, self._zone))):
             return []
+        starts, parts = zip(*starts_and_parts, strict=True)
+        counts = zip(
+            starts,
+            self._register.count_passages(wanted, parts),
+            self._register.count_crossings(wanted, parts),
+            strict=True,
+        )
         return [
-            {
-                "start": start.isoformat(),
-                "passages": self._register.count_passages(wanted, part),
-                "crossings": self._register.count_crossings(wanted, part),
-            }
-            for start, part in steps(period, step, self._zone)
+            {"start": start.isoformat(), "passages": passages, "crossings": crossings}
+            for start, passages, crossings in counts
         ]
 
     def _closed(self, period: Period) -> Period | None:

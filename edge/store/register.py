@@ -5,7 +5,8 @@ Each walks an index in the order of time, so a page takes as long among millions
 
 import json
 import sqlite3
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -15,7 +16,15 @@ from edge.core.events import seconds_between
 from edge.core.local_time import Period
 from edge.store.gallery import Gallery
 from edge.store.particulars import particulars
-from edge.store.register_filter import IS_PASSAGE, Filter, Selection, select_crossings, select_passages, select_stays
+from edge.store.register_filter import (
+    IS_PASSAGE,
+    Filter,
+    Selection,
+    select_crossings,
+    select_passages,
+    select_rows_of_passages,
+    select_stays,
+)
 from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID, STAY_VESSEL_ID
 
 Record = dict[str, Any]
@@ -72,16 +81,27 @@ class Register:
             for row in self._sql.execute(query, (json.dumps(ids),))
         )
 
-    def count_passages(self, wanted: Filter, part: Period) -> int:
-        """How many of the passages that fit the filter are in this part of its period."""
-        query = f"SELECT count(*) {select_passages(wanted).sql}"
-        return int(self._sql.execute(query, _parameters(wanted, part)).fetchone()[0])
+    def count_passages(self, wanted: Filter, parts: Sequence[Period]) -> list[int]:
+        """How many of the passages that fit the filter are in each of these consecutive parts of its period."""
+        selection = select_rows_of_passages(wanted)
+        if selection.table == "sightings" and not wanted.vessel_id:
+            query = f"SELECT count(*) {selection.sql}"
+            return [self._sql.execute(query, _parameters(wanted, part)).fetchone()[0] for part in parts]
+        query = f"SELECT min({selection.time}) {selection.sql} GROUP BY +track_id"
+        return [counter.total() for counter in self._count_in_one_pass(query, wanted, parts)]
 
-    def count_crossings(self, wanted: Filter, part: Period) -> list[Record]:
-        """A count for each direction of each line that was crossed in this part of the filter's period."""
-        columns = "camera, line, direction, direction_name"
-        query = f"SELECT {columns}, count(*) AS count {select_crossings(wanted).sql} GROUP BY {columns}"
-        return list(map(dict, self._sql.execute(query, _parameters(wanted, part))))
+    def count_crossings(self, wanted: Filter, parts: Sequence[Period]) -> list[list[Record]]:
+        """For each part, a count for each direction of each line that was crossed."""
+        names = ("camera", "line", "direction", "direction_name")
+        columns = ", ".join(names)
+        selection = select_crossings(wanted)
+        if not wanted.vessel_id:
+            query = f"SELECT {columns}, count(*) AS count {selection.sql} GROUP BY {columns}"
+            return [list(map(dict, self._sql.execute(query, _parameters(wanted, part)))) for part in parts]
+        return [
+            [dict(zip(names, values, strict=True), count=count) for values, count in counter.items()]
+            for counter in self._count_in_one_pass(f"SELECT at, {columns} {selection.sql}", wanted, parts)
+        ]
 
     def span(self) -> tuple[str, str] | None:
         """When the first passage began, and the last time at which one began, crossed a line or entered a zone."""
@@ -91,6 +111,14 @@ class Register:
                        (SELECT entered_at FROM visits ORDER BY number DESC LIMIT 1)"""
         ).fetchone()
         return (first, max(filter(None, lasts))) if first else None
+
+    def _count_in_one_pass(self, query: str, wanted: Filter, parts: Sequence[Period]) -> list[Counter[tuple[Any, ...]]]:
+        """For rows that no index can count by time. The first column is the time, and the others are counted."""
+        starts = [part.since for part in parts]
+        counters: list[Counter[tuple[Any, ...]]] = [Counter() for _ in parts]
+        for time, *values in self._sql.execute(query, _parameters(wanted, Period(starts[0], parts[-1].until))):
+            counters[bisect_right(starts, time) - 1][tuple(values)] += 1
+        return counters
 
     def _page(
         self, selection: Selection, key: str, wanted: Filter, times: Period, after: str | int | None, limit: int

@@ -8,7 +8,9 @@ from edge.store.stays import STAY_VESSEL_ID
 
 # The condition of the indexes `passages` and `passages_by_camera`. It leaves out what never moved and got no verdict.
 IS_PASSAGE = "(vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted)"
-_OF_VESSEL = "track_id IN (SELECT track_id FROM sightings WHERE vessel_id = :vessel_id)"
+# Nothing happens in a passage after its `last_at`, so the index can skip the vessel's earlier passages.
+_VESSELS_PASSAGES = "vessel_id = :vessel_id AND last_at >= :start"
+_OF_VESSEL = f"track_id IN (SELECT track_id FROM sightings WHERE {_VESSELS_PASSAGES})"
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,28 @@ class Selection(NamedTuple):
 
 def select_passages(wanted: Filter) -> Selection:
     """One row for each passage: its first crossing or visit that fits, or else the passage itself."""
+    selection = select_rows_of_passages(wanted)
+    if selection.table == "sightings":
+        return selection
+    fits = _crossing_conditions(wanted) if selection.table == "crossings" else ["zone = :zone"]
+    is_first = f"""NOT EXISTS (SELECT 1 FROM {selection.table} INDEXED BY {selection.table}_by_track
+                               WHERE track_id = found.track_id AND number < found.number
+                               AND {selection.time} >= :since AND {" AND ".join(fits)})"""
+    return selection._replace(conditions=[*selection.conditions, is_first])
+
+
+def select_rows_of_passages(wanted: Filter) -> Selection:
+    """Like `select_passages`, but with all of a passage's crossings or visits that fit."""
     if wanted.line or wanted.direction:
-        return _first_of_each_passage(select_crossings(wanted), _crossing_conditions(wanted))
+        return select_crossings(wanted)
     if wanted.zone:
         conditions = ["zone = :zone", *_given(wanted.camera and "camera = :camera", wanted.vessel_id and _OF_VESSEL)]
-        index = "visits_by_track" if wanted.vessel_id else "visits_by_zone"
-        return _first_of_each_passage(Selection("visits", index, "entered_at", conditions), ["zone = :zone"])
+        return Selection(
+            "visits", "visits_by_track" if wanted.vessel_id else "visits_by_zone", "entered_at", conditions
+        )
     conditions = _given(
         wanted.camera and "camera = :camera",
-        "vessel_id = :vessel_id" if wanted.vessel_id else IS_PASSAGE,
+        _VESSELS_PASSAGES if wanted.vessel_id else IS_PASSAGE,
         not wanted.other_nodes and "node IS NULL",
     )
     if wanted.vessel_id:
@@ -92,13 +107,6 @@ def select_stays(wanted: Filter, only_open: bool) -> Selection:
 
 def _crossing_conditions(wanted: Filter) -> list[str]:
     return _given(wanted.line and "line = :line", wanted.direction and ":direction IN (direction, direction_name)")
-
-
-def _first_of_each_passage(selection: Selection, row_conditions: list[str]) -> Selection:
-    is_first = f"""NOT EXISTS (SELECT 1 FROM {selection.table} INDEXED BY {selection.table}_by_track
-                               WHERE track_id = found.track_id AND number < found.number
-                               AND {selection.time} >= :since AND {" AND ".join(row_conditions)})"""
-    return selection._replace(conditions=[*selection.conditions, is_first])
 
 
 def _given(*conditions: str | bool | None) -> list[str]:
