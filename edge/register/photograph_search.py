@@ -8,11 +8,11 @@ from edge.core.settings import IdentitySettings
 from edge.detect.detector import Detector
 from edge.register.enrolment import largest_vessel
 from edge.register.exclusions import Exclusions
-from edge.register.review import MIN_REVIEW_PROBABILITY
 from edge.register.search import Search
 from edge.reid.embedder import Embedder
 from edge.reid.matcher import Evidence, Matcher
 from edge.reid.odds import Odds
+from edge.reid.verdict import SURELY_KNOWN
 from edge.store.gallery import Gallery
 from edge.window.crop import Crop
 
@@ -43,8 +43,8 @@ class PhotographSearch:
         part, odds = max(tried, key=lambda one: one[1].best)
         if odds.best >= self.settings.match_probability:
             return Identification("matched", part, odds)
-        # The detector may miss a vessel that fills the picture. So a likely candidate counts even without a detection.
-        if odds.best >= (MIN_REVIEW_PROBABILITY if vessel is not None else 0.5):
+        # The detector may miss a vessel that fills the picture, so a likely candidate counts even without a detection.
+        if odds.best >= 0.5 or odds.stranger < SURELY_KNOWN:
             return Identification("uncertain", part, odds)
         return Identification("no_vessel" if vessel is None else "no_match", tried[0][0], odds)
 

@@ -12,7 +12,7 @@ from edge.app.models import Models
 from edge.cli.evaluate.measures import retrieval_figures
 from edge.core.pictures import read_picture
 from edge.core.settings import IdentitySettings, Site
-from edge.reid.comparison import compare
+from edge.reid.comparison import compare, face_opposite_ways
 from edge.reid.embeddings import Embeddings
 from edge.reid.matcher import Evidence, Matcher, View
 from edge.reid.verdict import judge
@@ -43,6 +43,15 @@ def test_a_boat_ranks_its_own_other_passages_first(passages, embedder):
     everything = Embeddings.joined(embedded)
     similarity = embedder.manifest.calibration.similarity(compare(everything, everything))
     assert retrieval_figures(similarity, boats)["map"] >= 0.92
+
+
+def test_a_mirrored_boat_is_seen_to_face_the_other_way(real_data, embedder):
+    for boat in sorted((real_data / "canal/train").glob("boat*"))[:4]:
+        picture = read_picture(min(boat.iterdir()))
+        own, darker, mirrored = (
+            embedder.embed([Crop.of_photograph(one)]) for one in (picture, picture // 2, picture[:, ::-1] // 2)
+        )
+        assert [face_opposite_ways(own, other) for other in (darker, mirrored)] == [False, True]
 
 
 def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, embedder):

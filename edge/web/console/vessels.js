@@ -46,7 +46,7 @@ function outcome({ file, answer: { verdict, picture, candidates } }) {
   const [heading, explanation] = {
     matched: [["Match: ", best && h("bdi", title(best))], best && `The models give it ${percent(best.probability)}. Check the pictures yourself.`],
     uncertain: ["No sure match", "It may be a vessel below, or one that is not known."],
-    no_match: ["No match", "It is like none of the known vessels. A photograph from another side than the cameras see may be missed."],
+    no_match: ["No match", "No known vessel is likely. A photograph from another side than the cameras see may be missed."],
     no_vessel: ["No match: no vessel was found in this photograph", "If there is one, cut it out and try again."],
   }[verdict];
   const image = h("img.picture", { src: `data:image/jpeg;base64,${picture}`, alt: "Your photograph" });
@@ -54,6 +54,6 @@ function outcome({ file, answer: { verdict, picture, candidates } }) {
   return h(
     "div.stack",
     h("div.pair", h("figure.card.side", image, h("figcaption", h("small", h("bdi", file.name)))), h("div.stack.verdict", h("h2", heading), h("p", explanation), tiles(possible))),
-    unlikely.length > 0 && h("details", h("summary", "Show the nearest vessels, although they are unlikely"), tiles(unlikely)),
+    unlikely.length > 0 && h("details", h("summary", "Show the less likely vessels"), tiles(unlikely)),
   );
 }

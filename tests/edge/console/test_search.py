@@ -7,7 +7,7 @@ from edge.core.pictures import as_jpeg
 from edge.register.corrections import Corrections
 from tests.edge.painted import BLUE, GREEN, RED, painting
 
-SEA_GREEN = (0, 255, 215)
+SEA_GREEN = (0, 255, 205)
 
 
 def search_for(page, *colours):
