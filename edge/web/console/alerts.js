@@ -30,7 +30,7 @@ export function alertRow(alert) {
     h("small", dotted(when(alert.at), alert.camera)),
   );
   const outcome = isOpen
-    ? h("span.outcome", h("strong.open", "Open"), h("button.for-operator", { onclick: () => acknowledge(alert) }, "Acknowledge"))
+    ? h("span.outcome", h("small.open", "Not acknowledged"), h("button.for-operator", { onclick: () => acknowledge(alert) }, "Acknowledge"))
     : h("span.outcome.words", h("small", "Acknowledged by ", person(alert.acknowledged_by), ", ", when(alert.acknowledged_at)), h("bdi.typed", alert.note));
   return h("div.alert-row", { tabindex: -1 }, h("a.row", { href: path`#/passage/${alert.track_id}` }, picture(alert.track_id), words), outcome);
 }

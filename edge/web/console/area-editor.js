@@ -93,8 +93,9 @@ export function areaEditor(camera, onChange) {
   }
 
   const takeBack = h("button.repeats", { type: "button", onclick: () => remove(points.length - 1) }, "Take back a point");
-  const actions = h("div.actions", h("button.primary", "Save"), takeBack, h("button.quiet", { type: "button", onclick: () => edit() }, "Cancel"));
-  const element = form(".card.fields.for-administrator", save, heading, h("label", "Kind", kind), help, h("label", "Name", name), ofZones, ofLines, actions);
+  const actions = h("div.actions", h("button.primary", "Save"), takeBack);
+  const bar = h("div.bar", heading, h("button.quiet", { type: "button", onclick: () => edit() }, "Cancel"));
+  const element = form(".card.fields.for-administrator", save, bar, h("label", "Kind", kind), help, h("label", "Name", name), ofZones, ofLines, actions);
   const isOriginal = (area) => area.drawn && area.kind === original?.kind && area.name === original.name;
   const withDraft = (areas) => [...areas.filter((area) => !isOriginal(area)), ...(points.length ? [draft()] : [])];
   return { element, surface, edit, isOriginal, withDraft };

@@ -41,7 +41,9 @@ function showStatus({ status, failure, answeredAt }) {
   byId("user").textContent = status && !status.user.name.startsWith("(") ? status.user.name : "Account";
   showTitle();
   showSound();
-  if (!failure && status?.latest_open_alert) raiseAlarm(status.latest_open_alert.number);
+  // Someone who relies on the sound must also hear when alerts can no longer arrive.
+  const isCutOff = lost && answeredAt && Date.now() - answeredAt > REPEAT_ALARM_MS;
+  if (isCutOff || status?.latest_open_alert) raiseAlarm(status?.latest_open_alert?.number ?? 0);
 }
 
 const badge = (number) => (number > 99 ? "99+" : number || "");

@@ -200,7 +200,7 @@ function comparison(question, toggle) {
   const mirror = h("button.quiet.repeats", { onclick: toggleMirror, "aria-keyshortcuts": "m" }, "Show unmirrored", h("kbd", { "aria-hidden": "true" }, "M"));
   const pictures = h("div.pair.question", side(picture(passage.track_id, { alt: "This passage" }), passage.seen, caption), candidates.map(candidate));
   pictures.classList.toggle("two-rows", several);
-  const heading = h("h2", several ? "Which of these vessels is it?" : "Are these one vessel?");
+  const heading = h("h2", several ? `Which of these ${candidates.length} vessels is it?` : "Are these one vessel?");
   return [h("div.bar", heading, candidates.some((one) => one.faces_other_way) && mirror), pictures, legend()];
 }
 

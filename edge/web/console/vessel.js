@@ -84,7 +84,7 @@ export async function vessel(asked, signal) {
 }
 
 function facts(known) {
-  const listedAs = known.watched_by.filter((row) => row.kind !== "vessel").map(watchTitle);
+  const listedAs = known.watched_by.filter((row) => row.kind !== "vessel").map((row) => `“${watchTitle(row)}”`);
   return [
     listedAs.length > 0 && `listed as ${listedAs.join(", ")}`,
     known.mmsi && mmsi(known.mmsi),

@@ -14,7 +14,7 @@ export async function watchlist(words, signal) {
     searchable(words, "Name, MMSI or reason", list, (typed) => replaceAddress(path`#/watchlist/${typed}`)),
   ]);
   addEventListener("changed", () => refresh().catch(() => {}), { signal });
-  return [h("div.bar", h("h1", "Watchlist"), field), h("div.columns", results, h("div.stack.for-operator", vesselForm(), zoneForm(zones)))];
+  return [h("div.bar", h("h1", "Watchlist"), field), h("div.columns", results, h("div.stack.adding.for-operator", vesselForm(), zoneForm(zones)))];
 }
 
 function list(typed) {

@@ -47,6 +47,12 @@ def test_an_alert_shows_on_every_page_and_sounds_until_someone_acknowledges_it(s
     assert (published["track_id"], published["by"]) == (alert["track_id"], "Berta")
     assert published["note"] == "Called the owner"
 
+    berta.evaluate("window.tones = 0")
+    harbour.stop_server()
+    expect(berta).to_have_title(re.compile("No connection"))
+    berta.evaluate("for (const clock of [Date, performance]) clock.now = ((now) => () => now + 60000)(clock.now())")
+    berta.wait_for_function("() => tones > 0")
+
 
 def test_every_alert_can_be_reached_and_acknowledging_all_leaves_a_later_one_open(serve):
     harbour = serve(RED)

@@ -42,7 +42,7 @@ def test_lists_follow_what_happens_elsewhere(serve):
     vessels.request.post("/api/watchlist", data={"kind": "name", "value": "Anna"})
     expect(vessels.locator(".tile strong")).to_have_text(["Anna", re.compile("Vessel")])
     expect(watchlist.locator(".row")).to_contain_text("Anna")
-    expect(vessel.locator(".facts")).to_contain_text("Watched listed as Anna · 2 passages")
+    expect(vessel.locator(".facts")).to_contain_text("Watched listed as “Anna” · 2 passages")
     expect(vessel.get_by_label("Name")).to_have_value("Anna")
     expect(vessel.get_by_label("Notes")).to_have_value("Being typed")
     expect(vessel.locator("a.row")).to_have_count(2)
