@@ -1,11 +1,12 @@
 """Which passage an operator should review next, and how many wait."""
 
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 from edge.register.review import Review, ReviewPair
 from edge.store.evidence import WaitingPassage
 from edge.store.gallery import Gallery
+from edge.store.listing import LAST
 
 MAX_RANKED = 1000  # only the latest are ranked, so that a long backlog does not slow the page
 MAX_CHECKED = 100
@@ -20,7 +21,7 @@ def usefulness(waiting: WaitingPassage) -> float:
 
 
 class ReviewQueue:
-    """It only reads, so it never waits for the daemon's writer."""
+    """All but `remove_settled` only read, so they never wait for the daemon's writer."""
 
     def __init__(self, gallery: Gallery) -> None:
         self._evidence = gallery.evidence
@@ -28,18 +29,31 @@ class ReviewQueue:
 
     def most_useful(self, skipped: Collection[str] = ()) -> ReviewPair | None:
         """`skipped` holds track ids."""
-        before = None
-        while waiting := self._evidence.waiting(MAX_RANKED, before):
-            for one in sorted(waiting, key=usefulness, reverse=True):
+        for page in self._pages(MAX_RANKED):
+            for one in sorted(page, key=usefulness, reverse=True):
                 if one.track_id not in skipped and (pair := self._review.pair(one.track_id)):
                     return pair
-            before = waiting[-1].number
         return None
 
     def count(self) -> int:
         """Without those that another correction has settled. Above `MAX_CHECKED`, it may still count some of them."""
-        waiting = self._evidence.waiting(MAX_RANKED)
-        open_places = (place for place, one in enumerate(waiting, 1) if self._review.pair(one.track_id))
-        found = list(islice(open_places, MAX_CHECKED))
-        checked = found[-1] if len(found) == MAX_CHECKED else len(waiting)
-        return max(self._evidence.review_count() - (checked - len(found)), 0)
+        found = 0
+        settled = 0
+        for one in chain.from_iterable(self._pages(MAX_CHECKED)):
+            if self._review.pair(one.track_id):
+                found += 1
+            else:
+                settled += 1
+            if found == MAX_CHECKED:
+                return self._evidence.review_count() - settled
+        return found
+
+    def remove_settled(self) -> None:
+        """Remove the settled passages that `count` would otherwise check again and again."""
+        self._review.pairs(LAST, MAX_CHECKED)
+
+    def _pages(self, size: int) -> Iterator[list[WaitingPassage]]:
+        before = LAST
+        while page := self._evidence.waiting(before, size):
+            yield page
+            before = page[-1].number

@@ -96,10 +96,10 @@ class EvidenceTable:
         row = self._sql.execute(query, (before,)).fetchone()
         return (row["number"], row["track_id"]) if row else None
 
-    def waiting(self, limit: int, before: int | None = None) -> list[WaitingPassage]:
-        """The passages that wait for review, the latest first."""
+    def waiting(self, before: int, limit: int) -> list[WaitingPassage]:
+        """The passages that wait for review, below the number `before`, the latest first."""
         query = """SELECT number, track_id, verdict, doubted, candidates FROM evidence JOIN sightings USING (track_id)
-                   WHERE doubted IS NOT NULL AND number < coalesce(?, 1 << 62) ORDER BY number DESC LIMIT ?"""
+                   WHERE doubted IS NOT NULL AND number < ? ORDER BY number DESC LIMIT ?"""
         return [
             WaitingPassage(number, track_id, verdict, index, parse_candidates(candidates))
             for number, track_id, verdict, index, candidates in self._sql.execute(query, (before, limit))

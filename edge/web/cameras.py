@@ -33,7 +33,8 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
     if view := pipeline.live_view(camera):
         tracks = [_track(passage, gallery) for passage in view.passages if not passage.ending]
         jpeg = b64encode(as_jpeg(no_wider_than(view.frame.picture, WIDEST_PX), 75)).decode()
-    frame_interval_s = max(1 / pipeline.site.detect.idle_rate_hz, settings.poll_s)
+    detect = pipeline.site.detect
+    frame_interval_s = max(1 / detect.idle_rate_hz, detect.longest_skip_s, settings.poll_s)
     return {
         "picture": jpeg,
         "seen_at": timestamp(view.frame.seen_at) if view and view.frame.seen_at else None,

@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from edge.register.fleet_file import FleetReport, import_fleet
 from edge.store.fleet import FleetEntry
 from edge.store.listing import LAST
-from edge.web.context import Before, Limit, Number, OpenGallery, Upload
+from edge.web.context import Before, Limit, Number, OpenGallery, Summarise, Upload
 
 routes = APIRouter()
 
@@ -16,12 +16,16 @@ def fleet_entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 10
 
 
 @routes.post("/fleet/import")
-def import_fleet_list(content: Upload, gallery: OpenGallery, replace: bool = False) -> FleetReport:
+def import_fleet_list(
+    content: Upload, gallery: OpenGallery, summarise: Summarise, replace: bool = False
+) -> FleetReport:
     """The request's body is the CSV file."""
+    summarise("Replaced the fleet list" if replace else "Imported a fleet list")
     return import_fleet(gallery, content, "The file", replace)
 
 
 @routes.delete("/fleet/{number}", status_code=204)
-def remove_fleet_entry(number: Number, gallery: OpenGallery) -> None:
+def remove_fleet_entry(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    summarise("Removed an entry from the fleet list")
     with gallery.transaction():
         gallery.fleet.remove(number)

@@ -71,6 +71,7 @@ def choose(
     summarise: Summarise,
     vessel_id: Annotated[str | None, Body()] = None,
 ) -> dict[str, list[int]]:
+    ReviewQueue(gallery).remove_settled()  # before the answer, so that an undo finds the review as it was
     numbers = Review(gallery).choose(track_id, vessel_id, shown, same)
     chosen = " and ".join(f"vessel {one[:8]}" for one in same)
     summarise(f"Answered that a passage is {chosen or 'none of its candidates'}")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from edge.register import review_queue
 from tests.edge.painted import BLUE, GREEN, RED
 from tests.edge.test_undo import OperatedHarbour
 
@@ -87,3 +88,13 @@ def test_a_vessels_only_passage_and_one_in_view_are_not_deleted(database):
         site.show((RED, (0.3, 0.3, 0.6, 0.5)))
     answers = [site.api.delete(f"/passages/{one['track_id']}").status_code for one in site.get("/passages")]
     assert answers == [409, 204, 409]
+
+
+def test_the_count_leaves_out_settled_passages_however_many_there_are(database, monkeypatch):
+    monkeypatch.setattr(review_queue, "MAX_CHECKED", 2)
+    site = OperatedHarbour(database, RED, GREEN, BLUE, (255, 240, 0), (0, 255, 240), (240, 0, 255))
+    counts = [site.get("/status")["to_review"]]
+    for pair in site.get("/review"):
+        site.merge(pair["passage"]["vessel_id"], pair["candidate"]["vessel_id"])
+        counts.append(site.get("/status")["to_review"])
+    assert counts == [3, 2, 1, 0]

@@ -10,7 +10,7 @@ function mergeTwo(one, other) {
   const givenName = kept.given_name ?? gone.given_name;
   const withAis = kept.mmsi ? kept : gone;
   const details = { given_name: givenName, mmsi: withAis.mmsi, ais_name: withAis.ais_name, name: givenName ?? withAis.ais_name };
-  return { ...kept, ...details, sightings: one.sightings + other.sightings };
+  return { ...kept, ...details, given_registration: kept.given_registration ?? gone.given_registration, sightings: one.sightings + other.sightings };
 }
 
 const bold = (vessel) => h("strong", h("bdi", title(vessel)));
@@ -20,10 +20,12 @@ export function mergeOutcome(vessels) {
   const merged = vessels.reduce(mergeTwo);
   const each = vessels.map((one, index) => [index > 0 && " and ", bold(one), ` (${count(one.sightings, "passage")})`]);
   const lostNames = vessels.filter((one) => one.given_name && one.given_name !== merged.given_name);
+  const lostRegistrations = vessels.map((one) => one.given_registration).filter((one) => one && one !== merged.given_registration);
   const lostMmsis = vessels.filter((one) => one.mmsi && one.mmsi !== merged.mmsi);
   return [
     [each, " become one vessel. ", merged.name ? "The name " : "The id of ", bold(merged), " stays."],
     lostNames.map((one) => [" The name ", bold(one), " moves to its notes."]),
+    lostRegistrations.map((one) => [" It keeps the registration ", h("bdi", merged.given_registration), ", and loses ", h("bdi", one), "."]),
     lostMmsis.map((one) => ` It keeps ${mmsi(merged.mmsi)}, and loses ${mmsi(one.mmsi)}.`),
   ];
 }

@@ -164,7 +164,8 @@ function vesselsToMerge(question, same) {
 
 // Giving a nameless vessel to a named one is what most answers do. Any other merge with a name is asked about first.
 function needsConfirmation(question, same) {
-  return Boolean(ownVessel(question)?.name) || same.filter((one) => one.name).length > 1;
+  const isNamed = (one) => one.name || one.mmsi || one.given_registration;
+  return Boolean(ownVessel(question) && isNamed(ownVessel(question))) || same.filter(isNamed).length > 1;
 }
 
 function explain(question, chosen) {

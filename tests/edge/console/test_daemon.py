@@ -52,6 +52,11 @@ def test_live_never_shows_an_old_picture_as_live(browser, stack, mediamtx, tmp_p
         expect_lost()
         node.process.send_signal(signal.SIGCONT)
         expect_live()
+        added = {name: value for name, value in mediamtx.camera("quay").items() if name != "name"}
+        assert page.request.put("/api/cameras/gate", data=added).ok
+        expect(age).to_have_text(["Live", "Live"])
+        assert page.request.delete("/api/cameras/gate").ok
+        expect(page.locator(".camera h2")).to_have_text(["quay"])
     expect(state).to_have_text("offline")
     expect(age).to_have_text(re.compile(r"Not live: this picture is \d+ s old"))
     expect(page.locator(".scene img")).to_have_css("filter", re.compile("brightness"))
