@@ -66,6 +66,7 @@ class PassageCorrections:
             if before.vessel_id:
                 self._corrections.ensure_view(before.vessel_id)
             self._corrections.record("deleted", before.vessel_id, track_ids=[track_id])
+        self._gallery.media.delete_unwanted()
 
     def give_to_candidate(self, answer: AnswerRecord, merge: bool) -> UndoRecord:
         """With `merge`, the passage's whole vessel goes with it. This runs in the caller's transaction."""

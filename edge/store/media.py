@@ -88,7 +88,9 @@ class Media:
         return [track_id for (track_id,) in self._sql.execute(query, (since, until, camera, vessel_id, prefix))]
 
     def delete_unwanted(self, after_restart: bool = False) -> None:
-        """Delete the files whose rows have gone. Call it outside any transaction, which could still be rolled back."""
+        """Delete the files whose rows have gone. Inside a transaction, which could be rolled back, they stay listed."""
+        if self._sql.in_transaction:
+            return
         query = "SELECT path FROM unwanted_files WHERE ? OR NOT being_written"
         deleted = []
         for (name,) in self._sql.execute(query, (after_restart,)).fetchall():

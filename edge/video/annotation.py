@@ -23,7 +23,7 @@ MOST_LETTERS = 60
 
 Colour = tuple[int, int, int]
 LINE: Colour = (255, 210, 63)
-ZONE: Colour = (90, 200, 250)
+ZONE: Colour = (240, 130, 230)
 PLAIN: Colour = (235, 235, 235)
 VERDICTS: dict[str | None, Colour] = {"matched": (80, 220, 120), "new": (110, 170, 255), "uncertain": (255, 160, 70)}
 
