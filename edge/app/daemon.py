@@ -50,7 +50,7 @@ class Daemon:
         self._ais = ais
         self._sync = sync
         self._site = pipeline.site
-        self._maintenance = Maintenance(pipeline)
+        self._maintenance = Maintenance(pipeline, keeps_passages=not feeds.paced)
         self._resumer = Resumer(feeds, pipeline)
         self._started_s = time.monotonic()
         self._status = dict.fromkeys(pipeline.camera_workers, "offline")
@@ -61,9 +61,12 @@ class Daemon:
         self._announce_cameras()
         self._publisher.start()
         stop = self._supervisor.stop
+        pipeline = self._pipeline
         with self._supervisor.running("maintenance", self._maintain, stop.set):
             systemd.notify("READY=1")
-            results = self._feeds.read(self._pipeline.camera_workers, stop, self._pipeline.decided, between_results)
+            results = self._feeds.read(
+                pipeline.camera_workers, stop, pipeline.decided, between_results, pipeline.wait_before_snapshot
+            )
             with closing(results):
                 for result in results:
                     self._handle(result)
@@ -95,7 +98,7 @@ class Daemon:
         return {
             "healthy": not problems,
             "problems": problems,
-            "deciding": not (maintenance.obstacle or maintenance.is_stuck),
+            "deciding": not (maintenance.pause_reason or maintenance.is_stuck),
             "node": self._site.node,
             "uptime_s": round(time.monotonic() - self._started_s),
             "broker_connected": self._publisher.connected,
@@ -113,7 +116,7 @@ class Daemon:
 
     def _problems(self) -> list[str]:
         problems = [
-            self._maintenance.obstacle,
+            self._maintenance.pause_reason,
             "The pipeline is stuck. Restart the daemon." if self._maintenance.is_stuck else None,
             self._publisher.problem,
             self._sync.problem if self._sync else None,
@@ -167,7 +170,7 @@ class Daemon:
         self._supervisor.raise_failure()
         if self._sync:
             self._sync.finish()
-        self._maintenance.tick()
+        self._maintenance.finish()
         self._publish_stats()
         self._publisher.finish(self._supervisor.signalled)
         if waiting := self._pipeline.writer.call(len, self._pipeline.gallery.outbox):

@@ -33,7 +33,9 @@ class DetailSchedule:
             # A hull that has never been whole is collected piece by piece as it passes.
             is_sliding = track.has_moved and "whole" not in known
             every_s = min(every_s, MOORED_EVERY_S if track.moored else 0 if is_sliding else UNDER_WAY_EVERY_S)
-        is_due = bool(tracks) and (now_s < self._filling_until_s or now_s >= self._last_s + every_s)
+        # The periods begin at multiples of their length, as do those in which moored vessels take their crops.
+        is_new_period = not every_s or now_s // every_s != self._last_s // every_s
+        is_due = bool(tracks) and (now_s < self._filling_until_s or is_new_period)
         if is_due:
             self._last_s = now_s
         return is_due

@@ -20,8 +20,12 @@ MARGIN = 0.1  # the share of a limit that has to be free again before deciding g
 class Maintenance:
     """Any thread may read its attributes and call its public methods."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.obstacle: str | None = None  # why no decision can be stored
+    def __init__(self, pipeline: Pipeline, keeps_passages: bool = False) -> None:
+        """With `keeps_passages`, none is deleted before `finish`. Old recordings need that: decisions read earlier
+        passages, and would otherwise depend on the moment at which those were deleted.
+        """
+        self._keeps_passages = keeps_passages
+        self.pause_reason: str | None = None  # why no decision can be stored
         self.clock_jumps = 0
         self._pipeline = pipeline
         self._gallery = pipeline.gallery
@@ -39,31 +43,42 @@ class Maintenance:
 
     def tick(self) -> None:
         self._pipeline.tick()
-        if time.monotonic() >= self._next_prune_s and not self._pipeline.writer.call(self._retention.prune):
+        if time.monotonic() >= self._next_prune_s and not self._prune():
             self._next_prune_s = time.monotonic() + PRUNE_EVERY_S
         self.has_room()
         self._last_tick_s = time.monotonic()
         self._check_clock()
 
+    def finish(self) -> None:
+        """The last tick, after the last decision."""
+        self.tick()
+        if self._keeps_passages:
+            self._keeps_passages = False
+            while self._prune():
+                pass
+
     def has_room(self) -> bool:
         """Whether another decision could be stored and announced."""
         return self._pipeline.writer.call(self._check_room)
 
+    def _prune(self) -> bool:
+        return self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+
     def _check_room(self) -> bool:
         self._measure()
         limits = self._site.limits
-        margin = MARGIN if self.obstacle else 0
-        obstacle = None
+        margin = MARGIN if self.pause_reason else 0
+        pause_reason = None
         if self.waiting_events >= limits.waiting_events * (1 - margin):
-            obstacle = "The outbox is full. Bring the broker back, or raise limits.waiting_events."
+            pause_reason = "The outbox is full. Bring the broker back, or raise limits.waiting_events."
         elif self.free_mb < limits.least_free_mb * (1 + margin):
-            obstacle = "The disk is nearly full. Free some of it, or lower limits.pictures_mb."
-        if obstacle and obstacle != self.obstacle:
-            log.error("%s No vessel is identified until then.", obstacle)
-        elif self.obstacle and not obstacle:
+            pause_reason = "The disk is nearly full. Free some of it, or lower limits.pictures_mb."
+        if pause_reason and pause_reason != self.pause_reason:
+            log.error("%s No vessel is identified until then.", pause_reason)
+        elif self.pause_reason and not pause_reason:
             log.info("There is room again, and vessels are identified")
-        self.obstacle = obstacle
-        return not obstacle
+        self.pause_reason = pause_reason
+        return not pause_reason
 
     def _measure(self) -> None:
         self.vessels = len(self._gallery)

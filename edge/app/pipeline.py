@@ -40,9 +40,8 @@ from edge.track.state import TrackState
 from edge.window.buffer import SnapshotWindow, WindowBuffer
 
 SAVE_TRACKS_EVERY_S = 5  # so a kill costs at most this much of a passage's time
-# While the match queue is this long, no further frame is taken. Snapshots lose nothing by waiting, so a backlog of
-# them is kept out of the queue, where it would delay the live cameras' vessels.
-MAX_JOBS_FOR_VIDEO = 128
+MAX_JOBS = 128  # while the match queue is this long, no further frame is taken
+# Snapshots lose nothing by waiting, so a backlog of them is kept out of the queue, where it would delay other vessels.
 MAX_JOBS_FOR_SNAPSHOTS = 2
 
 
@@ -94,9 +93,14 @@ class Pipeline:
     def process(self, result: FrameResult) -> None:
         is_snapshot = bool(result.frame.snapshot)
         if self._match_queue:
-            self._match_queue.wait_until_shorter(MAX_JOBS_FOR_SNAPSHOTS if is_snapshot else MAX_JOBS_FOR_VIDEO)
+            self._match_queue.wait_until_shorter(MAX_JOBS)
         self.frames[result.frame.camera] += 1
         self._write(partial(self._process_snapshot if is_snapshot else self._process_video_frame, result))
+
+    def wait_before_snapshot(self) -> None:
+        """Call this on the snapshot camera's own thread, so that no other camera waits with it."""
+        if self._match_queue:
+            self._match_queue.wait_until_shorter(MAX_JOBS_FOR_SNAPSHOTS)
 
     def end_tracks(self, camera: str) -> None:
         """The camera has gone, for now or for good."""

@@ -101,7 +101,7 @@ def run_daemon(
         if feeds.live:  # a run of recordings may have only some of the site's cameras
             stays.end_unwatched([camera.name for camera in site.cameras])
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
-        media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit)
+        media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit, feeds.paced)
         moorings = MooringEvidence(gallery)
         summary = None if feeds.live else RunSummary(site, feeds)
         listeners = moorings, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
@@ -128,6 +128,7 @@ def run_daemon(
         changes = CameraChanges(
             configured, added_cameras, read_settings, hangup, models.detector, feeds, pipeline, daemon
         )
+        changes.on_change.append(lambda cameras: stays.end_unwatched([camera.name for camera in cameras]))
         if ais:
             changes.on_change.append(ais.set_cameras)
         if summary:

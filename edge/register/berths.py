@@ -68,6 +68,7 @@ class BerthStays(PassageListener):
         self._gallery = gallery
         self._settings = settings
         self._tracks: dict[ZoneVisit, _TrackInBerth] = {}
+        self._cameras: set[str] | None = None  # None if any camera may be watched in another run
         self._clocks: defaultdict[str, _CameraClock] = defaultdict(_CameraClock)
 
     def on_seen(self, passage: Passage) -> None:
@@ -80,6 +81,8 @@ class BerthStays(PassageListener):
     def on_end(self, passage: Passage) -> None:
         for visit in passage.route.visits.values():
             self._end_visit(visit)
+        if self._cameras is not None and passage.camera not in self._cameras:  # its last match outlasted its camera
+            self.end_unwatched(self._cameras)
 
     def on_frame(self, frame: Frame) -> None:
         clock = self._clocks[frame.camera]
@@ -92,8 +95,9 @@ class BerthStays(PassageListener):
 
     def end_unwatched(self, cameras: Collection[str]) -> None:
         """End the stays on all other cameras, which have been removed or renamed."""
+        self._cameras = set(cameras)
         with self._gallery.transaction():
-            for camera in self._gallery.stays.cameras_with_open_stays() - set(cameras):
+            for camera in self._gallery.stays.cameras_with_open_stays() - self._cameras:
                 for stay in self._gallery.stays.untracked(camera):
                     self._end_unseen(stay)
 
@@ -213,7 +217,9 @@ class BerthStays(PassageListener):
         stays = self._gallery.stays.untracked(camera)
         clock.untracked_since_s = {one.id: clock.untracked_since_s.get(one.id, clock.watched_s) for one in stays}
         undecided = {
-            one.visit.zone for one in self._tracks.values() if one.passage.camera == camera and not one.stay_id
+            one.visit.zone
+            for one in self._tracks.values()
+            if one.passage.camera == camera and not (one.stay_id or one.passage.is_scenery)
         }
         for stay in stays:
             absent_s = clock.watched_s - clock.untracked_since_s[stay.id]

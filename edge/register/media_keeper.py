@@ -28,15 +28,21 @@ class _Moment:
     frame: Frame
     box: Floats
     rank: int
-    merit: float
+    score: float
+    buffer: PacketBuffer | None  # kept here, because the camera may be removed before the clip is cut
 
 
 class MediaKeeper(EvidenceSource, PassageListener):
     """It is an evidence source only in order to see the frames."""
 
     def __init__(
-        self, settings: EvidenceSettings, buffers: Mapping[str, PacketBuffer], submit: Callable[[MediaJob], None]
+        self,
+        settings: EvidenceSettings,
+        buffers: Mapping[str, PacketBuffer],
+        submit: Callable[[MediaJob], None],
+        is_live: bool,
     ) -> None:
+        self._is_live = is_live
         self._settings = settings
         self._buffers = buffers
         self._submit = submit
@@ -57,6 +63,8 @@ class MediaKeeper(EvidenceSource, PassageListener):
             self._offer(passage, passage.snapshot_frame)
 
     def on_tick(self) -> None:
+        if not self._is_live:  # what is kept of a recording must not depend on the machine's speed
+            return
         silent_since_s = time.monotonic() - SILENT_S
         self._store(lambda moment: self._last_frame_s.get(moment.frame.camera, silent_since_s) <= silent_since_s)
 
@@ -68,14 +76,14 @@ class MediaKeeper(EvidenceSource, PassageListener):
         is_whole = bool((box[:2] > FRAME_MARGIN).all() and (box[2:] < 1 - FRAME_MARGIN).all())
         rank = FIRST_CROSSING if passage.route.crossings else WHOLLY_IN_VIEW if is_whole else PARTLY_IN_VIEW
         off_centre = abs((box[0] + box[2]) / 2 - 0.5)
-        merit = float(sizes(box).prod() ** 0.5 * (1 - off_centre))
+        score = float(sizes(box).prod() ** 0.5 * (1 - off_centre))
         best = self._waiting.get(passage)
         if best and rank == best.rank:
-            is_better = rank != FIRST_CROSSING and merit > LEAST_GAIN * best.merit
+            is_better = rank != FIRST_CROSSING and score > LEAST_GAIN * best.score
         else:
             is_better = rank > (best.rank if best else self._stored_ranks.get(passage, -1))
         if is_better:
-            self._waiting[passage] = _Moment(frame, box, rank, merit)
+            self._waiting[passage] = _Moment(frame, box, rank, score, self._buffers.get(frame.camera))
 
     def _store(self, is_due: Callable[[_Moment], bool]) -> None:
         for passage, moment in [(passage, moment) for passage, moment in self._waiting.items() if is_due(moment)]:
@@ -86,6 +94,6 @@ class MediaKeeper(EvidenceSource, PassageListener):
                 self._stored_ranks[passage] = moment.rank
             frame = moment.frame
             half_s = self._settings.clip_s / 2
-            buffer = self._buffers.get(frame.camera)
+            buffer = moment.buffer
             packets = buffer.around(frame.stream_s, half_s, half_s) if buffer and half_s else []
             self._submit(MediaJob(passage.track_id, frame, moment.box, packets))

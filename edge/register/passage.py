@@ -81,7 +81,8 @@ class Passage:
     @property
     def is_counted(self) -> bool:
         """Whether the register lists it. What has never moved and has no verdict may be a crane or a house."""
-        return bool(self.verdict or self.track.has_moved or self.route.crossings or self.route.entered)
+        has_moved = self.track.has_moved and not self.is_scenery
+        return bool(self.verdict or has_moved or self.route.crossings or self.route.entered)
 
     @property
     def identity(self) -> Identity:

@@ -56,7 +56,8 @@ class Screening:
             is_here = overlap(passage.track.box[None], np.array([one.box]))[0, 0] >= SAME_PLACE
             if is_here or place < MOST_ELSEWHERE:
                 crop = None if one.number in self._tokens else self._non_vessels.crop(one.number)
-                marks.append(_Mark(one.number, in_place if is_here else ELSEWHERE_SIMILARITY, crop))
+                if crop or one.number in self._tokens:  # an operator may have just removed the mark
+                    marks.append(_Mark(one.number, in_place if is_here else ELSEWHERE_SIMILARITY, crop))
         return partial(self._screen, request, passage.refusal, marks)
 
     def _screen(self, request: MatchRequest, last_refusal: Refusal | None, marks: list[_Mark]) -> Screened:

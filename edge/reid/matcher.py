@@ -41,11 +41,16 @@ class Evidence:
     priors: Mapping[str, float] = field(default_factory=dict)  # log odds against a stranger, in place of the usual
 
     def __or__(self, other: "Evidence") -> "Evidence":
+        priors = {**self.priors, **other.priors}
+        for vessel in self.priors.keys() & other.priors.keys():
+            # Where both speak for the vessel, the stronger counts. Otherwise the more careful one does.
+            both = self.priors[vessel], other.priors[vessel]
+            priors[vessel] = max(both) if min(both) > 0 else min(both)
         return Evidence(
             self.excluded | other.excluded,
             self.suggested + other.suggested,
             max(self.fleet_size, other.fleet_size),
-            {**self.priors, **other.priors},
+            priors,
         )
 
 

@@ -36,11 +36,11 @@ class Retention:
         self._steady_s = max(self._steady_s, now_s)
         return timestamp(datetime.fromtimestamp(max(now_s - days * DAY_S, 0), UTC)) if days else ""
 
-    def prune(self) -> bool:
+    def prune(self, keep_passages: bool = False) -> bool:
         """Delete one batch. Returns whether it deleted anything, in which case there may be more to delete."""
         limits = self._limits
         with transaction(self._sql):
-            passages = self._delete_oldest(
+            passages = not keep_passages and self._delete_oldest(
                 "sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages
             )
             # Crops and files share the limit. Each may use what the other leaves, and at least half.

@@ -152,12 +152,14 @@ class Feeds:
         stop: threading.Event,
         decided: Decided = lambda _camera, _file: None,
         between_results: Callable[[], None] = lambda: None,
+        before_snapshot: Callable[[], None] = lambda: None,
     ) -> Generator[Result, None, None]:
         """The workers' results. Snapshots that are already `decided` are skipped.
 
-        With live cameras, `between_results` is called several times a second on the caller's thread.
+        With live cameras, `between_results` is called several times a second on the caller's thread, and
+        `before_snapshot` on the thread of a camera that has a snapshot ready.
         """
-        reading = self._reading = Reading(self, workers, decided)
+        reading = self._reading = Reading(self, workers, decided, before_snapshot)
         try:
             for result in reading.as_they_come(stop, between_results) if self.paced else reading.in_step():
                 if stop.is_set():

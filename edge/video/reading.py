@@ -56,7 +56,14 @@ class _Lane:
 
 
 class Reading(Generic[Result]):
-    def __init__(self, feeds: "Feeds", workers: Mapping[str, Worker[Result]], decided: Decided) -> None:
+    def __init__(
+        self,
+        feeds: "Feeds",
+        workers: Mapping[str, Worker[Result]],
+        decided: Decided,
+        before_snapshot: Callable[[], None],
+    ) -> None:
+        self._before_snapshot = before_snapshot
         self._feeds = feeds
         self._workers = workers
         self._decided = decided
@@ -139,6 +146,7 @@ class Reading(Generic[Result]):
             if not _is_offered(worker, item):
                 continue
             if source.camera.snapshots:  # each is a passage, so none may be dropped
+                self._before_snapshot()
                 lane.waiting.put(item)
             elif not source.live:  # a recording beside live cameras keeps their pace
                 lane.over.wait(item.clock_s - self._feeds.clock_s())

@@ -159,6 +159,20 @@ def test_the_stays_of_a_removed_camera_end(marina, database):
     assert [one["observed"] for one in later.of_kind("zone.left")] == [False]
 
 
+def test_a_stay_ends_when_its_track_ends_after_its_camera_was_removed(marina):
+    marina.listeners[1].end_unwatched([])
+    marina.pipeline.end_tracks("east")
+    assert (marina.zone_events(), marina.stays(only_open=True)) == (["entered", "left"], [])
+
+
+def test_scenery_in_a_berth_does_not_keep_a_stay_open(marina, monkeypatch):
+    (vessel_id,) = marina.ids()
+    monkeypatch.setattr("edge.register.passage.Passage.is_scenery", property(lambda one: one.vessel_id != vessel_id))
+    for _ in range(round(60 / STEP_S)):
+        marina.show((BLUE, (0.5, 0.41, 0.56, 0.46)))
+    assert marina.zone_events() == ["entered", "left"]
+
+
 def test_forgetting_a_vessel_deletes_its_stays_and_crossings(marina):
     marina.move(RED, PLACE, -0.1)
     marina.wait(6)

@@ -6,6 +6,7 @@ import select
 import socket
 import threading
 import time
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import numpy as np
@@ -99,7 +100,18 @@ def test_the_watchdog_is_not_fed_while_the_pipeline_hangs(quay, tmp_path):
 def test_a_disk_that_is_nearly_full_stops_the_deciding(database):
     maintenance = Maintenance(Harbour(database, limits={"least_free_mb": 1e12}).pipeline)
     assert not maintenance.has_room()
-    assert "disk is nearly full" in maintenance.obstacle
+    assert "disk is nearly full" in maintenance.pause_reason
+
+
+def test_old_recordings_keep_their_passages_until_the_last_decision(database):
+    harbour = Harbour(database, start=datetime(2020, 1, 1, tzinfo=UTC), limits={"passage_days": 30})
+    maintenance = Maintenance(harbour.pipeline, keeps_passages=True)
+    harbour.sail(RED)
+    maintenance.tick()
+    (ended,) = harbour.of_kind("track.ended")
+    assert harbour.gallery.passages.assignment(ended["track_id"])
+    maintenance.finish()
+    assert not harbour.gallery.passages.assignment(ended["track_id"])
 
 
 def test_pictures_that_were_deleted_are_room_again(database, monkeypatch):

@@ -7,6 +7,7 @@ from edge.core.settings import BundleDefaults, IdentitySettings
 from edge.inference.calibration import Calibration, Comparison, Weights
 from edge.reid.cues.components import Hulls, compare_hulls
 from edge.reid.look_alikes import always_two, discount, discounted
+from edge.reid.matcher import Evidence
 from edge.reid.odds import posterior_odds
 from edge.reid.verdict import judge
 
@@ -134,3 +135,9 @@ def test_a_lower_threshold_does_not_loosen_merges_or_what_the_gallery_keeps():
     ):
         settings = lowered.with_defaults(defaults)
         assert (settings.sure_probability, settings.merge_probability) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("first", "second", "combined"), [(7, 2, 7), (7, -6, -6), (-1, -6, -6)])
+def test_two_priors_for_a_vessel_give_the_stronger_only_if_both_speak_for_it(first, second, combined):
+    one, other = Evidence(priors={"a": first, "b": 1}), Evidence(priors={"a": second})
+    assert (one | other).priors == (other | one).priors == {"a": combined, "b": 1}
