@@ -34,9 +34,9 @@ class FrameSelector:
         self._held: list[Frame] = []
         self._last_processed: Frame | None = None
         self._last_key_s = -math.inf
-        self._key_interval_s = 0.0  # until it is known, key frames are hoped for
+        self._key_interval_s = 0.0  # 0 until it is measured, so that frames are held back
         self._skip_s = 0.0  # how long the tracks can do without a frame
-        self._is_resting = False  # the probe has seen the last processed frame
+        self._probe_is_current = False  # the probe has seen the last processed frame
         self._filling_since_s: dict[tuple[int, bool], float] = {}  # by track number, and whether it is whole
 
     def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
@@ -63,26 +63,26 @@ class FrameSelector:
             yield from self._catch_up()
 
     def _take_key_frame(self, key_frame: Frame) -> Iterator[Frame]:
-        suspects: Floats | None = None
+        new_boxes: Floats | None = None
         if any(map(self._worker.is_due, self._held)):
-            suspects = self._suspects(key_frame)
+            new_boxes = self._new_boxes(key_frame)
         else:
-            self._is_resting = False
-        if suspects is None:
+            self._probe_is_current = False
+        if new_boxes is None:
             self._held.clear()
-            yield from self._process(key_frame, is_probed=self._is_resting)
+            yield from self._process(key_frame, is_probed=self._probe_is_current)
             return
         self._held.append(key_frame)
-        yield from self._catch_up(at_full_rate=len(suspects) > 0)
+        yield from self._catch_up(at_full_rate=len(new_boxes) > 0)
         if not any(track.under_way for track in self._worker.tracks):
-            self._probe.note_false_alarms(suspects)
+            self._probe.note_false_alarms(new_boxes)
 
-    def _suspects(self, key_frame: Frame) -> Floats | None:
+    def _new_boxes(self, key_frame: Frame) -> Floats | None:
         """None if the held frames are not needed. Otherwise the boxes of any new vessels."""
         assert self._last_processed
-        if not self._is_resting:
+        if not self._probe_is_current:
             self._probe.note(self._last_processed, self._tracked(self._last_processed))
-        self._is_resting = True
+        self._probe_is_current = True
         between = [(one.stream_s, one.coded.packet) for one in self._held if one.coded]
         between = [(time_s, kept) for time_s, kept in between if not kept.packet.is_keyframe]
         has_surge = bool(between) and self._packet_sizes.has_surge(
@@ -104,7 +104,7 @@ class FrameSelector:
         self._worker.take(frame)
         yield frame
         self._last_processed = frame
-        self._is_resting = is_probed
+        self._probe_is_current = is_probed
         self._skip_s = (
             0 if self.is_filling_windows(frame.stream_s) else self._worker.longest_skip_s(self._longest_skip_s)
         )

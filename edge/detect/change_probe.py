@@ -17,9 +17,9 @@ MOST_FALSE_ALARMS = 32
 
 
 class ChangeProbe:
-    """The ROI scheduler waits for small motion to repeat nearby, which a fast boat's does not in key frames.
+    """Runs the detector on every change at once.
 
-    So this runs the detector on every change at once.
+    The ROI scheduler waits for small motion to repeat nearby, and a fast boat moves too far between two key frames.
     """
 
     def __init__(self, detector: Detector, scheduler: RoiScheduler, least_score: float) -> None:

@@ -17,7 +17,14 @@ from edge.core.settings import StaySettings
 from edge.register.area_events import with_names
 from edge.register.interfaces import PassageListener
 from edge.register.passage import Passage
-from edge.register.stay_matching import SAME_PLACE, Newcomer, could_be_continued, place_overlap, same_place, same_vessel
+from edge.register.stay_matching import (
+    SAME_PLACE,
+    UnassignedTrack,
+    could_be_continued,
+    place_overlap,
+    same_place,
+    same_vessel,
+)
 from edge.store.gallery import Gallery
 from edge.store.stays import Stay
 from edge.track.position import Position
@@ -131,7 +138,7 @@ class BerthStays(PassageListener):
         visit = track.visit
         track.next_check_s = visit.dwell_s + CHECK_EVERY_S if visit.dwell_s >= self._settings.arrival_s else 0
         vessel = self._gallery.vessel(passage.vessel_id)
-        newcomer = Newcomer(vessel.id if vessel else None, visit.entered.box, passage.time_at(visit.entered))
+        newcomer = UnassignedTrack(vessel.id if vessel else None, visit.entered.box, passage.time_at(visit.entered))
         left_since = shifted(newcomer.entered_at, -self._settings.resume_s)
         stays = self._gallery.stays.at_berth(passage.camera, visit.zone, left_since)
         candidates = (
@@ -151,7 +158,7 @@ class BerthStays(PassageListener):
             self._end_replaced(stays, newcomer, track)
             self._begin(track, newcomer)
 
-    def _is_candidate(self, stay: Stay, stays: list[Stay], newcomer: Newcomer, track: _TrackInBerth) -> bool:
+    def _is_candidate(self, stay: Stay, stays: list[Stay], newcomer: UnassignedTrack, track: _TrackInBerth) -> bool:
         if not could_be_continued(stay, stays, newcomer, self._settings.absent_s):
             return False
         if any(one.stay_id == stay.id and one.passage.last_s >= track.passage.last_s for one in self._tracks.values()):
@@ -159,25 +166,25 @@ class BerthStays(PassageListener):
         crossings = self._gallery.crossings
         return not (stay.vessel_id and crossings.any_between(stay.vessel_id, stay.last_seen_at, newcomer.entered_at))
 
-    def _end_replaced(self, stays: list[Stay], newcomer: Newcomer, track: _TrackInBerth) -> None:
+    def _end_replaced(self, stays: list[Stay], newcomer: UnassignedTrack, track: _TrackInBerth) -> None:
         """End the stays whose vessel must have left unseen: it has arrived again, or another has taken its place."""
         for stay in stays:
             is_replaced = same_vessel([stay], newcomer) or place_overlap(stay, track.visit.end.box) >= SAME_PLACE
             if is_replaced and not (stay.left_at or stay.is_tracked) and stay.last_seen_at <= newcomer.entered_at:
                 self._end_unseen(stay)
 
-    def _begin(self, track: _TrackInBerth, newcomer: Newcomer) -> None:
+    def _begin(self, track: _TrackInBerth, newcomer: UnassignedTrack) -> None:
         passage = track.passage
         visit = track.visit
         stay_id = self._gallery.stays.begin(passage.camera, visit.zone, newcomer.entered_at, visit.entry_seen)
         self._add_visit(stay_id, track, newcomer)
         self._announce("zone.entered", stay_id, passage.data_at(visit.entered))
 
-    def _continue(self, stay: Stay, track: _TrackInBerth, newcomer: Newcomer) -> None:
+    def _continue(self, stay: Stay, track: _TrackInBerth, newcomer: UnassignedTrack) -> None:
         self._add_visit(stay.id, track, newcomer)
         self._reopen(stay, track)
 
-    def _add_visit(self, stay_id: str, track: _TrackInBerth, newcomer: Newcomer) -> None:
+    def _add_visit(self, stay_id: str, track: _TrackInBerth, newcomer: UnassignedTrack) -> None:
         passage = track.passage
         track.stay_id = stay_id
         self._gallery.passages.count(passage.data(), passage.last_s)

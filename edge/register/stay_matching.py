@@ -14,7 +14,7 @@ SAME_PLACE = 0.5  # the least intersection over union of two boxes
 
 
 @dataclass(frozen=True, eq=False)
-class Newcomer:
+class UnassignedTrack:
     """A track in a berth that has no stay yet."""
 
     vessel_id: str | None
@@ -26,7 +26,7 @@ def place_overlap(stay: Stay, box: Floats) -> float:
     return float(overlap(np.array([stay.track.box]), box[None])[0, 0])
 
 
-def could_be_continued(stay: Stay, others: Sequence[Stay], newcomer: Newcomer, absent_s: float) -> bool:
+def could_be_continued(stay: Stay, others: Sequence[Stay], newcomer: UnassignedTrack, absent_s: float) -> bool:
     """An open stay can. One that has ended can only if the vessel may have been there all along."""
     if newcomer.entered_at < stay.arrived_at:  # an earlier recording
         return False
@@ -40,11 +40,11 @@ def could_be_continued(stay: Stay, others: Sequence[Stay], newcomer: Newcomer, a
     return not any(one.arrived_at >= stay.left_at and place_overlap(one, box) >= SAME_PLACE for one in others)
 
 
-def same_vessel(stays: Sequence[Stay], newcomer: Newcomer) -> Stay | None:
+def same_vessel(stays: Sequence[Stay], newcomer: UnassignedTrack) -> Stay | None:
     own = [stay for stay in stays if newcomer.vessel_id and stay.vessel_id == newcomer.vessel_id]
     return max(own, key=lambda stay: stay.last_seen_at, default=None)
 
 
-def same_place(stays: Sequence[Stay], newcomer: Newcomer) -> Stay | None:
+def same_place(stays: Sequence[Stay], newcomer: UnassignedTrack) -> Stay | None:
     near = [stay for stay in stays if place_overlap(stay, newcomer.box) >= SAME_PLACE]
     return max(near, key=lambda stay: (not stay.left_at, place_overlap(stay, newcomer.box)), default=None)

@@ -12,7 +12,7 @@ LONGEST_STEP_S = 1  # a longer time between two frames is a gap, which does not 
 
 
 @dataclass
-class _Stretch:
+class _GroupOfPictures:
     """The packets from one key frame to the next."""
 
     played_s: float  # the seconds of footage that came before it
@@ -21,11 +21,11 @@ class _Stretch:
 
 
 class PacketBuffer:
-    """It keeps whole stretches, so that what it returns can be decoded. Any thread may use it."""
+    """It keeps whole groups, so that what it returns can be decoded. Any thread may use it."""
 
     def __init__(self, keep_s: float) -> None:
         self._keep_s = keep_s
-        self._stretches: deque[_Stretch] = deque()
+        self._groups: deque[_GroupOfPictures] = deque()
         self._size = 0
         self._played_s = 0.0
         self._last_s: float | None = None
@@ -52,17 +52,17 @@ class PacketBuffer:
     def around(self, at_s: float, before_s: float, after_s: float) -> list[KeptPacket]:
         """The packets of this span in decoding order, from the key frame before it. Empty if `at_s` is not kept."""
         with self._lock:
-            stretches = [list(one.packets) for one in self._stretches]
-        timed = [(one, times) for one in stretches if (times := [p.stream_s for p in one if p.stream_s is not None])]
+            groups = [list(one.packets) for one in self._groups]
+        timed = [(one, times) for one in groups if (times := [p.stream_s for p in one if p.stream_s is not None])]
         middle = next((one for one, times in timed if min(times) <= at_s <= max(times)), None)
         if not middle:
             return []
         signature = middle[0].format and middle[0].format.signature
         packets = [
             packet
-            for stretch, times in timed
+            for group, times in timed
             if max(times) >= at_s - before_s and min(times) <= at_s + after_s
-            for packet in stretch
+            for packet in group
             if packet.format and packet.format.signature == signature  # the camera's settings may have been changed
         ]
         while (last_s := packets[-1].stream_s) is None or last_s > at_s + after_s:
@@ -72,13 +72,13 @@ class PacketBuffer:
     def _append(self, packet: KeptPacket) -> None:
         self._newest = packet
         if packet.packet.is_keyframe:
-            self._stretches.append(_Stretch(self._played_s))
-        if self._stretches:
-            self._stretches[-1].packets.append(packet)
-            self._stretches[-1].size += packet.packet.size
+            self._groups.append(_GroupOfPictures(self._played_s))
+        if self._groups:
+            self._groups[-1].packets.append(packet)
+            self._groups[-1].size += packet.packet.size
             self._size += packet.packet.size
 
     def _trim(self) -> None:
-        stretches = self._stretches
-        while self._size > MOST_BYTES or (len(stretches) > 1 and stretches[1].played_s < self._played_s - self._keep_s):
-            self._size -= stretches.popleft().size
+        groups = self._groups
+        while self._size > MOST_BYTES or (len(groups) > 1 and groups[1].played_s < self._played_s - self._keep_s):
+            self._size -= groups.popleft().size

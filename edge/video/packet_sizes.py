@@ -10,7 +10,7 @@ import numpy as np
 
 WINDOW_S = 0.4
 SURGE = 1.5  # times the usual peak
-REMEMBERED = 9  # stretches between key frames
+REMEMBERED = 9  # groups of pictures
 
 
 class PacketSizes:
@@ -18,7 +18,7 @@ class PacketSizes:
         self._peaks: deque[float] = deque(maxlen=REMEMBERED)
 
     def has_surge(self, times_s: Sequence[float], sizes: Sequence[int]) -> bool:
-        """Takes the packets between two key frames. The first time, it has to say yes."""
+        """Takes the packets between two key frames. It is true until there is a baseline."""
         step_s = (times_s[-1] - times_s[0]) / max(len(times_s) - 1, 1)
         count = min(max(round(WINDOW_S / max(step_s, 1e-3)), 1), len(sizes))
         peak = float(np.convolve(sizes, np.ones(count) / count, "valid").max())

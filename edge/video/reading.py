@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 AHEAD = 6  # results that a recording may have waiting
 POLL_S = 0.2
-MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment whenever its worker goes back
+MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment while held frames are decoded
 
 Result = TypeVar("Result", covariant=True)
 
@@ -41,7 +41,7 @@ class Worker(Protocol[Result]):
 
 
 @dataclass(eq=False)
-class _Lane:
+class _CameraChannel:
     """What a paced camera's two threads share: one receives its frames, and the other works on them."""
 
     waiting: BoundedQueue[Frame | StatusChange] = field(default_factory=lambda: BoundedQueue(1))
@@ -70,8 +70,8 @@ class Reading(Generic[Result]):
         self._over = threading.Event()
         self._failure: Exception | None = None
         self._recorded_results: list[BoundedQueue[tuple[float, Result]]] = []
-        self._paced_results: queue.SimpleQueue[tuple[Result, _Lane]] = queue.SimpleQueue()
-        self._lanes: dict[str, _Lane] = {}
+        self._paced_results: queue.SimpleQueue[tuple[Result, _CameraChannel]] = queue.SimpleQueue()
+        self._channels: dict[str, _CameraChannel] = {}
         self._working: list[threading.Thread] = []
 
     def in_step(self) -> Iterator[Result]:
@@ -102,64 +102,64 @@ class Reading(Generic[Result]):
             self._raise_failure()
             between_results()
             try:
-                result, lane = self._paced_results.get(timeout=POLL_S)
+                result, channel = self._paced_results.get(timeout=POLL_S)
             except queue.Empty:
                 continue
-            lane.taken.release()
-            if not lane.over.is_set():
+            channel.taken.release()
+            if not channel.over.is_set():
                 yield result
         self._raise_failure()
 
     def start_camera(self, source: Source, worker: Worker[Result]) -> None:
-        lane = self._lanes[source.camera.name] = _Lane()
+        channel = self._channels[source.camera.name] = _CameraChannel()
         load = self._feeds.loads[source.camera.name]
         self._working = [
             *filter(threading.Thread.is_alive, self._working),
-            self._start(self._work, source, worker, lane, load),
+            self._start(self._work, source, worker, channel, load),
         ]
-        self._start(self._receive, source, worker, lane, load)  # not waited for: a read can take 10 s
+        self._start(self._receive, source, worker, channel, load)  # not waited for: a read can take 10 s
 
     def stop_camera(self, camera: str) -> None:
-        self._lanes.pop(camera).end()
+        self._channels.pop(camera).end()
 
     def end(self) -> None:
         self._wake_all()
         for thread in self._working:
             thread.join()
 
-    def _work(self, _source: Source, worker: Worker[Result], lane: _Lane, load: Load) -> None:
-        for item in lane.waiting:
+    def _work(self, _source: Source, worker: Worker[Result], channel: _CameraChannel, load: Load) -> None:
+        for item in channel.waiting:
             for chosen in self._chosen(worker, item):
                 if isinstance(chosen, Frame) and chosen.decoder:
                     load.note(time.monotonic(), dropped=False)
-                self._paced_results.put((self._feeds.work(worker, chosen), lane))
-                lane.taken.acquire()
-                if lane.over.is_set():
+                self._paced_results.put((self._feeds.work(worker, chosen), channel))
+                channel.taken.acquire()
+                if channel.over.is_set():
                     return
 
     def _chosen(self, worker: Worker[Result], item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
         is_selected = item.decoder if isinstance(item, Frame) else self._feeds.on_demand
         return worker.select(item) if is_selected else iter([item])
 
-    def _receive(self, source: Source, worker: Worker[Result], lane: _Lane, load: Load) -> None:
-        for item in self._feed(source, lane.over):
+    def _receive(self, source: Source, worker: Worker[Result], channel: _CameraChannel, load: Load) -> None:
+        for item in self._feed(source, channel.over):
             if not _is_offered(worker, item):
                 continue
             if source.camera.snapshots:  # each is a passage, so none may be dropped
                 self._before_snapshot()
-                lane.waiting.put(item)
+                channel.waiting.put(item)
             elif not source.live:  # a recording beside live cameras keeps their pace
-                lane.over.wait(item.clock_s - self._feeds.clock_s())
-                lane.waiting.put(item)
+                channel.over.wait(item.clock_s - self._feeds.clock_s())
+                channel.waiting.put(item)
             elif isinstance(item, Frame) and item.decoder:
-                dropped_s = [frame.clock_s for frame in lane.waiting.put_and_trim(item, _trim_backlog)]
-                lane.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
-                while lane.lost_s >= worker.interval_s:  # only the frames that were due count
-                    lane.lost_s -= worker.interval_s
+                dropped_s = [frame.clock_s for frame in channel.waiting.put_and_trim(item, _trim_backlog)]
+                channel.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
+                while channel.lost_s >= worker.interval_s:  # only the frames that were due count
+                    channel.lost_s -= worker.interval_s
                     load.note(time.monotonic(), dropped=True)
             else:
-                load.note(time.monotonic(), dropped=lane.waiting.put_or_replace(item, _frame_after_frame))
-        lane.waiting.close()
+                load.note(time.monotonic(), dropped=channel.waiting.put_or_replace(item, _frame_after_frame))
+        channel.waiting.close()
 
     def _feed(self, source: Source, over: threading.Event) -> Feed:
         buffer = self._feeds.buffers.get(source.camera.name)
@@ -190,8 +190,8 @@ class Reading(Generic[Result]):
         self._over.set()
         for results in self._recorded_results:
             results.close()
-        for lane in list(self._lanes.values()):
-            lane.end()
+        for channel in list(self._channels.values()):
+            channel.end()
 
     def _raise_failure(self) -> None:
         if self._failure:
