@@ -98,16 +98,20 @@ class Corrections:
             self.record("split", new_id, other_vessel_id=vessel.id, track_ids=moved)
         return new_id
 
-    def forget(self, vessel_id: str, former_id_count: int | None = None, reason: str | None = None) -> None:
+    def forget(self, vessel_id: str, former_id_count: int | None = None) -> None:
         """Delete a vessel. It is refused if the vessel has more former ids than the user saw, due to a later merge."""
-        erase_deleted_content(self._gallery.sql)
         with self._gallery.transaction():
-            vessel_id = self.vessel(vessel_id).id
-            if former_id_count is not None and len(self._gallery.former_ids(vessel_id)) > former_id_count:
-                raise ConflictError("It has been merged with another vessel meanwhile", "Look at it again first.")
-            self._gallery.forget(vessel_id)
-            self.record("forgotten", vessel_id, reason=reason)
+            self.delete(vessel_id, former_id_count)
         self._gallery.media.delete_unwanted()
+
+    def delete(self, vessel_id: str, former_id_count: int | None, reason: str | None = None) -> None:
+        """The part of `forget` that changes the database. Its files are deleted after the transaction."""
+        erase_deleted_content(self._gallery.sql)
+        vessel_id = self.vessel(vessel_id).id
+        if former_id_count is not None and len(self._gallery.former_ids(vessel_id)) > former_id_count:
+            raise ConflictError("It has been merged with another vessel meanwhile", "Look at it again first.")
+        self._gallery.forget(vessel_id)
+        self.record("forgotten", vessel_id, reason=reason)
 
     def merge_undoably(self, first: Vessel, second: Vessel) -> MergeRecord:
         """Merge two vessels, and return what an undo needs. The caller passes that to `record`."""

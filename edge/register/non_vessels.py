@@ -27,7 +27,7 @@ def mark_as_non_vessel(gallery: Gallery, vessel_id: str, former_id_count: int | 
                 marked.setdefault(camera, []).append(box)
         if not marked:
             raise HullprintError("No camera of this node has a picture of it", "Forget it instead.")
-        corrections.forget(vessel_id, former_id_count, REASON)
+        corrections.delete(vessel_id, former_id_count, REASON)
     gallery.media.delete_unwanted()
 
 
