@@ -17,7 +17,7 @@ Refusal = Literal["not_a_vessel", "not_whole", "dismissed"]
 MOST_SCENERY = 0.5
 LEAST_WHOLE = 0.25
 # Every attempt is a chance to be wrong, and a building is tried again for months.
-MOST_SCENERY_AFTER_REFUSAL = 0.1
+MOST_SCENERY_AFTER_REFUSAL = 0.2
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ class VerifierRecipe(Strict):
     land: NonNegativeInt = 400
     held_out: list[str] = []  # starts of file names: the cameras that are only measured on, before the last fit
     held_out_share: float = Field(0.15, gt=0, lt=1)  # of the other pictures
-    hidden: PositiveInt = 128
-    steps: PositiveInt = 300
+    hidden: PositiveInt = 64
+    steps: PositiveInt = 200
     rate: PositiveFloat = 0.01
-    weight_decay: float = Field(0.3, ge=0)
-    dropout: float = Field(0.2, ge=0, lt=1)
+    weight_decay: float = Field(1, ge=0)
+    dropout: float = Field(0.4, ge=0, lt=1)

@@ -16,6 +16,7 @@ from edge.inference.verifier import Content
 from trainer.data.effects import filmed, log_uniform, relit
 from trainer.data.frames import LabelledFrame
 from trainer.verifier.recipe import FrameGroup
+from trainer.verifier.shores import distant_shore, on_water
 
 SMALLEST_PX = 36
 LEAST_ASPECT_FOR_PARTS = 1.5  # a half of a vessel that is seen from ahead still looks whole
@@ -59,6 +60,10 @@ def of_frame(frame: LabelledFrame, group: FrameGroup, detect: Detect, rng: Gener
         boxes[Content.SCENERY] += list(rng.permutation(np.reshape(false_boxes, (-1, 4)))[: group.false_boxes])
     for content, each in boxes.items():
         yield from (Sample(_as_filmed(_cut(picture, box), rng), content) for box in each)
+    # Distant shores are small, so there must be as many small vessels.
+    if boxes[Content.WHOLE] and rng.random() < 0.5:
+        crop = _cut(picture, _jittered(uncut[0], rng))
+        yield Sample(_as_filmed(_from_afar(crop, rng), rng), Content.WHOLE)
 
 
 def of_vessel(path: Path, rng: Generator) -> Iterator[Sample]:
@@ -77,20 +82,17 @@ def of_land(path: Path, rng: Generator) -> Iterator[Sample]:
     """Most get water in front, or the verifier would take whatever stands on water for a vessel."""
     height = rng.uniform(0.3, 1)
     top = rng.uniform(0, 1 - height) * rng.random()
-    picture = _cut(read_picture(path), np.array([0, top, 1, top + height]))
+    land = read_picture(path)
+    picture = _cut(land, np.array([0, top, 1, top + height]))
     if rng.random() < 0.6:
-        picture = np.vstack([picture, _water_below(picture, rng)])
+        picture = on_water(picture, rng)
     yield Sample(_as_filmed(picture, rng), Content.SCENERY)
+    if rng.random() < 0.8:
+        yield Sample(_as_filmed(_from_afar(distant_shore(land, rng), rng), rng), Content.SCENERY)
 
 
-def _water_below(shore: Picture, rng: Generator) -> Picture:
-    """A band of ripples with a blurred reflection of the shore."""
-    rows = max(round(len(shore) * rng.uniform(0.08, 0.35)), 1)
-    reflection = cv2.blur(np.ascontiguousarray(shore[::-1][:rows]), (7, 3))
-    colour = rng.uniform(60, 190) * rng.uniform([0.6, 0.9, 0.85], [1, 1.05, 1.25])
-    ripples = cv2.resize(rng.normal(0, rng.uniform(2, 12), (rows, 14)), (shore.shape[1], rows))[..., None]
-    share = rng.uniform(0, 0.6)
-    return np.asarray((share * reflection + (1 - share) * colour + ripples).clip(0, 255), np.uint8)
+def _from_afar(picture: Picture, rng: Generator) -> Picture:
+    return no_wider_than(picture, round(log_uniform(rng, 46, 130)))
 
 
 def _jittered(box: Floats, rng: Generator) -> Floats:
