@@ -138,7 +138,7 @@ class CameraWorker:
     def _needs_detection(self, track: Track) -> bool:
         """Whether the detector must run on this track even if the picture has not changed there."""
         if not track.confirmed:
-            return track.hits < MOST_UNCONFIRMED_HITS or bool(track.clear_hits)
+            return track.hits < MOST_UNCONFIRMED_HITS or track.clear_hits > 0
         is_lost = track.misses > 0 and not track.is_hidden
         return track.under_way or (is_lost and track.best_score >= self._detector.scores.search_score)
 

@@ -6,11 +6,12 @@ from scipy.optimize import linear_sum_assignment
 
 from edge.core.boxes import sizes
 from edge.core.pictures import Floats
-from edge.track.state import Track
+from edge.track.state import SAME_BOX, Track
 
 LEAST_BACKGROUND_AFFINITY = 0.55  # when only one of the track and the box is background
 LEAST_MOORED_AFFINITY = 0.5  # a moored vessel's track must not shrink to its bow, or grow around a neighbour
 WEAK_WEIGHT = 0.7  # of a track that is unconfirmed or covered, so that another wins a box that fits both
+OWN_BOX_WEIGHT = 2
 EXTRA_HEIGHT = 0.02  # of the frame
 
 
@@ -45,6 +46,8 @@ def assign(
     least = np.array([LEAST_MOORED_AFFINITY if track.moored else least_affinity for track in tracks])
     allowed = affinities >= np.where(mixed, LEAST_BACKGROUND_AFFINITY, least[:, None])
     weights = np.array([1 if track.confirmed and not track.is_covered else WEAK_WEIGHT for track in tracks])
-    affinities *= allowed * weights[:, None]
+    # A passing vessel's track must not stay behind on a moored one that is plainly still there.
+    is_own = np.array([track.is_in_place for track in tracks])[:, None] & (affinities >= SAME_BOX)
+    affinities *= allowed * np.where(is_own, OWN_BOX_WEIGHT, weights[:, None])
     pairs = zip(*linear_sum_assignment(affinities, maximize=True), strict=True)
     return {row: column for row, column in pairs if affinities[row, column]}

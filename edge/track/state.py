@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.core.boxes import FRAME_MARGIN, sizes
+from edge.core.boxes import FRAME_MARGIN, overlap, sizes
 from edge.core.pictures import Floats
 from edge.track.motion import BoxMotion
 from edge.track.templates import Template
@@ -15,6 +15,7 @@ MOST_SEARCH_MARGIN = 0.7
 SEARCH_GROWTH_PER_S = 0.15  # while the track is lost
 MOORED_AFTER_S = 20
 BERTH_DRIFT = 0.25  # a vessel that has drifted by less than this share of its size has not moved
+SAME_BOX = 0.75  # intersection over union
 AVERAGED_HITS = 5  # running means follow about this many of the latest detections
 
 
@@ -90,7 +91,7 @@ class Track:
 
     def observe(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
         # Boxes on a hidden vessel are unreliable. An unchanged box is an earlier detection that has been kept.
-        stays = self.moored and self.confirmed and (self.is_hidden or bool((box == self.box).all()))
+        stays = self.moored and self.confirmed and (self.is_hidden or (box == self.box).all() or self._misfits(box))
         self.hold(time_s)
         self.detected_s = time_s
         if stays:
@@ -102,6 +103,12 @@ class Track:
         self.background_share += (is_background - self.background_share) / min(self.hits, AVERAGED_HITS)
         if not is_background and self._has_left_berth():
             self._leave_berth(time_s)
+
+    def _misfits(self, box: Floats) -> bool:
+        """The template says that nothing has changed, and so a very different box is the detector's error."""
+        if not (self.is_in_place and self.template):
+            return False
+        return bool(overlap(box[None], self.template.box[None])[0, 0] < SAME_BOX)
 
     def forget_picture(self) -> None:
         self.is_in_place = False

@@ -11,6 +11,7 @@ from edge.core.boxes import Detections, inside, overlap, sizes, touching
 from edge.core.pictures import Floats
 from edge.core.settings import DetectorScores, TrackSettings
 from edge.track.assignment import assign
+from edge.track.confirmation import DUPLICATE_SHARE, Doubts, is_around, is_on, weigh
 from edge.track.mooring import MooringWatch
 from edge.track.motion import BoxMotion
 from edge.track.state import Track, TrackState, boxes_of
@@ -18,12 +19,9 @@ from edge.track.state import Track, TrackState, boxes_of
 LEAST_AFFINITY = 0.15
 LEAST_LOW_SCORE_AFFINITY = 0.35
 MOST_UNCONFIRMED_MISSES = 1
-DUPLICATE_SHARE = 0.75  # a box with more than this share inside a vessel's box is a second box on that vessel
-EXTRA_HITS_IN_DOUBT = 2  # a doubtful track has to move, and to be detected this much more often
 LONGEST_UNDETECTED_S = 86_400  # the longest that a moored track is kept by its template, or while it is hidden
 RECENTLY_DETECTED_S = 600  # after this, a moored track may be a false one, and no longer keeps others from starting
 SAME_PLACE = 0.5  # intersection over union
-SCENE_AREA = 0.5  # of the frame; a larger box around a moored vessel shows its surroundings
 
 
 class Tracker:
@@ -100,7 +98,7 @@ class Tracker:
             for one in self.tracks
             if one.seen_s == time_s and (one.under_way if one.confirmed else one.hits == 1 or bool(one.clear_hits))
         ]
-        if is_duplicate(box, in_view) or (is_background and self._is_on_still_tracks(box[None])[0]):
+        if is_duplicate(box, in_view) or (is_background and is_on(box[None], self._still_boxes())[0]):
             return
         track = Track(
             number=next(self._numbers),
@@ -116,8 +114,7 @@ class Tracker:
         )
         self.tracks.append(track)
 
-    def _is_on_still_tracks(self, boxes: Floats) -> NDArray[np.bool_]:
-        """Whether each box shows a part of a still track, several of them together, or one with its surroundings."""
+    def _still_boxes(self) -> Floats:
         still = [
             one
             for one in self.tracks
@@ -127,24 +124,17 @@ class Tracker:
             and self._time_s - one.detected_s < RECENTLY_DETECTED_S
             and not self._may_be_replaced(one)
         ]
-        is_around = (inside(boxes_of(still), boxes) > DUPLICATE_SHARE).any(0) & (sizes(boxes).prod(1) > SCENE_AREA)
-        return np.asarray(is_around | (inside(boxes, boxes_of(still)).sum(1) > DUPLICATE_SHARE))
+        return boxes_of(still)
 
     def _ready_to_confirm(self, watch: MooringWatch | None) -> list[Track]:
-        """Where false boxes are likely, a track is confirmed only once it has moved."""
         new = [track for track in self.tracks if not track.confirmed and not track.misses]
         if not new:
             return []
         boxes = boxes_of(new)
-        is_doubtful = self._is_on_still_tracks(boxes) | (watch.is_unclear(boxes) if watch else False)
-        for track, doubtful in zip(new, is_doubtful, strict=True):
-            track.clear_hits += not doubtful
-        needed = self._settings.confirm_frames
-        return [
-            one
-            for one in new
-            if one.clear_hits >= needed or (one.has_moved and one.hits >= needed + EXTRA_HITS_IN_DOUBT)
-        ]
+        moored = boxes_of([one for one in self.tracks if one.confirmed and (one.is_in_place or one.is_covered)])
+        is_unclear = watch.is_unclear(boxes) if watch else np.zeros(len(new), bool)
+        doubts = map(Doubts, is_unclear, is_on(boxes, self._still_boxes()), is_around(boxes, moored))
+        return [one for one, doubt in zip(new, doubts, strict=True) if weigh(one, doubt, self._settings.confirm_frames)]
 
     def _confirm(self, track: Track, watch: MooringWatch | None) -> list[Track]:
         """Confirm it, or let it continue a lost track. Returns the lost tracks whose place it has taken."""

@@ -45,7 +45,9 @@ Effect = Callable[[np.ndarray, float], np.ndarray]  # a picture, and the share o
 @cache
 def clip():
     with av.open(str(DATA / "clips/patrol-boat.mp4")) as video:
-        return [one.to_ndarray(format="rgb24") for number, one in enumerate(video.decode()) if not number % CLIP_STEP]
+        return [
+            one.to_ndarray(format="rgb24") for number, one in enumerate(video.decode(video=0)) if not number % CLIP_STEP
+        ]
 
 
 def dark(level):
