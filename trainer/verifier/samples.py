@@ -64,14 +64,19 @@ def of_frame(frame: LabelledFrame, group: FrameGroup, detect: Detect, rng: Gener
     if boxes[Content.WHOLE] and rng.random() < 0.5:
         crop = _cut(picture, _jittered(uncut[0], rng))
         yield Sample(_as_filmed(_from_afar(crop, rng), rng), Content.WHOLE)
+    if boxes[Content.SCENERY]:  # unchanged, so that sharpness does not speak for a vessel
+        yield Sample(_cut(picture, boxes[Content.SCENERY][-1]), Content.SCENERY)
 
 
 def of_vessel(path: Path, rng: Generator) -> Iterator[Sample]:
-    """The picture is a tight crop of one vessel."""
+    """The picture is a tight crop of one vessel. It is also used unchanged, since most real crops are sharp."""
     picture = read_picture(path)
     yield Sample(variation_of(picture, rng), Content.WHOLE)
     if picture.shape[1] > LEAST_ASPECT_FOR_PARTS * picture.shape[0] and rng.random() < 0.7:
         yield Sample(_as_filmed(_cut(picture, _part_of(WHOLE_PICTURE, rng)), rng), Content.PART)
+    yield Sample(picture, Content.WHOLE)
+    if picture.shape[1] > LEAST_ASPECT_FOR_PARTS * picture.shape[0] and rng.random() < 0.35:
+        yield Sample(_cut(picture, _part_of(WHOLE_PICTURE, rng)), Content.PART)
 
 
 def variation_of(crop: Picture, rng: Generator) -> Picture:
