@@ -118,9 +118,13 @@ def detector(
     base: Annotated[Path | None, typer.Option(metavar="DIR", help="A bundle whose detector to go on from.")] = None,
     land: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures of land, without vessels.")] = None,
     crops: Annotated[Path | None, typer.Option(metavar="DIR", help="Tight crops of vessels on water to paste.")] = None,
+    gallery: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A state folder or backup, for what is marked as not a vessel.")
+    ] = None,
 ) -> None:
     """Train the starter detector, and leave OUT/detector.safetensors."""
     from edge.inference.bundle import Bundle
+    from trainer.data.non_vessels import marked_files
     from trainer.detector.recipe import DetectorRecipe
     from trainer.detector.scenes import PastedPictures
     from trainer.detector.training import hulls_to_paste, pictures_in, train_starter
@@ -131,6 +135,7 @@ def detector(
         hulls=hulls_to_paste(hulls) if hulls else [],
         crops=pictures_in(crops) if crops else [],
         land=pictures_in(land) if land else [],
+        non_vessels=marked_files(gallery, out / "non-vessels") if gallery else [],
     )
     log.info("Wrote %s", train_starter(data, pasted, settings, out, Bundle.open(base) if base else None))
 

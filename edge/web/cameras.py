@@ -96,6 +96,7 @@ def _track(passage: Passage, gallery: Gallery) -> dict[str, Any]:
         "track_id": passage.track_id,
         "vessel_id": passage.vessel_id,
         "verdict": passage.verdict,
+        "no_id_reason": passage.no_id_reason,
         "box": rounded(passage.track.box),
         "name": (vessel and vessel.known_as) or (ais and ais.name),
         "ais": ais,

@@ -8,15 +8,21 @@ from edge.core.errors import NotFoundError
 from edge.register.non_vessels import mark_as_non_vessel, remove_mark
 from edge.store.listing import LAST
 from edge.store.non_vessels import NonVessel
-from edge.web.context import Before, Limit, Number, OpenGallery
+from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
 
 routes = APIRouter()
 
 
 @routes.post("/vessels/{vessel_id}/not-a-vessel", status_code=204)
-def mark(vessel_id: str, gallery: OpenGallery, former_id_count: Annotated[int | None, Query(ge=0)] = None) -> None:
+def mark(
+    vessel_id: str,
+    gallery: OpenGallery,
+    summarise: Summarise,
+    former_id_count: Annotated[int | None, Query(ge=0)] = None,
+) -> None:
     """Forget the id, and enrol the thing no more on the cameras that saw it."""
     mark_as_non_vessel(gallery, vessel_id, former_id_count)
+    summarise(f"Marked {vessel_id[:8]} as not a vessel")
 
 
 @routes.get("/non-vessels")
@@ -32,5 +38,6 @@ def non_vessel_picture(number: Number, gallery: OpenGallery) -> Response:
 
 
 @routes.delete("/non-vessels/{number}", status_code=204)
-def unmark(number: Number, gallery: OpenGallery) -> None:
+def unmark(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
     remove_mark(gallery, number)
+    summarise("Removed a mark from the things that are not vessels")

@@ -36,6 +36,7 @@ class PastedPictures:
     hulls: Sequence[Path] = ()  # RGBA cut-outs
     crops: Sequence[Path] = ()  # tight crops of vessels on water
     land: Sequence[Path] = ()  # without any vessel
+    non_vessels: Sequence[Path] = ()  # tight crops of what a detector took for vessels
 
 
 class Scenes:
@@ -52,6 +53,7 @@ class Scenes:
         self.hulls = pasted.hulls
         self.crops = pasted.crops
         self.land = pasted.land
+        self.non_vessels = pasted.non_vessels
         self.water = water
         self.recipe = recipe
         self._weights = np.array([frame_weight(frame, recipe) for frame in frames])
@@ -108,6 +110,8 @@ class Scenes:
             self._add_skyline(scene, rng)
         for _ in range(rng.poisson(0.8 * room)):
             self._add_land(scene, rng)
+        if self.non_vessels and rng.random() < 0.4:
+            self._add_non_vessel(scene, rng)
         for _ in range(rng.poisson(0.7 * room)):
             self._add_inset(scene, rng)
         for _ in range(rng.poisson(1.4 * room) if self.hulls or self.crops else 0):
@@ -206,6 +210,13 @@ class Scenes:
             _put_inset(scene, Scene.of_land(shrunk(picture, *size)), rng)
         elif place := _place_on_water(scene, width, rng):
             _put_cut_out(scene, shrunk(without_sky(shrunk(picture, 128, 96), rng), *size), *place, rng)
+
+    def _add_non_vessel(self, scene: Scene, rng: Generator) -> None:
+        picture = self._picture(_any_of(self.non_vessels, rng))
+        size = np.array(picture.shape[1::-1])
+        largest = (0.7 * np.array(scene.size) / size).min()
+        width, height = (size * largest * log_uniform(rng, 0.25, 1)).round().clip(4).astype(int).tolist()
+        _put_inset(scene, Scene.of_land(shrunk(picture, width, height)), rng)
 
     def _add_skyline(self, scene: Scene, rng: Generator) -> None:
         """A town along the far side of the water."""

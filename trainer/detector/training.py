@@ -81,7 +81,7 @@ def train_starter(
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
     settings = recipe.model_dump(mode="json", exclude={"loop"}) | {"network": network.name}
-    described = settings | {"frames": len(frames)} | {kind: len(paths) for kind, paths in vars(pasted).items()}
+    described = settings | {"frames": len(frames)} | {kind: len(paths) for kind, paths in vars(pasted).items() if paths}
     if base:
         described["base"] = base.manifest.checksums["detector.onnx"]
     schedule = StageSchedule("detector", recipe.steps, recipe.steps // 30, recipe.seed, described)

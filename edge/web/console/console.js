@@ -6,6 +6,7 @@ import { camera } from "./camera.js";
 import { fill, h, ignoreSecondClicks } from "./dom.js";
 import { setPageTitle, startHeader } from "./header.js";
 import { live } from "./live.js";
+import { nonVessels } from "./non-vessels.js";
 import { empty } from "./parts.js";
 import { passage } from "./passage.js";
 import { berths, passages } from "./register.js";
@@ -19,6 +20,7 @@ import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
 const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, review, alerts, watchlist, account, activity }));
+PAGES.set("non-vessels", nonVessels);
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON

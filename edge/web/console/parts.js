@@ -7,11 +7,23 @@ export { paged } from "./list.js";
 
 const VERDICTS = { matched: "Recognised", new: "New", uncertain: "Uncertain" };
 
+// Why a passage has no id: in a few words, and in a sentence.
+export const NO_ID_REASONS = {
+  too_small: ["Too small", "It was never wide enough to be identified. Zoom in, or use the camera's main stream."],
+  low_score: ["Unclear", "The detector was never sure enough that this is a vessel."],
+  not_a_vessel: ["Not a vessel", "It looks like land, water or sky."],
+  not_whole: ["Not whole", "Only a part of a vessel was seen, or several vessels together."],
+  dismissed: ["Not a vessel", "An operator marked this thing as not a vessel."],
+  forgotten: ["Forgotten", "An operator deleted its id while it was in view."],
+};
+
 export const title = (vessel) => vessel.name ?? (vessel.vessel_id ? `Vessel ${vessel.vessel_id.slice(0, 8)}` : "Unidentified");
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const mmsi = (number) => `MMSI ${String(number).padStart(9, "0")}`;
 export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
 export const verdict = (kind, confirmed) => kind && h(`span.chip.${kind}`, confirmed && kind === "matched" ? "Confirmed" : VERDICTS[kind]);
+export const outcome = (passage) =>
+  verdict(passage.verdict, passage.confirmed) || (passage.no_id_reason in NO_ID_REASONS && h("span.chip", NO_ID_REASONS[passage.no_id_reason][0]));
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
 export const vesselLink = (vessel) => h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
 
@@ -81,7 +93,7 @@ export function passageRow(passage, heading = title(passage)) {
     { href: path`#/passage/${passage.track_id}` },
     picture(passage.has_evidence && passage.track_id),
     h("span.words", h("strong", h("bdi", heading)), h("small", details)),
-    verdict(passage.verdict, passage.confirmed),
+    outcome(passage),
   );
 }
 

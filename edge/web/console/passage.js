@@ -5,7 +5,7 @@ import { get, path, poll } from "./api.js";
 import { correctionRow } from "./corrections.js";
 import { h, notice, refill } from "./dom.js";
 import { footage } from "./footage.js";
-import { candidatePicture, directionWords, dotted, duration, empty, legend, mmsi, percent, picture, side, verdict, vesselLink, when } from "./parts.js";
+import { candidatePicture, directionWords, dotted, duration, empty, legend, mmsi, NO_ID_REASONS, outcome, percent, picture, side, vesselLink, when } from "./parts.js";
 import { passageActions } from "./passage-actions.js";
 import { go } from "./visit.js";
 
@@ -20,7 +20,7 @@ export async function passage(trackId, signal) {
     const vessel = passed.vessel_id && (await get(path`vessels/${passed.vessel_id}`));
     const { seen, candidates, confirmed, alerts, corrections } = passed;
     refill(summary, passed, heading);
-    refill(reasons, [seen, candidates, confirmed, passed.verdict, passed.vessel_id, passed.name], () => (seen ? evidence(passed, vessel) : noPictures()));
+    refill(reasons, [seen, candidates, confirmed, passed.verdict, passed.vessel_id, passed.name, passed.no_id_reason], () => (seen ? evidence(passed, vessel) : whyNoId(passed) || noPictures()));
     refill(recorded, files, () => footage(trackId, files));
     refill(history, [alerts, corrections], () => [
       alerts.length > 0 && [h("h2", "Alerts"), h("div.card.rows", alerts.map(alertRow))],
@@ -42,11 +42,13 @@ function heading(passed) {
   const times = passed.ended && passed.last_at === passed.first_at ? when(passed.first_at) : [when(passed.first_at), end];
   const name = passed.vessel_id ? vesselLink(passed) : "an unidentified vessel";
   return [
-    h("div.bar", h("h1", "Passage of ", name, " ", verdict(passed.verdict, passed.confirmed)), passageActions(passed)),
+    h("div.bar", h("h1", "Passage of ", name, " ", outcome(passed)), passageActions(passed)),
     h("p.facts", dotted(passed.camera, times, ...passed.zones.map((zone) => `in ${zone}`), ...crossings)),
     passed.ais && h("p.facts", transmission(passed.ais)),
   ];
 }
+
+const whyNoId = ({ no_id_reason: reason }) => reason in NO_ID_REASONS && empty("Why it has no id", NO_ID_REASONS[reason][1]);
 
 const noPictures = () =>
   empty("Its pictures are not kept here", "They have expired, or another node took them. The setting ", h("code", "limits.picture_days"), " keeps them longer.");

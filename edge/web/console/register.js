@@ -4,7 +4,7 @@ import { get, path, poll } from "./api.js";
 import { chart } from "./chart.js";
 import { h, refill } from "./dom.js";
 import { paged } from "./list.js";
-import { directionWords, dotted, duration, empty, mmsi, picture, tabs, title, verdict } from "./parts.js";
+import { directionWords, dotted, duration, empty, mmsi, outcome, picture, tabs, title } from "./parts.js";
 import { addDays, address, daysIn, download, filterForm, query } from "./register-filters.js";
 
 const MOST_DAYS_BY_HOUR = 2;
@@ -121,7 +121,7 @@ function passageRow(passage, time) {
     h("span.words", h("strong", h("bdi", title(passage))), details(passage)),
     h("span.words", time(passage.first_at), h("small", h("bdi", passage.camera))),
     h("span.words", crossings, visits),
-    h("span.state", verdict(passage.verdict, passage.confirmed)),
+    h("span.state", outcome(passage)),
   );
 }
 

@@ -3,7 +3,7 @@
 import { get, path, poll } from "./api.js";
 import { fill, h, refill } from "./dom.js";
 import { areaShape, label, share } from "./overlay.js";
-import { dotted, duration, title, when } from "./parts.js";
+import { dotted, duration, NO_ID_REASONS, title, when } from "./parts.js";
 import { daemon } from "./status.js";
 
 const REFRESH_MS = 500;
@@ -65,7 +65,7 @@ function moveBoxes(layer, tracks) {
     link.href = track.vessel_id ? path`#/vessel/${track.vessel_id}` : path`#/passage/${track.track_id}`;
     Object.assign(link.firstChild.style, { left: share(left), top: share(top), width: share(right - left), height: share(bottom - top) });
     const name = (track.vessel_id || track.name) && h("bdi", title(track));
-    const words = dotted(track.alerts.length > 0 && "ALERT", VERDICTS[track.verdict] ?? "looking…", name);
+    const words = dotted(track.alerts.length > 0 && "ALERT", VERDICTS[track.verdict] ?? NO_ID_REASONS[track.no_id_reason]?.[0].toLowerCase() ?? "looking…", name);
     link.lastChild.replaceWith(label("span.box-name", [(left + right) / 2, top], words));
   }
   for (const gone of shown.values()) gone.remove();

@@ -4,6 +4,7 @@ import { get, path, repeat } from "./api.js";
 import { correctionRow } from "./corrections.js";
 import { h, notice, refill } from "./dom.js";
 import { paged } from "./list.js";
+import { markAsNonVessel } from "./non-vessels.js";
 import { count, dotted, empty, mmsi, passageRow, picture, title, when } from "./parts.js";
 import { forget, merge, split, stopWatching, untie, watch } from "./vessel-actions.js";
 import { vesselDetails } from "./vessel-details.js";
@@ -42,6 +43,7 @@ export async function vessel(asked, signal) {
       h("button", { onclick: () => merge(known) }, "Merge with…"),
       h("button", { onclick: () => split(known, tickedTracks()) }, "Split off ticked"),
       known.mmsi && h("button", { onclick: () => untie(known) }, "Wrong MMSI"),
+      known.sightings > 0 && h("button", { onclick: () => markAsNonVessel(known) }, "Not a vessel"),
       h("button.danger", { onclick: () => forget(known) }, "Forget"),
     );
     const name = h("h1", h("bdi", title(known)));
