@@ -21,7 +21,7 @@ VESSEL = ("vessel_id", "name", "mmsi", *DETAILS)
 PASSAGE_HEADER = (
     *("first_at", "last_at", "node", "camera", "vessel_id", "name", "mmsi", "verdict", "confirmed", "track_id"),
     *("zones", "crossings", "first_local", "last_local", "line", "direction", "crossed_at", "crossed_local"),
-    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS),
+    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS, "no_id_reason"),
 )
 
 
