@@ -11,7 +11,7 @@ from edge.core.pictures import Floats
 from edge.register.passage import MatchRequest
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
-from edge.reid.verification import Refusal, Verified, verify
+from edge.reid.verification import Refusal, Thresholds, Verified, thresholds_for, verify
 from edge.store.non_vessels import NonVessels
 from edge.store.packing import StoredCrop, unpack_crops
 from edge.window.crop import Crop
@@ -58,12 +58,13 @@ class Screening:
                 crop = None if one.number in self._tokens else self._non_vessels.crop(one.number)
                 if crop or one.number in self._tokens:  # an operator may have just removed the mark
                     marks.append(_Mark(one.number, in_place if is_here else ELSEWHERE_SIMILARITY, crop))
-        return partial(self._screen, request, passage.refusal, marks)
+        is_glimpse = request.ending and len(request.crops) == 1 and not passage.snapshot
+        return partial(self._screen, request, thresholds_for(passage.refusal, is_glimpse), marks)
 
-    def _screen(self, request: MatchRequest, last_refusal: Refusal | None, marks: list[_Mark]) -> Screened:
+    def _screen(self, request: MatchRequest, thresholds: Thresholds, marks: list[_Mark]) -> Screened:
         verified = Verified(request.crops)
         if verifier := self._embedder.verifier:
-            verified = verify(request.crops, verifier(self._embedder.summaries(request.crops)), last_refusal)
+            verified = verify(request.crops, verifier(self._embedder.summaries(request.crops)), thresholds)
         if verified.refusal:
             return Screened(request, refusal=verified.refusal, dropped=request.crops)
         embedding = self._embedder.embed(verified.crops)

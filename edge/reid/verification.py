@@ -13,11 +13,15 @@ from edge.window.crop import Crop
 
 Refusal = Literal["not_a_vessel", "not_whole", "dismissed"]
 
-# Chosen on held-out training pictures. docs/training.md gives what they keep and remove there.
-MOST_SCENERY = 0.5
-LEAST_WHOLE = 0.25
-# Every attempt is a chance to be wrong, and a building is tried again for months.
-MOST_SCENERY_AFTER_REFUSAL = 0.2
+
+@dataclass(frozen=True)
+class Thresholds:
+    most_scenery: float
+    least_whole: float  # the probability of one whole vessel, if it is not scenery
+
+
+USUAL = Thresholds(0.5, 0.25)  # docs/training.md gives what these keep and remove on held-out pictures
+STRICT = Thresholds(0.2, 0.4)
 
 
 @dataclass(frozen=True)
@@ -27,20 +31,30 @@ class Verified:
 
 
 def is_one_vessel(
-    probabilities: Floats, is_cut: NDArray[np.bool_] | bool, most_scenery: float = MOST_SCENERY
+    probabilities: Floats, is_cut: NDArray[np.bool_] | bool, thresholds: Thresholds = USUAL
 ) -> NDArray[np.bool_]:
     """For each crop. Where the frame's edge cuts a crop, a part of a vessel is enough."""
     scenery = probabilities[:, Content.SCENERY]
     one_vessel = probabilities[:, Content.WHOLE] + is_cut * probabilities[:, Content.PART]
-    return np.asarray((scenery <= most_scenery) & (one_vessel >= LEAST_WHOLE * (1 - scenery)))
+    return np.asarray((scenery <= thresholds.most_scenery) & (one_vessel >= thresholds.least_whole * (1 - scenery)))
 
 
-def verify(crops: Sequence[Crop], probabilities: Floats, last_refusal: Refusal | None = None) -> Verified:
+def thresholds_for(last_refusal: Refusal | None, is_glimpse: bool) -> Thresholds:
+    """Every attempt is a chance to be wrong, and a building is tried for months. So a refusal is hard to reverse.
+
+    A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there.
+    """
+    return Thresholds(
+        (STRICT if is_glimpse or last_refusal == "not_a_vessel" else USUAL).most_scenery,
+        (STRICT if is_glimpse or last_refusal == "not_whole" else USUAL).least_whole,
+    )
+
+
+def verify(crops: Sequence[Crop], probabilities: Floats, thresholds: Thresholds = USUAL) -> Verified:
     """A window is accepted if at least half of its crops are."""
-    most_scenery = MOST_SCENERY_AFTER_REFUSAL if last_refusal == "not_a_vessel" else MOST_SCENERY
     is_cut = np.array([crop.at_frame_edge or not crop.placement.whole for crop in crops])
-    is_accepted = is_one_vessel(probabilities, is_cut, most_scenery)
+    is_accepted = is_one_vessel(probabilities, is_cut, thresholds)
     if is_accepted.mean() >= 0.5:
         return Verified(tuple(crop for crop, accepted in zip(crops, is_accepted, strict=True) if accepted))
-    is_scenery = probabilities[:, Content.SCENERY] > most_scenery
+    is_scenery = probabilities[:, Content.SCENERY] > thresholds.most_scenery
     return Verified((), "not_a_vessel" if is_scenery.mean() >= 0.5 else "not_whole")

@@ -8,7 +8,7 @@ from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.inference.verifier import Content
 from edge.register.non_vessels import mark_as_non_vessel
-from edge.reid.verification import verify
+from edge.reid.verification import thresholds_for, verify
 from edge.window.crop import Crop, Placement
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder
 from tests.edge.test_web import client
@@ -108,7 +108,9 @@ def test_only_the_crops_that_show_the_vessel_are_kept():
     assert verify(crops, certain[[0, 2, 2, 1]]).refusal == "not_whole"
     doubtful = np.tile([0.7, 0, 0, 0.3], (4, 1))
     assert verify(crops, doubtful).crops
-    assert not verify(crops, doubtful, "not_a_vessel").crops
+    assert verify(crops, doubtful, thresholds_for("not_whole", is_glimpse=False)).crops
+    assert not verify(crops, doubtful, thresholds_for("not_a_vessel", is_glimpse=False)).crops
+    assert not verify(crops[:1], doubtful[:1], thresholds_for(None, is_glimpse=True)).crops
 
 
 def test_what_an_operator_marks_is_not_enrolled_again_on_that_camera(database):

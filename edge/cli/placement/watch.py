@@ -25,7 +25,7 @@ from edge.inference.verifier import Content
 from edge.register.interfaces import PassageListener
 from edge.register.passage import Passage
 from edge.reid.embedder import Embedder
-from edge.reid.verification import MOST_SCENERY
+from edge.reid.verification import USUAL
 from edge.store.database import open_state
 from edge.video.feeds import Feeds
 from edge.video.source import Source
@@ -100,7 +100,7 @@ class _Collector(PassageListener):
         if not (verifier := self._embedder.verifier):
             return False
         (probabilities,) = verifier(self._embedder.summaries([Crop.of_photograph(picture)]))
-        return bool(probabilities[Content.SCENERY] > MOST_SCENERY)
+        return bool(probabilities[Content.SCENERY] > USUAL.most_scenery)
 
 
 def watch_cameras(site: Site, detector: Detector, embedder: Embedder, limit: float) -> dict[str, CameraView]:
