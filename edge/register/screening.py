@@ -59,7 +59,8 @@ class Screening:
                 if crop or one.number in self._tokens:  # an operator may have just removed the mark
                     marks.append(_Mark(one.number, in_place if is_here else ELSEWHERE_SIMILARITY, crop))
         is_glimpse = request.ending and len(request.crops) == 1 and not passage.snapshot
-        return partial(self._screen, request, thresholds_for(passage.refusal, is_glimpse), marks)
+        thresholds = thresholds_for(passage.refusal, is_glimpse, passage.track.has_moved and not passage.snapshot)
+        return partial(self._screen, request, thresholds, marks)
 
     def _screen(self, request: MatchRequest, thresholds: Thresholds, marks: list[_Mark]) -> Screened:
         verified = Verified(request.crops)

@@ -21,6 +21,7 @@ class Thresholds:
 
 
 USUAL = Thresholds(0.5, 0.25)  # docs/training.md gives what these keep and remove on held-out pictures
+MOVING = Thresholds(0.7, 0.25)  # land does not move, so a track that has moved is likelier to be a vessel
 STRICT = Thresholds(0.2, 0.4)
 
 
@@ -39,14 +40,15 @@ def is_one_vessel(
     return np.asarray((scenery <= thresholds.most_scenery) & (one_vessel >= thresholds.least_whole * (1 - scenery)))
 
 
-def thresholds_for(last_refusal: Refusal | None, is_glimpse: bool) -> Thresholds:
+def thresholds_for(last_refusal: Refusal | None, is_glimpse: bool = False, seen_moving: bool = False) -> Thresholds:
     """Every attempt is a chance to be wrong, and a building is tried for months. So a refusal is hard to reverse.
 
     A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there.
     """
+    usual = MOVING if seen_moving else USUAL
     return Thresholds(
-        (STRICT if is_glimpse or last_refusal == "not_a_vessel" else USUAL).most_scenery,
-        (STRICT if is_glimpse or last_refusal == "not_whole" else USUAL).least_whole,
+        (STRICT if is_glimpse or last_refusal == "not_a_vessel" else usual).most_scenery,
+        (STRICT if is_glimpse or last_refusal == "not_whole" else usual).least_whole,
     )
 
 

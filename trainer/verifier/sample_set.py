@@ -46,6 +46,7 @@ def find_sources(
         sources |= {one: partial(samples.of_vessel, one) for one in some_of(_pictures(folder), recipe.crops)}
     if land:
         sources |= {one: partial(samples.of_land, one) for one in some_of(_pictures(land), recipe.land)}
+        sources[Path("drawn ships")] = samples.of_drawn_ships
     return sources
 
 

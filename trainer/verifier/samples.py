@@ -13,6 +13,7 @@ from edge.core.boxes import FRAME_MARGIN, Detections, inside, overlap, sizes
 from edge.core.pictures import Floats, Picture, read_picture
 from edge.core.scaling import no_wider_than
 from edge.inference.verifier import Content
+from edge.synthetic.harbour import stills
 from trainer.data.effects import filmed, log_uniform, relit
 from trainer.data.frames import LabelledFrame
 from trainer.verifier.recipe import FrameGroup
@@ -23,6 +24,7 @@ LEAST_ASPECT_FOR_PARTS = 1.5  # a half of a vessel that is seen from ahead still
 MOST_VESSEL_SHARE = 0.08  # of a crop that counts as scenery
 WHOLE_PICTURE = np.array([0.0, 0, 1, 1])
 LEAST_FALSE_SCORE = 0.15
+DRAWN_VARIATIONS = 5
 
 Detect = Callable[[Picture, float], Detections]
 
@@ -94,6 +96,15 @@ def of_land(path: Path, rng: Generator) -> Iterator[Sample]:
     yield Sample(_as_filmed(picture, rng), Content.SCENERY)
     if rng.random() < 0.8:
         yield Sample(_as_filmed(_from_afar(distant_shore(land, rng), rng), rng), Content.SCENERY)
+
+
+def of_drawn_ships(rng: Generator) -> Iterator[Sample]:
+    """The demo's ships. Without them, the drawn shores would teach that whatever is drawn is scenery."""
+    for _, ship in stills():
+        for _ in range(DRAWN_VARIATIONS):
+            yield Sample(variation_of(ship, rng), Content.WHOLE)
+            yield Sample(_cut(ship, _jittered(WHOLE_PICTURE, rng)), Content.WHOLE)
+            yield Sample(_cut(ship, _part_of(WHOLE_PICTURE, rng)), Content.PART)
 
 
 def _from_afar(picture: Picture, rng: Generator) -> Picture:
