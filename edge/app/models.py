@@ -7,6 +7,8 @@ import platform
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from platformdirs import user_cache_path
+
 from edge.core.errors import HullprintError
 from edge.core.scaling import SIDE_MULTIPLE, scaled_size
 from edge.core.settings import Precision, Site
@@ -15,6 +17,7 @@ from edge.detect.roi_scheduler import CLOSE_UP_SIDE
 from edge.inference.backends.choice import choose_backend
 from edge.inference.backends.interface import Backend, Graph, Workload
 from edge.inference.backends.onnx_runtime import Session
+from edge.inference.backends.timing import fastest_backend
 from edge.inference.batcher import Batcher
 from edge.inference.bundle import Bundle
 from edge.inference.parity import BackendGraph, check_agreement, probes
@@ -92,6 +95,10 @@ class Models:
             backend = self.backends[name]
             model = self.bundle.graph(name, self.precisions[name])  # another back end cannot repair a faulty bundle
             try:
+                if self.site.backend == "auto" and backend.name == "openvino":  # it is slower on some processors
+                    folder = user_cache_path("hullprint") / "backends"
+                    backend = fastest_backend([backend, choose_backend("cpu")], model, self.workload(name), folder)
+                    self.backends[name] = backend
                 graph = backend.load(model, self.workload(name))
                 del model
                 if backend.name != "cpu":  # the export has checked that one

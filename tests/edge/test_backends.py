@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -19,6 +20,7 @@ from edge.inference.backends.engine_cache import cached_engine, engine_path
 from edge.inference.backends.interface import UnavailableError, Workload
 from edge.inference.backends.onnx_runtime import Session
 from edge.inference.backends.symmetric import with_symmetric_ranges
+from edge.inference.backends.timing import fastest_backend
 from edge.inference.batcher import Batcher
 from edge.inference.bundle import Bundle
 from edge.inference.parity import check_agreement, probes
@@ -120,6 +122,22 @@ def test_an_engine_is_built_once_and_again_if_it_is_damaged_or_no_longer_loads(t
     path.write_bytes(path.read_bytes()[:-1])
     assert engine() == "second"
     assert engine(lambda plan: None if plan == b"second" else plan.decode()) == "third"
+
+
+def test_the_faster_back_end_is_measured_once_for_each_model(tmp_path, monkeypatch):
+    clock, costs = [0], {"openvino": 3, "cpu": 2}
+    monkeypatch.setattr("time.process_time", lambda: clock[-1])
+
+    def backend(name):
+        return SimpleNamespace(name=name, device="", load=lambda *_: lambda _: clock.append(clock[-1] + costs[name]))
+
+    def fastest(model):
+        workload = Workload("crop", *[(1, 8, 8, 3)] * 3)
+        return fastest_backend(list(map(backend, costs)), model, workload, tmp_path / "cache").name
+
+    assert fastest(b"first") == "cpu"
+    costs["openvino"] = 1
+    assert (fastest(b"first"), fastest(b"second")) == ("cpu", "openvino")
 
 
 def test_pictures_of_one_size_that_wait_together_are_one_batch():
