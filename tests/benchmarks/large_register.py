@@ -1,6 +1,6 @@
 """How long a day's page takes among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
 
-A FOLDER keeps the register for the next run. Ten million passages need about 12 GB there.
+A FOLDER keeps the register for the next run. Ten million passages need about 11 GB there.
 """
 
 import sys
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 import httpx
+import psutil
 
 from edge.core.events import Crossing, TrackData, timestamp
 from edge.store.database import FILE_NAME, open_state
@@ -110,6 +111,11 @@ def pages(size, vessel_id):
     yield "30 days", [f"since={day + timedelta(9)}&until={day + timedelta(38)}" for day in days]
 
 
+def processor_ms():
+    """Used so far by the daemon and the browser. Unlike the waiting time, it hardly depends on other programs' load."""
+    return 1000 * sum(sum(one.cpu_times()[:2]) for one in psutil.Process().children(recursive=True))
+
+
 def measure(folder, size):
     source = f"rtsp://127.0.0.1:{free_port()}/live"  # it never answers
     camera = {"name": "camera 1", "source": source, "lines": {"gate": [[0.5, 1], [0.5, 0]]}}
@@ -119,14 +125,16 @@ def measure(folder, size):
         node.start()
         wait_for(lambda: node.get("/health") is not None)
         vessel_id = node.get("/api/vessels?limit=2").json()[1]["vessel_id"]
-        print(f"| among {size:,} passages | median, ms | slowest, ms |\n| --- | --- | --- |")
+        print(f"| among {size:,} passages | median, ms | slowest, ms | processor, ms |\n| --- | --- | --- | --- |")
         with chromium() as browser, tab(browser, node.url) as page:
             page.goto("/#/passages")
             page.wait_for_selector("h1")
             for name, queries in pages(size, vessel_id):
+                used_ms = -processor_ms()
                 times = [page.evaluate(_OPEN, f"#/passages/{quote(query, safe='')}") for query in queries]
+                used_ms += processor_ms()
                 assert page.locator(".chart").count()
-                print(f"| {name} | {median(times):.0f} | {max(times):.0f} |")
+                print(f"| {name} | {median(times):.0f} | {max(times):.0f} | {used_ms / LOADS:.0f} |")
         began = time.perf_counter()
         day = httpx.get(f"{node.url}/api/passages.csv?since=2024-01-02&until=2024-01-02", trust_env=False, timeout=60)
         print(f"A day's CSV of {len(day.text.splitlines()) - 1:,} rows takes {time.perf_counter() - began:.1f} s.")
