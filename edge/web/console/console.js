@@ -19,8 +19,7 @@ import { beginVisit, forgetVisits } from "./visit.js";
 import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
-const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, review, alerts, watchlist, account, activity }));
-PAGES.set("non-vessels", nonVessels);
+const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, review, alerts, watchlist, account, activity, "non-vessels": nonVessels }));
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON

@@ -15,6 +15,12 @@ function mergeTwo(one, other) {
 
 const bold = (vessel) => h("strong", h("bdi", title(vessel)));
 
+function whatStays(merged, vessels) {
+  if (merged.name) return ["The name ", bold(merged), " stays."];
+  const isNamedOtherwise = vessels.some((one) => one.name && one.name !== one.ais_name);
+  return ["The id ", h("strong", merged.vessel_id.slice(0, 8)), " stays.", isNamedOtherwise && " Its name is worked out again from what was read on the hulls."];
+}
+
 // Sentences about merging these vessels, in this order.
 export function mergeOutcome(vessels) {
   const merged = vessels.reduce(mergeTwo);
@@ -23,7 +29,7 @@ export function mergeOutcome(vessels) {
   const lostRegistrations = vessels.map((one) => one.given_registration).filter((one) => one && one !== merged.given_registration);
   const lostMmsis = vessels.filter((one) => one.mmsi && one.mmsi !== merged.mmsi);
   return [
-    [each, " become one vessel. ", merged.name ? "The name " : "The id of ", bold(merged), " stays."],
+    [each, " become one vessel. ", whatStays(merged, vessels)],
     lostNames.map((one) => [" The name ", bold(one), " moves to its notes."]),
     lostRegistrations.map((one) => [" It keeps the registration ", h("bdi", merged.given_registration), ", and loses ", h("bdi", one), "."]),
     lostMmsis.map((one) => ` It keeps ${mmsi(merged.mmsi)}, and loses ${mmsi(one.mmsi)}.`),

@@ -2,7 +2,8 @@
 
 import { get, path, send } from "./api.js";
 import { confirmed, h, notice } from "./dom.js";
-import { dotted, empty, paged, title, when } from "./parts.js";
+import { paged } from "./list.js";
+import { empty, title, when } from "./parts.js";
 import { losses } from "./vessel-actions.js";
 import { go } from "./visit.js";
 
@@ -25,7 +26,7 @@ export async function nonVessels() {
     return h(
       "div.row",
       h("img.picture", { src: path`api/non-vessels/${mark.number}/picture`, alt: "", loading: "lazy" }),
-      h("span.words", h("strong", h("bdi", mark.camera)), h("small", dotted(["marked ", when(mark.at)]))),
+      h("span.words", h("strong", h("bdi", mark.camera)), h("small", "marked ", when(mark.at))),
       h("button.quiet.for-operator", { onclick: () => remove(mark) }, "Remove"),
     );
   }
@@ -36,5 +37,5 @@ export async function nonVessels() {
     await list.refresh();
   }
 
-  return [h("div.bar", h("h1", "Not vessels")), list];
+  return [h("div.bar", h("h1", "Not vessels"), h("a.button", { href: "#/vessels" }, "All vessels")), list];
 }

@@ -3,8 +3,6 @@
 import { path } from "./api.js";
 import { h } from "./dom.js";
 
-export { paged } from "./list.js";
-
 const VERDICTS = { matched: "Recognised", new: "New", uncertain: "Uncertain" };
 
 // Why a passage has no id: in a few words, and in a sentence.

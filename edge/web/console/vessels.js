@@ -12,7 +12,7 @@ const photographs = new Map(); // by the key in the address: the file, and the a
 
 export async function vessels(words) {
   const { field, results } = await finder(words, vesselCard, (typed) => replaceAddress(path`#/vessels/${typed}`));
-  return [h("div.bar", h("h1", "Vessels"), field, photographPicker("Find by photograph")), results, h("p.facts.spaced", h("a", { href: "#/non-vessels" }, "Not vessels"))];
+  return [h("div.bar", h("h1", "Vessels"), field, photographPicker("Find by photograph"), h("a.button", { href: "#/non-vessels" }, "Not vessels")), results];
 }
 
 // Each photograph gets an address of its own, so that Back returns to its results.
