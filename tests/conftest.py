@@ -9,6 +9,8 @@ from tests.support import SHARED, need
 
 # With several threads, results differ slightly between runs, and idle threads use a core that another test needs.
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+# Only the tests of reading load the text models, and none downloads them.
+os.environ["HULLPRINT_TEXT_MODELS"] = "off"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

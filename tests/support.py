@@ -1,5 +1,6 @@
 """What many tests share: running Hullprint's commands and daemon, reading events, and waiting."""
 
+import importlib.util
 import json
 import os
 import socket
@@ -25,6 +26,12 @@ def need(present, reason):
     """Skip the test if something is absent. In CI, fail it instead."""
     if not present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def text_models():
+    """The folder of the `rapidocr` package's copies of the text models, or None. They are for tests only."""
+    package = importlib.util.find_spec("rapidocr")
+    return package and Path(package.origin).parent / "models"
 
 
 def command(package, *arguments):

@@ -1,10 +1,15 @@
-"""Raises the alerts that the watchlist asks for."""
+"""Raises the alerts that the watchlist asks for, and the one for a hull that contradicts its AIS."""
 
 from edge.alerts.watchlist import Watchlist
+from edge.core.names import painted_key, painted_keys
 from edge.register.alerting import raise_alert
 from edge.register.interfaces import PassageListener
 from edge.register.passage import Passage
 from edge.store.gallery import Gallery
+from edge.store.particulars import fleet_entry
+from edge.store.vessel import Vessel
+from edge.text.alignment import is_same_line
+from edge.text.reading import Reading
 
 UNCERTAIN_S = 20  # a vessel that is still uncertain after this is unknown
 
@@ -25,11 +30,40 @@ class AlertRules(PassageListener):
 
     def _check(self, passage: Passage, ending: bool) -> None:
         vessel = self._gallery.vessel(passage.vessel_id)
-        if "watched" not in passage.alerts and (entry := self._watchlist.entry_for(vessel, passage.ais)):
+        painted = passage.read_name, passage.read_registration
+        if "watched" not in passage.alerts and (entry := self._watchlist.entry_for(vessel, passage.ais, painted)):
             raise_alert(self._gallery, "watched", passage, entry.note or f"{entry.label} is on the watchlist")
         is_decided = vessel or (passage.verdict and (ending or passage.last_s - passage.first_s > UNCERTAIN_S))
-        is_named = (vessel and vessel.known_as) or (passage.ais and passage.ais.name)
-        if "unknown" not in passage.alerts and is_decided and not is_named:
+        if (
+            "unknown" not in passage.alerts
+            and is_decided
+            and passage.route.entered
+            and not self._is_known(passage, vessel)
+        ):
             for zone in sorted(passage.route.entered):
                 if entry := self._watchlist.entry_for_zone(passage.camera, zone):
                     raise_alert(self._gallery, "unknown", passage, entry.note or f"An unknown vessel is in {zone}")
+        if "other_name" not in passage.alerts and (ending or passage.settled) and _contradicts_ais(passage):
+            assert passage.ais
+            reason = f"Its hull says {passage.read_name}, and MMSI {passage.ais.mmsi:09} sends {passage.ais.name}"
+            raise_alert(self._gallery, "other_name", passage, reason)
+
+    def _is_known(self, passage: Passage, vessel: Vessel | None) -> bool:
+        """A stranger does not become known by having a legible name. That name must be on the fleet list."""
+        return bool(
+            (passage.ais and passage.ais.name)
+            or (vessel and (vessel.name or vessel.ais_name))
+            or (vessel and vessel.readings and fleet_entry(vessel, self._gallery.fleet))
+        )
+
+
+def _contradicts_ais(passage: Passage) -> bool:
+    """The painted name is clear, and no line on the hull is like the name that is sent, or like a part of it."""
+    if not (passage.read_name and passage.ais and passage.ais.name and painted_key(passage.read_name).isascii()):
+        return False
+    sent = Reading.given(passage.ais.name)
+    painted = [*map(Reading.given, painted_keys(passage.read_name)), *passage.readings]
+    is_clear = any(one.is_clear and is_same_line(one, painted[0]) for one in passage.readings)
+    return is_clear and not any(
+        one.key in sent.key or sent.key in one.key or is_same_line(one, sent) for one in painted
+    )

@@ -1,5 +1,6 @@
 """The vessels and zones that raise alerts. A vessel may be listed by name or MMSI before it has ever been seen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -70,11 +71,14 @@ class Watchlist:
                 self._add_row(entries)
         return report
 
-    def entry_for(self, vessel: Vessel | None, heard: Transmission | None) -> Entry | None:
-        """The entry for a known vessel, or else for the MMSI or name that it sends now."""
+    def entry_for(
+        self, vessel: Vessel | None, heard: Transmission | None, painted: Sequence[str | None] = ()
+    ) -> Entry | None:
+        """The entry for a known vessel, or else for the MMSI or name that it sends now, or for its painted text."""
         entry = next(self._gallery.watch_entries(vessel), None) if vessel else None
         if heard and not entry:
             entry = next(self._table.matching(None, heard.mmsi, [heard.name]), None)
+        entry = entry or next(self._table.matching(None, None, painted), None)
         return self._with_label(entry) if entry else None
 
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:

@@ -40,6 +40,7 @@ class Daemon:
         ais: "AisEvidence | None" = None,
         sync: "SyncClient | None" = None,
     ) -> None:
+        self.text: dict[str, Any] = {}  # whether painted names are read, and if not, why
         self.problem_sources: list[Callable[[], list[str]]] = []  # what else can make the daemon unhealthy
         self.on_frame: list[Callable[[FrameResult], None]] = []  # called once a frame has been decided
         self._feeds = feeds
@@ -111,6 +112,7 @@ class Daemon:
             "free_mb": maintenance.free_mb,
             "clock_jumps": maintenance.clock_jumps,
             "cameras": cameras,
+            "text": self.text,
             "ais": self._ais and self._ais.stats(),
         }
 

@@ -22,6 +22,9 @@ from edge.inference.batcher import Batcher
 from edge.inference.bundle import Bundle
 from edge.inference.parity import BackendGraph, check_agreement, probes
 from edge.reid.embedder import Embedder
+from edge.text.loading import load_reader
+from edge.text.model_files import is_switched_off
+from edge.text.reader import TextReader
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +70,22 @@ class Models:
     @cached_property
     def embedder(self) -> Embedder:
         return Embedder(self.bundle, Batcher(self._ready("crop"), at_once=1, largest_batch=1, name="trunk"))
+
+    @cached_property
+    def reader(self) -> TextReader:
+        reader = load_reader(self.site, self.backend, 1 if self.site.cameras else self.workload("crop").threads)
+        _give_back_memory()
+        return reader
+
+    def reader_if_available(self) -> tuple[TextReader | None, str | None]:
+        """The reader, unless reading is switched off. If its models cannot be had, the reason is returned instead."""
+        if not self.site.text.enabled or is_switched_off():
+            return None, None
+        try:
+            return self.reader, None
+        except HullprintError as error:
+            log.warning("Painted names are not read: %s", error)
+            return None, str(error)
 
     def load(self, name: BackendGraph) -> Graph:
         return self.backends[name].load(self.bundle.graph(name, self.precisions[name]), self.workload(name))

@@ -221,6 +221,8 @@ class Pipeline:
         passages = [self._new_passage(track, frame) for track in result.seen]
         for passage in passages:
             passage.ending = True
+        for source in self._sources:
+            source.observe_snapshot(frame, passages)
         requests = list(filter(None, map(self._resolver.next_request, passages)))
         self._embed(requests, partial(self._decide_snapshot, frame, passages))
 

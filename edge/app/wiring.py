@@ -28,6 +28,8 @@ from edge.register.berths import BerthStays
 from edge.register.media_keeper import MediaKeeper
 from edge.register.media_writer import MediaWriter
 from edge.register.moorings import MooringEvidence
+from edge.register.reading import PassageReading
+from edge.register.text_evidence import TextEvidence
 from edge.store.database import open_state
 from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
@@ -104,7 +106,10 @@ def run_daemon(
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit, feeds.paced)
         moorings = MooringEvidence(gallery)
         summary = None if feeds.live else RunSummary(site, feeds)
-        listeners = moorings, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
+        reader, text_problem = models.reader_if_available()
+        reading = reader and PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)
+        texts = TextEvidence(gallery)
+        listeners = moorings, texts, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(
             site,
@@ -112,7 +117,7 @@ def run_daemon(
             models.embedder,
             gallery,
             on_event,
-            sources=[source for source in (moorings, ais, sync, media_keeper) if source],
+            sources=[source for source in (reading, texts, moorings, ais, sync, media_keeper) if source],
             listeners=[listener for listener in listeners if listener],
             match_queue=match_queue,
         )
@@ -131,6 +136,7 @@ def run_daemon(
         changes.on_change.append(lambda cameras: stays.end_unwatched([camera.name for camera in cameras]))
         if ais:
             changes.on_change.append(ais.set_cameras)
+        daemon.text = {"reading": bool(reader), "problem": text_problem}
         if summary:
             daemon.on_frame.append(summary.note_frame)
         stack.enter_context(supervisor.supervising())
@@ -140,6 +146,8 @@ def run_daemon(
             stack.enter_context(supervisor.running("annotation", partial(annotator.serve, pipeline), annotator.close))
         if match_queue:
             stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
+        if reading and feeds.paced:
+            stack.enter_context(supervisor.running("reading", reading.serve, reading.close))
         stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
         daemon.problem_sources.append(media_writer.problems)
         if notifiers:

@@ -60,6 +60,9 @@ def run_checks(site: Site, watch: float | None = None, out: Path | None = None) 
     if models.status == "ok":
         for name in BEST_FIRST if site.backend == "auto" else (site.backend,):
             yield from _check_backend(site, name)
+        reader, problem = Models(site).reader_if_available()
+        if reader or problem:
+            yield CheckResult("text models", "warning" if problem else "ok", problem or "they read a test picture")
     yield CheckResult("decoders", "ok", f"PyAV offers {', '.join(decoder_names())}")
     working = []
     for camera in site.cameras:

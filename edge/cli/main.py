@@ -12,6 +12,7 @@ import typer
 
 from edge.cli import ais as ais_commands
 from edge.cli import event_table
+from edge.cli import read as read_command
 from edge.cli.accounts import app as accounts_app
 from edge.cli.gallery import app as gallery_app
 from edge.cli.notify import notify
@@ -159,8 +160,9 @@ def compare(
     from edge.core.settings import read_site
     from edge.reid.photographs import similarities
 
-    embedder = Models(read_site(config, {"models": models}, [])).embedder
-    similarity = similarities([Path(crop) for crop in crops], embedder).round(4).tolist()
+    loaded = Models(read_site(config, {"models": models}, []))
+    reader, _ = loaded.reader_if_available()
+    similarity = similarities([Path(crop) for crop in crops], loaded.embedder, reader).round(4).tolist()
     lines = (
         " ".join(f"{value:6.2f}" for value in row) + f"  {crop}" for row, crop in zip(similarity, crops, strict=True)
     )
@@ -256,6 +258,7 @@ def schemas(folder: Path) -> None:
 
 
 app.command()(notify)
+app.command()(read_command.read)
 app.command()(ais_commands.ais)
 app.command()(ais_commands.pose)
 

@@ -15,6 +15,9 @@ NoIdReason = Literal[
     "pending", "too_small", "low_score", "not_a_vessel", "not_whole", "dismissed", "uncertain", "forgotten"
 ]
 
+TextKind = Literal["text", "registration", "imo", "eni"]
+NameSource = Literal["operator", "ais", "read"]
+
 Action = Literal[
     "named",
     "noted",
@@ -50,6 +53,14 @@ class Transmission(BaseModel):
     course: float | None
 
 
+class ReadText(BaseModel):
+    """A line that was read on the hull."""
+
+    text: str
+    kind: TextKind
+    score: float  # the probability that every character is right
+
+
 class TrackData(BaseModel):
     camera: str
     track_id: str
@@ -63,6 +74,7 @@ class TrackData(BaseModel):
     ais: Transmission | None = None
     measured_length_m: float | None = None
     no_id_reason: NoIdReason | None = None
+    texts: list[ReadText] = []
 
     def with_vessel(self, vessel_id: str | None) -> Self:
         """For stored data, whose passage may have gained or lost its vessel since."""
@@ -84,6 +96,8 @@ class NamedData(TrackData):
     name: str | None = None
     mmsi: int | None = None
     ship_type: str | None = None
+    name_source: NameSource | None = None
+    registration: str | None = None
 
 
 class IdentityData(NamedData):
@@ -194,6 +208,7 @@ CHANNELS = {
             "unknown": "A vessel without a name is in a watched zone.",
             "silent": "A vessel that is known to transmit AIS is in view, and is not heard.",
             "other_hull": "An MMSI comes with another hull than before.",
+            "other_name": "The name on a hull is not the one that it sends by AIS.",
         },
     ),
 }

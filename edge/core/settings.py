@@ -237,6 +237,19 @@ class IdentitySettings(Strict):
         return settings
 
 
+def _registration_pattern(pattern: str) -> str:
+    if sum(map(pattern.count, "#@?")) < 2 or not re.fullmatch(r"[\w#@? ./-]{3,30}", pattern):
+        raise ValueError("write # for a digit, @ for a letter and ? for either, at least twice, as in 'VE ####'")
+    return pattern
+
+
+class TextSettings(Strict):
+    enabled: bool = True
+    models: Folder | None = None
+    registrations: list[Annotated[str, AfterValidator(_registration_pattern)]] = []
+    ignore: list[str] = []
+
+
 class MqttSettings(Strict):
     url: Secret | None = None
     user: Secret | None = None
@@ -248,7 +261,7 @@ class MqttSettings(Strict):
     home_assistant: bool = False
 
 
-AlertKind = Literal["watched", "unknown", "silent", "other_hull"]
+AlertKind = Literal["watched", "unknown", "silent", "other_hull", "other_name"]
 
 
 class NotifySettings(Strict):
@@ -323,6 +336,7 @@ class Site(Strict):
     track: TrackSettings = TrackSettings()
     stays: StaySettings = StaySettings()
     identity: IdentitySettings = IdentitySettings()
+    text: TextSettings = TextSettings()
     mqtt: MqttSettings = MqttSettings()
     web: WebSettings = WebSettings()
     notify: Annotated[list[NotifySettings], BeforeValidator(_named_by_position), AfterValidator(_distinct_names)] = []

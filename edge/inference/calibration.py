@@ -76,4 +76,7 @@ class Calibration(Strict):
 
     def similarity(self, comparison: Comparison) -> Floats:
         """The same evidence on the scale of a cosine: that of two whole views that would be as convincing."""
-        return (self.log_ratio(comparison) - self.whole.bias) / max(sum(self.whole.cues.values()), 1e-6)
+        return self.as_similarity(self.log_ratio(comparison))
+
+    def as_similarity(self, log_ratios: Floats) -> Floats:
+        return (log_ratios - self.whole.bias) / max(sum(self.whole.cues.values()), 1e-6)

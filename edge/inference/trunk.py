@@ -1,14 +1,12 @@
 """The weights of pretrained trunks. They are not in the bundle, but downloaded once or read from a folder."""
 
 import hashlib
-import logging
 import os
 from pathlib import Path
 
 from edge.core.errors import HullprintError
 from edge.core.settings_file import Strict
-
-log = logging.getLogger(__name__)
+from edge.inference.hub import download
 
 WEIGHTS_FILE = "model.safetensors"
 FOLDER_VARIABLE = "HULLPRINT_TRUNK"
@@ -39,21 +37,11 @@ class HubWeights(Strict):
         raise HullprintError(f"{folder} holds no {WEIGHTS_FILE}", f"Copy it there from {self._page}.")
 
     def _from_hub(self) -> Path:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        if isinstance(cached := try_to_load_from_cache(self.repository, WEIGHTS_FILE, revision=self.revision), str):
-            return Path(cached)
-        log.info("Downloading %s, once", self.repository)
-        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-        try:
-            return Path(hf_hub_download(self.repository, WEIGHTS_FILE, revision=self.revision))
-        except Exception as error:  # the hub client also raises the errors of its HTTP library
-            raise HullprintError(
-                f"{self.repository} could not be downloaded ({type(error).__name__})",
-                f"Check the connection, or copy {WEIGHTS_FILE} from {self._page} into a folder"
-                f" and name that in {FOLDER_VARIABLE}.",
-            ) from None
+        remedy = (
+            f"Check the connection, or copy {WEIGHTS_FILE} from {self._page} into a folder"
+            f" and name that in {FOLDER_VARIABLE}."
+        )
+        return download(self.repository, self.revision, WEIGHTS_FILE, remedy)
 
     @property
     def _page(self) -> str:

@@ -16,6 +16,7 @@ TITLES = {
     "unknown": "An unknown vessel",
     "silent": "{vessel} sends no AIS",
     "other_hull": "An MMSI comes from another hull",
+    "other_name": "A hull has another name than it sends",
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.events import Action, CorrectionData, IdentityData, TrackData, Transmission, timestamp
 from edge.core.names import clean_name
+from edge.register.read_names import ReadNames
 from edge.store.database import erase_deleted_content
 from edge.store.gallery import Gallery
 from edge.store.packing import NOT_EMBEDDED
@@ -183,6 +184,7 @@ class Corrections:
 
     def record(self, action: Action, vessel_id: str | None, undo: UndoRecord | None = None, **fields: Any) -> int:
         """Log and publish a correction. Returns its number."""
+        ReadNames(self._gallery).refresh()  # the daemon would do it too, but may not be running
         data = CorrectionData(action=action, vessel_id=vessel_id, by=self._gallery.user, **fields)
         self._gallery.outbox.add("correction.made", data)
         number = self._gallery.correction_log.add(data, undo.model_dump_json() if undo else None)

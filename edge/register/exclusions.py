@@ -7,8 +7,10 @@ from edge.core.names import folded
 from edge.core.settings import IdentitySettings
 from edge.register.interfaces import EvidenceSource
 from edge.register.passage import Passage
+from edge.reid.lettering import are_in_conflict
 from edge.reid.matcher import Evidence
 from edge.store.gallery import Gallery
+from edge.store.texts import unpack_readings
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
 
@@ -37,11 +39,12 @@ class Exclusions(EvidenceSource):
         return Evidence(excluded=frozenset(excluded))
 
     def are_two(self, first: str, second: str) -> bool:
-        """They were in one view together, or in two too soon after each other, or people or AIS say so."""
+        """They were in one view together, or in two too soon after each other, or people, AIS or paint say so."""
         both = list(filter(None, map(self._gallery.vessel, (first, second))))
         return (
             len({one.mmsi for one in both if one.mmsi}) == 2
             or len({folded(one.name) for one in both if one.name}) == 2
+            or (len(both) == 2 and are_in_conflict(*(unpack_readings(one.readings) for one in both)))
             or second in self._gallery.apart_from(first)
             or first in self._gallery.apart_from(second)
             or self._passages.seen_together(first, second, TOGETHER_S)

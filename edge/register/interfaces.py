@@ -18,6 +18,9 @@ class EvidenceSource:
     def observe(self, frame: Frame, passages: Sequence[Passage]) -> None:
         """Called for each processed video frame, with the passages in it, before any of them is matched."""
 
+    def observe_snapshot(self, frame: Frame, passages: Sequence[Passage]) -> None:
+        """The same for each snapshot."""
+
     def prefetch(self, request: MatchRequest, embedding: Embeddings) -> None:
         """Do slow work for a coming match, such as a call to a server. It must not use the writer's connection."""
 

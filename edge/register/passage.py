@@ -1,16 +1,19 @@
 """One confirmed track, with all that is known about who it is."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
 
 from edge.core.boxes import rounded
-from edge.core.events import Crossing, NoIdReason, TrackData, Transmission, shifted, timestamp
+from edge.core.events import Crossing, NoIdReason, ReadText, TrackData, Transmission, shifted, timestamp
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.reid.verdict import Verdict
 from edge.reid.verification import Refusal
+from edge.text.reader import TextLine
+from edge.text.reading import Reading
 from edge.track.areas import Route
 from edge.track.length import LengthMeter
 from edge.track.position import Position
@@ -65,6 +68,10 @@ class Passage:
     confirmed: bool = False  # by an operator, so the daemon leaves its identity alone
     ending: bool = False  # its track has ended, and only its last match is still to come
     ais: Transmission | None = None
+    lines: tuple[TextLine, ...] = ()  # the only field that another thread sets: the one that reads the hull's text
+    readings: Sequence[Reading] = ()  # of the lines that are stored
+    read_name: str | None = None  # this and the next are from this passage's text alone
+    read_registration: str | None = None
     announced: Identity = (None, None, None)
     alerts: set[str] = field(default_factory=set)
     attempts: int = 0
@@ -168,6 +175,7 @@ class Passage:
             ais=self.ais,
             measured_length_m=self.length.length_m,
             no_id_reason=self.no_id_reason,
+            texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in self.readings],
         )
 
     def time_at(self, position: Position) -> str:

@@ -21,7 +21,7 @@ VESSEL = ("vessel_id", "name", "mmsi", *DETAILS)
 PASSAGE_HEADER = (
     *("first_at", "last_at", "node", "camera", "vessel_id", "name", "mmsi", "verdict", "confirmed", "track_id"),
     *("zones", "crossings", "first_local", "last_local", "line", "direction", "crossed_at", "crossed_local"),
-    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS, "no_id_reason"),
+    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS, "no_id_reason", "name_source", "texts"),
 )
 
 
@@ -46,6 +46,7 @@ class Tables:
                 "direction": list(map(direction_word, crossings)),
                 "crossed_at": [one["at"] for one in crossings if one["at"]],
                 "crossed_local": [local_text(one["at"], self._zone) for one in crossings if one["at"]],
+                "texts": [one["text"] for one in passage["texts"]],
                 "visited_zones": [one["zone"] for one in passage["visits"]],
                 "dwell_s": [one["dwell_s"] for one in passage["visits"]],
             }

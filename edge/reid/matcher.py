@@ -9,6 +9,7 @@ import numpy as np
 from edge.inference.calibration import Calibration
 from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
+from edge.reid.lettering import TextRatio
 from edge.reid.look_alikes import AreTwo, always_two, discount, discounted
 from edge.reid.odds import Odds, posterior_odds, usual_prior
 
@@ -39,6 +40,7 @@ class Evidence:
     suggested: tuple[str, ...] = ()  # vessels to compare it with, however different they look
     fleet_size: int = 0  # how many vessels are known
     priors: Mapping[str, float] = field(default_factory=dict)  # log odds against a stranger, in place of the usual
+    texts: Mapping[str, TextRatio] = field(default_factory=dict)  # what the painted text says about each vessel
 
     def __or__(self, other: "Evidence") -> "Evidence":
         priors = {**self.priors, **other.priors}
@@ -51,6 +53,7 @@ class Evidence:
             self.suggested + other.suggested,
             max(self.fleet_size, other.fleet_size),
             priors,
+            {**self.texts, **other.texts},
         )
 
 
@@ -80,6 +83,8 @@ class Matcher:
 
     def odds(self, appearance: Appearance, evidence: Evidence) -> Odds:
         log_ratios = {vessel: each for vessel, each in appearance.log_ratios.items() if vessel not in evidence.excluded}
+        for vessel in log_ratios.keys() & evidence.texts.keys():
+            log_ratios[vessel] = list(map(evidence.texts[vessel].with_appearance, log_ratios[vessel]))
         return posterior_odds(log_ratios, evidence.fleet_size, self.returning_share, evidence.priors, self.are_two)
 
     def usual_prior(self, evidence: Evidence) -> float:

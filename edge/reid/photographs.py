@@ -1,19 +1,33 @@
 """Scores photographs as the daemon would score single snapshots."""
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from edge.core.pictures import Floats, read_picture
 from edge.reid.comparison import compare
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
+from edge.reid.lettering import weigh_texts
+from edge.text.reader import TextReader
 from edge.window.crop import Crop
 
 
-def similarities(paths: Sequence[Path], embedder: Embedder) -> Floats:
+def similarities(paths: Sequence[Path], embedder: Embedder, reader: TextReader | None = None) -> Floats:
     """[n, n], on the scale of a cosine."""
-    crops = (Crop.of_photograph(read_picture(path)) for path in tqdm(paths, "embedding", delay=2))
-    embedded = Embeddings.joined([embedder.embed([crop]) for crop in crops])
-    return embedder.manifest.calibration.similarity(compare(embedded, embedded))
+    embeddings = []
+    texts = []
+    for path in tqdm(paths, "embedding", delay=2):
+        picture = read_picture(path)
+        embeddings.append(embedder.embed([Crop.of_photograph(picture)]))
+        texts.append(reader.identifying_texts(picture) if reader else [])
+    embedded = Embeddings.joined(embeddings)
+    calibration = embedder.manifest.calibration
+    log_ratios = calibration.log_ratio(compare(embedded, embedded))
+    for first, second in combinations_with_replacement(np.flatnonzero(list(map(len, texts))), 2):
+        if ratio := weigh_texts(texts[first], {"": texts[second]}).get(""):
+            log_ratios[first, second] = log_ratios[second, first] = ratio.with_appearance(log_ratios[first, second])
+    return calibration.as_similarity(log_ratios)

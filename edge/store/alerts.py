@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edge.core.events import timestamp
 
 _ALERTS = """
-    SELECT alerts.number, kind, at, reason, track_id, camera, vessel_id, coalesce(name, ais_name),
+    SELECT alerts.number, kind, at, reason, track_id, camera, vessel_id, coalesce(name, ais_name, read_name),
            acknowledged_at, acknowledged_by, alerts.note
     FROM alerts JOIN sightings USING (track_id) LEFT JOIN vessels ON id = vessel_id WHERE reason != ''
 """

@@ -69,6 +69,9 @@ class FleetTable:
         query = "DELETE FROM fleet WHERE number NOT IN (SELECT value FROM json_each(?))"
         self._sql.execute(query, (json.dumps(list(numbers)),))
 
+    def count(self) -> int:
+        return int(self._sql.execute("SELECT count(*) FROM fleet").fetchone()[0])
+
     def entries(self) -> list[FleetEntry]:
         return [FleetEntry(*row) for row in self._sql.execute(f"SELECT {_COLUMNS} FROM fleet ORDER BY number")]
 

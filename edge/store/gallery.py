@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 from uuid import uuid4
 
 from edge.core.events import MergeData, timestamp
@@ -26,10 +27,13 @@ from edge.store.passages import Passages
 from edge.store.photographs import Photographs
 from edge.store.stays import Stays
 from edge.store.sync_queue import SyncQueue
-from edge.store.vessel import COLUMNS, DETAILS, Vessel, merged_details
+from edge.store.texts import Texts, unpack_readings
+from edge.store.vessel import COLUMNS, DETAILS, READ, Vessel, merged_details
 from edge.store.views import Views
 from edge.store.visits import Visits
 from edge.store.watchlist import Entry, WatchlistTable
+
+LEAST_SEARCHED_SCORE = 0.5  # of a painted line
 
 
 class Gallery:
@@ -55,6 +59,7 @@ class Gallery:
         self.photographs = Photographs(connection)
         self.correction_log = CorrectionLog(connection)
         self.watchlist = WatchlistTable(connection)
+        self.texts = Texts(connection)
         self.fleet = FleetTable(connection)
         self.alerts = AlertTable(connection)
         self.mmsis = Mmsis(connection)
@@ -125,9 +130,9 @@ class Gallery:
 
     def edit(self, vessel_id: str, **details: str | float | None) -> None:
         assert set(details) <= set(DETAILS)
-        if details.keys() & {"name", "ais_name"} and (vessel := self.stored_vessel(vessel_id)):
-            names = (details.get("name", vessel.name), details.get("ais_name", vessel.ais_name))
-            details["search_words"] = search_words(*(str(name) for name in names if name))
+        if details.keys() & {"name", "ais_name", *READ} and (vessel := self.stored_vessel(vessel_id)):
+            edited: dict[str, Any] = vars(vessel) | details
+            details["search_words"] = _search_words(Vessel(**edited))
         changes = ", ".join(f"{name} = :{name}" for name in details)
         self.sql.execute(f"UPDATE vessels SET {changes} WHERE id = :id", details | {"id": vessel_id})
 
@@ -163,7 +168,8 @@ class Gallery:
 
     def watch_entries(self, vessel: Vessel) -> Iterator[Entry]:
         """The watchlist's entries for the vessel's id, MMSI or names."""
-        return self.watchlist.matching(vessel.id, vessel.mmsi, (vessel.name, vessel.ais_name))
+        names = vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration
+        return self.watchlist.matching(vessel.id, vessel.mmsi, names)
 
     def watch_entry(self, vessel_id: str) -> int | None:
         """The number of the watchlist's entry for this vessel id."""
@@ -233,8 +239,15 @@ class Gallery:
             "DELETE FROM saved_views WHERE track_id = ?",
             "DELETE FROM notifications WHERE track_id = ?",
             "DELETE FROM evidence WHERE track_id = ?",
+            "DELETE FROM text_patches WHERE track_id = ?",
             "DELETE FROM media WHERE track_id = ?",
             "UPDATE sightings SET vessel_id = NULL, verdict = NULL, confirmed = 1 WHERE track_id = ? AND NOT ended",
             "DELETE FROM sightings WHERE track_id = ? AND coalesce(vessel_id, verdict) NOT NULL",
         ):
             self.sql.execute(statement, (track_id,))
+
+
+def _search_words(vessel: Vessel) -> str:
+    painted = [one.shown for one in unpack_readings(vessel.readings) if one.score >= LEAST_SEARCHED_SCORE]
+    spelled = search_words(vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration, *painted)
+    return " ".join([spelled, *painted])

@@ -11,19 +11,23 @@ from edge.store.packing import unpack_crops
 from edge.store.particulars import particulars
 from edge.store.register import Register
 from edge.store.text_search import full_text_query
-from edge.store.vessel import GIVEN
+from edge.store.texts import unpack_readings
+from edge.store.vessel import GIVEN, NAME_SOURCE, Vessel
+from edge.text.alignment import is_same_line
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
 LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
+PASSAGES_FOR_PATCHES = 12
 
 # `pictured_by` prefers a view of the whole hull. The placement of a partial view has a flag that is true.
-_VESSEL = """
+_VESSEL = f"""
     SELECT id AS vessel_id, enrolled_at,
            (SELECT max(last_at) FROM sightings WHERE vessel_id = vessels.id) AS last_seen_at,
            (SELECT count(*) FROM sightings WHERE vessel_id = vessels.id) AS sightings,
-           coalesce(name, ais_name) AS name, mmsi, coalesce(given_type, ship_type) AS ship_type,
+           coalesce(name, ais_name, read_name) AS name, mmsi, coalesce(given_type, ship_type) AS ship_type,
+           {NAME_SOURCE} AS name_source, coalesce(given_registration, read_registration) AS registration,
            (SELECT track_id FROM views JOIN crops ON view_id = views.id AND position = 0 WHERE vessel_id = vessels.id
             ORDER BY placement LIKE '%true%', views.id LIMIT 1) AS pictured_by
     FROM vessels
@@ -64,6 +68,9 @@ class Listing:
         return self.summary(vessel.id) | {
             "given_name": vessel.name,
             "ais_name": vessel.ais_name,
+            "read_name": vessel.read_name,
+            "read_registration": vessel.read_registration,
+            "texts": self._texts(vessel),
             "notes": vessel.notes,
             **{name: getattr(vessel, name) for name in GIVEN},
             "particulars": particulars(vessel, self._gallery.fleet)._asdict(),
@@ -103,6 +110,23 @@ class Listing:
         if len(found) > 1:
             raise HullprintError(f"{given!r} fits both {found[0]} and {found[1]}", "Give the whole id.")
         return found[0] if found else None
+
+    def _texts(self, vessel: Vessel) -> list[Record]:
+        """Each line names the passage and the position of the clearest patch that is kept of it."""
+        passages = self._gallery.texts.of_passages(vessel.id, PASSAGES_FOR_PATCHES)
+        kept = [
+            (one, {"track_id": track_id, "position": position})
+            for track_id, readings in passages.items()
+            if self._gallery.texts.has_patches(track_id)
+            for position, one in enumerate(readings)
+        ]
+        records = []
+        for line in unpack_readings(vessel.readings):
+            same = (one for one in kept if is_same_line(one[0], line))
+            best = max(same, key=lambda one: (one[0].key == line.key, one[0].score), default=None)
+            described = {"text": line.shown, "kind": line.kind, "score": round(line.score, 4), "passages": line.count}
+            records.append(described | {"patch": best and best[1]})
+        return records
 
     def _records(self, query: str, *values: object) -> list[Record]:
         return list(map(dict, self._sql.execute(query, values)))

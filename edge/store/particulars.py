@@ -13,28 +13,31 @@ class Particulars(NamedTuple):
     mmsi: int | None = None
     ship_type: str | None = None
     length_m: float | None = None
+    name_source: str | None = None
 
 
 def particulars(vessel: Vessel | None, fleet: FleetTable, heard_mmsi: int | None = None) -> Particulars:
     """`heard_mmsi` is that of one passage, which may have no vessel."""
     vessel = vessel or Vessel.blank("", "")
     mmsi = vessel.mmsi or heard_mmsi
-    entry = _fleet_entry(vessel, mmsi, fleet) or FleetEntry(0, None, None)
+    entry = fleet_entry(vessel, fleet, mmsi) or FleetEntry(0, None, None)
     return Particulars(
         vessel.known_as or entry.name,
-        vessel.given_registration or entry.registration,
+        vessel.given_registration or entry.registration or vessel.read_registration,
         mmsi or entry.mmsi,
         vessel.given_type or entry.ship_type or vessel.ship_type,
         vessel.given_length_m or entry.length_m,
+        vessel.name_source or ("list" if entry.name else None),
     )
 
 
-def _fleet_entry(vessel: Vessel, mmsi: int | None, fleet: FleetTable) -> FleetEntry | None:
+def fleet_entry(vessel: Vessel, fleet: FleetTable, heard_mmsi: int | None = None) -> FleetEntry | None:
     """Many vessels share a name, so an entry that only has the name must not have another registration or MMSI."""
-    registration = vessel.given_registration
+    mmsi = vessel.mmsi or heard_mmsi
+    registration = vessel.registration
     if registration and (entry := fleet.entry_for(registration, [])):
         return entry
-    entry = fleet.entry_with_mmsi(mmsi) or fleet.entry_for(None, [vessel.name, vessel.ais_name])
+    entry = fleet.entry_with_mmsi(mmsi) or fleet.entry_for(None, [vessel.name, vessel.ais_name, vessel.read_name])
     if not entry or (mmsi and entry.mmsi and mmsi != entry.mmsi):
         return None
     is_other = (

@@ -9,7 +9,8 @@ from edge.core.events import Previous, TrackData, Transmission, timestamp
 
 # The columns that a shared gallery also has.
 SHARED_COLUMNS = (
-    "track_id, vessel_id, node, camera, run, first_s, last_s, first_at, last_at, verdict, confirmed, mmsi, data"
+    "track_id, vessel_id, node, camera, run, first_s, last_s, first_at, last_at, verdict, confirmed, mmsi, data,"
+    " readings"
 )
 
 # True if the passages `a` and `b`, of one run and one camera, come from the same snapshot.
@@ -59,6 +60,9 @@ class Passages:
 
     def uncount(self, track_id: str) -> None:
         self._sql.execute("UPDATE sightings SET counted = 0 WHERE track_id = ? AND counted", (track_id,))
+
+    def set_data(self, data: TrackData) -> None:
+        self._sql.execute("UPDATE sightings SET data = ? WHERE track_id = ?", (data.model_dump_json(), data.track_id))
 
     def identity(self, track_id: str) -> tuple[str | None, bool]:
         """The passage's vessel id, and whether an operator has confirmed that."""
@@ -110,7 +114,8 @@ class Passages:
         placeholders = ", ".join("?" * len(SHARED_COLUMNS.split(",")))
         self._sql.executemany(
             f"""INSERT INTO sightings ({SHARED_COLUMNS}, ended) VALUES ({placeholders}, 1) ON CONFLICT DO UPDATE
-                SET last_s = excluded.last_s, last_at = excluded.last_at, mmsi = excluded.mmsi, data = excluded.data
+                SET last_s = excluded.last_s, last_at = excluded.last_at, mmsi = excluded.mmsi, data = excluded.data,
+                    readings = excluded.readings
                 WHERE node IS NOT NULL""",
             [(track_id, vessel_id, *rest) for track_id, _, *rest in rows],
         )

@@ -175,7 +175,7 @@ class Register:
             record
             | {name: bool(record[name]) for name in ("ended", "confirmed", "has_evidence")}
             | {"node": row["node"] or self._gallery.node, "zones": data.get("zones"), "ais": data.get("ais")}
-            | {"crossings": crossings, "visits": visits}
+            | {"crossings": crossings, "visits": visits, "texts": data.get("texts", [])}
             | {"no_id_reason": None if row["vessel_id"] else data.get("no_id_reason") or row["verdict"]}
         )
 

@@ -9,8 +9,10 @@ from edge.core.settings import Limits
 from edge.store.database import transaction
 from edge.store.media import Media
 from edge.store.metadata import read_metadata, write_metadata
+from edge.store.texts import Texts
 
 BATCH_SIZE = 200  # rows of each table in one call of `prune`
+MOST_PATCHES = 12  # of one passage
 DAY_S = 86_400
 MAX_CLOCK_SPEED = 4  # the steady clock catches up with the system clock at this multiple of real time
 EARLIEST_VALID_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
@@ -52,6 +54,8 @@ class Retention:
             ):
                 room = most_bytes - min(read_metadata(self._sql, other), most_bytes / 2)
                 pictures |= self._delete_oldest(table, f"at FROM {table}", limits.picture_days, counter, room)
+            if pictures:
+                Texts(self._sql).delete_patches_without_evidence(MOST_PATCHES * BATCH_SIZE)
             # A trigger then deletes the views that were saved for these undos.
             query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"
             self._sql.execute(query, (self.before(limits.picture_days),))

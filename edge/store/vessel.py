@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any
 
+from edge.core.events import NameSource
+
 
 @dataclass(frozen=True)
 class Vessel:
@@ -21,6 +23,9 @@ class Vessel:
     given_registration: str | None = None
     given_type: str | None = None
     given_length_m: float | None = None
+    read_name: str | None = None
+    read_registration: str | None = None
+    readings: str | None = None  # its painted text, as `pack_readings` writes it
 
     @classmethod
     def blank(cls, vessel_id: str, enrolled_at: str) -> "Vessel":
@@ -28,11 +33,25 @@ class Vessel:
 
     @property
     def known_as(self) -> str | None:
-        return self.name or self.ais_name
+        return self.name or self.ais_name or self.read_name
+
+    @property
+    def name_source(self) -> NameSource | None:
+        return "operator" if self.name else "ais" if self.ais_name else "read" if self.read_name else None
+
+    @property
+    def registration(self) -> str | None:
+        return self.given_registration or self.read_registration
 
     def as_announced(self) -> dict[str, Any]:
         """The fields that events carry."""
-        return {"name": self.known_as, "mmsi": self.mmsi, "ship_type": self.given_type or self.ship_type}
+        return {
+            "name": self.known_as,
+            "name_source": self.name_source,
+            "registration": self.registration,
+            "mmsi": self.mmsi,
+            "ship_type": self.given_type or self.ship_type,
+        }
 
     def age_order(self) -> tuple[str, str]:
         """The sort key for merges. The older id stays, so every node keeps the same id in any order of merges."""
@@ -43,6 +62,9 @@ COLUMNS = tuple(field.name for field in fields(Vessel))
 DETAILS = COLUMNS[2:]  # the columns that can be edited
 TRANSPONDER = ("mmsi", "ais_name", "ship_type")  # the details that come from AIS
 GIVEN = ("given_registration", "given_type", "given_length_m")  # those that operators enter, beside name and notes
+READ = ("read_name", "read_registration", "readings")  # those that are worked out from the passages' text
+NAME_SOURCE = """CASE WHEN name IS NOT NULL THEN 'operator' WHEN ais_name IS NOT NULL THEN 'ais'
+                      WHEN read_name IS NOT NULL THEN 'read' END"""  # `Vessel.name_source` in SQL
 
 
 def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | float | None]:
@@ -59,5 +81,5 @@ def merged_details(kept: Vessel, gone: Vessel) -> dict[str, str | float | None]:
         "notes": notes,
         "apart": json.dumps(sorted(apart)),
         **{name: getattr(with_ais, name) for name in TRANSPONDER},
-        **{name: getattr(kept, name) or getattr(gone, name) for name in GIVEN},
+        **{name: getattr(kept, name) or getattr(gone, name) for name in (*GIVEN, *READ)},
     }

@@ -104,6 +104,14 @@ class WatchlistTable:
             for spelling in spellings(name):
                 yield from [Entry(*row) for row in self._sql.execute(query, (spelling,))]
 
+    def labels_of(self, keys: Iterable[str]) -> dict[str, str]:
+        """The watched names that may be painted as one of these keys, by key."""
+        query = "SELECT label FROM watched_spellings JOIN watchlist ON number = entry WHERE spelling = ? ORDER BY entry"
+        return {key: label for key in keys for (label,) in self._sql.execute(query, (key.lower(),))}
+
+    def count(self) -> int:
+        return int(self._sql.execute("SELECT count(*) FROM watchlist").fetchone()[0])
+
     def merge(self, kept_id: str, gone_id: str, note: str) -> None:
         """Watch the kept id in place of the gone id, and record the change for `unmerge`.
 

@@ -23,6 +23,7 @@ from edge.store.shared.address import ServerAddress, reason
 from edge.store.shared.server import Server
 from edge.sync.exchange import SHORTLIST, Exchange
 from edge.sync.incoming import add_fetched
+from edge.text.reading import likely_keys
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ RETRY_S = 2
 STALE_S = 20  # after this long without an answer, the server counts as unreachable
 FINISH_TIMEOUT_S = 10
 EXPIRE_EVERY_S = 600
+TEXT_KEYS = 8  # for each painted line
 MIN_FETCH_PROBABILITY = 0.01  # against a stranger alone
 
 
@@ -64,7 +66,7 @@ class SyncClient(EvidenceSource):
         with closing(connect(self._site.state)) as connection:
             gallery = Gallery(connection)
             model_id = gallery.model_id
-            likely = self._ask(partial(self._likely_vessels, model_id, embedding, request.passage.mmsi), deadline_s)
+            likely = self._ask(partial(self._likely_vessels, model_id, embedding, request.passage), deadline_s)
             if unknown := {one for one in likely if not gallery.vessel(one)}:
                 add_fetched(gallery, self._ask(lambda server: server.fetch(unknown, model_id), deadline_s))
 
@@ -96,12 +98,16 @@ class SyncClient(EvidenceSource):
         self._finishing.set()
         self._finished.wait(FINISH_TIMEOUT_S)
 
-    def _likely_vessels(self, model_id: str, embedding: Embeddings, mmsi: int | None, server: Server) -> list[str]:
+    def _likely_vessels(self, model_id: str, embedding: Embeddings, passage: Passage, server: Server) -> list[str]:
         matcher = Matcher(self._calibration, self._site.identity.returning_share)
         views = server.nearest(model_id, embedding.search_keys().astype("<f2").tobytes(), SHORTLIST)
         odds = matcher.odds(matcher.appearance(embedding, views), Evidence(fleet_size=self.vessels))
         alike = [one.vessel_id for one in odds.candidates if one.alone >= MIN_FETCH_PROBABILITY]
-        return alike + (server.vessels_with_mmsi(mmsi) if mmsi else [])
+        if mmsi := passage.mmsi:
+            alike += server.vessels_with_mmsi(mmsi)
+        if lines := passage.lines:
+            alike += server.vessels_with_text(likely_keys([one.reading for one in lines], TEXT_KEYS))
+        return alike
 
     def _exchange(self, exchange: Exchange, retention: Retention) -> None:
         expire_s = 0.0

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Body, Query, Response
 from pydantic import StrictFloat, StrictInt
 
 from edge.alerts.watchlist import Watchlist
-from edge.core.errors import HullprintError
+from edge.core.errors import HullprintError, NotFoundError
 from edge.register.corrections import Corrections
 from edge.register.particulars_entry import enter_particulars
 from edge.store.correction_history import CorrectionHistory
 from edge.store.listing import LAST, Listing, Record
-from edge.web.context import Before, Limit, OpenGallery, Summarise
+from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
 
 routes = APIRouter()
 
@@ -114,6 +114,14 @@ def passage(track_id: str, gallery: OpenGallery) -> Record:
 @routes.get("/passages/{track_id}/picture", response_class=Response)
 def picture(track_id: str, gallery: OpenGallery, view: bool = False) -> Response:
     return Response(Listing(gallery).picture(track_id, view), media_type="image/jpeg")
+
+
+@routes.get("/passages/{track_id}/texts/{position}", response_class=Response)
+def text_patch(track_id: str, position: Number, gallery: OpenGallery) -> Response:
+    """The patch that a line of the passage's `texts` was read from."""
+    if not (jpeg := gallery.texts.patch(track_id, position)):
+        raise NotFoundError("There is no patch of that text", "It may have expired, or be kept by another node.")
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @routes.get("/corrections")

@@ -1,0 +1,6 @@
+import os
+
+from tests.support import text_models
+
+if folder := text_models():
+    os.environ.setdefault("HULLPRINT_TEXT_MODELS", str(folder))

@@ -18,6 +18,7 @@ from edge.core.settings import Site
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.inference.batcher import Batcher
 from edge.reid.embedder import Embedder
+from edge.text.track_text import TrackText
 from edge.video.reading import Reading
 
 spent, inner, lock = Counter(), threading.local(), threading.Lock()
@@ -45,6 +46,7 @@ def main(settings):
         ("changes and boxes", RoiScheduler, "__call__"),
         ("tracking", CameraWorker, "__call__"),
         ("identity models", Embedder, "embed"),
+        ("reading", TrackText, "read"),
         ("windows, matching, storing", Pipeline, "_process_video_frame"),
     ):
         setattr(owner, name, timed(stage, getattr(owner, name)))

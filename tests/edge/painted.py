@@ -89,6 +89,9 @@ class PaintedModels:
         self.detector, self.embedder = PaintedDetector(), PaintedEmbedder()
         self.backend = SimpleNamespace(name="cpu")
 
+    def reader_if_available(self):
+        return None, None
+
 
 def painting(*vessels):
     """Of (colour, box) pairs, the farthest first."""

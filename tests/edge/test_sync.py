@@ -13,14 +13,16 @@ from edge.register.particulars_entry import enter_particulars
 from edge.store.database import open_state
 from edge.store.shared.address import ServerAddress
 from edge.store.sync_queue import stop_syncing
+from edge.store.texts import unpack_readings
 from edge.sync.client import SyncClient
 from edge.sync.exchange import Exchange
 from edge.sync.reembedding import embed_shared_views
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedEmbedder, TurnedEmbedder, procession
+from tests.edge.text.lettered import Lettered
 from tests.support import Node, free_port, run, wait_for, write_video
 
 
-class ManualNode(Harbour):
+class ManualNode(Lettered, Harbour):
     """A node that exchanges changes only when it is told to."""
 
     def __init__(self, stack, folder, url, embedder):
@@ -221,3 +223,18 @@ def test_a_node_that_no_longer_syncs_queues_no_changes(new_node):
     assert north._exchange.waiting() == 0
     north.exchange()
     assert north.server.state().vessels == 1
+
+
+def test_a_vessel_read_on_one_node_is_found_by_its_text_on_another(new_node):
+    north = new_node("north").start_reading()
+    south = new_node("south").start_reading()
+    north.pass_by(RED, "NORDSTERN", None, "VE 8784")
+    settle(north, south)
+    south.pass_by(BLUE, "VE 8784")
+    assert (south.last()["vessel_id"], south.last()["name"]) == (north.ids()[0], "NORDSTERN")
+    settle(south, north)
+    counts = {one.text: one.count for one in unpack_readings(north.gallery.vessel(north.ids()[0]).readings)}
+    assert counts == {"VE 8784": 2, "NORDSTERN": 1}
+    (listed,) = north.server.vessels("", 9, "8784")
+    assert (listed["name"], listed["name_source"], listed["registration"]) == ("NORDSTERN", "read", "VE 8784")
+    assert [one.gallery.sync_queue.count() for one in (north, south)] == [0, 0]

@@ -41,7 +41,8 @@ def evaluate_folder(folder: Path, site: Site, csv_file: Path | None = None) -> F
     if (beside := _csv_beside(folder)) and (any(map(is_picture, entries)) or is_snapshot_labels(beside)):
         return evaluate_snapshots(folder, beside, site)
     if photographs := [path for one in entries if one.is_dir() for path in sorted(one.iterdir()) if is_picture(path)]:
-        similarity = similarities(photographs, Models(site).embedder)
+        models = Models(site)
+        similarity = similarities(photographs, models.embedder, models.reader_if_available()[0])
         return retrieval_figures(similarity, [path.parent.name for path in photographs])
     raise HullprintError(f"{folder} holds nothing that is labelled", REMEDY)
 
@@ -65,7 +66,7 @@ def _evaluate_videos(videos: list[Path], site: Site) -> Figures:
         for video, camera in zip(videos, cameras, strict=True)
     }
     models = Models(site.model_copy(update={"cameras": cameras}))
-    replayed = replay(models.site, models.detector, models.embedder)
+    replayed = replay(models.site, models.detector, models.embedder, models.reader_if_available()[0])
     processed = (
         ([named_box for named_box in labels[name] if named_box.frame in camera.processed], camera.tracks)
         for name, camera in replayed.cameras.items()

@@ -18,8 +18,11 @@ from edge.cli.evaluate.labels import NamedBox
 from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.detect.detector import Detector
+from edge.register.reading import PassageReading
+from edge.register.text_evidence import TextEvidence
 from edge.reid.embedder import Embedder
 from edge.store.database import open_state
+from edge.text.reader import TextReader
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.video.status import StatusChange
@@ -62,13 +65,23 @@ class Replay:
     cameras: dict[str, RecordingWorker]
 
 
-def replay(site: Site, detector: Detector, embedder: Embedder) -> Replay:
+def replay(site: Site, detector: Detector, embedder: Embedder, reader: TextReader | None = None) -> Replay:
     events: list[dict[str, Any]] = []
     feeds = Feeds([Source.of(camera) for camera in site.cameras], on_demand=site.detect.longest_skip_s > 0)
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
         site = with_bundle_defaults(site, detector, embedder).model_copy(update={"state": Path(state)})
         gallery = prepare_gallery(database, site, embedder)
-        pipeline = Pipeline(site, detector, embedder, gallery, lambda event: events.append(json.loads(event)))
+        texts = TextEvidence(gallery)
+        sources = [PassageReading(reader, in_background=False), texts] if reader else [texts]
+        pipeline = Pipeline(
+            site,
+            detector,
+            embedder,
+            gallery,
+            lambda event: events.append(json.loads(event)),
+            sources=sources,
+            listeners=[texts],
+        )
         cameras = {name: RecordingWorker(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
         for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):
             if isinstance(item, StatusChange):

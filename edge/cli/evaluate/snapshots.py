@@ -45,12 +45,13 @@ def evaluate_snapshots(folder: Path, csv_file: Path, site: Site) -> Figures:
     camera = CameraSettings.model_validate(known | {"source": str(folder), "snapshots": True, "follow": False})
     labels = read_labels(csv_file, folder, camera)
     models = Models(site.model_copy(update={"cameras": [camera]}))
-    events = replay(models.site, models.detector, models.embedder).events
+    reader, _ = models.reader_if_available()
+    events = replay(models.site, models.detector, models.embedder, reader).events
     with TemporaryDirectory(prefix="hullprint-") as scratch:  # as files, they are scored exactly as `compare` does
         crops = [Path(scratch, f"{number}.bmp") for number in range(len(labels))]
         for label, crop in zip(labels, crops, strict=True):
             Image.fromarray(_crop(label, camera)).save(crop)
-        similarity = similarities(crops, models.embedder)
+        similarity = similarities(crops, models.embedder, reader)
     return score_returns(labels, events_by_track(events)) | retrieval_figures(
         similarity, [one.vessel for one in labels]
     )

@@ -15,6 +15,7 @@ from edge.store.schema import (
     v12_non_vessels,
     v13_fleet,
     v14_particulars,
+    v15_texts,
 )
 
 # The script at index n takes the schema from version n to n + 1.
@@ -33,4 +34,5 @@ MIGRATIONS = (
     v12_non_vessels.SCRIPT,
     v13_fleet.SCRIPT,
     v14_particulars.SCRIPT,
+    v15_texts.SCRIPT,
 )

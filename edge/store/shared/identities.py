@@ -153,7 +153,8 @@ class SharedIdentities:
             f"""WITH deleted AS (DELETE FROM hullprint.sightings WHERE {own} RETURNING track_id)
                 INSERT INTO hullprint.forgotten_tracks SELECT track_id FROM deleted ON CONFLICT DO NOTHING""",
             """UPDATE hullprint.vessels SET forgotten = true, name = NULL, notes = '', mmsi = NULL, ais_name = NULL,
-                      ship_type = NULL, given_registration = NULL, given_type = NULL, given_length_m = NULL
+                      ship_type = NULL, given_registration = NULL, given_type = NULL, given_length_m = NULL,
+                      read_name = NULL, read_registration = NULL, readings = NULL
                WHERE id = ANY (%(roots)s) OR merged_into = ANY (%(roots)s)""",
         ):
             self._remote.execute(statement, values)

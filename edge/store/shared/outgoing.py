@@ -154,7 +154,7 @@ class OutgoingBatch:
             row = dict(local) | {"vessel_id": shared_id, "node": local["node"] or self._gallery.node}
             updated = ["vessel_id", "verdict", "confirmed"]
             if not local["node"]:
-                updated += ["last_s", "last_at", "mmsi", "data"]
+                updated += ["last_s", "last_at", "mmsi", "data", "readings"]
             values = ", ".join(f"%({name})s" for name in row)
             changes = ", ".join(f"{name} = excluded.{name}" for name in updated)
             self._remote.execute(

@@ -80,6 +80,12 @@ MIGRATIONS = (
     ALTER TABLE hullprint.vessels
         ADD COLUMN given_registration text, ADD COLUMN given_type text, ADD COLUMN given_length_m double precision;
     """,
+    """
+    ALTER TABLE hullprint.sightings ADD COLUMN readings text;
+    ALTER TABLE hullprint.vessels
+        ADD COLUMN read_name text, ADD COLUMN read_registration text, ADD COLUMN readings text;
+    CREATE INDEX ON hullprint.vessels USING gin ((readings::jsonb) jsonb_path_ops);
+    """,
 )
 
 

@@ -21,7 +21,7 @@ from edge.store.packing import StoredCrop, StoredEmbedding, unpack_embedding
 from edge.store.passages import SHARED_COLUMNS, Assignment
 from edge.store.shared.records import ServerState, SharedChanges, SharedVessel, SharedView
 from edge.store.shared.schema import add_keys_table, has_keys_table, keys_table
-from edge.store.vessel import COLUMNS, Vessel
+from edge.store.vessel import COLUMNS, NAME_SOURCE, Vessel
 
 PASSAGES_FETCHED = 50  # with each vessel
 
@@ -65,6 +65,14 @@ class Server:
                    ORDER BY revision DESC LIMIT 4"""
         return [one for (one,) in self.sql.execute(query, (mmsi,))]
 
+    def vessels_with_text(self, keys: Iterable[str]) -> list[str]:
+        """A few vessels for each key, which is the likeliest reading of a painted line."""
+        query = """SELECT id FROM unnest(%s::text[]) AS wanted, LATERAL (
+                       SELECT id FROM hullprint.vessels WHERE readings::jsonb @> wanted::jsonb AND merged_into IS NULL
+                       LIMIT 3
+                   ) AS found"""
+        return [one for (one,) in self.sql.execute(query, ([json.dumps([{"key": key}]) for key in keys],))]
+
     def identify(self, given: str) -> list[str]:
         """Up to two ids of vessels that have this name, or this id prefix of at least four characters."""
         query = """SELECT id FROM hullprint.vessels WHERE NOT forgotten AND (name = %(given)s AND merged_into IS NULL
@@ -103,29 +111,34 @@ class Server:
 
     def vessels(self, after: str, limit: int, words: str = "") -> list[dict[str, Any]]:
         """Like `Listing.vessels`, but in the order of their ids."""
-        query = """SELECT id AS vessel_id, enrolled_at, last_seen_at, sightings, coalesce(name, ais_name) AS name, mmsi,
+        query = f"""SELECT id AS vessel_id, enrolled_at, last_seen_at, sightings,
+                          coalesce(name, ais_name, read_name) AS name,
+                          mmsi, {NAME_SOURCE} AS name_source,
+                          coalesce(given_registration, read_registration) AS registration,
                           coalesce(given_type, ship_type) AS ship_type
                    FROM hullprint.vessels, LATERAL (SELECT max(last_at) AS last_seen_at, count(*) AS sightings
                                                     FROM hullprint.sightings WHERE vessel_id = id) AS seen
                    WHERE id > %s AND merged_into IS NULL AND NOT forgotten
-                   AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes, given_registration, given_type)
+                   AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes, given_registration, given_type,
+                                 read_name, read_registration)
                        ILIKE ALL (%s) ORDER BY id LIMIT %s"""
         patterns = [f"%{word}%" for word in re.findall(r"[^\W_]+", words)] or ["%"]
         return self.sql.cursor(row_factory=dict_row).execute(query, (after, patterns, limit)).fetchall()
 
     def passages(self, period: Period) -> Iterator[dict[str, Any]]:
         """Like `Register.passages`, for all nodes. A shared gallery has no times of crossings, and no visits."""
-        query = """SELECT first_at, last_at, node, camera, vessel_id, coalesce(name, ais_name) AS name, verdict,
+        query = f"""SELECT first_at, last_at, node, camera, vessel_id, verdict,
+                          coalesce(name, ais_name, read_name) AS name, {NAME_SOURCE} AS name_source,
                           coalesce(vessels.mmsi, sightings.mmsi) AS mmsi, confirmed, track_id, data,
-                          given_registration AS registration, coalesce(given_type, ship_type) AS ship_type,
-                          given_length_m AS length_m
+                          coalesce(given_registration, read_registration) AS registration,
+                          coalesce(given_type, ship_type) AS ship_type, given_length_m AS length_m
                    FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
                    WHERE first_at >= %s AND first_at < %s ORDER BY first_at"""
         for row in self.sql.cursor(row_factory=dict_row).stream(query, (period.since, period.until)):
             data = json.loads(row.pop("data"))
             crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
             copied = {name: data.get(name) for name in ("zones", "ais", "measured_length_m")}
-            yield row | copied | {"crossings": crossings, "visits": []}
+            yield row | copied | {"crossings": crossings, "visits": [], "texts": data.get("texts", [])}
 
     def delete_old_passages(self, node: str, before: str) -> None:
         """Deletes up to 10,000 in one call."""

@@ -6,7 +6,7 @@ import { paged } from "./list.js";
 import { count, dotted, empty, person, picture, tabs, title, when } from "./parts.js";
 import { daemon, watchStatus } from "./status.js";
 
-const KINDS = { watched: "Watched", unknown: "Unknown", silent: "No AIS", other_hull: "Other hull" };
+const KINDS = { watched: "Watched", unknown: "Unknown", silent: "No AIS", other_hull: "Other hull", other_name: "Other name" };
 
 export async function alerts(filter, signal) {
   const onlyOpen = filter === "open";

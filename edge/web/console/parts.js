@@ -15,7 +15,7 @@ export const NO_ID_REASONS = {
   forgotten: ["Forgotten", "An operator deleted its id while it was in view."],
 };
 
-export const title = (vessel) => vessel.name ?? (vessel.vessel_id ? `Vessel ${vessel.vessel_id.slice(0, 8)}` : "Unidentified");
+export const title = (vessel) => vessel.name ?? vessel.registration ?? (vessel.vessel_id ? `Vessel ${vessel.vessel_id.slice(0, 8)}` : "Unidentified");
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 export const mmsi = (number) => `MMSI ${String(number).padStart(9, "0")}`;
 export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);

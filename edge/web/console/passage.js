@@ -6,11 +6,13 @@ import { correctionRow } from "./corrections.js";
 import { h, notice, refill } from "./dom.js";
 import { footage } from "./footage.js";
 import { candidatePicture, directionWords, dotted, duration, empty, legend, mmsi, NO_ID_REASONS, outcome, percent, picture, side, vesselLink, when } from "./parts.js";
+import { paintedText } from "./painted-text.js";
 import { passageActions } from "./passage-actions.js";
 import { go } from "./visit.js";
 
 export async function passage(trackId, signal) {
   const summary = h("div");
+  const texts = h("div");
   const reasons = h("div");
   const history = h("div.stack.spaced");
   const recorded = h("div");
@@ -20,6 +22,7 @@ export async function passage(trackId, signal) {
     const vessel = passed.vessel_id && (await get(path`vessels/${passed.vessel_id}`));
     const { seen, candidates, confirmed, alerts, corrections } = passed;
     refill(summary, passed, heading);
+    refill(texts, passed.texts, (lines) => paintedText(lines.map((line, position) => ({ ...line, patch: { track_id: trackId, position } }))));
     refill(reasons, [seen, candidates, confirmed, passed.verdict, passed.vessel_id, passed.name, passed.no_id_reason], () => (seen ? evidence(passed, vessel) : whyNoId(passed) || noPictures()));
     refill(recorded, files, () => footage(trackId, files));
     refill(history, [alerts, corrections], () => [
@@ -32,7 +35,7 @@ export async function passage(trackId, signal) {
   const follow = () => refresh().catch((error) => (error.status === 404 && summary.isConnected ? go() : Promise.reject(error)));
   await poll(follow, 3000, signal);
   addEventListener("changed", () => refresh().catch(() => {}), { signal });
-  return [summary, reasons, history, recorded];
+  return [summary, texts, reasons, history, recorded];
 }
 
 function heading(passed) {

@@ -20,7 +20,7 @@ export function vesselDetails(vessel) {
   const route = path`vessels/${vessel.vessel_id}`;
   const readonly = daemon.status.user.role === "viewer";
   const inputs = {
-    name: h("input", { maxlength: 200, placeholder: vessel.ais_name, readonly }),
+    name: h("input", { maxlength: 200, placeholder: vessel.ais_name ?? vessel.read_name, readonly }),
     // An empty field shows what the register takes from the fleet list or from AIS.
     ...Object.fromEntries(Object.keys(PARTICULARS).map((field) => [field, h("input", { maxlength: 200, placeholder: vessel.particulars[field], readonly })])),
     notes: h("textarea", { rows: 3, maxlength: 10000, readonly }),

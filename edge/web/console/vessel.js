@@ -5,6 +5,7 @@ import { correctionRow } from "./corrections.js";
 import { h, notice, refill } from "./dom.js";
 import { paged } from "./list.js";
 import { markAsNonVessel } from "./non-vessels.js";
+import { paintedText } from "./painted-text.js";
 import { count, dotted, empty, mmsi, passageRow, picture, title, when } from "./parts.js";
 import { forget, merge, split, stopWatching, untie, watch } from "./vessel-actions.js";
 import { vesselDetails } from "./vessel-details.js";
@@ -17,6 +18,7 @@ export async function vessel(asked, signal) {
   let known = await get(path`vessels/${asked}`);
   const id = known.vessel_id;
   const summary = h("div");
+  const texts = h("div");
   const views = h("div.tiles");
   const lanes = h("div");
   const details = vesselDetails(known);
@@ -52,6 +54,7 @@ export async function vessel(asked, signal) {
 
   async function show() {
     refill(summary, [title(known), known.watched_by, known.sightings, facts(known).filter((one) => typeof one === "string")], heading);
+    refill(texts, known.texts, paintedText);
     refill(views, known.views, (all) => all.map(view));
     details.follow(known);
     if (lanes.passages === known.sightings) return;
@@ -80,6 +83,7 @@ export async function vessel(asked, signal) {
   const page = h(
     "div",
     summary,
+    texts,
     h("div.columns", h("div.stack", h("h2", "Views"), views, h("h2", "Passages"), lanes, passages), h("div.stack", h("h2", "Details"), details, h("h2", "Corrections"), corrections)),
   );
   return page;
@@ -89,6 +93,8 @@ function facts(known) {
   const listedAs = known.watched_by.filter((row) => row.kind !== "vessel").map((row) => `“${watchTitle(row)}”`);
   return [
     listedAs.length > 0 && `listed as ${listedAs.join(", ")}`,
+    known.name_source === "read" && "name read on its hull",
+    known.registration,
     known.mmsi && mmsi(known.mmsi),
     known.ship_type,
     known.given_name && known.ais_name && `sends the name ${known.ais_name}`,

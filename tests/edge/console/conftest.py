@@ -11,10 +11,11 @@ import uvicorn
 from edge.web.api import build_api
 from tests.browser import DESKTOP, chromium, tab
 from tests.edge.painted import Harbour, PaintedDetector
+from tests.edge.text.lettered import Lettered
 from tests.support import wait_for
 
 
-class ServedHarbour(Harbour):
+class ServedHarbour(Lettered, Harbour):
     """A test may change `health`, and may stop and start the server."""
 
     def __init__(self, database, browser, stack, **settings):

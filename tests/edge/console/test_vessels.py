@@ -115,3 +115,12 @@ def test_empty_pages_say_what_to_do_next(serve):
     for place, words in (advice | {"vessel/nobody": "Go to the cameras"}).items():
         page.goto(f"/#/{place}")
         expect(page.locator("main")).to_contain_text(words)
+
+
+def test_read_text_stays_text_and_is_shown_with_its_patch(serve):
+    harbour = serve().start_reading()
+    harbour.pass_by(RED, "<b>ANNA</b>")
+    for place in (f"vessel/{harbour.ids()[0]}", f"passage/{harbour.last()['track_id']}"):
+        page = harbour.open(place)
+        expect(page.locator(".painted strong")).to_have_text("<b>ANNA</b>")
+        expect(page.locator(".painted img")).to_have_js_property("naturalHeight", 48)
