@@ -41,14 +41,15 @@ def is_one_vessel(
 
 
 def thresholds_for(last_refusal: Refusal | None, is_glimpse: bool = False, seen_moving: bool = False) -> Thresholds:
-    """Every attempt is a chance to be wrong, and a building is tried for months. So a refusal is hard to reverse.
-
-    A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there.
-    """
-    usual = MOVING if seen_moving else USUAL
+    """A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there."""
+    if is_glimpse:
+        return STRICT
+    if seen_moving:
+        return MOVING
+    # Every attempt is a chance to be wrong, and what lies still is tried for months.
     return Thresholds(
-        (STRICT if is_glimpse or last_refusal == "not_a_vessel" else usual).most_scenery,
-        (STRICT if is_glimpse or last_refusal == "not_whole" else usual).least_whole,
+        (STRICT if last_refusal == "not_a_vessel" else USUAL).most_scenery,
+        (STRICT if last_refusal == "not_whole" else USUAL).least_whole,
     )
 
 

@@ -113,7 +113,7 @@ def test_only_the_crops_that_show_the_vessel_are_kept():
     assert not verify(crops[:1], doubtful[:1], thresholds_for(None, is_glimpse=True)).crops
     unlikely = np.tile([0.4, 0, 0, 0.6], (4, 1))
     assert not verify(crops, unlikely).crops
-    assert verify(crops, unlikely, thresholds_for(None, seen_moving=True)).crops
+    assert verify(crops, unlikely, thresholds_for("not_a_vessel", seen_moving=True)).crops
 
 
 def test_what_an_operator_marks_is_not_enrolled_again_on_that_camera(database):

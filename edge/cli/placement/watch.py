@@ -39,7 +39,7 @@ CROP_WIDTH_PX = 224
 
 @dataclass
 class SeenTrack:
-    box: Floats  # the widest that it had
+    box: Floats  # the widest that it had before its verdict
     width_px: int
     crop: Picture
     positions: set[tuple[float, float]] = field(default_factory=set)  # where masks would apply to it
@@ -78,7 +78,7 @@ class _Collector(PassageListener):
         assert self.frame
         box = passage.track.box
         seen = self._open.get(passage)
-        if not seen or sizes(box)[0] > sizes(seen.box)[0]:
+        if not seen or (sizes(box)[0] > sizes(seen.box)[0] and not passage.verdict):
             picture = self.frame.picture
             left, top, right, bottom = (box * np.tile(picture.shape[1::-1], 2)).astype(int)
             crop = no_wider_than(picture[top : bottom + 1, left : right + 1], CROP_WIDTH_PX).copy()
