@@ -74,7 +74,7 @@ class Pipeline:
         self.match_photograph = PhotographSearch(detector, embedder, search, site.identity)
         calibration = embedder.manifest.calibration_for(site.identity.completion)
         self._resolver = IdentityResolver(gallery, search, calibration, site.identity, sources, listeners)
-        self._screening = Screening(embedder, gallery.non_vessels)
+        self._screening = Screening(embedder, gallery.non_vessels, detector.scores.still_score)
         self._embedder = embedder
         self._on_event = on_event
         self._sources = sources

@@ -42,7 +42,8 @@ class _Mark:
 
 
 class Screening:
-    def __init__(self, embedder: Embedder, non_vessels: NonVessels) -> None:
+    def __init__(self, embedder: Embedder, non_vessels: NonVessels, still_score: float) -> None:
+        self._still_score = still_score
         self._embedder = embedder
         self._non_vessels = non_vessels
         self._tokens: dict[int, Floats] = {}  # of the marked things, by number
@@ -59,7 +60,9 @@ class Screening:
                 if crop or one.number in self._tokens:  # an operator may have just removed the mark
                     marks.append(_Mark(one.number, in_place if is_here else ELSEWHERE_SIMILARITY, crop))
         is_glimpse = request.ending and len(request.crops) == 1 and not passage.snapshot
-        thresholds = thresholds_for(passage.refusal, is_glimpse, passage.track.has_moved and not passage.snapshot)
+        track = passage.track
+        is_faint = not track.has_moved and track.best_score < self._still_score
+        thresholds = thresholds_for(passage.refusal, is_glimpse, track.has_moved and not passage.snapshot, is_faint)
         return partial(self._screen, request, thresholds, marks)
 
     def _screen(self, request: MatchRequest, thresholds: Thresholds, marks: list[_Mark]) -> Screened:

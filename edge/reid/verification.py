@@ -40,15 +40,20 @@ def is_one_vessel(
     return np.asarray((scenery <= thresholds.most_scenery) & (one_vessel >= thresholds.least_whole * (1 - scenery)))
 
 
-def thresholds_for(last_refusal: Refusal | None, is_glimpse: bool = False, seen_moving: bool = False) -> Thresholds:
-    """A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there."""
+def thresholds_for(
+    last_refusal: Refusal | None, is_glimpse: bool = False, seen_moving: bool = False, is_faint: bool = False
+) -> Thresholds:
+    """A glimpse is a video track that has ended with one crop. No other crop can outvote a wrong one there.
+
+    A faint track lies still and has a low detector score, so the verifier is all that speaks for it.
+    """
     if is_glimpse:
         return STRICT
     if seen_moving:
         return MOVING
     # Every attempt is a chance to be wrong, and what lies still is tried for months.
     return Thresholds(
-        (STRICT if last_refusal == "not_a_vessel" else USUAL).most_scenery,
+        (STRICT if is_faint or last_refusal == "not_a_vessel" else USUAL).most_scenery,
         (STRICT if last_refusal == "not_whole" else USUAL).least_whole,
     )
 

@@ -111,6 +111,7 @@ def test_only_the_crops_that_show_the_vessel_are_kept():
     assert verify(crops, doubtful, thresholds_for("not_whole", is_glimpse=False)).crops
     assert not verify(crops, doubtful, thresholds_for("not_a_vessel", is_glimpse=False)).crops
     assert not verify(crops[:1], doubtful[:1], thresholds_for(None, is_glimpse=True)).crops
+    assert not verify(crops, doubtful, thresholds_for(None, is_faint=True)).crops
     unlikely = np.tile([0.4, 0, 0, 0.6], (4, 1))
     assert not verify(crops, unlikely).crops
     assert verify(crops, unlikely, thresholds_for("not_a_vessel", seen_moving=True)).crops
