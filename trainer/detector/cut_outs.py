@@ -7,7 +7,7 @@ from PIL import Image
 
 from edge.core.pictures import Picture
 from edge.core.scaling import resized
-from trainer.data.effects import relit
+from trainer.data.effects import log_uniform, relit
 from trainer.detector.lighting import saturation_matrix
 
 RIG_PX = 96  # a sailing boat is drawn this long, and then scaled
@@ -38,6 +38,27 @@ def without_sky(picture: Picture, rng: Generator) -> Picture:
         skyline = roofs[np.searchsorted(corners, columns)] if flat else np.interp(columns, corners, roofs[1:])
     alpha = (255 * (np.arange(height)[:, None] >= skyline)).astype(np.uint8)
     return np.dstack([picture, alpha])
+
+
+def distant_shore(texture: Picture, rng: Generator) -> Picture:
+    """A long, low shore with hills and towers, filled with the picture `texture`."""
+    height, width = texture.shape[:2]
+    columns = np.linspace(0, 1, width)
+    hills, trees = (np.interp(columns, np.linspace(0, 1, count), rng.random(count)) for count in (5, width // 3 + 2))
+    top = rng.uniform(0.08, 0.3) + rng.uniform(0, 0.6) * hills + rng.uniform(0, 0.12) * trees
+    if rng.random() < 0.6:  # an island or a headland
+        top *= (np.minimum(columns, 1 - columns) / log_uniform(rng, 0.02, 0.4)).clip(0, 1) ** 0.6
+    for left in rng.integers(width, size=int(log_uniform(rng, 1, 30))):
+        tower = top[left : left + round(height * log_uniform(rng, 0.05, 0.4)) + 1]
+        tower[:] = np.maximum(tower, log_uniform(rng, 0.25, 1))
+    alpha = (np.arange(height)[:, None] + 1 - height * (1 - top)).clip(0, 1)
+    return np.dstack([texture, (255 * alpha).astype(np.uint8)])
+
+
+def backlit(cut_out: Picture, rng: Generator) -> Picture:
+    """Dark and with little contrast, as against the sun."""
+    colour = cut_out[..., :3] * rng.uniform(0.08, 0.5) + rng.uniform(5, 70) * rng.uniform([0.7, 0.9, 0.8], [1, 1, 1.3])
+    return np.dstack([colour.astype(np.uint8), cut_out[..., 3]])
 
 
 def without_water(crop: Picture) -> Picture:

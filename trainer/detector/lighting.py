@@ -33,6 +33,22 @@ def at_night(scene: Scene, rng: Generator) -> Scene:
     return replace(scene, picture=picture, boxes=NO_BOXES if is_black else scene.boxes)
 
 
+def add_glitter(scene: Scene, rng: Generator) -> None:
+    """Draw a patch of sparkles on the water, some with the vertical streak of a dirty lens."""
+    width, height = scene.size
+    light = np.zeros((height, width), np.uint8)
+    spread = [log_uniform(rng, 8, 50), log_uniform(rng, 8, 60)]
+    points = rng.normal(rng.uniform([0, 0.4], 1) * scene.size, spread, (int(log_uniform(rng, 10, 300)), 2))
+    streak_share = rng.uniform(0, 0.2)
+    for x, y in points.clip(0, [width - 1, height - 1]).astype(int).tolist():
+        if scene.water[y, x]:
+            if rng.random() < streak_share:
+                reach = round(log_uniform(rng, 3, 30))
+                cv2.line(light, (x, y - reach), (x, y + reach), rng.uniform(40, 170))
+            cv2.ellipse(light, (x, y), (int(rng.integers(3)), int(rng.random() < 0.2)), 0, 0, 360, 255, -1)
+    scene.picture = np.asarray(cv2.add(scene.picture, np.dstack([cv2.GaussianBlur(light, (0, 0), 0.6)] * 3)))
+
+
 def _with_glare(picture: Picture, rng: Generator) -> Picture:
     """Add the soft spot of a lamp or of the sun."""
     radius = log_uniform(rng, 2, 0.4 * len(picture))

@@ -15,8 +15,17 @@ from edge.core.scaling import no_wider_than, resized, shrunk
 from trainer.data.effects import add_pylon, log_uniform, outline, paste, turned
 from trainer.data.frames import LabelledFrame
 from trainer.data.pictures import WIDEST_PX
-from trainer.detector.cut_outs import blended_in, faded, rotated, with_rig, without_sky, without_water
-from trainer.detector.lighting import at_night, weathered
+from trainer.detector.cut_outs import (
+    backlit,
+    blended_in,
+    distant_shore,
+    faded,
+    rotated,
+    with_rig,
+    without_sky,
+    without_water,
+)
+from trainer.detector.lighting import add_glitter, at_night, weathered
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scene import Scene, Size, is_portrait
 from trainer.engine.loop import Batch
@@ -106,7 +115,9 @@ class Scenes:
 
     def _add_vessels_and_land(self, scene: Scene, rng: Generator) -> None:
         room = np.sqrt(np.prod(scene.size) / np.prod(SMALL))
-        if self.land and rng.random() < 0.25:
+        if rng.random() < 0.12:
+            add_glitter(scene, rng)
+        if self.land and rng.random() < 0.5:
             self._add_skyline(scene, rng)
         for _ in range(rng.poisson(0.8 * room)):
             self._add_land(scene, rng)
@@ -219,15 +230,23 @@ class Scenes:
         _put_inset(scene, Scene.of_land(shrunk(picture, width, height)), rng)
 
     def _add_skyline(self, scene: Scene, rng: Generator) -> None:
-        """A town along the far side of the water."""
+        """A town or an island along the far side of the water."""
         rows = np.flatnonzero(scene.water.mean(1) > 0.4)
         if not len(rows):
             return
-        height = round(log_uniform(rng, 14, 90))
-        blocks = [without_sky(shrunk(self._land_picture(rng), 96, 96), rng) for _ in range(rng.integers(2, 7))]
-        town = shrunk(np.hstack(blocks), round(len(blocks) * height * rng.uniform(1, 2.2)), height)
-        waterline = int(rows[0] + rng.uniform(0, 0.3) * len(rows) * (rows[0] < height))
-        _put_cut_out(scene, town, round(rng.uniform(0, scene.size[0]) - town.shape[1] / 2), waterline, rng)
+        if rng.random() < 0.35:
+            height = round(log_uniform(rng, 14, 90))
+            blocks = [without_sky(shrunk(self._land_picture(rng), 96, 96), rng) for _ in range(rng.integers(2, 7))]
+            shore = shrunk(np.hstack(blocks), round(len(blocks) * height * rng.uniform(1, 2.2)), height)
+        else:
+            width = round(log_uniform(rng, 0.25, 1.4) * scene.size[0])
+            height = round(np.clip(width * log_uniform(rng, 0.07, 0.3), 8, 70))
+            blocks = [shrunk(self._land_picture(rng), 96, 96)[40:] for _ in range(rng.integers(1, 8))]
+            shore = distant_shore(shrunk(np.hstack(blocks), width, height), rng)
+        if rng.random() < 0.55:
+            shore = backlit(shore, rng)
+        waterline = int(rows[0] + rng.uniform(0, 0.6) * len(rows) * (rows[0] < height))
+        _put_cut_out(scene, shore, round(rng.uniform(0.1, 0.9) * scene.size[0] - shore.shape[1] / 2), waterline, rng)
 
     def _cut_out(self, rng: Generator) -> Picture:
         if self.hulls and not (self.crops and rng.random() < 0.4):
@@ -256,7 +275,7 @@ class Scenes:
             place = _place_on_water(scene, length, rng)
         if not (place and (box := outline(hull[..., 3]))):
             return 0
-        _put_cut_out(scene, hull, *place, rng)
+        _put_cut_out(scene, backlit(hull, rng) if rng.random() < 0.08 else hull, *place, rng)
         scene.add_labels(np.array([box]), NO_BOXES, place[0], place[1] - len(hull))
         return length
 
