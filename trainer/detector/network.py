@@ -8,12 +8,15 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge.core.settings import DetectorScores
 from edge.inference.manifest import DetectorManifest, InferencePass
 
 STRIDE = 8
 TRUNK = "resnet18.a1_in1k"
 STEM = ("conv1", "bn1", "layer1")
-MANIFEST = DetectorManifest(passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)])
+# Chosen on the held-out frames. From 0.4, most boxes are right; above 0.45, boats on the canal begin to be missed.
+SCORES = DetectorScores(start_score=0.4, moving_score=0.45, confident_score=0.4, search_score=0.55)
+MANIFEST = DetectorManifest(passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)], scores=SCORES)
 
 NetworkName = Literal["starter", "wide-context"]
 
