@@ -21,7 +21,7 @@ from export.onnx_graph import leave_out, round_to_half, store_halved, trace
 from export.parity import HALVED_TOLERANCE, TOLERANCE, check_parity, pictures
 from export.precisions import GraphVariants
 from export.samples import QuantisationPictures
-from trainer.detector.network import MANIFEST, StarterDetector
+from trainer.detector.network import MANIFEST, SCORES, StarterDetector
 from trainer.engine.checkpoint import Checkpoint
 from trainer.identity.trained import TrainedIdentity
 from trainer.networks.hub import PRETRAINED
@@ -160,7 +160,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         )
     network = StarterDetector(checkpoint.recipe.get("network", "starter"))
     network.load_state_dict(checkpoint.tensors)
-    return network.eval(), MANIFEST
+    return network.eval(), MANIFEST.model_copy(update={"scores": SCORES[network.name]})
 
 
 def _leave_out_trunk(model: onnx.ModelProto, network: Identifier) -> TrunkManifest | None:

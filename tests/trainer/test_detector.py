@@ -20,8 +20,8 @@ from tests.trainer.tiny import hull
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.detector import selection
 from trainer.detector.cut_outs import without_water
-from trainer.detector.lighting import at_night
-from trainer.detector.network import StarterDetector
+from trainer.detector.lighting import add_glitter, at_night
+from trainer.detector.network import SCORES, StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scene import Scene
@@ -80,6 +80,7 @@ def test_the_starter_trains_from_a_folder_and_is_exported(frames):
     assert models.bundle.precisions("detector") == ["fp32", "fp16", "int8"]
     assert len(models.detector(np.zeros((90, 160, 3), np.uint8), 0))
     assert (frames / "bundle/detector.weights").stat().st_size < 1.1 * checkpoint.stat().st_size / 2  # stored once
+    assert models.detector.scores == SCORES["wide-context"] != SCORES["starter"]
     assert warm_started(models.bundle, "starter", pictures(2, 96, 64)).name == "wide-context"
 
 
@@ -171,6 +172,15 @@ def test_a_night_scene_keeps_its_vessel_only_if_it_can_be_seen():
     visible = [night.picture[:, ::2].mean() - night.picture[:, 1::2].mean() > 10 for night in nights]
     assert visible == [len(night.boxes) == 1 for night in nights]
     assert set(visible) == {True, False}
+
+
+def test_glitter_is_drawn_only_on_water():
+    def light(water):
+        scene = Scene(np.zeros((64, 96, 3), np.uint8), np.full((64, 96), water, np.uint8), NO_BOXES, NO_BOXES)
+        add_glitter(scene, np.random.default_rng(0))
+        return scene.picture.max()
+
+    assert (light(water=0), light(water=1) > 100) == (0, True)
 
 
 def test_a_crop_loses_the_water_in_its_corners_and_keeps_its_bow():

@@ -14,9 +14,12 @@ from edge.inference.manifest import DetectorManifest, InferencePass
 STRIDE = 8
 TRUNK = "resnet18.a1_in1k"
 STEM = ("conv1", "bn1", "layer1")
-# Chosen on the held-out frames. From 0.4, most boxes are right; above 0.45, boats on the canal begin to be missed.
-SCORES = DetectorScores(start_score=0.4, moving_score=0.45, confident_score=0.4, search_score=0.55)
-MANIFEST = DetectorManifest(passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)], scores=SCORES)
+MANIFEST = DetectorManifest(passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)])
+SCORES = {
+    "starter": DetectorScores(),
+    # Chosen on held-out frames. From 0.4, most boxes are right. Above 0.45, canal boats are missed.
+    "wide-context": DetectorScores(start_score=0.4, moving_score=0.45, confident_score=0.4, search_score=0.55),
+}
 
 NetworkName = Literal["starter", "wide-context"]
 
