@@ -75,6 +75,10 @@ class _File(BaseModel):
 
 
 class PassagesPage(_Passages, _Page):
+    """This route has always ignored unknown parameters, and programs may rely on that."""
+
+    model_config = ConfigDict(extra="ignore")
+
     after: str = ""
 
 

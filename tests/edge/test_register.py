@@ -153,7 +153,7 @@ def test_stays_are_filtered(harbour, api, query, count):
 @pytest.mark.parametrize(
     "route",
     [
-        "passages?camra=east",
+        "passages.csv?camra=east",
         "passages?since=01/07/2026",
         "passages?since=2026-07-02&until=2026-06-01",
         "passages?after=unknown",
@@ -166,6 +166,10 @@ def test_stays_are_filtered(harbour, api, query, count):
 def test_a_filter_that_cannot_be_applied_is_refused(api, route):
     answer = api.get(f"/api/{route}")
     assert 400 <= answer.status_code < 500 and answer.json()["detail"]
+
+
+def test_the_released_list_of_passages_still_ignores_an_unknown_parameter(api):
+    assert api.get("/api/passages?_=1700000000").json() == api.get("/api/passages").json() != []
 
 
 def test_the_commands_give_what_the_api_gives_in_the_zone_that_the_daemon_ran_with(harbour, api, tmp_path):
