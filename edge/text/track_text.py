@@ -29,7 +29,9 @@ LEAST_FOLLOWING = 0.4  # the share of its hull's way that a line must have moved
 FOLLOW_UP_PAUSE_S = 0.35
 FOLLOW_UP_HEIGHT_PX = 11  # a line's box is enlarged to this for the detector
 GROWTH = 1.4  # a hull that has grown by this much is searched again
-FIRST_RETRY_S = 20  # and so is one that stays, after pauses that grow: the light changes, and things get out of the way
+FIRST_RETRY_S = (
+    1.5  # and so is one that stays, after pauses that grow: the light changes, and things get out of the way
+)
 LONGEST_RETRY_S = 3600
 
 
