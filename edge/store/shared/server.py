@@ -138,6 +138,7 @@ class Server:
             data = json.loads(row.pop("data"))
             crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
             copied = {name: data.get(name) for name in ("zones", "ais", "measured_length_m")}
+            copied["no_id_reason"] = None if row["vessel_id"] else data.get("no_id_reason") or row["verdict"]
             yield row | copied | {"crossings": crossings, "visits": [], "texts": data.get("texts", [])}
 
     def delete_old_passages(self, node: str, before: str) -> None:
