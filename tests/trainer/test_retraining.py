@@ -80,7 +80,7 @@ def test_an_mmsi_is_a_label_unless_it_has_come_with_two_hulls(state, colours, mm
     with state:
         state.executemany("UPDATE sightings SET mmsi = ? WHERE track_id = ?", zip(mmsis, tracks, strict=True))
         if other_hull:
-            state.execute("INSERT INTO alerts VALUES (NULL, ?, 'other_hull', '', '')", tracks[-1:])
+            harbour.gallery.alerts.add(tracks[-1], "other_hull", "")
     assert relations(harbour) == expected
 
 

@@ -94,5 +94,6 @@ def test_a_daemon_that_cannot_download_the_models_says_so_once_and_stays_healthy
     with Node(tmp_path, "edge", cameras=[camera], backend="cpu", trunk=trunk).start(**offline) as node:
         wait_for(lambda: node.health().get("healthy"))
         text = node.health()["text"]
+        node.stop()
     assert not text["reading"] and "could not be downloaded" in text["problem"]
     assert node.log.count("Painted names are not read") == 1
