@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import torch
 import yaml
+from PIL import Image
 from platformdirs import user_cache_path
 from torch import Tensor, nn
 
@@ -24,9 +25,12 @@ def open_yolo(model: str) -> Any:
     """Ultralytics installs packages, reports usage and fetches fonts unless it is told not to before its import."""
     folder = user_cache_path("hullprint", ensure_exists=True)
     os.environ.update(YOLO_AUTOINSTALL="false", YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(folder))
+    open_picture = Image.open
     from ultralytics import YOLO
     from ultralytics.utils import SETTINGS, USER_CONFIG_DIR
 
+    # Its import replaces Pillow's `open` with one that answers a damaged picture with a ModuleNotFoundError.
+    Image.open = open_picture
     SETTINGS.update(sync=False)
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):
         shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), USER_CONFIG_DIR / font)
