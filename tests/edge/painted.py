@@ -85,7 +85,8 @@ class PaintedDetector:
 
 
 class PaintedModels:
-    def __init__(self, *_):
+    def __init__(self, site=None, *_):
+        self.site = site
         self.detector, self.embedder = PaintedDetector(), PaintedEmbedder()
         self.backend = SimpleNamespace(name="cpu")
 

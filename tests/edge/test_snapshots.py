@@ -5,7 +5,6 @@ import os
 import threading
 from contextlib import closing
 from datetime import UTC, datetime
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -244,9 +243,7 @@ HEADER, *ROWS = LABELS.splitlines()
 @pytest.fixture
 def labelled(folder, monkeypatch):
     """Anna is recognised, Clara is taken for Berta, and Berta's return is not found."""
-    monkeypatch.setattr(
-        "edge.cli.evaluate.snapshots.Models", lambda site: SimpleNamespace(site=site, **vars(PaintedModels()))
-    )
+    monkeypatch.setattr("edge.cli.evaluate.snapshots.Models", PaintedModels)
     for hour, colour in zip(range(10, 14), (RED, GREEN, RED, GREEN), strict=True):
         upload(folder, f"20260304_{hour}0000.jpg", (BLUE, BEHIND), (colour, MIDDLE))
     upload(folder, "20260304_140000.jpg")
