@@ -36,7 +36,7 @@ def test_lists_follow_what_happens_elsewhere(serve):
         page.goto(f"/#/{place}")
         expect(page.locator("h1")).to_be_visible()
     watchlist, vessel = others.values()
-    vessel.get_by_label("Notes").fill("Being typed")
+    vessel.get_by_role("textbox", name="Notes").fill("Being typed")
     harbour.pass_again(GREEN, RED)
     vessels.request.patch(f"/api/vessels/{red}", data={"name": "Anna"})
     vessels.request.post("/api/watchlist", data={"kind": "name", "value": "Anna"})
@@ -44,7 +44,7 @@ def test_lists_follow_what_happens_elsewhere(serve):
     expect(watchlist.locator(".row")).to_contain_text("Anna")
     expect(vessel.locator(".facts")).to_contain_text("Watched listed as “Anna” · 2 passages")
     expect(vessel.get_by_label("Name")).to_have_value("Anna")
-    expect(vessel.get_by_label("Notes")).to_have_value("Being typed")
+    expect(vessel.get_by_role("textbox", name="Notes")).to_have_value("Being typed")
     expect(vessel.locator("a.row")).to_have_count(2)
 
 

@@ -61,7 +61,7 @@ def test_words_find_what_the_console_shows_and_back_keeps_the_place_in_the_list(
     place = tile.bounding_box()
     tile.click()
     expect(page).to_have_url(re.compile("#/vessel/"))
-    expect(page.get_by_label("Notes")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Notes")).to_be_visible()
     page.go_back()
     expect(page.locator(".tile")).to_have_count(48)
     assert tile.bounding_box() == place

@@ -23,13 +23,13 @@ def test_names_and_notes_stay_text_and_a_colleagues_edit_is_not_lost(serve):
     page.request.patch(f"/api/vessels/{red}", data={"notes": "A colleague's"})
     press(page, "Save")
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.get_by_label("Notes")).to_have_value("A colleague's")
-    page.get_by_label("Notes").fill("Pays late")
+    expect(page.get_by_role("textbox", name="Notes")).to_have_value("A colleague's")
+    page.get_by_role("textbox", name="Notes").fill("Pays late")
     page.request.patch(f"/api/vessels/{red}", data={"notes": "</textarea><b>Another's"})
     press(page, "Save")
     expect(page.get_by_role("dialog")).to_contain_text("<b>Another's")
     press(page, "Keep both")
-    expect(page.get_by_label("Notes")).to_have_value("</textarea><b>Another's\nPays late")
+    expect(page.get_by_role("textbox", name="Notes")).to_have_value("</textarea><b>Another's\nPays late")
     expect(page.locator("img[src=x], main b")).to_have_count(0)
 
 
