@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from edge.core.boxes import FRAME_MARGIN
+from edge.core.boxes import shows_whole_waterline
 from edge.core.csv_reader import CsvReader
 from edge.core.errors import HullprintError
 from edge.register.passage import Passage
@@ -17,7 +17,7 @@ COLUMNS = {"x": ("x",), "y": ("y",), "latitude": ("latitude", "lat"), "longitude
 def collect(collected: list[Landmark], passage: Passage, aspect: float) -> None:
     """Add the middle of the vessel's waterline, if the whole hull is in view and has moved far enough."""
     left, _, right, bottom = map(float, passage.track.box)
-    is_whole = left > FRAME_MARGIN and max(right, bottom) < 1 - FRAME_MARGIN
+    is_whole = shows_whole_waterline(passage.track.box)
     middle = (left + right) / 2
     is_spaced = all(abs(one.x - middle) > MIN_SPACING for one in collected)
     if passage.ais and is_whole and is_spaced and len(collected) < MAX_PER_PASSAGE:

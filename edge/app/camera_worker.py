@@ -1,7 +1,7 @@
 """The first half of the pipeline, which each camera runs on its own thread: from frames to tracks."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from edge.app.frame_selector import FrameSelector
 from edge.core.boxes import NO_BOXES, NOTHING, sizes
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
-from edge.core.pictures import Floats
 from edge.core.settings import CameraSettings, Site
 from edge.detect.change_probe import ChangeProbe
 from edge.detect.detector import Detector
@@ -20,7 +19,7 @@ from edge.track.areas import unmasked
 from edge.track.background import BackgroundModel
 from edge.track.mooring import MooringWatch
 from edge.track.panning import PanEstimator
-from edge.track.state import Track, TrackState, boxes_of
+from edge.track.state import Track, TrackState, boxes_of, expected_boxes
 from edge.track.tracker import Tracker, is_duplicate
 from edge.video.status import StatusChange
 
@@ -109,9 +108,9 @@ class CameraWorker:
         lost = self._tracker.update(NOTHING, now_s)[1] if frame.after_gap else []
         tracks = self._tracker.tracks
         self._mooring_watch.update(thumbnail, tracks, now_s)
-        tracked = _expected_boxes(filter(self._needs_detection, tracks), now_s)
+        tracked = expected_boxes(filter(self._needs_detection, tracks), now_s)
         found = unmasked(self._roi_scheduler(frame, tracked), self.camera)
-        self._background.update(thumbnail, _expected_boxes((one for one in tracks if one.under_way), now_s))
+        self._background.update(thumbnail, expected_boxes((one for one in tracks if one.under_way), now_s))
         if tracks and self._background.may_have_panned:
             self._tracker.pan(self._pan_estimator.measure(thumbnail, found.boxes))
         else:
@@ -150,7 +149,3 @@ class CameraWorker:
             return self._shortest_interval_s
         sizes_per_s = (np.abs(track.motion.speed) / np.tile(sizes(track.box).clip(0.01), 2)).max()
         return max(MOST_MOVEMENT / max(sizes_per_s, 1e-6), self._shortest_interval_s)
-
-
-def _expected_boxes(tracks: Iterable[Track], time_s: float) -> Floats:
-    return np.reshape([track.expected(time_s) for track in tracks], (-1, 4))

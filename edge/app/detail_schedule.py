@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from edge.core.boxes import FRAME_MARGIN
+from edge.core.boxes import shows_both_ends
 from edge.track.state import TrackState
 
 FILLING_S = 5  # a vessel's window fills within this time of its coming into view, becoming whole or starting to move
@@ -23,8 +23,7 @@ class DetailSchedule:
             self._milestones.pop(number, None)
         every_s = math.inf
         for track in tracks:
-            is_whole = track.box[0] > FRAME_MARGIN and track.box[2] < 1 - FRAME_MARGIN
-            states = {"seen": True, "whole": is_whole, "moved": track.has_moved}
+            states = {"seen": True, "whole": shows_both_ends(track.box), "moved": track.has_moved}
             reached = {name for name, holds in states.items() if holds}
             known = self._milestones.setdefault(track.number, set())
             if reached - known:

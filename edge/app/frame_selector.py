@@ -8,13 +8,12 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from edge.core.boxes import FRAME_MARGIN, NO_BOXES, NOTHING
+from edge.core.boxes import NO_BOXES, NOTHING, shows_both_ends
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.detect.change_probe import ChangeProbe
 from edge.track.areas import unmasked
+from edge.track.state import expected_boxes
 from edge.video.packet_sizes import PacketSizes
 from edge.video.status import StatusChange
 
@@ -115,15 +114,11 @@ class FrameSelector:
         for track in self._worker.tracks:
             for is_whole in (False, True):
                 key = track.number, is_whole
-                if key in self._filling_since_s or not is_whole or _is_whole(track.box):
+                if key in self._filling_since_s or not is_whole or shows_both_ends(track.box):
                     since_s[key] = self._filling_since_s.get(key, now_s)
         self._filling_since_s = since_s
         moving = {track.number for track in self._worker.tracks if track.under_way}
         return any(number in moving and now_s - at_s < WINDOW_S for (number, _), at_s in since_s.items())
 
     def _tracked(self, frame: Frame) -> Floats:
-        return np.reshape([track.expected(frame.stream_s) for track in self._worker.tracks], (-1, 4))
-
-
-def _is_whole(box: Floats) -> bool:
-    return bool(box[0] > FRAME_MARGIN and box[2] < 1 - FRAME_MARGIN)
+        return expected_boxes(self._worker.tracks, frame.stream_s)

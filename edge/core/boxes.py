@@ -65,6 +65,15 @@ def touching(first: Floats, second: Floats) -> NDArray[np.bool_]:
     return _shared_area(first, second) > 0
 
 
+def shows_both_ends(box: Floats) -> bool:
+    """Neither the left nor the right side of the frame cuts the hull off."""
+    return bool(box[0] > FRAME_MARGIN and box[2] < 1 - FRAME_MARGIN)
+
+
+def shows_whole_waterline(box: Floats) -> bool:
+    return shows_both_ends(box) and bool(box[3] < 1 - FRAME_MARGIN)
+
+
 def waterline_middle(boxes: Floats) -> Floats:
     """[..., 2]: the middle of each box's bottom edge. This point is a vessel's position for masks, zones and lines."""
     return np.stack([(boxes[..., 0] + boxes[..., 2]) / 2, boxes[..., 3]], -1)

@@ -42,9 +42,13 @@ def unpack_crops(stored: Iterable[StoredCrop]) -> list[Crop]:
     ]
 
 
+def pack_search_key(embedding: Embeddings) -> bytes:
+    return embedding.search_keys().astype("<f2").tobytes()
+
+
 def pack_embedding(model_id: str, embedding: Embeddings) -> StoredEmbedding:
     arrays = {name: np.ascontiguousarray(array, np.float16) for name, array in embedding.arrays().items()}
-    key = embedding.search_keys().astype("<f2").tobytes()
+    key = pack_search_key(embedding)
     return StoredEmbedding(model_id, key, safetensors.numpy.save(arrays))
 
 

@@ -18,6 +18,7 @@ from edge.reid.embeddings import Embeddings
 from edge.reid.matcher import Evidence, Matcher
 from edge.store.database import connect
 from edge.store.gallery import Gallery
+from edge.store.packing import pack_search_key
 from edge.store.retention import Retention
 from edge.store.shared.address import ServerAddress, reason
 from edge.store.shared.server import Server
@@ -100,7 +101,7 @@ class SyncClient(EvidenceSource):
 
     def _likely_vessels(self, model_id: str, embedding: Embeddings, passage: Passage, server: Server) -> list[str]:
         matcher = Matcher(self._calibration, self._site.identity.returning_share)
-        views = server.nearest(model_id, embedding.search_keys().astype("<f2").tobytes(), SHORTLIST)
+        views = server.nearest(model_id, pack_search_key(embedding), SHORTLIST)
         odds = matcher.odds(matcher.appearance(embedding, views), Evidence(fleet_size=self.vessels))
         alike = [one.vessel_id for one in odds.candidates if one.alone >= MIN_FETCH_PROBABILITY]
         if mmsi := passage.mmsi:

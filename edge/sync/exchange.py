@@ -11,6 +11,7 @@ from edge.register.exclusions import Exclusions
 from edge.reid.matcher import Evidence, Matcher
 from edge.store.gallery import Gallery
 from edge.store.metadata import read_metadata, write_metadata
+from edge.store.packing import pack_search_key
 from edge.store.shared.outgoing import OutgoingBatch
 from edge.store.shared.records import SharedVessel
 from edge.store.shared.server import Server
@@ -102,7 +103,7 @@ class Exchange:
         assignment = self._gallery.passages.assignment(track_id)
         if not view or (assignment and (assignment.verdict == "matched" or assignment.confirmed)):
             return
-        key = view.embedding.search_keys().astype("<f2").tobytes()
+        key = pack_search_key(view.embedding)
         model_id = self._gallery.model_id
         others = self._server.nearest(model_id, key, SHORTLIST, not_from=self._metadata("origin"))
         matcher = Matcher(self._calibration, self._settings.returning_share)

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from edge.core.boxes import FRAME_MARGIN, touching
+from edge.core.boxes import shows_whole_waterline, touching
 from edge.core.lens import Lens
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
@@ -39,7 +39,7 @@ class LengthMeter:
 
     def follow(self, track: TrackState, pose: Pose, aspect: float) -> None:
         left, _, right, bottom = track.box
-        is_whole = left > FRAME_MARGIN and max(right, bottom) < 1 - FRAME_MARGIN
+        is_whole = shows_whole_waterline(track.box)
         if not (track.has_moved and is_whole) or touching(track.box[None], track.in_front).any():
             return
         if (ends := _on_water(np.array([[left, bottom], [right, bottom]]), pose, aspect)) is None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edge.core.boxes import inside, overlap, sizes
 from edge.core.pictures import Floats, Picture
-from edge.track.state import Track, boxes_of
+from edge.track.state import Track, boxes_of, expected_boxes
 from edge.track.templates import PatchReader, Template
 from edge.track.visibility import Visibility
 
@@ -41,7 +41,7 @@ class MooringWatch:
             return
         boxes = np.array([template.box for _, template in moored])
         correlations = (self._patches.patterns(boxes) * [template.pattern for _, template in moored]).sum(1)
-        passing = np.reshape([one.expected(time_s) for one in tracks if one.confirmed and one.under_way], (-1, 4))
+        passing = expected_boxes((one for one in tracks if one.confirmed and one.under_way), time_s)
         covered = inside(boxes, passing).max(1, initial=0) > COVERED_SHARE
         hidden = covered | self._visibility.is_poor(boxes)
         for index, (track, _) in enumerate(moored):

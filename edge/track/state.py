@@ -1,6 +1,6 @@
 """One track: what is known about it, and how a new detection changes that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -151,3 +151,7 @@ class Track:
 
 def boxes_of(tracks: Sequence[Track]) -> Floats:
     return np.reshape([track.box for track in tracks], (-1, 4))
+
+
+def expected_boxes(tracks: Iterable[Track], time_s: float) -> Floats:
+    return np.reshape([track.expected(time_s) for track in tracks], (-1, 4))
