@@ -20,6 +20,7 @@ class DetectorRecipe(Strict):
     held_out: list[str] = []  # likewise: the cameras that choose the best weights, and are not trained on
     # Likewise: how far to move the labels' left, top, right and bottom, in shares of each box, where they are all off.
     label_shifts: dict[str, tuple[float, float, float, float]] = {}
+    decoys: NonNegativeFloat = 0  # the mean number of each kind in a small scene
     validations: PositiveInt = 6
     wide_scenes: tuple[PositiveInt, PositiveInt] | None = None  # the width and height of every second batch
     loop: LoopSettings = LoopSettings()

@@ -25,6 +25,7 @@ from trainer.detector.cut_outs import (
     without_sky,
     without_water,
 )
+from trainer.detector.decoys import add_hull_on_land, add_machinery
 from trainer.detector.lighting import add_glitter, at_night, weathered
 from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scene import Scene, Size, is_portrait
@@ -107,14 +108,27 @@ class Scenes:
                 self._add_portrait(scene, frame, rng)
         elif self.land and rng.random() < 0.08:
             scene = self._land(size, rng)
+            self._add_decoys(scene, rng)
         else:
             scene = self._view(frame, size, rng)
             if rng.random() < 0.7:
+                self._add_decoys(scene, rng)
                 self._add_vessels_and_land(scene, rng)
         return scene.mirrored() if rng.random() < 0.5 else scene
 
+    def _add_decoys(self, scene: Scene, rng: Generator) -> None:
+        def any_hull() -> Picture:
+            return self._picture(_any_of(self.hulls, rng), "RGBA")
+
+        if self.hulls and self.recipe.decoys:
+            heaps, hulls = rng.poisson(self.recipe.decoys * _room(scene), 2)
+            for _ in range(heaps):
+                add_machinery(scene, any_hull, rng)
+            for _ in range(hulls):
+                add_hull_on_land(scene, any_hull(), rng)
+
     def _add_vessels_and_land(self, scene: Scene, rng: Generator) -> None:
-        room = np.sqrt(np.prod(scene.size) / np.prod(SMALL))
+        room = _room(scene)
         if rng.random() < 0.12:
             add_glitter(scene, rng)
         if self.land and rng.random() < 0.5:
@@ -299,6 +313,11 @@ def as_batch(scenes: Sequence[Scene]) -> Batch:
         "boxes": padded([scene.boxes for scene in scenes]),
         "doubtful": padded([scene.unsure for scene in scenes]),
     }
+
+
+def _room(scene: Scene) -> float:
+    """How many times as many things fit into it as into a small scene."""
+    return float(np.sqrt(np.prod(scene.size) / np.prod(SMALL)))
 
 
 def _any_of(paths: Sequence[Path], rng: Generator) -> Path:
