@@ -89,6 +89,7 @@ class MediaMtx:
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
         with (folder / "log").open("w") as log:
             self._process = subprocess.Popen([program("mediamtx", "run `make servers`")], cwd=folder, stdout=log)
+        self.pid = self._process.pid
         wait_for(lambda: is_listening(self.port))
 
     def camera(self, name, **settings):

@@ -1,6 +1,7 @@
 """The first half of the pipeline, which each camera runs on its own thread: from frames to tracks."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from edge.app.detail_schedule import DetailSchedule
 from edge.app.frame_selector import FrameSelector
+from edge.app.window_filling import WindowFilling
 from edge.core.boxes import NO_BOXES, NOTHING, sizes
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 
 TIMESTAMP_JITTER_S = 0.005
 MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between two processed frames
+# To end on a key frame, an interval may be a little longer. The shortest may only be a little shorter.
+MOST_STRETCH = 1.1
+MOST_SQUEEZE = 0.85
 HITS_FOR_SPEED = 5  # after this many detections, a track's speed is known well enough
 MOST_UNCONFIRMED_HITS = 10  # a track that is still in doubt after this waits for motion
 
@@ -40,7 +45,7 @@ class FrameResult:
 
 class CameraWorker:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
-        site = site.with_detector_scores(detector.scores)
+        """`site` must have the bundle's defaults."""
         self.camera = camera
         self._detector = detector
         self._roi_scheduler = RoiScheduler(detector, site.track.keep_score, site.detect.sweep_s)
@@ -53,7 +58,8 @@ class CameraWorker:
         self._longest_interval_s = max(1 / site.detect.idle_rate_hz, self._shortest_interval_s)
         self._interval_s = self._shortest_interval_s
         self._last_wanted_s = -np.inf
-        self._detail_schedule = DetailSchedule()
+        self._filling = WindowFilling()
+        self._detail_schedule = DetailSchedule(self._filling)
         probe = ChangeProbe(detector, self._roi_scheduler, site.track.start_score)
         self._selector = FrameSelector(self, probe, site.detect.longest_skip_s)
 
@@ -76,8 +82,11 @@ class CameraWorker:
             self.take(frame)
         return is_due
 
-    def is_due(self, frame: Frame, at_full_rate: bool = False) -> bool:
+    def is_due(self, frame: Frame, at_full_rate: bool = False, next_key_s: float | None = None) -> bool:
+        """With `next_key_s`, the frames until that key frame are spaced so that the last step ends on it."""
         interval_s = self._shortest_interval_s if at_full_rate else self._interval_s
+        if next_key_s is not None:
+            interval_s = self._fitted_to(next_key_s - self._last_wanted_s, interval_s)
         return frame.stream_s >= self._last_wanted_s + interval_s - TIMESTAMP_JITTER_S
 
     def take(self, frame: Frame) -> None:
@@ -87,8 +96,11 @@ class CameraWorker:
         return self._selector.select(item)
 
     def longest_skip_s(self, limit_s: float) -> float:
-        """How long the vessels under way can do without a frame."""
-        return min([limit_s, *(self._interval_for(track) for track in self.tracks if track.under_way)])
+        """How long the vessels under way can do without a frame. 0 while the window of one is filling."""
+        under_way = [track for track in self.tracks if track.under_way]
+        if any(self._filling.is_filling(track.number) for track in under_way):
+            return 0
+        return min([limit_s, *map(self._interval_for, under_way)])
 
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         if isinstance(item, StatusChange):
@@ -118,9 +130,14 @@ class CameraWorker:
         is_background = self._background.is_background(found.boxes)
         seen, ended = self._tracker.update(found, now_s, is_background, self._mooring_watch)
         self._interval_s = min([self._longest_interval_s, *map(self._interval_for, self._tracker.tracks)])
-        if frame.in_main_stream and self._detail_schedule.is_due(seen, lost + ended, now_s):
+        self._filling.update(self.tracks, now_s)
+        needs_picture = any(not track.moored for track in seen)
+        if frame.in_main_stream and self._detail_schedule.is_due(seen, now_s):
             moving = boxes_of([track for track in self.tracks if track.under_way and not track.misses])
             frame = frame.in_main_stream(frame, moving) or frame
+            needs_picture = True
+        if needs_picture:  # or the writer would convert it for the crops, while all cameras wait
+            frame.convert()
         return FrameResult(frame, seen, lost + ended)
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:
@@ -133,6 +150,14 @@ class CameraWorker:
                     TrackState(len(vessels), box, frame.stream_s, score, score, has_moved=True, in_front=NO_BOXES)
                 )
         return FrameResult(frame, vessels, [])
+
+    def _fitted_to(self, span_s: float, interval_s: float) -> float:
+        """An interval near this one that divides the span. The packets of the last step need no decoding."""
+        if not 0 < span_s < np.inf:
+            return interval_s
+        longest_s = interval_s if interval_s <= self._shortest_interval_s else MOST_STRETCH * interval_s
+        fitted_s = span_s / math.ceil(span_s / (longest_s + TIMESTAMP_JITTER_S))
+        return fitted_s if fitted_s >= MOST_SQUEEZE * self._shortest_interval_s else interval_s
 
     def _needs_detection(self, track: Track) -> bool:
         """Whether the detector must run on this track even if the picture has not changed there."""

@@ -3,38 +3,35 @@
 import math
 from collections.abc import Sequence
 
-from edge.core.boxes import shows_both_ends
+from edge.app.window_filling import WindowFilling
 from edge.track.state import TrackState
 
-FILLING_S = 5  # a vessel's window fills within this time of its coming into view, becoming whole or starting to move
 UNDER_WAY_EVERY_S = 10
 MOORED_EVERY_S = 60
 
 
 class DetailSchedule:
-    def __init__(self) -> None:
-        self._milestones: dict[int, set[str]] = {}  # by track number
-        self._filling_until_s = -math.inf
+    def __init__(self, filling: WindowFilling) -> None:
+        self._filling = filling
         self._last_s = -math.inf
 
-    def is_due(self, tracks: Sequence[TrackState], ended: Sequence[int], now_s: float) -> bool:
+    def is_due(self, tracks: Sequence[TrackState], now_s: float) -> bool:
         """Ask once for each processed frame."""
-        for number in ended:
-            self._milestones.pop(number, None)
-        every_s = math.inf
-        for track in tracks:
-            states = {"seen": True, "whole": shows_both_ends(track.box), "moved": track.has_moved}
-            reached = {name for name, holds in states.items() if holds}
-            known = self._milestones.setdefault(track.number, set())
-            if reached - known:
-                known |= reached
-                self._filling_until_s = now_s + FILLING_S
-            # A hull that has never been whole is collected piece by piece as it passes.
-            is_sliding = track.has_moved and "whole" not in known
-            every_s = min(every_s, MOORED_EVERY_S if track.moored else 0 if is_sliding else UNDER_WAY_EVERY_S)
+        if not tracks:
+            return False
+        every_s = min(map(self._period_s, tracks))
         # The periods begin at multiples of their length, as do those in which moored vessels take their crops.
-        is_new_period = not every_s or now_s // every_s != self._last_s // every_s
-        is_due = bool(tracks) and (now_s < self._filling_until_s or is_new_period)
+        is_due = not every_s or now_s // every_s != self._last_s // every_s
         if is_due:
             self._last_s = now_s
         return is_due
+
+    def _period_s(self, track: TrackState) -> float:
+        """0 if it needs every frame."""
+        if self._filling.is_filling(track.number):
+            return 0
+        if track.moored:
+            return MOORED_EVERY_S
+        # A hull that has never been whole is collected piece by piece as it passes.
+        is_sliding = track.has_moved and not self._filling.has_been_whole(track.number)
+        return 0 if is_sliding else UNDER_WAY_EVERY_S

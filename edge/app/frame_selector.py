@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from edge.core.boxes import NO_BOXES, NOTHING, shows_both_ends
+from edge.core.boxes import NO_BOXES, NOTHING
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.detect.change_probe import ChangeProbe
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from edge.app.camera_worker import CameraWorker
 
 KEY_FRAME_JITTER = 1.1  # a camera that is set to 2 s may take a little longer
-WINDOW_S = 5  # a vessel's window fills within this time of its coming into view, and of its becoming whole
 
 
 class FrameSelector:
@@ -36,7 +35,6 @@ class FrameSelector:
         self._key_interval_s = 0.0  # 0 until it is measured, so that frames are held back
         self._skip_s = 0.0  # how long the tracks can do without a frame
         self._probe_is_current = False  # the probe has seen the last processed frame
-        self._filling_since_s: dict[tuple[int, bool], float] = {}  # by track number, and whether it is whole
 
     def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
         """Takes each item in order. Each that it yields must be processed before the next is taken."""
@@ -45,14 +43,13 @@ class FrameSelector:
             self._last_processed = None
             yield item
             return
-        is_key = bool(item.coded and item.coded.packet.is_entry)
-        if is_key:
+        if item.is_key:
             self._key_interval_s = item.stream_s - self._last_key_s if self._last_key_s > -math.inf else 0
             self._last_key_s = item.stream_s
         deadline_s = self._last_processed.stream_s + self._skip_s if self._last_processed else -math.inf
         can_wait = max(self._last_key_s + self._key_interval_s, item.stream_s) <= deadline_s
         # A key frame is cheap, so it is taken a little early if the next one would come too late.
-        is_due = is_key and self._worker.is_due(item, at_full_rate=not can_wait)
+        is_due = item.is_key and self._worker.is_due(item, at_full_rate=not can_wait)
         if can_wait and not is_due:
             self._held.append(item)
         elif is_due and item.stream_s <= deadline_s and item.decode(alone=self._skip_s >= self._key_interval_s):
@@ -96,7 +93,8 @@ class FrameSelector:
         held = self._held
         self._held = []
         for frame in held:
-            if self._worker.is_due(frame, at_full_rate) and frame.decode():
+            next_key_s = self._last_key_s + (self._key_interval_s if frame.stream_s > self._last_key_s else 0)
+            if self._worker.is_due(frame, at_full_rate, next_key_s) and frame.decode():
                 yield from self._process(frame, is_probed=False)
 
     def _process(self, frame: Frame, is_probed: bool) -> Iterator[Frame]:
@@ -104,21 +102,7 @@ class FrameSelector:
         yield frame
         self._last_processed = frame
         self._probe_is_current = is_probed
-        self._skip_s = (
-            0 if self.is_filling_windows(frame.stream_s) else self._worker.longest_skip_s(self._longest_skip_s)
-        )
-
-    def is_filling_windows(self, now_s: float) -> bool:
-        """Whether a vessel under way has only just come into view, or has only just become whole."""
-        since_s = {}
-        for track in self._worker.tracks:
-            for is_whole in (False, True):
-                key = track.number, is_whole
-                if key in self._filling_since_s or not is_whole or shows_both_ends(track.box):
-                    since_s[key] = self._filling_since_s.get(key, now_s)
-        self._filling_since_s = since_s
-        moving = {track.number for track in self._worker.tracks if track.under_way}
-        return any(number in moving and now_s - at_s < WINDOW_S for (number, _), at_s in since_s.items())
+        self._skip_s = self._worker.longest_skip_s(self._longest_skip_s)
 
     def _tracked(self, frame: Frame) -> Floats:
         return expected_boxes(self._worker.tracks, frame.stream_s)

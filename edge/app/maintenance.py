@@ -1,18 +1,27 @@
-"""The periodic work that keeps a daemon going for months: retention, and checks of the outbox, disk and clock."""
+"""The periodic work that keeps a daemon going for months.
+
+It deletes what is old, embeds the views that another model has stored, and checks the outbox, the disk and the clock.
+"""
 
 import logging
 import shutil
 import time
+from contextlib import closing
 
+from edge.app.allocator import give_back_memory
 from edge.app.pipeline import Pipeline
+from edge.store import reembedding
 from edge.store.connection import MAX_WAL_BYTES
-from edge.store.database import reusable_bytes
+from edge.store.database import connect, reusable_bytes
+from edge.store.gallery import Gallery
+from edge.store.media import Media
 from edge.store.retention import Retention
 from edge.video.feeds import STUCK_S
 
 log = logging.getLogger(__name__)
 
 PRUNE_EVERY_S = 60
+GIVE_BACK_EVERY_S = 15
 CLOCK_JUMP_S = 5
 MARGIN = 0.1  # the share of a limit that has to be free again before deciding goes on
 
@@ -32,6 +41,7 @@ class Maintenance:
         self._site = pipeline.site
         self._retention = Retention(self._gallery.sql, self._site.limits)
         self._next_prune_s = 0.0
+        self._gave_back_s = time.monotonic()
         self._clock_offset_s = time.time() - time.monotonic()
         self._last_tick_s = time.monotonic()
         pipeline.writer.call(self._measure)
@@ -42,9 +52,13 @@ class Maintenance:
         return time.monotonic() - self._last_tick_s > STUCK_S or self._pipeline.is_stuck
 
     def tick(self) -> None:
+        self._embed_stale_view()
         self._pipeline.tick()
         if time.monotonic() >= self._next_prune_s and not self._prune():
             self._next_prune_s = time.monotonic() + PRUNE_EVERY_S
+        if time.monotonic() >= self._gave_back_s + GIVE_BACK_EVERY_S:
+            self._gave_back_s = time.monotonic()
+            give_back_memory()
         self.has_room()
         self._last_tick_s = time.monotonic()
         self._check_clock()
@@ -62,7 +76,17 @@ class Maintenance:
         return self._pipeline.writer.call(self._check_room)
 
     def _prune(self) -> bool:
-        return self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+        has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+        with closing(connect(self._site.state)) as connection:  # the writer must not wait for the disk
+            Media(connection).delete_unwanted()
+        return has_deleted
+
+    def _embed_stale_view(self) -> None:
+        """Other nodes' views come a little at a time."""
+        embedder = self._pipeline.embedder
+        if stale := self._pipeline.writer.call(reembedding.stale_views, self._gallery.sql, embedder.model_id, limit=1):
+            with closing(connect(self._site.state)) as connection:  # the writer must not wait for the embedding
+                reembedding.switch(connection, embedder, Gallery(connection).views, stale)
 
     def _check_room(self) -> bool:
         self._measure()

@@ -1,14 +1,13 @@
 """Puts a bundle's graphs on a back end, with the machine's cores shared out between them."""
 
-import ctypes
 import logging
 import os
-import platform
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from platformdirs import user_cache_path
 
+from edge.app.allocator import give_back_memory
 from edge.core.errors import HullprintError
 from edge.core.scaling import SIDE_MULTIPLE, scaled_size
 from edge.core.settings import Precision, Site
@@ -74,7 +73,7 @@ class Models:
     @cached_property
     def reader(self) -> TextReader:
         reader = load_reader(self.site, self.backend, 1 if self.site.cameras else self.workload("crop").threads)
-        _give_back_memory()
+        give_back_memory()
         return reader
 
     def reader_if_available(self) -> tuple[TextReader | None, str | None]:
@@ -97,7 +96,7 @@ class Models:
 
     def workload(self, name: BackendGraph) -> Workload:
         """Cameras detect side by side, each on few cores: that is quicker than each in turn on all."""
-        cores, cameras = self.site.threads or _usable_cores(), max(len(self.site.cameras), 1)
+        cores, cameras = self.site.threads or usable_cores(), max(len(self.site.cameras), 1)
         if name == "crop":
             identity = self.bundle.manifest.identity
             one, window = ((count, identity.crop[1], identity.crop[0], 3) for count in (1, identity.window))
@@ -131,7 +130,7 @@ class Models:
                     "The %s graph goes to %s instead of %s: %s", name, self.backends[name].name, backend.name, error
                 )
             else:
-                _give_back_memory()
+                give_back_memory()
                 return graph
 
     def _precision(self, name: BackendGraph) -> Precision:
@@ -145,11 +144,5 @@ class Models:
         return wanted if wanted in held else "fp32"
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _give_back_memory() -> None:
-    """Loading makes several temporary copies of the weights, and glibc would keep their memory for good."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -6,19 +6,18 @@
     writer            search > fuse > match > store     one transaction for a decision and its events
 
 The publisher then takes the outbox to MQTT. Recordings have no match queue: the writer embeds each window itself, so
-the same frames always give the same decisions. A snapshot skips the tracker. Each vessel in it is a passage of one
-frame, with a window of one crop.
+the same frames always give the same decisions. A snapshot skips the tracker: see `snapshot_passages.py`.
 """
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 
 import cv2
 
 from edge.app.camera_worker import CameraWorker, FrameResult
 from edge.app.match_queue import MatchJob, MatchQueue
+from edge.app.snapshot_passages import Decide, SnapshotPassages
 from edge.app.writer import Writer
 from edge.core.frame import Frame, Snapshot
 from edge.core.settings import CameraSettings, Site
@@ -30,11 +29,8 @@ from edge.register.resolver import IdentityResolver
 from edge.register.screening import Screened, Screening
 from edge.register.search import Search
 from edge.reid.embedder import Embedder
-from edge.store import reembedding
-from edge.store.database import connect
 from edge.store.drawings import with_drawings
 from edge.store.gallery import Gallery
-from edge.store.snapshots import DecidedSnapshots
 from edge.store.view_index import ViewIndex
 from edge.track.state import TrackState
 from edge.window.buffer import SnapshotWindow, WindowBuffer
@@ -64,6 +60,7 @@ class Pipeline:
         cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
         self.site = site
         self.gallery = gallery
+        self.embedder = embedder
         self.writer = Writer()
         self.camera_workers = {
             one.name: CameraWorker(with_drawings(gallery.sql, one), site, detector) for one in site.cameras
@@ -75,7 +72,6 @@ class Pipeline:
         calibration = embedder.manifest.calibration_for(site.identity.completion)
         self._resolver = IdentityResolver(gallery, search, calibration, site.identity, sources, listeners)
         self._screening = Screening(embedder, gallery.non_vessels, detector.scores.still_score)
-        self._embedder = embedder
         self._on_event = on_event
         self._sources = sources
         self._listeners = listeners
@@ -83,7 +79,7 @@ class Pipeline:
         self._being_matched: set[Passage] = set()
         self._live_views: dict[str, LiveView] = {}
         self._saved_s: dict[str, float] = {}
-        self._snapshots = DecidedSnapshots(gallery.sql)
+        self._snapshots = SnapshotPassages(gallery, self._resolver, sources, self._embed)
         gallery.outbox.release(on_event)
 
     @property
@@ -111,17 +107,11 @@ class Pipeline:
             self._match_queue.wait_until_shorter(1)
 
     def tick(self) -> None:
-        """Take up what operators and other nodes have done to the gallery, a little at a time."""
-        model_id = self._embedder.model_id
-        if stale := self.writer.call(reembedding.stale_views, self.gallery.sql, model_id, limit=1):
-            with closing(connect(self.site.state)) as connection:  # the writer must not wait for the embedding
-                reembedding.switch(connection, self._embedder, Gallery(connection).views, stale)
+        """Take up what operators and other nodes have done to the gallery."""
         self._write(self._tick)
 
     def decided(self, camera: str, file: str) -> Snapshot | None:
-        """The snapshot that was last decided under this name, in this run or an earlier one."""
-        stored = self.writer.call(self._snapshots.get, camera, file)
-        return Snapshot(*stored) if stored else None
+        return self.writer.call(self._snapshots.decided, camera, file)
 
     def live_view(self, camera: str) -> LiveView | None:
         return self._live_views.get(camera)
@@ -178,7 +168,7 @@ class Pipeline:
 
     def _new_passage(self, track: TrackState, frame: Frame) -> Passage:
         kind = SnapshotWindow if frame.snapshot else WindowBuffer
-        window = kind(self._embedder.manifest.window, self.site.identity.smallest_px)
+        window = kind(self.embedder.manifest.window, self.site.identity.smallest_px)
         passage = Passage(frame.camera, track, window, frame.clock_s, frame.clock_s, snapshot=bool(frame.snapshot))
         passage.update(track, frame, self.camera_settings(frame.camera))
         return passage
@@ -216,34 +206,9 @@ class Pipeline:
     def _process_snapshot(self, result: FrameResult) -> None:
         frame = result.frame
         self._live_views[frame.camera] = LiveView(frame, ())
-        if self._is_decided(frame):  # a URL still serves it after a break
-            return
-        passages = [self._new_passage(track, frame) for track in result.seen]
-        for passage in passages:
-            passage.ending = True
-        for source in self._sources:
-            source.observe_snapshot(frame, passages)
-        requests = list(filter(None, map(self._resolver.next_request, passages)))
-        self._embed(requests, partial(self._decide_snapshot, frame, passages))
+        self._snapshots.process(frame, [self._new_passage(track, frame) for track in result.seen])
 
-    def _decide_snapshot(self, frame: Frame, passages: list[Passage], windows: dict[Passage, Screened]) -> None:
-        """All of its decisions, their events and the note that it is done are stored together, or not at all."""
-        assert frame.snapshot
-        if self._is_decided(frame):  # it was in the queue twice
-            return
-        with self.gallery.transaction():
-            for passage in passages:
-                self._resolver.begin(passage)
-            for passage in passages:
-                if passage in windows:
-                    self._resolver.resolve(windows[passage])
-                self._resolver.end(passage)
-            self._snapshots.add(frame.camera, frame.file or "", frame.snapshot.version, frame.snapshot.digest)
-
-    def _is_decided(self, frame: Frame) -> bool:
-        return self.decided(frame.camera, frame.file or "") == frame.snapshot
-
-    def _embed(self, requests: list[MatchRequest], decide: Callable[[dict[Passage, Screened]], None]) -> None:
+    def _embed(self, requests: list[MatchRequest], decide: Decide) -> None:
         """Do the slow part of these matches, and then `decide` on the writer's thread."""
         screenings = {request.passage: self._screening.prepare(request) for request in requests}
 

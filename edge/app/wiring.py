@@ -6,14 +6,17 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from edge.alerts.rules import AlertRules
+from edge.app.allocator import limit_arenas
 from edge.app.annotator import Annotator
 from edge.app.camera_changes import CameraChanges, catching_hangups
 from edge.app.camera_list import cameras_at_start
 from edge.app.daemon import Daemon
 from edge.app.event_log import event_log
 from edge.app.match_queue import MatchQueue
-from edge.app.models import Models
+from edge.app.models import Models, usable_cores
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.app.summary import RunSummary
@@ -53,7 +56,10 @@ def run_daemon(
 
     AIS, notifications and the shared gallery are imported only if they are configured: their libraries load slowly.
     """
+    limit_arenas(usable_cores())
     with ExitStack() as stack:
+        # NumPy's threads busy-wait for each other. With the cores in use, a match would take several times as long.
+        stack.enter_context(threadpool_limits(1, "blas"))
         stack.enter_context(printing_in_background())
         hangup = stack.enter_context(catching_hangups())
 

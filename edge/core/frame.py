@@ -48,6 +48,11 @@ class Frame:
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
 
+    @property
+    def is_key(self) -> bool:
+        """Whether decoding can start at it."""
+        return bool(self.coded and self.coded.packet.is_entry)
+
     def copy(self) -> "Frame":
         return replace(self)
 
@@ -59,6 +64,10 @@ class Frame:
         if self._pixels is None and self.decoder and (decoded := self.decoder(alone)):
             self._pixels, self.true_aspect = decoded
         return self._pixels is not None
+
+    def convert(self) -> None:
+        """Make the thumbnail and the picture now. The thumbnail is first, since it is quicker from the planes."""
+        _ = self.thumbnail, self.picture
 
     @property
     def picture(self) -> Picture:

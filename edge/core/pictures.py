@@ -31,7 +31,8 @@ def is_picture(path: Path) -> bool:
 
 
 def as_jpeg(picture: Picture, quality: int = 90) -> bytes:
-    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)  # NumPy would take twice as long as the encoding
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float = float("inf")) -> Picture:

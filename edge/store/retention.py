@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from edge.core.events import timestamp
 from edge.core.settings import Limits
 from edge.store.database import transaction
-from edge.store.media import Media
 from edge.store.metadata import read_metadata, write_metadata
 from edge.store.texts import Texts
 
@@ -39,7 +38,10 @@ class Retention:
         return timestamp(datetime.fromtimestamp(max(now_s - days * DAY_S, 0), UTC)) if days else ""
 
     def prune(self, keep_passages: bool = False) -> bool:
-        """Delete one batch. Returns whether it deleted anything, in which case there may be more to delete."""
+        """Delete one batch. Returns whether it deleted anything, in which case there may be more to delete.
+
+        The files of the deleted rows are left to `Media.delete_unwanted`, because a disk may be slow at that.
+        """
         limits = self._limits
         with transaction(self._sql):
             passages = not keep_passages and self._delete_oldest(
@@ -60,7 +62,6 @@ class Retention:
             query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"
             self._sql.execute(query, (self.before(limits.picture_days),))
             write_metadata(self._sql, steady_clock_s=self._steady_s)
-        Media(self._sql).delete_unwanted()
         return passages or pictures
 
     def _delete_oldest(self, table: str, select_time: str, days: float | None, counter: str, limit: float) -> bool:

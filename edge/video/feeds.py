@@ -11,11 +11,13 @@ from typing import Any
 from edge.core.frame import Frame
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
+from edge.video.live_reading import LiveReading
 from edge.video.load import Load
 from edge.video.main_stream import MainStream
 from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
 from edge.video.reading import Reading, Result, Worker
+from edge.video.recorded_reading import RecordedReading
 from edge.video.recording_times import start_of_file
 from edge.video.recordings import RecordingFolder, Span, dated
 from edge.video.snapshots import Decided, SnapshotFolder
@@ -110,7 +112,7 @@ class Feeds:
 
     def add(self, source: Source, worker: Worker[Any]) -> None:
         """Start to read a live camera. This and `remove` may be called only from `read`'s `between_results`."""
-        assert self._reading and source.live
+        assert isinstance(self._reading, LiveReading) and source.live
         camera = source.camera.name
         if source.kind == "snapshots":
             self._folders[camera] = SnapshotFolder(source)
@@ -122,7 +124,7 @@ class Feeds:
 
     def remove(self, camera: str) -> None:
         """No further result of this camera is returned."""
-        assert self._reading
+        assert isinstance(self._reading, LiveReading)
         self._reading.stop_camera(camera)
         self.sources = [source for source in self.sources if source.camera.name != camera]
         self.loads = {name: load for name, load in self.loads.items() if name != camera}
@@ -159,9 +161,14 @@ class Feeds:
         With live cameras, `between_results` is called several times a second on the caller's thread, and
         `before_snapshot` on the thread of a camera that has a snapshot ready.
         """
-        reading = self._reading = Reading(self, workers, decided, before_snapshot)
+        reading: Reading[Result]
+        if self.paced:
+            reading = LiveReading(self, workers, decided, stop, between_results, before_snapshot)
+        else:
+            reading = RecordedReading(self, workers, decided)
+        self._reading = reading
         try:
-            for result in reading.as_they_come(stop, between_results) if self.paced else reading.in_step():
+            for result in reading.results():
                 if stop.is_set():
                     return
                 yield result

@@ -10,11 +10,11 @@ from av.container import InputContainer
 
 from edge.core.frame import LARGEST_SIDE_PX
 from edge.core.packets import Coded, KeptPacket
+from edge.video.nal_units import NalReader
 from edge.video.packet_reader import read_packets
 
 CODECS = ("h264", "hevc")
 PROGRESSIVE = (0, 1)  # FFmpeg's field orders "unknown" and "progressive"
-RECENT_FRAMES = 3
 
 
 def can_defer(stream: av.VideoStream) -> bool:
@@ -41,11 +41,15 @@ def in_presentation_order(container: InputContainer, stream: av.VideoStream) -> 
 
 
 class OnDemandDecoder:
-    """Going forward decodes each packet once. Going back starts again at the key frame. Any thread may use it."""
+    """Going forward decodes each packet at most once. Going back starts again at the key frame.
+
+    Any thread may use it.
+    """
 
     def __init__(self, stream: av.VideoStream) -> None:
         self.failures = 0  # in a row
         self._codec = stream.codec_context
+        self._units = NalReader(self._codec.codec.canonical_name, self._codec.extradata)
         self._lock = threading.Lock()
         self._next_number: int | None = None  # of the packet that the decoder expects
         self._inside: dict[int | None, KeptPacket] = {}  # packets whose frames have not come out yet
@@ -60,7 +64,7 @@ class OnDemandDecoder:
             if coded.packet.number not in self._recent:
                 self._decode_until(coded, alone and coded.packet.is_entry)
             frame = self._recent.get(coded.packet.number)
-            while len(self._recent) > RECENT_FRAMES + self._codec.reorder_depth:
+            while len(self._recent) > 1 + self._codec.reorder_depth:  # each is megabytes, for each camera
                 del self._recent[next(iter(self._recent))]
             self.failures = 0 if frame else self.failures + 1
             return frame
@@ -80,6 +84,8 @@ class OnDemandDecoder:
         assert self._next_number is not None
         for packet in packets[self._next_number - first.number :]:
             self._next_number = packet.number + 1
+            if _is_earlier(packet, wanted) and self._units.is_disposable(packet.packet):
+                continue
             self._inside[packet.number] = packet
             self._feed(packet.packet, coded)
             if wanted.number in self._recent:
@@ -112,5 +118,8 @@ class OnDemandDecoder:
 def _is_leading(coded: Coded) -> bool:
     """It is shown before its group's key frame, and may depend on the group before."""
     first = coded.group.packets[0]
-    own_s = coded.packet.stamp_s
-    return first.is_entry and own_s is not None and first.stamp_s is not None and own_s < first.stamp_s
+    return first.is_entry and _is_earlier(coded.packet, first)
+
+
+def _is_earlier(one: KeptPacket, other: KeptPacket) -> bool:
+    return one.stamp_s is not None and other.stamp_s is not None and one.stamp_s < other.stamp_s

@@ -7,6 +7,7 @@ import av
 from av.container import InputContainer
 
 from edge.core.packets import Coded, KeptPacket, PacketGroup, StreamFormat
+from edge.video.nal_units import NalReader
 
 # A decoder still makes a picture when a packet is lost. Only this message in FFmpeg's log reveals the loss.
 LOSS_MESSAGE = "RTP: missed"
@@ -14,8 +15,6 @@ CLIP_CODECS = ("h264", "hevc", "av1", "vp9", "mpeg4", "mjpeg")  # those of camer
 # A group that outgrows either limit goes on with its later half, so that rare key frames cannot fill the memory.
 MOST_GROUP_PACKETS = 1500
 MOST_GROUP_BYTES = 48 << 20
-H264_IDR = 5
-H264_SLICES = range(1, 6)
 
 av.logging.set_level(av.logging.WARNING)
 av.logging.set_skip_repeated(False)
@@ -27,14 +26,13 @@ def read_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[
     codec = stream.codec_context
     name = codec.codec.canonical_name
     stream_format = StreamFormat(stream) if name in CLIP_CODECS else None
-    extradata = codec.extradata or b""
-    length_bytes = extradata[4] % 4 + 1 if extradata[:1] == b"\x01" and len(extradata) > 4 else 0
+    units = NalReader(name, codec.extradata)
     group = PacketGroup()
     needs_entry = True
     try:
         for number, (packet, is_broken) in enumerate(_checked_packets(container, stream)):
             # H.264 also marks the start of a gradual refresh as a key frame, though it gives no whole picture.
-            is_entry = packet.is_keyframe and (needs_entry or name != "h264" or _is_idr(packet, length_bytes))
+            is_entry = packet.is_keyframe and (needs_entry or name != "h264" or units.is_idr(packet))
             needs_entry = is_broken or (needs_entry and not is_entry)
             stamp_s = None if packet.pts is None or not packet.time_base else float(packet.pts * packet.time_base)
             packet.pts = number
@@ -67,20 +65,3 @@ def _checked_packets(container: InputContainer, stream: av.VideoStream) -> Itera
         lost_before = lost
         if packet.size:
             yield packet, broken
-
-
-def _is_idr(packet: av.Packet, length_bytes: int) -> bool:
-    """Whether its first slice starts the decoding afresh. Its units follow start codes if `length_bytes` is 0."""
-    data = bytes(packet)
-    at = 0
-    while at + length_bytes < len(data):
-        if length_bytes:
-            header = at + length_bytes
-            at = header + int.from_bytes(data[at:header])
-        else:
-            header = at = data.find(b"\0\0\1", at) + 3
-            if header < 3 or header == len(data):
-                return False
-        if (kind := data[header] & 0x1F) in H264_SLICES:
-            return kind == H264_IDR
-    return False

@@ -50,7 +50,8 @@ class LiveClock:
         if self._offset_s is None:
             self._offset_s = max(arrival_s, self._last_s + SHORTEST_STEP_S) - stamp_s
         # A stall delays some frames, which then come at once. Only a delay that all recent frames share is drift.
-        self._offset_s = max(self._offset_s, min(delay for _, delay in self._delays) - MOST_LAG_S)
+        if arrival_s - stamp_s - MOST_LAG_S > self._offset_s:
+            self._offset_s = max(self._offset_s, min(delay for _, delay in self._delays) - MOST_LAG_S)
         self._offset_s = min(self._offset_s, arrival_s + MOST_LEAD_S - stamp_s)
         self._last_s = max(stamp_s + self._offset_s, self._last_s + SHORTEST_STEP_S)
         return self._last_s

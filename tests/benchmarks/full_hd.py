@@ -21,26 +21,38 @@ ENCODERS = {
 }
 # Each letter is a piece: `.` is empty water, and `a` and `b` are passes.
 KINDS = {"empty water": "...........", "a vessel a fifth of the time": "..a....b..", "always a vessel": "abab"}
+FAST_S = 3
+FAST_BOATS = ((6.1, 0.2), (14.6, 0.1), (23.1, 0.15), (31.6, 0.3))  # each one's start, and its share of the frame
+SCENE = DATA / "water/fairway.jpg"
 FOLDER = VIDEOS / "1080p25"
+
+
+def _water(scene):
+    return cv2.resize(cv2.imread(str(scene)), SIZE, interpolation=cv2.INTER_CUBIC)
 
 
 @cache
 def _backgrounds(scene):
-    water = cv2.resize(cv2.imread(str(scene)), SIZE, interpolation=cv2.INTER_CUBIC)
-    return water, list(shared_tool("stage").ripples(water, np.random.default_rng(0), NOISY_FRAMES))
+    return list(shared_tool("stage").ripples(_water(scene), np.random.default_rng(0), NOISY_FRAMES))
+
+
+def _dressed(scene, passes):
+    """Each pass, with how it looks."""
+    stage, rng = shared_tool("stage"), np.random.default_rng(0)
+    staged = [
+        stage.Pass(stage.Camera("hd", SIZE, (width, width), (0.8,), pass_s, 0, 0.1), hull, start_s, 0.8)
+        for hull, start_s, pass_s, width in passes
+    ]
+    return [(one, stage.dress(one, _water(scene), rng)) for one in staged]
 
 
 def film(path, codec, scene, passes, length_s=PIECE_S):
     """`passes` are (hull picture, start, seconds to cross, width as a share of the frame)."""
     if path.exists():
         return path
-    stage, rng = shared_tool("stage"), np.random.default_rng(0)
-    water, backgrounds = _backgrounds(scene)
-    staged = [
-        stage.Pass(stage.Camera("hd", SIZE, (width, width), (0.8,), pass_s, 0, 0.1), hull, start_s, 0.8)
-        for hull, start_s, pass_s, width in passes
-    ]
-    looks = [stage.dress(one, water, rng) for one in staged]
+    stage = shared_tool("stage")
+    backgrounds = _backgrounds(scene)
+    staged = _dressed(scene, passes)
     encoder, options = ENCODERS[codec]
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(partial := path.with_suffix(".partial")), "w", "mp4") as video:
@@ -48,7 +60,7 @@ def film(path, codec, scene, passes, length_s=PIECE_S):
         stream.width, stream.height = SIZE
         for number in range(length_s * FPS):
             frame = backgrounds[number % len(backgrounds)].copy()
-            for one, look in zip(staged, looks, strict=True):
+            for one, look in staged:
                 if one.start_s < number / FPS < one.end_s:
                     stage.draw(frame, one, look, number / FPS)
             planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
@@ -77,13 +89,37 @@ def side_views(split, count):
     return [next(chosen) for _ in range(count)]
 
 
+@cache
+def _passes():
+    first, second = side_views("test", 2)
+    return {".": [], "a": [(first, 0, PIECE_S, 0.3)], "b": [(second, 0, PIECE_S, 0.2)]}
+
+
 def pieces(codec):
     """By their letters."""
-    scene, (first, second) = DATA / "water/fairway.jpg", side_views("test", 2)
-    passes = {".": [], "a": [(first, 0, PIECE_S, 0.3)], "b": [(second, 0, PIECE_S, 0.2)]}
-    paths = {letter: FOLDER / f"{codec}-piece-{place}.mp4" for place, letter in enumerate(passes)}
+    paths = {letter: FOLDER / f"{codec}-piece-{place}.mp4" for place, letter in enumerate(_passes())}
     if not all(path.exists() for path in paths.values()):
-        _backgrounds(scene)
-        with ThreadPoolExecutor(len(passes)) as pool:
-            list(pool.map(lambda letter: film(paths[letter], codec, scene, passes[letter]), passes))
+        _backgrounds(SCENE)
+        with ThreadPoolExecutor(len(paths)) as pool:
+            list(pool.map(lambda letter: film(paths[letter], codec, SCENE, _passes()[letter]), paths))
     return paths
+
+
+def first_whole_s():
+    """By the letters of the passes: when both ends of the hull are first in view."""
+    stage = shared_tool("stage")
+    canvas = _water(SCENE)
+    times_s = {}
+    for letter, passes in _passes().items():
+        for one, look in _dressed(SCENE, passes):
+            boxes = ((at_s, stage.draw(canvas, one, look, at_s)) for at_s in np.arange(0, PIECE_S, 1 / FPS))
+            times_s[letter] = next(at_s for at_s, box in boxes if box and box[0] > 0.01 and box[2] < 0.99)
+    return times_s
+
+
+def fast_boats():
+    """A video in which boats cross in 3 s, each at another moment between two key frames. Also their starts."""
+    hulls = side_views("test", len(FAST_BOATS))
+    passes = [(hull, start_s, FAST_S, width) for hull, (start_s, width) in zip(hulls, FAST_BOATS, strict=True)]
+    length_s = round(passes[-1][1]) + FAST_S + 2
+    return film(FOLDER / "fast-boats.mp4", "H.264", SCENE, passes, length_s), [start_s for start_s, _ in FAST_BOATS]

@@ -4,13 +4,16 @@ import argparse
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edge.app.models import Models
 from edge.core.settings import Site
-from tests.benchmarks import footage, full_hd, large_gallery, slow_peers
+from tests.benchmarks import footage, full_hd, large_gallery, live_cameras, slow_peers
+from tests.benchmarks.processes import on_cores
 from tests.benchmarks.quality import UNHURRIED
+from tests.benchmarks.tables import table
 from tests.support import of_kind, read_events
 
 VESSELS = 20
@@ -28,12 +31,6 @@ def daemon(videos, settings):
     given = json.dumps(settings | {"cameras": cameras})
     figures = json.loads(footage.output([sys.executable, "-m", "tests.benchmarks.timed_run", given]))
     return figures | {"start_s": figures["first_frame_at"] - began}
-
-
-def table(header, rows):
-    print()
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def crops_in(name, videos):
@@ -86,6 +83,30 @@ def hd(settings):
     table(["Ultralytics `track`, with a vessel a fifth of the time", "its processor time, against ours"], peer_rows)
 
 
+def fast(settings):
+    """Boats that cross the 1080p picture in 3 s."""
+    video, starts_s = full_hd.fast_boats()
+    with TemporaryDirectory() as folder:
+        daemon([video], settings | {"events": str(events := Path(folder, "events.jsonl"))})
+        times_s = [[one["stream_s"] for one in of_kind(read_events(events), kind)] for kind in ("track.st", "identity")]
+    counts = [sum(any(0 <= at_s - one <= full_hd.FAST_S for at_s in each) for one in starts_s) for each in times_s]
+    table(["boats that cross in 3 s", "tracked", "identified"], [[len(starts_s), *counts]])
+
+
+def cores(settings):
+    """Four recordings of 1080p25, each with a vessel half of the time."""
+    pieces, rows = full_hd.pieces("H.264"), []
+    with TemporaryDirectory() as folder:
+        orders = ("a.", "b.", ".a", ".b")
+        videos = [full_hd.joined(Path(folder, f"{n}.mp4"), map(pieces.get, one)) for n, one in enumerate(orders)]
+        seconds = sum(footage.length(video)[0] for video in videos)
+        for count in (1, 2):
+            with on_cores(count):
+                run = daemon(videos, settings)
+            rows.append([count, f"{seconds / run['wall_s']:.1f}", f"{run['processor_s'] / run['wall_s']:.2f}"])
+    table(["cores", "seconds of video a second", "cores in use"], rows)
+
+
 def cameras(settings):
     video, rows = footage.staged(VESSELS)[1], []
     for count in (1, 4, 16):
@@ -115,12 +136,16 @@ def gallery(settings):
 
 
 def main():
-    parts = {one.__name__: one for one in (peers, hd, cameras, backends, gallery)}
+    parts = {one.__name__: one for one in (peers, hd, fast, cores, cameras, backends, gallery)}
+    names = [*parts, "live"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--models")
     parser.add_argument("--backend", default="cpu")
+    parser.add_argument("--cameras", type=int, default=16, help="of `live`")
+    parser.add_argument("--seconds", type=int, default=600, help="of `live`")
     given = parser.parse_args()
+    parts["live"] = partial(live_cameras.measure, camera_count=given.cameras, length_s=given.seconds)
     if unknown := set(given.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     if not footage.DATA.is_dir():

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from edge.app.camera_worker import CameraWorker
+from edge.app.startup import with_bundle_defaults
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame, Snapshot
 from edge.core.settings import CameraSettings, DetectorScores, Site
 from edge.detect.detector import Detector
 from edge.inference.bundle import MANIFEST, STARTER, Bundle
 from edge.inference.manifest import DetectorManifest
+from tests.edge.painted import PaintedEmbedder
 
 PICTURE = np.zeros((100, 320, 3), np.uint8)
 TEXTURED = np.random.default_rng(0).integers(256, size=PICTURE.shape, dtype=np.uint8)  # a blank one starts no track
@@ -86,6 +88,7 @@ def test_a_sites_setting_wins_over_the_bundles_score_even_if_it_is_the_usual_val
 @pytest.mark.parametrize(("scores", "vessels"), [({}, 0), ({"start_score": 0.2, "moving_score": 0.2}, 1)])
 def test_a_camera_follows_the_bundles_scores(scores, vessels, snapshot):
     detector = Detector(FixedGraph(0.3), manifest(scores=scores), whole_frames=True)
-    worker = CameraWorker(CameraSettings(name="quay", source="none"), Site(), detector)
+    site = with_bundle_defaults(Site(), detector, PaintedEmbedder())
+    worker = CameraWorker(CameraSettings(name="quay", source="none"), site, detector)
     results = [worker(Frame("quay", second, second, TEXTURED, snapshot=snapshot)) for second in range(3)]
     assert len(results[-1].seen) == vessels

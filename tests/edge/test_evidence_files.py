@@ -3,8 +3,10 @@
 import hashlib
 import io
 import json
+import threading
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from zipfile import ZipFile
 
 import av
@@ -13,6 +15,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from edge.app.maintenance import Maintenance
 from edge.cli.main import app
 from edge.core.pictures import read_picture
 from edge.core.settings import Limits
@@ -129,9 +132,24 @@ def test_forget_and_retention_delete_the_files(tmp_path, passages):
         assert not Retention(gallery.sql, Limits()).prune()
         frame, clip = gallery.media.of(passages[1]["track_id"])
         Retention(gallery.sql, Limits(pictures_mb=(frame.bytes + clip.bytes) / 1e6)).prune()
+        gallery.media.delete_unwanted()
         assert len(stored_files(state)) < 2
-        Retention(gallery.sql, Limits(picture_days=1e-9)).prune()
-        assert stored_files(state) == []
+
+
+def test_the_daemon_deletes_old_files_beside_the_writer(tmp_path, passages, monkeypatch):
+    threads = []
+    unlink = Path.unlink
+
+    def noting(path, missing_ok=False):
+        threads.extend([threading.current_thread().name] if path.suffix in (".jpg", ".mp4") else [])
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", noting)
+    with opened(tmp_path / "state") as gallery:
+        Maintenance(Harbour(gallery.sql, limits={"pictures_mb": 1e-6}).pipeline).tick()
+    assert stored_files(tmp_path / "state") == []
+    assert threads
+    assert not any(name.startswith("writer") for name in threads)
 
 
 def test_a_file_that_a_kill_left_unrecorded_is_deleted_at_the_next_start(tmp_path, passages, monkeypatch):

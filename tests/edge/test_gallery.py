@@ -4,6 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from edge.app.maintenance import Maintenance
 from edge.core.errors import HullprintError
 from edge.core.settings import Limits
 from edge.store import reembedding
@@ -81,6 +82,14 @@ def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
     assert Harbour(database, TurnedEmbedder).embedder.calls == 1
+
+
+def test_a_view_of_another_model_that_comes_while_the_daemon_runs_is_embedded_again(database):
+    harbour = Harbour(database)
+    Harbour(database, TurnedEmbedder).sail(RED)
+    assert reembedding.stale_views(database, harbour.embedder.model_id)
+    Maintenance(harbour.pipeline).tick()
+    assert not reembedding.stale_views(database, harbour.embedder.model_id)
 
 
 def test_a_gallery_of_the_first_format_opens_whole(tmp_path):

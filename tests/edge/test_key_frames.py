@@ -11,9 +11,9 @@ from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings, DetectSettings
 from edge.video import packet_reader
+from edge.video.live_reading import _trim_backlog
 from edge.video.on_demand import OnDemandDecoder
 from edge.video.reader import read_frames
-from edge.video.reading import _trim_backlog
 from edge.video.source import Source
 from edge.video.status import StatusChange
 from tests.cameras import Camera, LossyProxy
@@ -30,6 +30,8 @@ STREAMS = {
     "open-groups.mkv": {"g": "10", "bf": "2", "x264-params": "open-gop=1:b-adapt=0"},
     "gradual-refresh.mkv": {"g": "10", "x264-params": "intra-refresh=1"},
     "h265.mp4": {"codec": "libx265", "x265-params": f"{X265}:open-gop=0"},
+    "h265.ts": {"codec": "libx265", "x265-params": f"{X265}:open-gop=0"},
+    "h265-layers.mp4": {"codec": "libx265", "x265-params": f"{X265}:open-gop=0:temporal-layers=3"},
     "h265-open-groups.mkv": {"codec": "libx265", "x265-params": X265},
 }
 
@@ -76,7 +78,17 @@ def test_frames_decoded_on_demand_in_any_order_are_those_of_plain_decoding(tmp_p
 def test_going_forward_decodes_no_packet_twice(tmp_path, name, decoded):
     video = source(write_video(tmp_path / name, scene(4, (RED, 0, 4, 0.3)), FPS, **STREAMS[name]))
     assert all(frame.decode() for number, frame in enumerate(read_frames(video, on_demand=True)) if number % 3 == 0)
-    assert len(decoded) == len(set(decoded)) > 30
+    assert len(decoded) == len(set(decoded)) > 15
+
+
+@pytest.mark.parametrize("name", ["b-frames.mp4", "b-frames.ts", "h265.mp4", "h265.ts", "h265-layers.mp4"])
+def test_a_frame_that_is_not_wanted_and_that_no_other_refers_to_is_not_decoded(tmp_path, name, decoded):
+    video = source(write_video(tmp_path / name, scene(4, (RED, 0, 4, 0.3)), FPS, **STREAMS[name]))
+    pairs = list(zip(read_frames(video, on_demand=True), read_frames(video), strict=True))
+    for deferred, plain in pairs[9::10]:  # the last frame of each group
+        assert deferred.decode()
+        assert np.array_equal(deferred.picture, plain.picture)
+    assert len(decoded) < 0.8 * len(pairs)
 
 
 def test_a_stream_with_one_key_frame_is_decoded_in_bounded_memory(tmp_path, monkeypatch):
@@ -110,6 +122,14 @@ def test_a_slow_vessel_is_followed_on_key_frames_once_it_is_identified(tmp_path,
     assert len(of_kind(events, "track.started")) == len(of_kind(events, "identity.new")) == 1
     assert crossings(events) == pytest.approx([35], abs=0.3)
     assert [number for number in decoded if 280 <= number <= 440] == list(range(280, 441, 20))
+
+
+def test_a_faster_vessel_is_followed_in_steps_that_end_on_the_key_frames(tmp_path, decoded):
+    """It moves a fifth of its length in 0.74 s, so the last third of each group is not needed."""
+    events = run(tmp_path, scene(17, (RED, 0, 16, 0.3)))
+    assert crossings(events) == pytest.approx([8], abs=0.2)
+    for key in (60, 80, 100):
+        assert [number for number in decoded if key <= number < key + 20] == list(range(key, key + 15))
 
 
 @pytest.mark.parametrize("start_s", [6.1, 6.9, 7.6])

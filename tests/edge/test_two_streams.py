@@ -1,6 +1,7 @@
 """A small stream for detection, and the main stream on demand."""
 
 import io
+import threading
 
 import av
 import numpy as np
@@ -57,6 +58,21 @@ def test_crops_and_evidence_come_from_the_main_stream_which_is_otherwise_not_dec
         pixels = read_picture(io.BytesIO(crop.jpeg))
         assert pixels.shape[1] > 0.25 * 640
         assert (pixels[..., 0] > 128).mean() > 0.95
+
+
+def test_the_writer_converts_no_frame(tmp_path, monkeypatch):
+    threads = []
+
+    def noting(picture, aspect):
+        threads.append(threading.current_thread().name)
+        return picture
+
+    monkeypatch.setattr("edge.core.frame.with_aspect", noting)
+    small = write_video(tmp_path / "small.mp4", scene(6, (RED, 0, 6, 0.3)), FPS, g="20")
+    large = write_video(tmp_path / "main.mp4", doubled(scene(6, (RED, 0, 6, 0.3))), FPS, g="20")
+    assert of_kind(watch(tmp_path, [{"name": "a", "source": str(large), "detect_source": str(small)}]), "identity")
+    assert "a" in threads
+    assert not any(name.startswith("writer") for name in threads)
 
 
 def test_a_live_camera_uses_its_main_stream_and_goes_on_without_it(mediamtx, tmp_path):

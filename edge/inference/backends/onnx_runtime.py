@@ -30,8 +30,8 @@ class Session:
         options.log_severity_level = 3  # errors only
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for every shape that it has seen
-        # Several graphs share the cores, so an idle one must not busy-wait.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # The cores are shared with decoders and other graphs. Busy-waiting would double the cost of a small input.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = [(provider, PROVIDER_OPTIONS.get(provider, {}))]
         self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
         if self._session.get_providers()[0] != provider:  # onnxruntime itself only warns, and takes the CPU

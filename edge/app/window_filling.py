@@ -1,0 +1,38 @@
+"""Tells when a track's window is filling, and so needs more frames, and larger ones, than the tracker does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge.core.boxes import shows_both_ends
+from edge.track.state import Track
+
+FILLING_S = 5  # a vessel's window fills within this time of its coming into view, becoming whole or starting to move
+
+
+@dataclass(frozen=True)
+class _Progress:
+    milestones: frozenset[str]
+    latest_s: float  # when the last of them was reached
+
+
+class WindowFilling:
+    def __init__(self) -> None:
+        self._progress: dict[int, _Progress] = {}  # by track number
+        self._now_s = 0.0
+
+    def update(self, tracks: Sequence[Track], now_s: float) -> None:
+        """Call with all of the camera's tracks, after each processed frame."""
+        self._now_s = now_s
+        self._progress = {track.number: self._advanced(track) for track in tracks}
+
+    def is_filling(self, track_number: int) -> bool:
+        return self._now_s - self._progress[track_number].latest_s < FILLING_S
+
+    def has_been_whole(self, track_number: int) -> bool:
+        return "whole" in self._progress[track_number].milestones
+
+    def _advanced(self, track: Track) -> _Progress:
+        states = {"confirmed": track.confirmed, "whole": shows_both_ends(track.box), "moved": track.has_moved}
+        reached = {name for name, holds in states.items() if holds}
+        known = self._progress.get(track.number) or _Progress(frozenset(), self._now_s)
+        return known if reached <= known.milestones else _Progress(known.milestones | reached, self._now_s)

@@ -1,0 +1,136 @@
+"""Reads live cameras as their frames come. Each has one place in the queue, so under overload all slow evenly."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from edge.core.frame import Frame
+from edge.video.bounded_queue import BoundedQueue
+from edge.video.load import Load
+from edge.video.reading import Reading, Result, Worker
+from edge.video.snapshots import Decided
+from edge.video.source import Source
+from edge.video.status import StatusChange
+
+if TYPE_CHECKING:
+    from edge.video.feeds import Feeds
+
+POLL_S = 0.2
+MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment while held frames are decoded
+
+
+@dataclass(eq=False)
+class _CameraChannel:
+    """What a camera's two threads share: one receives its frames, and the other works on them."""
+
+    load: Load
+    waiting: BoundedQueue[Frame | StatusChange] = field(default_factory=lambda: BoundedQueue(1))
+    taken: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+    over: threading.Event = field(default_factory=threading.Event)
+    lost_s: float = 0  # of dropped video, which has not been counted yet
+
+    def add_packet(self, frame: Frame, interval_s: float) -> None:
+        """`interval_s` is the time between the frames that the worker wants."""
+        dropped_s = [one.clock_s for one in self.waiting.put_and_trim(frame, _trim_backlog)]
+        self.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
+        while self.lost_s >= interval_s:  # only the frames that were due count
+            self.lost_s -= interval_s
+            self.load.note(time.monotonic(), dropped=True)
+
+    def end(self) -> None:
+        self.over.set()
+        self.waiting.close()
+        self.taken.release()
+
+
+class LiveReading(Reading[Result]):
+    def __init__(
+        self,
+        feeds: "Feeds",
+        workers: Mapping[str, Worker[Result]],
+        decided: Decided,
+        stop: threading.Event,
+        between_results: Callable[[], None],
+        before_snapshot: Callable[[], None],
+    ) -> None:
+        super().__init__(feeds, workers, decided)
+        self._stop = stop
+        self._between_results = between_results
+        self._before_snapshot = before_snapshot
+        self._results: queue.SimpleQueue[tuple[Result, _CameraChannel]] = queue.SimpleQueue()
+        self._channels: dict[str, _CameraChannel] = {}
+
+    def results(self) -> Iterator[Result]:
+        for source in self._feeds.sources:
+            self.start_camera(source, self._workers[source.camera.name])
+        # A run of live cameras goes on without any, because some may be added.
+        while not self._stop.is_set() and (self._feeds.live or any(thread.is_alive() for thread in self._working)):
+            self._raise_failure()
+            self._between_results()
+            try:
+                result, channel = self._results.get(timeout=POLL_S)
+            except queue.Empty:
+                continue
+            channel.taken.release()
+            if not channel.over.is_set():
+                yield result
+        self._raise_failure()
+
+    def start_camera(self, source: Source, worker: Worker[Result]) -> None:
+        channel = _CameraChannel(self._feeds.loads[source.camera.name])
+        self._channels[source.camera.name] = channel
+        self._working = list(filter(threading.Thread.is_alive, self._working))
+        self._working.append(self._start(source, partial(self._work, worker, channel)))
+        self._start(source, partial(self._receive, source, worker, channel))  # not waited for: a read can take 10 s
+
+    def stop_camera(self, camera: str) -> None:
+        self._channels.pop(camera).end()
+
+    def _work(self, worker: Worker[Result], channel: _CameraChannel) -> None:
+        for item in channel.waiting:
+            for chosen in self._chosen(worker, item):
+                if isinstance(chosen, Frame) and chosen.decoder:
+                    channel.load.note(time.monotonic(), dropped=False)
+                self._results.put((self._feeds.work(worker, chosen), channel))
+                channel.taken.acquire()
+                if channel.over.is_set():
+                    return
+
+    def _receive(self, source: Source, worker: Worker[Result], channel: _CameraChannel) -> None:
+        for item in self._offered(source, worker, channel.over):
+            if source.camera.snapshots:  # each is a passage, so none may be dropped
+                self._before_snapshot()
+                channel.waiting.put(item)
+            elif not source.live:  # a recording beside live cameras keeps their pace
+                channel.over.wait(item.clock_s - self._feeds.clock_s())
+                channel.waiting.put(item)
+            elif isinstance(item, Frame) and item.decoder:
+                channel.add_packet(item, worker.interval_s)
+            else:
+                channel.load.note(time.monotonic(), dropped=channel.waiting.put_or_replace(item, _frame_after_frame))
+        channel.waiting.close()
+
+    def _wake_all(self) -> None:
+        for channel in list(self._channels.values()):
+            channel.end()
+
+
+def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
+    return isinstance(waiting, Frame) and isinstance(newer, Frame)
+
+
+def _trim_backlog(waiting: deque[Frame | StatusChange]) -> list[Frame | StatusChange]:
+    """If the worker is too far behind, it goes on at the newest key frame, or else at the newest frame."""
+    frames = [item for item in waiting if isinstance(item, Frame)]
+    if not frames or frames[-1].clock_s - frames[0].clock_s <= MOST_BACKLOG_S:
+        return []
+    keys = [place for place, frame in enumerate(frames) if place and frame.is_key]
+    dropped: list[Frame | StatusChange] = list(frames[: keys[-1] if keys else -1])
+    for frame in dropped:
+        waiting.remove(frame)
+    return dropped
