@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.pictures import Floats
 from edge.inference.calibration import Comparison
 from edge.reid.cues.components import Hulls, compare_hulls
-from edge.reid.cues.patches import PatchGrids, fit_better_mirrored, match_patches
+from edge.reid.cues.patches import PATCH_CUES, PatchGrids, fit_better_mirrored, match_patches
 from edge.reid.embeddings import Embeddings
 
 
@@ -26,9 +26,9 @@ def compare(first: Embeddings, second: Embeddings, wanted: Any = None) -> Compar
     if first.patches is not None and second.patches is not None:
         pairs = np.argwhere(np.ones_like(overlap) if wanted is None else wanted)
         grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
-        scores = np.zeros((2, *overlap.shape), np.float32)
+        scores = np.zeros((len(PATCH_CUES), *overlap.shape), np.float32)
         scores[:, *pairs.T] = match_patches(grids[0], grids[1], pairs)
-        cues |= {"patches": scores[0], "patches_anywhere": scores[1]}
+        cues |= dict(zip(PATCH_CUES, scores, strict=True))
     averaging = [np.zeros(len(one)) if one.crops is None else 1 - 1 / one.crops for one in (first, second)]
     return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging))
 

@@ -18,6 +18,8 @@ WORD_LIMITS = {3: 3.0, 4: 4.5, 5: 6.0}  # by the number of characters
 LONG_WORD_LIMIT = 7.5
 NAME_LIMIT = 9.0  # for a word that is known to be a name
 HOME_PORT_LIMIT = 1.0
+# A word amidships is nearly always the owner's. That is part of a livery, which appearance has counted already.
+OWNER_LIMIT = 1.0
 SHARED_FROM = 2.0  # a vessel has a word if its log ratio reaches this
 FIRST_SHARER = 2.5  # what one other vessel with the word takes off. It may be a second id of the same vessel
 NEXT_SHARER = 5.0
@@ -61,7 +63,12 @@ def weigh_texts(readings: Texts, vessels: Mapping[str, Texts]) -> dict[str, Text
         for word, (value, same), count, named in zip(words, matches[vessel], holders, is_name, strict=True):
             if not same:
                 continue
-            limit = NAME_LIMIT if named or not same.count else WORD_LIMITS.get(len(word.key), LONG_WORD_LIMIT)
+            if named or not same.count:
+                limit = NAME_LIMIT
+            elif is_near_an_end(word) or is_near_an_end(same):
+                limit = WORD_LIMITS.get(len(word.key), LONG_WORD_LIMIT)
+            else:
+                limit = OWNER_LIMIT
             if is_under_another(word, readings) or is_under_another(same, texts):
                 limit = HOME_PORT_LIMIT
             others = max(count - (value >= SHARED_FROM), 0)

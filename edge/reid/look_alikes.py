@@ -17,6 +17,10 @@ CAUTION = 3  # what is taken off the evidence, for each unit that they reach bey
 # Two sisters are not yet a fleet, and the choice between them should go to review. So the runner-up counts for no more
 # than this beyond the next look-alike.
 LONE_SISTER = 2
+# A bundle's cohort shows a fleet before the gallery does. Sisters fit each other in every detail, so without this the
+# first one would take in the others, and the gallery would never hold enough of them.
+FLEET_RARITY = -0.05
+FLEET_CAUTION = 20  # what is taken off the evidence, for each unit of rarity below that
 
 
 def discount(likeness: dict[str, float], are_two: AreTwo) -> float:
@@ -27,6 +31,10 @@ def discount(likeness: dict[str, float], are_two: AreTwo) -> float:
         runner_up = max(likeness[ranked[1]] - ORDINARY, 0)
         excess.insert(0, min(runner_up, max(excess, default=0) + LONE_SISTER))
     return CAUTION * sum(excess[:COUNTED]) / COUNTED
+
+
+def fleet_discount(rarity: float) -> float:
+    return FLEET_CAUTION * max(FLEET_RARITY - rarity, 0)
 
 
 def discounted(log_ratios: list[float], amount: float) -> list[float]:

@@ -10,7 +10,7 @@ from edge.inference.calibration import Calibration
 from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
 from edge.reid.lettering import TextRatio
-from edge.reid.look_alikes import AreTwo, always_two, discount, discounted
+from edge.reid.look_alikes import AreTwo, always_two, discount, discounted, fleet_discount
 from edge.reid.odds import Odds, posterior_odds, usual_prior
 
 
@@ -78,7 +78,7 @@ class Matcher:
             if ratio >= max(by_vessel[view.vessel_id]):
                 best_views[view.vessel_id] = view
                 likeness[view.vessel_id] = plain_ratio
-        amount = discount(likeness, self.are_two)
+        amount = discount(likeness, self.are_two) + fleet_discount(float(query.rarity[0]))
         return Appearance({vessel: discounted(each, amount) for vessel, each in by_vessel.items()}, best_views)
 
     def odds(self, appearance: Appearance, evidence: Evidence) -> Odds:

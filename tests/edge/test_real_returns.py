@@ -5,6 +5,7 @@ docs/quality.md has those.
 """
 
 from collections import Counter
+from statistics import median
 
 import pytest
 
@@ -66,5 +67,17 @@ def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongl
         elif verdict == "new":
             owners[str(number)] = boat
             views.append(View(number, str(number), "", embedding))
-    assert tally[True] / (len(passages) - BOATS) >= 0.6
-    assert tally[False] <= 3  # the starter takes boat-046 for boat-210, a blue hull of the same type, three times
+    assert tally[True] / (len(passages) - BOATS) >= 0.68
+    assert tally[False] <= 2
+
+
+def test_a_water_bus_is_known_for_one_of_a_fleet_before_any_sister_has_passed(real_data, passages, embedder):
+    calibration = embedder.manifest.calibration
+
+    def discount(one):
+        (kept,) = Matcher(calibration, 0.75).appearance(one, [View(0, "own", "", one)]).log_ratios["own"]
+        return calibration.log_ratio(compare(one, one)).item() - kept
+
+    pictures = (read_picture(min(bus.iterdir())) for bus in (real_data / "canal/train").glob("VE *"))
+    assert median(discount(embedder.embed([Crop.of_photograph(one)])) for one in pictures) > 1
+    assert median(discount(one) for _, one in passages) == pytest.approx(0, abs=1e-3)

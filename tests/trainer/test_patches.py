@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from edge.reid.cues.patches import COLUMN_COST, LEAST_WEIGHT, PatchGrids, match_patches
+from edge.reid.cues.patches import COLUMN_COST, LEAST_WEIGHT, PATCH_CUES, PatchGrids, match_patches
 from tests.trainer.tiny import recipe
 from trainer.identity.patch_objective import sampled_match
 from trainer.networks.patch_head import PatchHead
@@ -15,10 +15,15 @@ PATCHES = ROWS * COLUMNS
 HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1)  # no two patches are alike
 
 
-def scores(first, second):
-    """The two patch scores. The weights are so large that LEAST_WEIGHT has no effect."""
+def cues(first, second):
+    """The weights are so large that LEAST_WEIGHT has no effect."""
     grids = [PatchGrids(one[None], np.linalg.norm(one, axis=-1)[None] * 1000) for one in (first, second)]
-    return match_patches(*grids, np.zeros((1, 2), int))[:, 0].tolist()
+    return dict(zip(PATCH_CUES, match_patches(*grids, np.zeros((1, 2), int))[:, 0].tolist(), strict=True))
+
+
+def scores(first, second):
+    found = cues(first, second)
+    return [found["patches"], found["patches_anywhere"]]
 
 
 def test_a_hull_matches_itself_in_either_direction():
@@ -42,6 +47,24 @@ def test_a_part_that_only_one_window_shows_does_not_lower_the_score():
     assert scores(bow, HULL - bow)[0] == pytest.approx(0, abs=1e-3)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_shifted_box_keeps_the_alignment_and_swapped_parts_lose_it(step):
+    shifted = cues(HULL[:, :6], HULL[:, 1:7][:, ::step])
+    swapped = cues(HULL[:, :6], HULL[:, [1, 0, 3, 2, 5, 4]][:, ::step])
+    assert swapped["patches"] > shifted["patches"]
+    assert shifted["alignment"] > 0.8 > 0.6 > swapped["alignment"]
+    assert shifted["detail"] > 0.5 > swapped["detail"]
+
+
+def test_a_plain_hull_has_no_detail():
+    plain = np.repeat(HULL[:, :1], COLUMNS, 1)
+    assert cues(plain, plain) == pytest.approx(dict.fromkeys(PATCH_CUES, 1) | {"detail": 0}, abs=1e-3)
+
+
+def test_windows_with_nothing_in_common_get_nothing_from_any_cue():
+    assert cues(HULL, HULL * 0) == dict.fromkeys(PATCH_CUES, 0)
+
+
 def test_training_scores_a_pair_as_the_daemon_does():
     torch.manual_seed(0)
     features = torch.nn.functional.normalize(
@@ -52,7 +75,7 @@ def test_training_scores_a_pair_as_the_daemon_does():
     totals = grids.weights.sum((1, 2))
     expected = [float(totals @ one[:, 0] / (totals.sum() + LEAST_WEIGHT)) for one in halves]
     arrays = PatchGrids(*(one.numpy() for one in grids))
-    assert match_patches(arrays, arrays, np.array([[0, 1]]))[:, 0] == pytest.approx(expected, abs=2e-3)
+    assert match_patches(arrays, arrays, np.array([[0, 1]]))[:2, 0] == pytest.approx(expected, abs=2e-3)
 
 
 def test_crops_are_laid_where_they_lie_on_the_hull():

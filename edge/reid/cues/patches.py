@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.core.pictures import Floats
+from edge.reid.cues.alignment import alignment_scores
 
+PATCH_CUES = ("patches", "patches_anywhere", "alignment", "detail")
 ROW_COST = 0.01  # of similarity, for a match one row away. It grows with the square of the distance
 COLUMN_COST = 0.005
 SEEN = 1e-3  # a column with less weight than this was in no crop
@@ -32,52 +34,63 @@ def distance_costs(rows: int, columns: int) -> Floats:
 
 
 def match_patches(first: PatchGrids, second: PatchGrids, pairs: Any) -> Floats:
-    """[2, p]: mean similarities for `pairs` [p, 2], of matches at about the same place, and of matches anywhere.
+    """[4, p]: the `PATCH_CUES` for `pairs` [p, 2]. Only the stretch of hull that both sides have seen counts.
 
-    The second stands a change of viewpoint better. Only the stretch of hull that both sides have seen counts.
+    The first two are mean similarities: of matches at about the same place, and of matches anywhere, which stands a
+    change of viewpoint better. The others are the `alignment_scores`.
     """
-    scores = [
-        _match(
-            *(
-                PatchGrids(grid.features[rows], grid.weights[rows])
-                for grid, rows in zip((first, second), some.T, strict=True)
-            )
-        )
-        for some in np.split(pairs, range(AT_ONCE, len(pairs), AT_ONCE))
-    ]
+    scores = []
+    for some in np.split(pairs, range(AT_ONCE, len(pairs), AT_ONCE)):
+        own = PatchGrids(*(part[some[:, 0]] for part in first))
+        other = PatchGrids(*(part[some[:, 1]] for part in second))
+        scores.append(_match(own, other))
     return np.concatenate(scores, 1)
 
 
 def fit_better_mirrored(first: PatchGrids, second: PatchGrids) -> Any:
     """[n]: whether the n-th of `first` and the n-th of `second` seem to head opposite ways."""
-    same_way, opposite = _match_both_ways(first, second)
-    return opposite[0] > same_way[0]
+    return _in_place(_products(first, second), _shared_weights(first, second), first.weights.shape[1:]).argmax(0) == 1
 
 
 def _match(first: PatchGrids, second: PatchGrids) -> Floats:
-    """[2, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
-    same_way, opposite = _match_both_ways(first, second)
-    return np.asarray(np.where(same_way[0] >= opposite[0], same_way, opposite))
+    """[4, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
+    grid = first.weights.shape[1:]
+    products = _products(first, second)
+    weights = _shared_weights(first, second)
+    in_place = _in_place(products, weights, grid)
+    direction = in_place.argmax(0)
+    weights = weights[direction, np.arange(len(products))]
+    anywhere = (weights * _best_of_each(products)).sum((1, 2))
+    nearby = products - distance_costs(*grid)[direction]
+    of_first = alignment_scores(products, nearby.argmax(2), weights[:, 0], grid)
+    of_second = alignment_scores(products.swapaxes(1, 2), nearby.argmax(1), weights[:, 1], grid)
+    return np.vstack([in_place.max(0), anywhere, of_first + of_second])
 
 
-def _match_both_ways(first: PatchGrids, second: PatchGrids) -> Floats:
-    """[2, 2, n]: the scores if the hulls head the same way, and if they head opposite ways."""
+def _products(first: PatchGrids, second: PatchGrids) -> Floats:
+    """[n, patches, patches]"""
     count, rows, columns, width = first.features.shape
-    shape = count, rows * columns
-    products = first.features.reshape(*shape, width) @ second.features.reshape(*shape, width).swapaxes(1, 2)
-    anywhere = _best_of_each(products)
-    by_direction = []
-    for step, costs in zip((1, -1), distance_costs(rows, columns), strict=True):
-        shared = [
-            (own.weights * (other.weights.max(1, keepdims=True) > SEEN)[..., ::step]).reshape(shape)
-            for own, other in ((first, second), (second, first))
-        ]
-        weights = np.hstack(shared)
-        weights = weights / (weights.sum(1, keepdims=True) + LEAST_WEIGHT)
-        by_direction.append([(weights * best).sum(1) for best in (_best_of_each(products - costs), anywhere)])
-    return np.array(by_direction)
+    shape = count, rows * columns, width
+    return np.asarray(first.features.reshape(shape) @ second.features.reshape(shape).swapaxes(1, 2))
+
+
+def _shared_weights(first: PatchGrids, second: PatchGrids) -> Floats:
+    """[directions, n, hulls, patches]: each patch's share of the weight, in the columns that both hulls show."""
+    count, rows, columns = first.weights.shape
+    seen = [one.weights.max(1, keepdims=True) > SEEN for one in (first, second)]
+    shared = [
+        np.stack([first.weights * seen[1][..., ::step], second.weights * seen[0][..., ::step]], 1) for step in (1, -1)
+    ]
+    weights = np.reshape(shared, (2, count, 2, rows * columns))
+    return np.asarray(weights / (weights.sum((2, 3), keepdims=True) + LEAST_WEIGHT))
+
+
+def _in_place(products: Floats, weights: Floats, grid: tuple[int, int]) -> Floats:
+    """[directions, n]: the scores if the hulls head the same way, and if they head opposite ways."""
+    best = [_best_of_each(products - costs) for costs in distance_costs(*grid)]
+    return np.asarray((weights * best).sum((2, 3)))
 
 
 def _best_of_each(products: Floats) -> Floats:
-    """[n, 2 × patches]: the best match of each patch of the first hull, then of each of the second."""
-    return np.hstack([products.max(2), products.max(1)])
+    """[n, hulls, patches]: the best match of each patch of the first hull, and of each of the second."""
+    return np.stack([products.max(2), products.max(1)], 1)

@@ -117,6 +117,12 @@ def test_text_and_appearance_are_weighed_together(first, second, appearance, mat
     assert (total(first, second, appearance) > MATCH) == matches
 
 
+def test_an_owner_amidships_does_not_join_two_look_alikes():
+    owner = read("GRIMALDI", place=Place(0.42, 0.6, 0.08, 12))
+    (ratio,) = weigh_texts([owner], {"": [owner]}).values()
+    assert ratio.with_appearance(3) < MATCH < total("GRIMALDI", "GRIMALDI", 3)
+
+
 def test_a_word_counts_for_less_the_more_vessels_have_it():
     def ratio(vessels):
         weighed = weigh_texts([read("VERITAS")], {str(n): [read("VERITAS")] for n in range(vessels)})
