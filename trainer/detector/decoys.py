@@ -5,7 +5,6 @@ Without them it takes lamps, clouds and the machinery on a quay for vessels, bec
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -43,7 +42,7 @@ def add_machinery(scene: Scene, any_hull: Callable[[], Picture], rng: Generator)
         hull = any_hull()
         start = round(rng.uniform(0, 0.6) * hull.shape[1])
         piece = hull[:, start : start + max(round(rng.uniform(0.15, 0.6) * hull.shape[1]), 1)]
-        piece = cv2.rotate(piece, rng.choice([cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE]))
+        piece = np.ascontiguousarray(np.rot90(piece, rng.choice([-1, 2, 1])))
         scale = extent * log_uniform(rng, 0.3, 1) / max(piece.shape[:2])
         piece = resized(piece, max(scale * piece.shape[1], 3), max(scale * piece.shape[0], 3))
         left, top = (middle + rng.normal(0, [0.6 * extent, 0.2 * extent]) - np.array(piece.shape[1::-1]) / 2).astype(

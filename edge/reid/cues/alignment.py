@@ -52,7 +52,8 @@ def _own_places(rows: int, columns: int) -> Floats:
 
 def _interpolated(products: Floats, rows: Floats, columns: Floats, grid: tuple[int, int]) -> Floats:
     """Each patch's similarity to places between the other hull's patches."""
-    pair, patch = np.indices(rows.shape, sparse=True)
+    pair = np.arange(len(rows))[:, None]
+    patch = np.arange(rows.shape[1])
     total = np.zeros_like(columns)
     for row, row_share in _neighbours(rows, grid[0]):
         for column, column_share in _neighbours(columns, grid[1]):
