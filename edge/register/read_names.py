@@ -4,6 +4,7 @@ They are derived, and not kept as they come. So after a merge, a split or an und
 """
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from edge.core.names import painted_keys, registration_key
@@ -36,9 +37,9 @@ class ReadNames:
         self._gallery = gallery
         self._texts = gallery.texts
 
-    def refresh(self) -> None:
-        """Bring some of the vessels up to date whose passages, names or list entries have changed."""
-        for _ in range(VESSELS_IN_A_REFRESH):
+    def refresh(self, completely: bool = False) -> None:
+        """Bring some of the vessels up to date whose passages, names or list entries have changed, or all."""
+        for _ in count() if completely else range(VESSELS_IN_A_REFRESH):
             if not (stale := self._texts.next_stale()):
                 return
             self._refresh_vessel(*stale)

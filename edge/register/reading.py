@@ -14,10 +14,10 @@ from edge.core.frame import Frame
 from edge.register.interfaces import EvidenceSource
 from edge.register.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
-from edge.text.looks import Look
 from edge.text.reader import TextLine, TextReader
 from edge.text.snapshot_text import EarlierSnapshot, read_snapshot
 from edge.text.track_text import TrackText
+from edge.text.vessel_in_frame import VesselInFrame
 
 EARLIER_SNAPSHOTS = 3  # kept for each camera
 NICENESS = 10
@@ -42,11 +42,11 @@ class PassageReading(EvidenceSource):
 
     def observe(self, frame: Frame, passages: Sequence[Passage]) -> None:
         vessels = [one for one in passages if not (one.has_low_score or one.is_scenery)]
-        for passage, look in _looks(frame, vessels):
+        for passage, vessel in _in_frame(frame, vessels):
             if not passage.window.was_wide_enough:
                 continue
             track = self._tracks.setdefault(passage, TrackText())
-            track.offer(look)
+            track.offer(vessel)
             if track.has_work and self._in_background:
                 with self._changed:
                     self._waiting[passage] = None
@@ -56,8 +56,8 @@ class PassageReading(EvidenceSource):
 
     def observe_snapshot(self, frame: Frame, passages: Sequence[Passage]) -> None:
         earlier = self._earlier[frame.camera]
-        for passage, look in _looks(frame, passages):
-            self._snapshots[passage] = partial(read_snapshot, self._reader, look, tuple(earlier))
+        for passage, vessel in _in_frame(frame, passages):
+            self._snapshots[passage] = partial(read_snapshot, self._reader, vessel, tuple(earlier))
         earlier.append(EarlierSnapshot(frame, np.reshape([one.track.box for one in passages], (-1, 4))))
 
     def prefetch(self, request: MatchRequest, embedding: Embeddings) -> None:
@@ -89,9 +89,10 @@ class PassageReading(EvidenceSource):
 
     def _read_track(self, passage: Passage) -> None:
         if (track := self._tracks.get(passage)) and not self._is_overloaded():
-            passage.lines = track.read(self._reader)
+            track.read(self._reader)
+            passage.lines = track.lines
 
 
-def _looks(frame: Frame, passages: Sequence[Passage]) -> list[tuple[Passage, Look]]:
+def _in_frame(frame: Frame, passages: Sequence[Passage]) -> list[tuple[Passage, VesselInFrame]]:
     boxes = np.reshape([one.track.box for one in passages], (-1, 4))
-    return [(one, Look(frame, boxes[n], np.delete(boxes, n, 0))) for n, one in enumerate(passages)]
+    return [(one, VesselInFrame(frame, boxes[n], np.delete(boxes, n, 0))) for n, one in enumerate(passages)]

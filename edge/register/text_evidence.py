@@ -28,15 +28,20 @@ class _TextState:
 class TextEvidence(EvidenceSource, PassageListener):
     """It runs without the text models too, since corrections and other nodes also change what vessels are called."""
 
-    def __init__(self, gallery: Gallery) -> None:
+    def __init__(self, gallery: Gallery, live: bool = True) -> None:
+        """Live cameras must not wait for a long backlog of stale vessels, so ticks work it off bit by bit.
+
+        Recordings must give the same result on every run, whenever the ticks come. There, each decision clears it.
+        """
         self._gallery = gallery
+        self._live = live
         self._names = ReadNames(gallery)
         self._states: WeakKeyDictionary[Passage, _TextState] = WeakKeyDictionary()
 
     def before_search(self, passage: Passage) -> Evidence:
         state = self._store(passage)
         state.matched_with = _summary(state.lines)
-        self._names.refresh()
+        self._names.refresh(completely=not self._live)
         return Evidence(suggested=tuple(self._vessels_with_text(state)))
 
     def after_search(self, passage: Passage, appearance: Appearance, odds: Odds, usual_prior: float) -> Evidence:
@@ -64,7 +69,7 @@ class TextEvidence(EvidenceSource, PassageListener):
         if not state.lines:
             return
         PassageRecorder(self._gallery).save(passage)
-        self._names.refresh()
+        self._names.refresh(completely=not self._live)
         vessel = self._gallery.vessel(passage.vessel_id)
         if vessel and state.announced != (vessel.read_name, vessel.read_registration):
             state.announced = vessel.read_name, vessel.read_registration
@@ -72,10 +77,10 @@ class TextEvidence(EvidenceSource, PassageListener):
 
     def on_end(self, passage: Passage) -> None:
         self._store(passage)
-        self._names.refresh()
+        self._names.refresh(completely=not self._live)
 
     def on_tick(self) -> None:
-        if self._gallery.texts.next_stale():
+        if self._live and self._gallery.texts.next_stale():
             with self._gallery.transaction():
                 self._names.refresh()
 

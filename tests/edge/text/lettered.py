@@ -62,10 +62,10 @@ class BarReader(TextReader):
 class Lettered:
     """Adds reading to a `Harbour`."""
 
-    def start_reading(self, **options):
+    def start_reading(self, live=True, **options):
         self.reader = BarReader(Classifier(self.site.text.registrations, self.site.text.ignore))
         self.reading = PassageReading(self.reader, **{"in_background": False} | options)
-        evidence = TextEvidence(self.gallery)
+        evidence = TextEvidence(self.gallery, live)
         self.sources[:0] = self.reading, evidence
         self.listeners.insert(0, evidence)
         return self

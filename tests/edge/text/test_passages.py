@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
@@ -15,11 +16,15 @@ from edge.core.settings import Limits
 from edge.register.corrections import Corrections
 from edge.register.fleet_file import import_fleet
 from edge.register.interfaces import EvidenceSource
+from edge.register.read_names import VESSELS_IN_A_REFRESH
 from edge.register.undo import Undo
 from edge.store import schema
 from edge.store.database import FILE_NAME, open_state
 from edge.store.listing import Listing
 from edge.store.retention import Retention
+from edge.store.texts import Staleness
+from edge.text.track_text import TrackText
+from edge.text.vessel_in_frame import VesselInFrame
 from edge.web.api import build_api
 from tests.edge.painted import BLUE, GREEN, RED, PaintedEmbedder
 from tests.edge.text.lettered import LetteredHarbour
@@ -185,6 +190,32 @@ def test_a_gallery_from_before_reading_finds_its_named_vessels_by_their_paint(tm
         harbour.pipeline.tick()
         assert harbour.gallery.texts.vessels_with(["MOWE"]) == ["old"]
         assert [one["name_source"] for one in Listing(harbour.gallery).vessels("", 9, "möwe")] == ["operator"]
+
+
+@pytest.mark.parametrize("ticks", [0, 3])
+def test_in_recordings_a_backlog_of_stale_vessels_gives_the_same_match_whenever_ticks_come(database, ticks):
+    harbour = LetteredHarbour(database).start_reading(live=False)
+    harbour.pass_by(RED)
+    with harbour.gallery.transaction():
+        harbour.gallery.edit(harbour.ids()[0], name="Nordstern")
+        for number in range(2 * VESSELS_IN_A_REFRESH):
+            harbour.gallery.texts.mark_stale(str(number), Staleness.NAME)
+    for _ in range(ticks):
+        harbour.pipeline.tick()
+    assert harbour.gallery.texts.vessels_with(["NORDSTERN"]) == []
+    harbour.show_lettered([(BLUE, (0.2, 0.3, 0.6, 0.55))], [("NORDSTERN", 0.26, 0.4)], snapshot=True)
+    assert harbour.verdicts() == [("new", 0), ("matched", 0)]
+
+
+def test_a_match_does_not_wait_for_the_thread_that_reads_between_matches(harbour):
+    harbour.show_lettered([(RED, (0.2, 0.3, 0.6, 0.55))], [])
+    track = TrackText()
+    track.offer(
+        VesselInFrame(harbour.pipeline.live_view("east").frame, np.array([0.2, 0.3, 0.6, 0.55]), np.zeros((0, 4)))
+    )
+    with ThreadPoolExecutor(1) as match_queue:
+        harbour.reader._finder = lambda *_: match_queue.submit(track.read, harbour.reader).result(PATIENCE_S) or []
+        track.read(harbour.reader)
 
 
 def test_an_overloaded_machine_reads_nothing_and_still_identifies(database):

@@ -1,4 +1,4 @@
-"""One vessel in one frame, as a chance to read it."""
+"""One vessel in one frame: how well it shows, where to search it for text, and which text is its own."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ OWN_FROM = 0.55  # from this far down its box, a vessel hides whatever is behind
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class VesselInFrame:
     """Boxes are in shares of the frame. Only what needs pixels converts the frame."""
 
     frame: Frame
