@@ -13,6 +13,7 @@ from edge.text.finder import TextBox, TextFinder
 from edge.text.kinds import Classifier
 from edge.text.reading import Place, Reading
 from edge.text.recogniser import Recogniser, strip_of
+from edge.text.splitting import split_line
 
 LARGEST_SCALE = 2  # the detector finds letters of 6 px only if they are enlarged this much
 LEAST_LEGIBILITY = 0.5  # the geometric mean of the characters' probabilities
@@ -75,16 +76,17 @@ class TextReader:
                 continue
             boxes = [box.moved(left, top) for box in self._finder(part, region.scale)]
             for box in list(filter(wanted, boxes))[:most]:
-                lines.append(self.read_box(picture, box))
-                # Letters on a bow are seen at a slant. The recogniser drops some if they are too narrow.
-                if thorough and _is_doubtful(lines[-1].reading):
-                    lines.append(self.read_box(picture, box, STRETCH))
+                for line in self._read_parts(picture, box):
+                    lines.append(line)
+                    # Letters on a bow are seen at a slant. The recogniser drops some if they are too narrow.
+                    if thorough and _is_doubtful(line.reading):
+                        lines.append(self.read_box(picture, line.box, STRETCH))
         legible = [one for one in _without_repeats(lines) if one.reading.legibility >= LEAST_LEGIBILITY]
         return [replace(one, reading=self.classifier(one.reading)) for one in legible]
 
     def read_box(self, picture: Picture, box: TextBox, stretch: float = 1) -> TextLine:
         strip = strip_of(picture, box, stretch)
-        return TextLine(box, self._recogniser(strip, box.height), strip)
+        return TextLine(box, self._recogniser(strip, box.height).reading, strip)
 
     def read_still(
         self, picture: Picture, hull: Floats | None = None, wanted: Callable[[TextBox], bool] = bool
@@ -100,6 +102,15 @@ class TextReader:
     def identifying_texts(self, photograph: Picture) -> list[Reading]:
         readings = (line.reading for line in self.read_still(photograph))
         return list(filter(self.classifier.may_identify, readings))
+
+    def _read_parts(self, picture: Picture, box: TextBox) -> list[TextLine]:
+        """A box may hold two letterings. A registration stays whole, even if its district is in another paint."""
+        strip = strip_of(picture, box)
+        decoded = self._recogniser(strip, box.height)
+        if self.classifier(decoded.reading).is_registration:
+            return [TextLine(box, decoded.reading, strip)]
+        parts = split_line(box, strip, decoded)
+        return [TextLine(one, reading, strip if one is box else strip_of(picture, one)) for one, reading in parts]
 
 
 def with_margin(hull: Floats) -> list[float]:

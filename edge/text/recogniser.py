@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -26,21 +27,31 @@ SMALL_PX = 6  # a box of this height gets the whole correction
 CLEAR_PX = 11  # and one of this height gets none
 
 
+class Decoded(NamedTuple):
+    reading: Reading
+    centres: Sequence[float] = ()  # of its slots' characters, as shares of the strip's width
+
+
 class Recogniser:
     def __init__(self, graph: Graph, characters: Sequence[str]) -> None:
         self._graph = graph
         self._characters = characters
 
-    def __call__(self, strip: Picture, height_px: float) -> Reading:
+    def __call__(self, strip: Picture, height_px: float) -> Decoded:
         """`height_px` is that of the line's box in the camera's picture."""
         probabilities, classes = (one[0] for one in self._graph(_grey(strip)[None]))
         steps = [
             {self._characters[number]: p for number, p in zip(numbers, values, strict=True)}
             for numbers, values in zip(classes.tolist(), probabilities.tolist(), strict=True)
         ]
-        reading = decoded(steps)
+        reading, centres = decoded(steps)
         smallness = min(max((CLEAR_PX - height_px) / (CLEAR_PX - SMALL_PX), 0), 1)
-        return reading.with_slots(_corrected(slot, smallness) for slot in reading.slots)
+        return Decoded(reading.with_slots(_corrected(slot, smallness) for slot in reading.slots), centres)
+
+
+def strip_sides(box: TextBox) -> tuple[float, float]:
+    """The length and the height of what a strip shows, in the picture's pixels."""
+    return box.length + 2 * END_MARGINS * box.margin, box.height + 2 * box.margin
 
 
 def strip_of(picture: Picture, box: TextBox, stretch: float = 1) -> Picture:
@@ -49,8 +60,7 @@ def strip_of(picture: Picture, box: TextBox, stretch: float = 1) -> Picture:
     Its columns stay upright, because on a hull it is perspective that slopes a line. Linear interpolation and a slight
     blur are deliberate: the recogniser takes the ringing of sharper methods for strokes.
     """
-    length = box.length + 2 * END_MARGINS * box.margin
-    height = box.height + 2 * box.margin
+    length, height = strip_sides(box)
     width = int(np.clip(round(stretch * length / height * STRIP_HEIGHT_PX / 8) * 8, *STRIP_WIDTHS_PX))
     factor = math.ceil(height / STRIP_HEIGHT_PX)  # large text is sampled finely and then averaged
     size = np.array([width, STRIP_HEIGHT_PX]) * factor
@@ -64,12 +74,13 @@ def strip_of(picture: Picture, box: TextBox, stretch: float = 1) -> Picture:
     return resized(strip.astype(np.uint8), width, STRIP_HEIGHT_PX)
 
 
-def decoded(steps: Sequence[dict[str, float]]) -> Reading:
+def decoded(steps: Sequence[dict[str, float]]) -> Decoded:
     """From each step's probabilities, by character. Neighbouring steps with one likeliest character are one slot."""
     text = ""
     slots: list[dict[str, float]] = []
+    centres: list[float] = []
     previous = ""
-    for step in steps:
+    for number, step in enumerate(steps):
         weights: dict[str, float] = defaultdict(float)
         for character, p in step.items():
             if key := painted_key(character):
@@ -84,12 +95,14 @@ def decoded(steps: Sequence[dict[str, float]]) -> Reading:
         if key == previous:
             for character, p in weights.items():
                 slots[-1][character] += p
+            centres[-1] += 0.5 / len(steps)
         else:
             text += next((one for one in step if painted_key(one) == key), key)
             slots.append(weights)
+            centres.append((number + 0.5) / len(steps))
         previous = key
     reading = Reading(" ".join(text.split()), tuple(map(normalised, slots)))
-    return reading.part(0, len(slots)) if slots else Reading("", ())
+    return Decoded(reading.part(0, len(slots)) if slots else Reading("", ()), centres)
 
 
 def _grey(strip: Picture) -> Picture:

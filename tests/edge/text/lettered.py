@@ -17,6 +17,7 @@ from edge.text.finder import TextBox
 from edge.text.kinds import Classifier
 from edge.text.reader import TextReader
 from edge.text.reading import Reading
+from edge.text.recogniser import Decoded
 from tests.edge.painted import STEP_S, Harbour, painting
 
 LENGTH = 0.4
@@ -56,7 +57,7 @@ class BarReader(TextReader):
 
     def _recognise(self, strip, _height_px):
         red, green, _ = strip[24, strip.shape[1] // 2].tolist()
-        return reading(self.texts[red - 20] if red == green >= 20 else "")
+        return Decoded(reading(self.texts[red - 20] if red == green >= 20 else ""))
 
 
 class Lettered:

@@ -37,7 +37,7 @@ def test_steps_become_characters():
         {" ": 1},
         {"": 0.6, "2": 0.4},
     ]
-    line = decoded([*steps, {"-": 1}])
+    line = decoded([*steps, {"-": 1}]).reading
     assert (line.text, line.key, line.slots[0]) == ("ÉLl 2", "ELL2", {"E": 0.8, "F": 0.2})
 
 
