@@ -76,7 +76,7 @@ class TextReader:
                 continue
             boxes = [box.moved(left, top) for box in self._finder(part, region.scale)]
             for box in list(filter(wanted, boxes))[:most]:
-                for line in self._read_parts(picture, box):
+                for line in (one for one in self._read_parts(picture, box) if wanted(one.box)):
                     lines.append(line)
                     # Letters on a bow are seen at a slant. The recogniser drops some if they are too narrow.
                     if thorough and _is_doubtful(line.reading):

@@ -1,9 +1,8 @@
 """Splits a line where its lettering changes.
 
-The detector gives one box to a name and to an owner's lettering close beside it. They differ in paint and in baseline.
+The detector gives one box to a name and to an owner's lettering close beside it. They differ in paint and in type.
 """
 
-import math
 import re
 from dataclasses import dataclass, replace
 
@@ -16,12 +15,19 @@ from edge.text.reading import CLEAR_LETTERS_PX, Reading
 from edge.text.recogniser import Decoded, strip_sides
 
 NEIGHBOURS = 4  # the characters on each side of a cut that are compared
-# A change is counted in shares of the letters' contrast. The weights were fitted on names painted beside the lettering
-# of 179 hulls of the training data, against that lettering alone.
-LEAST_CHANGE = 0.5
-BASELINE_WEIGHT = 0.45  # for a step of a whole letter's height
-GAP_WEIGHT = 0.2  # for the logarithm of the distance between two characters, against that of their neighbours
-SPACE_WEIGHT = 0.1
+# The log odds of a cut are a weighted sum of the features in `_features`. The weights were fitted on names painted
+# beside the lettering of 179 hulls of the training data, against that lettering alone and the names alone.
+PRIOR = -7.1
+WEIGHTS = {
+    "paint": 17.6,
+    "scatter": -31.1,
+    "boldness": 5.2,
+    "pitch": 3.4,
+    "gap": 1.6,
+    "space": 1.5,
+    "legibility": 8.1,
+    "scrap": -2.8,
+}
 BOX_SHARE = 0.77  # the height of the detector's box, as a share of that of the ink
 NUMBER = re.compile(r"\d+|[IVX]+")  # it tells sisters apart, so it stays with its name in any paint
 
@@ -33,6 +39,7 @@ class _Letters:
     centres: Floats
     paints: Floats  # RGB
     grounds: Floats  # RGB
+    boldness: Floats  # the share of the character that is painted
     tops: Floats
     bottoms: Floats
 
@@ -42,21 +49,26 @@ def split_line(box: TextBox, strip: Picture, decoded: Decoded) -> list[tuple[Tex
     reading = decoded.reading
     count = len(decoded.centres)
     cuts = [n for n in range(1, count) if _may_stand_alone(reading, 0, n) and _may_stand_alone(reading, n, count)]
-    if not cuts or box.height < CLEAR_LETTERS_PX:  # the colour of thinner strokes is mostly that of their ground
+    # The colour of thinner strokes is mostly that of their ground.
+    if not cuts or count <= SHORTEST_TEXT or box.height < CLEAR_LETTERS_PX:
         return [(box, reading)]
     letters = _measure(strip, np.array(decoded.centres) * strip.shape[1])
-    spaces = reading.word_starts()
-    change, cut = max((_change(letters, n) + SPACE_WEIGHT * (n in spaces), n) for n in cuts)
-    if change < LEAST_CHANGE:
+    log_odds, cut = max((_log_odds(_features(letters, reading, n)), n) for n in cuts)
+    if log_odds < 0:
         return [(box, reading)]
     return [(_box_of(box, strip, letters, slice(*ends)), reading.part(*ends)) for ends in ((0, cut), (cut, count))]
 
 
 def _may_stand_alone(reading: Reading, start: int, end: int) -> bool:
+    """A word may, and so may a doubtful scrap of other lettering."""
     part = reading.part(start, end)
-    if part.legibility < LEAST_TEXT_LEGIBILITY:
-        return end - start >= 2
-    return end - start >= SHORTEST_TEXT and not NUMBER.fullmatch(part.key)
+    if end - start < SHORTEST_TEXT:
+        return not part.is_sure
+    return part.legibility < LEAST_TEXT_LEGIBILITY or not NUMBER.fullmatch(part.key)
+
+
+def _log_odds(features: dict[str, float]) -> float:
+    return PRIOR + sum(WEIGHTS[name] * value for name, value in features.items())
 
 
 def _measure(strip: Picture, centres: Floats) -> _Letters:
@@ -64,7 +76,7 @@ def _measure(strip: Picture, centres: Floats) -> _Letters:
     return _Letters(centres, *map(np.array, zip(*measures, strict=True)))
 
 
-def _measure_letter(strip: Picture, centre: int) -> tuple[Floats, Floats, int, int]:
+def _measure_letter(strip: Picture, centre: int) -> tuple[Floats, Floats, float, int, int]:
     """Its paint is the colour that stands out most from the ground, in the strip's middle half."""
     height = len(strip)
     reach = height // 5
@@ -78,33 +90,48 @@ def _measure_letter(strip: Picture, centre: int) -> tuple[Floats, Floats, int, i
     empty_rows = np.flatnonzero(ink.max(1) < 0.55)
     top = empty_rows[empty_rows < height // 2].max(initial=0) + 1
     bottom = empty_rows[empty_rows > height // 2].min(initial=height)
-    return cell[middle][is_paint].mean(0), ground, top, bottom
+    paint = cell[middle][is_paint].mean(0)
+    contrast = paint - ground
+    painted = ((cell[top:bottom] - ground) @ contrast / max(contrast @ contrast, 1)).clip(0, 1)
+    return paint, ground, max(painted.mean(), 0.05), top, bottom
 
 
-def _change(letters: _Letters, cut: int) -> float:
-    """How much the characters before the cut differ from those after it."""
+def _features(letters: _Letters, reading: Reading, cut: int) -> dict[str, float]:
+    """How the characters before the cut differ from those after it. Each is limited, so that no outlier decides."""
     start = max(cut - NEIGHBOURS, 0)
     sides = slice(start, cut), slice(cut, cut + NEIGHBOURS)
     paints = np.array([np.median(letters.paints[side], 0) for side in sides])
     grounds = np.array([np.median(letters.grounds[side], 0) for side in sides])
-    # A hull in two colours changes only the ground. Haze adds to paint and ground alike, and a shadow scales both.
-    shadow = (grounds[0].sum() + 1) / (grounds[1].sum() + 1)
-    steps = paints[0] - paints[1], paints[0] - grounds[0] - paints[1] + grounds[1]
-    shaded = paints[0] * min(1 / shadow, 1) - paints[1] * min(shadow, 1)
-    step = np.linalg.norm([*steps, shaded], axis=1).min()
-    deviations = np.vstack([letters.paints[side] - paint for side, paint in zip(sides, paints, strict=True)])
-    scatter = np.linalg.norm(deviations, axis=1).mean()
     contrast = np.linalg.norm(paints - grounds, axis=1).max(initial=1)
-    baselines = [np.median(letters.bottoms[side]) for side in sides]
-    height = max(np.median(letters.bottoms[side] - letters.tops[side]) for side in sides)
-    distances = np.diff(letters.centres[start : cut + NEIGHBOURS])
-    gap = distances[cut - start - 1] / np.delete(distances, cut - start - 1).mean()
-    return float(
-        min(step / contrast, 0.6)
-        - min(scatter / contrast, 0.3)
-        + BASELINE_WEIGHT * min(abs(baselines[0] - baselines[1]) / height, 0.4)
-        + GAP_WEIGHT * math.log(np.clip(gap, 0.5, 2))
-    )
+    scatters = [
+        np.linalg.norm(own - paint, axis=1).mean() / contrast if len(own := letters.paints[side]) > 1 else 0.15
+        for side, paint in zip(sides, paints, strict=True)
+    ]
+    before, after = (np.diff(letters.centres[side]) for side in sides)
+    gap = (letters.centres[cut] - letters.centres[cut - 1]) / np.concatenate([before, after]).mean()
+    sureness = [np.mean([max(slot.values()) for slot in reading.slots[side]]) for side in sides]
+    return {
+        "paint": min(_paint_step(paints, grounds) / contrast, 0.6),
+        "scatter": np.minimum(scatters, 0.3).mean(),
+        "boldness": _log_step(*(np.median(letters.boldness[side]) for side in sides)),
+        "pitch": _log_step(before.mean(), after.mean()) if len(before) and len(after) else 0,
+        "gap": np.log(np.clip(gap, 0.5, 2)),
+        "space": cut in reading.word_starts(),
+        "legibility": float(np.ptp(sureness)),
+        "scrap": min(cut, len(reading.slots) - cut) < SHORTEST_TEXT,
+    }
+
+
+def _paint_step(paints: Floats, grounds: Floats) -> float:
+    """What is left of the difference between two paints, if haze has added to one side or a shadow has scaled it."""
+    contrasts = paints - grounds
+    lights = grounds.sum(1, keepdims=True) + 1
+    shaded = paints * lights.min() / lights
+    return min(float(np.linalg.norm(first - second)) for first, second in (paints, contrasts, shaded))
+
+
+def _log_step(first: float, second: float) -> float:
+    return min(abs(float(np.log(first / second))), 0.7)
 
 
 def _box_of(line: TextBox, strip: Picture, letters: _Letters, part: slice) -> TextBox:

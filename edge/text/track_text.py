@@ -7,12 +7,14 @@ the name of an untracked boat do not count, because they do not move with the hu
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from edge.core.pictures import Floats
 from edge.text.alignment import combined, is_same_line
+from edge.text.finder import TextBox
 from edge.text.reader import LARGEST_SCALE, Region, TextLine, TextReader
 from edge.text.vessel_in_frame import Part, VesselInFrame
 
@@ -169,7 +171,8 @@ class TrackText:
         self._add(_read(reader, vessel, vessel.regions(), SEARCH_LINES), vessel)
 
     def _follow_up(self, reader: TextReader, followed: _FollowedLine, vessel: VesselInFrame) -> None:
-        lines = _read(reader, vessel, [followed.region(vessel)], 2)
+        region = followed.region(vessel)
+        lines = _read(reader, vessel, [region], 2, lambda box: not _is_cut_neighbour(box, region))
         same = next((one for one in lines if is_same_line(one.reading, followed.result.reading)), None)
         followed.note(same, vessel)
         self._add([one for one in lines if one is not same], vessel)
@@ -186,11 +189,27 @@ class TrackText:
                 known.note(line, vessel)
 
 
-def _read(reader: TextReader, vessel: VesselInFrame, regions: list[Region], most: int) -> list[TextLine]:
+def _read(
+    reader: TextReader,
+    vessel: VesselInFrame,
+    regions: list[Region],
+    most: int,
+    wanted: Callable[[TextBox], bool] = bool,
+) -> list[TextLine]:
     lines = reader.read(
-        vessel.frame.picture, regions, most, lambda box: box.score >= LEAST_BOX_SCORE and vessel.owns(box)
+        vessel.frame.picture,
+        regions,
+        most,
+        lambda box: box.score >= LEAST_BOX_SCORE and vessel.owns(box) and wanted(box),
     )
     return [one.on_hull(vessel.hull) for one in lines if reader.classifier.may_identify(one.reading)]
+
+
+def _is_cut_neighbour(box: TextBox, region: Region) -> bool:
+    """The region around one line may hold the end of the next, which must not be taken for a word."""
+    left, _, right, _ = region.bounds
+    start, _, end, _ = box.bounds()
+    return bool((start <= left or end >= right) and not start < (left + right) / 2 < end)
 
 
 def _anchor(vessel: VesselInFrame, end: Part) -> Floats:
