@@ -121,6 +121,7 @@ class TrackText:
         self._recent: tuple[VesselInFrame, ...] = ()
         self._searched: dict[Part, float] = {}  # the hull's size at the last search
         self._followed: tuple[_FollowedLine, ...] = ()
+        self._side_only = False  # in the last search
         self._retry_s = math.inf
         self._pause_s: float = FIRST_RETRY_S
 
@@ -153,8 +154,11 @@ class TrackText:
         finally:
             self._reading.release()
 
+    def _searched_size(self, part: Part) -> float:
+        return max(self._searched.get(part, 0), self._searched.get("whole", 0))
+
     def _is_worth_searching(self, part: Part, vessel: VesselInFrame) -> bool:
-        searched = max(self._searched.get(part, 0), self._searched.get("whole", 0))
+        searched = self._searched_size(part)
         if not searched:
             return True
         counted = [one for one in self._followed if one.counts]
@@ -163,12 +167,14 @@ class TrackText:
         return vessel.size >= GROWTH * searched or vessel.frame.stream_s >= self._retry_s
 
     def _search(self, reader: TextReader, part: Part, vessel: VesselInFrame) -> None:
+        has_grown = vessel.size >= GROWTH * self._searched_size(part)
+        self._side_only = not (has_grown or self._side_only)  # the same search again would mostly fail again
         if vessel.frame.stream_s >= self._retry_s:
             self._pause_s = min(4 * self._pause_s, LONGEST_RETRY_S)
         self._retry_s = vessel.frame.stream_s + self._pause_s
         self._searched[part] = vessel.size
         self._followed = tuple(one for one in self._followed if one.counts or one.misses < MOST_MISSES)
-        self._add(_read(reader, vessel, vessel.regions(), SEARCH_LINES), vessel)
+        self._add(_read(reader, vessel, vessel.regions(self._side_only), SEARCH_LINES), vessel)
 
     def _follow_up(self, reader: TextReader, followed: _FollowedLine, vessel: VesselInFrame) -> None:
         region = followed.region(vessel)

@@ -19,6 +19,7 @@ SEARCH_PIXELS = 64_000  # what the text detector is given for a hull or for one 
 MOST_SEARCH_PIXELS = 400_000
 LEAST_SCALE = 0.7  # at which the detector still finds letters of 10 px
 END_HEIGHTS = 1.5  # how much of a hull that is cut by the frame counts as its end, in its own heights
+SIDE_FROM = 0.4  # from this far down its box, a vessel is mostly its side
 OWN_FROM = 0.55  # from this far down its box, a vessel hides whatever is behind it
 
 
@@ -60,14 +61,19 @@ class VesselInFrame:
         """Its box in pixels."""
         return np.asarray(self.box * self._frame_size)
 
-    def regions(self) -> list[Region]:
-        """Where to search for text. A large hull is searched coarsely as a whole, and finely at its ends."""
+    def regions(self, side_only: bool = False) -> list[Region]:
+        """Where to search for text. A large hull is searched coarsely as a whole, and finely at its ends.
+
+        Masts and cranes can distract the detector from a name under them. `side_only` leaves them out.
+        """
         bounds = with_margin(self.hull)
+        if side_only:
+            bounds[1] += SIDE_FROM * (bounds[3] - bounds[1])
         if self.part == "whole":
             whole = Region.within(bounds, SEARCH_PIXELS)
             return [whole] if whole.scale >= LEAST_SCALE else [whole, *map(_end_region, ends_of(bounds))]
         left, top, right, bottom = bounds
-        length = min(END_HEIGHTS * (bottom - top), right - left)
+        length = min(END_HEIGHTS * (bottom - with_margin(self.hull)[1]), right - left)
         start = left if self.part == "left" else right - length
         return [_end_region([start, top, start + length, bottom])]
 
