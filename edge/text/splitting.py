@@ -123,11 +123,15 @@ def _features(letters: _Letters, reading: Reading, cut: int) -> dict[str, float]
 
 
 def _paint_step(paints: Floats, grounds: Floats) -> float:
-    """What is left of the difference between two paints, if haze has added to one side or a shadow has scaled it."""
+    """What is left of the difference between two paints, if haze has added to one side or a shadow has scaled it.
+
+    A name that crosses a stripe swaps its colour with the hull's, and that does not count either.
+    """
     contrasts = paints - grounds
     lights = grounds.sum(1, keepdims=True) + 1
     shaded = paints * lights.min() / lights
-    return min(float(np.linalg.norm(first - second)) for first, second in (paints, contrasts, shaded))
+    swapped = np.linalg.norm(paints - grounds[::-1], axis=1).max()
+    return float(min(swapped, *(np.linalg.norm(first - second) for first, second in (paints, contrasts, shaded))))
 
 
 def _log_step(first: float, second: float) -> float:
