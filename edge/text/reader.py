@@ -21,6 +21,7 @@ END_SHARE = 0.3  # of a hull's length
 STILL_PIXELS = 700_000  # what the detector may be given in one pass over a still picture
 STILL_LINES = 12
 STRETCH = 1.5
+NEGATIVE_DEVIATION = 64
 SAME_PLACE = 0.7  # the share of one box that lies in the other
 
 
@@ -45,6 +46,7 @@ class Region:
 
     bounds: Sequence[float]  # left, top, right, bottom, in pixels
     scale: float
+    negative: bool = False  # the detector finds about half of the names that it has missed in the picture's negative
 
     @classmethod
     def within(cls, bounds: Sequence[float], most_pixels: float, largest_scale: float = LARGEST_SCALE) -> "Region":
@@ -74,7 +76,8 @@ class TextReader:
             left, top, right, bottom = (max(round(edge), 0) for edge in region.bounds)
             if min((part := picture[top:bottom, left:right]).shape[:2]) < 4:
                 continue
-            boxes = [box.moved(left, top) for box in self._finder(part, region.scale)]
+            searched = _negative(part) if region.negative else part
+            boxes = [box.moved(left, top) for box in self._finder(searched, region.scale)]
             for box in list(filter(wanted, boxes))[:most]:
                 for line in (one for one in self._read_parts(picture, box) if wanted(one.box)):
                     lines.append(line)
@@ -123,6 +126,12 @@ def ends_of(hull: Sequence[float]) -> list[list[float]]:
     left, top, right, bottom = hull
     length = END_SHARE * (right - left)
     return [[left, top, left + length, bottom], [right - length, top, right, bottom]]
+
+
+def _negative(picture: Picture) -> Picture:
+    """With its contrast raised or lowered to a usual one."""
+    gain = NEGATIVE_DEVIATION / max(picture.std(), NEGATIVE_DEVIATION / 3)
+    return (127 - gain * (picture.astype(np.float32) - picture.mean())).clip(0, 255).astype(np.uint8)
 
 
 def _is_doubtful(reading: Reading) -> bool:

@@ -80,7 +80,7 @@ class _FollowedLine:
         hull = vessel.hull[2:] - vessel.hull[:2]
         reach = growth * (box.bounds()[2:] - box.bounds()[:2]) * [0.9, 0.7] + hull * [0.04, 0.08]
         scale = min(FOLLOW_UP_HEIGHT_PX / (growth * box.height), LARGEST_SCALE)
-        return Region([*(centre - reach), *(centre + reach)], scale)
+        return Region([*(centre - reach), *(centre + reach)], scale, negative=self.misses > 0)
 
     def note(self, line: TextLine | None, vessel: VesselInFrame) -> None:
         """The result of a follow-up."""
@@ -121,7 +121,7 @@ class TrackText:
         self._recent: tuple[VesselInFrame, ...] = ()
         self._searched: dict[Part, float] = {}  # the hull's size at the last search
         self._followed: tuple[_FollowedLine, ...] = ()
-        self._side_only = False  # in the last search
+        self._searched_otherwise = False  # the last search was of `other_regions`
         self._retry_s = math.inf
         self._pause_s: float = FIRST_RETRY_S
 
@@ -168,13 +168,14 @@ class TrackText:
 
     def _search(self, reader: TextReader, part: Part, vessel: VesselInFrame) -> None:
         has_grown = vessel.size >= GROWTH * self._searched_size(part)
-        self._side_only = not (has_grown or self._side_only)  # the same search again would mostly fail again
+        self._searched_otherwise = not (has_grown or self._searched_otherwise)  # the same search would fail again
+        regions = vessel.other_regions() if self._searched_otherwise else vessel.regions()
         if vessel.frame.stream_s >= self._retry_s:
             self._pause_s = min(4 * self._pause_s, LONGEST_RETRY_S)
         self._retry_s = vessel.frame.stream_s + self._pause_s
         self._searched[part] = vessel.size
         self._followed = tuple(one for one in self._followed if one.counts or one.misses < MOST_MISSES)
-        self._add(_read(reader, vessel, vessel.regions(self._side_only), SEARCH_LINES), vessel)
+        self._add(_read(reader, vessel, regions, SEARCH_LINES), vessel)
 
     def _follow_up(self, reader: TextReader, followed: _FollowedLine, vessel: VesselInFrame) -> None:
         region = followed.region(vessel)

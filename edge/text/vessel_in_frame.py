@@ -1,6 +1,6 @@
 """One vessel in one frame: how well it shows, where to search it for text, and which text is its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -61,21 +61,15 @@ class VesselInFrame:
         """Its box in pixels."""
         return np.asarray(self.box * self._frame_size)
 
-    def regions(self, side_only: bool = False) -> list[Region]:
-        """Where to search for text. A large hull is searched coarsely as a whole, and finely at its ends.
+    def regions(self) -> list[Region]:
+        """Where to search for text."""
+        return self._regions(with_margin(self.hull))
 
-        Masts and cranes can distract the detector from a name under them. `side_only` leaves them out.
-        """
-        bounds = with_margin(self.hull)
-        if side_only:
-            bounds[1] += SIDE_FROM * (bounds[3] - bounds[1])
-        if self.part == "whole":
-            whole = Region.within(bounds, SEARCH_PIXELS)
-            return [whole] if whole.scale >= LEAST_SCALE else [whole, *map(_end_region, ends_of(bounds))]
-        left, top, right, bottom = bounds
-        length = min(END_HEIGHTS * (bottom - with_margin(self.hull)[1]), right - left)
-        start = left if self.part == "left" else right - length
-        return [_end_region([start, top, start + length, bottom])]
+    def other_regions(self) -> list[Region]:
+        """For a second search: in the negative, and without the masts and cranes that distract the detector."""
+        left, top, right, bottom = with_margin(self.hull)
+        side = [left, top + SIDE_FROM * (bottom - top), right, bottom]
+        return [replace(one, negative=True) for one in self._regions(side)]
 
     def owns(self, text: TextBox) -> bool:
         """False for text that may be on another vessel, and for text that the frame's edge may have cut."""
@@ -85,6 +79,16 @@ class VesselInFrame:
         is_low = (bounds[1] + bounds[3]) / 2 > self.box[1] + OWN_FROM * self.size
         rivals = self.others[self.others[:, 3] > self.box[3] - 0.1 * self.size] if is_low else self.others
         return bool(inside(bounds[None], rivals).max(initial=0) < 0.5)
+
+    def _regions(self, bounds: list[float]) -> list[Region]:
+        """A large hull is searched coarsely as a whole, and finely at its ends."""
+        if self.part == "whole":
+            whole = Region.within(bounds, SEARCH_PIXELS)
+            return [whole] if whole.scale >= LEAST_SCALE else [whole, *map(_end_region, ends_of(bounds))]
+        left, top, right, bottom = bounds
+        length = min(END_HEIGHTS * (bottom - with_margin(self.hull)[1]), right - left)
+        start = left if self.part == "left" else right - length
+        return [_end_region([start, top, start + length, bottom])]
 
     @property
     def _frame_size(self) -> Floats:
