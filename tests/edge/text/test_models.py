@@ -18,6 +18,7 @@ from edge.inference.bundle import Bundle
 from edge.inference.trunk import checksum
 from edge.text import model_files
 from edge.text.model_files import FOLDER_VARIABLE, load_text_models
+from edge.text.reader import Region
 from tests.support import Node, need, text_models, wait_for
 
 
@@ -47,6 +48,37 @@ def test_the_command_prints_each_line_with_its_box(folder, tmp_path, monkeypatch
     assert {text: one["kind"] for text, one in texts.items()} == {"ANNA MARIA": "text", "IMO 9074729": "imo"}
     assert texts["ANNA MARIA"]["box"] == pytest.approx([0.11, 0.22, 0.53, 0.42], abs=0.06)
     assert others == [{"image": image, "texts": []} for image in images[1:]]
+
+
+@pytest.fixture(scope="module")
+def reader(folder):
+    return Models(Site(backend="cpu", threads=1, text={"models": folder})).reader
+
+
+@pytest.mark.parametrize(
+    ("second", "paint", "shadow", "expected"),
+    [
+        ("VERITAS", (230, 160, 40), 1, ["NORDSTERN", "VERITAS"]),
+        ("VERITAS", (235, 235, 235), 1, ["NORDSTERNVERITAS"]),
+        ("VERITAS", (235, 235, 235), 0.45, ["NORDSTERNVERITAS"]),
+        ("142", (230, 160, 40), 1, ["NORDSTERN142"]),
+    ],
+)
+def test_other_paint_splits_a_line_but_not_a_shadow_or_a_sisters_number(reader, second, paint, shadow, expected):
+    picture = hull("NORDSTERN")
+    font = ImageFont.load_default(17)
+    start = round(35 + font.getlength("NORDSTERN"))
+    ImageDraw.Draw(picture).text((start, 20), second, paint, font)
+    pixels = np.array(picture)
+    pixels[:, start - 2 :] = pixels[:, start - 2 :] * shadow
+    lines = sorted(reader.read(pixels, [Region((0, 0, 256, 96), 1)], 3), key=lambda one: one.box.x)
+    assert [one.reading.key for one in lines] == expected
+    assert [reader.read_box(pixels, one.box).reading.key for one in lines] == expected
+
+
+def test_the_negative_shows_the_same_line(reader):
+    (line,) = reader.read(np.asarray(hull("NORDSTERN")), [Region((0, 0, 256, 96), 1, negative=True)], 3)
+    assert line.reading.text == "NORDSTERN"
 
 
 def test_openvino_reads_a_sloping_line(folder):

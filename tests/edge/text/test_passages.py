@@ -64,6 +64,15 @@ def test_frames_are_combined_and_reading_stops_once_it_is_sure(harbour):
     assert harbour.reader.searches <= 4
 
 
+def test_a_name_that_the_detector_finds_only_in_the_negative_is_read(harbour):
+    read = harbour.reader.read
+    harbour.reader.read = lambda picture, regions, *rest: read(picture, [one for one in regions if one.negative], *rest)
+    for left in np.arange(0.05, 0.55, 0.02):
+        harbour.show_lettered([(RED, (left, 0.3, left + 0.4, 0.55))], [("NORDSTERN", left + 0.06, 0.47)])
+    harbour.wait(6)
+    assert harbour.last_texts() == ["NORDSTERN"]
+
+
 def test_a_sign_that_the_hull_passes_counts_for_nothing(harbour):
     harbour.pass_by(RED, "NORDSTERN", scene=[("LOCK OFFICE", left, 0.305) for left in (0.2, 0.35, 0.5)])
     assert harbour.last_texts() == ["NORDSTERN"]
