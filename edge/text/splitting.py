@@ -11,9 +11,10 @@ import numpy as np
 from edge.core.pictures import Floats, Picture
 from edge.text.finder import TextBox
 from edge.text.kinds import LEAST_TEXT_LEGIBILITY, SHORTEST_TEXT
-from edge.text.reading import CLEAR_LETTERS_PX, Reading
+from edge.text.reading import Reading
 from edge.text.recogniser import Decoded, strip_sides
 
+LEAST_HEIGHT_PX = 6  # of a box. The colour of thinner strokes is mostly that of their ground
 NEIGHBOURS = 4  # the characters on each side of a cut that are compared
 # The log odds of a cut are a weighted sum of the features in `_features`. The weights were fitted on names painted
 # beside the lettering of 179 hulls of the training data, against that lettering alone and the names alone.
@@ -48,13 +49,11 @@ def split_line(box: TextBox, strip: Picture, decoded: Decoded) -> list[tuple[Tex
     """The line itself, or its two parts from left to right."""
     reading = decoded.reading
     count = len(decoded.centres)
-    cuts = [n for n in range(1, count) if _may_stand_alone(reading, 0, n) and _may_stand_alone(reading, n, count)]
-    # The colour of thinner strokes is mostly that of their ground.
-    if not cuts or count <= SHORTEST_TEXT or box.height < CLEAR_LETTERS_PX:
+    if count <= SHORTEST_TEXT or box.height < LEAST_HEIGHT_PX:
         return [(box, reading)]
     letters = _measure(strip, np.array(decoded.centres) * strip.shape[1])
-    log_odds, cut = max((_log_odds(_features(letters, reading, n)), n) for n in cuts)
-    if log_odds < 0:
+    log_odds, cut = max((_log_odds(_features(letters, reading, n)), n) for n in range(1, count))
+    if log_odds < 0 or not (_may_stand_alone(reading, 0, cut) and _may_stand_alone(reading, cut, count)):
         return [(box, reading)]
     return [(_box_of(box, strip, letters, slice(*ends)), reading.part(*ends)) for ends in ((0, cut), (cut, count))]
 
@@ -113,7 +112,7 @@ def _features(letters: _Letters, reading: Reading, cut: int) -> dict[str, float]
     return {
         "paint": min(_paint_step(paints, grounds) / contrast, 0.6),
         "scatter": np.minimum(scatters, 0.3).mean(),
-        "boldness": _log_step(*(np.median(letters.boldness[side]) for side in sides)),
+        "boldness": _log_step(*(float(np.median(letters.boldness[side])) for side in sides)),
         "pitch": _log_step(before.mean(), after.mean()) if len(before) and len(after) else 0,
         "gap": np.log(np.clip(gap, 0.5, 2)),
         "space": cut in reading.word_starts(),
