@@ -129,7 +129,7 @@ def cost():
     return {
         "processor s, with and without": [round(one["processor_s"], 1) for one in runs],
         "more": round(runs[0]["processor_s"] / runs[1]["processor_s"] - 1, 3),
-        "s of reading": round(runs[0]["stages"]["reading"], 1),
+        "s of reading": round(runs[0]["stages"]["reading text"], 1),
         "peak MB, with and without": [round(one["peak_mb"]) for one in runs],
     }
 
