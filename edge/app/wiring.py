@@ -114,7 +114,7 @@ def run_daemon(
         summary = None if feeds.live else RunSummary(site, feeds)
         reader, text_problem = models.reader_if_available()
         reading = reader and PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)
-        texts = TextEvidence(gallery)
+        texts = TextEvidence(gallery, feeds.paced)
         listeners = moorings, texts, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         pipeline = Pipeline(

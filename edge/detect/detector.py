@@ -1,18 +1,21 @@
 """Runs the bundle's detector on a whole frame or on regions of it. The manifest says how to prepare and decode."""
 
+import cv2
 import numpy as np
 
 from edge.core.boxes import NOTHING, Detections, inside, sizes, touching
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import RESIZE_METHODS, scaled_size, shrunk
 from edge.detect.regions import joined, regions_around
-from edge.detect.suppression import PART_SHARE, non_max_suppression, with_large_hulls
+from edge.detect.suppression import PART_SHARE, agreed_by_coarse_pass, non_max_suppression, with_large_hulls
 from edge.inference.backends.interface import Graph
 from edge.inference.manifest import DetectorManifest
 
 MOST_CANDIDATES = 1000
 WAKE_MARGIN = 0.1 * np.array([-1, -1, 1, 1])  # motion this near to a large hull is taken to be its wake
 REGION_MARGIN_PX = 2  # a box this near to a side of its region may continue outside it
+MOST_GAIN = 4  # on a dark frame. More only shows its noise
+AGREEMENT_MARGIN = 0.1  # over a coarse pass's `smallest`, so that it has not dropped its own box of that hull
 
 
 class Detector:
@@ -30,7 +33,7 @@ class Detector:
     def __call__(self, picture: Picture, least_score: float) -> Detections:
         """Run every inference pass on the whole picture."""
         found = self.run_pass(picture, self._fine_side, least_score)
-        return with_large_hulls(found, self._large_hulls(picture, least_score), self.scores.confident_score)
+        return self._merged(found, self._large_hulls(picture, least_score), least_score)
 
     def around(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections:
         """Find at least the vessels that touch the regions of interest, with as little work as possible.
@@ -48,14 +51,24 @@ class Detector:
             found = self.run_pass(picture, self._fine_side, least_score)
             if not has_large_roi:
                 hulls = self._large_hulls(picture, least_score)
-        return with_large_hulls(found, hulls, self.scores.confident_score)
+        return self._merged(found, hulls, least_score)
 
     def run_pass(self, picture: Picture, side: int, least_score: float) -> Detections:
         """Run the graph once, on the picture scaled so that its longer side has `side` pixels."""
         scaled, content = RESIZE_METHODS[self._processing.resize](picture, side)
-        found = self._infer(scaled, least_score)
+        found = self._infer(self._brightened(scaled, picture), least_score)
         boxes = ((found.boxes - np.tile(content[:2], 2)) / np.tile(sizes(content), 2)).clip(0, 1)
         return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
+
+    def _merged(self, fine: Detections, hulls: Detections, least_score: float) -> Detections:
+        if self._coarse_passes:
+            fine = agreed_by_coarse_pass(fine, hulls, self._coarse_passes[0].smallest + AGREEMENT_MARGIN)
+        return with_large_hulls(fine[fine.scores >= least_score], hulls, self.scores.confident_score)
+
+    def _brightened(self, scaled: Picture, frame: Picture) -> Picture:
+        """The gain is that of the whole frame, so that a dark hull by day stays as it is."""
+        gain = min(self._processing.least_brightness / (frame[::32, ::32].mean() + 1), MOST_GAIN)
+        return np.asarray(cv2.convertScaleAbs(scaled, alpha=gain)) if gain > 1 else scaled
 
     def _large_hulls(self, picture: Picture, least_score: float) -> Detections:
         hulls = NOTHING
@@ -74,7 +87,7 @@ class Detector:
         for region, input_px in regions:
             left, top, right, bottom = (region * np.tile(picture.shape[1::-1], 2)).round().astype(int)
             part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
-            in_pixels = self._infer(shrunk(part, *input_px), least_score)
+            in_pixels = self._infer(self._brightened(shrunk(part, *input_px), picture), least_score)
             is_inner_side = (region > 1e-6) & (region < 1 - 1e-6)  # not also a side of the frame
             cut_off = ((np.abs(in_pixels.boxes - (0, 0, *input_px)) < REGION_MARGIN_PX) & is_inner_side).any(1)
             boxes = in_pixels.boxes * np.tile(sizes(region) / input_px, 2) + np.tile(region[:2], 2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.core.boxes import Detections, inside, overlap
+from edge.core.boxes import Detections, inside, overlap, sizes
 
 SAME_VESSEL_OVERLAP = 0.45  # between boxes from different inference passes
 SAME_BOX_OVERLAP = 0.65
@@ -34,6 +34,16 @@ def non_max_suppression(
 def merged(first: Detections, second: Detections) -> Detections:
     """The results of two inference passes, with one box for a vessel that both have found."""
     return non_max_suppression((first + second).best_first()) if len(second) else first
+
+
+def agreed_by_coarse_pass(fine: Detections, hulls: Detections, least_size: float) -> Detections:
+    """Give each very large box the mean of its score and of the score that it has at low resolution.
+
+    At high resolution the detector cannot see from end to end of such a box, and takes dark or noisy water for a hull.
+    """
+    is_large = sizes(fine.boxes).max(1) >= least_size
+    coarse = (hulls.scores * (overlap(fine.boxes, hulls.boxes) > SAME_VESSEL_OVERLAP)).max(1, initial=0)
+    return Detections(fine.boxes, np.where(is_large, (fine.scores + coarse) / 2, fine.scores)).best_first()
 
 
 def with_large_hulls(fine: Detections, hulls: Detections, confident_score: float) -> Detections:

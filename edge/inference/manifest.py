@@ -27,6 +27,7 @@ class DetectorProcessing(Strict):
     clip_boxes: bool  # clip boxes to the input before non-maximum suppression
     nms_overlap: Share  # a box that overlaps a better one by more than this is dropped; 1 keeps every box
     box_voting: bool  # average each box that is kept with the nearly equal ones
+    least_brightness: float = Field(0, ge=0, le=255)  # a frame with a lower mean level is brightened towards this
 
 
 # For a manifest that names its family and has no `processing`.

@@ -183,7 +183,7 @@ def figures(events: list[dict]) -> dict:
 
 
 def main() -> None:
-    models = Models(Site())
+    models = Models(Site(backend="cpu"))
     for name in sys.argv[1:] or TRIALS:
         with TemporaryDirectory() as state:
             print(f"{name:22}{json.dumps(figures(run(TRIALS[name], models, Path(state))))}", flush=True)

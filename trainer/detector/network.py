@@ -9,12 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.core.settings import DetectorScores
-from edge.inference.manifest import DetectorManifest, InferencePass
+from edge.inference.manifest import FAMILY_PROCESSING, DetectorManifest, InferencePass
 
 STRIDE = 8
 TRUNK = "resnet18.a1_in1k"
 STEM = ("conv1", "bn1", "layer1")
-MANIFEST = DetectorManifest(passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)])
+MANIFEST = DetectorManifest(
+    passes=[InferencePass(side=640), InferencePass(side=256, smallest=0.55)],
+    processing=FAMILY_PROCESSING["starter"].model_copy(update={"least_brightness": 80}),
+)
 SCORES = {
     "starter": DetectorScores(),
     # Chosen on held-out frames. From 0.4, most boxes are right. Above 0.45, canal boats are missed.
