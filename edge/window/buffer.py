@@ -6,7 +6,7 @@ possible.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ ENOUGH_WHOLE_CROPS = 3
 ENOUGH_EXTENT = 0.85  # frame widths of hull; with more, a partly seen hull is worth matching
 LEAST_WHOLE_SHARE = 0.6  # a box that is shorter than this share of the hull seen so far is not the whole hull
 WIDTH_TOLERANCE = 1.1
+FALSE_END = 0.15  # frame widths; if more hull than this is seen beyond a box's end, that box stopped short
 LEAST_QUALITY_GAIN = 1.1  # to replace a crop, because each new crop costs a run of the trunk
 STALLED_AFTER_S = 3.0
 FULL_QUALITY_PX = 200  # a wider crop counts as no better
@@ -98,7 +99,7 @@ class WindowBuffer:
             self._improved_s = seen.time_s
         if not pixels.size:
             return
-        placement = self._odometer.place(seen.box, pixels, columns / rows, seen.time_s)
+        placement = self._odometer.place(seen.box, seen.picture, seen.time_s)
         if right - left < self._smallest_px:
             return
         self.was_wide_enough = True
@@ -138,6 +139,8 @@ class WindowBuffer:
             self._partial = []
 
     def _add_partial(self, crop: Crop) -> None:
+        seen = [*self._partial, crop]
+        *self._partial, crop = (_without_false_ends(one, seen) for one in seen)
         if any(_covers(kept.placement, crop.placement) for kept in self._partial):
             return
         kept = [*(one for one in self._partial if not _covers(crop.placement, one.placement)), crop]
@@ -159,6 +162,15 @@ class SnapshotWindow(WindowBuffer):
 def _extent(crops: list[Crop]) -> float:
     """The length of hull from the first crop's start to the last one's end."""
     return max(one.placement.end for one in crops) - min(one.placement.start for one in crops) if crops else 0
+
+
+def _without_false_ends(crop: Crop, seen: list[Crop]) -> Crop:
+    """The detector can end a box in the middle of a plain hull. Such a crop must not stand for the rest of it."""
+    place = crop.placement
+    cut_left = place.cut_left or min(one.placement.start for one in seen) < place.start - FALSE_END
+    cut_right = place.cut_right or max(one.placement.end for one in seen) > place.end + FALSE_END
+    corrected = replace(place, cut_left=cut_left, cut_right=cut_right)
+    return crop if corrected == place else replace(crop, placement=corrected)
 
 
 def _least_needed(crops: list[Crop]) -> Crop:

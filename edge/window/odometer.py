@@ -4,18 +4,19 @@ import numpy as np
 
 from edge.core.boxes import FRAME_MARGIN
 from edge.core.pictures import Floats, Picture
-from edge.core.scaling import resized
+from edge.core.scaling import shrunk
 from edge.window.crop import Placement
+from edge.window.hull_shift import hull_shift
 
-THUMBNAIL_SIZE = (32, 8)
-LEAST_CHANGE = 2.5  # mean grey levels; a crop that changes less shows a hull that has stopped
+THUMBNAIL_SIZE = (160, 36)
+CLOSE_HULL = 0.4  # the share of the frame's width from which a hull that is cut off is followed by its picture
 
 
 class Odometer:
     """Adds up how far a hull has moved.
 
-    While an end of the hull is in view, it measures that end. Otherwise it assumes the last speed, unless the picture
-    has stopped changing.
+    It measures a close hull by its picture. If that fails, it measures an end that is in view, or else assumes the
+    last speed.
     """
 
     def __init__(self) -> None:
@@ -23,27 +24,34 @@ class Odometer:
         self._speed = 0.0
         self._time_s = 0.0
         self._ends: Floats = np.full(2, np.nan)  # left and right; NaN for an end that is out of view
-        self._thumbnail: Floats = np.zeros(1)
+        self._thumbnail: Floats | None = None  # of the last frame, if the hull was close
 
-    def place(self, box: Floats, pixels: Picture, frame_aspect: float, time_s: float) -> Placement:
-        """Where the box's `pixels` lie on the hull: in frame widths, from an origin that moves with the hull."""
+    def place(self, box: Floats, picture: Picture, time_s: float) -> Placement:
+        """Where the box lies on the hull: in frame widths, from an origin that moves with the hull."""
         left, top, right, bottom = map(float, box)
         margin = FRAME_MARGIN * (1 + right - left)  # the edges of a wide box are less exact
         cut_left = left < margin
         cut_right = right > 1 - margin
         ends = np.where([cut_left, cut_right], np.nan, [left, right])
-        thumbnail = resized(pixels, *THUMBNAIL_SIZE).astype(float)
+        is_close = (cut_left or cut_right) and right - left >= CLOSE_HULL
+        thumbnail = shrunk(picture, *THUMBNAIL_SIZE).mean(2, dtype=np.float32) if is_close else None
         step_s = time_s - self._time_s
-        moved = ends - self._ends
-        if not np.isnan(moved).all():
-            shift = float(np.nanmean(moved))
-            self._speed += (shift / step_s - self._speed) * (min(step_s, 1) if self._speed else 1)
+        shift = self._measured_shift(box, ends, thumbnail)
+        if shift is None:
+            shift = self._speed * step_s
         else:
-            is_moving = np.abs(thumbnail - self._thumbnail).mean() > LEAST_CHANGE
-            shift = self._speed * step_s * is_moving
+            self._speed += (shift / step_s - self._speed) * (min(step_s, 1) if self._speed else 1)
         self._distance += shift
         self._ends = ends
         self._thumbnail = thumbnail
         self._time_s = time_s
-        height = (bottom - top) / frame_aspect
+        height = (bottom - top) * picture.shape[0] / picture.shape[1]
         return Placement(left - self._distance, right - self._distance, height, cut_left, cut_right)
+
+    def _measured_shift(self, box: Floats, ends: Floats, thumbnail: Floats | None) -> float | None:
+        if thumbnail is not None and self._thumbnail is not None:
+            rows = slice(int(box[1] * len(thumbnail)), int(box[3] * len(thumbnail)) + 1)
+            if (shift := hull_shift(self._thumbnail[rows], thumbnail[rows])) is not None:
+                return shift
+        moved = ends - self._ends
+        return None if np.isnan(moved).all() else float(np.nanmean(moved))
