@@ -22,13 +22,14 @@ NO_SUPPRESSION = {"resize": "letterbox", "clip_boxes": False, "nms_overlap": 1, 
 
 
 class FixedGraph:
-    """Always finds two boxes that overlap by 0.6, and keeps the shape of its last input."""
+    """Always finds two boxes that overlap by 0.6, and keeps the shape and the mean level of its last input."""
 
     def __init__(self, score=0.9):
         self.score = score
 
     def __call__(self, pictures):
         self.shape = pictures.shape[1:3]
+        self.level = pictures.mean()
         return np.array([[[100.0, 40, 180, 70], [120, 40, 200, 70]]]), np.array([[self.score, self.score - 0.01]])
 
 
@@ -49,6 +50,25 @@ def test_the_manifest_decides_how_input_is_prepared_and_output_is_decoded(fields
     graph = FixedGraph()
     assert len(Detector(graph, manifest(**fields))(PICTURE, 0.1)) == boxes
     assert graph.shape == input_shape
+
+
+@pytest.mark.parametrize(("least", "level", "shown"), [(0, 39, 39), (80, 39, 78), (80, 5, 20), (80, 120, 120)])
+def test_only_a_dark_frame_is_brightened(least, level, shown):
+    graph = FixedGraph()
+    Detector(graph, manifest(processing=NO_SUPPRESSION | {"resize": "stretch", "least_brightness": least}))(
+        PICTURE + level, 0.1
+    )
+    assert graph.level == shown
+
+
+@pytest.mark.parametrize(("coarse_score", "scores"), [(0, [0.3]), (0.5, [0.55])])
+def test_a_box_that_fills_the_frame_needs_the_coarse_pass_to_agree(coarse_score, scores):
+    def graph(pictures):
+        height, width = pictures.shape[1:3]
+        return np.array([[[0.0, 0, 0.9 * width, height]]]), np.array([[0.6 if width == 320 else coarse_score]])
+
+    detector = Detector(graph, manifest(looks=[{"side": 320}, {"side": 128, "smallest": 0.55}]))
+    assert detector(PICTURE, 0.1).scores == pytest.approx(scores)
 
 
 def test_a_manifest_without_scores_gets_those_of_the_first_release():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from edge.core.scaling import resized
 from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Placement, filled, layout
+from edge.window.hull_shift import hull_shift
 
 PAINT = resized(np.random.default_rng(0).integers(256, size=(4, 60, 3), dtype=np.uint8), 1200, 180)
 NO_OTHERS = np.zeros((0, 4))
@@ -51,6 +52,28 @@ def test_a_hull_longer_than_the_frame_is_covered_from_end_to_end():
     assert places[-1].end - places[0].start == pytest.approx(2.5, abs=0.1)
     assert all(before.end >= after.start for before, after in pairwise(places))
     assert buffer.complete
+
+
+def covered_length(buffer):
+    return max(crop.placement.end for crop in buffer.crops) - min(crop.placement.start for crop in buffer.crops)
+
+
+def test_a_hull_that_slows_and_stops_while_it_fills_the_frame_keeps_its_length():
+    lefts = [*np.arange(-2.2, -1.3, 0.2), *np.arange(-1.3, -0.8, 0.05), *[-0.8] * 5, *np.arange(-0.7, 0.6, 0.1)]
+    assert covered_length(offer_frames(WindowBuffer(4, 48), lefts, 2.5)) == pytest.approx(2.5, abs=0.1)
+
+
+def test_a_box_that_ends_amidships_does_not_close_the_window():
+    buffer = WindowBuffer(4, 48)
+    for number, left in enumerate(np.arange(-2.2, 0.6, 0.1)):
+        box = np.array([0.2 if number == 10 else left, 0.3, left + 2.5, 0.8]).clip(0, 1)
+        buffer.offer(Observation(np.roll(PAINT, round(left * 320), 1)[:, :320], box, 0.9, NO_OTHERS, 0.4 * number))
+        assert buffer.complete == (left > 0.05) or 10 <= number <= 11 or abs(left) < 0.06
+    assert covered_length(buffer) == pytest.approx(2.5, abs=0.1)
+
+
+def test_two_unrelated_pictures_give_no_shift():
+    assert hull_shift(*np.random.default_rng(0).uniform(0, 255, (2, 20, 160))) is None
 
 
 def test_small_and_overlapped_crops_wait_for_better_ones():

@@ -20,6 +20,7 @@ from tests.trainer.tiny import hull
 from trainer.data.frames import LabelledFrame, read_frames
 from trainer.detector import selection
 from trainer.detector.cut_outs import without_water
+from trainer.detector.decoys import add_hull_on_land
 from trainer.detector.lighting import add_glitter, at_night
 from trainer.detector.network import SCORES, StarterDetector
 from trainer.detector.objective import DetectorObjective, assign
@@ -172,6 +173,18 @@ def test_a_night_scene_keeps_its_vessel_only_if_it_can_be_seen():
     visible = [night.picture[:, ::2].mean() - night.picture[:, 1::2].mean() > 10 for night in nights]
     assert visible == [len(night.boxes) == 1 for night in nights]
     assert set(visible) == {True, False}
+
+
+def test_a_hull_without_a_label_is_put_only_far_from_the_water():
+    rng = np.random.default_rng(0)
+    water = np.zeros((200, 300), np.uint8)
+    water[140:] = 1
+    scene = Scene(np.full((200, 300, 3), 100, np.uint8), water, np.zeros((0, 4)), np.zeros((0, 4)))
+    for _ in range(20):
+        add_hull_on_land(scene, np.full((10, 40, 4), 255, np.uint8), rng)
+    changed_rows = np.flatnonzero((scene.picture != 100).any((1, 2)))
+    assert 0 < changed_rows.max() < 120
+    assert not len(scene.boxes)
 
 
 def test_glitter_is_drawn_only_on_water():

@@ -79,12 +79,16 @@ def test_a_pattern_without_free_characters_is_refused():
 
 
 @pytest.mark.parametrize(
-    "written", ["2026-12-26 14:30:00", "26.12.2026", "No Smoking", "www.boats.example", "0000", "Actv"]
+    "written",
+    [
+        *("2026-12-26 14:30:00", "26.12.2026", "No Smoking", "www.boats.example", "0000", "Actv"),
+        *("NORFOLK LINE", "StenaLine", "Finnlines"),
+    ],
 )
 def test_clocks_warnings_and_ignored_words_identify_nothing(written):
     classifier = Classifier(ignored=["ACTV"])
     assert not classifier.may_identify(classifier(reading(written)))
-    assert all(classifier.may_identify(reading(one)) for one in ("ANNA", "长江", "ΝΑΞΟΣ"))
+    assert all(classifier.may_identify(reading(one)) for one in ("ANNA", "CAROLINE", "Pauline", "长江", "ΝΑΞΟΣ"))
 
 
 def test_a_listed_number_is_found_behind_a_wrong_best_guess_and_not_taken_for_its_sister():
