@@ -14,7 +14,7 @@ MOST_OF_USUAL = 0.75  # of what the median shift leaves unexplained. Any shift e
 def hull_shift(before: Floats, after: Floats) -> float | None:
     """In frame widths, from the hull's rows in two small grey frames. None if no shift explains their difference.
 
-    Each pixel is either background, which stays, or hull, which moves. So it is compared with both, and the better counts.
+    A pixel shows background, which stays, or hull, which moves. So the better of the two explanations counts.
     """
     change = np.abs(after - before)
     if change.mean() <= LEAST_CHANGE:

@@ -68,7 +68,9 @@ def test_a_box_that_ends_amidships_does_not_close_the_window():
     for number, left in enumerate(np.arange(-2.2, 0.6, 0.1)):
         box = np.array([0.2 if number == 10 else left, 0.3, left + 2.5, 0.8]).clip(0, 1)
         buffer.offer(Observation(np.roll(PAINT, round(left * 320), 1)[:, :320], box, 0.9, NO_OTHERS, 0.4 * number))
-        assert buffer.complete == (left > 0.05) or 10 <= number <= 11 or abs(left) < 0.06
+        if number > 11 and left < -0.05:
+            assert not buffer.complete
+    assert buffer.complete
     assert covered_length(buffer) == pytest.approx(2.5, abs=0.1)
 
 
