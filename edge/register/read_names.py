@@ -13,7 +13,7 @@ from edge.store.particulars import fleet_entry
 from edge.store.texts import Staleness, pack_readings, unpack_readings
 from edge.store.vessel import Vessel
 from edge.text.alignment import combined, grouped
-from edge.text.layout import is_near_an_end, possible_names
+from edge.text.layout import looks_like_a_name, possible_names
 from edge.text.reading import Reading, likely_keys
 from edge.text.scoring import have_one_form, listed_key, name_forms
 
@@ -120,7 +120,7 @@ class ReadNames:
     def _unlisted_name(self, words: Sequence[Reading], vessel_id: str | None) -> str | None:
         """The largest sure word near an end of the hull that few other vessels have."""
         for word in words:
-            if word.is_sure and is_near_an_end(word) and not word.key.isdigit():
+            if word.is_sure and looks_like_a_name(word) and not word.key.isdigit():
                 holders = self._texts.vessels_with(likely_keys([word], INDEXED_KEYS))
                 if len(set(holders) - {vessel_id}) < MOST_HOLDERS:
                     return word.text

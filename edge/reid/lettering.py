@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from edge.text.alignment import align
-from edge.text.layout import in_one_place, is_near_an_end, is_under_another, possible_names
+from edge.text.layout import in_one_place, is_shipping_line, is_under_another, looks_like_a_name, possible_names
 from edge.text.reading import Reading
 from edge.text.scoring import LineRatio, have_one_form, line_ratio
 
@@ -63,12 +63,7 @@ def weigh_texts(readings: Texts, vessels: Mapping[str, Texts]) -> dict[str, Text
         for word, (value, same), count, named in zip(words, matches[vessel], holders, is_name, strict=True):
             if not same:
                 continue
-            if named or not same.count:
-                limit = NAME_LIMIT
-            elif is_near_an_end(word) or is_near_an_end(same):
-                limit = WORD_LIMITS.get(len(word.key), LONG_WORD_LIMIT)
-            else:
-                limit = OWNER_LIMIT
+            limit = _word_limit(word, same, named)
             if is_under_another(word, readings) or is_under_another(same, texts):
                 limit = HOME_PORT_LIMIT
             others = max(count - (value >= SHARED_FROM), 0)
@@ -83,6 +78,19 @@ def are_in_conflict(first: Texts, second: Texts) -> bool:
     """Whether these are the texts of two vessels rather than of one."""
     ratio = weigh_texts(first, {"": second}).get("")
     return bool(ratio and (ratio.ceiling == CONFLICT or ratio.log_ratio < 0))
+
+
+def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:
+    """The most that it tells if a passage has `word`, and a vessel the `same`."""
+    if not same.count:  # an operator, AIS or a list gave it
+        return NAME_LIMIT
+    if is_shipping_line(word) or is_shipping_line(same):
+        return OWNER_LIMIT
+    if is_where_names_are:
+        return NAME_LIMIT
+    if looks_like_a_name(word) or looks_like_a_name(same):
+        return WORD_LIMITS.get(len(word.key), LONG_WORD_LIMIT)
+    return OWNER_LIMIT
 
 
 def _without_second_ids(ratios: dict[str, TextRatio]) -> dict[str, TextRatio]:
@@ -137,7 +145,7 @@ def _best_word(word: Reading, texts: Texts) -> tuple[float, Reading | None]:
 def _names_differ(readings: Texts, texts: Texts, rare_words: Texts) -> bool:
     """The largest clear word near an end of each hull is nowhere on the other."""
     own, other = (
-        next((one for one in possible_names(each) if one.place and one.is_clear and is_near_an_end(one)), None)
+        next((one for one in possible_names(each) if one.place and one.is_clear and looks_like_a_name(one)), None)
         for each in (readings, texts)
     )
     if not (own and other and own in rare_words):

@@ -27,8 +27,6 @@ LETTER_LIKE = dict(zip("0125684", "OIZSGBA", strict=True))
 LOOK_ALIKE_SHARE = 0.3  # of a character's probability, which goes to its look-alike of the class that is expected
 
 TIME_OR_ADDRESS = re.compile(r"(?i)\d:\d\d|\d{1,4}([-./])\d\d?\1\d\d|www|\.(com|net|org)\b|@|©")
-# An owner's name is on all its ships, and also near their ends. CAROLINE is a vessel, and StenaLine is not.
-SHIPPING_LINE = re.compile(r"(\s|[a-z])L(ine|INE)\b|(?i:(lines|liners|ferries|shipping|cruises)\b)")
 # Warnings, duties, makers of outboard engines, and the home ports of the largest registers.
 EVERYWHERE = (
     *("NO SMOKING", "SAFETY FIRST", "PROTECT THE ENVIRONMENT", "KEEP CLEAR", "DANGER", "WARNING", "FOR SALE", "TUG"),
@@ -70,7 +68,6 @@ class Classifier:
             and len(reading.key) >= (SHORTEST_CHINESE_TEXT if is_chinese else SHORTEST_TEXT)
             and reading.legibility >= least_legibility
             and not TIME_OR_ADDRESS.search(reading.text)
-            and not SHIPPING_LINE.search(reading.text)
             and not any(key in self._ignored for p, key in reading.alternatives(8) if p > 0.05 * reading.score)
         )
 

@@ -1,10 +1,13 @@
-"""What a line's place on the hull says about it."""
+"""What a line's place on the hull, and its wording, say about it."""
 
+import re
 from collections.abc import Sequence
 
 from edge.text.reading import Reading
 
 NAME_WITHIN = 0.33  # of the hull's length from one of its ends. Amidships it is usually the owner
+# An owner's name is on all its ships, and also near their ends. CAROLINE is a vessel, and StenaLine is not.
+SHIPPING_LINE = re.compile(r"(\s|[a-z])L(ine|INE)\b|(?i:(lines|liners|ferries|shipping|cruises)\b)")
 
 
 def possible_names(readings: Sequence[Reading]) -> list[Reading]:
@@ -13,8 +16,13 @@ def possible_names(readings: Sequence[Reading]) -> list[Reading]:
     return sorted(words, key=lambda one: -(one.place.size if one.place else 0))
 
 
-def is_near_an_end(word: Reading) -> bool:
-    return not word.place or word.place.along <= NAME_WITHIN
+def is_shipping_line(word: Reading) -> bool:
+    """A few boats have such names too, as BOTTOM LINE, so a list or an operator overrules this."""
+    return bool(SHIPPING_LINE.search(word.text))
+
+
+def looks_like_a_name(word: Reading) -> bool:
+    return (not word.place or word.place.along <= NAME_WITHIN) and not is_shipping_line(word)
 
 
 def is_under_another(word: Reading, readings: Sequence[Reading]) -> bool:

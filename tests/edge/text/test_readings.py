@@ -8,7 +8,7 @@ from edge.reid.lettering import weigh_texts
 from edge.store.texts import pack_readings, unpack_readings
 from edge.text.alignment import combined
 from edge.text.kinds import Classifier
-from edge.text.reading import Place
+from edge.text.reading import Place, Reading
 from edge.text.recogniser import decoded
 from edge.text.scoring import listed_key
 from tests.edge.text.lettered import reading
@@ -79,16 +79,12 @@ def test_a_pattern_without_free_characters_is_refused():
 
 
 @pytest.mark.parametrize(
-    "written",
-    [
-        *("2026-12-26 14:30:00", "26.12.2026", "No Smoking", "www.boats.example", "0000", "Actv"),
-        *("NORFOLK LINE", "StenaLine", "Finnlines"),
-    ],
+    "written", ["2026-12-26 14:30:00", "26.12.2026", "No Smoking", "www.boats.example", "0000", "Actv"]
 )
 def test_clocks_warnings_and_ignored_words_identify_nothing(written):
     classifier = Classifier(ignored=["ACTV"])
     assert not classifier.may_identify(classifier(reading(written)))
-    assert all(classifier.may_identify(reading(one)) for one in ("ANNA", "CAROLINE", "Pauline", "长江", "ΝΑΞΟΣ"))
+    assert all(classifier.may_identify(reading(one)) for one in ("ANNA", "长江", "ΝΑΞΟΣ"))
 
 
 def test_a_listed_number_is_found_behind_a_wrong_best_guess_and_not_taken_for_its_sister():
@@ -125,6 +121,19 @@ def test_an_owner_amidships_does_not_join_two_look_alikes():
     owner = read("GRIMALDI", place=Place(0.42, 0.6, 0.08, 12))
     (ratio,) = weigh_texts([owner], {"": [owner]}).values()
     assert ratio.with_appearance(3) < MATCH < total("GRIMALDI", "GRIMALDI", 3)
+
+
+@pytest.mark.parametrize(
+    ("word", "matches"),
+    [("NORFOLK LINE", False), ("StenaLine", False), ("Finnlines", False), ("CAROLINE", True), ("Pauline", True)],
+)
+def test_a_shipping_line_at_the_bow_does_not_join_two_look_alikes(word, matches):
+    assert (total(word, word, 3) > MATCH) == matches
+
+
+def test_a_given_name_counts_though_it_reads_like_a_shipping_line():
+    (ratio,) = weigh_texts([read("BOTTOM LINE")], {"": [Reading.given("BOTTOMLINE")]}).values()
+    assert ratio.with_appearance(0) > MATCH
 
 
 def test_a_word_counts_for_less_the_more_vessels_have_it():
