@@ -52,7 +52,7 @@ class Maintenance:
         return time.monotonic() - self._last_tick_s > STUCK_S or self._pipeline.is_stuck
 
     def tick(self) -> None:
-        self._embed_stale_view()
+        embed_stale_view(self._pipeline)
         self._pipeline.tick()
         if time.monotonic() >= self._next_prune_s and not self._prune():
             self._next_prune_s = time.monotonic() + PRUNE_EVERY_S
@@ -80,13 +80,6 @@ class Maintenance:
         with closing(connect(self._site.state)) as connection:  # the writer must not wait for the disk
             Media(connection).delete_unwanted()
         return has_deleted
-
-    def _embed_stale_view(self) -> None:
-        """Other nodes' views come a little at a time."""
-        embedder = self._pipeline.embedder
-        if stale := self._pipeline.writer.call(reembedding.stale_views, self._gallery.sql, embedder.model_id, limit=1):
-            with closing(connect(self._site.state)) as connection:  # the writer must not wait for the embedding
-                reembedding.switch(connection, embedder, Gallery(connection).views, stale)
 
     def _check_room(self) -> bool:
         self._measure()
@@ -117,3 +110,11 @@ class Maintenance:
             self.clock_jumps += 1
             log.warning("The system clock jumped by %+.0f s. Events' times jump with it; their order does not.", jump_s)
         self._clock_offset_s = offset_s
+
+
+def embed_stale_view(pipeline: Pipeline) -> None:
+    """Embed one view that an operator's correction has made, or that a node with another model has shared."""
+    embedder = pipeline.embedder
+    if stale := pipeline.writer.call(reembedding.stale_views, pipeline.gallery.sql, embedder.model_id, limit=1):
+        with closing(connect(pipeline.site.state)) as connection:  # the writer must not wait for the embedding
+            reembedding.switch(connection, embedder, Gallery(connection).views, stale)

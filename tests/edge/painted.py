@@ -16,6 +16,7 @@ import numpy as np
 from edge.alerts.rules import AlertRules
 from edge.app import models as loading
 from edge.app import wiring
+from edge.app.maintenance import embed_stale_view
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.cli import main as cli
@@ -182,8 +183,13 @@ class Harbour:
             for one in events
         ]
 
-    def of_kind(self, kind):
+    def tick(self):
+        """Take up corrections, as the daemon does between frames."""
+        embed_stale_view(self.pipeline)
         self.pipeline.tick()
+
+    def of_kind(self, kind):
+        self.tick()
         return of_kind(self.events, kind)
 
     def ids(self):

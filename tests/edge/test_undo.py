@@ -103,7 +103,7 @@ def test_a_vessel_that_a_no_has_made_is_not_deleted_once_it_is_in_use(database, 
     if since == "watch":
         Watchlist(site.gallery).add("vessel", new)
     elif since == "passage":
-        site.pipeline.tick()
+        site.tick()
         site.sail(BARELY_RED)
     else:
         site.api.patch(f"/vessels/{new}", json={since: "Anna"})
