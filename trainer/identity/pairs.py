@@ -30,13 +30,9 @@ class LabelledPairs:
         passage = held_out.passage
         shuffle_keys = np.random.default_rng(0).random(len(vessel))
         place_in_vessel = np.lexsort((shuffle_keys, vessel)).argsort() - np.searchsorted(vessel, vessel)
+        # Take the vessels' windows in rotation, so that the limit keeps a few windows each of many vessels.
         round_robin = np.argsort(place_in_vessel, kind="stable")
-        chosen = round_robin[
-            vessel[round_robin] < MOST_WINDOWS // 4
-        ][
-            :MOST_WINDOWS
-            # Take the vessels' windows in rotation, so that the limit keeps a few windows each of many vessels.
-        ]
+        chosen = round_robin[vessel[round_robin] < MOST_WINDOWS // 4][:MOST_WINDOWS]
         vessel = vessel[chosen]
         passage = passage[chosen]
         embeddings = held_out.embeddings[chosen]
