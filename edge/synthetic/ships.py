@@ -94,12 +94,14 @@ def _tug(ship: Drawing) -> None:
 
 
 def _tanker(ship: Drawing) -> None:
-    ship.hull((35, 115, 75), (120, 50, 40), 0.06, 0.02)
-    ship.decks(0.06, 0.06, 0.17, 4, 0.014, 0.028)
-    ship.block((30, 30, 34), 0.035, 0.06, 0.04, 0.13, rake=0.008)
-    ship.block((165, 165, 160), 0.25, 0.074, 0.52, 0.008)
-    for x, height in ((0.14, 0.23), (0.42, 0.13), (0.6, 0.13), (0.9, 0.16)):
-        ship.mast(x, 0.07, height - 0.07)
+    """All ships are drawn from the same few parts. With a flat deck too, the starter takes it for the freighter."""
+    ship.hull((35, 115, 75), (35, 115, 75), 0.085, 0)
+    arc = np.linspace(0, np.pi, 24)
+    for x in (0.32, 0.5, 0.68):
+        ship.shape((205, 205, 195), *zip(x + 0.08 * np.cos(arc), 0.085 + 0.075 * np.sin(arc), strict=True))
+    ship.decks(0.07, 0.085, 0.14, 2, 0.014, 0.04)
+    ship.block((30, 30, 34), 0.035, 0.085, 0.04, 0.11, rake=0.008)
+    ship.mast(0.9, 0.085, 0.09)
 
 
 SHIPS: dict[str, Callable[[Drawing], None]] = {"ferry": _ferry, "freighter": _freighter, "tug": _tug, "tanker": _tanker}
