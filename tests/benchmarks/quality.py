@@ -21,10 +21,13 @@ from tests.support import command
 
 VESSELS = 150
 UNHURRIED = {"precision": "fp32", "detect": {"idle_rate_hz": 2.5, "sweep_s": 0}}
+EVERY_FRAME = {"detect": {"key_frame_s": 0}}
 STAGED = {
     "staged": ([], {}),
     "half": (["--half"], {}),
     "half-without-completion": (["--half"], {"identity": {"completion": False}}),
+    "every-frame": ([], EVERY_FRAME),
+    "half-every-frame": (["--half"], EVERY_FRAME),
     "unhurried": ([], UNHURRIED),
 }
 TARGETS = {
