@@ -43,9 +43,8 @@ class PassageReading(EvidenceSource):
     def observe(self, frame: Frame, passages: Sequence[Passage]) -> None:
         vessels = [one for one in passages if not (one.has_low_score or one.is_scenery)]
         for passage, vessel in _in_frame(frame, vessels):
-            if not passage.window.was_wide_enough:
+            if not (passage.window.was_wide_enough and (track := self._track_for(passage, frame))):
                 continue
-            track = self._tracks.setdefault(passage, TrackText())
             track.offer(vessel)
             if track.has_work and self._in_background:
                 with self._changed:
@@ -77,6 +76,14 @@ class PassageReading(EvidenceSource):
         with self._changed:
             self._closed = True
             self._changed.notify()
+
+    def _track_for(self, passage: Passage, frame: Frame) -> TrackText | None:
+        """Lines are followed in pixels, so a passage is read in one stream: the main one, once it has had a frame."""
+        is_small = frame.in_main_stream is not None
+        track = self._tracks.get(passage)
+        if not track or (track.in_small_stream and not is_small):
+            track = self._tracks[passage] = TrackText(is_small)
+        return track if track.in_small_stream == is_small else None
 
     def _next_waiting(self) -> Passage | None:
         with self._changed:

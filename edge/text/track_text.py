@@ -114,7 +114,8 @@ class _FollowedLine:
 class TrackText:
     """One thread may offer frames while others read. None of them waits for another."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_small_stream: bool = False) -> None:
+        self.in_small_stream = in_small_stream
         self.lines: tuple[TextLine, ...] = ()  # those that count
         self._reading = threading.Lock()
         self._candidates: dict[Part, VesselInFrame] = {}  # the best frames that have not been searched

@@ -71,14 +71,21 @@ class Lettered:
         self.listeners.insert(0, evidence)
         return self
 
-    def show_lettered(self, hulls, texts, snapshot=False):
-        """`hulls` are (colour, box) pairs, and `texts` are (text, left, top)."""
+    def show_lettered(self, hulls, texts, snapshot=False, main_stream=None):
+        """`hulls` are (colour, box) pairs, and `texts` are (text, left, top).
+
+        With a `main_stream`, which is "online" or "offline", vessels are detected in a stream too small to read.
+        """
         bars = [(self.reader.shade(text), (x, y, x + BAR[0], y + BAR[1])) for text, x, y in texts]
         boxes = np.reshape([box for _, box in hulls], (-1, 4)).clip(0, 1)
         self._found = Detections(boxes, np.full(len(boxes), 0.9))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
         marks = {"file": str(self.now_s), "snapshot": Snapshot("", "")} if snapshot else {}
         frame = Frame("east", self.now_s, self.now_s, painting(*hulls, *bars), **marks)
+        if main_stream:
+            main = frame
+            frame = Frame("east", self.now_s, self.now_s, main.picture[::2, ::2].copy())
+            frame.in_main_stream = lambda *_: main if main_stream == "online" else None
         self.pipeline.process(self.pipeline.camera_workers["east"](frame))
 
     def pass_by(self, colour, *texts, scene=()):

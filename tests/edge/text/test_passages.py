@@ -64,6 +64,15 @@ def test_frames_are_combined_and_reading_stops_once_it_is_sure(harbour):
     assert harbour.reader.searches <= 4
 
 
+@pytest.mark.parametrize("offline_frames", [0, 8])
+def test_a_change_between_two_streams_does_not_lose_the_name_of_a_still_vessel(harbour, offline_frames):
+    for step in range(60):
+        main_stream = "offline" if step < offline_frames else "online"
+        harbour.show_lettered([(RED, (0.4, 0.3, 0.8, 0.55))], [("NORDSTERN", 0.46, 0.4)], main_stream=main_stream)
+    (passage,) = harbour.pipeline.passages["east"].values()
+    assert [one.reading.text for one in passage.lines] == ["NORDSTERN"]
+
+
 def test_a_name_that_the_detector_finds_only_in_the_negative_is_read(harbour):
     read = harbour.reader.read
     harbour.reader.read = lambda picture, regions, *rest: read(picture, [one for one in regions if one.negative], *rest)
