@@ -1,9 +1,10 @@
 """Tells when a track's window is filling, and so needs more frames, and larger ones, than the tracker does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from edge.core.boxes import shows_both_ends
+from edge.core.boxes import shows_both_ends, sizes
+from edge.text.track_text import GROWTH
 from edge.track.state import Track
 
 FILLING_S = 5  # a vessel's window fills within this time of its coming into view, becoming whole or starting to move
@@ -12,7 +13,8 @@ FILLING_S = 5  # a vessel's window fills within this time of its coming into vie
 @dataclass(frozen=True)
 class _Progress:
     milestones: frozenset[str]
-    latest_s: float  # when the last of them was reached
+    latest_s: float  # when the last of them was reached, or the hull had grown
+    height: float  # the hull's greatest, while its window was filling
 
 
 class WindowFilling:
@@ -34,5 +36,11 @@ class WindowFilling:
     def _advanced(self, track: Track) -> _Progress:
         states = {"confirmed": track.confirmed, "whole": shows_both_ends(track.box), "moved": track.has_moved}
         reached = {name for name, holds in states.items() if holds}
-        known = self._progress.get(track.number) or _Progress(frozenset(), self._now_s)
-        return known if reached <= known.milestones else _Progress(known.milestones | reached, self._now_s)
+        height = float(sizes(track.box)[1])
+        known = self._progress.get(track.number) or _Progress(frozenset(), self._now_s, height)
+        greatest = max(height, known.height)
+        is_filling = self._now_s - known.latest_s < FILLING_S
+        # A hull that has grown is searched for its name again, and each line is then read in several frames.
+        if not reached <= known.milestones or (not is_filling and height >= GROWTH * known.height):
+            return _Progress(known.milestones | reached, self._now_s, greatest)
+        return replace(known, height=greatest) if is_filling else known

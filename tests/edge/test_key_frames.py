@@ -124,6 +124,15 @@ def test_a_slow_vessel_is_followed_on_key_frames_once_it_is_identified(tmp_path,
     assert [number for number in decoded if 280 <= number <= 440] == list(range(280, 441, 20))
 
 
+def test_a_vessel_that_comes_nearer_gets_the_frames_between_again_for_its_name(tmp_path, decoded):
+    """It grows from the 14th second to the 22nd, by half."""
+    heights = np.interp(np.arange(34 * FPS) / FPS, [14, 22], [0.2, 0.3])
+    pictures = [painting((RED, (0.1 + n / 700, 0.4, 0.4 + n / 700, 0.4 + one))) for n, one in enumerate(heights)]
+    assert len(of_kind(run(tmp_path, pictures), "track.started")) == 1
+    seconds = {number // FPS for number in decoded if number % 20}
+    assert seconds & set(range(16, 32)) == set(range(22, 28))
+
+
 def test_a_faster_vessel_is_followed_in_steps_that_end_on_the_key_frames(tmp_path, decoded):
     """It moves a fifth of its length in 0.74 s, so the last third of each group is not needed."""
     events = run(tmp_path, scene(17, (RED, 0, 16, 0.3)))
