@@ -7,7 +7,8 @@ from edge.core.boxes import shows_both_ends, sizes
 from edge.text.track_text import GROWTH
 from edge.track.state import Track
 
-FILLING_S = 5  # a vessel's window fills within this time of its coming into view, becoming whole or starting to move
+# A vessel's window fills within this time of its coming into view, becoming whole, starting to move or having grown.
+FILLING_S = 5
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class _Progress:
     milestones: frozenset[str]
     latest_s: float  # when the last of them was reached, or the hull had grown
     height: float  # the hull's greatest, while its window was filling
+
+    def is_filling(self, now_s: float) -> bool:
+        return now_s - self.latest_s < FILLING_S
 
 
 class WindowFilling:
@@ -28,7 +32,7 @@ class WindowFilling:
         self._progress = {track.number: self._advanced(track) for track in tracks}
 
     def is_filling(self, track_number: int) -> bool:
-        return self._now_s - self._progress[track_number].latest_s < FILLING_S
+        return self._progress[track_number].is_filling(self._now_s)
 
     def has_been_whole(self, track_number: int) -> bool:
         return "whole" in self._progress[track_number].milestones
@@ -39,8 +43,9 @@ class WindowFilling:
         height = float(sizes(track.box)[1])
         known = self._progress.get(track.number) or _Progress(frozenset(), self._now_s, height)
         greatest = max(height, known.height)
-        is_filling = self._now_s - known.latest_s < FILLING_S
+        is_filling = known.is_filling(self._now_s)
         # A hull that has grown is searched for its name again, and each line is then read in several frames.
-        if not reached <= known.milestones or (not is_filling and height >= GROWTH * known.height):
+        has_grown = not is_filling and height >= GROWTH * known.height
+        if has_grown or reached - known.milestones:
             return _Progress(known.milestones | reached, self._now_s, greatest)
         return replace(known, height=greatest) if is_filling else known
