@@ -66,12 +66,12 @@ def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, c
     """
     model = deepcopy(model)
     with_weights = onnx.load_from_string(with_trunk(deepcopy(model), trunk))
-    large = {one.name: one for one in with_weights.graph.initializer if np.prod(one.dims) >= SMALLEST_LAYER}
-    transposed = {node.output[0]: node.input[0] for node in model.graph.node if node.op_type == "Transpose"}
-    layers = [node for node in model.graph.node if node.op_type == "MatMul" and transposed.get(node.input[1]) in large]
+    layers = _large_layers(model, with_weights)
+    layer_weights = _computing([layer.input[1] for layer in layers], with_weights)(crops[0][None]) if layers else []
     rewritten: dict[str, list[onnx.NodeProto]] = {}
-    for layer, (peaks, rows) in zip(layers, _inputs_of(layers, with_weights, crops), strict=True):
-        weights = numpy_helper.to_array(large[transposed[layer.input[1]]]).T
+    for layer, weights, (peaks, rows) in zip(
+        layers, layer_weights, _inputs_of(layers, with_weights, crops), strict=True
+    ):
         smoothing = np.sqrt((np.abs(weights).max(1) + 1e-6) / (peaks + 1e-6))
         input_step = (peaks * smoothing).max() / LARGEST_INPUT + 1e-12
         weight_steps = np.abs(weights / smoothing[:, None]).max(0) / LARGEST_WEIGHT + 1e-12
@@ -88,15 +88,29 @@ def linear_layers_in_int8(model: onnx.ModelProto, trunk: TrunkManifest | None, c
     return model
 
 
+def _large_layers(model: onnx.ModelProto, with_weights: onnx.ModelProto) -> list[onnx.NodeProto]:
+    """The products with a large weight, which may have an adapter added to it."""
+    large = {one.name for one in with_weights.graph.initializer if np.prod(one.dims) >= SMALLEST_LAYER}
+    for step in ("Add", "Transpose"):
+        large |= {node.output[0] for node in model.graph.node if node.op_type == step and node.input[0] in large}
+    transposed = {node.output[0] for node in model.graph.node if node.op_type == "Transpose"} & large
+    return [node for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in transposed]
+
+
+def _computing(tensors: list[str], with_weights: onnx.ModelProto) -> Session:
+    """A session whose outputs are these tensors from inside the graph."""
+    with_weights.graph.ClearField("output")
+    with_weights.graph.output.extend(map(helper.make_empty_tensor_value_info, tensors))
+    return Session(with_weights.SerializeToString())
+
+
 def _inputs_of(
     layers: list[onnx.NodeProto], with_weights: onnx.ModelProto, crops: list[Picture]
 ) -> list[tuple[Floats, Floats]]:
     """For each layer's input: the largest magnitude of each channel, and a sample of rows."""
     if not layers:
         return []
-    with_weights.graph.ClearField("output")
-    with_weights.graph.output.extend(helper.make_empty_tensor_value_info(layer.input[0]) for layer in layers)
-    session = Session(with_weights.SerializeToString())
+    session = _computing([layer.input[0] for layer in layers], with_weights)
     rng = np.random.default_rng(0)
     each_crop = ([one.reshape(-1, one.shape[-1]) for one in session(crop[None])] for crop in crops)
     kept = [[(np.abs(rows).max(0), rng.permutation(rows)[:KEPT_ROWS].copy()) for rows in one] for one in each_crop]

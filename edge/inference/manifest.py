@@ -10,7 +10,7 @@ from edge.core.settings_file import Strict
 from edge.inference.calibration import Calibration
 from edge.inference.trunk import HubWeights
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class InferencePass(Strict):

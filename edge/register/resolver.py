@@ -149,15 +149,17 @@ class IdentityResolver:
         is_sure = self._is_sure_match(attempt)
         if verdict == "new" or (is_sure and (attempt.request.complete or attempt.request.ending)):
             self._recorder.save_view(attempt)
-            if is_sure and not attempt.odds.has_two_matches:
+            if is_sure:
                 self._gallery.evidence.set_review(passage.track_id, None)
 
     def _is_sure_match(self, attempt: MatchAttempt) -> bool:
-        return attempt.request.passage.verdict == "matched" and attempt.odds.best >= self._settings.sure_probability
+        """A track that matches two ids may be either of two sisters. Its view could join the wrong one."""
+        odds = attempt.odds
+        is_likely = odds.best >= self._settings.sure_probability
+        return attempt.request.passage.verdict == "matched" and is_likely and not odds.has_two_matches
 
     def _needs_review(self, attempt: MatchAttempt) -> bool:
-        is_in_doubt = attempt.odds.has_two_matches or not self._is_sure_match(attempt)
-        return is_in_doubt and attempt.odds.best >= MIN_REVIEW_PROBABILITY
+        return not self._is_sure_match(attempt) and attempt.odds.best >= MIN_REVIEW_PROBABILITY
 
     def _is_settled(self, attempt: MatchAttempt) -> bool:
         request = attempt.request

@@ -18,7 +18,7 @@ class Embeddings:
 
     mcformer: Floats  # [n, d]
     tokens: Floats  # [n, 1 + parts, d]: MCFormer's class and part tokens, from before global correlation
-    trunk: Floats  # [n, d]: the trunk's own class token, which no labels have shaped
+    trunk: Floats  # [n, d]: the trunk's class token, which no loss reads
     components: Floats  # [n, C, d]: the completed hull, left to right
     doubt: Floats  # [n, C]: each component's uncertainty, which grows with the posterior's variance
     seen: Floats  # [n, C]: how surely each component was in view
@@ -26,6 +26,7 @@ class Embeddings:
     patches: Floats | None = None  # [n, rows, columns, d]: the hull from end to end
     patch_weights: Floats | None = None  # [n, rows, columns]
     crops: Floats | None = None  # [n]: how many different crops the window holds
+    fleet: Floats | None = None  # [n]: about 1 for a hull like the sister ships in the training data, 0 for most others
 
     def __len__(self) -> int:
         return len(self.mcformer)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from edge.reid.embeddings import Embeddings
+
 AreTwo = Callable[[str, str], bool]  # whether two ids are surely two vessels
 
 COUNTED = 2  # look-alikes
@@ -21,6 +23,7 @@ LONE_SISTER = 2
 # first one would take in the others, and the gallery would never hold enough of them.
 FLEET_RARITY = -0.05
 FLEET_CAUTION = 20  # what is taken off the evidence, for each unit of rarity below that
+KNOWN_FLEET = 0.5  # half way from an ordinary hull to the sister ships that the bundle was trained on
 
 
 def discount(likeness: dict[str, float], are_two: AreTwo) -> float:
@@ -33,8 +36,11 @@ def discount(likeness: dict[str, float], are_two: AreTwo) -> float:
     return CAUTION * sum(excess[:COUNTED]) / COUNTED
 
 
-def fleet_discount(rarity: float) -> float:
-    return FLEET_CAUTION * max(FLEET_RARITY - rarity, 0)
+def fleet_discount(query: Embeddings) -> float:
+    """For one window. In a class whose sisters the bundle could not tell apart, a likeness counts for nothing."""
+    if query.fleet is not None and query.fleet[0] > KNOWN_FLEET:
+        return np.inf
+    return FLEET_CAUTION * max(FLEET_RARITY - float(query.rarity[0]), 0)
 
 
 def discounted(log_ratios: list[float], amount: float) -> list[float]:

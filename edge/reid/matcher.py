@@ -78,7 +78,7 @@ class Matcher:
             if ratio >= max(by_vessel[view.vessel_id]):
                 best_views[view.vessel_id] = view
                 likeness[view.vessel_id] = plain_ratio
-        amount = discount(likeness, self.are_two) + fleet_discount(float(query.rarity[0]))
+        amount = discount(likeness, self.are_two) + fleet_discount(query)
         return Appearance({vessel: discounted(each, amount) for vessel, each in by_vessel.items()}, best_views)
 
     def odds(self, appearance: Appearance, evidence: Evidence) -> Odds:

@@ -13,7 +13,7 @@ SMALLEST_FLEET = 50
 # A vessel's views are averaged at this root of their ratios, so that one lucky view does not outvote the rest.
 VIEW_ROOT = 3
 # The log odds that the two likeliest ids are one vessel, beside what the track's likeness to each of them says.
-TWO_IDS = -1.1
+TWO_IDS = -2
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ def reliability(name, events):
         if data["vessel_id"] in owners:
             candidates.append((data["vessel_id"], data["probability"]))
         judged += [(given, owners[one] == vessel) for one, given in candidates if one in owners]
-        owners.setdefault(data["vessel_id"], vessel)
+        if data["vessel_id"]:  # an uncertain passage has none
+            owners.setdefault(data["vessel_id"], vessel)
     given, right = np.array(judged).T
     bins = {f"{low} to {min(high, 1)}": (low <= given) & (given < high) for low, high in pairwise(PROBABILITY_BINS)}
     return {

@@ -61,8 +61,9 @@ def held_out_passages():
 
 
 class Canal:
-    def __init__(self, database, state, detector, embedder):
-        site = Site(node="canal", state=state, cameras=[{"name": "canal", "source": "none", "snapshots": True}])
+    def __init__(self, database, state, detector, embedder, **settings):
+        cameras = [{"name": "canal", "source": "none", "snapshots": True}]
+        site = Site(node="canal", state=state, cameras=cameras, **settings)
         site = with_bundle_defaults(site, detector, embedder)
         self.gallery = prepare_gallery(database, site, embedder)
         self.events = []
@@ -129,10 +130,10 @@ class Canal:
 
 
 @contextmanager
-def empty_canal(detector, embedder):
+def empty_canal(detector, embedder, **settings):
     with TemporaryDirectory() as folder, open_state(Path(folder)) as database:
         database.execute("PRAGMA synchronous = OFF")
-        yield Canal(database, Path(folder), detector, embedder)
+        yield Canal(database, Path(folder), detector, embedder, **settings)
 
 
 def measure(canal, days, answer, budget):

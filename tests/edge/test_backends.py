@@ -39,7 +39,7 @@ ON_GPU = [
 def test_a_back_end_agrees_with_the_exact_graphs_at_any_size(backend, precision):
     models = Models(Site(backend=backend, precision=precision))
     assert models.backend.name == backend
-    for name, sizes in (("detector", [(96, 96), (640, 352)]), ("crop", [(224, 112)])):
+    for name, sizes in (("detector", [(96, 96), (640, 352)]), ("crop", [Bundle.open().manifest.identity.crop])):
         models.check(name, graph := models.load(name))
         for size in sizes:
             pictures = np.stack(probes(name, *size))
@@ -88,7 +88,7 @@ def test_openvino_is_used_without_its_usage_reports():
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True).stdout == "False\n"
 
 
-@pytest.mark.parametrize(("name", "size"), [("detector", (640, 352)), ("crop", (224, 112))])
+@pytest.mark.parametrize(("name", "size"), [("detector", (640, 352)), ("crop", Bundle.open().manifest.identity.crop)])
 def test_graphs_keep_to_what_tensorrt_documents(name, size):
     """Bytes go only into a cast, and 8-bit ranges are signed and centred on zero. They still agree."""
     stored = with_symmetric_ranges(Bundle.open().graph(name, "int8"))

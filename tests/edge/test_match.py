@@ -82,7 +82,7 @@ def test_a_stranger_among_look_alikes_is_enrolled():
 def test_two_ids_of_one_vessel_do_not_halve_its_probability():
     ratios = {"first": [10.0], "second": [10.0]}
     odds = posterior_odds(ratios, 50, 0.5, are_two=never_two)
-    assert odds.best > 0.99
+    assert odds.best > 0.98
     assert odds.has_two_matches
     assert posterior_odds(ratios, 50, 0.5, are_two=always_two).best == pytest.approx(0.5, abs=0.01)
 

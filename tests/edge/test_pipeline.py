@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge.core.events import timestamp
+from edge.core.settings import IdentitySettings
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LIME = (214, 255, 0)  # unlike RED
@@ -71,6 +72,17 @@ def test_a_vessel_that_was_enrolled_twice_is_merged_into_the_older(database):
     assert harbour.of_kind("vessel.merged") == [{"from_vessel_id": younger, "vessel_id": older}]
     assert harbour.verdicts()[-1] == ("matched", 0)
     assert len(harbour.pipeline.gallery) == 1
+
+
+def test_a_track_that_matches_two_ids_goes_to_review_and_adds_no_view(database, monkeypatch):
+    monkeypatch.setattr(IdentitySettings, "merge_probability", 2)  # as if it were not sure enough of both to merge them
+    harbour = Harbour(database)
+    for colour in (RED, LIME, RUST):
+        harbour.sail(colour)
+    assert harbour.verdicts()[-1][0] == "matched"
+    assert harbour.of_kind("identity.matched")[0]["probability"] > 0.999
+    assert [len(harbour.gallery.views.of_vessel(one)) for one in harbour.ids()] == [1, 1]
+    assert harbour.gallery.evidence.review_count() == 1
 
 
 @pytest.mark.parametrize(("pause_s", "verdict"), [(0, "new"), (70, "matched")])

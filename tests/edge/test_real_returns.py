@@ -5,7 +5,6 @@ docs/quality.md has those.
 """
 
 from collections import Counter
-from statistics import median
 
 import pytest
 
@@ -15,6 +14,7 @@ from edge.core.pictures import read_picture
 from edge.core.settings import IdentitySettings, Site
 from edge.reid.comparison import compare, face_opposite_ways
 from edge.reid.embeddings import Embeddings
+from edge.reid.look_alikes import fleet_discount
 from edge.reid.matcher import Evidence, Matcher, View
 from edge.reid.verdict import judge
 from edge.window.crop import Crop
@@ -43,7 +43,7 @@ def test_a_boat_ranks_its_own_other_passages_first(passages, embedder):
     boats, embedded = zip(*passages, strict=True)
     everything = Embeddings.joined(embedded)
     similarity = embedder.manifest.calibration.similarity(compare(everything, everything))
-    assert retrieval_figures(similarity, boats)["map"] >= 0.92
+    assert retrieval_figures(similarity, boats)["map"] >= 0.95
 
 
 def test_a_mirrored_boat_is_seen_to_face_the_other_way(real_data, embedder):
@@ -72,12 +72,17 @@ def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongl
 
 
 def test_a_water_bus_is_known_for_one_of_a_fleet_before_any_sister_has_passed(real_data, passages, embedder):
-    calibration = embedder.manifest.calibration
+    def ratio_with_itself(one):
+        matcher = Matcher(embedder.manifest.calibration, 0.75)
+        return matcher.appearance(one, [View(0, "own", "", one)]).log_ratios["own"][0]
 
-    def discount(one):
-        (kept,) = Matcher(calibration, 0.75).appearance(one, [View(0, "own", "", one)]).log_ratios["own"]
-        return calibration.log_ratio(compare(one, one)).item() - kept
+    folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
+    buses = [read_picture(min(folders[name].iterdir())) for name in held_out(folders, 0.3) if "VE " in name]
+    assert {ratio_with_itself(embedder.embed([Crop.of_photograph(one)])) for one in buses} == {0}
+    assert min(ratio_with_itself(one) for _, one in passages) > 10
 
-    pictures = (read_picture(min(bus.iterdir())) for bus in (real_data / "canal/train").glob("VE *"))
-    assert median(discount(embedder.embed([Crop.of_photograph(one)])) for one in pictures) > 1
-    assert median(discount(one) for _, one in passages) == pytest.approx(0, abs=1e-3)
+
+def test_ordinary_ships_are_not_taken_for_one_of_a_fleet(real_data, embedder):
+    hulls = sorted((real_data / "hulls/train").iterdir())[::60]
+    discounts = [fleet_discount(embedder.embed([Crop.of_photograph(read_picture(one))])) for one in hulls]
+    assert max(discounts) < 3

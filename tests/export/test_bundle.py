@@ -22,6 +22,7 @@ from trainer.identity.embedding import embed_windows
 from trainer.identity.token_cache import Sample
 from trainer.identity.trained import TrainedIdentity
 from trainer.identity.windows import Window
+from trainer.networks.adapters import AdaptedLinear
 from trainer.networks.identifier import Identifier
 
 ALL_OFF = {
@@ -76,13 +77,18 @@ def test_a_graph_in_16_bits_that_is_wrong_is_refused(tiny_run, tmp_path, monkeyp
     assert not (tmp_path / "bundle").exists()
 
 
-def test_outlier_channels_do_not_spoil_a_layer_in_8_bits():
+@pytest.mark.parametrize("adapted", [False, True])
+def test_outlier_channels_do_not_spoil_a_layer_in_8_bits(adapted):
     class Layer(torch.nn.Module):
         def __init__(self):
             super().__init__()
             self.linear = torch.nn.Linear(384, 384)
             self.magnitude = torch.tensor([100.0] * 2 + [1] * 382)
             self.linear.weight.data /= self.magnitude
+            if adapted:  # by much more than the weight itself, so that steps that suit only that would be too small
+                self.linear = AdaptedLinear(self.linear, 8)
+                self.linear.up.data.normal_()
+                self.linear.down.data /= self.magnitude
 
         def forward(self, crops):
             return self.linear((crops.float().reshape(1, -1, 384) - 128) * self.magnitude)

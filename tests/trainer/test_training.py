@@ -41,7 +41,7 @@ def test_one_command_leaves_a_bundle_that_the_daemon_runs(tiny_run, harbour, tmp
 def test_a_killed_run_resumes_to_the_same_result(tiny_run, photographs, tmp_path):
     often = write_recipe(tmp_path, loop={"save_every_s": 1e-6})
     arguments = ["trainer", "train", "--data", photographs, "--out", tmp_path, "--recipe", often]
-    for stage in ("mcformer-correlation", "completion"):
+    for stage in ("trunk", "mcformer-correlation", "completion"):
         with subprocess.Popen(command(*arguments), cwd=ROOT, stderr=subprocess.DEVNULL) as process:
             wait_for((tmp_path / "progress" / f"{stage}.safetensors").exists)
             process.kill()
@@ -62,7 +62,8 @@ def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, p
     run("torch.distributed.run", *place, "-m", "tests.trainer.two_processes", photographs, tmp_path, profile)
     first, second = (torch.load(tmp_path / f"process-{rank}.pt") for rank in range(2))
     rest = ["mcformer-joint", "completion", "patches"] if profile == "edge" else ["completion"]
-    assert list(first) == ["mcformer-encoder", "mcformer-correlation", "mcformer-fusion", *rest]
+    tuning = ["untuned-patches", "trunk"] if profile == "edge" else []
+    assert list(first) == [*tuning, "mcformer-encoder", "mcformer-correlation", "mcformer-fusion", *rest]
     for stage, (_, after) in first.items():
         torch.testing.assert_close(after, second[stage][1], atol=0, rtol=0)
     before, after = first["mcformer-correlation"]

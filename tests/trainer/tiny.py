@@ -11,6 +11,7 @@ from trainer.recipes.identity import IdentityRecipe
 _VIT = {"pretrained": False, "options": {"embed_dim": 32, "depth": 2, "num_heads": 2, "init_values": 1.0}}
 _STAGE = {"epochs": 4, "least_steps": 0, "vessels": 4, "windows": 3}
 _SIZES = {"hidden": 32, "width": 16, "schedule": _STAGE}
+_TRUNK = {"taps": [1, 2], "passes": {"whole": 3, "passing": 1, "sliding": 2}, "tuning_schedule": _STAGE}
 _HEADS = {
     "loop": {"precision": "no", "workers": 0},
     "mcformer": _SIZES | {"correlation_schedule": _STAGE, "fusion_schedule": _STAGE},
@@ -19,7 +20,7 @@ _HEADS = {
 TINY = {
     "edge": merged(_HEADS, {"mcformer": {"joint_schedule": _STAGE}})
     | {"patches": {"width": 8, "schedule": _STAGE}, "warm_start": False}
-    | {"crop": [112, 56], "frozen_trunk": _VIT | {"taps": [1, 2], "passes": {"whole": 3, "passing": 1, "sliding": 2}}},
+    | {"crop": [112, 56], "frozen_trunk": _VIT | _TRUNK},
     "paper": merged(
         _HEADS,
         {

@@ -2,6 +2,8 @@
 # the starter's, so that all the rows together take about ten minutes of one core.
 recipe: starter
 changes:
+  crop: [224, 112]
+  frozen_trunk: {adapter_rank: 0, tuning_schedule: null, augmentation: {exposure: 0}}
   mcformer:
     channels: 249
     hidden: 96

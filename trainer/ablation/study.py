@@ -63,7 +63,7 @@ def run_study(study: Study, passages: list[RecordedPassage], backdrops: Backdrop
     data = TrainingData.of(base, passages, backdrops)
     device = start_accelerator(base.loop).device
     trunk = FrozenTrunk(base.frozen_trunk, base.crop).to(device)
-    samples = data.cached(trunk, out / "tokens")
+    samples = data.cached(trunk, out)
     training, set_aside = data.split()
     test = HeldOutSet.of(samples, {name: each for name, each in set_aside.items() if each[0].source == 0})
 

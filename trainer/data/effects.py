@@ -32,6 +32,11 @@ def exposed(picture: Picture, rng: Generator) -> Picture:
     return np.asarray(cv2.LUT(picture, table.clip(0, 255).round().astype(np.uint8)[None]))
 
 
+def amplified(picture: Picture, gain: float) -> Picture:
+    """Multiply the colours of an RGBA picture. Highlights burn out, as white decks do in the sun."""
+    return np.asarray(cv2.transform(picture, np.diag([gain, gain, gain, 1])))
+
+
 def tilted(picture: Picture, rise: float) -> Picture:
     """Raise one end by `rise` times the height and lower the other, as when a vessel is seen at an angle."""
     height, width = picture.shape[:2]

@@ -36,6 +36,7 @@ class Augmentation(Strict):
 
     scenery: bool = True  # vary distance, light, skew, box accuracy and image quality
     occlusion: float = Field(0.3, ge=0, le=1)  # how often pylons and other hulls hide a part
+    exposure: float = Field(0, ge=0, le=1)  # the standard deviation of the logarithm of a further gain
     colour_jitter: float = Field(0, ge=0, le=0.5)
     grey_patch: float = Field(0, ge=0, le=1)
     part_erasing: float = Field(0, ge=0, le=1)
@@ -96,6 +97,8 @@ class PassageSynthesiser:
             haze = rng.uniform(110, 230) * rng.uniform(0.88, 1.12, 3)
             # Change a photograph less than a cut-out: it already has real weather, and its colours help to identify it.
             hull = effects.relit(hull, rng, haze, 0.42) if _is_cut_out(hull) else effects.exposed(hull, rng)
+        if self.augmentation.exposure:
+            hull = effects.amplified(hull, rng.lognormal(0, self.augmentation.exposure))
         if self.augmentation.colour_jitter:
             hull = effects.jittered(hull, rng, self.augmentation.colour_jitter)
         return np.ascontiguousarray(hull[:, :: rng.choice([1, -1])])

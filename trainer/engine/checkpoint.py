@@ -12,7 +12,7 @@ from torch import Tensor
 
 from edge.core.errors import HullprintError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class TrainingContext:
     @cached_property
     def _origin(self) -> dict[str, object]:
         """The recipe and the data, as a checkpoint must have them to be resumed."""
-        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults"}) | {
+        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults", "known_fleets"}) | {
             "data": fingerprint(self.vessels)
         }
 

@@ -25,9 +25,10 @@ def train_patches(head: PatchHead, context: TrainingContext) -> None:
 
 
 class PatchObjective(Objective):
-    def __init__(self, head: PatchHead) -> None:
+    def __init__(self, head: PatchHead, query_patches: int | None = QUERY_PATCHES) -> None:
         super().__init__()
         self.head = head
+        self.query_patches = query_patches
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         partial = batch["layout"][..., 2:4].amax(-1, keepdim=True)
@@ -35,7 +36,7 @@ class PatchObjective(Objective):
         grids = self.head(self.head.read_crops(batch["patches"])[batch["slots"]], spans)
         same = batch["vessel"][:, None] == batch["vessel"]
         others = ~torch.eye(len(same), dtype=torch.bool, device=same.device)
-        return patch_losses(grids, same & others, ~same, self.head.settings.temperature)
+        return patch_losses(grids, same & others, ~same, self.head.settings.temperature, self.query_patches)
 
 
 def known_spans(batch: Batch) -> Tensor:
@@ -47,13 +48,18 @@ def known_spans(batch: Batch) -> Tensor:
     return torch.where(partial, batch["spans"].clamp(0, 1), batch["layout"][..., :2])
 
 
-def patch_losses(grids: PatchGrids, same: Tensor, different: Tensor, temperature: float) -> dict[str, Tensor]:
-    """`same` and `different` [n, n] mark the positive and the negative pairs. A pair may be neither."""
-    pooled, opposite = _pooled_similarity(grids)
+def patch_losses(
+    grids: PatchGrids, same: Tensor, different: Tensor, temperature: float, queries: int | None = QUERY_PATCHES
+) -> dict[str, Tensor]:
+    """`same` and `different` [n, n] mark the positive and the negative pairs. A pair may be neither.
+
+    `queries` patches of each window are matched, or all of them if it is None.
+    """
+    pooled, opposite = pooled_similarity(grids)
     positive = (torch.rand_like(pooled) + same).argmax(1, keepdim=True)
     negatives = pooled.detach().masked_fill(~different, -2).topk(min(HARD_NEGATIVES, len(pooled) - 1)).indices
     candidates = torch.cat([positive, negatives], 1)
-    query_patches = torch.randperm(grids.weights[0].numel(), device=pooled.device)[:QUERY_PATCHES]
+    query_patches = torch.randperm(grids.weights[0].numel(), device=pooled.device)[:queries]
     in_place, anywhere = sampled_match(grids, candidates, opposite.gather(1, candidates), query_patches)
     is_true = same.gather(1, candidates)
     is_false = different.gather(1, candidates)
@@ -101,7 +107,7 @@ def sampled_match(
     return (weights * in_place).sum(-1), (weights * similarity(anywhere)).sum(-1)
 
 
-def _pooled_similarity(grids: PatchGrids) -> tuple[Tensor, Tensor]:
+def pooled_similarity(grids: PatchGrids) -> tuple[Tensor, Tensor]:
     """A cheap similarity [n, n] for finding hard negatives, and whether each two hulls face opposite ways."""
     weighted = (grids.features * grids.weights[..., None]).permute(0, 3, 1, 2)
     cells = functional.normalize(functional.adaptive_avg_pool2d(weighted, POOLED_GRID), dim=1, eps=1e-3)

@@ -27,7 +27,7 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
         return False
-    identifier.load_state_dict(identifier_of(bundle, own.frozen_trunk.brighten).state_dict())
+    identifier.load_state_dict(identifier.state_dict() | identifier_of(bundle, own.frozen_trunk.brighten).state_dict())
     return True
 
 
@@ -35,6 +35,7 @@ def _networks(recipe: IdentityRecipe) -> dict[str, object]:
     """The settings that define the architecture, without those that only affect training."""
     training = {"schedule", "correlation_schedule", "fusion_schedule", "joint_schedule", "correlation_set", "loss"}
     training |= {"augmentation", "partial_share", "dropout", "temperature", "passes", "passes_of_sighting", "brighten"}
+    training |= {"tuning_schedule"}
     sections = dict.fromkeys(("frozen_trunk", "mcformer", "completion", "patches"), training)
     return recipe.model_dump(include={"crop", "texture", *sections}, exclude=sections)
 
@@ -47,7 +48,7 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
 
 
 def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
-    """Build the bundle's identity networks, with its weights."""
+    """Build the bundle's identity networks, with its weights. Its known fleets are left out: training moves them."""
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:
@@ -58,7 +59,7 @@ def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     trunk = recipe.frozen_trunk.model_copy(update={"brighten": brighten})
-    identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk}))
+    identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk, "known_fleets": False}))
     weights = {
         name: torch.from_numpy(np.array(onnx.numpy_helper.to_array(stored[WEIGHT_PREFIX + name])))
         for name in identifier.state_dict()

@@ -25,12 +25,15 @@ from trainer.identity.mcformer_stages import train_mcformer
 from trainer.identity.pairs import LabelledPairs
 from trainer.identity.patch_objective import train_patches
 from trainer.identity.sample_source import CachedSampleSource, FreshSampleSource, SampleSource
+from trainer.identity.sisters import have_sisters
 from trainer.identity.token_cache import TokenCache, sample_crops
 from trainer.identity.trained import FILE_NAME, TrainedIdentity
+from trainer.identity.trunk_tuning import tune_trunk
 from trainer.identity.warm_start import warm_start
 from trainer.identity.windows import fixed_windows
 from trainer.networks import cohort
 from trainer.networks.identifier import Identifier
+from trainer.networks.patch_head import PatchHead
 from trainer.networks.trunks import FrozenTrunk
 from trainer.recipes.identity import IdentityRecipe
 
@@ -77,11 +80,16 @@ class TrainingData:
             self.vessels, PassageSynthesiser(self.recipe.crop, augmentation, self.backdrops, traffic)
         )
 
-    def cached(self, trunk: FrozenTrunk, folder: Path) -> CachedSampleSource:
+    def cached(self, trunk: FrozenTrunk, out: Path, head: PatchHead | None = None) -> CachedSampleSource:
+        """Fit the trunk, tune it together with `head` if the recipe says so, and cache its tokens."""
         settings = self.recipe.frozen_trunk
         assert settings
-        cache = TokenCache(folder, self.vessels, settings, self.fresh(settings.augmentation).synthesiser)
-        cache.fit_trunk(trunk.eval(), list(self.split()[0]))
+        training, _ = self.split()
+        fresh = self.fresh(settings.augmentation)
+        cache = TokenCache(out / "tokens", self.vessels, settings, fresh.synthesiser)
+        cache.fit_trunk(trunk.eval(), list(training))
+        if head and settings.adapter_rank and settings.tuning_schedule:
+            tune_trunk(trunk, head, TrainingContext(self.recipe, training, fresh, out), fresh.synthesiser)
         return CachedSampleSource(cache.samples(trunk, start_accelerator(self.recipe.loop)))
 
 
@@ -105,7 +113,7 @@ def train_identity(
     starter = Bundle.open() if recipe.warm_start else None
     earlier = starter.manifest.identity if starter and warm_start(starter, identifier) else None
     identifier.to(accelerator.device)
-    cached = data.cached(identifier.trunk, out / "tokens") if identifier.trunk else None
+    cached = data.cached(identifier.trunk, out, identifier.patches) if identifier.trunk else None
 
     def sample_source(augmentation: Augmentation) -> SampleSource:
         return cached or data.fresh(augmentation)
@@ -126,12 +134,15 @@ def train_identity(
         identifier.eval().fit_texture(sample.to(accelerator.device))
     plain = sample_source(Augmentation())
     first_windows = (next(fixed_windows(plain, dict([vessel]))) for vessel in islice(training.items(), cohort.SIZE))
-    identifier.cohort.fit(torch.from_numpy(embed_windows(identifier.eval(), first_windows).embeddings.mcformer))
+    members = embed_windows(identifier.eval(), first_windows).embeddings
+    identifier.cohort.fit(torch.from_numpy(members.mcformer))
     pairs = _held_out_pairs(identifier, plain, set_aside)
     fused = calibrate(pairs, recipe.turning, earlier.calibration if earlier else None)
     baseline = calibrate_without_completion(
         pairs, recipe.turning, earlier.calibration_without_completion if earlier else None
     )
+    if identifier.fleets:
+        identifier.fleets.fit(torch.from_numpy(members.mcformer), torch.from_numpy(have_sisters(members, fused)))
     trained = TrainedIdentity(identifier.cpu(), fused, baseline, list(training), list(set_aside))
     trained.save(out / FILE_NAME)
     return trained

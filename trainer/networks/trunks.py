@@ -1,11 +1,14 @@
 """Trunks: backbones that turn crops, as RGB bytes [n, height, width, 3], into a grid of patch tokens."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from trainer.networks.adapters import add_adapters
 from trainer.networks.colours import HISTOGRAM_CHANNELS, MEAN_CHANNELS, colour_histograms, mean_colours
 from trainer.networks.hub import build_backbone
 from trainer.recipes.identity import FrozenTrunkSettings, TrunkSettings
@@ -39,6 +42,16 @@ class Transformer(nn.Module):
         class_token = (vit.cls_token + vit.pos_embed[:, :1]).expand(patches.shape[0], -1, -1)
         return torch.cat([class_token, patches.flatten(2).transpose(1, 2)], 1)
 
+    @contextmanager
+    def quick_gradients(self) -> Iterator[None]:
+        """On a CPU, the backward pass of PyTorch's fused attention is several times slower than plain products."""
+        before = {block.attn: block.attn.fused_attn for block in self.backbone.blocks}
+        for attention in before:
+            attention.fused_attn &= self.backbone.cls_token.is_cuda
+        yield
+        for attention, fused in before.items():
+            attention.fused_attn = fused
+
 
 class ResNet(nn.Module):
     """ResNet with the last stride removed, so that each of six components spans more than one column."""
@@ -56,7 +69,7 @@ class ResNet(nn.Module):
 
 
 class FrozenTrunk(nn.Module):
-    """The trunk that the `edge` profile's models share.
+    """The trunk that the `edge` profile's models share. Only its adapters learn, before any model does.
 
     A patch's features are its colours, and its tokens from several blocks (the taps) reduced to their principal
     components. The reduction makes the cache a few times smaller, and each training step as much cheaper.
@@ -71,6 +84,8 @@ class FrozenTrunk(nn.Module):
     def __init__(self, settings: FrozenTrunkSettings, crop: tuple[int, int]) -> None:
         super().__init__()
         self.transformer = Transformer(settings, crop).requires_grad_(False)
+        if settings.adapter_rank:
+            add_adapters(self.transformer.backbone, settings.adapter_rank)
         self.brightens = settings.brighten
         self.taps = settings.taps
         width = self.transformer.channels

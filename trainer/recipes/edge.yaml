@@ -1,18 +1,19 @@
 # Both papers' models and the patch head, on one frozen DINOv2-S. It starts from the starter's weights, and trains on a
 # CPU.
 warm_start: true
-crop: [224, 112]
+crop: [224, 168]  # taller than a hull, so that thin stripes along it fill more patches
 texture: false
-defaults: {match_probability: 0.88, returning_share: 0.75}
+defaults: {match_probability: 0.96, returning_share: 0.75}
 frozen_trunk:
   name: dinov2-small
   taps: [2, 4, 6, 8, 10, 12]
   taps_apart: true
   histograms: true
   channels: 537
+  adapter_rank: 8
   passes: {whole: 2, passing: 1, sliding: 2}
   passes_of_sighting: {given: 1, whole: 2}
-  augmentation: {occlusion: 0.2}
+  augmentation: {occlusion: 0.2, exposure: 0.15}
 mcformer:
   hidden: 192
   layers: 1

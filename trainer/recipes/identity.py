@@ -15,6 +15,18 @@ from trainer.data.synthesis import Augmentation, Kind
 from trainer.engine.loop import LoopSettings
 
 
+class Schedule(Strict):
+    epochs: PositiveInt
+    least_steps: NonNegativeInt = 0  # on a small data set, the epochs alone would give too few steps
+    warm_up_share: float = Field(0.1, ge=0, lt=1)
+    optimiser: Literal["sgd", "adam", "adamw"] = "adamw"
+    rate: PositiveFloat = 2e-3
+    trunk_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat = 0.05
+    vessels: int = Field(64, ge=2)  # P of PK sampling: the vessels in each process's batch
+    windows: int = Field(3, ge=2)  # K of PK sampling: the windows of each vessel
+
+
 class TrunkSettings(Strict):
     name: Literal["dinov2-small", "vit-base", "resnet50"]
     pretrained: bool = True
@@ -30,23 +42,13 @@ class FrozenTrunkSettings(TrunkSettings):
     brighten: bool = False
     taps_apart: bool = False  # compute principal components for each tap separately
     histograms: bool = False  # add a colour histogram to each patch
+    adapter_rank: NonNegativeInt = 0  # of the adapters in each block; 0 gives none
+    tuning_schedule: Schedule | None = None  # trains the adapters first. Without it they stay as they are
     # The least number of samples to make of each vessel, by kind.
     passes: dict[Kind, NonNegativeInt] = {"whole": 9, "passing": 1, "sliding": 5}
     # Further samples to make of each recorded passage, for a vessel that has several.
     passes_of_sighting: dict[Kind, NonNegativeInt] = {}
     augmentation: Augmentation = Augmentation()
-
-
-class Schedule(Strict):
-    epochs: PositiveInt
-    least_steps: NonNegativeInt = 0  # on a small data set, the epochs alone would give too few steps
-    warm_up_share: float = Field(0.1, ge=0, lt=1)
-    optimiser: Literal["sgd", "adam", "adamw"] = "adamw"
-    rate: PositiveFloat = 2e-3
-    trunk_rate: PositiveFloat | None = None
-    weight_decay: NonNegativeFloat = 0.05
-    vessels: int = Field(64, ge=2)  # P of PK sampling: the vessels in each process's batch
-    windows: int = Field(3, ge=2)  # K of PK sampling: the windows of each vessel
 
 
 class IdentityLoss(Strict):
@@ -128,6 +130,7 @@ class IdentityRecipe(Strict):
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
     most_made_up: PositiveInt | None = None  # the most vessels with only one passage to take from each data set
     turning: Turning = Turning()
+    known_fleets: bool = False  # mark hulls that look like the sister ships among the training vessels
     defaults: BundleDefaults = BundleDefaults()  # the daemon's default settings with this bundle
     texture: bool = True  # add the hull's texture to the class token in the `trunk` cue
     frozen_trunk: FrozenTrunkSettings | None = None
@@ -149,7 +152,7 @@ class IdentityRecipe(Strict):
 
 def epoch_overrides(recipe: IdentityRecipe, epochs: int) -> dict[str, Any]:
     """The changes to a recipe that give each of its stages this many epochs."""
-    models = {"mcformer": recipe.mcformer, "completion": recipe.completion, "patches": recipe.patches}
+    models = {name: getattr(recipe, name) for name in ("frozen_trunk", "mcformer", "completion", "patches")}
     return {
         name: {stage: {"epochs": epochs} for stage, value in settings if isinstance(value, Schedule)}
         for name, settings in models.items()

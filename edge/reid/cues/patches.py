@@ -14,6 +14,7 @@ from edge.reid.cues.alignment import alignment_scores
 PATCH_CUES = ("patches", "patches_anywhere", "alignment", "detail")
 ROW_COST = 0.01  # of similarity, for a match one row away. It grows with the square of the distance
 COLUMN_COST = 0.005
+COSTED_ROWS = 8  # a taller grid has the same cost for the same share of the height
 SEEN = 1e-3  # a column with less weight than this was in no crop
 LEAST_WEIGHT = 2  # added to the patches' total, so that hulls with little in common cannot score high
 AT_ONCE = 16  # pairs; their products then stay in the processor's cache
@@ -28,7 +29,7 @@ class PatchGrids(NamedTuple):
 def distance_costs(rows: int, columns: int) -> Floats:
     """[2, patches, patches]: for two hulls that head the same way, and for two that head opposite ways."""
     row, column = np.divmod(np.arange(rows * columns), columns)
-    vertical = ROW_COST * (row[:, None] - row) ** 2
+    vertical = ROW_COST * ((row[:, None] - row) * min(COSTED_ROWS / rows, 1)) ** 2
     costs = [vertical + COLUMN_COST * (column[:, None] - other) ** 2 for other in (column, columns - 1 - column)]
     return np.array(costs, np.float32)
 
