@@ -66,7 +66,10 @@ def write_bundle(
     if verifier and (identity is None or _fits(verifier, identity)):
         files[VERIFIER_FILE] = verifier.stored()
     elif verifier:
-        log.warning("The verifier is for another trunk, and is left out. Train one with `python -m trainer verifier`.")
+        log.warning(
+            "The verifier is for another trunk, and is left out. Give the bundle that the models started from"
+            " in --base, or train one with `python -m trainer verifier`."
+        )
     checksums = {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
     model_id = hashlib.sha256("".join(checksums[name] for name in sorted(identity_files)).encode()).hexdigest()[:12]
     manifest = Manifest(model_id=model_id, checksums=checksums, detector=detector_manifest, identity=identity_manifest)

@@ -136,6 +136,8 @@ class IdentityResolver:
             if passage.verdict == "new" and passage.vessel_id:
                 if self._exclusions.are_two(passage.vessel_id, vessel_id):
                     return
+                if attempt.odds.has_two_matches:  # the merge would hand its view to one of the two
+                    self._gallery.views.withdraw(passage.track_id)
                 announced = passage.announced
                 vessel_id = self._gallery.merge(passage.vessel_id, vessel_id)
                 self.apply_edits()

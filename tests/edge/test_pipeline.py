@@ -5,7 +5,8 @@ import pytest
 
 from edge.core.events import timestamp
 from edge.core.settings import IdentitySettings
-from tests.edge.painted import BLUE, GREEN, RED, Harbour
+from edge.register.resolver import IdentityResolver
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, description
 
 LIME = (214, 255, 0)  # unlike RED
 RUST = (255, 119, 0)  # very like both
@@ -83,6 +84,21 @@ def test_a_track_that_matches_two_ids_goes_to_review_and_adds_no_view(database, 
     assert harbour.of_kind("identity.matched")[0]["probability"] > 0.999
     assert [len(harbour.gallery.views.of_vessel(one)) for one in harbour.ids()] == [1, 1]
     assert harbour.gallery.evidence.review_count() == 1
+
+
+def test_an_enrolled_track_that_later_matches_two_ids_brings_no_view_into_either(database, monkeypatch):
+    monkeypatch.setattr(IdentitySettings, "merge_probability", 2)
+    monkeypatch.setattr(IdentityResolver, "_is_settled", lambda *_: False)
+    harbour = Harbour(database)
+    harbour.sail(RED)
+    harbour.sail(LIME)
+    for _ in range(10):
+        harbour.show((BLUE, BERTH))
+    harbour.embedder.embed = lambda _: description(RUST)
+    for _ in range(100):
+        harbour.show((BLUE, BERTH))
+    assert [kind for kind, _ in harbour.verdicts()] == ["new", "new", "new", "matched"]
+    assert database.execute("SELECT count(*) FROM views").fetchone()[0] == 2
 
 
 @pytest.mark.parametrize(("pause_s", "verdict"), [(0, "new"), (70, "matched")])

@@ -2,9 +2,18 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from edge.app.models import Models
+from edge.core.settings import Site
 from edge.reid.look_alikes import KNOWN_FLEET
+from edge.window.crop import Crop
+from export.bundle import write_bundle
 from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, description
+from tests.trainer.tiny import hull, recipe, write_fleet
+from trainer.data.backdrops import Backdrops
+from trainer.data.catalogue import read_catalogue
+from trainer.identity import workflow
 from trainer.identity.sisters import have_sisters
+from trainer.identity.trained import TrainedIdentity
 from trainer.networks.known_fleets import KnownFleets
 
 WIDTH = 64
@@ -35,3 +44,17 @@ def test_nothing_is_marked_with_few_sisters_or_where_all_vessels_look_alike():
 def test_three_alike_are_a_fleet_and_two_are_not():
     found = have_sisters(description(RED, RED, RED, GREEN, GREEN, BLUE), CALIBRATION)
     np.testing.assert_array_equal(found, [True, True, True, False, False, False])
+
+
+def test_the_fleets_that_training_finds_reach_the_daemon(tmp_path, monkeypatch):
+    monkeypatch.setattr(workflow, "have_sisters", lambda members, _: np.arange(len(members)) < 4)
+    monkeypatch.setattr("trainer.networks.known_fleets.LEAST_CONTRAST", -1)
+    passages = read_catalogue(write_fleet(tmp_path / "data", range(12))).train
+    workflow.train_identity(passages, Backdrops(), recipe(known_fleets=True), tmp_path)
+    trained = TrainedIdentity.load(tmp_path)
+    write_bundle(tmp_path / "bundle", trained)
+    embedder = Models(Site(models=tmp_path / "bundle", backend="cpu")).embedder
+    embedded = embedder.embed([Crop.of_photograph(hull(0)[..., :3])])
+    expected = trained.identifier.fleets(torch.from_numpy(embedded.mcformer))
+    assert expected.any()
+    np.testing.assert_allclose(embedded.fleet, expected, rtol=0.01, atol=0.01)

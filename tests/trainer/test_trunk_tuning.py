@@ -35,7 +35,7 @@ def test_tuning_changes_every_adapter_and_no_other_weight_of_the_trunk(tiny_run)
     assert changed == {name for name in before if name.endswith(ADAPTER_WEIGHTS)}
 
 
-def test_a_warm_start_takes_the_adapters_without_tuning_them_again(tiny_run):
+def test_a_warm_start_takes_the_adapters(tiny_run):
     later = Identifier(recipe(frozen_trunk={"tuning_schedule": None}))
     assert warm_start(Bundle.open(tiny_run / "bundle"), later)
     tuned = backbone(TrainedIdentity.load(tiny_run).identifier)

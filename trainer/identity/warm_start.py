@@ -48,7 +48,10 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
 
 
 def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
-    """Build the bundle's identity networks, with its weights. Its known fleets are left out: training moves them."""
+    """Build the bundle's identity networks, with its weights.
+
+    Its known fleets are left out, because their stored embeddings no longer fit once the networks are trained further.
+    """
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:

@@ -90,6 +90,8 @@ class TrainingData:
         cache.fit_trunk(trunk.eval(), list(training))
         if head and settings.adapter_rank and settings.tuning_schedule:
             tune_trunk(trunk, head, TrainingContext(self.recipe, training, fresh, out), fresh.synthesiser)
+        elif settings.tuning_schedule:
+            log.warning("The trunk is not tuned: that needs `train`, an adapter_rank and a patch head.")
         return CachedSampleSource(cache.samples(trunk, start_accelerator(self.recipe.loop)))
 
 

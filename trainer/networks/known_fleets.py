@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-MOST_MEMBERS = 64
+MOST_MEMBERS = 64  # sisters after these, in the order of the data, are left out
 NEIGHBOURS = 3
 LEAST_CONTRAST = 0.2  # in cosine, between members and other vessels. With less, the embedding does not show the fleets
 
