@@ -29,6 +29,7 @@ class Appearance:
     """What appearance alone says about each vessel that was compared."""
 
     log_ratios: dict[str, list[float]]  # a log likelihood ratio for each of the vessel's views
+    undiscounted: dict[str, list[float]]  # the same, before allowing for look-alikes
     best_views: dict[str, View]
 
 
@@ -65,7 +66,7 @@ class Matcher:
 
     def appearance(self, query: Embeddings, views: Sequence[View]) -> Appearance:
         if not views:
-            return Appearance({}, {})
+            return Appearance({}, {}, {})
         comparison = compare(query, Embeddings.joined([view.embedding for view in views]))[0]
         ratios = self.calibration.log_ratio(comparison).tolist()
         # Rarity lowers the ratio for a common kind of hull, and so would hide the look-alikes that are counted below.
@@ -79,12 +80,16 @@ class Matcher:
                 best_views[view.vessel_id] = view
                 likeness[view.vessel_id] = plain_ratio
         amount = discount(likeness, self.are_two) + fleet_discount(query)
-        return Appearance({vessel: discounted(each, amount) for vessel, each in by_vessel.items()}, best_views)
+        log_ratios = {vessel: discounted(each, amount) for vessel, each in by_vessel.items()}
+        return Appearance(log_ratios, dict(by_vessel), best_views)
 
     def odds(self, appearance: Appearance, evidence: Evidence) -> Odds:
         log_ratios = {vessel: each for vessel, each in appearance.log_ratios.items() if vessel not in evidence.excluded}
         for vessel in log_ratios.keys() & evidence.texts.keys():
-            log_ratios[vessel] = list(map(evidence.texts[vessel].with_appearance, log_ratios[vessel]))
+            text = evidence.texts[vessel]
+            # The text's ceiling already allows for sister ships. The discount would do so a second time.
+            ratios = appearance.undiscounted[vessel] if text.ceiling < np.inf else log_ratios[vessel]
+            log_ratios[vessel] = list(map(text.with_appearance, ratios))
         return posterior_odds(log_ratios, evidence.fleet_size, self.returning_share, evidence.priors, self.are_two)
 
     def usual_prior(self, evidence: Evidence) -> float:

@@ -1,20 +1,25 @@
 """From the recogniser's probabilities to readings, their kinds and their likelihood ratios."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from edge.core.settings import TextSettings
 from edge.reid.lettering import weigh_texts
+from edge.reid.matcher import Evidence, Matcher, View
 from edge.store.texts import pack_readings, unpack_readings
 from edge.text.alignment import combined
 from edge.text.kinds import Classifier
 from edge.text.reading import Place, Reading
 from edge.text.recogniser import decoded
 from edge.text.scoring import listed_key
+from tests.edge.painted import CALIBRATION, RED, description
 from tests.edge.text.lettered import reading
 
 BOW = Place(0.1, 0.7, 0.1, 12)
-MATCH = 4.8  # the log ratio that the starter needs in a small gallery
+MATCH = 6.0  # the log ratio that the starter needs in a small gallery
 
 
 def read(written, patterns=(), place=BOW):
@@ -104,7 +109,7 @@ def test_a_listed_number_is_found_behind_a_wrong_best_guess_and_not_taken_for_it
         ("VE 8788", "VE 8784", 30, False),
         ("IMO 9074729", "IMO 9074729", -30, True),
         ("IMO 9074729", "ENI 04802360", 30, True),  # a vessel may have both
-        ("NORDSTERN", "NORDSTERN", -2, True),
+        ("NORDSTERN", "NORDSTERN", -1, True),
         ("NORDSTERN", "NORDSTERN", -8, False),  # it may be an owner's name
         ("MSC", "MSC", 0, False),
         ("NORDSTERN", "SEEADLER", 30, False),
@@ -148,3 +153,13 @@ def test_of_several_ids_with_one_number_the_one_with_most_passages_is_preferred(
     once = read("VE [80]784")
     weighed = weigh_texts([read("VE 8784")], {"first": [once], "regular": [combined([once] * 4)], "third": [once]})
     assert weighed["regular"].log_ratio > MATCH > max(weighed["first"].log_ratio, weighed["third"].log_ratio)
+
+
+@pytest.mark.parametrize(("number", "is_match"), [("VE [08][17][38]4", True), ("VE 878[14]", False), ("", False)])
+def test_in_a_fleet_the_hull_supports_a_doubtful_number_except_in_its_last_digit(number, is_match):
+    matcher = Matcher(CALIBRATION, 0.75)
+    one_of_a_fleet = replace(description(RED), fleet=np.ones(1))
+    appearance = matcher.appearance(one_of_a_fleet, [View(0, "bus", "", description(RED))])
+    texts = weigh_texts([read(number)] if number else [], {"bus": [read("VE 8784")]})
+    assert all(one.log_ratio < MATCH for one in texts.values())
+    assert (matcher.odds(appearance, Evidence(texts=texts)).best >= 0.96) == is_match
