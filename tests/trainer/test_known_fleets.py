@@ -4,6 +4,7 @@ from torch.nn import functional
 
 from edge.app.models import Models
 from edge.core.settings import Site
+from edge.inference.bundle import Bundle
 from edge.reid.look_alikes import KNOWN_FLEET
 from edge.window.crop import Crop
 from export.bundle import write_bundle
@@ -14,6 +15,7 @@ from trainer.data.catalogue import read_catalogue
 from trainer.identity import workflow
 from trainer.identity.sisters import have_sisters
 from trainer.identity.trained import TrainedIdentity
+from trainer.identity.warm_start import identifier_of
 from trainer.networks.known_fleets import KnownFleets
 
 WIDTH = 64
@@ -46,7 +48,7 @@ def test_three_alike_are_a_fleet_and_two_are_not():
     np.testing.assert_array_equal(found, [True, True, True, False, False, False])
 
 
-def test_the_fleets_that_training_finds_reach_the_daemon(tmp_path, monkeypatch):
+def test_the_fleets_that_training_finds_reach_the_daemon_and_outlast_further_training(tmp_path, monkeypatch):
     monkeypatch.setattr(workflow, "have_sisters", lambda members, _: np.arange(len(members)) < 4)
     monkeypatch.setattr("trainer.networks.known_fleets.LEAST_CONTRAST", -1)
     passages = read_catalogue(write_fleet(tmp_path / "data", range(12))).train
@@ -58,3 +60,10 @@ def test_the_fleets_that_training_finds_reach_the_daemon(tmp_path, monkeypatch):
     expected = trained.identifier.fleets(torch.from_numpy(embedded.mcformer))
     assert expected.any()
     np.testing.assert_allclose(embedded.fleet, expected, rtol=0.01, atol=0.01)
+
+    bundle = Bundle.open(tmp_path / "bundle")
+    monkeypatch.setattr(Bundle, "open", lambda: bundle)
+    monkeypatch.setattr(workflow, "have_sisters", lambda members, _: np.arange(len(members)) >= 4)
+    workflow.train_identity(passages, Backdrops(), recipe(warm_start=True), tmp_path / "further")
+    for later in (TrainedIdentity.load(tmp_path / "further").identifier, identifier_of(bundle, brighten=False)):
+        torch.testing.assert_close(later.fleets.state_dict(), trained.identifier.fleets.state_dict())

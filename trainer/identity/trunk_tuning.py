@@ -85,7 +85,7 @@ def _nearest(head: PatchHead, untuned: CachedSampleSource, sampler: SourceSample
     """Compares the vessels by the first crop of each."""
     device = head.row_bias.device
     crops = [samples[0].tensors["patches"][:1] for samples in untuned.samples.values()]
-    nearest = {}
+    nearest: dict[int, list[int]] = {}
     for members in sampler.members:
         read = torch.stack([head.read_crops(crops[one].to(device)) for one in members])
         whole_hulls = torch.tensor([0.0, 1.0], device=device).expand(len(members), 1, 2)

@@ -27,7 +27,12 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
         return False
-    identifier.load_state_dict(identifier.state_dict() | identifier_of(bundle, own.frozen_trunk.brighten).state_dict())
+    earlier = identifier_of(bundle, own.frozen_trunk.brighten)
+    if earlier.fleets and not identifier.fleets:
+        # A user's few vessels seldom hold these fleets, and further training moves their embeddings only a little.
+        identifier.fleets = earlier.fleets
+        identifier.recipe = own.model_copy(update={"known_fleets": True})
+    identifier.load_state_dict(identifier.state_dict() | earlier.state_dict())
     return True
 
 
@@ -48,10 +53,7 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
 
 
 def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
-    """Build the bundle's identity networks, with its weights.
-
-    Its known fleets are left out, because their stored embeddings no longer fit once the networks are trained further.
-    """
+    """Build the bundle's identity networks, with its weights."""
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
     if not recipe.frozen_trunk:
@@ -62,7 +64,7 @@ def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     trunk = recipe.frozen_trunk.model_copy(update={"brighten": brighten})
-    identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk, "known_fleets": False}))
+    identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk}))
     weights = {
         name: torch.from_numpy(np.array(onnx.numpy_helper.to_array(stored[WEIGHT_PREFIX + name])))
         for name in identifier.state_dict()

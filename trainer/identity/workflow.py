@@ -143,7 +143,7 @@ def train_identity(
     baseline = calibrate_without_completion(
         pairs, recipe.turning, earlier.calibration_without_completion if earlier else None
     )
-    if identifier.fleets:
+    if recipe.known_fleets and identifier.fleets:
         identifier.fleets.fit(torch.from_numpy(members.mcformer), torch.from_numpy(have_sisters(members, fused)))
     trained = TrainedIdentity(identifier.cpu(), fused, baseline, list(training), list(set_aside))
     trained.save(out / FILE_NAME)
