@@ -56,6 +56,20 @@ def test_a_run_is_not_resumed_with_another_recipe(tiny_run, photographs):
         train_identity(read_catalogue(photographs).train, Backdrops(), recipe(seed=1), tiny_run)
 
 
+@pytest.mark.parametrize(
+    ("trunk", "resumes"),
+    [
+        ({"channels": 16, "adapter_rank": 0, "tuning_schedule": None}, True),
+        ({"channels": 16, "adapter_rank": 8}, False),
+        ({"channels": 0}, False),
+        ({}, False),
+    ],
+)
+def test_a_run_of_an_earlier_release_resumes_while_the_newer_settings_are_off(trunk, resumes):
+    earlier = Checkpoint({}, {"frozen_trunk": {"channels": 16}})
+    assert earlier.was_made_with({"frozen_trunk": trunk}) == resumes
+
+
 @pytest.mark.parametrize("profile", ["edge", "paper"])
 def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, profile):
     place = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port()]

@@ -25,6 +25,10 @@ class Checkpoint:
         """The tensors whose names start with `prefix`, with the prefix removed."""
         return {name.removeprefix(prefix): value for name, value in self.tensors.items() if name.startswith(prefix)}
 
+    def was_made_with(self, recipe: dict[str, Any]) -> bool:
+        """An earlier release stored fewer settings. Those that it lacks must be switched off in `recipe`."""
+        return _agrees(self.recipe, recipe)
+
     def save(self, path: Path) -> None:
         """Write atomically: if the process is killed, either the previous file or the new one remains."""
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,3 +55,11 @@ class Checkpoint:
         if header["format_version"] > FORMAT_VERSION:
             raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
         return cls(tensors, header["recipe"], header["facts"])
+
+
+def _agrees(stored: object, given: object) -> bool:
+    if not (isinstance(stored, dict) and isinstance(given, dict)):
+        return stored == given
+    return stored.keys() <= given.keys() and all(
+        _agrees(stored[name], value) if name in stored else not value for name, value in given.items()
+    )

@@ -174,7 +174,7 @@ def _resume(
     accelerator: Accelerator,
 ) -> int:
     checkpoint = Checkpoint.load(path)
-    if checkpoint.recipe != schedule.recipe:
+    if not checkpoint.was_made_with(schedule.recipe):
         cause = f"{path} belongs to a run with another recipe or other data"
         raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
     objective.load_state_dict(checkpoint.under("objective."))

@@ -139,7 +139,7 @@ class TokenCache:
 
     def _load(self, path: Path) -> Checkpoint:
         shard = Checkpoint.load(path)
-        if shard.recipe != self.origin:
+        if not shard.was_made_with(self.origin):
             cause = f"{self.folder} was made from another recipe or other data"
             raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
         return shard

@@ -57,7 +57,7 @@ def read_windows(
         origin |= recipe.model_dump(include={"seed", "brighten", "wholes", "slides"})
         if not path.exists():
             Checkpoint(_read(labels, tracks, identifier, recipe), origin).save(path)
-        if (shard := Checkpoint.load(path)).recipe != origin:
+        if not (shard := Checkpoint.load(path)).was_made_with(origin):
             cause = f"{folder} was made from another recipe, bundle or gallery"
             raise HullprintError(cause, "Choose a new --out folder, or delete this one to start again.")
         shards.append(shard.tensors)
