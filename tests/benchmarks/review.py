@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edge.app.camera_worker import FrameResult
+from edge.app.maintenance import embed_stale_view
 from edge.app.models import Models
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
@@ -110,7 +111,8 @@ class Canal:
     def embed_new_views(self):
         """The daemon does this in the background, a view at each tick."""
         while self.gallery.sql.execute("SELECT 1 FROM views WHERE model_id != ?", (self.gallery.model_id,)).fetchall():
-            self.pipeline.tick()
+            embed_stale_view(self.pipeline)
+        self.pipeline.tick()
 
     def figures(self):
         ids_of_boat = defaultdict(Counter)
