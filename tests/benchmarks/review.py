@@ -26,6 +26,7 @@ from edge.register.review import Review
 from edge.register.review_queue import ReviewQueue
 from edge.store.database import open_state
 from edge.store.listing import LAST
+from edge.store.reembedding import stale_views
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA
 from trainer.data.holdout import held_out
@@ -109,8 +110,8 @@ class Canal:
             return self.review.choose(pair.track_id, pair.vessel_id, list(choices), same)
 
     def embed_new_views(self):
-        """The daemon does this in the background, a view at each tick."""
-        while self.gallery.sql.execute("SELECT 1 FROM views WHERE model_id != ?", (self.gallery.model_id,)).fetchall():
+        """The daemon does this in the background, one view before each tick of the pipeline."""
+        while stale_views(self.gallery.sql, self.gallery.model_id, limit=1):
             embed_stale_view(self.pipeline)
         self.pipeline.tick()
 
