@@ -84,7 +84,9 @@ class Matcher:
         return Appearance(log_ratios, dict(by_vessel), best_views)
 
     def odds(self, appearance: Appearance, evidence: Evidence) -> Odds:
-        log_ratios = {vessel: each for vessel, each in appearance.log_ratios.items() if vessel not in evidence.excluded}
+        # In a fleet the discount leaves many vessels equally likely. They keep this order, the most alike first.
+        ranked = sorted(appearance.undiscounted, key=lambda vessel: -max(appearance.undiscounted[vessel]))
+        log_ratios = {vessel: appearance.log_ratios[vessel] for vessel in ranked if vessel not in evidence.excluded}
         for vessel in log_ratios.keys() & evidence.texts.keys():
             text = evidence.texts[vessel]
             # The text's ceiling already allows for sister ships. The discount would do so a second time.

@@ -86,3 +86,12 @@ def test_ordinary_ships_are_not_taken_for_one_of_a_fleet(real_data, embedder):
     hulls = sorted((real_data / "hulls/train").iterdir())[::60]
     discounts = [fleet_discount(embedder.embed([Crop.of_photograph(read_picture(one))])) for one in hulls]
     assert max(discounts) < 3
+
+
+def test_sisters_that_are_equally_likely_are_listed_with_the_most_alike_first(real_data, embedder):
+    bus, sister = sorted((real_data / "canal/train").glob("VE*"))[:2]
+    own, other = (embedder.embed([Crop.of_photograph(read_picture(min(one.iterdir())))]) for one in (bus, sister))
+    matcher = Matcher(embedder.manifest.calibration, 0.75)
+    odds = matcher.odds(matcher.appearance(own, [View(0, "sister", "", other), View(1, "own", "", own)]), Evidence())
+    assert [one.vessel_id for one in odds.candidates] == ["own", "sister"]
+    assert odds.candidates[0].probability == odds.candidates[1].probability
