@@ -8,14 +8,11 @@ held-out boats are counted.
 import sys
 from collections import Counter
 
-import numpy as np
-
 from edge.app.models import Models
 from edge.core.settings import Site
 from tests.benchmarks.footage import DATA
-from tests.benchmarks.review import CachingEmbedder, empty_canal, held_out_passages
-
-ORDERS = 4
+from tests.benchmarks.review import CachingEmbedder, held_out_passages
+from tests.benchmarks.threshold import outcomes_by_order
 
 
 def main():
@@ -27,14 +24,7 @@ def main():
         print(f"{name}: {len(each)} passages of {len({one.parent for one in each})} boats")
     total = Counter()
     print("\n| order | returns | right | wrong |\n| --- | --- | --- | --- |")
-    for seed in range(ORDERS):
-        outcomes = Counter()
-        with empty_canal(models.detector, embedder) as canal:
-            for path in np.random.default_rng(seed).permutation(passages) if seed else passages:
-                canal.outcomes.clear()
-                canal.show(path)
-                if path in counted:
-                    outcomes += canal.outcomes
+    for seed, outcomes in enumerate(outcomes_by_order(models.detector, embedder, passages, counted)):
         order = f"shuffle {seed}" if seed else "by time"
         print(f"| {order} | {outcomes['returns']} | {outcomes['right']} | {outcomes['wrong']} |", flush=True)
         total += outcomes

@@ -19,14 +19,17 @@ ORDERS = 4
 LEAST_RECALL = 0.78  # the target of 0.75, and about one standard error
 
 
-def outcomes(detector, embedder, passages, threshold):
-    total = Counter()
+def outcomes_by_order(detector, embedder, passages, counted, **settings):
+    """The outcomes of the `counted` passages: first in the order given, then in each shuffled one."""
     for seed in range(ORDERS):
-        with empty_canal(detector, embedder, identity={"match_probability": threshold}) as canal:
+        outcomes = Counter()
+        with empty_canal(detector, embedder, **settings) as canal:
             for path in np.random.default_rng(seed).permutation(passages) if seed else passages:
+                before = canal.outcomes.copy()
                 canal.show(path)
-            total += canal.outcomes
-    return total
+                if path in counted:
+                    outcomes += canal.outcomes - before
+        yield outcomes
 
 
 def main():
@@ -37,7 +40,8 @@ def main():
     print("| `match_probability` | `precision` | `recall` |\n| --- | --- | --- |")
     enough = []
     for threshold in THRESHOLDS:
-        total = outcomes(models.detector, embedder, passages, threshold)
+        identity = {"match_probability": threshold}
+        total = sum(outcomes_by_order(models.detector, embedder, passages, passages, identity=identity), Counter())
         recall = total["right"] / total["returns"]
         print(f"| {threshold} | {total['right'] / (total['right'] + total['wrong']):.3f} | {recall:.3f} |", flush=True)
         if recall >= LEAST_RECALL:
