@@ -72,7 +72,7 @@ class CameraChanges:
         self._feeds = feeds
         self._pipeline = pipeline
         self._daemon = daemon
-        self._pending: queue.SimpleQueue[tuple[Callable[[], Changed], Future[Changed]]] = queue.SimpleQueue()
+        self._pending: queue.Queue[tuple[Callable[[], Changed], Future[Changed]]] = queue.Queue()
 
     def listed(self) -> list[dict[str, Any]]:
         return [

@@ -35,7 +35,8 @@ class BackgroundWriter(io.TextIOBase):
         self._encoding = stream.encoding
         # Unbuffered, because Python cannot exit while a blocked thread holds a buffer's lock.
         self._file = open(stream.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
-        self._waiting: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        # Its `put` takes no lock, so a finaliser may log in the middle of another write. `get` must have no timeout.
+        self._waiting: queue.SimpleQueue[str | None] = queue.SimpleQueue()  # noqa: TID251
         self._written = 0
         self._dropping = False
         self._thread = threading.Thread(target=self._write_all, name=name, daemon=True)

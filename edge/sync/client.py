@@ -130,7 +130,7 @@ class SyncClient(EvidenceSource):
 
     def _ask(self, question: Callable[[Server], list], deadline_s: float) -> list:
         """Ask on a thread that can be abandoned, because a call to a frozen server never ends. No answer gives []."""
-        answers: queue.SimpleQueue[list] = queue.SimpleQueue()
+        answers: queue.Queue[list] = queue.Queue()
         spare = self._spare
         self._spare = None
 

@@ -62,7 +62,7 @@ class LiveReading(Reading[Result]):
         self._stop = stop
         self._between_results = between_results
         self._before_snapshot = before_snapshot
-        self._results: queue.SimpleQueue[tuple[Result, _CameraChannel]] = queue.SimpleQueue()
+        self._results: queue.Queue[tuple[Result, _CameraChannel]] = queue.Queue()
         self._channels: dict[str, _CameraChannel] = {}
 
     def results(self) -> Iterator[Result]:

@@ -1,3 +1,4 @@
+import signal
 import struct
 import threading
 import time
@@ -18,12 +19,13 @@ from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.video.feeds import Feeds
+from edge.video.live_reading import POLL_S
 from edge.video.load import Load
 from edge.video.reader import read_frames, stored_size
 from edge.video.source import Source, parse_argument
 from edge.video.status import StatusChange, reconnecting
 from edge.video.timeline import LiveClock, Timeline
-from tests.support import free_port, wait_for, write_video
+from tests.support import PATIENCE_S, free_port, wait_for, write_video
 
 
 def source(address, name="quay", **settings):
@@ -132,6 +134,26 @@ def test_a_live_stream_that_ends_is_joined_again_while_another_camera_is_down(tm
     assert all(before < after for before, after in pairwise(times))
     assert "Camera down" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_signal_stops_idle_cameras_even_if_a_busy_machine_handles_it_late(tmp_path):
+    stop = threading.Event()
+
+    def handle(*_):
+        assert not stop.is_set(), "The reading still waits, long after the first signal"
+        time.sleep(2 * POLL_S)
+        stop.set()
+
+    before = signal.signal(signal.SIGALRM, handle)
+    try:
+        with closing(read(Feeds([source(tmp_path, snapshots=True, follow=True)]), stop)) as results:
+            assert next(results).status == "online"
+            signal.setitimer(signal.ITIMER_REAL, POLL_S / 2, PATIENCE_S)
+            assert not list(results)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert stop.is_set()
 
 
 def test_a_stream_in_segments_is_played_at_its_own_pace(tmp_path, served):
