@@ -29,7 +29,7 @@ from edge.store.listing import LAST
 from edge.store.reembedding import stale_views
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA
-from trainer.data.holdout import held_out
+from tests.held_out import held_out_folders
 
 BUDGETS = (25, 50, 100)
 MARGIN_PX = 16  # so that no crop touches the edge of its frame, and counts as cut off
@@ -56,10 +56,7 @@ class CachingEmbedder:
 
 
 def held_out_passages():
-    folders = {f"1/{one.name}": one for one in (DATA / "canal/train").iterdir()}
-    return sorted(
-        (path for name in held_out(folders, 0.3) for path in folders[name].iterdir()), key=lambda one: one.name
-    )
+    return sorted((path for folder in held_out_folders(DATA) for path in folder.iterdir()), key=lambda one: one.name)
 
 
 class Canal:

@@ -18,7 +18,7 @@ from edge.reid.look_alikes import fleet_discount
 from edge.reid.matcher import Evidence, Matcher, View
 from edge.reid.verdict import judge
 from edge.window.crop import Crop
-from trainer.data.holdout import held_out
+from tests.held_out import held_out_folders
 
 BOATS, PASSAGES_EACH = 36, 4
 
@@ -31,8 +31,7 @@ def embedder():
 @pytest.fixture(scope="module")
 def passages(real_data, embedder):
     """Each one's boat and embedding, in the order of their times."""
-    folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
-    boats = [folders[name] for name in sorted(held_out(folders, 0.3)) if "boat" in name][:BOATS]
+    boats = [one for one in held_out_folders(real_data) if one.name.startswith("boat")][:BOATS]
     paths = sorted(
         (path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name
     )
@@ -76,8 +75,7 @@ def test_a_water_bus_is_known_for_one_of_a_fleet_before_any_sister_has_passed(re
         matcher = Matcher(embedder.manifest.calibration, 0.75)
         return matcher.appearance(one, [View(0, "own", "", one)]).log_ratios["own"][0]
 
-    folders = {f"1/{one.name}": one for one in (real_data / "canal/train").iterdir()}
-    buses = [read_picture(min(folders[name].iterdir())) for name in held_out(folders, 0.3) if "VE " in name]
+    buses = [read_picture(min(one.iterdir())) for one in held_out_folders(real_data) if one.name.startswith("VE ")]
     assert {ratio_with_itself(embedder.embed([Crop.of_photograph(one)])) for one in buses} == {0}
     assert min(ratio_with_itself(one) for _, one in passages) > 10
 
