@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.pictures import Floats
 from edge.inference.calibration import Comparison
 from edge.reid.cues.components import Hulls, compare_hulls
-from edge.reid.cues.patches import PATCH_CUES, PatchGrids, fit_better_mirrored, match_patches
+from edge.reid.cues.patches import PATCH_CUES, PatchGrids, match_patches
 from edge.reid.embeddings import Embeddings
 
 
@@ -23,21 +23,21 @@ def compare(first: Embeddings, second: Embeddings, wanted: Any = None) -> Compar
         "completion": completion,
         "trunk": first.trunk @ second.trunk.T,
     }
+    opposite = np.zeros_like(overlap)
     if first.patches is not None and second.patches is not None:
         pairs = np.argwhere(np.ones_like(overlap) if wanted is None else wanted)
         grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
-        scores = np.zeros((len(PATCH_CUES), *overlap.shape), np.float32)
+        scores = np.zeros((len(PATCH_CUES) + 1, *overlap.shape), np.float32)
         scores[:, *pairs.T] = match_patches(grids[0], grids[1], pairs)
-        cues |= dict(zip(PATCH_CUES, scores, strict=True))
+        cues |= dict(zip(PATCH_CUES, scores[:-1], strict=True))
+        opposite = scores[-1]
     averaging = [np.zeros(len(one)) if one.crops is None else 1 - 1 / one.crops for one in (first, second)]
-    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging))
+    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging), opposite)
 
 
 def face_opposite_ways(first: Embeddings, second: Embeddings) -> bool:
     """For one window each. A bundle without patches cannot tell."""
-    if first.patches is None or second.patches is None:
-        return False
-    return bool(fit_better_mirrored(*(PatchGrids(one.patches, one.patch_weights) for one in (first, second)))[0])
+    return bool(compare(first, second).opposite[0, 0])
 
 
 def nearest_pairs(first: Embeddings, second: Embeddings, count: int) -> Any:

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -15,6 +16,7 @@ from edge.inference.bundle import Bundle
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import RecordedPassage, by_vessel
 from trainer.data.holdout import held_out
+from trainer.data.looks import looks_of, surely_two
 from trainer.data.synthesis import Augmentation, PassageSynthesiser
 from trainer.engine.loop import start_accelerator
 from trainer.identity.calibration import calibrate, calibrate_without_completion
@@ -49,6 +51,7 @@ class TrainingData:
     recipe: IdentityRecipe
     vessels: dict[str, list[RecordedPassage]]
     backdrops: Backdrops
+    unnamed: list[RecordedPassage] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if (fewest := min(map(len, _by_source(self.vessels)), default=0)) < FEWEST_VESSELS:
@@ -63,7 +66,7 @@ class TrainingData:
             for names in _by_source(vessels):
                 for name in rng.permutation([one for one in names if not vessels[one][1:]])[recipe.most_made_up :]:
                     del vessels[name]
-        return cls(recipe, vessels, backdrops)
+        return cls(recipe, vessels, backdrops, [one for one in passages if not one.vessel])
 
     def split(self) -> tuple[dict[str, list[RecordedPassage]], dict[str, list[RecordedPassage]]]:
         """Return the vessels to train on and those set aside for calibration. Each gets at least two of every set."""
@@ -74,10 +77,28 @@ class TrainingData:
         training = {name: passages for name, passages in self.vessels.items() if name not in set_aside}
         return training, {name: passages for name, passages in self.vessels.items() if name in set_aside}
 
+    @cached_property
+    def look_alikes(self) -> dict[str, list[str]]:
+        """For each training vessel, the unnamed passages that surely show another, and not one that is set aside."""
+        training, set_aside = self.split()
+        kept_out = looks_of(one for passages in set_aside.values() for one in passages)
+        unnamed = {_name(one): looks for one in self.unnamed if (looks := looks_of([one])) and not looks & kept_out}
+        return {
+            vessel: [name for name, other in unnamed.items() if surely_two(looks, other)]
+            for vessel, passages in training.items()
+            if (looks := looks_of(passages))
+        }
+
+    @cached_property
+    def sampled(self) -> dict[str, list[RecordedPassage]]:
+        """All that samples are made of."""
+        used = {name for names in self.look_alikes.values() for name in names}
+        return self.vessels | {_name(one): [one] for one in self.unnamed if _name(one) in used}
+
     def fresh(self, augmentation: Augmentation) -> FreshSampleSource:
         traffic = [passages[0] for passages in self.split()[0].values()]
         return FreshSampleSource(
-            self.vessels, PassageSynthesiser(self.recipe.crop, augmentation, self.backdrops, traffic)
+            self.sampled, PassageSynthesiser(self.recipe.crop, augmentation, self.backdrops, traffic)
         )
 
     def cached(self, trunk: FrozenTrunk, out: Path, head: PatchHead | None = None) -> CachedSampleSource:
@@ -86,13 +107,17 @@ class TrainingData:
         assert settings
         training, _ = self.split()
         fresh = self.fresh(settings.augmentation)
-        cache = TokenCache(out / "tokens", self.vessels, settings, fresh.synthesiser)
+        cache = TokenCache(out / "tokens", self.sampled, settings, fresh.synthesiser)
         cache.fit_trunk(trunk.eval(), list(training))
         if head and settings.adapter_rank and settings.tuning_schedule:
-            tune_trunk(trunk, head, TrainingContext(self.recipe, training, fresh, out), fresh.synthesiser)
+            tune_trunk(trunk, head, TrainingContext(self.recipe, training, fresh, out, self.look_alikes), fresh.synthesiser)
         elif settings.tuning_schedule:
             log.warning("The trunk is not tuned: that needs `train`, an adapter_rank and a patch head.")
         return CachedSampleSource(cache.samples(trunk, start_accelerator(self.recipe.loop)))
+
+
+def _name(unnamed: RecordedPassage) -> str:
+    return f"{unnamed.source + 1}/?{unnamed.frames[0].name}"
 
 
 def _by_source(vessels: dict[str, list[RecordedPassage]]) -> list[list[str]]:
@@ -127,7 +152,7 @@ def train_identity(
         identifier.completion, TrainingContext(recipe, training, sample_source(recipe.completion.augmentation), out)
     )
     if identifier.patches and cached:
-        train_patches(identifier.patches, TrainingContext(recipe, training, cached, out))
+        train_patches(identifier.patches, TrainingContext(recipe, training, cached, out, data.look_alikes))
     if not accelerator.is_main_process:
         return None
     if identifier.texture:

@@ -17,7 +17,7 @@ COLUMN_COST = 0.005
 COSTED_ROWS = 8  # a taller grid has the same cost for the same share of the height
 SEEN = 1e-3  # a column with less weight than this was in no crop
 LEAST_WEIGHT = 2  # added to the patches' total, so that hulls with little in common cannot score high
-AT_ONCE = 16  # pairs; their products then stay in the processor's cache
+AT_ONCE = 32  # pairs
 
 
 class PatchGrids(NamedTuple):
@@ -35,10 +35,11 @@ def distance_costs(rows: int, columns: int) -> Floats:
 
 
 def match_patches(first: PatchGrids, second: PatchGrids, pairs: Any) -> Floats:
-    """[4, p]: the `PATCH_CUES` for `pairs` [p, 2]. Only the stretch of hull that both sides have seen counts.
+    """[5, p]: the `PATCH_CUES` for `pairs` [p, 2], and 1 where the hulls seem to head opposite ways.
 
+    Only the stretch of hull that both sides have seen counts.
     The first two are mean similarities: of matches at about the same place, and of matches anywhere, which stands a
-    change of viewpoint better. The others are the `alignment_scores`.
+    change of viewpoint better. The next are the `alignment_scores`.
     """
     scores = []
     for some in np.split(pairs, range(AT_ONCE, len(pairs), AT_ONCE)):
@@ -48,31 +49,31 @@ def match_patches(first: PatchGrids, second: PatchGrids, pairs: Any) -> Floats:
     return np.concatenate(scores, 1)
 
 
-def fit_better_mirrored(first: PatchGrids, second: PatchGrids) -> Any:
-    """[n]: whether the n-th of `first` and the n-th of `second` seem to head opposite ways."""
-    return _in_place(_products(first, second), _shared_weights(first, second), first.weights.shape[1:]).argmax(0) == 1
-
-
 def _match(first: PatchGrids, second: PatchGrids) -> Floats:
-    """[4, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
-    grid = first.weights.shape[1:]
-    products = _products(first, second)
-    weights = _shared_weights(first, second)
-    in_place = _in_place(products, weights, grid)
-    direction = in_place.argmax(0)
-    weights = weights[direction, np.arange(len(products))]
-    anywhere = (weights * _best_of_each(products)).sum((1, 2))
-    nearby = products - distance_costs(*grid)[direction]
-    of_first = alignment_scores(products, nearby.argmax(2), weights[:, 0], grid)
-    of_second = alignment_scores(products.swapaxes(1, 2), nearby.argmax(1), weights[:, 1], grid)
-    return np.vstack([in_place.max(0), anywhere, of_first + of_second])
-
-
-def _products(first: PatchGrids, second: PatchGrids) -> Floats:
-    """[n, patches, patches]"""
+    """[5, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
     count, rows, columns, width = first.features.shape
-    shape = count, rows * columns, width
-    return np.asarray(first.features.reshape(shape) @ second.features.reshape(shape).swapaxes(1, 2))
+    size = rows * columns
+    costs = distance_costs(rows, columns)
+    shared = _shared_weights(first, second)
+    products = np.empty((count, size, size), np.float32)
+    weights = np.empty((count, 2, size), np.float32)
+    matches = np.empty((count, 2, size), np.intp)
+    scores = np.empty((3, count), np.float32)
+    # One pair at a time, so that its products stay in the processor's cache.
+    for n in range(count):
+        np.matmul(first.features[n].reshape(size, width), second.features[n].reshape(size, width).T, out=products[n])
+        nearby = products[n] - costs
+        of_first = nearby.argmax(2)
+        best = np.stack([np.take_along_axis(nearby, of_first[..., None], 2)[..., 0], nearby.max(1)], 1)
+        in_place = (shared[:, n] * best).sum((1, 2))
+        direction = in_place.argmax()
+        weights[n] = shared[direction, n]
+        matches[n] = of_first[direction], (nearby[direction] == best[direction, 1]).argmax(0)
+        anywhere = products[n, np.arange(size), products[n].argmax(1)], products[n].max(0)
+        scores[:, n] = in_place[direction], (weights[n] * anywhere).sum(), direction
+    aligned = alignment_scores(products, matches[:, 0], weights[:, 0], (rows, columns))
+    aligned += alignment_scores(products.swapaxes(1, 2), matches[:, 1], weights[:, 1], (rows, columns))
+    return np.vstack([scores[:2], aligned, scores[2]])
 
 
 def _shared_weights(first: PatchGrids, second: PatchGrids) -> Floats:
@@ -84,14 +85,3 @@ def _shared_weights(first: PatchGrids, second: PatchGrids) -> Floats:
     ]
     weights = np.reshape(shared, (2, count, 2, rows * columns))
     return np.asarray(weights / (weights.sum((2, 3), keepdims=True) + LEAST_WEIGHT))
-
-
-def _in_place(products: Floats, weights: Floats, grid: tuple[int, int]) -> Floats:
-    """[directions, n]: the scores if the hulls head the same way, and if they head opposite ways."""
-    best = [_best_of_each(products - costs) for costs in distance_costs(*grid)]
-    return np.asarray((weights * best).sum((2, 3)))
-
-
-def _best_of_each(products: Floats) -> Floats:
-    """[n, hulls, patches]: the best match of each patch of the first hull, and of each of the second."""
-    return np.stack([products.max(2), products.max(1)], 1)
