@@ -36,6 +36,9 @@ def export(
     int8: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Add graphs in 8 bits, calibrated on these YOLO frames.")
     ] = None,
+    int8_crops: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Add the crop graph in 8 bits, calibrated on these vessels.")
+    ] = None,
     no_fp16: Annotated[bool, typer.Option("--no-fp16", help="Leave out the graphs in 16 bits.")] = False,
     engines: Annotated[bool, typer.Option("--engines", help="Build and check TensorRT engines for this GPU.")] = False,
 ) -> None:
@@ -50,7 +53,7 @@ def export(
     from trainer.identity.trained import TrainedIdentity
 
     trained = TrainedIdentity.load(identity) if identity else None
-    exporter = Exporter(compact, not no_fp16, int8)
+    exporter = Exporter(compact, not no_fp16, int8, int8_crops)
     head = read_verifier(verifier) if verifier else None
     write_bundle(out, trained, detector, verifier=head, classes=classes or (), base=base, exporter=exporter)
     if engines:

@@ -46,7 +46,7 @@ class Exporter:
     compact: bool = False
     fp16: bool = True
     int8_frames: Path | None = None
-    int8_vessels: QuantisationPictures | None = None  # calibrate the crop graph on these, not on `int8_frames`
+    int8_crops: Path | None = None  # calibrate the crop graph on these pictures, not on `int8_frames`
 
     def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
         network, manifest = _load_detector(path, classes)
@@ -113,11 +113,14 @@ class Exporter:
         graphs = self._exact("crop", model, read, [{"crops": crops[1:]}], trunk)
         if self.fp16:
             graphs.add("fp16", in_fp16(model, keep_last_layers=False), probes("crop", *size))
-        if vessels := self.int8_vessels or (
-            self.int8_frames and QuantisationPictures.of_vessels(self.int8_frames, size)
-        ):
+        if vessels := self._int8_vessels(size):
             graphs.add("int8", linear_layers_in_int8(model, trunk, vessels.calibrating), vessels.checking)
         return graphs.files(), trunk
+
+    def _int8_vessels(self, size: tuple[int, int]) -> QuantisationPictures | None:
+        if self.int8_crops:
+            return QuantisationPictures.of_crops(self.int8_crops, size)
+        return QuantisationPictures.of_vessels(self.int8_frames, size) if self.int8_frames else None
 
     def _exact(
         self,
@@ -158,7 +161,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         raise HullprintError(
             f"{path} does not hold a finished detector", "Give the file that `python -m trainer detector` names."
         )
-    network = StarterDetector(checkpoint.recipe.get("network", "starter"))
+    network = StarterDetector(checkpoint.recipe["network"])
     network.load_state_dict(checkpoint.tensors)
     return network.eval(), MANIFEST.model_copy(update={"scores": SCORES[network.name]})
 

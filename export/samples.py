@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.boxes import sizes
 from edge.core.errors import HullprintError
-from edge.core.pictures import Picture, read_picture
+from edge.core.pictures import Picture, is_picture, read_picture
 from edge.core.scaling import no_wider_than, resized
 from trainer.data.backdrops import Backdrops
 from trainer.data.frames import read_frames
@@ -41,6 +41,11 @@ class QuantisationPictures:
             left, top, right, bottom = (box * np.tile(picture.shape[1::-1], 2)).astype(int)
             crops.append(resized(picture[top : bottom + 1, left : right + 1], *size))
         return cls._halves(crops, folder, "labelled vessels")
+
+    @classmethod
+    def of_crops(cls, folder: Path, size: tuple[int, int]) -> Self:
+        paths = sorted(filter(is_picture, folder.iterdir()))[:MOST_PICTURES]
+        return cls._halves([resized(read_picture(path), *size) for path in paths], folder, "pictures")
 
     @classmethod
     def _halves(cls, pictures: list[Picture], folder: Path, what: str) -> Self:

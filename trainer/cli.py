@@ -39,7 +39,7 @@ def train(
                 "A gallery cannot be trained on together with other data", "Give it as the only --data."
             )
         return retrain(data[0], out, None, "retraining" if recipe == "edge" else recipe, epochs)
-    from export.bundle import write_bundle
+    from trainer.bundling import export_run
     from trainer.data.backdrops import Backdrops
     from trainer.data.catalogue import read_training_sets
     from trainer.identity.workflow import train_identity
@@ -49,8 +49,8 @@ def train(
     settings = read_recipe(IdentityRecipe, recipe)
     if epochs:
         settings = read_recipe(IdentityRecipe, recipe, epoch_overrides(settings, epochs))
-    if trained := train_identity(read_training_sets(data), Backdrops.from_folder(scenes), settings, out):
-        write_bundle(out / "bundle", trained)
+    if train_identity(read_training_sets(data), Backdrops.from_folder(scenes), settings, out):
+        export_run(out)
 
 
 @app.command()

@@ -13,6 +13,7 @@ from safetensors import safe_open
 
 from edge.core.errors import HullprintError, explain
 from edge.core.settings import Precision
+from edge.inference.conversion import converted_manifest
 from edge.inference.manifest import FORMAT_VERSION, Manifest, TrunkManifest
 from edge.inference.trunk import checksum
 from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
@@ -91,7 +92,7 @@ def _read_manifest(path: Path) -> Manifest:
         stored = json.loads(path.read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise HullprintError(f"{path.parent} was written by a later Hullprint", "Upgrade Hullprint.")
-        return Manifest.model_validate(stored)
+        return Manifest.model_validate(converted_manifest(stored) | {"format_version": FORMAT_VERSION})
     except ValidationError as error:
         raise HullprintError(f"{path} is damaged ({explain(error)})", REMEDY) from None
     except (ValueError, KeyError, TypeError):

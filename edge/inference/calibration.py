@@ -1,15 +1,13 @@
 """A bundle's calibration, which fuses the cues' similarities into one likelihood ratio."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from edge.core.pictures import Floats
 from edge.core.settings_file import Strict
-
-FORMAT_1_CUES = ("mcformer", "completion", "trunk")
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,10 @@ class Comparison:
         return cls(cues, *map(np.concatenate, rest))
 
 
-def _named(cues: Any) -> Any:
-    return dict(zip(FORMAT_1_CUES, cues, strict=True)) if isinstance(cues, list | tuple) else cues
-
-
 class Weights(Strict):
     """A cue that has no weight counts for nothing, and so does a missing one. Neither makes a match likelier."""
 
-    cues: Annotated[dict[str, float], BeforeValidator(_named)]
+    cues: dict[str, float]
     rarity: float = 0
     averaging: float = 0
     bias: float

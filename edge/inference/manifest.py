@@ -1,4 +1,4 @@
-"""The format of a bundle's `manifest.json`. A new field needs a default with which older bundles work as before."""
+"""The format of a bundle's `manifest.json`. `conversion.py` brings earlier formats to this one."""
 
 from typing import Annotated, Any, Literal
 
@@ -71,9 +71,8 @@ class IdentityManifest(Strict):
     calibration_without_completion: Calibration
     defaults: BundleDefaults = BundleDefaults()
     trunk: TrunkManifest | None = None
-    # The names of the outputs of the crop graph, and of the window graph. The defaults are those of format 1.
-    crop_features: list[str] = ["tokens", "columns", "summary"]
-    description: list[str] = ["mcformer", "tokens", "trunk", "components", "doubt", "seen", "rarity"]
+    crop_features: list[str]  # the names of the crop graph's outputs
+    description: list[str]  # the names of the window graph's outputs
 
     def calibration_for(self, completion: bool) -> Calibration:
         return self.calibration if completion else self.calibration_without_completion

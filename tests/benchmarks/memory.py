@@ -24,7 +24,9 @@ UNTRAINED = {"trunk": {"pretrained": False}}
 
 def main(images, queries):
     recipe = read_recipe(IdentityRecipe, "paper", {"mcformer": UNTRAINED, "completion": UNTRAINED})
-    calibration = Calibration(**dict.fromkeys(("whole", "disjoint"), Weights(cues=(1, 1, 1), bias=0)))
+    calibration = Calibration(
+        **dict.fromkeys(("whole", "disjoint"), Weights(cues={"mcformer": 1, "completion": 1, "trunk": 1}, bias=0))
+    )
     trained = TrainedIdentity(Identifier(recipe).eval(), calibration, calibration, [], [])
     wide, components = recipe.mcformer.width, (recipe.completion.components, recipe.completion.width)
     shapes = [(wide,), (1 + recipe.mcformer.parts, wide), (wide,), components, components[:1], components[:1], (1,)]

@@ -32,7 +32,8 @@ from tests.support import of_kind
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 STEP_S = 0.4
-_WEIGHTS = Weights(cues=(20, 20, 20), bias=-40)
+CUES = ("mcformer", "completion", "trunk")
+_WEIGHTS = Weights(cues=dict.fromkeys(CUES, 20), bias=-40)
 CALIBRATION = Calibration(whole=_WEIGHTS, disjoint=_WEIGHTS)
 
 
@@ -46,7 +47,13 @@ def description(*colours):
 class PaintedEmbedder:
     model_id = "painted"
     manifest = IdentityManifest(
-        crop=(8, 8), window=4, shortlist=32, calibration=CALIBRATION, calibration_without_completion=CALIBRATION
+        crop=(8, 8),
+        window=4,
+        shortlist=32,
+        calibration=CALIBRATION,
+        calibration_without_completion=CALIBRATION,
+        crop_features=[],
+        description=[],
     )
     verifier = None
     calls = 0

@@ -57,9 +57,9 @@ def test_a_doubtful_component_counts_for_less():
 
 
 def test_evidence_mixes_one_side_and_another_by_how_often_each_is_seen():
-    whole, disjoint = Weights(cues=(4, 0, 0), rarity=10, bias=-1), Weights(cues=(0, 2, 0), bias=0)
+    whole, disjoint = Weights(cues={"mcformer": 4}, rarity=10, bias=-1), Weights(cues={"completion": 2}, bias=0)
     calibration = Calibration(
-        whole=whole, disjoint=disjoint, turned=Weights(cues=(0, 0, 6), bias=-2), turned_share=0.25
+        whole=whole, disjoint=disjoint, turned=Weights(cues={"trunk": 6}, bias=-2), turned_share=0.25
     )
     pair = Comparison({"mcformer": 0.5, "completion": 0.25, "trunk": 1}, 0.8, 0.1, 0)
     assert np.exp(calibration.log_ratio(pair)) == pytest.approx(0.75 * np.exp(0.8 * 2 + 0.2 * 0.5) + 0.25 * np.exp(4))

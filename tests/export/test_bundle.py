@@ -8,7 +8,7 @@ from edge.app.models import Models
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
 from edge.inference.backends.onnx_runtime import Session
-from edge.inference.bundle import STARTER
+from edge.inference.bundle import STARTER, Bundle
 from edge.window.crop import Crop, Placement
 from export import graphs
 from export.bundle import write_bundle
@@ -100,6 +100,14 @@ def test_outlier_channels_do_not_spoil_a_layer_in_8_bits(adapted):
     assert [node.op_type for node in quantised.graph.node].count("QuantizeLinear") == 2
     exact, found = (Session(one.SerializeToString())(crops[:1])[0] for one in (model, quantised))
     assert 0 < np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
+
+
+def test_the_crop_graph_in_8_bits_is_calibrated_on_a_folder_of_crops(tiny_run, photographs, tmp_path):
+    trained = TrainedIdentity.load(tiny_run)
+    write_bundle(tmp_path, trained, exporter=graphs.Exporter(fp16=False, int8_crops=photographs / "vessel 0"))
+    assert Bundle.open(tmp_path).precisions("crop") == ["fp32", "int8"]
+    with pytest.raises(HullprintError, match="fewer than two pictures"):
+        write_bundle(tmp_path, trained, exporter=graphs.Exporter(fp16=False, int8_crops=photographs))
 
 
 def test_engines_are_refused_where_tensorrt_is_not_active(tiny_run, tmp_path):

@@ -6,13 +6,11 @@ That release's checkpoint is tested in tests/export/test_format_1.py.
 import csv
 import json
 import subprocess
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
 from edge.cli.main import app
 from edge.core.settings import Site, read_site
@@ -21,6 +19,7 @@ from edge.store.database import open_state
 from edge.synthetic.harbour import stills
 from export import cli as export_cli
 from tests.releases import surface
+from tests.releases.stored import hullprint, unpacked
 from tests.servers import program
 from tests.support import Node, wait_for
 from trainer import cli as trainer_cli
@@ -37,11 +36,7 @@ VESSELS = RESULTS["answers"]["/api/vessels"]
 @pytest.fixture
 def stored(tmp_path):
     """A folder with the release's state, backup, dump of a shared gallery, and bundle."""
-    with tarfile.open(RELEASE / "stored.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (tmp_path / member.name).parent.mkdir(exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
-    return tmp_path
+    return unpacked(RELEASE / "stored.tar.xz", tmp_path)
 
 
 def without_additions(today, released):
@@ -61,12 +56,6 @@ def assert_accepts_released_calls(today, released):
             assert today[name][parameter].get("repeats") or not kind.get("repeats"), (name, parameter)
         for parameter, kind in today[name].items():
             assert not kind["required"] or parameters[parameter]["required"], (name, parameter)
-
-
-def hullprint(*arguments):
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
 
 
 def test_every_command_keeps_its_options():

@@ -9,9 +9,9 @@ import pytest
 from edge.app.models import Models
 from edge.core.settings import Site
 from edge.inference.bundle import Bundle
-from edge.inference.calibration import FORMAT_1_CUES, Comparison
+from edge.inference.calibration import Comparison
 from edge.store.database import open_state
-from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedEmbedder, description
+from tests.edge.painted import BLUE, CALIBRATION, CUES, GREEN, RED, Harbour, PaintedEmbedder, description
 from tests.support import refusal, run
 from trainer.identity.trained import TrainedIdentity
 from trainer.identity.warm_start import identifier_of
@@ -90,7 +90,7 @@ def test_calibration_finds_the_true_shift_though_returns_were_missed():
     same = np.arange(20_000) < 150
     true_ratios = 4 * (rng.normal(4 * same) - 2)
     nothing = np.zeros(len(same), int)
-    comparison = Comparison(dict.fromkeys(FORMAT_1_CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
+    comparison = Comparison(dict.fromkeys(CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
     pairs = TrackPairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
     near_threshold = np.abs(true_ratios - 8) < 1
     assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_threshold].mean() == pytest.approx(8, abs=1.5)
@@ -100,7 +100,7 @@ def test_calibration_gives_weight_to_a_cue_that_is_useful_at_this_site():
     rng = np.random.default_rng(0)
     same = np.arange(20_000) < 300
     nothing = np.zeros(len(same), int)
-    cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in FORMAT_1_CUES}
+    cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in CUES}
     cues |= {"mcformer": rng.normal(0.7, 0.1, len(same)), "patches": rng.normal(0.2 * same, 0.1)}
     pairs = TrackPairs(Comparison(cues, nothing + 1, nothing, nothing), same, ~same, nothing)
     weights = recalibrated(CALIBRATION, pairs).whole.cues

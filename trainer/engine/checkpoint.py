@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from edge.core.errors import HullprintError
+from trainer.engine.conversion import converted_header
 
 FORMAT_VERSION = 4
 
@@ -54,6 +55,7 @@ class Checkpoint:
             raise HullprintError(f"{path} is not a sound Hullprint checkpoint", "Restore it, or train again.") from None
         if header["format_version"] > FORMAT_VERSION:
             raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
+        header = converted_header(header)
         return cls(tensors, header["recipe"], header["facts"])
 
 

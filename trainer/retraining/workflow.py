@@ -8,23 +8,21 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 
 from edge.app.models import Models
 from edge.core.command_line import progress
 from edge.core.errors import HullprintError
-from edge.core.scaling import resized
 from edge.core.settings import Site
 from edge.inference.bundle import Bundle
-from edge.inference.verifier import Verifier
+from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
 from edge.reid.embeddings import Embeddings
 from edge.store.backup import copy_gallery
 from edge.store.database import FILE_NAME as GALLERY_FILE
 from edge.store.database import open_state_beside_daemon
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
-from export.bundle import write_bundle
-from export.graphs import Exporter
-from export.samples import MOST_PICTURES, QuantisationPictures
+from trainer.bundling import export_run
 from trainer.data.holdout import held_out
 from trainer.data.non_vessels import marked_pictures
 from trainer.engine.loop import start_accelerator
@@ -43,6 +41,7 @@ from trainer.verifier.tuning import MOST_VESSELS, tuned_for_site
 log = logging.getLogger(__name__)
 
 FEWEST_VESSELS = 8
+INT8_CROPS = 64
 
 
 def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> ModelComparison:
@@ -76,9 +75,9 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
         identifier.cpu(), fused, baseline, names[~is_set_aside].tolist(), names[is_set_aside].tolist()
     )
     trained.save(out / FILE_NAME)
-    samples = _samples(labels, manifest.crop) if "int8" in base.precisions("crop") else None
+    samples = _written_samples(labels, out / "int8-crops") if "int8" in base.precisions("crop") else None
     verifier = _tuned_verifier(base, labels, recipe, out)
-    write_bundle(out / "bundle", trained, verifier=verifier, base=models, exporter=Exporter(int8_vessels=samples))
+    export_run(out, {"--base": models, "--verifier": verifier, "--int8-crops": samples})
 
     present, new = (_bundle_scores(folder, labels, set_aside) for folder in (base.folder, out / "bundle"))
     comparison = ModelComparison(present, new, pairs.vessel[pairs.same])
@@ -106,21 +105,28 @@ def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: 
     return labels
 
 
-def _tuned_verifier(base: Bundle, labels: GalleryLabels, recipe: RetrainingRecipe, out: Path) -> Verifier | None:
-    """The base's verifier, after it has learned the things that operators marked as not vessels."""
+def _tuned_verifier(base: Bundle, labels: GalleryLabels, recipe: RetrainingRecipe, out: Path) -> Path | None:
+    """The base's verifier, after it has learned the things that operators marked as not vessels.
+
+    None if there is nothing to learn. The export then keeps the base's.
+    """
     verifier = base.verifier()
     marked = marked_pictures(out / "gallery")
     if not (verifier and marked):
-        return verifier
+        return None
     log.info("The verifier learns %d pictures that are marked as not a vessel", len(marked))
     vessels = [unpack_crops(crops[:1])[0].picture for crops in labels.crops[:MOST_VESSELS]]
     token_of = TokenCache(Models(Site(models=base.folder, backend="cpu")).embedder, out / "verifier")
-    return tuned_for_site(verifier, marked, vessels, token_of, recipe.seed)
+    (out / VERIFIER_FILE).write_bytes(tuned_for_site(verifier, marked, vessels, token_of, recipe.seed).stored())
+    return out / VERIFIER_FILE
 
 
-def _samples(labels: GalleryLabels, size: tuple[int, int]) -> QuantisationPictures:
-    pictures = [resized(unpack_crops(crops[:1])[0].picture, *size) for crops in labels.crops[:MOST_PICTURES]]
-    return QuantisationPictures(pictures[::2], pictures[1::2])
+def _written_samples(labels: GalleryLabels, folder: Path) -> Path:
+    """Write crops of the site's vessels, on which the export calibrates the graph in 8 bits."""
+    folder.mkdir(exist_ok=True)
+    for number, crops in enumerate(labels.crops[:INT8_CROPS]):
+        Image.fromarray(unpack_crops(crops[:1])[0].picture).save(folder / f"{number:02}.png")
+    return folder
 
 
 def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64]) -> BundleScores:
