@@ -5,27 +5,33 @@ sizes suggest that one has passed, the held frames are processed after all, as i
 """
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
-from edge.core.boxes import NO_BOXES, NOTHING
+from edge.app.frame_rate import FrameRate
+from edge.core.boxes import NO_BOXES, NOTHING, Detections
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.detect.change_probe import ChangeProbe
-from edge.track.areas import unmasked
 from edge.track.state import expected_boxes
+from edge.track.tracker import Tracker
 from edge.video.packet_sizes import PacketSizes
 from edge.video.status import StatusChange
-
-if TYPE_CHECKING:
-    from edge.app.camera_worker import CameraWorker
 
 KEY_FRAME_JITTER = 1.1  # a camera that is set to 2 s may take a little longer
 
 
 class FrameSelector:
-    def __init__(self, worker: "CameraWorker", probe: ChangeProbe, longest_skip_s: float) -> None:
-        self._worker = worker
+    def __init__(
+        self,
+        rate: FrameRate,
+        tracker: Tracker,
+        probe: ChangeProbe,
+        unmasked: Callable[[Detections], Detections],
+        longest_skip_s: float,
+    ) -> None:
+        self._rate = rate
+        self._tracker = tracker
+        self._unmasked = unmasked
         self._probe = probe
         self._longest_skip_s = longest_skip_s * KEY_FRAME_JITTER
         self._packet_sizes = PacketSizes()
@@ -49,7 +55,7 @@ class FrameSelector:
         deadline_s = self._last_processed.stream_s + self._skip_s if self._last_processed else -math.inf
         can_wait = max(self._last_key_s + self._key_interval_s, item.stream_s) <= deadline_s
         # A key frame is cheap, so it is taken a little early if the next one would come too late.
-        is_due = item.is_key and self._worker.is_due(item, at_full_rate=not can_wait)
+        is_due = item.is_key and self._rate.is_due(item, at_full_rate=not can_wait)
         if can_wait and not is_due:
             self._held.append(item)
         elif is_due and item.stream_s <= deadline_s and item.decode(alone=self._skip_s >= self._key_interval_s):
@@ -60,7 +66,7 @@ class FrameSelector:
 
     def _take_key_frame(self, key_frame: Frame) -> Iterator[Frame]:
         new_boxes: Floats | None = None
-        if any(map(self._worker.is_due, self._held)):
+        if any(map(self._rate.is_due, self._held)):
             new_boxes = self._new_boxes(key_frame)
         else:
             self._probe_is_current = False
@@ -70,7 +76,7 @@ class FrameSelector:
             return
         self._held.append(key_frame)
         yield from self._catch_up(at_full_rate=len(new_boxes) > 0)
-        if not any(track.under_way for track in self._worker.tracks):
+        if not any(track.under_way for track in self._tracker.tracks):
             self._probe.note_false_alarms(new_boxes)
 
     def _new_boxes(self, key_frame: Frame) -> Floats | None:
@@ -85,7 +91,7 @@ class FrameSelector:
             [time_s for time_s, _ in between], [kept.packet.size for _, kept in between]
         )
         found = self._probe.newcomers(key_frame, self._tracked(key_frame))
-        newcomers = unmasked(found or NOTHING, self._worker.camera)
+        newcomers = self._unmasked(found or NOTHING)
         return newcomers.boxes if len(newcomers) else NO_BOXES if has_surge or found is None else None
 
     def _catch_up(self, at_full_rate: bool = False) -> Iterator[Frame]:
@@ -94,15 +100,15 @@ class FrameSelector:
         self._held = []
         for frame in held:
             next_key_s = self._last_key_s + (self._key_interval_s if frame.stream_s > self._last_key_s else 0)
-            if self._worker.is_due(frame, at_full_rate, next_key_s) and frame.decode():
+            if self._rate.is_due(frame, at_full_rate, next_key_s) and frame.decode():
                 yield from self._process(frame, is_probed=False)
 
     def _process(self, frame: Frame, is_probed: bool) -> Iterator[Frame]:
-        self._worker.take(frame)
+        self._rate.take(frame)
         yield frame
         self._last_processed = frame
         self._probe_is_current = is_probed
-        self._skip_s = self._worker.longest_skip_s(self._longest_skip_s)
+        self._skip_s = self._rate.longest_skip_s(self._tracker.tracks, self._longest_skip_s)
 
     def _tracked(self, frame: Frame) -> Floats:
-        return expected_boxes(self._worker.tracks, frame.stream_s)
+        return expected_boxes(self._tracker.tracks, frame.stream_s)

@@ -5,21 +5,20 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from edge.core.frame import Frame
 from edge.video.certificates import check_certificate_settings
 from edge.video.decoders import check_decoder
-from edge.video.live_reading import LiveReading
+from edge.video.live_scheduling import LiveScheduler
 from edge.video.load import Load
 from edge.video.main_stream import MainStream
 from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
-from edge.video.reading import Reading, Result, Worker
-from edge.video.recorded_reading import RecordedReading
 from edge.video.recording_times import start_of_file
 from edge.video.recordings import RecordingFolder, Span, dated
+from edge.video.scheduling import CameraJob, RecordedScheduler, Result, Scheduler, StartThread, Worker
 from edge.video.snapshots import Decided, SnapshotFolder
 from edge.video.source import Source
 from edge.video.status import Feed, StatusChange, reconnecting, recorded
@@ -39,6 +38,10 @@ def check_source(source: Source) -> None:
         log.info(
             "Camera %s: `detect_source` is not used. It goes with a stream, or a file with a file.", source.camera.name
         )
+
+
+def _none_decided(_camera: str, _file: str) -> None:
+    return None
 
 
 class Feeds:
@@ -66,7 +69,8 @@ class Feeds:
         self.loads = {source.camera.name: Load() for source in sources}
         self._keep_s = clip_s and clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
         self.buffers = {source.camera.name: PacketBuffer(self._keep_s) for source in sources if self._keep_s}
-        self._reading: Reading[Any] | None = None
+        self._scheduler: Scheduler[Any] | None = None
+        self._decided: Decided = _none_decided
         self._busy_since: dict[str, float] = {}
 
     @cached_property
@@ -100,19 +104,9 @@ class Feeds:
         start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
         return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
 
-    def open_main_stream(self, source: Source, stop: threading.Event) -> MainStream | None:
-        """For a camera whose `feed` is that of a smaller stream."""
-        if not source.for_detection():
-            return None
-        camera = source.camera.name
-        feed = reconnecting(source, self.clock_s, stop, True) if source.live else self._main_files[camera]
-        main = MainStream(feed, source.live, max(self._keep_s, LIVE_LEAD_S), self.buffers.get(camera))
-        self.main_streams[camera] = main
-        return main
-
     def add(self, source: Source, worker: Worker[Any]) -> None:
         """Start to read a live camera. This and `remove` may be called only from `read`'s `between_results`."""
-        assert isinstance(self._reading, LiveReading) and source.live
+        assert isinstance(self._scheduler, LiveScheduler) and source.live
         camera = source.camera.name
         if source.kind == "snapshots":
             self._folders[camera] = SnapshotFolder(source)
@@ -120,22 +114,16 @@ class Feeds:
             self.buffers[camera] = PacketBuffer(self._keep_s)
         self.loads = self.loads | {camera: Load()}  # a new dictionary, because other threads iterate over it
         self.sources = [*self.sources, source]
-        self._reading.start_camera(source, worker)
+        self._scheduler.start_camera(self._job(source, worker))
 
     def remove(self, camera: str) -> None:
         """No further result of this camera is returned."""
-        assert isinstance(self._reading, LiveReading)
-        self._reading.stop_camera(camera)
+        assert isinstance(self._scheduler, LiveScheduler)
+        self._scheduler.stop_camera(camera)
         self.sources = [source for source in self.sources if source.camera.name != camera]
         self.loads = {name: load for name, load in self.loads.items() if name != camera}
         for by_camera in (self._folders, self.recording_folders, self.buffers, self.main_streams):
             by_camera.pop(camera, None)
-
-    def work(self, worker: Worker[Result], item: Frame | StatusChange) -> Result:
-        self._busy_since[item.camera] = time.monotonic()
-        result = worker(item)
-        self._busy_since[item.camera] = math.inf
-        return result
 
     def stuck(self) -> list[str]:
         return [camera for camera, since in self._busy_since.copy().items() if time.monotonic() - since > STUCK_S]
@@ -152,7 +140,7 @@ class Feeds:
         self,
         workers: Mapping[str, Worker[Result]],
         stop: threading.Event,
-        decided: Decided = lambda _camera, _file: None,
+        decided: Decided = _none_decided,
         between_results: Callable[[], None] = lambda: None,
         before_snapshot: Callable[[], None] = lambda: None,
     ) -> Generator[Result, None, None]:
@@ -161,16 +149,48 @@ class Feeds:
         With live cameras, `between_results` is called several times a second on the caller's thread, and
         `before_snapshot` on the thread of a camera that has a snapshot ready.
         """
-        reading: Reading[Result]
+        self._decided = decided
+        jobs = [self._job(source, workers[source.camera.name]) for source in self.sources]
+        scheduler: Scheduler[Result]
         if self.paced:
-            reading = LiveReading(self, workers, decided, stop, between_results, before_snapshot)
+            scheduler = LiveScheduler(jobs, self.clock_s, stop, between_results, before_snapshot)
         else:
-            reading = RecordedReading(self, workers, decided)
-        self._reading = reading
+            scheduler = RecordedScheduler(jobs)
+        self._scheduler = scheduler
         try:
-            for result in reading.results():
+            for result in scheduler.results():
                 if stop.is_set():
                     return
                 yield result
         finally:
-            reading.end()
+            scheduler.end()
+
+    def _job(self, source: Source, worker: Worker[Result]) -> CameraJob[Result]:
+        def work(item: Frame | StatusChange) -> Result:
+            self._busy_since[item.camera] = time.monotonic()
+            result = worker(item)
+            self._busy_since[item.camera] = math.inf
+            return result
+
+        load = self.loads[source.camera.name]
+        return CameraJob(source, worker, load, self.on_demand, partial(self._feed_with_packets, source), work)
+
+    def _feed_with_packets(self, source: Source, over: threading.Event, start_thread: StartThread) -> Feed:
+        """The camera's `feed`. Its packets are kept for clips, or those of its main stream if it has two."""
+        camera = source.camera.name
+        buffer = self.buffers.get(camera)
+        main = None
+        if source.for_detection():
+            large = reconnecting(source, self.clock_s, over, True) if source.live else self._main_files[camera]
+            main = MainStream(large, source.live, max(self._keep_s, LIVE_LEAD_S), buffer)
+            self.main_streams[camera] = main
+            if source.live:
+                start_thread(partial(main.receive, over))
+        for item in self.feed(source, over, self._decided):
+            if over.is_set():
+                return
+            if main and isinstance(item, Frame):
+                main.attach(item)
+            elif buffer and isinstance(item, Frame):
+                buffer.add(item, item.stream_s)
+            yield item

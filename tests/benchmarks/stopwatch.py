@@ -22,8 +22,9 @@ from edge.register.media_writer import MediaWriter
 from edge.register.resolver import IdentityResolver
 from edge.reid.embedder import Embedder
 from edge.text.track_text import TrackText
+from edge.video.live_scheduling import LiveScheduler
 from edge.video.on_demand import OnDemandDecoder
-from edge.video.reading import Reading
+from edge.video.scheduling import CameraJob, Scheduler
 
 LEAST_DELAY_S = 0.05
 DELAYS_KEPT_S = 300
@@ -54,8 +55,8 @@ def start():
     Batcher._serve = lambda self: serve[threading.current_thread().name.partition("_")[0]](self)
     for name in ("picture", "thumbnail"):
         setattr(Frame, name, property(_timed("converting", getattr(Frame, name).fget)))
-    start_thread = Reading._start
-    Reading._start = lambda self, source, job: start_thread(self, source, partial(_run_camera_thread, job))
+    start_thread = Scheduler._start
+    Scheduler._start = lambda self, source, job: start_thread(self, source, partial(_run_camera_thread, job))
 
 
 def stages():
@@ -112,12 +113,16 @@ def _note_delay(name, delay_s):
 
 
 def _watch_delays():
-    chosen, call, stats = Reading._chosen, Writer.call, Daemon.stats
+    chosen, call, stats = CameraJob.chosen, Writer.call, Daemon.stats
 
-    def timed_choice(self, worker, item):
-        if isinstance(item, Frame) and (backlog_s := self._feeds.clock_s() - item.clock_s) > LEAST_DELAY_S:
+    clocks = []  # that of the live cameras, once they are read
+    results = LiveScheduler.results
+    LiveScheduler.results = lambda self: clocks.append(self._clock_s) or results(self)
+
+    def timed_choice(self, item):
+        if clocks and isinstance(item, Frame) and (backlog_s := clocks[0]() - item.clock_s) > LEAST_DELAY_S:
             _note_delay("backlog", backlog_s)
-        return chosen(self, worker, item)
+        return chosen(self, item)
 
     def timed_call(*arguments, **keywords):
         began_s = time.monotonic()
@@ -131,7 +136,7 @@ def _watch_delays():
             delays = {name: list(by_second.items()) for name, by_second in _delays.items()}
         return stats(self) | {"stages": stages(), "delays": delays}
 
-    Reading._chosen, Writer.call, Daemon.stats = timed_choice, timed_call, with_figures
+    CameraJob.chosen, Writer.call, Daemon.stats = timed_choice, timed_call, with_figures
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 from edge.app import wiring
 from edge.core.settings import Site
-from edge.video.recorded_reading import RecordedReading
+from edge.video.scheduling import RecordedScheduler
 from tests.benchmarks import stopwatch
 from tests.benchmarks.processes import process_status
 
 
 def main(settings):
     stopwatch.start()
-    results = RecordedReading.results
+    results = RecordedScheduler.results
     figures = {}
 
     def watching(self):
@@ -26,7 +26,7 @@ def main(settings):
         stages = stopwatch.since(before, stopwatch.stages())
         figures.update(wall_s=time.time() - figures["first_frame_at"], processor_s=sum(stages.values()), stages=stages)
 
-    RecordedReading.results = watching
+    RecordedScheduler.results = watching
     logging.basicConfig()
     with TemporaryDirectory() as state:
         quiet = {"state": state, "mqtt": {"embedded_port": 0}, "web": {"address": "127.0.0.1:0"}}

@@ -11,7 +11,7 @@ from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings, DetectSettings
 from edge.video import packet_reader
-from edge.video.live_reading import _trim_backlog
+from edge.video.live_scheduling import _trim_backlog
 from edge.video.on_demand import OnDemandDecoder
 from edge.video.reader import read_frames
 from edge.video.source import Source

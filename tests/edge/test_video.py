@@ -19,7 +19,7 @@ from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.video.feeds import Feeds
-from edge.video.live_reading import POLL_S
+from edge.video.live_scheduling import POLL_S
 from edge.video.load import Load
 from edge.video.reader import read_frames, stored_size
 from edge.video.source import Source, parse_argument

@@ -4,21 +4,15 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 from edge.core.frame import Frame
 from edge.video.bounded_queue import BoundedQueue
 from edge.video.load import Load
-from edge.video.reading import Reading, Result, Worker
-from edge.video.snapshots import Decided
-from edge.video.source import Source
+from edge.video.scheduling import CameraJob, Result, Scheduler
 from edge.video.status import StatusChange
-
-if TYPE_CHECKING:
-    from edge.video.feeds import Feeds
 
 POLL_S = 0.2
 MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment while held frames are decoded
@@ -48,17 +42,17 @@ class _CameraChannel:
         self.taken.release()
 
 
-class LiveReading(Reading[Result]):
+class LiveScheduler(Scheduler[Result]):
     def __init__(
         self,
-        feeds: "Feeds",
-        workers: Mapping[str, Worker[Result]],
-        decided: Decided,
+        jobs: list[CameraJob[Result]],
+        clock_s: Callable[[], float],
         stop: threading.Event,
         between_results: Callable[[], None],
         before_snapshot: Callable[[], None],
     ) -> None:
-        super().__init__(feeds, workers, decided)
+        super().__init__(jobs)
+        self._clock_s = clock_s
         self._stop = stop
         self._between_results = between_results
         self._before_snapshot = before_snapshot
@@ -66,10 +60,11 @@ class LiveReading(Reading[Result]):
         self._channels: dict[str, _CameraChannel] = {}
 
     def results(self) -> Iterator[Result]:
-        for source in self._feeds.sources:
-            self.start_camera(source, self._workers[source.camera.name])
+        is_live = any(job.source.live for job in self._jobs)
+        while self._jobs:  # emptied, so that the worker of a camera that is removed later can be freed
+            self.start_camera(self._jobs.pop(0))
         # A run of live cameras goes on without any, because some may be added.
-        while not self._stop.is_set() and (self._feeds.live or any(thread.is_alive() for thread in self._working)):
+        while not self._stop.is_set() and (is_live or any(thread.is_alive() for thread in self._working)):
             self._raise_failure()
             self._between_results()
             try:
@@ -81,36 +76,37 @@ class LiveReading(Reading[Result]):
                 yield result
         self._raise_failure()
 
-    def start_camera(self, source: Source, worker: Worker[Result]) -> None:
-        channel = _CameraChannel(self._feeds.loads[source.camera.name])
-        self._channels[source.camera.name] = channel
+    def start_camera(self, job: CameraJob[Result]) -> None:
+        channel = _CameraChannel(job.load)
+        self._channels[job.source.camera.name] = channel
         self._working = list(filter(threading.Thread.is_alive, self._working))
-        self._working.append(self._start(source, partial(self._work, worker, channel)))
-        self._start(source, partial(self._receive, source, worker, channel))  # not waited for: a read can take 10 s
+        self._working.append(self._start(job.source, partial(self._work, job, channel)))
+        self._start(job.source, partial(self._receive, job, channel))  # not waited for: a read can take 10 s
 
     def stop_camera(self, camera: str) -> None:
         self._channels.pop(camera).end()
 
-    def _work(self, worker: Worker[Result], channel: _CameraChannel) -> None:
+    def _work(self, job: CameraJob[Result], channel: _CameraChannel) -> None:
         for item in channel.waiting:
-            for chosen in self._chosen(worker, item):
+            for chosen in job.chosen(item):
                 if isinstance(chosen, Frame) and chosen.decoder:
                     channel.load.note(time.monotonic(), dropped=False)
-                self._results.put((self._feeds.work(worker, chosen), channel))
+                self._results.put((job.work(chosen), channel))
                 channel.taken.acquire()
                 if channel.over.is_set():
                     return
 
-    def _receive(self, source: Source, worker: Worker[Result], channel: _CameraChannel) -> None:
-        for item in self._offered(source, worker, channel.over):
+    def _receive(self, job: CameraJob[Result], channel: _CameraChannel) -> None:
+        source = job.source
+        for item in job.offered(channel.over, partial(self._start, source)):
             if source.camera.snapshots:  # each is a passage, so none may be dropped
                 self._before_snapshot()
                 channel.waiting.put(item)
             elif not source.live:  # a recording beside live cameras keeps their pace
-                channel.over.wait(item.clock_s - self._feeds.clock_s())
+                channel.over.wait(item.clock_s - self._clock_s())
                 channel.waiting.put(item)
             elif isinstance(item, Frame) and item.decoder:
-                channel.add_packet(item, worker.interval_s)
+                channel.add_packet(item, job.worker.interval_s)
             else:
                 channel.load.note(time.monotonic(), dropped=channel.waiting.put_or_replace(item, _frame_after_frame))
         channel.waiting.close()

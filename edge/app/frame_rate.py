@@ -1,0 +1,146 @@
+"""How many frames a camera's tracks need, and when they need large ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.core.boxes import shows_both_ends, sizes
+from edge.core.frame import Frame
+from edge.core.settings import DetectSettings
+from edge.text.track_text import GROWTH
+from edge.track.state import Track, TrackState
+
+# A vessel's window fills within this time of its coming into view, becoming whole, starting to move or having grown.
+FILLING_S = 5
+
+TIMESTAMP_JITTER_S = 0.005
+MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between two processed frames
+# To end on a key frame, an interval may be a little longer. The shortest may only be a little shorter.
+MOST_STRETCH = 1.1
+MOST_SQUEEZE = 0.85
+HITS_FOR_SPEED = 5  # after this many detections, a track's speed is known well enough
+
+UNDER_WAY_EVERY_S = 10
+MOORED_EVERY_S = 60
+
+
+@dataclass(frozen=True)
+class _Progress:
+    milestones: frozenset[str]
+    latest_s: float  # when the last of them was reached, or the hull had grown
+    height: float  # the hull's greatest, while its window was filling
+
+    def is_filling(self, now_s: float) -> bool:
+        return now_s - self.latest_s < FILLING_S
+
+
+class WindowFilling:
+    """Tells when a track's window is filling, and so needs more frames, and larger ones, than the tracker does."""
+
+    def __init__(self) -> None:
+        self._progress: dict[int, _Progress] = {}  # by track number
+        self._now_s = 0.0
+
+    def update(self, tracks: Sequence[Track], now_s: float) -> None:
+        """Call with all of the camera's tracks, after each processed frame."""
+        self._now_s = now_s
+        self._progress = {track.number: self._advanced(track) for track in tracks}
+
+    def is_filling(self, track_number: int) -> bool:
+        return self._progress[track_number].is_filling(self._now_s)
+
+    def has_been_whole(self, track_number: int) -> bool:
+        return "whole" in self._progress[track_number].milestones
+
+    def _advanced(self, track: Track) -> _Progress:
+        states = {"confirmed": track.confirmed, "whole": shows_both_ends(track.box), "moved": track.has_moved}
+        reached = {name for name, holds in states.items() if holds}
+        height = float(sizes(track.box)[1])
+        known = self._progress.get(track.number) or _Progress(frozenset(), self._now_s, height)
+        greatest = max(height, known.height)
+        is_filling = known.is_filling(self._now_s)
+        # A hull that has grown is searched for its name again, and each line is then read in several frames.
+        has_grown = not is_filling and height >= GROWTH * known.height
+        if has_grown or reached - known.milestones:
+            return _Progress(known.milestones | reached, self._now_s, greatest)
+        return replace(known, height=greatest) if is_filling else known
+
+
+class FrameRate:
+    """A few frames a second are enough for vessels, and the slower they are, the fewer are needed."""
+
+    def __init__(self, settings: DetectSettings, filling: WindowFilling) -> None:
+        self._filling = filling
+        self._shortest_interval_s = 1 / settings.rate_hz
+        self._longest_interval_s = max(1 / settings.idle_rate_hz, self._shortest_interval_s)
+        self._last_wanted_s = -np.inf
+        self.interval_s = self._shortest_interval_s
+
+    def update(self, tracks: Sequence[Track]) -> None:
+        """Call with all of the camera's tracks, after each processed frame."""
+        self.interval_s = min([self._longest_interval_s, *map(self._interval_for, tracks)])
+
+    def is_due(self, frame: Frame, at_full_rate: bool = False, next_key_s: float | None = None) -> bool:
+        """With `next_key_s`, the frames until that key frame are spaced so that the last step ends on it."""
+        interval_s = self._shortest_interval_s if at_full_rate else self.interval_s
+        if next_key_s is not None:
+            interval_s = self._fitted_to(next_key_s - self._last_wanted_s, interval_s)
+        return frame.stream_s >= self._last_wanted_s + interval_s - TIMESTAMP_JITTER_S
+
+    def take(self, frame: Frame) -> None:
+        self._last_wanted_s = frame.stream_s
+
+    def longest_skip_s(self, tracks: Sequence[Track], limit_s: float) -> float:
+        """How long the vessels under way can do without a frame. 0 while the window of one is filling."""
+        under_way = [track for track in tracks if track.under_way]
+        if any(self._filling.is_filling(track.number) for track in under_way):
+            return 0
+        return min([limit_s, *map(self._interval_for, under_way)])
+
+    def _fitted_to(self, span_s: float, interval_s: float) -> float:
+        """An interval near this one that divides the span. The packets of the last step need no decoding."""
+        if not 0 < span_s < np.inf:
+            return interval_s
+        longest_s = interval_s if interval_s <= self._shortest_interval_s else MOST_STRETCH * interval_s
+        fitted_s = span_s / math.ceil(span_s / (longest_s + TIMESTAMP_JITTER_S))
+        return fitted_s if fitted_s >= MOST_SQUEEZE * self._shortest_interval_s else interval_s
+
+    def _interval_for(self, track: Track) -> float:
+        """The longest time between two processed frames that still keeps this track."""
+        if not track.under_way:
+            return self._longest_interval_s
+        if track.hits < HITS_FOR_SPEED or track.misses:
+            return self._shortest_interval_s
+        sizes_per_s = (np.abs(track.motion.speed) / np.tile(sizes(track.box).clip(0.01), 2)).max()
+        return max(MOST_MOVEMENT / max(sizes_per_s, 1e-6), self._shortest_interval_s)
+
+
+class DetailSchedule:
+    """When a camera's main stream is worth decoding, if vessels are detected in a smaller one."""
+
+    def __init__(self, filling: WindowFilling) -> None:
+        self._filling = filling
+        self._last_s = -math.inf
+
+    def is_due(self, tracks: Sequence[TrackState], now_s: float) -> bool:
+        """Ask once for each processed frame."""
+        if not tracks:
+            return False
+        every_s = min(map(self._period_s, tracks))
+        # The periods begin at multiples of their length, as do those in which moored vessels take their crops.
+        is_due = not every_s or now_s // every_s != self._last_s // every_s
+        if is_due:
+            self._last_s = now_s
+        return is_due
+
+    def _period_s(self, track: TrackState) -> float:
+        """0 if it needs every frame."""
+        if self._filling.is_filling(track.number):
+            return 0
+        if track.moored:
+            return MOORED_EVERY_S
+        # A hull that has never been whole is collected piece by piece as it passes.
+        is_sliding = track.has_moved and not self._filling.has_been_whole(track.number)
+        return 0 if is_sliding else UNDER_WAY_EVERY_S
