@@ -5,7 +5,10 @@ sizes suggest that one has passed, the held frames are processed after all, as i
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
 
 from edge.app.frame_rate import FrameRate
 from edge.core.boxes import NO_BOXES, NOTHING, Detections
@@ -14,10 +17,13 @@ from edge.core.pictures import Floats
 from edge.detect.change_probe import ChangeProbe
 from edge.track.state import expected_boxes
 from edge.track.tracker import Tracker
-from edge.video.packet_sizes import PacketSizes
 from edge.video.status import StatusChange
 
 KEY_FRAME_JITTER = 1.1  # a camera that is set to 2 s may take a little longer
+
+SURGE_WINDOW_S = 0.4
+SURGE = 1.5  # times the usual peak
+PEAKS_KEPT = 9  # groups of pictures
 
 
 class FrameSelector:
@@ -112,3 +118,22 @@ class FrameSelector:
 
     def _tracked(self, frame: Frame) -> Floats:
         return expected_boxes(self._tracker.tracks, frame.stream_s)
+
+
+class PacketSizes:
+    """Notices, without decoding, that something has passed between two key frames: it makes their packets larger.
+
+    That holds for a calm picture. Much noise, or a constant bit rate, hides it.
+    """
+
+    def __init__(self) -> None:
+        self._peaks: deque[float] = deque(maxlen=PEAKS_KEPT)
+
+    def has_surge(self, times_s: Sequence[float], sizes: Sequence[int]) -> bool:
+        """Takes the packets between two key frames. It is true until there is a baseline."""
+        step_s = (times_s[-1] - times_s[0]) / max(len(times_s) - 1, 1)
+        count = min(max(round(SURGE_WINDOW_S / max(step_s, 1e-3)), 1), len(sizes))
+        peak = float(np.convolve(sizes, np.ones(count) / count, "valid").max())
+        is_surge = not self._peaks or peak > SURGE * float(np.median(self._peaks))
+        self._peaks.append(peak)
+        return is_surge

@@ -59,8 +59,7 @@ def pose(
     """Fit a camera's pose to marked points, or else to the traffic that it has matched, and report the error."""
     import yaml
 
-    from edge.ais.fitting import fit_pose
-    from edge.ais.landmarks import read_marked_points
+    from edge.ais.landmarks import fit_pose, read_marked_points
     from edge.core.settings import read_site
     from edge.store.database import open_state_beside_daemon
     from edge.store.landmarks import load_landmarks

@@ -26,7 +26,7 @@ from edge.inference.parity import BackendGraph, probes
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import check_login
 from edge.video.certificates import is_unchecked, tls_context
-from edge.video.decoders import check_decoder, decoder_names
+from edge.video.container import check_decoder, decoder_names
 from edge.video.reader import read_frames
 from edge.video.recording_times import plan
 from edge.video.snapshots import SnapshotFolder

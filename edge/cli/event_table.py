@@ -1,14 +1,29 @@
 """Formats events as the rows of a table for the terminal."""
 
 import json
+import sys
 from datetime import datetime
 from typing import Any
 
 from edge.core.events import TYPE_PREFIX
-from edge.core.printing import printable
+from edge.core.printing import encodable, printable
 
 _ROW = "{:<8}  {:<16}  {:>8}  {:<18}  {:<8}  {:<8}  {}"
 HEADER = _ROW.format("time", "camera", "stream_s", "event", "track", "vessel", "detail")
+
+
+class EventPrinter:
+    """Prints events as they come, under one header."""
+
+    def __init__(self, tracks: bool = False) -> None:
+        self._tracks = tracks
+        self._header = HEADER + "\n"
+
+    def __call__(self, event: str | bytes) -> None:
+        if line := row(event, self._tracks):
+            # A single write, so that a log line cannot come between the header and the row.
+            print(encodable(f"{self._header}{line}\n", sys.stdout), end="", flush=True)
+            self._header = ""
 
 
 def row(payload: str | bytes, tracks: bool = False) -> str | None:

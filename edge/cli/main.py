@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 import threading
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,14 @@ from typing import Annotated
 import typer
 
 from edge.cli import ais as ais_commands
-from edge.cli import event_table
-from edge.cli import read as read_command
 from edge.cli.accounts import app as accounts_app
+from edge.cli.event_table import EventPrinter
 from edge.cli.gallery import app as gallery_app
-from edge.cli.notify import notify
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.cli.register import app as register_app
 from edge.core.command_line import log_as_json, new_app, run_program
 from edge.core.errors import HullprintError
-from edge.core.printing import encodable
+from edge.core.printing import printable
 
 app = new_app("Gives every vessel that passes a camera a lasting identity, and publishes it over MQTT.")
 app.add_typer(gallery_app, name="gallery")
@@ -30,20 +27,6 @@ app.add_typer(register_app, name="register")
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
 Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
-
-
-class _EventPrinter:
-    """Prints events as they come, under one header."""
-
-    def __init__(self, tracks: bool = False) -> None:
-        self._tracks = tracks
-        self._header = event_table.HEADER + "\n"
-
-    def __call__(self, event: str | bytes) -> None:
-        if line := event_table.row(event, self._tracks):
-            # A single write, so that a log line cannot come between the header and the row.
-            print(encodable(f"{self._header}{line}\n", sys.stdout), end="", flush=True)
-            self._header = ""
 
 
 @app.command()
@@ -81,14 +64,8 @@ def run(
     from edge.core.settings import read_site
     from edge.video.source import parse_argument
 
-    flags: dict[str, object] = {
-        "state": state,
-        "models": models,
-        "backend": backend,
-        "mqtt.url": mqtt,
-        "web.address": web,
-    }
-    flags |= {"gallery": gallery, "web.enabled": False if no_web else True if web else None}
+    flags: dict[str, object] = {"state": state, "gallery": gallery, "models": models, "backend": backend}
+    flags |= {"mqtt.url": mqtt, "web.address": web, "web.enabled": False if no_web else True if web else None}
     if log_json:
         log_as_json()
     camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps, "start": start}
@@ -100,7 +77,7 @@ def run(
     site = read_settings()
     if site.log_format == "json":
         log_as_json()
-    run_daemon(site, events, _EventPrinter(), annotate=annotate, read_settings=read_settings)
+    run_daemon(site, events, EventPrinter(), annotate=annotate, read_settings=read_settings)
 
 
 @app.command()
@@ -115,7 +92,7 @@ def demo(
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.cli.demo import run_demo
 
-    run_demo(models, backend, events, web, _EventPrinter())
+    run_demo(models, backend, events, web, EventPrinter())
 
 
 @app.command()
@@ -244,7 +221,7 @@ def watch(
 
     settings = read_site(config, {"mqtt.url": mqtt}, []).mqtt
     broker = BrokerAddress.of(settings) or BrokerAddress(LOOPBACK, settings.embedded_port)
-    with subscription(broker, _EventPrinter(tracks)):
+    with subscription(broker, EventPrinter(tracks)):
         logging.getLogger(__name__).info("Listening to %s", broker)
         threading.Event().wait()
 
@@ -257,8 +234,58 @@ def schemas(folder: Path) -> None:
     write_schemas(folder)
 
 
-app.command()(notify)
-app.command()(read_command.read)
+@app.command()
+def notify(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all of them.")] = None,
+    config: Config = None,
+) -> None:
+    """Send a test message, with a picture, to the destinations under `notify` in the settings."""
+    from edge.core.settings import read_site
+    from edge.notify.destination import Destination, trial_message
+
+    site = read_site(config, {}, [])
+    known = [one.name for one in site.notify]
+    if not known:
+        raise HullprintError("The settings have no `notify`", "Give --config, and see docs/notifications.md.")
+    if unknown := set(names or ()) - set(known):
+        raise HullprintError(f"There is no destination {min(unknown)!r}", f"Give one of: {', '.join(known)}.")
+    failed = False
+    for destination in [Destination(one) for one in site.notify if one.name in (names or known)]:
+        failure = destination.send(trial_message(site.node))
+        print(f"failed  {destination.name}: {failure}" if failure else f"sent    {destination.name}", flush=True)
+        failed |= bool(failure)
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def read(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...")], as_json: AsJson = False, config: Config = None
+) -> None:
+    """Read the names and numbers in pictures of vessels."""
+    import numpy as np
+
+    from edge.app.models import Models
+    from edge.core.boxes import rounded
+    from edge.core.pictures import read_picture
+    from edge.core.settings import read_site
+
+    reader = Models(read_site(config, {}, [])).reader
+    for image in images:
+        picture = read_picture(Path(image))
+        texts = [
+            {
+                "text": line.reading.shown,
+                "score": round(line.reading.score, 4),
+                "box": rounded((line.box.bounds() / np.tile(picture.shape[1::-1], 2)).clip(0, 1)),
+                "kind": line.reading.kind,
+            }
+            for line in sorted(reader.read_still(picture), key=lambda line: -line.reading.score)
+        ]
+        rows = (f"  {one['score']:.2f}  {printable(str(one['text']))}  ({one['kind']})" for one in texts)
+        table = "\n".join([f"{image}: {len(texts)} read", *rows])
+        print(json.dumps({"image": image, "texts": texts}) if as_json else table, flush=True)
+
+
 app.command()(ais_commands.ais)
 app.command()(ais_commands.pose)
 

@@ -8,8 +8,8 @@ from edge.core.boxes import NO_BOXES, NOTHING, Detections, inside, overlap, size
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.detect.detector import Detector
-from edge.detect.motion_gate import CELLS, MotionGate
-from edge.detect.roi_scheduler import MOST_ROIS, SMALL_WIDTH, RoiScheduler
+from edge.detect.motion_gate import MotionGate
+from edge.detect.roi_scheduler import MOST_ROIS, SMALL_MOTION, SMALL_WIDTH, RoiScheduler
 
 MOST_CLOSE_UPS = 6
 SAME_VESSEL = 0.5  # intersection over union
@@ -36,7 +36,7 @@ class ChangeProbe:
     def newcomers(self, frame: Frame, tracked: Floats) -> Detections | None:
         """The vessels that are not in the `tracked` boxes. None if there are too many small changes to examine."""
         motion = self._motion_gate.find(frame.thumbnail, tracked, full_frame=False)
-        is_small = sizes(motion).max(1) < SMALL_WIDTH + 2 / CELLS[0]
+        is_small = sizes(motion).max(1) < SMALL_MOTION
         large_vessels = tracked[sizes(tracked)[:, 0] >= SMALL_WIDTH]
         small = motion[is_small & (inside(motion, large_vessels).max(1, initial=0) < 0.5)]
         if len(small) > MOST_CLOSE_UPS or len(motion) > MOST_ROIS:

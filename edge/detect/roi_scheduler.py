@@ -15,6 +15,7 @@ from edge.detect.motion_gate import CELLS, MotionGate
 from edge.detect.suppression import PART_SHARE, merged
 
 SMALL_WIDTH = 0.04  # of the frame; a narrower vessel is detected reliably only in a close-up
+SMALL_MOTION = SMALL_WIDTH + 2 / CELLS[0]  # such a vessel may also change the cell on each side of it
 CLOSE_UP_SIZE = np.array([0.112, 0.114])  # of the frame's width and height
 CLOSE_UP_SIDE = 224  # pixels
 CLOSE_UP_BORDER = 0.02  # a box this near to a side of the close-up is cut off by it
@@ -43,7 +44,7 @@ class RoiScheduler:
         """The vessels, best first. `tracked` are the boxes of the tracks to detect again, with or without motion."""
         full_frame = frame.stream_s >= self._last_full_frame_s + self._full_frame_every_s
         motion = self._motion_gate.find(frame.thumbnail, tracked, full_frame)
-        is_small = sizes(motion).max(1) < SMALL_WIDTH + 2 / CELLS[0]
+        is_small = sizes(motion).max(1) < SMALL_MOTION
         small_motion = self._repeated(motion[is_small])
         tracked = tracked[sizes(tracked).min(1) > 0]
         rois = np.vstack([motion[~is_small], small_motion, tracked])

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from edge.core.settings import Site
-from edge.notify.destination import Destination
-from edge.notify.message import alert_message
+from edge.notify.destination import Destination, alert_message
 from edge.store.database import connect
 from edge.store.notifications import Notifications
 

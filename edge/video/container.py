@@ -1,16 +1,17 @@
-"""Opens a video file, stream or device with PyAV, and chooses its video stream."""
+"""Opens a video file, stream or device with PyAV, and chooses its video stream and its decoder."""
 
 import errno
 import logging
 from itertools import islice
 
 import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Discard
 
 from edge.core.errors import HullprintError
+from edge.core.settings import CameraSettings
 from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, authorities
-from edge.video.decoders import hardware_for
 from edge.video.source import DEVICE_FORMAT, URL_REMEDY, Source
 
 log = logging.getLogger(__name__)
@@ -87,3 +88,27 @@ def _best_variant(container: InputContainer, streams: list[av.VideoStream]) -> a
         if stream.index != best.index:
             stream.discard = Discard.all
     return best
+
+
+def decoder_names() -> list[str]:
+    """The usable decoders. FFmpeg also lists devices, such as qsv, that PyAV's H.264 decoder cannot use."""
+    usable = {config.device_type.name for config in av.Codec("h264", "r").hardware_configs if config.is_supported}
+    return ["software", *(name for name in hwdevices_available() if name in usable)]
+
+
+def hardware_for(camera: CameraSettings) -> HWAccel | None:
+    """If the hardware does not support a stream's codec, software decodes it."""
+    return None if camera.decoder == "software" else HWAccel(camera.decoder, allow_software_fallback=True)
+
+
+def check_decoder(camera: CameraSettings) -> None:
+    """Refuse missing hardware at the start. Later it would look like a camera that is down."""
+    if camera.decoder not in (offered := decoder_names()):
+        cause = f"Camera {camera.name}'s decoder '{camera.decoder}' is not one that this PyAV can use"
+        raise HullprintError(cause, f"Give one of: {', '.join(offered)}.")
+    try:
+        if hardware := hardware_for(camera):
+            hardware.create(av.Codec("h264", "r"))
+    except (av.FFmpegError, RuntimeError, NotImplementedError):
+        cause = f"Camera {camera.name}'s decoder '{camera.decoder}' finds no device"
+        raise HullprintError(cause, "Check its driver and permissions, or set `decoder` to software.") from None

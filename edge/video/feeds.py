@@ -10,7 +10,7 @@ from typing import Any
 
 from edge.core.frame import Frame
 from edge.video.certificates import check_certificate_settings
-from edge.video.decoders import check_decoder
+from edge.video.container import check_decoder
 from edge.video.live_scheduling import LiveScheduler
 from edge.video.load import Load
 from edge.video.main_stream import MainStream

@@ -1,7 +1,9 @@
-"""Reads a stream's packets without decoding them, and marks those that a loss has broken."""
+"""Reads a stream's packets, with or without decoding them, and marks what a lost or broken packet has damaged."""
 
 import logging
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -19,6 +21,8 @@ MOST_GROUP_BYTES = 48 << 20
 av.logging.set_level(av.logging.WARNING)
 av.logging.set_skip_repeated(False)
 logging.getLogger("libav").setLevel(logging.CRITICAL + 1)  # its messages quote URLs with their passwords
+
+MOST_DELAY = 64  # packets between a frame's own and the one at which the decoder gives it out
 
 
 def read_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Coded]:
@@ -65,3 +69,31 @@ def _checked_packets(container: InputContainer, stream: av.VideoStream) -> Itera
         lost_before = lost
         if packet.size:
             yield packet, broken
+
+
+class DecodedFrame(NamedTuple):
+    pixels: av.VideoFrame
+    coded: Coded | None
+    is_intact: bool
+
+
+def checked_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[DecodedFrame]:
+    """After any damage, no frame is intact until the next key frame."""
+    codec = stream.codec_context
+    fed: dict[int | None, Coded] = {}
+    damaged = False
+    broken = False
+    for coded in chain(read_packets(container, stream), [None]):  # None asks for the frames that are held back
+        if coded:
+            broken = coded.packet.is_broken
+            fed[coded.packet.number] = coded
+            fed.pop(coded.packet.number - MOST_DELAY, None)
+        try:
+            frames = codec.decode(coded and coded.packet.packet)
+        except av.InvalidDataError:
+            damaged = True
+            continue
+        for frame in frames:
+            damaged = frame.is_corrupt or broken or (damaged and not frame.key_frame)
+            yield DecodedFrame(frame, fed.pop(frame.pts, None), not damaged)
+        damaged |= broken

@@ -14,9 +14,9 @@ from edge.core.frame import LARGEST_SIDE_PX, Frame, file_name, with_aspect
 from edge.core.packets import Coded
 from edge.core.pictures import in_name_order, is_picture, read_picture
 from edge.video.container import VIDEO_REMEDY, NotVideoError, open_video
-from edge.video.damage import DecodedFrame, checked_frames
 from edge.video.frame_clock import FrameClock
 from edge.video.on_demand import OnDemandDecoder, can_defer, in_presentation_order
+from edge.video.packet_reader import DecodedFrame, checked_frames
 from edge.video.source import Source
 
 log = logging.getLogger(__name__)

@@ -59,7 +59,6 @@ def list_pictures(folder: Path) -> Listing:
 class SnapshotFolder:
     def __init__(self, source: Source) -> None:
         """A folder that is not followed is listed now, so that an empty one fails before any work is done."""
-        self._source = source
         self._camera = source.camera
         self._folder = Path(source.address)
         self._first: datetime | None = None

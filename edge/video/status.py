@@ -9,9 +9,9 @@ from typing import Literal
 
 from edge.core.errors import HullprintError
 from edge.core.frame import Frame
+from edge.video.frame_clock import LiveClock
 from edge.video.reader import read_frames
 from edge.video.source import Source
-from edge.video.timeline import LiveClock
 
 log = logging.getLogger(__name__)
 

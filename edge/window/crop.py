@@ -10,7 +10,6 @@ from edge.core.pictures import Floats, Picture
 from edge.core.scaling import no_wider_than
 
 KEPT_WIDTH_PX = 448
-LAYOUT_SIZE = 5
 Item = TypeVar("Item")
 
 

@@ -1,15 +1,20 @@
 """Estimates which part of a hull is in view, when the frame is too small for all of it."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.core.boxes import FRAME_MARGIN
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import shrunk
 from edge.window.crop import Placement
-from edge.window.hull_shift import hull_shift
 
 THUMBNAIL_SIZE = (160, 36)
 CLOSE_HULL = 0.4  # the share of the frame's width from which a hull that is cut off is followed by its picture
+
+LONGEST_SHIFT = 0.45  # frame widths
+LEAST_CHANGE = 2.5  # mean grey levels; a picture that changes less shows a hull that has stopped
+MOST_UNEXPLAINED = 0.55  # of the change between the frames, for a shift that is trusted
+MOST_OF_USUAL = 0.75  # of what the median shift leaves unexplained. Any shift explains some change by chance
 
 
 class Odometer:
@@ -55,3 +60,24 @@ class Odometer:
                 return shift
         moved = ends - self._ends
         return None if np.isnan(moved).all() else float(np.nanmean(moved))
+
+
+def hull_shift(before: Floats, after: Floats) -> float | None:
+    """How far a close hull has moved sideways, in frame widths, from its rows in two small grey frames.
+
+    None if no shift explains their difference. A pixel shows background, which stays, or hull, which moves.
+    So the better of the two explanations counts.
+    """
+    change = np.abs(after - before)
+    if change.mean() <= LEAST_CHANGE:
+        return 0.0
+    columns = after.shape[1]
+    reach = int(LONGEST_SHIFT * columns)
+    padded = np.pad(before, ((0, 0), (reach, reach)), constant_values=np.inf)
+    shifted = sliding_window_view(padded, columns, axis=1)  # [rows, shifts, columns], from `reach` down to `-reach`
+    is_shared = np.isfinite(shifted[0])
+    left_over = np.minimum(np.abs(shifted - after[:, None]), change[:, None]).sum(0)
+    unexplained = ((left_over * is_shared).sum(1) + 1) / (is_shared @ change.sum(0) + 1)
+    best = int(unexplained.argmin())
+    is_clear = unexplained[best] <= min(MOST_UNEXPLAINED, MOST_OF_USUAL * float(np.median(unexplained)))
+    return (reach - best) / columns if is_clear else None

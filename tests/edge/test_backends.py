@@ -16,10 +16,9 @@ from edge.app.models import Models
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
 from edge.inference.backends import choice, onnx_runtime
-from edge.inference.backends.engine_cache import cached_engine, engine_path
+from edge.inference.backends.engines import cached_engine, engine_path, with_symmetric_ranges
 from edge.inference.backends.interface import UnavailableError, Workload
 from edge.inference.backends.onnx_runtime import Session
-from edge.inference.backends.symmetric import with_symmetric_ranges
 from edge.inference.backends.timing import fastest_backend
 from edge.inference.batcher import Batcher
 from edge.inference.bundle import Bundle

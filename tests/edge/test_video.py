@@ -19,12 +19,12 @@ from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings
 from edge.video.feeds import Feeds
+from edge.video.frame_clock import LiveClock, Timeline
 from edge.video.live_scheduling import POLL_S
 from edge.video.load import Load
 from edge.video.reader import read_frames, stored_size
 from edge.video.source import Source, parse_argument
 from edge.video.status import StatusChange, reconnecting
-from edge.video.timeline import LiveClock, Timeline
 from tests.support import PATIENCE_S, free_port, wait_for, write_video
 
 

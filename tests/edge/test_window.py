@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from edge.core.scaling import resized
 from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Placement, filled, layout
-from edge.window.hull_shift import hull_shift
+from edge.window.odometer import hull_shift
 
 PAINT = resized(np.random.default_rng(0).integers(256, size=(4, 60, 3), dtype=np.uint8), 1200, 180)
 NO_OTHERS = np.zeros((0, 4))

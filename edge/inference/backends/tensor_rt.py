@@ -13,9 +13,8 @@ from platformdirs import user_cache_path
 from edge.core.errors import HullprintError
 from edge.core.settings import BackendName
 from edge.inference.backends.cuda_stream import REMEDY, Buffer, Stream, describe_gpu
-from edge.inference.backends.engine_cache import cached_engine, engine_path
+from edge.inference.backends.engines import cached_engine, engine_path, with_symmetric_ranges
 from edge.inference.backends.interface import Graph, Tensors, UnavailableError, Workload
-from edge.inference.backends.symmetric import with_symmetric_ranges
 
 BUILD_REMEDY = "Set another `precision`, or `backend: cuda`."
 BINDING_ERRORS = (RuntimeError, TypeError, ValueError)  # a constructor that fails in C++ raises TypeError

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import logsumexp
 
 from edge.ais import assignment
-from edge.ais.fitting import fit_pose
 from edge.ais.geometry import seen_from
+from edge.ais.landmarks import fit_pose
 from edge.ais.message import Message
 from edge.ais.traffic import KNOT, Traffic
 from edge.core.errors import HullprintError
