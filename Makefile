@@ -15,7 +15,9 @@ gpu: .venv/installed  ## gives `make run` TensorRT and CUDA 13, which needs NVID
 	$(RUN)/pip install --quiet --constraint constraints.txt "onnxruntime-gpu[cuda,cudnn]"
 	$(RUN)/hullprint doctor
 
+# Tests skip, with the reason, where their server is absent.
 test: dev
+	@if command -v micromamba > /dev/null; then $(MAKE) --no-print-directory servers || echo "The servers could not be installed."; fi
 	$(DEV)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: dev

@@ -15,6 +15,8 @@ import trustme
 from tests.support import ROOT, free_port, is_listening, need, wait_for
 
 AS_ROOT = os.geteuid() == 0
+SERVERS_ADVICE = "install micromamba, and run `make servers`"
+OLDEST_PGVECTOR = (0, 7)
 
 
 def program(name, advice):
@@ -88,7 +90,7 @@ class MediaMtx:
         }
         (folder / "mediamtx.yml").write_text(json.dumps(settings))
         with (folder / "log").open("w") as log:
-            self._process = subprocess.Popen([program("mediamtx", "run `make servers`")], cwd=folder, stdout=log)
+            self._process = subprocess.Popen([program("mediamtx", SERVERS_ADVICE)], cwd=folder, stdout=log)
         self.pid = self._process.pid
         wait_for(lambda: is_listening(self.port))
 
@@ -111,15 +113,24 @@ def _even_udp_port():
 
 class Postgres:
     def __init__(self, *settings):
-        self._programs = Path(program("pg_ctl", "run `make servers`")).parent
+        self._programs = Path(program("pg_ctl", SERVERS_ADVICE)).resolve().parent
+        if AS_ROOT:  # PostgreSQL refuses to run as root
+            can_run = subprocess.run(["test", "-x", self._programs / "initdb"], user="nobody").returncode == 0
+            need(
+                can_run, f"the user nobody cannot run {self._programs}/initdb: run the tests as another user than root"
+            )
         self.folder = Path(tempfile.mkdtemp(prefix="hullprint-"))
         self.port = free_port()
+        self._url = f"postgresql://hullprint@127.0.0.1:{self.port}"
         self._databases = count()
         self._settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", *settings]
-        if AS_ROOT:  # PostgreSQL refuses to run as root
+        if AS_ROOT:
             shutil.chown(self.folder, "nobody")
         self._run("initdb", "--auth=trust", "--username=hullprint", "--encoding=UTF8", "--no-sync")
         self.start()
+        if not (has_pgvector := self._pgvector_version() >= OLDEST_PGVECTOR):
+            self.close()
+        need(has_pgvector, f"the PostgreSQL in {self._programs} has no pgvector, or too old a one: {SERVERS_ADVICE}")
 
     def start(self):
         self._run("pg_ctl", "start", "--log=log", "-o", " ".join(f"-c {one}" for one in self._settings))
@@ -128,16 +139,21 @@ class Postgres:
         self._run("pg_ctl", "stop", "--mode=immediate")
 
     def new_database(self):
-        url = f"postgresql://hullprint@127.0.0.1:{self.port}"
         name = f"gallery{next(self._databases)}"
-        with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"{url}/{name}"
+        return f"{self._url}/{name}"
 
     def close(self):
         if (self.folder / "data/postmaster.pid").exists():
             self.crash()
         shutil.rmtree(self.folder)
+
+    def _pgvector_version(self):
+        with psycopg.connect(f"{self._url}/postgres") as connection:
+            query = "SELECT default_version FROM pg_available_extensions WHERE name = 'vector'"
+            found = connection.execute(query).fetchone()
+        return tuple(map(int, found[0].split("."))) if found else ()
 
     def _run(self, name, *arguments):
         line = [self._programs / name, "--pgdata=data", *arguments]
@@ -162,7 +178,7 @@ class Nginx:
         user = "user root;" if AS_ROOT else ""  # otherwise nginx looks for the group `nobody`, which Debian lacks
         main = f"{user} daemon off; master_process off; pid {folder}/pid; events {{}}"
         (folder / "conf").write_text(f"{main} http {{ access_log off; {buffers}\n{server}}}")
-        line = [program("nginx", "run `make servers`"), "-e", folder / "log", "-c", folder / "conf"]
+        line = [program("nginx", SERVERS_ADVICE), "-e", folder / "log", "-c", folder / "conf"]
         self._process = subprocess.Popen(line)
         wait_for(lambda: is_listening(port))
 
