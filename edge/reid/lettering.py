@@ -42,6 +42,11 @@ class TextRatio:
     ceiling: float = math.inf  # on the sum, because a sister looks as alike as the vessel itself
     registration: Reading | None = None  # the vessel's, if that is what was compared
 
+    @property
+    def is_conflict(self) -> bool:
+        """The paint says that it is another vessel."""
+        return self.ceiling == CONFLICT
+
     def with_appearance(self, log_ratio: float) -> float:
         """From another side a vessel can look like a stranger, so appearance counts little against a strong text."""
         if self.log_ratio > LONG_WORD_LIMIT:
@@ -77,7 +82,7 @@ def weigh_texts(readings: Texts, vessels: Mapping[str, Texts]) -> dict[str, Text
 def are_in_conflict(first: Texts, second: Texts) -> bool:
     """Whether these are the texts of two vessels rather than of one."""
     ratio = weigh_texts(first, {"": second}).get("")
-    return bool(ratio and (ratio.ceiling == CONFLICT or ratio.log_ratio < 0))
+    return bool(ratio and (ratio.is_conflict or ratio.log_ratio < 0))
 
 
 def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:

@@ -8,10 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.core.pictures import Floats, read_picture
-from edge.reid.comparison import compare
+from edge.core.settings import IdentitySettings
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
 from edge.reid.lettering import weigh_texts
+from edge.reid.scorer import Scorer
 from edge.text.reader import TextReader
 from edge.window.crop import Crop
 
@@ -25,9 +26,8 @@ def similarities(paths: Sequence[Path], embedder: Embedder, reader: TextReader |
         embeddings.append(embedder.embed([Crop.of_photograph(picture)]))
         texts.append(reader.identifying_texts(picture) if reader else [])
     embedded = Embeddings.joined(embeddings)
-    calibration = embedder.manifest.calibration
-    log_ratios = calibration.log_ratio(compare(embedded, embedded))
+    log_ratios = Scorer(embedder.manifest, IdentitySettings()).log_ratios(embedded, embedded)
     for first, second in combinations_with_replacement(np.flatnonzero(list(map(len, texts))), 2):
         if ratio := weigh_texts(texts[first], {"": texts[second]}).get(""):
             log_ratios[first, second] = log_ratios[second, first] = ratio.with_appearance(log_ratios[first, second])
-    return calibration.as_similarity(log_ratios)
+    return embedder.manifest.calibration.as_similarity(log_ratios)

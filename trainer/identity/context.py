@@ -39,7 +39,13 @@ class TrainingContext:
         schedule = schedule or model.schedule
         sampler = self.sampler(schedule)
         return WindowBatches(
-            self.samples, self.vessels, sampler, schedule.windows, self.recipe.window, model.partial_share, self.look_alikes
+            self.samples,
+            self.vessels,
+            sampler,
+            schedule.windows,
+            self.recipe.window,
+            model.partial_share,
+            self.look_alikes,
         )
 
     def train_stage(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
@@ -52,7 +58,7 @@ class TrainingContext:
     @cached_property
     def _origin(self) -> dict[str, object]:
         """The recipe and the data, as a checkpoint must have them to be resumed."""
-        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults", "known_fleets"}) | {
+        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults"}) | {
             "data": fingerprint(self.vessels)
         }
 

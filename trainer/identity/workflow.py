@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,8 +12,14 @@ from typing import Self
 import numpy as np
 import torch
 
+from edge.app.models import Models
 from edge.core.errors import HullprintError
+from edge.core.settings import Site
 from edge.inference.bundle import Bundle
+from edge.inference.decision import Decision
+from edge.inference.manifest import SHORTLIST, IdentityManifest
+from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
+from edge.reid.known import Observed
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import RecordedPassage, by_vessel
 from trainer.data.holdout import held_out
@@ -22,12 +29,12 @@ from trainer.engine.loop import start_accelerator
 from trainer.identity.calibration import calibrate, calibrate_without_completion
 from trainer.identity.completion_objective import train_completion
 from trainer.identity.context import TrainingContext
+from trainer.identity.decision import Label, Traffic, fit_decision
 from trainer.identity.embedding import embed_windows
 from trainer.identity.mcformer_stages import train_mcformer
 from trainer.identity.pairs import LabelledPairs
 from trainer.identity.patch_objective import train_patches
 from trainer.identity.sample_source import CachedSampleSource, FreshSampleSource, SampleSource
-from trainer.identity.sisters import have_sisters
 from trainer.identity.token_cache import TokenCache, sample_crops
 from trainer.identity.trained import FILE_NAME, TrainedIdentity
 from trainer.identity.trunk_tuning import tune_trunk
@@ -38,10 +45,14 @@ from trainer.networks.identifier import Identifier
 from trainer.networks.patch_head import PatchHead
 from trainer.networks.trunks import FrozenTrunk
 from trainer.recipes.identity import IdentityRecipe
+from trainer.verifier.transfer import sample_pictures, transferred
 
 log = logging.getLogger(__name__)
 
 FEWEST_VESSELS = 4
+MOST_REPLAYED = 600  # vessels of each data set, to fit the decision
+MOST_RETURNS = 12
+MADE_UP_PASSAGES = 2
 
 
 @dataclass(frozen=True)
@@ -110,7 +121,9 @@ class TrainingData:
         cache = TokenCache(out / "tokens", self.sampled, settings, fresh.synthesiser)
         cache.fit_trunk(trunk.eval(), list(training))
         if head and settings.adapter_rank and settings.tuning_schedule:
-            tune_trunk(trunk, head, TrainingContext(self.recipe, training, fresh, out, self.look_alikes), fresh.synthesiser)
+            tune_trunk(
+                trunk, head, TrainingContext(self.recipe, training, fresh, out, self.look_alikes), fresh.synthesiser
+            )
         elif settings.tuning_schedule:
             log.warning("The trunk is not tuned: that needs `train`, an adapter_rank and a patch head.")
         return CachedSampleSource(cache.samples(trunk, start_accelerator(self.recipe.loop)))
@@ -168,11 +181,51 @@ def train_identity(
     baseline = calibrate_without_completion(
         pairs, recipe.turning, earlier.calibration_without_completion if earlier else None
     )
-    if recipe.known_fleets and identifier.fleets:
-        identifier.fleets.fit(torch.from_numpy(members.mcformer), torch.from_numpy(have_sisters(members, fused)))
-    trained = TrainedIdentity(identifier.cpu(), fused, baseline, list(training), list(set_aside))
+    manifest = IdentityManifest(
+        crop=recipe.crop,
+        window=recipe.window,
+        shortlist=SHORTLIST,
+        calibration=fused,
+        calibration_without_completion=baseline,
+        decision=earlier.decision if earlier else Decision(),
+        defaults=recipe.defaults,
+        crop_features=[],
+        description=[],
+    )
+    sets = [{name: data.vessels[name] for name in names} for names in _by_source(data.vessels)]
+    decision = fit_decision(manifest, [_traffic(identifier, plain, one, set_aside) for one in sets], recipe.seed)
+    if recipe.frozen_trunk and recipe.frozen_trunk.pretrained and (recipe.frozen_trunk.tuning_schedule or not earlier):
+        _write_verifier(identifier, data, out)
+    trained = TrainedIdentity(identifier.cpu(), fused, baseline, list(training), list(set_aside), decision)
     trained.save(out / FILE_NAME)
     return trained
+
+
+def _write_verifier(identifier: Identifier, data: TrainingData, out: Path) -> None:
+    """The trunk's class token has changed, so the starter's verifier cannot be used as it is."""
+    embedder = Models(Site(backend="cpu")).embedder
+    if embedder.verifier:
+        passages = [one for each in data.split()[0].values() for one in each]
+        pictures = sample_pictures(passages, data.fresh(Augmentation()).synthesiser)
+        (out / VERIFIER_FILE).write_bytes(transferred(embedder.verifier, embedder, identifier, pictures).stored())
+
+
+def _traffic(
+    identifier: Identifier, samples: SampleSource, vessels: dict[str, list[RecordedPassage]], set_aside: Container[str]
+) -> Traffic:
+    """One window of each passage, in a random order. A vessel with one photograph returns in made-up passages."""
+    rng = np.random.default_rng(0)
+    names = sorted(vessels, key=lambda name: name not in set_aside)[:MOST_REPLAYED]
+    windows = []
+    for vessel, name in enumerate(names):
+        own = list(fixed_windows(samples, {name: vessels[name]}))
+        order = [replace(own[place], vessel=vessel) for place in rng.permutation(len(own))]
+        of_passages = list({one.source.passage: one for one in order}.values())
+        windows += of_passages[:MOST_RETURNS] if of_passages[1:] else order[:MADE_UP_PASSAGES]
+    embedded = embed_windows(identifier, windows).embeddings
+    passages = [Observed(str(row), None, None, 0, 0, embedded[[row]]) for row in rng.permutation(len(windows))]
+    labels = [Label(name, set(), name in set_aside) for name in names]
+    return Traffic(passages, {str(row): labels[one.vessel] for row, one in enumerate(windows)})
 
 
 def _held_out_pairs(

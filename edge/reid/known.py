@@ -1,0 +1,69 @@
+"""What the scorer is told: the stored passages, and the clues beside a passage's appearance."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+from edge.core.pictures import Floats
+from edge.reid.embeddings import Embeddings
+from edge.reid.lettering import TextRatio
+
+NEAREST_OF_A_VESSEL = 4
+LATEST_OF_A_VESSEL = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """One stored passage or photograph."""
+
+    track_id: str
+    vessel_id: str | None  # its present id
+    camera: str | None  # None for a photograph
+    first_s: float  # UTC
+    last_s: float
+    embedding: Embeddings  # one window
+    neighbourhood: Floats | None = None  # `Appearance.neighbourhood` as it was stored, if it was ever computed
+    is_view: bool = True  # it founded its id, a person placed it, or it was a sure match
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """The same for the same window. An open track's window changes, so its id is not enough."""
+        return hashlib.blake2b(self.track_id.encode() + self.embedding.mcformer.tobytes(), digest_size=8).digest()
+
+
+class Known(Protocol):
+    """The gallery, or a replay's passages in memory."""
+
+    def nearest(self, key: Floats, count: int) -> list[Observed]:
+        """By `Embeddings.search_keys`, the nearest first, with or without an id.
+
+        At most `NEAREST_OF_A_VESSEL` are of one vessel, or a regular visitor would hide its look-alikes.
+        """
+
+    def of_vessel(self, vessel_id: str) -> list[Observed]:
+        """The latest first. Only `LATEST_OF_A_VESSEL` are used."""
+
+    def are_two(self, first_id: str, second_id: str) -> bool:
+        """People, AIS or paint say that these are two vessels, or they were in view together."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What is known about a passage beside its appearance. `|` combines the clues of two sources."""
+
+    excluded: frozenset[str] = frozenset()  # vessels that it cannot be
+    suggested: tuple[str, ...] = ()  # vessels to compare it with, however different they look
+    priors: Mapping[str, float] = field(default_factory=dict)  # log odds against a stranger, in place of the usual
+    texts: Mapping[str, TextRatio] = field(default_factory=dict)  # what the painted text says about each vessel
+
+    def __or__(self, other: "Clues") -> "Clues":
+        priors = {**self.priors, **other.priors}
+        for vessel in self.priors.keys() & other.priors.keys():
+            # Where both speak for the vessel, the stronger counts. Otherwise the more careful one does.
+            both = self.priors[vessel], other.priors[vessel]
+            priors[vessel] = max(both) if min(both) > 0 else min(both)
+        return Clues(
+            self.excluded | other.excluded, self.suggested + other.suggested, priors, {**self.texts, **other.texts}
+        )
