@@ -6,7 +6,7 @@ from pathlib import Path
 from edge.core.boxes import shows_whole_waterline
 from edge.core.csv_reader import CsvReader
 from edge.core.errors import HullprintError
-from edge.register.passage import Passage
+from edge.passages.passage import Passage
 from edge.store.landmarks import Landmark
 
 MIN_SPACING = 0.1  # between two landmarks of one passage, as a share of the picture's width

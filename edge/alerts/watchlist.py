@@ -9,9 +9,9 @@ from edge.core.errors import HullprintError, NotFoundError
 from edge.core.events import Transmission
 from edge.core.mmsi import is_long_number, read_mmsi
 from edge.core.names import clean_name, folded
-from edge.register.corrections import MAX_NOTES_LENGTH
+from edge.identity.corrections import MAX_NOTES_LENGTH
 from edge.store.gallery import Gallery
-from edge.store.vessel import Vessel
+from edge.store.vessels import Vessel
 from edge.store.watchlist import Entry, Kind, Row
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
@@ -77,8 +77,8 @@ class Watchlist:
         """The entry for a known vessel, or else for the MMSI or name that it sends now, or for its painted text."""
         entry = next(self._gallery.watch_entries(vessel), None) if vessel else None
         if heard and not entry:
-            entry = next(self._table.matching(None, heard.mmsi, [heard.name]), None)
-        entry = entry or next(self._table.matching(None, None, painted), None)
+            entry = next(self._table.matching(mmsis=[heard.mmsi], names=[heard.name]), None)
+        entry = entry or next(self._table.matching(names=painted), None)
         return self._with_label(entry) if entry else None
 
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:
@@ -91,9 +91,9 @@ class Watchlist:
         return numbers[0]
 
     def _with_label(self, entry: AnyEntry) -> AnyEntry:
-        """An entry for a vessel id stores no label, because the vessel's name may change."""
+        """An entry for a vessel id stores no label, because the vessel's name may change. So may its id, by a merge."""
         vessel = self._gallery.vessel(entry.key) if entry.kind == "vessel" else None
-        return replace(entry, label=vessel.known_as or vessel.id[:8]) if vessel else entry
+        return replace(entry, key=vessel.id, label=vessel.known_as or vessel.id[:8]) if vessel else entry
 
     def _validate(self, kind: Kind, value: str, note: str) -> NewEntry:
         if len(note) > MAX_NOTES_LENGTH:
@@ -108,7 +108,8 @@ class Watchlist:
         if kind == "vessel":
             if not (vessel := self._gallery.vessel(value.strip().lower())):
                 raise NotFoundError(f"There is no vessel {value!r}", "Give its whole id, or its name instead.")
-            return vessel.id, ""
+            watched = self._table.matching(self._gallery.vessels.all_ids(vessel.id))
+            return next((one.key for one in watched), vessel.id), ""
         if kind == "mmsi":
             digits = f"{read_mmsi(value):09}"
             return digits, f"MMSI {digits}"

@@ -20,7 +20,7 @@ from edge.video.feeds import Feeds
 from edge.video.status import StatusChange
 
 if TYPE_CHECKING:  # neither is imported unless it is configured
-    from edge.ais.evidence import AisEvidence
+    from edge.ais.clues import AisClues
     from edge.sync.client import SyncClient
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Daemon:
         publisher: Publisher,
         supervisor: Supervisor,
         backend: str,
-        ais: "AisEvidence | None" = None,
+        ais: "AisClues | None" = None,
         sync: "SyncClient | None" = None,
     ) -> None:
         self.text: dict[str, Any] = {}  # whether painted names are read, and if not, why

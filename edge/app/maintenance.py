@@ -1,6 +1,6 @@
 """The periodic work that keeps a daemon going for months.
 
-It deletes what is old, embeds the views that another model has stored, and checks the outbox, the disk and the clock.
+It deletes what is old, embeds what another model has stored, and checks the outbox, the disk and the clock.
 """
 
 import logging
@@ -10,7 +10,6 @@ from contextlib import closing
 
 from edge.app.allocator import give_back_memory
 from edge.app.pipeline import Pipeline
-from edge.store import reembedding
 from edge.store.connection import MAX_WAL_BYTES
 from edge.store.database import connect, reusable_bytes
 from edge.store.gallery import Gallery
@@ -41,6 +40,7 @@ class Maintenance:
         self._site = pipeline.site
         self._retention = Retention(self._gallery.sql, self._site.limits)
         self._next_prune_s = 0.0
+        self._embedded = 0
         self._gave_back_s = time.monotonic()
         self._clock_offset_s = time.time() - time.monotonic()
         self._last_tick_s = time.monotonic()
@@ -52,7 +52,7 @@ class Maintenance:
         return time.monotonic() - self._last_tick_s > STUCK_S or self._pipeline.is_stuck
 
     def tick(self) -> None:
-        embed_stale_view(self._pipeline)
+        self._embedded = embed_next_observation(self._pipeline, self._embedded)
         self._pipeline.tick()
         if time.monotonic() >= self._next_prune_s and not self._prune():
             self._next_prune_s = time.monotonic() + PRUNE_EVERY_S
@@ -98,7 +98,7 @@ class Maintenance:
         return not pause_reason
 
     def _measure(self) -> None:
-        self.vessels = len(self._gallery)
+        self.vessels = len(self._gallery.vessels)
         self.waiting_events = len(self._gallery.outbox)
         free = shutil.disk_usage(self._site.state).free
         # The file never shrinks. The space of deleted rows counts as free, if the disk has room for the WAL.
@@ -112,9 +112,12 @@ class Maintenance:
         self._clock_offset_s = offset_s
 
 
-def embed_stale_view(pipeline: Pipeline) -> None:
-    """Embed one view that an operator's correction has made, or that a node with another model has shared."""
-    embedder = pipeline.embedder
-    if stale := pipeline.writer.call(reembedding.stale_views, pipeline.gallery.sql, embedder.model_id, limit=1):
-        with closing(connect(pipeline.site.state)) as connection:  # the writer must not wait for the embedding
-            reembedding.switch(connection, embedder, Gallery(connection).views, stale)
+def embed_next_observation(pipeline: Pipeline, after: int = 0) -> int:
+    """Embed one that another model has stored. Returns the number up to which all observations are embedded."""
+    with closing(connect(pipeline.site.state)) as connection:  # the writer must not wait for the embedding
+        observations = Gallery(connection).observations
+        last = observations.last_number()
+        for number, track_id in observations.to_embed(pipeline.embedder.model_id, after, limit=1).items():
+            observations.embed(pipeline.embedder, [track_id])
+            return number
+        return last

@@ -22,16 +22,16 @@ from edge.app.writer import Writer
 from edge.core.frame import Frame, Snapshot
 from edge.core.settings import CameraSettings, Site
 from edge.detect.detector import Detector
-from edge.register.interfaces import EvidenceSource, PassageListener
-from edge.register.passage import LiveView, MatchRequest, Passage
-from edge.register.photograph_search import PhotographSearch
-from edge.register.resolver import IdentityResolver
-from edge.register.screening import Screened, Screening
-from edge.register.search import Search
+from edge.identity.photographs import PhotographModels, PhotographSearch
+from edge.identity.recognition import Recogniser
+from edge.identity.resolver import IdentityResolver
+from edge.passages.hooks import ClueSource, PassageListener
+from edge.passages.passage import LiveView, MatchRequest, Passage
+from edge.passages.screening import Screened, Screening
 from edge.reid.embedder import Embedder
 from edge.store.drawings import with_drawings
 from edge.store.gallery import Gallery
-from edge.store.view_index import ViewIndex
+from edge.text.reader import TextReader
 from edge.track.state import TrackState
 from edge.window.buffer import SnapshotWindow, WindowBuffer
 
@@ -52,11 +52,12 @@ class Pipeline:
         gallery: Gallery,
         on_event: Callable[[str], None],
         *,
-        sources: Sequence[EvidenceSource] = (),
+        sources: Sequence[ClueSource] = (),
         listeners: Sequence[PassageListener] = (),
         match_queue: MatchQueue | None = None,
+        reader: TextReader | None = None,
     ) -> None:
-        """`on_event` gets each event, as JSON, once it is stored."""
+        """`on_event` gets each event, as JSON, once it is stored. The `reader` reads photographs."""
         cv2.setNumThreads(1)  # the cameras' own threads fill the cores, and OpenCV's would only spin
         self.site = site
         self.gallery = gallery
@@ -67,10 +68,10 @@ class Pipeline:
         }
         self.passages: dict[str, dict[int, Passage]] = {one.name: {} for one in site.cameras}  # by track number
         self.frames: Counter[str] = Counter()
-        search = Search(ViewIndex(gallery), embedder)
-        self.match_photograph = PhotographSearch(detector, embedder, search, site.identity)
-        calibration = embedder.manifest.calibration_for(site.identity.completion)
-        self._resolver = IdentityResolver(gallery, search, calibration, site.identity, sources, listeners)
+        self.recogniser = Recogniser(embedder, site.identity)
+        self.recogniser.index.follow(gallery.sql)
+        self.photograph_search = PhotographSearch(PhotographModels(detector, embedder, reader), self.recogniser)
+        self._resolver = IdentityResolver(gallery, self.recogniser, sources, listeners, live=bool(match_queue))
         self._screening = Screening(embedder, gallery.non_vessels, detector.scores.still_score)
         self._on_event = on_event
         self._sources = sources
@@ -79,7 +80,7 @@ class Pipeline:
         self._being_matched: set[Passage] = set()
         self._live_views: dict[str, LiveView] = {}
         self._saved_s: dict[str, float] = {}
-        self._snapshots = SnapshotPassages(gallery, self._resolver, sources, self._embed)
+        self._snapshots = SnapshotPassages(gallery, self._resolver, site.identity, sources, self._embed)
         gallery.outbox.release(on_event)
 
     @property
@@ -138,7 +139,7 @@ class Pipeline:
         self.writer.call(change_and_release)
 
     def _tick(self) -> None:
-        self._resolver.apply_edits()
+        self._resolver.tick()
         for listener in self._listeners:
             listener.on_tick()
 
@@ -150,11 +151,13 @@ class Pipeline:
         for source in self._sources:
             source.observe(frame, seen)
         for passage in seen:
+            if passage.take_lines():
+                passage.schedule.reopen()
             self._advance(passage)
             for listener in self._listeners:
                 listener.on_seen(passage)
         for listener in self._listeners:
-            listener.on_frame(frame)
+            listener.on_frame(frame, seen)
         self._save_times(frame)
 
     def _passage_of(self, track: TrackState, frame: Frame) -> Passage:
@@ -169,9 +172,7 @@ class Pipeline:
     def _new_passage(self, track: TrackState, frame: Frame) -> Passage:
         kind = SnapshotWindow if frame.snapshot else WindowBuffer
         window = kind(self.embedder.manifest.window, self.site.identity.smallest_px)
-        passage = Passage(frame.camera, track, window, frame.clock_s, frame.clock_s, snapshot=bool(frame.snapshot))
-        passage.update(track, frame, self.camera_settings(frame.camera))
-        return passage
+        return Passage(track, frame, window, self.camera_settings(frame.camera))
 
     def _end(self, camera: str, track_numbers: Sequence[int]) -> None:
         for number in track_numbers:
@@ -183,7 +184,7 @@ class Pipeline:
         """Start a match if one is due, one at a time. A passage ends only after its last match."""
         if passage in self._being_matched:
             return
-        if request := self._resolver.next_request(passage):
+        if request := passage.next_request(self.site.identity):
             self._being_matched.add(passage)
             self._embed([request], partial(self._decide_track, passage))
         elif passage.ending:

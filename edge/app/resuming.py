@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from edge.app.camera_worker import FrameResult
 from edge.app.pipeline import Pipeline
 from edge.core.events import timestamp
-from edge.store.footage import FootageRead
+from edge.store.progress import FootageRead
 from edge.video.feeds import Feeds
 from edge.video.recordings import Span
 from edge.video.status import StatusChange

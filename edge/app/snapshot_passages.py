@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from edge.core.frame import Frame, Snapshot
-from edge.register.interfaces import EvidenceSource
-from edge.register.passage import MatchRequest, Passage
-from edge.register.resolver import IdentityResolver
-from edge.register.screening import Screened
+from edge.core.settings import IdentitySettings
+from edge.identity.resolver import IdentityResolver
+from edge.passages.hooks import ClueSource
+from edge.passages.passage import MatchRequest, Passage
+from edge.passages.screening import Screened
 from edge.store.gallery import Gallery
-from edge.store.snapshots import DecidedSnapshots
+from edge.store.progress import DecidedSnapshots
 
 Decide = Callable[[dict[Passage, Screened]], None]
 
@@ -21,11 +22,13 @@ class SnapshotPassages:
         self,
         gallery: Gallery,
         resolver: IdentityResolver,
-        sources: Sequence[EvidenceSource],
+        settings: IdentitySettings,
+        sources: Sequence[ClueSource],
         embed: Callable[[list[MatchRequest], Decide], None],
     ) -> None:
         self._gallery = gallery
         self._resolver = resolver
+        self._settings = settings
         self._sources = sources
         self._embed = embed
         self._decided = DecidedSnapshots(gallery.sql)
@@ -42,7 +45,7 @@ class SnapshotPassages:
             passage.ending = True
         for source in self._sources:
             source.observe_snapshot(frame, passages)
-        requests = list(filter(None, map(self._resolver.next_request, passages)))
+        requests = [request for one in passages if (request := one.next_request(self._settings))]
         self._embed(requests, partial(self._decide, frame, passages))
 
     def _decide(self, frame: Frame, passages: list[Passage], windows: dict[Passage, Screened]) -> None:

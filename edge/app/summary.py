@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 from edge.app.camera_worker import FrameResult
 from edge.core.settings import Site
-from edge.register.interfaces import PassageListener
-from edge.register.passage import Passage
+from edge.passages.hooks import PassageListener
+from edge.passages.passage import Passage
+from edge.store.alerts import AlertTable
 from edge.video.feeds import Feeds
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,8 @@ class _CameraTotals:
 
 
 class RunSummary(PassageListener):
-    def __init__(self, site: Site, feeds: Feeds) -> None:
+    def __init__(self, site: Site, feeds: Feeds, alerts: AlertTable) -> None:
+        self._alerts = alerts
         self._zone = site.time_zone
         self._feeds = feeds
         self._totals: defaultdict[str, _CameraTotals] = defaultdict(_CameraTotals)
@@ -58,7 +60,7 @@ class RunSummary(PassageListener):
         totals = self._totals[passage.camera]
         totals.verdicts[passage.verdict] += 1
         totals.zones.update(passage.route.entered)
-        totals.alerts += len(passage.alerts)
+        totals.alerts += len(self._alerts.kinds_of(passage.track_id))
 
     def log(self, was_interrupted: bool) -> None:
         video_s = sum(totals.video_s for totals in self._totals.values())

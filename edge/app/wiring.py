@@ -23,18 +23,17 @@ from edge.app.summary import RunSummary
 from edge.app.supervisor import Supervisor
 from edge.core.printing import printing_in_background
 from edge.core.settings import Site
+from edge.identity.moorings import MooringClues
+from edge.media.keeper import MediaKeeper
+from edge.media.writer import MediaWriter
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
+from edge.passages.hooks import ClueSource
+from edge.passages.text_reading import PassageReading
 from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
-from edge.register.media_keeper import MediaKeeper
-from edge.register.media_writer import MediaWriter
-from edge.register.moorings import MooringEvidence
-from edge.register.reading import PassageReading
-from edge.register.text_evidence import TextEvidence
 from edge.store.database import open_state
-from edge.store.sync_queue import stop_syncing
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.web.server import WebServer, claim_port
@@ -86,49 +85,49 @@ def run_daemon(
 
             notifiers = Notifiers(site)
         database = stack.enter_context(open_state(site.state))
-        if not shared_gallery:
-            stop_syncing(database)
         web_port = stack.enter_context(claim_port(site)) if site.web.enabled else None
         broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
         on_event = stack.enter_context(event_log(events_file, show))
 
-        # The pipeline, with its evidence sources and its listeners.
+        # The pipeline, with its sources of clues and its listeners.
         site = with_bundle_defaults(site, models.detector, models.embedder)
-        gallery = prepare_gallery(database, site, models.embedder)
+        gallery = prepare_gallery(database, site, models.embedder, feeds.live)
         ais = None
         if ais_receiver:
-            from edge.ais.evidence import AisEvidence
+            from edge.ais.clues import AisClues
 
-            ais = AisEvidence(site, ais_receiver, gallery)
-        sync = None
-        if shared_gallery:
-            from edge.sync.client import SyncClient
-
-            sync = SyncClient(shared_gallery, site, models.embedder.manifest.calibration_for(site.identity.completion))
+            ais = AisClues(site, ais_receiver, gallery)
         stays = BerthStays(gallery, site.stays)
         if feeds.live:  # a run of recordings may have only some of the site's cameras
             stays.end_unwatched([camera.name for camera in site.cameras])
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit, feeds.paced)
-        moorings = MooringEvidence(gallery)
-        summary = None if feeds.live else RunSummary(site, feeds)
+        moorings = MooringClues(gallery)
+        summary = None if feeds.live else RunSummary(site, feeds, gallery.alerts)
         reader, text_problem = models.reader_if_available()
         reading = reader and PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)
-        texts = TextEvidence(gallery, feeds.paced)
-        listeners = moorings, texts, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
+        listeners = moorings, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
+        sources_of_clues: list[ClueSource] = [source for source in (reading, moorings, ais) if source]
         pipeline = Pipeline(
             site,
             models.detector,
             models.embedder,
             gallery,
             on_event,
-            sources=[source for source in (reading, texts, moorings, ais, sync, media_keeper) if source],
+            sources=sources_of_clues,
             listeners=[listener for listener in listeners if listener],
             match_queue=match_queue,
+            reader=reader,
         )
+        sync = None
+        if shared_gallery:
+            from edge.sync.client import SyncClient
+
+            sync = SyncClient(shared_gallery, site, pipeline.recogniser)
+            sources_of_clues.append(sync)
         log.info("%s", models)
-        log.info("%d vessels known in %s", len(gallery), site.state)
+        log.info("%d vessels known in %s", len(gallery.vessels), site.state)
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
 
         # The threads around it.

@@ -19,7 +19,7 @@ from edge.core.printing import printable
 
 if TYPE_CHECKING:
     from edge.register.reports import Reports
-    from edge.register.spreadsheet import Tables
+    from edge.spreadsheets.tables import Tables
     from edge.store.register_filter import Filter
 
 app = new_app("Who passed, when and which way, and how long they stayed.")
@@ -127,7 +127,7 @@ def counts(
 
 def write_csv(rows: Rows, file: Path | None, semicolons: bool) -> None:
     """Without a file, to standard output."""
-    from edge.register.spreadsheet import csv_lines
+    from edge.spreadsheets.tables import csv_lines
 
     lines = csv_lines(rows, "semicolon" if semicolons else "comma")
     if not file:
@@ -153,7 +153,7 @@ def _open(
 ) -> Iterator[_Query]:
     from edge.core.local_time import read_period
     from edge.register.reports import Reports
-    from edge.register.spreadsheet import Tables
+    from edge.spreadsheets.tables import Tables
     from edge.store.register_filter import Filter
 
     with open_gallery(config, state) as context:
@@ -182,7 +182,7 @@ def _write(
 
 
 def _print_table(rows: Rows, columns: Sequence[str] | None) -> None:
-    from edge.register.spreadsheet import cell_text
+    from edge.spreadsheets.tables import cell_text
 
     header = list(next(rows))
     shown = [header.index(name) for name in columns or header]

@@ -23,6 +23,7 @@ Action = Literal[
     "noted",
     "described",
     "untied",
+    "reread",
     "merged",
     "split",
     "forgotten",
@@ -108,6 +109,7 @@ class IdentityData(NamedData):
     hull_seen: float
     model_id: str
     decided_by: Literal["models", "operator"] = "models"
+    revision: bool = False  # it corrects a passage that has been announced, and is no further passage
 
 
 class AlertData(NamedData):
@@ -139,6 +141,15 @@ class MergeData(BaseModel):
     vessel_id: str
 
 
+class ParticularsData(BaseModel):
+    vessel_id: str
+    name: str | None
+    name_source: NameSource | None
+    registration: str | None
+    mmsi: int | None
+    ship_type: str | None
+
+
 class CorrectionData(BaseModel):
     action: Action
     vessel_id: str | None
@@ -147,6 +158,7 @@ class CorrectionData(BaseModel):
     name: str | None = None
     reason: str | None = None
     by: str | None = None
+    undone: Action | None = None  # what an undo was about
 
 
 class AcknowledgementData(BaseModel):
@@ -158,7 +170,7 @@ class AcknowledgementData(BaseModel):
     note: str
 
 
-Data = TrackData | MergeData | CorrectionData | AcknowledgementData
+Data = TrackData | MergeData | ParticularsData | CorrectionData | AcknowledgementData
 
 
 class Event(BaseModel):
@@ -197,6 +209,7 @@ CHANNELS = {
     "vessel": Channel(
         "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
     ),
+    "particulars": Channel("particulars", ParticularsData, {"changed": "A vessel has another name, number or type."}),
     "correction": Channel("corrections", CorrectionData, {"made": "An operator changed the gallery."}),
     # A topic of its own, because subscribers take every message on `alerts` for an alarm.
     "acknowledgement": Channel("acknowledgements", AcknowledgementData, {"made": "An operator acknowledged an alert."}),

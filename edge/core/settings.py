@@ -309,6 +309,7 @@ class Limits(Strict):
     passages: PositiveInt = 10_000_000
     passage_days: PositiveFloat | None = None
     pictures_mb: PositiveFloat = 5000
+    observations_mb: PositiveFloat | None = None
     picture_days: PositiveFloat | None = 90
 
 

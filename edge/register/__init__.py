@@ -1,1 +1,1 @@
-"""Decides who a track is: a known vessel, a new one, or not yet clear."""
+"""What a site bills from: crossings, visits to zones, stays at berths, and reports of them."""

@@ -4,7 +4,7 @@ from base64 import b64encode
 
 from edge.core.events import AlertData
 from edge.core.pictures import as_jpeg
-from edge.register.passage import Passage
+from edge.passages.passage import Passage
 from edge.store.gallery import Gallery
 from edge.window.portrait import portrait
 
@@ -12,9 +12,8 @@ SAME_PASSAGE_S = 30  # a vessel that is back in view sooner was only hidden
 
 
 def raise_alert(gallery: Gallery, kind: str, passage: Passage, reason: str) -> None:
-    if kind in passage.alerts:
+    if kind in gallery.alerts.kinds_of(passage.track_id):
         return
-    passage.alerts.add(kind)
     with gallery.transaction():
         # A repeat is stored too, so that a vessel that is hidden again and again raises only one alert.
         is_repeat = gallery.alerts.was_raised(kind, passage.track_id, passage.vessel_id, passage.mmsi, SAME_PASSAGE_S)

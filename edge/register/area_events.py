@@ -4,8 +4,8 @@ from typing import Any
 from weakref import WeakSet
 
 from edge.core.events import LineData, TrackData, ZoneData, seconds_between
-from edge.register.interfaces import PassageListener
-from edge.register.passage import Passage
+from edge.passages.hooks import PassageListener
+from edge.passages.passage import Passage
 from edge.store.gallery import Gallery
 from edge.track.areas import LineCrossing
 from edge.track.zones import ZoneVisit

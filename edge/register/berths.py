@@ -5,7 +5,7 @@ open for a while, and the next track of the same vessel continues it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,9 +14,9 @@ from edge.core.boxes import FRAME_MARGIN, sizes
 from edge.core.events import TrackData, ZoneData, seconds_between, shifted
 from edge.core.frame import Frame
 from edge.core.settings import StaySettings
+from edge.passages.hooks import PassageListener
+from edge.passages.passage import Passage
 from edge.register.area_events import with_names
-from edge.register.interfaces import PassageListener
-from edge.register.passage import Passage
 from edge.register.stay_matching import (
     SAME_PLACE,
     UnassignedTrack,
@@ -91,7 +91,7 @@ class BerthStays(PassageListener):
         if self._cameras is not None and passage.camera not in self._cameras:  # its last match outlasted its camera
             self.end_unwatched(self._cameras)
 
-    def on_frame(self, frame: Frame) -> None:
+    def on_frame(self, frame: Frame, passages: Sequence[Passage]) -> None:
         clock = self._clocks[frame.camera]
         if clock.last_frame_s is not None and 0 < frame.clock_s - clock.last_frame_s <= LONGEST_FRAME_GAP_S:
             clock.watched_s += frame.clock_s - clock.last_frame_s

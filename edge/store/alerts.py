@@ -8,7 +8,7 @@ from edge.core.events import timestamp
 _ALERTS = """
     SELECT alerts.number, kind, at, reason, track_id, camera, vessel_id, coalesce(name, ais_name, read_name),
            acknowledged_at, acknowledged_by, alerts.note
-    FROM alerts JOIN sightings USING (track_id) LEFT JOIN vessels ON id = vessel_id WHERE reason != ''
+    FROM alerts JOIN passages USING (track_id) LEFT JOIN vessels ON id = vessel_id WHERE reason != ''
 """
 
 
@@ -49,8 +49,13 @@ class AlertTable:
     def of_track(self, track_id: str) -> list[Alert]:
         return [Alert(*row) for row in self._sql.execute(f"{_ALERTS} AND track_id = ?", (track_id,))]
 
+    def kinds_of(self, track_id: str) -> list[str]:
+        """Also of those that only repeat another."""
+        query = "SELECT kind FROM alerts WHERE track_id = ? ORDER BY kind"
+        return [kind for (kind,) in self._sql.execute(query, (track_id,))]
+
     def count_of_vessel(self, vessel_id: str) -> int:
-        query = "SELECT count(*) FROM sightings JOIN alerts USING (track_id) WHERE vessel_id = ? AND reason != ''"
+        query = "SELECT count(*) FROM passages JOIN alerts USING (track_id) WHERE vessel_id = ? AND reason != ''"
         return int(self._sql.execute(query, (vessel_id,)).fetchone()[0])
 
     def open_count(self) -> int:
@@ -64,7 +69,7 @@ class AlertTable:
     def was_raised(self, kind: str, track_id: str, vessel_id: str | None, mmsi: int | None, within_s: float) -> bool:
         """Whether this vessel or MMSI raised such an alert on the same camera, shortly before this track began."""
         rows = self._sql.execute(
-            """SELECT 1 FROM sightings own JOIN sightings other USING (run, camera)
+            """SELECT 1 FROM passages own JOIN passages other USING (run, camera)
                JOIN alerts ON alerts.track_id = other.track_id
                WHERE own.track_id = ? AND kind = ? AND other.last_s > own.first_s - ?
                AND (other.vessel_id = ? OR other.mmsi = ?)""",

@@ -38,7 +38,7 @@ def copy_gallery(source: Path, target: Path, with_media: bool = False) -> None:
     try:
         with explain_sqlite_errors(source, BAD_BACKUP_REMEDY), _open_read_only(source, target.parent) as original:
             tables = {name for (name,) in original.execute("SELECT name FROM sqlite_master")}
-            if not (schema_version(original, source) and {"vessels", "views", "outbox"} <= tables):
+            if not (schema_version(original, source) and {"vessels", "crops", "outbox"} <= tables):
                 raise HullprintError(f"{source} is not a Hullprint gallery", BAD_BACKUP_REMEDY)
             with explain_sqlite_errors(partial, BAD_BACKUP_REMEDY), closing(sqlite3.connect(partial)) as copy:
                 original.backup(copy)
@@ -119,12 +119,12 @@ def _carry_over_events(present: Path, restored: Path) -> None:
                    WHERE event NOT IN (SELECT event FROM main.outbox) ORDER BY sequence"""
             )
             connection.execute(
-                """UPDATE main.sightings AS kept SET ended = 1
-                   WHERE NOT ended AND (SELECT ended FROM present.sightings WHERE track_id = kept.track_id)"""
+                """UPDATE main.passages AS kept SET ended = 1
+                   WHERE NOT ended AND (SELECT ended FROM present.passages WHERE track_id = kept.track_id)"""
             )
             connection.execute(
-                f"""INSERT OR IGNORE INTO main.sightings ({columns})
-                    SELECT {columns} FROM present.sightings WHERE NOT ended"""
+                f"""INSERT OR IGNORE INTO main.passages ({columns})
+                    SELECT {columns} FROM present.passages WHERE NOT ended"""
             )
     except sqlite3.DatabaseError as error:
         log.warning("The events that wait in %s cannot be read (%s)", present, error)

@@ -1,6 +1,5 @@
 """Opens, checks and migrates the SQLite file. It holds the gallery and the outbox, so one transaction covers both."""
 
-import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,12 +8,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from edge.core.errors import HullprintError
-from edge.core.mmsi import find_mmsi
-from edge.core.names import folded, search_words, spellings
 from edge.store.connection import Connection
-from edge.store.schema import MIGRATIONS
 
 FILE_NAME = "hullprint.sqlite"
+VERSION = 16
+LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
+SCHEMA = Path(__file__).with_name("schema.sql")
 RESTORED_NAME = "restored.sqlite"  # a checked copy of a backup, until it replaces the gallery
 RESTORE_REMEDY = "Restore it with `hullprint gallery restore BACKUP`, or move it away to start afresh."
 MAX_CHECKED_BYTES = 512 << 20  # checking a larger file at start-up would leave the cameras unwatched for too long
@@ -56,7 +55,7 @@ def open_state_beside_daemon(state: Path, create: bool = False) -> Iterator[sqli
     elif not (state / FILE_NAME).is_file():
         raise HullprintError(f"{state} holds no gallery", "Give the daemon's --state or --config.")
     with explain_sqlite_errors(state / FILE_NAME), closing(connect(state)) as connection:
-        if schema_version(connection, state) < len(MIGRATIONS):
+        if schema_version(connection, state) < VERSION:
             with state_lock(state):  # the schema must not change while a daemon of an earlier release uses it
                 migrate(connection, state)
         yield connection
@@ -105,7 +104,7 @@ def check_integrity(connection: sqlite3.Connection, path: Path, remedy: str = RE
 
 def schema_version(connection: sqlite3.Connection, path: Path) -> int:
     """Refuses a version that this release does not know."""
-    if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > len(MIGRATIONS):
+    if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > VERSION:
         raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
     return version
 
@@ -113,12 +112,8 @@ def schema_version(connection: sqlite3.Connection, path: Path) -> int:
 def migrate(connection: sqlite3.Connection, state: Path) -> None:
     version = schema_version(connection, state)
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.create_function("find_mmsi", 1, find_mmsi)
-    connection.create_function("folded", 1, folded)
-    connection.create_function("search_words", 2, search_words)
-    connection.create_function("spellings", 1, lambda name: json.dumps(spellings(name)))
-    for next_version, script in enumerate(MIGRATIONS[version:], version + 1):
-        connection.executescript(f"BEGIN; {script} PRAGMA user_version = {next_version}; COMMIT;")
+    if not version:
+        connection.executescript(f"BEGIN; {SCHEMA.read_text('utf-8')} PRAGMA user_version = {VERSION}; COMMIT;")
 
 
 def reusable_bytes(connection: sqlite3.Connection) -> int:

@@ -6,31 +6,27 @@ from typing import Any
 from edge.core.errors import HullprintError, NotFoundError
 from edge.core.local_time import END_OF_TIME
 from edge.core.pictures import as_jpeg
+from edge.store.database import LAST
 from edge.store.gallery import Gallery
-from edge.store.packing import unpack_crops
+from edge.store.packing import unpack_crops, unpack_readings
 from edge.store.particulars import particulars
 from edge.store.register import Register
-from edge.store.text_search import full_text_query
-from edge.store.texts import unpack_readings
-from edge.store.vessel import GIVEN, NAME_SOURCE, Vessel
+from edge.store.vessels import Vessel, full_text_query
 from edge.text.alignment import is_same_line
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
-LAST = 1 << 62  # above every row number, so `before=LAST` gives the first page
-PASSAGES_FOR_PATCHES = 12
+GIVEN = ("given_registration", "given_type", "given_length_m")
 
 # `pictured_by` prefers a view of the whole hull. The placement of a partial view has a flag that is true.
-_VESSEL = f"""
-    SELECT id AS vessel_id, enrolled_at,
-           (SELECT max(last_at) FROM sightings WHERE vessel_id = vessels.id) AS last_seen_at,
-           (SELECT count(*) FROM sightings WHERE vessel_id = vessels.id) AS sightings,
-           coalesce(name, ais_name, read_name) AS name, mmsi, coalesce(given_type, ship_type) AS ship_type,
-           {NAME_SOURCE} AS name_source, coalesce(given_registration, read_registration) AS registration,
-           (SELECT track_id FROM views JOIN crops ON view_id = views.id AND position = 0 WHERE vessel_id = vessels.id
-            ORDER BY placement LIKE '%true%', views.id LIMIT 1) AS pictured_by
-    FROM vessels
+_PICTURE = """SELECT track_id FROM tracks CROSS JOIN crops USING (track_id) WHERE vessel_id = ?1 AND position = 0
+              AND {} ORDER BY clock LIMIT 1"""
+_SEEN = f"""
+    SELECT max(last_at) AS last_seen_at, count(*) AS sightings,
+           coalesce(({_PICTURE.format("is_view AND placement NOT LIKE '%true%'")}), ({_PICTURE.format("true")}))
+           AS pictured_by
+    FROM passages WHERE vessel_id = ?1
 """
 
 
@@ -45,27 +41,28 @@ class Listing:
         """In order of enrolment, or with `recent` the last seen first. A search by `words` gives the newest first."""
         last = self._sql.execute("SELECT active_at, number FROM vessels WHERE id = ?", (after,)).fetchone()
         if exact := self._gallery.vessel(words.strip().lower()):
-            return [] if last else [self.summary(exact.id)]
+            return [] if last else [self.summary(exact)]
         if words.strip():
-            phrases = full_text_query(self._sql, words)
             found = "SELECT rowid FROM vessel_words (?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
-            query = f"WHERE number IN ({found}) ORDER BY number DESC"
-            return self._records(_VESSEL + query, phrases, last["number"] if last else LAST, limit)
+            query = f"number IN ({found}) ORDER BY number DESC"
+            return self._summaries(query, full_text_query(words), last["number"] if last else LAST, limit)
         if recent:
-            query = """WHERE merged_into IS NULL AND (active_at, number) < (?, ?)
+            query = """merged_into IS NULL AND (active_at, number) < (?, ?)
                        ORDER BY active_at DESC, number DESC LIMIT ?"""
-            return self._records(_VESSEL + query, *(last or (END_OF_TIME, 0)), limit)
-        query = "WHERE merged_into IS NULL AND number > ? ORDER BY number LIMIT ?"
-        return self._records(_VESSEL + query, last["number"] if last else 0, limit)
+            return self._summaries(query, *(last or (END_OF_TIME, 0)), limit)
+        query = "merged_into IS NULL AND number > ? ORDER BY number LIMIT ?"
+        return self._summaries(query, last["number"] if last else 0, limit)
 
-    def summary(self, vessel_id: str) -> Record:
-        return self._records(_VESSEL + "WHERE id = ?", vessel_id)[0]
+    def summary(self, vessel: Vessel) -> Record:
+        seen = dict(self._sql.execute(_SEEN, (vessel.id,)).fetchone())
+        return {"vessel_id": vessel.id, "enrolled_at": vessel.enrolled_at} | vessel.as_announced() | seen
 
     def vessel(self, vessel_id: str) -> Record:
-        if not (vessel := self._gallery.vessel(vessel_id)):
-            raise NotFoundError(f"There is no vessel {vessel_id!r}", "It may have been forgotten.")
-        views = "SELECT track_id, camera, first_at FROM views LEFT JOIN sightings USING (track_id, vessel_id)"
-        return self.summary(vessel.id) | {
+        vessel = self._gallery.existing_vessel(vessel_id)
+        view = (
+            "SELECT ?1 AS track_id, max(camera) AS camera, max(first_at) AS first_at FROM passages WHERE track_id = ?1"
+        )
+        return self.summary(vessel) | {
             "given_name": vessel.name,
             "ais_name": vessel.ais_name,
             "read_name": vessel.read_name,
@@ -75,27 +72,29 @@ class Listing:
             **{name: getattr(vessel, name) for name in GIVEN},
             "particulars": particulars(vessel, self._gallery.fleet)._asdict(),
             "watch_entry": self._gallery.watch_entry(vessel.id),
-            "former_ids": self._gallery.former_ids(vessel.id),
-            "views": self._records(f"{views} WHERE vessel_id = ? ORDER BY id", vessel.id),
+            "former_ids": self._gallery.vessels.former_ids(vessel.id),
+            "views": [
+                dict(self._sql.execute(view, (one,)).fetchone()) for one in self._gallery.observations.views(vessel.id)
+            ],
         }
 
     def passage(self, track_id: str) -> Record:
-        """One passage, with the evidence for its verdict if that is still kept."""
+        """One passage, with the models' reasons for its verdict if those are still kept."""
         if not (found := Register(self._gallery).passages_by_id([track_id])):
             raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired.")
-        evidence = self._gallery.evidence.get(track_id)
-        candidates = [
-            asdict(one) | {"vessel_id": vessel.id, "name": vessel.known_as}
-            for one in (evidence.candidates if evidence else ())
-            if (vessel := self._gallery.candidate_vessel(one))
-        ]
-        return found[0] | {"seen": evidence.seen if evidence else None, "candidates": candidates}
+        comparison = self._gallery.comparisons.get(track_id)
+        candidates = []
+        compared = []
+        for one in comparison.candidates if comparison else ():
+            then = self._gallery.vessels.exactly(one.vessel_id)
+            if now := self._gallery.vessel_of(one.track_id) or self._gallery.vessel(one.vessel_id):
+                candidates.append(asdict(one) | {"vessel_id": now.id, "name": now.known_as})
+            compared.append(asdict(one) | {"name": then and then.known_as, "present_id": now and now.id})
+        return found[0] | {"seen": comparison and comparison.seen, "candidates": candidates, "compared": compared}
 
-    def picture(self, track_id: str, as_view: bool = False) -> bytes:
-        """A JPEG of the window that a passage was decided on, or with `as_view` of its view, where both exist."""
-        evidence = self._gallery.evidence.crops(track_id)
-        view = self._gallery.views.crops(track_id)
-        if not (crops := (view or evidence) if as_view else (evidence or view)):
+    def picture(self, track_id: str) -> bytes:
+        """A JPEG of the window that a passage was decided on."""
+        if not (crops := self._gallery.observations.crops(track_id)):
             raise NotFoundError("There is no picture of that passage", "It may have expired.")
         return as_jpeg(portrait(unpack_crops(crops)))
 
@@ -103,22 +102,19 @@ class Listing:
         """The id of the vessel that has this id, name, or id prefix of at least four characters."""
         if vessel := self._gallery.vessel(given.lower()):
             return vessel.id
-        query = """SELECT id FROM vessels WHERE name = ?1 AND merged_into IS NULL
-                   UNION SELECT coalesce(merged_into, id) FROM vessels
-                         WHERE length(?1) >= 4 AND id BETWEEN lower(?1) AND lower(?1) || '~' LIMIT 2"""
-        found = [one for (one,) in self._sql.execute(query, (given,))]
+        vessels = self._gallery.vessels
+        found = sorted({*vessels.named(given), *(vessels.starting_with(given.lower()) if len(given) >= 4 else ())})
         if len(found) > 1:
             raise HullprintError(f"{given!r} fits both {found[0]} and {found[1]}", "Give the whole id.")
         return found[0] if found else None
 
     def _texts(self, vessel: Vessel) -> list[Record]:
         """Each line names the passage and the position of the clearest patch that is kept of it."""
-        passages = self._gallery.texts.of_passages(vessel.id, PASSAGES_FOR_PATCHES)
         kept = [
-            (one, {"track_id": track_id, "position": position})
-            for track_id, readings in passages.items()
-            if self._gallery.texts.has_patches(track_id)
-            for position, one in enumerate(readings)
+            (one, {"track_id": track.track_id, "position": position})
+            for track in self._gallery.tracks.read(vessel.id, vessel.vouched)
+            if self._gallery.observations.patch(track.track_id, 0)
+            for position, one in enumerate(unpack_readings(track.readings))
         ]
         records = []
         for line in unpack_readings(vessel.readings):
@@ -128,5 +124,6 @@ class Listing:
             records.append(described | {"patch": best and best[1]})
         return records
 
-    def _records(self, query: str, *values: object) -> list[Record]:
-        return list(map(dict, self._sql.execute(query, values)))
+    def _summaries(self, condition: str, *values: object) -> list[Record]:
+        ids = [one for (one,) in self._sql.execute(f"SELECT id FROM vessels WHERE {condition}", values)]
+        return list(map(self.summary, filter(None, map(self._gallery.vessel, ids))))

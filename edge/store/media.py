@@ -61,7 +61,7 @@ class Media:
             with transaction(self._sql):
                 self._sql.execute("DELETE FROM media WHERE track_id = ? AND kind = ?", (track_id, kind))
                 self._sql.execute(
-                    """INSERT INTO media SELECT NULL, track_id, ?, ?, ?, ?, ?, ?, ?, ? FROM sightings
+                    """INSERT INTO media SELECT NULL, track_id, ?, ?, ?, ?, ?, ?, ?, ? FROM passages
                        WHERE track_id = ? AND NOT (confirmed AND vessel_id IS NULL AND verdict IS NULL)""",
                     (kind, *row, timestamp(), track_id),
                 )
@@ -82,7 +82,7 @@ class Media:
 
     def tracks(self, since: str, until: str, camera: str | None, vessel_id: str | None, prefix: str) -> list[str]:
         """The passages that have files and were in view in this period, oldest first. `prefix` starts the track id."""
-        query = """SELECT track_id FROM sightings WHERE track_id IN (SELECT track_id FROM media)
+        query = """SELECT track_id FROM passages WHERE track_id IN (SELECT track_id FROM media)
                    AND last_at >= ? AND first_at < ? AND camera = coalesce(?, camera)
                    AND (?4 IS NULL OR vessel_id = ?4) AND substr(track_id, 1, length(?5)) = ?5 ORDER BY first_at"""
         return [track_id for (track_id,) in self._sql.execute(query, (since, until, camera, vessel_id, prefix))]

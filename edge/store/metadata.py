@@ -7,15 +7,15 @@ from edge.store.database import transaction
 
 
 def read_metadata(connection: sqlite3.Connection, name: str, default: Any = None) -> Any:
-    row = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+    row = connection.execute("SELECT value FROM metadata WHERE name = ?", (name,)).fetchone()
     return row[0] if row else default
 
 
 def write_metadata(connection: sqlite3.Connection, **values: str | float) -> None:
     with transaction(connection):
-        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values.items())
+        connection.executemany("INSERT OR REPLACE INTO metadata VALUES (?, ?)", values.items())
 
 
 def delete_metadata(connection: sqlite3.Connection, name: str) -> None:
     with transaction(connection):
-        connection.execute("DELETE FROM facts WHERE name = ?", (name,))
+        connection.execute("DELETE FROM metadata WHERE name = ?", (name,))

@@ -48,7 +48,7 @@ class NonVessels:
 
     def passages_of(self, vessel_id: str, limit: int) -> list[tuple[str, str, Box]]:
         """The track id, camera and last box of the vessel's latest passages on this node."""
-        query = """SELECT track_id, camera, json_extract(data, '$.box') FROM sightings
+        query = """SELECT track_id, camera, json_extract(data, '$.box') FROM passages
                    WHERE vessel_id = ? AND node IS NULL ORDER BY last_at DESC LIMIT ?"""
         rows = self._sql.execute(query, (vessel_id, limit))
         return [(track_id, camera, tuple(json.loads(box))) for track_id, camera, box in rows]

@@ -1,8 +1,9 @@
-"""Converts crops and embeddings to and from their stored form."""
+"""Converts crops, embeddings and readings to and from their stored form."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -11,6 +12,7 @@ import safetensors.numpy
 
 from edge.core.pictures import as_jpeg
 from edge.reid.embeddings import Embeddings
+from edge.text.reading import Place, Reading
 from edge.window.crop import Crop, Placement
 
 
@@ -23,9 +25,6 @@ class StoredEmbedding(NamedTuple):
     model_id: str
     search_key: bytes  # little-endian float16
     arrays: bytes  # safetensors
-
-
-NOT_EMBEDDED = StoredEmbedding("", b"", b"")  # the daemon embeds such a view when it finds it
 
 
 def pack_crops(crops: Iterable[Crop]) -> list[StoredCrop]:
@@ -54,3 +53,20 @@ def pack_embedding(model_id: str, embedding: Embeddings) -> StoredEmbedding:
 
 def unpack_embedding(packed: bytes) -> Embeddings:
     return Embeddings(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load(packed).items()})
+
+
+def pack_readings(readings: Sequence[Reading]) -> str | None:
+    """`key` is there for the shared gallery's index."""
+    records = [
+        {"key": one.key, "text": one.text, "slots": one.slots, "kind": one.kind, "place": one.place, "count": one.count}
+        for one in readings
+    ]
+    return json.dumps(records, separators=(",", ":")) if records else None
+
+
+@lru_cache(maxsize=1024)
+def unpack_readings(packed: str | None) -> tuple[Reading, ...]:
+    return tuple(
+        Reading(one["text"], tuple(one["slots"]), one["kind"], one["place"] and Place(*one["place"]), one["count"])
+        for one in json.loads(packed or "[]")
+    )

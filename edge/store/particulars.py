@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edge.core.names import registration_key
 from edge.store.fleet import FleetEntry, FleetTable
-from edge.store.vessel import Vessel
+from edge.store.vessels import Vessel
 
 
 class Particulars(NamedTuple):
@@ -18,7 +18,7 @@ class Particulars(NamedTuple):
 
 def particulars(vessel: Vessel | None, fleet: FleetTable, heard_mmsi: int | None = None) -> Particulars:
     """`heard_mmsi` is that of one passage, which may have no vessel."""
-    vessel = vessel or Vessel.blank("", "")
+    vessel = vessel or Vessel("", "")
     mmsi = vessel.mmsi or heard_mmsi
     entry = fleet_entry(vessel, fleet, mmsi) or FleetEntry(0, None, None)
     return Particulars(

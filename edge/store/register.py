@@ -16,6 +16,7 @@ from edge.core.events import seconds_between
 from edge.core.local_time import Period
 from edge.store.gallery import Gallery
 from edge.store.particulars import particulars
+from edge.store.passages import as_corrected
 from edge.store.register_filter import (
     IS_PASSAGE,
     Filter,
@@ -29,7 +30,8 @@ from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID, 
 
 Record = dict[str, Any]
 
-_OF_PASSAGE = "vessel_id, mmsi, json_extract(data, '$.measured_length_m') AS measured_length_m"
+_OF_PASSAGE = """passages.vessel_id, iif(is_untied, NULL, mmsi) AS mmsi,
+                 json_extract(data, '$.measured_length_m') AS measured_length_m"""
 
 
 class Register:
@@ -48,9 +50,11 @@ class Register:
         crossings = self._by_track("line, direction, direction_name, at FROM crossings", ids)
         visits = self._by_track("zone, entered_at, left_at, stay_id FROM visits", ids)
         rows = self._sql.execute(
-            f"""SELECT track_id, {_OF_PASSAGE}, node, camera, first_at, last_at, ended, verdict, confirmed, data,
-                       EXISTS (SELECT 1 FROM evidence WHERE track_id = sightings.track_id) AS has_evidence
-                FROM json_each(?) AS wanted CROSS JOIN sightings ON track_id = wanted.value ORDER BY wanted.key""",
+            f"""SELECT track_id, {_OF_PASSAGE}, node, camera, first_at, last_at, ended, passages.verdict,
+                       passages.confirmed, data, is_untied, misread,
+                       EXISTS (SELECT 1 FROM comparisons WHERE track_id = passages.track_id) AS has_evidence
+                FROM json_each(?) AS wanted CROSS JOIN passages ON passages.track_id = wanted.value
+                LEFT JOIN tracks USING (track_id) ORDER BY wanted.key""",
             (ids,),
         )
         return self._with_particulars(
@@ -62,7 +66,7 @@ class Register:
         query = f"""SELECT crossings.number, at, crossings.camera, line, direction, direction_name, track_id,
                            {_OF_PASSAGE}
                     FROM json_each(?) AS wanted CROSS JOIN crossings ON crossings.number = wanted.value
-                    CROSS JOIN sightings USING (track_id) ORDER BY wanted.key"""
+                    CROSS JOIN passages USING (track_id) LEFT JOIN tracks USING (track_id) ORDER BY wanted.key"""
         return self._with_particulars(map(dict, self._sql.execute(query, (json.dumps(numbers),))))
 
     def stays(self, wanted: Filter, after: str | None, limit: int, only_open: bool = False) -> list[Record]:
@@ -72,7 +76,7 @@ class Register:
                            {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS tracked,
                            {STAY_TRACK_ID} AS track_id, {STAY_VESSEL_ID} AS vessel_id,
                            (SELECT max(json_extract(data, '$.measured_length_m')) FROM visits
-                            JOIN sightings USING (track_id) WHERE stay_id = stays.id) AS measured_length_m
+                            JOIN passages USING (track_id) WHERE stay_id = stays.id) AS measured_length_m
                     FROM json_each(?) AS wanted CROSS JOIN stays ON stays.id = wanted.value ORDER BY wanted.key"""
         return self._with_particulars(
             dict(row)
@@ -84,7 +88,7 @@ class Register:
     def count_passages(self, wanted: Filter, parts: Sequence[Period]) -> list[int]:
         """How many of the passages that fit the filter are in each of these consecutive parts of its period."""
         selection = select_rows_of_passages(wanted)
-        if selection.table == "sightings" and not wanted.vessel_id:
+        if selection.table == "passages" and not wanted.vessel_id:
             query = f"SELECT count(*) {selection.sql}"
             return [self._sql.execute(query, _parameters(wanted, part)).fetchone()[0] for part in parts]
         query = f"SELECT min({selection.time}) {selection.sql} GROUP BY +track_id"
@@ -106,8 +110,8 @@ class Register:
     def span(self) -> tuple[str, str] | None:
         """When the first passage began, and the last time at which one began, crossed a line or entered a zone."""
         first, *lasts = self._sql.execute(
-            f"""SELECT (SELECT min(first_at) FROM sightings WHERE {IS_PASSAGE}),
-                       (SELECT max(first_at) FROM sightings WHERE {IS_PASSAGE}), (SELECT max(at) FROM crossings),
+            f"""SELECT (SELECT min(first_at) FROM passages WHERE {IS_PASSAGE}),
+                       (SELECT max(first_at) FROM passages WHERE {IS_PASSAGE}), (SELECT max(at) FROM crossings),
                        (SELECT entered_at FROM visits ORDER BY number DESC LIMIT 1)"""
         ).fetchone()
         return (first, max(filter(None, lasts))) if first else None
@@ -167,6 +171,7 @@ class Register:
     def _passage(self, row: sqlite3.Row, crossings: list[Record], visits: list[Record]) -> Record:
         record = dict(row)
         data = json.loads(record.pop("data"))
+        data = as_corrected(data, record.pop("is_untied"), record.pop("misread"))
         if row["node"]:  # a shared gallery keeps only what the passage's last event held
             crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
         for visit in visits:

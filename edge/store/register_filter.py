@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from edge.core.local_time import Period
 from edge.store.stays import STAY_VESSEL_ID
 
-# The condition of the indexes `passages` and `passages_by_camera`. It leaves out what never moved and got no verdict.
+# The condition of the indexes by time and by camera. It leaves out what never moved and got no verdict.
 IS_PASSAGE = "(vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted)"
 # Nothing happens in a passage after its `last_at`, so the index can skip the vessel's earlier passages.
 _VESSELS_PASSAGES = "vessel_id = :vessel_id AND last_at >= :start"
-_OF_VESSEL = f"track_id IN (SELECT track_id FROM sightings WHERE {_VESSELS_PASSAGES})"
+_OF_VESSEL = f"track_id IN (SELECT track_id FROM passages WHERE {_VESSELS_PASSAGES})"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Selection(NamedTuple):
 def select_passages(wanted: Filter) -> Selection:
     """One row for each passage: its first crossing or visit that fits, or else the passage itself."""
     selection = select_rows_of_passages(wanted)
-    if selection.table == "sightings":
+    if selection.table == "passages":
         return selection
     fits = _crossing_conditions(wanted) if selection.table == "crossings" else ["zone = :zone"]
     is_first = f"""NOT EXISTS (SELECT 1 FROM {selection.table} INDEXED BY {selection.table}_by_track
@@ -78,8 +78,8 @@ def select_rows_of_passages(wanted: Filter) -> Selection:
     if wanted.vessel_id:
         # A vessel's whole list starts with where it was seen last.
         time = "last_at" if wanted == Filter(vessel_id=wanted.vessel_id, other_nodes=True) else "first_at"
-        return Selection("sightings", "sightings_by_vessel", time, conditions)
-    return Selection("sightings", "passages_by_camera" if wanted.camera else "passages", "first_at", conditions)
+        return Selection("passages", "passages_by_vessel", time, conditions)
+    return Selection("passages", "passages_by_camera" if wanted.camera else "passages_by_time", "first_at", conditions)
 
 
 def select_crossings(wanted: Filter) -> Selection:

@@ -2,16 +2,16 @@
 
 import sqlite3
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from edge.core.events import timestamp
 from edge.core.settings import Limits
-from edge.store.database import transaction
+from edge.store.gallery import Gallery
 from edge.store.metadata import read_metadata, write_metadata
-from edge.store.texts import Texts
+from edge.store.tracks import READ_COUNTED
 
 BATCH_SIZE = 200  # rows of each table in one call of `prune`
-MOST_PATCHES = 12  # of one passage
 DAY_S = 86_400
 MAX_CLOCK_SPEED = 4  # the steady clock catches up with the system clock at this multiple of real time
 EARLIEST_VALID_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
@@ -43,33 +43,41 @@ class Retention:
         The files of the deleted rows are left to `Media.delete_unwanted`, because a disk may be slow at that.
         """
         limits = self._limits
-        with transaction(self._sql):
-            passages = not keep_passages and self._delete_oldest(
-                "sightings", "last_at FROM sightings WHERE ended", limits.passage_days, "sightings", limits.passages
-            )
-            # Crops and files share the limit. Each may use what the other leaves, and at least half.
-            pictures = False
+        gallery = Gallery(self._sql)
+        expired: list[str] = []
+        with gallery.transaction():
+            passages = "track_id, last_at FROM passages WHERE ended"
+            old_passages = self._oldest(passages, limits.passage_days, "passages", limits.passages)
+            for track_id in () if keep_passages else old_passages:
+                self._sql.execute("DELETE FROM passages WHERE track_id = ?", (track_id,))
+                expired += [track_id, *gallery.observations.expire(track_id)]
+            observations = "track_id, at FROM observations WHERE NOT is_lasting"
+            most_bytes = (limits.observations_mb or limits.pictures_mb) * 1e6
+            for track_id in self._oldest(observations, limits.picture_days, "observation_bytes", most_bytes):
+                expired += [track_id, *gallery.observations.expire(track_id)]
+            for track_id in expired:
+                self._drop_assertions(track_id)
             most_bytes = limits.pictures_mb * 1e6
-            for table, counter, other in (
-                ("media", "media_bytes", "picture_bytes"),
-                ("evidence", "picture_bytes", "media_bytes"),
-            ):
-                room = most_bytes - min(read_metadata(self._sql, other), most_bytes / 2)
-                pictures |= self._delete_oldest(table, f"at FROM {table}", limits.picture_days, counter, room)
-            if pictures:
-                Texts(self._sql).delete_patches_without_evidence(MOST_PATCHES * BATCH_SIZE)
-            # A trigger then deletes the views that were saved for these undos.
-            query = "UPDATE corrections SET undo = NULL WHERE undo IS NOT NULL AND at < ?"
-            self._sql.execute(query, (self.before(limits.picture_days),))
+            for path in self._oldest("path, at FROM media", limits.picture_days, "media_bytes", most_bytes):
+                self._sql.execute("DELETE FROM media WHERE path = ?", (path,))
+                expired.append(path)
             write_metadata(self._sql, steady_clock_s=self._steady_s)
-        return passages or pictures
+        return bool(expired)
 
-    def _delete_oldest(self, table: str, select_time: str, days: float | None, counter: str, limit: float) -> bool:
-        """Delete rows that are older than `days`, and more while the metadata value `counter` is above `limit`."""
+    def _oldest(self, key_and_time: str, days: float | None, counter: str, limit: float) -> Iterator[str]:
+        """The keys of rows that are older than `days`, and of more while the metadata `counter` is above `limit`."""
         cutoff = self.before(days)
-        deleted = False
-        for rowid, at in self._sql.execute(f"SELECT rowid, {select_time} ORDER BY rowid LIMIT {BATCH_SIZE}").fetchall():
+        for key, at in self._sql.execute(f"SELECT {key_and_time} ORDER BY rowid LIMIT {BATCH_SIZE}").fetchall():
             if at < cutoff or read_metadata(self._sql, counter) > limit:
-                self._sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
-                deleted = True
-        return deleted
+                yield key
+
+    def _drop_assertions(self, track_id: str) -> None:
+        """Once nothing else is left of a track. They stay while its vessel has its MMSI or its text from them."""
+        later = "SELECT 1 FROM tracks later WHERE vessel_id = tracks.vessel_id AND clock > tracks.clock AND {} NOT NULL"
+        is_spare = "(vessel_id IS NULL OR {0} IS NULL OR EXISTS ({1} LIMIT 1 OFFSET {2}))"
+        spare = [is_spare.format(one, later.format(one), READ_COUNTED - 1) for one in ("heard", "readings")]
+        query = f"""DELETE FROM tracks WHERE track_id = ?1 AND {" AND ".join(spare)}
+                    AND misread IS NULL AND album IS NULL
+                    AND ?1 NOT IN (SELECT track_id FROM passages) AND ?1 NOT IN (SELECT track_id FROM observations)"""
+        if self._sql.execute(query, (track_id,)).rowcount:
+            self._sql.execute("DELETE FROM assertions WHERE track_id = ? AND kind != 'forgets'", (track_id,))

@@ -10,7 +10,7 @@ from uuid import uuid4
 from edge.core.events import TrackData
 
 # Subqueries on a row of `stays`.
-_ITS_VISITS = "FROM visits JOIN sightings USING (track_id) WHERE stay_id = stays.id"
+_ITS_VISITS = "FROM visits JOIN passages USING (track_id) WHERE stay_id = stays.id"
 _LAST_SEEN = "coalesce(visits.left_at, max(entered_at, last_at))"
 STAY_LAST_SEEN_AT = f"(SELECT max({_LAST_SEEN}) {_ITS_VISITS})"
 STAY_TRACK_ID = f"(SELECT track_id {_ITS_VISITS} ORDER BY {_LAST_SEEN} DESC, number DESC LIMIT 1)"
@@ -67,7 +67,7 @@ class Stays:
 
     def earlier_vessel(self, stay_id: str, track_id: str) -> str | None:
         """The vessel that the stay had before this track joined it."""
-        query = """SELECT vessel_id FROM visits JOIN sightings USING (track_id)
+        query = """SELECT vessel_id FROM visits JOIN passages USING (track_id)
                    WHERE stay_id = ?1 AND vessel_id IS NOT NULL
                    AND number < (SELECT min(number) FROM visits WHERE stay_id = ?1 AND track_id = ?2)
                    ORDER BY number DESC LIMIT 1"""
@@ -78,7 +78,7 @@ class Stays:
             f"""SELECT id, berth, arrived_at, arrival_seen, left_at, departure_seen,
                        {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS is_tracked,
                        {STAY_VESSEL_ID} AS vessel_id, latest.data AS track
-                FROM stays CROSS JOIN sightings AS latest ON latest.track_id = {STAY_TRACK_ID} WHERE {condition}""",
+                FROM stays CROSS JOIN passages AS latest ON latest.track_id = {STAY_TRACK_ID} WHERE {condition}""",
             values,
         )
         return list(map(_stay, rows))

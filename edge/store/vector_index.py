@@ -1,4 +1,7 @@
-"""An in-memory nearest-neighbour index over the search keys of all views."""
+"""An in-memory nearest-neighbour index over the search keys of all observations."""
+
+import sqlite3
+import threading
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +9,7 @@ from numpy.typing import NDArray
 from edge.core.pictures import Floats
 
 MAX_COMPARED = 1024  # keys that are compared in full; the search of a smaller gallery is exact
+SWEEP_EVERY = 2000  # added keys
 
 
 class VectorIndex:
@@ -18,11 +22,17 @@ class VectorIndex:
     def __init__(self) -> None:
         self._keys = np.zeros((0, 0), np.float16)
         self._codes = np.zeros((0, 0), np.uint64)  # [words, keys], because NumPy is faster along long rows
-        self._view_ids: list[int] = []
-        self._row_of_view: dict[int, int] = {}
+        self._numbers: list[int] = []
+        self._row_of_number: dict[int, int] = {}
 
-    def add(self, view_id: int, key: Floats) -> None:
-        count = len(self._view_ids)
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def numbers(self) -> set[int]:
+        return set(self._numbers)
+
+    def add(self, number: int, key: Floats) -> None:
+        count = len(self._numbers)
         code = _binary_code(key)
         if count == len(self._keys):
             extra = count // 4 + 64
@@ -30,33 +40,75 @@ class VectorIndex:
             self._codes = np.pad(self._codes.reshape(len(code), count), ((0, 0), (0, extra)))
         self._keys[count] = key
         self._codes[:, count] = code
-        self._row_of_view[view_id] = count
-        self._view_ids.append(view_id)
+        self._row_of_number[number] = count
+        self._numbers.append(number)
 
-    def remove(self, view_id: int) -> None:
-        if view_id not in self._row_of_view:
+    def remove(self, number: int) -> None:
+        if number not in self._row_of_number:
             return
-        row = self._row_of_view.pop(view_id)
-        last_id = self._view_ids.pop()
-        if last_id != view_id:  # the last row fills the gap
-            last_row = len(self._view_ids)
+        row = self._row_of_number.pop(number)
+        last_number = self._numbers.pop()
+        if last_number != number:  # the last row fills the gap
+            last_row = len(self._numbers)
             self._keys[row] = self._keys[last_row]
             self._codes[:, row] = self._codes[:, last_row]
-            self._view_ids[row] = last_id
-            self._row_of_view[last_id] = row
+            self._numbers[row] = last_number
+            self._row_of_number[last_number] = row
 
     def nearest(self, key: Floats, count: int) -> list[int]:
-        """View ids, the most similar first."""
-        if not self._view_ids:
+        """Their numbers, the most similar first."""
+        if not self._numbers:
             return []
-        rows = np.arange(len(self._view_ids))
+        rows = np.arange(len(self._numbers))
         if len(rows) > (compared := max(MAX_COMPARED, count)):
             distances = np.zeros(len(rows), np.uint16)
             for words, word in zip(self._codes[:, : len(rows)], _binary_code(key), strict=True):
                 distances += np.bitwise_count(words ^ word)
             rows = np.argsort(distances, kind="stable")[:compared]  # for 16-bit integers, this is a radix sort
         similarity = np.einsum("ij,j->i", self._keys[rows].astype(np.float32), key)
-        return [self._view_ids[row] for row in rows[np.argsort(-similarity, kind="stable")[:count]]]
+        return [self._numbers[row] for row in rows[np.argsort(-similarity, kind="stable")[:count]]]
+
+
+class ObservationIndex:
+    """Follows one model's stored embeddings, whichever process changes them.
+
+    Any thread may search it, with its own connection. After a failed transaction it is wrong, so the daemon ends.
+    """
+
+    def __init__(self, model_id: str) -> None:
+        self._model_id = model_id
+        self._index = VectorIndex()
+        self._last_number = 0
+        self._next_sweep = SWEEP_EVERY
+        self._lock = threading.Lock()
+
+    def nearest(self, connection: sqlite3.Connection, key: Floats, count: int) -> list[str]:
+        """The tracks whose search keys are most like this one."""
+        with self._lock:
+            # Another connection may have added numbers that this one cannot see yet. They have not been deleted.
+            visible = self.follow(connection)
+            while True:
+                query = "SELECT track_id FROM embeddings WHERE number = ?"
+                rows = {one: connection.execute(query, (one,)).fetchone() for one in self._index.nearest(key, count)}
+                if not (deleted := [one for one, row in rows.items() if not row and one <= visible]):
+                    return [row[0] for row in rows.values() if row]
+                for number in deleted:
+                    self._index.remove(number)
+
+    def follow(self, connection: sqlite3.Connection) -> int:
+        """Take in the new embeddings. Returns the last number that this connection knows."""
+        query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'embeddings'"
+        (visible,) = connection.execute(query).fetchone()
+        query = "SELECT number, search_key FROM embeddings WHERE number > ? AND number <= ? AND +model_id = ?"
+        for number, key in connection.execute(query, (self._last_number, visible, self._model_id)):
+            self._index.add(number, np.frombuffer(key, "<f2"))
+        self._last_number = max(self._last_number, visible)
+        if len(self._index) >= self._next_sweep and visible == self._last_number:  # some that no search has met
+            stored = {one for (one,) in connection.execute("SELECT number FROM embeddings")}
+            for number in self._index.numbers() - stored:
+                self._index.remove(number)
+            self._next_sweep = len(self._index) + max(SWEEP_EVERY, len(self._index) // 8)
+        return int(visible)
 
 
 def _binary_code(key: Floats) -> NDArray[np.uint64]:

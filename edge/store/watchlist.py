@@ -1,4 +1,4 @@
-"""The watchlist's entries, and what a merge and its undo do to them."""
+"""The watchlist's entries."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,6 @@ _ROWS = """
     LEFT JOIN watchlist_links ON mmsi_entry = own.number LEFT JOIN watchlist linked ON linked.number = name_entry
     WHERE NOT EXISTS (SELECT 1 FROM watchlist_links WHERE name_entry = own.number)
 """
-_WATCH_VESSEL = "INSERT OR IGNORE INTO watchlist VALUES (NULL, 'vessel', ?, '', ?)"
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,10 @@ class WatchlistTable:
                 own.kind IN ('mmsi', 'vessel') AND instr(own.key, :folded)
                 OR EXISTS (SELECT 1 FROM watched_spellings
                            WHERE entry = coalesce(linked.number, own.number) AND instr(spelling, :folded))
-                OR EXISTS (SELECT 1 FROM vessels WHERE own.kind = 'vessel' AND id = own.key
-                           AND instr(lower(printf('%s %s %s', name, ais_name, search_words)), :folded))
+                OR EXISTS (SELECT 1 FROM vessels listed
+                           JOIN vessels present ON present.id = coalesce(listed.merged_into, listed.id)
+                           JOIN vessel_words ON vessel_words.rowid = present.number
+                           WHERE own.kind = 'vessel' AND listed.id = own.key AND instr(lower(words), :folded))
             )) ORDER BY own.number DESC LIMIT :limit"""
         values = {"before": before, "limit": limit, "text": text.strip(), "folded": folded(text)}
         return [Row(*row) for row in self._sql.execute(query, values)]
@@ -93,12 +94,12 @@ class WatchlistTable:
         row = self._sql.execute("SELECT * FROM watchlist WHERE kind = ? AND key = ?", (kind, key)).fetchone()
         return Entry(*row) if row else None
 
-    def matching(self, vessel_id: str | None, mmsi: int | None, names: Iterable[str | None]) -> Iterator[Entry]:
-        """First the entry for the id, then the one for the MMSI, then those for the names."""
-        if vessel_id and (entry := self.get("vessel", vessel_id)):
-            yield entry
-        if mmsi and (entry := self.get("mmsi", f"{mmsi:09}")):
-            yield entry
+    def matching(
+        self, vessel_ids: Iterable[str] = (), mmsis: Iterable[int | None] = (), names: Iterable[str | None] = ()
+    ) -> Iterator[Entry]:
+        """First the entries for the ids, then those for the MMSIs, then those for the names."""
+        yield from filter(None, (self.get("vessel", one) for one in vessel_ids))
+        yield from filter(None, (self.get("mmsi", f"{one:09}") for one in mmsis if one))
         query = "SELECT watchlist.* FROM watched_spellings JOIN watchlist ON number = entry WHERE spelling = ?"
         for name in filter(None, names):
             for spelling in spellings(name):
@@ -112,21 +113,5 @@ class WatchlistTable:
     def count(self) -> int:
         return int(self._sql.execute("SELECT count(*) FROM watchlist").fetchone()[0])
 
-    def merge(self, kept_id: str, gone_id: str, note: str) -> None:
-        """Watch the kept id in place of the gone id, and record the change for `unmerge`.
-
-        `note` is used only if the kept id has no entry yet.
-        """
-        added = self._sql.execute(f"{_WATCH_VESSEL} RETURNING number", (kept_id, note)).fetchall()
-        query = "DELETE FROM watchlist WHERE kind = 'vessel' AND key = ? RETURNING note"
-        removed = self._sql.execute(query, (gone_id,)).fetchall()
-        row = gone_id, removed[0]["note"] if removed else None, added[0]["number"] if added else None, note
-        self._sql.execute("REPLACE INTO merged_watches VALUES (?, ?, ?, ?)", row)
-
-    def unmerge(self, gone_id: str) -> None:
-        """Reverse `merge`. The entry that it added stays if its note has been edited since."""
-        query = "DELETE FROM merged_watches WHERE gone_id = ? RETURNING gone_note, added_entry, added_note"
-        for gone_note, added_entry, added_note in self._sql.execute(query, (gone_id,)).fetchall():
-            self._sql.execute("DELETE FROM watchlist WHERE number = ? AND note = ?", (added_entry, added_note))
-            if gone_note is not None:
-                self._sql.execute(_WATCH_VESSEL, (gone_id, gone_note))
+    def remove_vessel(self, vessel_id: str) -> None:
+        self._sql.execute("DELETE FROM watchlist WHERE kind = 'vessel' AND key = ?", (vessel_id,))

@@ -12,8 +12,8 @@ import psycopg
 
 from edge.core.settings import Site
 from edge.inference.calibration import Calibration
-from edge.register.interfaces import EvidenceSource
-from edge.register.passage import MatchRequest, Passage
+from edge.passages.hooks import ClueSource
+from edge.passages.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
 from edge.reid.matcher import Evidence, Matcher
 from edge.store.database import connect
@@ -38,7 +38,7 @@ TEXT_KEYS = 8  # for each painted line
 MIN_FETCH_PROBABILITY = 0.01  # against a stranger alone
 
 
-class SyncClient(EvidenceSource):
+class SyncClient(ClueSource):
     def __init__(self, address: ServerAddress, site: Site, calibration: Calibration) -> None:
         self.vessels = 0  # in the shared gallery
         self._address = address

@@ -5,8 +5,8 @@ from typing import Any
 from uuid import uuid4
 
 from edge.core.settings import Site
+from edge.identity.corrections import Corrections
 from edge.inference.calibration import Calibration
-from edge.register.corrections import Corrections
 from edge.register.exclusions import Exclusions
 from edge.reid.matcher import Evidence, Matcher
 from edge.store.gallery import Gallery

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store.gallery import Gallery
 from edge.store.passages import Assignment
 from edge.store.shared.records import SharedChanges, SharedVessel

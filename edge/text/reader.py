@@ -102,9 +102,11 @@ class TextReader:
             regions += [Region.within(end, STILL_PIXELS, 1) for end in ends_of(with_margin(hull))]
         return [line.on_hull(hull) for line in self.read(picture, regions, STILL_LINES, wanted, thorough=True)]
 
+    def identifying_lines(self, photograph: Picture) -> list[TextLine]:
+        return [line for line in self.read_still(photograph) if self.classifier.may_identify(line.reading)]
+
     def identifying_texts(self, photograph: Picture) -> list[Reading]:
-        readings = (line.reading for line in self.read_still(photograph))
-        return list(filter(self.classifier.may_identify, readings))
+        return [line.reading for line in self.identifying_lines(photograph)]
 
     def _read_parts(self, picture: Picture, box: TextBox) -> list[TextLine]:
         """A box may hold two letterings. A registration stays whole, even if its district is in another paint."""

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from edge.core.errors import HullprintError
 from edge.core.users import Role, User
 from edge.store.activity import Activity, ActivityLog
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.web.context import Before, Limit, Summarise, ThePipeline, TheUser
 from edge.web.sign_in import SignIn
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Query
 
 from edge.alerts.acknowledgement import acknowledge, acknowledge_up_to
 from edge.store.alerts import Alert
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.web.context import Before, Limit, Number, OpenGallery, Summarise, TheUser
 
 routes = APIRouter()

@@ -13,9 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
-from edge.register.review_queue import ReviewQueue
 from edge.store.activity import ActivityLog
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.web import (
     accounts,
     alerts,
@@ -24,7 +23,7 @@ from edge.web import (
     fleet,
     media,
     non_vessels,
-    passage_corrections,
+    passages,
     register,
     review,
     search,
@@ -46,7 +45,7 @@ ROUTE_MODULES = (
     fleet,
     media,
     non_vessels,
-    passage_corrections,
+    passages,
     register,
     review,
     search,
@@ -90,7 +89,7 @@ def build_api(
     @api.get("/api/status")
     def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
         return stats() | {
-            "to_review": ReviewQueue(gallery).count(),
+            "to_review": gallery.comparisons.count_in_doubt(),
             "open_alerts": gallery.alerts.open_count(),
             "latest_open_alert": next(iter(gallery.alerts.page(LAST, 1, only_open=True)), None),
             "locked": sign_in.locked,

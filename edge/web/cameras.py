@@ -12,7 +12,7 @@ from edge.core.events import timestamp
 from edge.core.pictures import as_jpeg
 from edge.core.scaling import no_wider_than
 from edge.core.settings import CameraSettings, DirectionNames, Name, Point
-from edge.register.passage import Passage
+from edge.passages.passage import Passage
 from edge.store import drawings
 from edge.store.drawings import Area
 from edge.store.gallery import Gallery
@@ -100,7 +100,7 @@ def _track(passage: Passage, gallery: Gallery) -> dict[str, Any]:
         "box": rounded(passage.track.box),
         "name": (vessel and vessel.known_as) or (ais and ais.name),
         "ais": ais,
-        "alerts": sorted(passage.alerts),
+        "alerts": gallery.alerts.kinds_of(passage.track_id),
     }
 
 

@@ -9,18 +9,17 @@ from fastapi import Depends, Path, Query, Request
 
 from edge.core.settings import CameraSettings, Site
 from edge.core.users import User
-from edge.register.passage import LiveView
-from edge.register.photograph_search import PhotographSearch
-from edge.store.database import connect
+from edge.identity.photographs import PhotographSearch
+from edge.passages.passage import LiveView
+from edge.store.database import LAST, connect
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
 
 
 class RunningPipeline(Protocol):
     """The part of the pipeline that routes may use. None of it makes a camera wait."""
 
     site: Site
-    match_photograph: PhotographSearch
+    photograph_search: PhotographSearch
 
     def live_view(self, camera: str) -> LiveView | None: ...
 

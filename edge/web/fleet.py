@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from edge.register.fleet_file import FleetReport, import_fleet
+from edge.spreadsheets.fleet_file import FleetReport, import_fleet
+from edge.store.database import LAST
 from edge.store.fleet import FleetEntry
-from edge.store.listing import LAST
 from edge.web.context import Before, Limit, Number, OpenGallery, Summarise, Upload
 
 routes = APIRouter()

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
 from edge.core.errors import NotFoundError
-from edge.register.media_export import write_archive
+from edge.media.export import write_archive
 from edge.store.gallery import Gallery
 from edge.store.media import MediaFile, MediaKind
 from edge.web.context import OpenGallery

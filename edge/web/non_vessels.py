@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from edge.core.errors import NotFoundError
-from edge.register.non_vessels import mark_as_non_vessel, remove_mark
-from edge.store.listing import LAST
+from edge.identity.non_vessels import mark_as_non_vessel, remove_mark
+from edge.store.database import LAST
 from edge.store.non_vessels import NonVessel
 from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
 

@@ -12,12 +12,10 @@ from tzlocal import get_localzone_name
 
 from edge.core.local_time import Step, read_period, today
 from edge.core.settings import Site
-from edge.register.corrections import Corrections
 from edge.register.reports import Reports
-from edge.register.spreadsheet import BYTE_ORDER_MARK, Row, Separator, Tables, csv_lines
-from edge.store.database import connect
+from edge.spreadsheets.tables import BYTE_ORDER_MARK, Row, Separator, Tables, csv_lines
+from edge.store.database import LAST, connect
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
 from edge.store.register import Record, Register
 from edge.store.register_filter import Filter
 from edge.web.context import OpenGallery, ThePipeline
@@ -41,7 +39,7 @@ class _Where(BaseModel):
         return Filter(
             read_period(self.since, self.until, site.time_zone),
             camera=self.camera or None,
-            vessel_id=Corrections(gallery).vessel(self.vessel_id).id if self.vessel_id else None,
+            vessel_id=gallery.existing_vessel(self.vessel_id).id if self.vessel_id else None,
             **self._areas(),
         )
 

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query
 from pydantic import Field
 
-from edge.register.review import Review
-from edge.register.review_queue import ReviewQueue
-from edge.register.undo import Undo
-from edge.store.listing import LAST, Listing, Record
+from edge.identity.review import Review
+from edge.identity.undo import undo as undo_correction
+from edge.store.database import LAST
+from edge.store.listing import Listing, Record
 from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
 
 routes = APIRouter()
@@ -22,11 +22,12 @@ def pairs(gallery: OpenGallery, before: Before = LAST, limit: Limit = 20) -> lis
     listing = Listing(gallery)
     return [
         {
-            "number": pair.number,
-            "passage": listing.passage(pair.track_id),
-            "candidate": asdict(pair.candidate) | listing.summary(pair.candidate_id),
+            "number": one.number,
+            "passage": listing.passage(one.track_id),
+            "candidate": asdict(one.candidates[0])
+            | listing.summary(gallery.existing_vessel(one.candidates[0].vessel_id)),
         }
-        for pair in Review(gallery).pairs(before, limit)
+        for one in Review(gallery).questions(before, limit)
     ]
 
 
@@ -36,16 +37,14 @@ def next_question(
 ) -> Record | None:
     """The passage whose answer is worth most, with all of its candidates. `prefer` and `skip` take track ids."""
     review = Review(gallery)
-    if not (pair := review.pair(prefer) or ReviewQueue(gallery).most_useful(skip or ())):
+    if not (question := review.question(prefer) or review.most_useful(skip or ())):
         return None
     listing = Listing(gallery)
+    passage = listing.passage(question.track_id)
     return {
-        "passage": listing.passage(pair.track_id),
-        "vessel": pair.vessel_id and listing.vessel(pair.vessel_id),
-        "candidates": [
-            asdict(pair.candidates[index]) | listing.vessel(vessel_id)
-            for vessel_id, index in review.choices(pair).items()
-        ],
+        "passage": passage,
+        "vessel": passage["vessel_id"] and listing.vessel(passage["vessel_id"]),
+        "candidates": [asdict(one) | listing.vessel(one.vessel_id) for one in question.candidates],
     }
 
 
@@ -71,7 +70,6 @@ def choose(
     summarise: Summarise,
     vessel_id: Annotated[str | None, Body()] = None,
 ) -> dict[str, list[int]]:
-    ReviewQueue(gallery).remove_settled()  # before the answer, so that an undo finds the review as it was
     numbers = Review(gallery).choose(track_id, vessel_id, shown, same)
     chosen = " and ".join(f"vessel {one[:8]}" for one in same)
     summarise(f"Answered that a passage is {chosen or 'none of its candidates'}")
@@ -91,5 +89,5 @@ def undo_together(
 ) -> None:
     """All of them, the latest first, or none."""
     with gallery.transaction():
-        restored = [one for number in sorted(numbers, reverse=True) for one in Undo(gallery).undo(number)]
+        restored = [one for number in sorted(numbers, reverse=True) for one in undo_correction(gallery, number)]
     summarise(f"Undid a correction of vessel {' and '.join(one[:8] for one in dict.fromkeys(restored))}")

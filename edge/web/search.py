@@ -22,14 +22,14 @@ SHOWN_WIDTH_PX = 720
 @routes.post("/search")
 def search(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
     """The vessels that are most like it, however unlikely they are."""
-    odds = pipeline.match_photograph(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
-    return _candidates(gallery, odds)
+    result = pipeline.photograph_search.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
+    return _candidates(gallery, result.odds)
 
 
 @routes.post("/identify")
 def identify(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> Record:
     """Like a search, with a verdict. It returns the picture as a JPEG, because few browsers can show HEIC."""
-    result = pipeline.match_photograph.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
+    result = pipeline.photograph_search.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
     return {
         "verdict": result.verdict,
         "picture": b64encode(as_jpeg(no_wider_than(result.picture, SHOWN_WIDTH_PX), 80)).decode(),
@@ -38,7 +38,5 @@ def identify(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) ->
 
 
 def _candidates(gallery: Gallery, odds: Odds) -> list[Record]:
-    with gallery.transaction():  # so that no vessel is forgotten between the two queries
-        found = [one for one in odds.candidates[:FOUND] if gallery.vessel(one.vessel_id)]
-        listing = Listing(gallery)
-        return [listing.summary(one.vessel_id) | {"probability": round(one.probability, 4)} for one in found]
+    found = [(vessel, one) for one in odds.candidates[:FOUND] if (vessel := gallery.vessel(one.vessel_id))]
+    return [Listing(gallery).summary(vessel) | {"probability": round(one.probability, 4)} for vessel, one in found]

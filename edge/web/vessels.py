@@ -1,17 +1,17 @@
-"""The gallery: vessels, their passages and pictures, and what operators do to them."""
+"""The gallery: vessels, and what operators do to them."""
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Query
 from pydantic import StrictFloat, StrictInt
 
 from edge.alerts.watchlist import Watchlist
-from edge.core.errors import HullprintError, NotFoundError
-from edge.register.corrections import Corrections
-from edge.register.particulars_entry import enter_particulars
-from edge.store.correction_history import CorrectionHistory
-from edge.store.listing import LAST, Listing, Record
-from edge.web.context import Before, Limit, Number, OpenGallery, Summarise
+from edge.core.errors import HullprintError
+from edge.identity.corrections import Corrections
+from edge.identity.history import History
+from edge.store.database import LAST
+from edge.store.listing import Listing, Record
+from edge.web.context import Before, Limit, OpenGallery, Summarise
 
 routes = APIRouter()
 
@@ -33,7 +33,7 @@ def vessels(
 def vessel(vessel_id: str, gallery: OpenGallery) -> Record:
     record = Listing(gallery).vessel(vessel_id)
     return record | {
-        "watched_by": Watchlist(gallery).rows_for(Corrections(gallery).vessel(vessel_id)),
+        "watched_by": Watchlist(gallery).rows_for(gallery.existing_vessel(vessel_id)),
         "alerts": gallery.alerts.count_of_vessel(record["vessel_id"]),
     }
 
@@ -57,13 +57,11 @@ def describe(
     previous_length_m: Annotated[StrictFloat | str | None, Field] = None,
 ) -> Record:
     typed = {"registration": registration, "mmsi": mmsi, "ship_type": ship_type, "length_m": length_m}
-    seen = previous_registration, previous_mmsi, previous_ship_type, previous_length_m
+    seen = previous_name, previous_notes, previous_registration, previous_mmsi, previous_ship_type, previous_length_m
     if all(value is None for value in (name, notes, *typed.values())):
         remedy = "Send `name`, `notes`, `registration`, `mmsi`, `ship_type` or `length_m`, as application/json."
         raise HullprintError("There is nothing to change", remedy)
-    with gallery.transaction():
-        Corrections(gallery).edit(vessel_id, name, notes, previous_name, previous_notes)
-        enter_particulars(gallery, vessel_id, typed, dict(zip(typed, seen, strict=True)))
+    Corrections(gallery).edit(vessel_id, name, notes, dict(zip(["name", "notes", *typed], seen, strict=True)), **typed)
     summarise(f"Edited vessel {vessel_id[:8]}")
     return Listing(gallery).vessel(vessel_id)
 
@@ -78,7 +76,8 @@ def untie(vessel_id: str, gallery: OpenGallery, summarise: Summarise) -> Record:
 @routes.post("/vessels/{vessel_id}/merge")
 def merge(vessel_id: str, other_vessel_id: Annotated[str, Field], gallery: OpenGallery, summarise: Summarise) -> Record:
     summarise(f"Merged vessels {vessel_id[:8]} and {other_vessel_id[:8]}")
-    return Listing(gallery).vessel(Corrections(gallery).merge(vessel_id, other_vessel_id))
+    Corrections(gallery).merge(vessel_id, other_vessel_id)
+    return Listing(gallery).vessel(vessel_id)
 
 
 @routes.post("/vessels/{vessel_id}/split")
@@ -104,32 +103,8 @@ def forget(
     summarise(f"Forgot vessel {vessel_id[:8]}")
 
 
-@routes.get("/passages/{track_id}")
-def passage(track_id: str, gallery: OpenGallery) -> Record:
-    record = Listing(gallery).passage(track_id)
-    corrections = CorrectionHistory(gallery).of_passage(track_id, record["vessel_id"])
-    return record | {"corrections": corrections, "alerts": gallery.alerts.of_track(track_id)}
-
-
-@routes.get("/passages/{track_id}/picture", response_class=Response)
-def picture(track_id: str, gallery: OpenGallery, view: bool = False) -> Response:
-    return Response(Listing(gallery).picture(track_id, view), media_type="image/jpeg")
-
-
-@routes.get("/passages/{track_id}/texts/{position}", response_class=Response)
-def text_patch(track_id: str, position: Number, gallery: OpenGallery) -> Response:
-    """The patch that a line of the passage's `texts` was read from."""
-    if not (jpeg := gallery.texts.patch(track_id, position)):
-        raise NotFoundError("There is no patch of that text", "It may have expired, or be kept by another node.")
-    return Response(jpeg, media_type="image/jpeg")
-
-
 @routes.get("/corrections")
 def corrections(
     gallery: OpenGallery, vessel_id: str = "", involving: bool = False, before: Before = LAST, limit: Limit = 100
 ) -> list[Record]:
-    return CorrectionHistory(gallery).page(_present(gallery, vessel_id), before, limit, involving)
-
-
-def _present(gallery: OpenGallery, vessel_id: str) -> str | None:
-    return Corrections(gallery).vessel(vessel_id).id if vessel_id else None
+    return History(gallery).corrections(vessel_id, before, limit, involving)

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Body, Query
 
 from edge.alerts.watchlist import Watchlist
 from edge.core.errors import NotFoundError
-from edge.store.listing import LAST, Record
+from edge.store.database import LAST
+from edge.store.listing import Record
 from edge.store.watchlist import Entry, Kind, Row
 from edge.web.context import Before, Limit, Number, OpenGallery, Summarise, ThePipeline, Upload
 

@@ -23,7 +23,7 @@ from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
-from edge.register.moorings import MooringEvidence
+from edge.identity.moorings import MooringClues
 from edge.store.database import open_state
 from tests.benchmarks.footage import DATA
 from tests.support import of_kind
@@ -149,7 +149,7 @@ def run(trial: Trial, models: Models, state: Path) -> list[dict]:
 
         def start() -> Pipeline:
             gallery = prepare_gallery(database, site, models.embedder)
-            moorings = MooringEvidence(gallery)
+            moorings = MooringClues(gallery)
             return Pipeline(
                 site,
                 models.detector,

@@ -5,10 +5,10 @@ import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from edge.register.review import Review
+from edge.identity.review import Review
 from edge.store.database import open_state_beside_daemon
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from tests.benchmarks import footage
 from tests.benchmarks.footage import output, shared_tool, tool
 from tests.support import ROOT, command, read_events

@@ -22,10 +22,10 @@ from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.core.frame import Frame, Snapshot, pixel_digest
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
-from edge.register.review import Review
+from edge.identity.review import Review
 from edge.register.review_queue import ReviewQueue
 from edge.store.database import open_state
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.store.reembedding import stale_views
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA

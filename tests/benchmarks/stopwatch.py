@@ -18,8 +18,8 @@ from edge.core.frame import Frame
 from edge.detect.change_probe import ChangeProbe
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.inference.batcher import Batcher
-from edge.register.media_writer import MediaWriter
-from edge.register.resolver import IdentityResolver
+from edge.media.writer import MediaWriter
+from edge.identity.resolver import IdentityResolver
 from edge.reid.embedder import Embedder
 from edge.text.track_text import TrackText
 from edge.video.on_demand import OnDemandDecoder

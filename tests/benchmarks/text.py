@@ -15,7 +15,7 @@ from edge.app.models import Models
 from edge.core.names import painted_key
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
-from edge.register.fleet_file import import_fleet
+from edge.spreadsheets.fleet_file import import_fleet
 from edge.register.read_names import ReadNames
 from edge.store.database import open_state
 from edge.store.gallery import Gallery

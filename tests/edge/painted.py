@@ -16,7 +16,7 @@ import numpy as np
 from edge.alerts.rules import AlertRules
 from edge.app import models as loading
 from edge.app import wiring
-from edge.app.maintenance import embed_stale_view
+from edge.app.maintenance import embed_next_observation
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.cli import main as cli
@@ -185,7 +185,7 @@ class Harbour:
 
     def tick(self):
         """Take up corrections, as the daemon does between frames."""
-        embed_stale_view(self.pipeline)
+        embed_next_observation(self.pipeline)
         self.pipeline.tick()
 
     def of_kind(self, kind):

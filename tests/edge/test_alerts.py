@@ -6,9 +6,9 @@ import pytest
 from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LISTED = [("mmsi", "MMSI 211001240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from edge.register.berths import BerthStays
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store.register import Register
 from edge.store.register_filter import Filter
 from tests.edge.painted import BLUE, RED, STEP_S, Harbour
@@ -167,7 +167,7 @@ def test_a_stay_ends_when_its_track_ends_after_its_camera_was_removed(marina):
 
 def test_scenery_in_a_berth_does_not_keep_a_stay_open(marina, monkeypatch):
     (vessel_id,) = marina.ids()
-    monkeypatch.setattr("edge.register.passage.Passage.is_scenery", property(lambda one: one.vessel_id != vessel_id))
+    monkeypatch.setattr("edge.passages.passage.Passage.is_scenery", property(lambda one: one.vessel_id != vessel_id))
     for _ in range(round(60 / STEP_S)):
         marina.show((BLUE, (0.5, 0.41, 0.56, 0.46)))
     assert marina.zone_events() == ["entered", "left"]

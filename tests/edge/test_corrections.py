@@ -4,12 +4,13 @@ import pytest
 
 from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.register.exclusions import Exclusions
-from edge.register.review import Review
+from edge.identity.review import Review
 from edge.register.undo import Undo
 from edge.store.correction_history import CorrectionHistory
-from edge.store.listing import LAST, Listing
+from edge.store.database import LAST
+from edge.store.listing import Listing
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 AMBER = (255, 205, 0)  # somewhat like RED

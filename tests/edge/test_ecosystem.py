@@ -13,7 +13,7 @@ from edge.alerts.watchlist import Watchlist
 from edge.core.events import CHANNELS
 from edge.inference.bundle import Bundle
 from edge.mqtt.schemas import write_schemas
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.edge.painted import GREEN, RED, Harbour, procession
 from tests.servers import program
 from tests.support import ROOT, Node, command, wait_for, write_video

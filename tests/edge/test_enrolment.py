@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from edge.cli.gallery import app
 from edge.core.pictures import read_picture
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store.gallery import Gallery
 from tests.edge.painted import BLUE, GREEN, RED, PaintedModels, painting
 

@@ -19,7 +19,7 @@ from edge.app.maintenance import Maintenance
 from edge.cli.main import app
 from edge.core.pictures import read_picture
 from edge.core.settings import Limits
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store import media as media_module
 from edge.store.backup import copy_gallery, restore_gallery
 from edge.store.database import open_state

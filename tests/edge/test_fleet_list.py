@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from edge.cli.gallery import app
 from edge.core.errors import HullprintError
-from edge.register.fleet_file import import_fleet
+from edge.spreadsheets.fleet_file import import_fleet
 from edge.store.gallery import Gallery
 from edge.web.api import build_api
 from tests.edge.painted import Harbour

@@ -13,13 +13,13 @@ from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
 from edge.core.events import TrackData
 from edge.core.settings import Site
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.register.passage_corrections import PassageCorrections
 from edge.register.undo import Undo
 from edge.store.correction_history import CorrectionHistory
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.store.metadata import write_metadata
 from edge.store.packing import pack_crops, pack_embedding
 from edge.store.schema import MIGRATIONS

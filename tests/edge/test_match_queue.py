@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 
 from edge.app.match_queue import MatchJob, MatchQueue
-from edge.register.interfaces import EvidenceSource
+from edge.passages.hooks import ClueSource
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder, painting
 from tests.support import PATIENCE_S
 
 
-class HangingServer(EvidenceSource):
+class HangingServer(ClueSource):
     def __init__(self):
         self.asked, self.answer = threading.Event(), threading.Event()
 

@@ -8,7 +8,7 @@ from edge.core.boxes import Detections
 from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import DetectorScores, Site
-from edge.register.moorings import MooringEvidence
+from edge.identity.moorings import MooringClues
 from tests.edge.painted import GREEN, RED, Harbour
 
 BERTH = np.array([0.3, 0.5, 0.5, 0.7])
@@ -140,7 +140,7 @@ def test_a_boat_that_moves_in_front_of_a_large_still_box_is_tracked():
 def test_after_a_restart_a_likely_hull_in_the_same_place_is_the_same_vessel(database, colour, box, verdict):
     def started():
         harbour = Harbour(database)
-        evidence = MooringEvidence(harbour.gallery)
+        evidence = MooringClues(harbour.gallery)
         harbour.sources.append(evidence)
         harbour.listeners.append(evidence)
         return harbour

@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 from edge.cli.gallery import app
 from edge.core.errors import HullprintError
-from edge.register.corrections import Corrections
-from edge.register.fleet_file import import_fleet
+from edge.identity.corrections import Corrections
+from edge.spreadsheets.fleet_file import import_fleet
 from edge.register.particulars_entry import enter_particulars
 from edge.store.gallery import Gallery
 from edge.store.particulars import particulars

@@ -5,7 +5,7 @@ import pytest
 
 from edge.core.events import timestamp
 from edge.core.settings import IdentitySettings
-from edge.register.resolver import IdentityResolver
+from edge.identity.resolver import IdentityResolver
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, description
 
 LIME = (214, 255, 0)  # unlike RED
@@ -38,7 +38,7 @@ def test_the_gallery_survives_a_restart_and_open_tracks_are_ended(database):
 def test_after_a_kill_a_moored_vessel_was_last_seen_when_it_was_last_in_view(database, monkeypatch):
     before = Harbour(database)
     start = datetime(2026, 3, 4, tzinfo=UTC)
-    monkeypatch.setattr("edge.register.passage.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
+    monkeypatch.setattr("edge.passages.passage.timestamp", lambda _: timestamp(start + timedelta(seconds=before.now_s)))
     while before.now_s < 90:
         before.show((RED, BERTH))
     (ended,) = Harbour(database).of_kind("track.ended")

@@ -15,7 +15,7 @@ from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.local_time import Period, read_period, steps
 from edge.register import reports
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
 from edge.store.register import Register

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from edge.core.errors import HullprintError
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.register.particulars_entry import enter_particulars
 from edge.store.database import open_state
 from edge.store.shared.address import ServerAddress

@@ -8,7 +8,8 @@ from edge.core.mmsi import find_mmsi
 from edge.core.names import folded
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST, Listing
+from edge.store.database import LAST
+from edge.store.listing import Listing
 from edge.store.schema import MIGRATIONS
 
 KEPT, GONE = "8269e000-1111-4111-8111-111111111111", "c0ffee12-2222-4222-8222-222222222222"

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from edge.alerts.watchlist import Watchlist
 from edge.cli.gallery import app
 from edge.core.settings import Limits
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.store.retention import Retention
 from edge.web.api import build_api
 from tests.edge.painted import BLUE, GREEN, RED, Harbour

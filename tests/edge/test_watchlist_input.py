@@ -13,7 +13,7 @@ from edge.core.errors import HullprintError
 from edge.core.events import Transmission
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from edge.store.schema import MIGRATIONS
 
 

@@ -1,6 +1,7 @@
 """Turns a gallery into training labels: which tracks are one vessel, and which vessels are known to differ."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from edge.register.exclusions import TOGETHER_S
-from edge.register.review import MIN_REVIEW_PROBABILITY
+from edge.identity.known import TOGETHER_S
+from edge.identity.review import Review
 from edge.store.gallery import Gallery
 from edge.store.packing import StoredCrop
 from edge.store.training_tracks import TrainingTrack, training_tracks
@@ -33,9 +34,11 @@ class GalleryLabels:
 
 def read_labels(gallery: Gallery, most_tracks: int) -> GalleryLabels:
     """Within this module, a track is referred to by its index in the sorted list of tracks."""
-    tracks = [one for one in training_tracks(gallery.sql, most_tracks) if _crops(gallery, one.track_id)]
+    tracks = [one for one in training_tracks(gallery.sql, most_tracks) if gallery.observations.crops(one.track_id)]
     tracks.sort(key=lambda track: track.track_id)
-    by_vessel = _group_by_vessel(tracks)
+    questions = filter(None, (Review(gallery).question(one.track_id) for one in tracks))
+    in_doubt = {one.track_id: [candidate.vessel_id for candidate in one.candidates] for one in questions}
+    by_vessel = _group_by_vessel(tracks, in_doubt)
     together = _pairs_in_view_together(tracks)
     by_mmsi = _group_by_trusted_mmsi(tracks, together)
     labels = _join_groups(tracks, by_mmsi, list(by_vessel.values()))
@@ -43,14 +46,14 @@ def read_labels(gallery: Gallery, most_tracks: int) -> GalleryLabels:
 
     undecided = np.zeros((count, count), bool)
     for index, track in enumerate(tracks):
-        for other in filter(None, map(gallery.vessel, _possible_vessels(track))):
+        for other in filter(None, map(gallery.vessel, [*in_doubt.get(track.track_id, ()), track.vessel_id])):
             undecided[labels[index], labels[by_vessel.get(other.id, [])]] = True
 
     apart = np.zeros((count, count), bool)
     for first, second in together:
         apart[labels[first], labels[second]] = True
     for vessel_id, indices in by_vessel.items():
-        for other_id in gallery.apart_from(vessel_id):
+        for other_id in gallery.vessels.apart_from(gallery.existing_vessel(vessel_id)):
             apart[np.ix_(labels[indices], labels[by_vessel.get(other_id, [])])] = True
     with_mmsi = labels[[indices[0] for indices in by_mmsi]]
     apart[np.ix_(with_mmsi, with_mmsi)] = True
@@ -59,14 +62,14 @@ def read_labels(gallery: Gallery, most_tracks: int) -> GalleryLabels:
     apart = (apart | apart.T) & off_diagonal
     undecided = (undecided | undecided.T) & off_diagonal & ~apart
     track_ids = [track.track_id for track in tracks]
-    return GalleryLabels(track_ids, [_crops(gallery, one) for one in track_ids], labels, undecided, apart)
+    return GalleryLabels(track_ids, list(map(gallery.observations.crops, track_ids)), labels, undecided, apart)
 
 
-def _group_by_vessel(tracks: list[TrainingTrack]) -> dict[str, list[int]]:
+def _group_by_vessel(tracks: list[TrainingTrack], in_doubt: Container[str]) -> dict[str, list[int]]:
     """A match that still waits for review is left out."""
     groups = defaultdict(list)
     for index, track in enumerate(tracks):
-        if track.vessel_id and not (track.verdict == "matched" and track.review_index is not None):
+        if track.vessel_id and not (track.verdict == "matched" and track.track_id in in_doubt):
             groups[track.vessel_id].append(index)
     return groups
 
@@ -116,13 +119,3 @@ def _join_groups(
         for index in indices:
             groups.merge(indices[0], index)
     return np.unique([groups[index] for index in range(len(tracks))], return_inverse=True)[1]
-
-
-def _possible_vessels(track: TrainingTrack) -> list[str | None]:
-    """Its own vessel, and its likely candidates that no operator has ruled out."""
-    unanswered = [] if track.confirmed else track.candidates[track.review_index or 0 :]
-    return [*(one.vessel_id for one in unanswered if one.probability >= MIN_REVIEW_PROBABILITY), track.vessel_id]
-
-
-def _crops(gallery: Gallery, track_id: str) -> list[StoredCrop]:
-    return gallery.views.crops(track_id) or gallery.evidence.crops(track_id)

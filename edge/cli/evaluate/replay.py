@@ -18,8 +18,7 @@ from edge.cli.evaluate.labels import NamedBox
 from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.detect.detector import Detector
-from edge.register.reading import PassageReading
-from edge.register.text_evidence import TextEvidence
+from edge.passages.text_reading import PassageReading
 from edge.reid.embedder import Embedder
 from edge.store.database import open_state
 from edge.text.reader import TextReader
@@ -71,16 +70,9 @@ def replay(site: Site, detector: Detector, embedder: Embedder, reader: TextReade
     with TemporaryDirectory(prefix="hullprint-") as state, open_state(Path(state)) as database:
         site = with_bundle_defaults(site, detector, embedder).model_copy(update={"state": Path(state)})
         gallery = prepare_gallery(database, site, embedder)
-        texts = TextEvidence(gallery)
-        sources = [PassageReading(reader, in_background=False), texts] if reader else [texts]
+        sources = [PassageReading(reader, in_background=False)] if reader else []
         pipeline = Pipeline(
-            site,
-            detector,
-            embedder,
-            gallery,
-            lambda event: events.append(json.loads(event)),
-            sources=sources,
-            listeners=[texts],
+            site, detector, embedder, gallery, lambda event: events.append(json.loads(event)), sources=sources
         )
         cameras = {name: RecordingWorker(camera_worker) for name, camera_worker in pipeline.camera_workers.items()}
         for item in tqdm(feeds.read(cameras, threading.Event()), "watching", unit=" frames", delay=2, mininterval=2):

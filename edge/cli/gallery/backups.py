@@ -42,6 +42,6 @@ def restore(file: Path, config: Config = None, state: State = None) -> None:
     if kept_folder := restore_gallery(file, read_site(config, {"state": state}, []).state):
         log.info("The gallery that was replaced is in %s", kept_folder)
     with open_gallery(config, state) as context:
-        log.info("Restored %d vessels", len(context.gallery))
+        log.info("Restored %d vessels", len(context.gallery.vessels))
         if context.site.gallery:
             log.warning("What the shared gallery has merged or forgotten since will be so here too.")

@@ -17,7 +17,7 @@ def name(
     state: State = None,
 ) -> None:
     """Give a vessel a name, or notes."""
-    from edge.register.corrections import Corrections
+    from edge.identity.corrections import Corrections
 
     if new_name is None and notes is None:
         raise HullprintError("There is nothing to change", "Give a NAME, --notes or both.")
@@ -35,18 +35,18 @@ def describe(
     state: State = None,
 ) -> None:
     """Enter a vessel's registration, MMSI, type or length. An empty value removes it."""
-    from edge.register.particulars_entry import enter_particulars
+    from edge.identity.corrections import Corrections
 
     typed = {"registration": registration, "mmsi": mmsi, "ship_type": ship_type, "length_m": length}
     if all(value is None for value in typed.values()):
         raise HullprintError("There is nothing to change", "Give --registration, --mmsi, --type or --length.")
     with open_gallery(config, state) as context:
-        enter_particulars(context.gallery, context.vessel_id(vessel), typed)
+        Corrections(context.gallery).edit(context.vessel_id(vessel), None, None, {}, **typed)
 
 
 def untie(vessel: VesselArgument, config: Config = None, state: State = None) -> None:
     """Remove a wrong MMSI from a vessel, with the name and the type that came with it."""
-    from edge.register.corrections import Corrections
+    from edge.identity.corrections import Corrections
 
     with open_gallery(config, state) as context:
         Corrections(context.gallery).untie(context.vessel_id(vessel))
@@ -54,10 +54,12 @@ def untie(vessel: VesselArgument, config: Config = None, state: State = None) ->
 
 def merge(first: VesselArgument, second: VesselArgument, config: Config = None, state: State = None) -> None:
     """Make two vessels one. Prints the id that stays, which is the older."""
-    from edge.register.corrections import Corrections
+    from edge.identity.corrections import Corrections
 
     with open_gallery(config, state) as context:
-        print(Corrections(context.gallery).merge(context.vessel_id(first), context.vessel_id(second)))
+        vessel_id = context.vessel_id(first)
+        Corrections(context.gallery).merge(vessel_id, context.vessel_id(second))
+        print(context.gallery.existing_vessel(vessel_id).id)
 
 
 def split(
@@ -72,22 +74,22 @@ def split(
     state: State = None,
 ) -> None:
     """Give some of a vessel's passages to a new vessel. Prints its id."""
-    from edge.register.corrections import Corrections
+    from edge.identity.corrections import Corrections
 
     with open_gallery(config, state) as context:
         vessel_id = context.vessel_id(vessel)
-        own = context.gallery.tracks_of(vessel_id)
+        own = context.gallery.tracks.shown(vessel_id)
         track_ids = [_complete_track_id(given, own) for given in tracks]
         print(Corrections(context.gallery).split(vessel_id, track_ids, keep_identity))
 
 
 def undo(vessel: VesselArgument, config: Config = None, state: State = None) -> None:
-    """Undo a vessel's last merge or review answer. Prints the ids of the vessels that it restores."""
-    from edge.register.undo import Undo
+    """Undo a vessel's last merge, split, answer or assignment. Prints the ids of the vessels that it restores."""
+    from edge.identity import undo
 
     with open_gallery(config, state) as context:
-        undoer = Undo(context.gallery)
-        print(*undoer.undo(undoer.latest(context.vessel_id(vessel))), sep="\n")
+        number = undo.latest_regrouping(context.gallery, context.vessel_id(vessel))
+        print(*undo.undo(context.gallery, number), sep="\n")
 
 
 def forget(
@@ -97,11 +99,11 @@ def forget(
     state: State = None,
 ) -> None:
     """Delete a vessel, with its pictures and passages."""
-    from edge.register.corrections import Corrections
+    from edge.identity.corrections import Corrections
 
     with open_gallery(config, state) as context:
         vessel_id = context.vessel_id(vessel)
-        former_id_count = len(context.gallery.former_ids(vessel_id))
+        former_id_count = len(context.gallery.vessels.former_ids(vessel_id))
         alerts = context.gallery.alerts.count_of_vessel(vessel_id)
         watched = ", and its watchlist entry" if context.gallery.watch_entry(vessel_id) else ""
         question = f"Delete {vessel_id} for good, with its passages, its alerts ({alerts}){watched}?"

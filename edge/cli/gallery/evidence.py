@@ -26,7 +26,7 @@ def evidence(
 ) -> None:
     """Export passages' full frames and clips, with their times and checksums."""
     from edge.core.local_time import read_period
-    from edge.register.media_export import write_archive
+    from edge.media.export import write_archive
 
     if file.suffix.lower() != ".zip":
         raise HullprintError(f"{file} is not the name of a ZIP file", "Give a name that ends in .zip.")

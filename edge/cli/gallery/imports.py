@@ -23,14 +23,17 @@ def enrol(
 ) -> None:
     """Enrol vessels from photographs. Prints each one's id and name."""
     from edge.app.models import Models
-    from edge.register.albums import find_albums
-    from edge.register.enrolment import Enrolment
+    from edge.identity.albums import find_albums
+    from edge.identity.enrolment import Enrolment
+    from edge.identity.photographs import PhotographModels
 
     albums = find_albums(folder)
     with open_gallery(config, state, create=True, models=models) as context:
         loaded = Models(context.site)
         detector = None if cropped else loaded.detector
-        enrolment = Enrolment(context.gallery, loaded.embedder, detector, context.site.identity.most_views)
+        enrolment = Enrolment(
+            context.gallery, PhotographModels(detector, loaded.embedder, loaded.reader_if_available()[0])
+        )
         vessel_ids = []
         for title, paths in albums.items():
             vessel_ids.append(enrolment.enrol(title, paths, albums))
@@ -45,7 +48,7 @@ def watchlist(
     """Add the vessels of a CSV file to the watchlist, and print the list."""
     from edge.alerts.watchlist import Watchlist
     from edge.alerts.watchlist_file import MAX_ROWS, read_file
-    from edge.store.listing import LAST
+    from edge.store.database import LAST
 
     content = read_file(file)
     with open_gallery(config, state, create=True) as context:
@@ -63,7 +66,7 @@ def fleet(
 ) -> None:
     """Add the vessels of a CSV file to the fleet list, and print the list."""
     from edge.alerts.watchlist_file import read_file
-    from edge.register.fleet_file import import_fleet
+    from edge.spreadsheets.fleet_file import import_fleet
 
     if replace and not file:
         raise HullprintError("--replace needs a FILE", "Give the CSV file with the new list.")

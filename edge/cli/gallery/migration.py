@@ -13,13 +13,13 @@ log = logging.getLogger(__name__)
 def embed(config: Config = None, state: State = None, models: BundleFolder = None) -> None:
     """Embed the stored views with a model ahead of time, so that the daemon starts with it at once."""
     from edge.app.models import Models
-    from edge.store import reembedding
+    from edge.store.observations import in_batches
 
     with open_gallery(config, state, models=models) as context:
         embedder = Models(context.site).embedder
-        stale = reembedding.stale_views(context.gallery.sql, embedder.model_id)
-        for view_ids in progress(reembedding.in_batches(stale), "Embedding"):
-            reembedding.prepare(context.gallery.sql, embedder, view_ids)
+        stale = context.gallery.observations.to_embed(embedder.model_id)
+        for track_ids in progress(in_batches(list(stale.values())), "Embedding"):
+            context.gallery.observations.embed(embedder, track_ids)
         if context.site.gallery:
             from edge.sync.reembedding import embed_shared_views
 

@@ -15,11 +15,11 @@ def mark(
     state: State = None,
 ) -> None:
     """Delete an id that was given to a pier or a building. Its cameras will not enrol that thing again."""
-    from edge.register.non_vessels import mark_as_non_vessel
+    from edge.identity.non_vessels import mark_as_non_vessel
 
     with open_gallery(config, state) as context:
         vessel_id = context.vessel_id(vessel)
-        former_id_count = len(context.gallery.former_ids(vessel_id))
+        former_id_count = len(context.gallery.vessels.former_ids(vessel_id))
         if yes or typer.confirm(f"Delete {vessel_id} for good, as not a vessel?", abort=True):
             mark_as_non_vessel(context.gallery, vessel_id, former_id_count)
 
@@ -32,8 +32,8 @@ def list_marks(
     state: State = None,
 ) -> None:
     """List the things that are marked as not vessels: number, time, box and camera."""
-    from edge.register.non_vessels import remove_mark
-    from edge.store.listing import LAST
+    from edge.identity.non_vessels import remove_mark
+    from edge.store.database import LAST
 
     with open_gallery(config, state) as context:
         if remove:

@@ -66,7 +66,7 @@ def export(
     from edge.cli.register import write_csv
     from edge.core.local_time import read_period
     from edge.register.reports import Reports
-    from edge.register.spreadsheet import Tables
+    from edge.spreadsheets.tables import Tables
     from edge.store.register_filter import Filter
 
     with open_gallery(config, state) as context, ExitStack() as stack:

@@ -22,8 +22,8 @@ from edge.core.scaling import no_wider_than
 from edge.core.settings import Site
 from edge.detect.detector import Detector
 from edge.inference.verifier import Content
-from edge.register.interfaces import PassageListener
-from edge.register.passage import Passage
+from edge.passages.hooks import PassageListener
+from edge.passages.passage import Passage
 from edge.reid.embedder import Embedder
 from edge.reid.verification import USUAL
 from edge.store.database import open_state

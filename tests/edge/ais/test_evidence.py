@@ -11,7 +11,7 @@ import pytest
 from pyais import encode_dict
 
 from edge.ais.traffic import KNOT
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.edge.ais.traffic import POSE, Boat, in_picture, on_chart
 from tests.edge.painted import BLUE, GREEN, RED, painting
 from tests.support import Node, run, write_video

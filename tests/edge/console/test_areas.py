@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.alerts.watchlist import Watchlist
-from edge.store.listing import LAST
+from edge.store.database import LAST
 from tests.browser import PHONE, button, confirm, is_inside, press
 from tests.edge.painted import RED
 

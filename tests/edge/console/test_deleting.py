@@ -3,8 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from edge.alerts.watchlist import Watchlist
-from edge.register.corrections import Corrections
-from edge.store.listing import LAST
+from edge.identity.corrections import Corrections
+from edge.store.database import LAST
 from tests.browser import button, confirm, press
 from tests.edge.painted import RED
 

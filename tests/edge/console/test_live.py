@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.browser import is_inside, open_tab
 from tests.edge.painted import GREEN, RED
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.browser import button, confirm, open_tab, press
 from tests.edge.painted import BLUE, GREEN, RED
 

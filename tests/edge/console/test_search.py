@@ -4,7 +4,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from edge.core.pictures import as_jpeg
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.edge.painted import BLUE, GREEN, RED, painting
 
 SEA_GREEN = (0, 255, 205)

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from tests.browser import PHONE, confirm, press
 from tests.edge.painted import BLUE, GREEN, RED
 

@@ -11,7 +11,7 @@ import numpy as np
 from edge.core.boxes import Detections
 from edge.core.frame import Frame, Snapshot
 from edge.core.names import painted_key
-from edge.register.reading import PassageReading
+from edge.passages.text_reading import PassageReading
 from edge.register.text_evidence import TextEvidence
 from edge.text.finder import TextBox
 from edge.text.kinds import Classifier

@@ -13,9 +13,9 @@ from edge.alerts.watchlist import Watchlist
 from edge.app.match_queue import MatchQueue
 from edge.core.events import Transmission
 from edge.core.settings import Limits
-from edge.register.corrections import Corrections
-from edge.register.fleet_file import import_fleet
-from edge.register.interfaces import EvidenceSource
+from edge.identity.corrections import Corrections
+from edge.spreadsheets.fleet_file import import_fleet
+from edge.passages.hooks import ClueSource
 from edge.register.read_names import VESSELS_IN_A_REFRESH
 from edge.register.undo import Undo
 from edge.store import schema
@@ -144,7 +144,7 @@ def test_a_legible_stranger_is_still_unknown(database):
     ],
 )
 def test_a_sure_name_that_contradicts_ais_raises_an_alert(harbour, painted, sent, alerts):
-    class Transponder(EvidenceSource):
+    class Transponder(ClueSource):
         def observe(self, frame, passages):
             for one in passages:
                 unknown = dict.fromkeys(("ship_type", "speed_kn", "course"))

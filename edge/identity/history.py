@@ -1,0 +1,108 @@
+"""Tells people what has happened: the corrections, and each step by which a passage came to its vessel."""
+
+from itertools import groupby
+from typing import Any
+
+from edge.core.assertions import Assertion, standing
+from edge.core.events import CorrectionData
+from edge.identity.grouping import track_from, vessels_from
+from edge.identity.undo import is_undoable, is_undone
+from edge.store.database import LAST
+from edge.store.gallery import Gallery
+
+Record = dict[str, Any]
+
+
+class History:
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+
+    def corrections(
+        self, vessel_id: str | None = None, before: int = LAST, limit: int = -1, involving: bool = False
+    ) -> list[Record]:
+        """The latest first. `involving` adds other vessels' corrections that name this one, such as a split from it."""
+        ids = self._gallery.vessels.all_ids(self._gallery.existing_vessel(vessel_id).id) if vessel_id else []
+        return self._corrections(self._gallery.assertions.correction_numbers(ids, involving, before, limit))
+
+    def corrections_of_passage(self, track_id: str) -> list[Record]:
+        """Those that name it, and those that have changed its vessel, the latest first."""
+        assertions = self._gallery.assertions
+        numbers = {assertions.correction_number(one.act) for one in assertions.about_track(track_id)}
+        numbers.update(step["correction"] for step in self.steps(track_id))
+        if vessel := self._gallery.vessel_of(track_id):  # an earlier release's corrections have no assertions
+            numbers.update(
+                one["number"] for one in self.corrections(vessel.id, involving=True) if track_id in one["track_ids"]
+            )
+        return self._corrections(sorted(filter(None, numbers), reverse=True))
+
+    def steps(self, track_id: str) -> list[Record]:
+        """Each change of the passage's identity, the first first. It is derived again after each act in turn."""
+        own = self._gallery.assertions.about_track(track_id)
+        acts = groupby(sorted(own + self._about_family(own), key=lambda one: one.order), lambda one: one.act)
+        known: list[Assertion] = []
+        steps: list[Record] = []
+        before: tuple = None, None, False
+        for _, act in acts:
+            known += act
+            track = track_from(track_id, [one for one in known if one.track_id])
+            vessels = vessels_from(standing(one for one in known if not one.track_id))
+            vessel_id = next((ids[0] for ids in vessels if track.enrolment_id in ids), track.enrolment_id)
+            if (now := (vessel_id, track.verdict, track.confirmed)) != before:
+                step = self._step(known[-1], self._describe(vessel_id, even_forgotten=True))
+                probability = track.probability if track.verdict == "matched" and not track.confirmed else None
+                steps.append(step | {"verdict": track.verdict, "probability": probability})
+                before = now
+        return steps
+
+    def _about_family(self, own: list[Assertion]) -> list[Assertion]:
+        """About every id that was ever said to be one vessel with an id that the track has had."""
+        ids: set[str] = set()
+        assertions: list[Assertion] = []
+        while added := {
+            each
+            for one in own + assertions
+            if one.kind in ("is", "same")
+            for each in (one.vessel_id, one.other_id)
+            if each
+        }.difference(ids):
+            ids |= added
+            assertions = self._gallery.assertions.about_vessels(ids)
+        return assertions
+
+    def _step(self, cause: Assertion, vessel: Record | None) -> Record:
+        """`cause` is any assertion of the act."""
+        act = self._gallery.assertions.of_act(cause.act)
+        made: Record = next((one.value for one in act if one.kind == "correction"), {})
+        by_person = any(one.by_person for one in act)
+        return {
+            "at": cause.at,
+            "decided_by": "operator" if by_person else "models",
+            "by": cause.by if by_person else None,
+            "action": made.get("action"),
+            "undone": made.get("undone"),
+            "correction": self._gallery.assertions.correction_number(cause.act),
+            "vessel": vessel,
+        }
+
+    def _corrections(self, numbers: list[int]) -> list[Record]:
+        return [
+            self._record(number, made) for number in numbers if (made := self._gallery.assertions.correction(number))
+        ]
+
+    def _record(self, number: int, made: Assertion) -> Record:
+        return {
+            "number": number,
+            "at": made.at,
+            **CorrectionData.model_validate(made.value).model_dump(),
+            "decided_by": "operator" if made.by_person else "models",
+            "undoable": is_undoable(self._gallery, made),
+            "is_undone": is_undone(self._gallery, made),
+            "vessel": self._describe(made.vessel_id),
+            "other_vessel": self._describe(made.other_id),
+        }
+
+    def _describe(self, vessel_id: str | None, even_forgotten: bool = False) -> Record | None:
+        """A merged vessel has the name that it had before the merge."""
+        if vessel := self._gallery.vessels.exactly(vessel_id):
+            return {"vessel_id": vessel.id, "name": vessel.known_as}
+        return {"vessel_id": vessel_id, "name": None, "is_gone": True} if vessel_id and even_forgotten else None

@@ -1,0 +1,83 @@
+"""Looks again: joins the ids of one vessel, and splits an id that holds two. It never overrules a person."""
+
+from collections.abc import Sequence
+from itertools import pairwise, product
+
+from edge.core.assertions import Claim
+from edge.identity.claims import correction, founding
+from edge.identity.derivation import Identities
+from edge.identity.recognition import Recogniser
+from edge.reid.scorer import Clues, Join, Part
+from edge.store.gallery import Gallery
+from edge.store.packing import unpack_readings
+
+
+class Revisions:
+    """Changes run in the caller's transaction."""
+
+    def __init__(self, gallery: Gallery, recogniser: Recogniser) -> None:
+        self._gallery = gallery
+        self._recogniser = recogniser
+
+    def after_passage(self, track_id: str) -> None:
+        """A passage may show something about its vessel, and about the others that it was like."""
+        gallery = self._gallery
+        if not (comparison := gallery.comparisons.get(track_id)):
+            return
+        vessels = map(gallery.vessel_of, [track_id, *(one.track_id for one in comparison.candidates)])
+        if vessel_ids := list(dict.fromkeys(one.id for one in vessels if one)):
+            for revision in self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)):
+                self.apply(revision)
+
+    def match_again(self, track_id: str) -> None:
+        """For a track that was enrolled before this node knew all the vessels that it may be."""
+        gallery = self._gallery
+        track = gallery.tracks.get(track_id)
+        query = gallery.observations.get(track_id)
+        if not (track and query and track.vessel_id and track.verdict == "new"):
+            return
+        clues = Clues(excluded=frozenset([track.vessel_id]))
+        odds = self._recogniser.recognise(gallery, query, unpack_readings(track.readings), clues).odds
+        if odds.best >= self._recogniser.settings.match_probability:
+            self.apply(Join(track.vessel_id, odds.candidates[0].vessel_id, odds.best))
+
+    def apply(self, revision: Join | Part) -> None:
+        claims = self._joining(revision) if isinstance(revision, Join) else self._parting(revision)
+        if claims:
+            Identities(self._gallery).say(claims)
+
+    def _joining(self, join: Join) -> list[Claim]:
+        vessels = filter(None, map(self._gallery.vessel, (join.first_id, join.second_id)))
+        ids = sorted({one.id for one in vessels}, key=self._gallery.assertions.enrolment_order)
+        if len(ids) < 2 or self._recogniser.known(self._gallery).are_two(*ids):
+            return []
+        kept, gone = ids
+        return [Claim("same", None, kept, gone, source="models"), correction("merged", kept, gone, source="models")]
+
+    def _parting(self, part: Part) -> list[Claim]:
+        """The side with the oldest passage keeps the id. What a person has vouched for stays where it is."""
+        if not (vessel := self._gallery.vessel(part.vessel_id)):
+            return []
+        tracks = self._gallery.tracks.of_vessel(vessel.id)[::-1]
+        sides = [[one for one in tracks if (one.track_id in part.track_ids) == side] for side in (True, False)]
+        if not all(sides):
+            return []
+        staying, leaving = sorted(sides, key=lambda side: side[0].clock)
+        if any(one.confirmed or one.clock < vessel.vouched for one in leaving):
+            return []
+        track_ids = [one.track_id for one in leaving]
+        leaving_ids, staying_ids = (
+            list(dict.fromkeys(one.enrolment_id for one in side)) for side in (leaving, staying)
+        )
+        if set(leaving_ids).isdisjoint([*staying_ids, vessel.id]):  # it was a wrong merge, so that id comes back
+            ids = [one for one in self._gallery.vessels.all_ids(vessel.id) if one in leaving_ids]
+            claims = _regrouping(ids, list(dict.fromkeys([vessel.id, *map(str, staying_ids)])))
+        else:
+            claims = founding(track_ids, "models", round(part.probability, 4))
+        return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
+
+
+def _regrouping(leaving_ids: Sequence[str], staying_ids: Sequence[str]) -> list[Claim]:
+    apart = [Claim("different", None, *pair, source="models") for pair in product(leaving_ids, staying_ids)]
+    pairs = [pair for ids in (leaving_ids, staying_ids) for pair in pairwise(ids)]
+    return apart + [Claim("same", None, *pair, source="models") for pair in pairs]

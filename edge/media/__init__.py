@@ -1,0 +1,1 @@
+"""The full frame and the clip of each passage, which the user docs call its evidence."""

@@ -1,0 +1,176 @@
+"""One confirmed track in view: what has been seen of it so far."""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import uuid4
+
+from edge.core.boxes import rounded
+from edge.core.events import Crossing, NoIdReason, ReadText, TrackData, Transmission, shifted, timestamp
+from edge.core.frame import Frame
+from edge.core.settings import CameraSettings, IdentitySettings
+from edge.passages.schedule import MatchSchedule
+from edge.reid.verdict import Verdict
+from edge.reid.verification import Refusal
+from edge.text.reader import TextLine
+from edge.text.reading import Reading
+from edge.track.areas import Route
+from edge.track.length import LengthMeter
+from edge.track.position import Position
+from edge.track.state import TrackState
+from edge.window.buffer import Observation, WindowBuffer
+from edge.window.crop import Crop
+
+MOORED_CROP_EVERY_S = 10
+
+
+@dataclass(frozen=True, eq=False)
+class MatchRequest:
+    """A copy of a passage's window, which goes on changing while this one is embedded on another thread."""
+
+    passage: "Passage"
+    crops: tuple[Crop, ...]
+    complete: bool
+    ending: bool
+
+
+class Standing(NamedTuple):
+    """Who the gallery says that it is."""
+
+    vessel_id: str | None = None
+    verdict: Verdict | None = None
+    confirmed: bool = False  # by an operator, so the daemon leaves its identity alone
+
+
+class Passage:
+    """Each attribute has one owner. The pipeline moves it on, and the resolver copies its `standing` from the gallery.
+
+    AIS sets `ais`, and the text reader `latest_lines`. That is the only one which another thread sets.
+    """
+
+    def __init__(self, track: TrackState, frame: Frame, window: WindowBuffer, camera: CameraSettings) -> None:
+        self.track_id = str(uuid4())
+        self.camera = frame.camera
+        self.first_s = frame.clock_s  # this and `last_s` are on the clock that the cameras share
+        self.snapshot = frame if frame.snapshot else None
+        self.track = track
+        self.window = window
+        self.route = Route()
+        self.length = LengthMeter()
+        self.schedule = MatchSchedule()
+        self.standing = Standing()
+        self.ending = False  # its track has ended, and only its last match is still to come
+        self.ais: Transmission | None = None
+        self.latest_lines: tuple[TextLine, ...] = ()
+        self.lines: tuple[TextLine, ...] = ()  # as they were last taken, so that one decision sees one text
+        self.update(track, frame, camera)
+
+    @property
+    def vessel_id(self) -> str | None:
+        return self.standing.vessel_id
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.standing.verdict
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [one.reading for one in self.lines]
+
+    @property
+    def mmsi(self) -> int | None:
+        return self.ais.mmsi if self.ais else None
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the register lists it. What has never moved and has no verdict may be a crane or a house."""
+        has_moved = self.track.has_moved and not self.is_scenery
+        return bool(self.verdict or has_moved or self.route.crossings or self.route.entered)
+
+    @property
+    def no_id_reason(self) -> NoIdReason | None:
+        if self.vessel_id:
+            return None
+        if self.verdict:
+            return "uncertain"
+        if self.standing.confirmed:
+            return "forgotten"
+        if not self.window.was_wide_enough:
+            return "too_small"
+        return self.schedule.refusal or ("low_score" if self.schedule.has_low_score else "pending")
+
+    @property
+    def is_scenery(self) -> bool:
+        return self.no_id_reason in ("not_a_vessel", "dismissed")
+
+    def update(self, track: TrackState, frame: Frame, camera: CameraSettings) -> None:
+        """Its track is in another frame."""
+        # The moored vessels of a camera all take their crops from the same few frames.
+        is_new_period = track.seen_s // MOORED_CROP_EVERY_S != self.track.seen_s // MOORED_CROP_EVERY_S
+        self.track = track
+        self.last_s = frame.clock_s
+        self.seen_at = timestamp(frame.seen_at)
+        self.file = frame.file
+        self.route.follow(Position(track.box, frame.clock_s), camera)
+        if camera.pose:
+            self.length.follow(track, camera.pose, frame.aspect)
+        if not track.moored:
+            self.schedule.note_movement(self.last_s)
+        if not (self.schedule.settled or self.standing.confirmed) and (is_new_period or not track.moored):
+            self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
+
+    def take_lines(self) -> bool:
+        """Returns whether the text now says something else."""
+        before = {(one.key, one.is_sure) for one in self.readings}
+        self.lines = self.latest_lines
+        return before != {(one.key, one.is_sure) for one in self.readings}
+
+    def note_screening(self, refusal: Refusal | None, dropped: tuple[Crop, ...]) -> None:
+        self.window.discard(dropped)
+        self.schedule.note_screening(refusal, self.last_s)
+
+    def next_request(self, settings: IdentitySettings) -> MatchRequest | None:
+        """The window to match now, if an attempt is due."""
+        schedule = self.schedule
+        least_score = settings.moving_score if self.track.has_moved else settings.still_score
+        schedule.has_low_score = self.track.best_score < least_score
+        if schedule.has_low_score or self.standing.confirmed:
+            return None
+        attempt = schedule.next_attempt(self.window, self.last_s, self.ending, bool(self.vessel_id))
+        return MatchRequest(self, *attempt) if attempt else None
+
+    def data(self) -> TrackData:
+        return TrackData(
+            camera=self.camera,
+            track_id=self.track_id,
+            vessel_id=self.vessel_id,
+            box=rounded(self.track.box),
+            stream_s=round(self.track.seen_s, 3),
+            seen_at=self.seen_at,
+            file=self.file,
+            zones=self.route.zones,
+            crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
+            ais=self.ais,
+            measured_length_m=self.length.length_m,
+            no_id_reason=self.no_id_reason,
+            texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in self.readings],
+        )
+
+    def time_at(self, position: Position) -> str:
+        """When the vessel was at this position of its route, in UTC."""
+        return shifted(self.seen_at, position.time_s - self.last_s)
+
+    def data_at(self, position: Position) -> TrackData:
+        """Like `data`, with the place and the time of an earlier position."""
+        stream_s = round(max(self.track.seen_s + position.time_s - self.last_s, 0), 3)
+        moment = {"box": rounded(position.box), "stream_s": stream_s, "seen_at": self.time_at(position)}
+        return self.data().model_copy(update=moment)
+
+
+@dataclass(frozen=True)
+class LiveView:
+    """A camera's last processed frame, and the passages in it."""
+
+    frame: Frame
+    passages: tuple[Passage, ...]
+    made_s: float = field(default_factory=time.monotonic)

@@ -1,0 +1,1 @@
+"""The CSV files that users give and get."""

@@ -1,0 +1,54 @@
+"""Which snapshots and recordings have been read, so that a restart neither repeats nor skips any."""
+
+import sqlite3
+from collections.abc import Iterable
+from datetime import datetime
+
+from edge.store.database import transaction
+
+MAX_REMEMBERED = 10_000_000  # snapshots
+SpanRow = tuple[str, float, float]  # the timeline, and the first and the last second on it
+
+
+class FootageRead:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    def spans(self, camera: str) -> list[SpanRow]:
+        query = "SELECT timeline, first_s, last_s FROM footage_read WHERE camera = ?"
+        return [tuple(row) for row in self._sql.execute(query, (camera,))]
+
+    def add(self, camera: str, spans: Iterable[SpanRow]) -> None:
+        """This runs for each frame, so it does not wait for the disk. The next decision's commit covers it too."""
+        self._sql.execute("PRAGMA synchronous = NORMAL")
+        try:
+            with transaction(self._sql):
+                self._sql.executemany(
+                    """INSERT INTO footage_read VALUES (?, ?, ?, ?)
+                       ON CONFLICT DO UPDATE SET last_s = max(last_s, excluded.last_s)""",
+                    [(camera, *span) for span in spans],
+                )
+        finally:
+            self._sql.execute("PRAGMA synchronous = FULL")
+
+    def latest_s(self, before: str) -> float:
+        """The Unix time at which a vessel was last seen, of those that were last seen before this timestamp."""
+        query = "SELECT max(active_at) FROM vessels WHERE merged_into IS NULL AND active_at < ?"
+        latest = self._sql.execute(query, (before,)).fetchone()[0]
+        return datetime.fromisoformat(latest).timestamp() if latest else 0
+
+
+class DecidedSnapshots:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    def get(self, camera: str, file: str) -> tuple[str, str] | None:
+        """The version of the file that was decided last, and the digest of its pixels."""
+        query = "SELECT version, digest FROM snapshots WHERE camera = ? AND file = ?"
+        row = self._sql.execute(query, (camera, file)).fetchone()
+        return (row["version"], row["digest"]) if row else None
+
+    def add(self, camera: str, file: str, version: str, digest: str) -> None:
+        """Runs in the caller's transaction."""
+        self._sql.execute("REPLACE INTO snapshots VALUES (NULL, ?, ?, ?, ?)", (camera, file, version, digest))
+        self._sql.execute("DELETE FROM snapshots WHERE number <= last_insert_rowid() - ?", (MAX_REMEMBERED,))

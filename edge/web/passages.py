@@ -1,0 +1,67 @@
+"""A single passage: what is known of it, and what operators do to it."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
+
+from edge.core.errors import NotFoundError
+from edge.identity.corrections import Corrections
+from edge.identity.history import History
+from edge.store.listing import Listing, Record
+from edge.web.context import Number, OpenGallery, Summarise
+
+routes = APIRouter()
+
+
+@routes.get("/passages/{track_id}")
+def passage(track_id: str, gallery: OpenGallery) -> Record:
+    return Listing(gallery).passage(track_id) | {
+        "history": History(gallery).steps(track_id),
+        "corrections": History(gallery).corrections_of_passage(track_id),
+        "alerts": gallery.alerts.of_track(track_id),
+    }
+
+
+@routes.get("/passages/{track_id}/picture", response_class=Response)
+def picture(track_id: str, gallery: OpenGallery) -> Response:
+    return Response(Listing(gallery).picture(track_id), media_type="image/jpeg")
+
+
+@routes.get("/passages/{track_id}/texts/{position}", response_class=Response)
+def text_patch(track_id: str, position: Number, gallery: OpenGallery) -> Response:
+    """The patch that a line of the passage's `texts` was read from."""
+    if not (jpeg := gallery.observations.patch(track_id, position)):
+        raise NotFoundError("There is no patch of that text", "It may have expired, or be kept by another node.")
+    return Response(jpeg, media_type="image/jpeg")
+
+
+@routes.put("/passages/{track_id}/texts/{position}")
+def correct_text(
+    track_id: str, position: Number, text: Annotated[str, Body(embed=True)], gallery: OpenGallery, summarise: Summarise
+) -> dict[str, int]:
+    """Say what that line really is. An empty text says that it is none."""
+    number = Corrections(gallery).correct_text(track_id, position, text)
+    summarise(f"Corrected the text of passage {track_id[:8]}")
+    return {"correction": number}
+
+
+@routes.post("/passages/{track_id}/assign")
+def assign(
+    track_id: str, vessel_id: Annotated[str, Body(embed=True)], gallery: OpenGallery, summarise: Summarise
+) -> dict[str, int]:
+    number = Corrections(gallery).assign(track_id, vessel_id)
+    summarise(f"Assigned a passage to vessel {vessel_id[:8]}")
+    return {"correction": number}
+
+
+@routes.post("/passages/{track_id}/enrol")
+def enrol(track_id: str, gallery: OpenGallery, summarise: Summarise) -> dict[str, str]:
+    vessel_id = Corrections(gallery).enrol(track_id)
+    summarise(f"Enrolled a passage as vessel {vessel_id[:8]}")
+    return {"vessel_id": vessel_id}
+
+
+@routes.delete("/passages/{track_id}", status_code=204)
+def delete(track_id: str, gallery: OpenGallery, summarise: Summarise) -> None:
+    Corrections(gallery).delete_passage(track_id)
+    summarise(f"Deleted passage {track_id[:8]}")
