@@ -33,7 +33,7 @@ def _unannounced(gallery, events):
             kinds[track_id].append(kind)
             if kind.startswith("identity."):
                 announced[track_id] = event["data"]["vessel_id"]
-    stored = dict(gallery.sql.execute("SELECT track_id, vessel_id FROM sightings WHERE node IS NULL").fetchall())
+    stored = dict(gallery.sql.execute("SELECT track_id, vessel_id FROM passages WHERE node IS NULL").fetchall())
     for track_id in stored.keys() | kinds.keys():
         if [kind for kind in kinds[track_id] if kind.startswith("track.")] != ["track.started", "track.ended"]:
             yield f"track {track_id} was not started and ended once"
@@ -49,9 +49,9 @@ def _damage(gallery):
     if gallery.sql.execute("PRAGMA foreign_key_check").fetchall():
         yield "a reference is broken"
     vessels = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
-    if len(vessels) != len(gallery):
+    if len(vessels) != len(gallery.vessels):
         yield "the count of vessels is wrong"
     for vessel_id in vessels:
-        windows = [unpack_crops(gallery.views.crops(view.track_id)) for view in gallery.views.of_vessel(vessel_id)]
+        windows = [unpack_crops(gallery.observations.crops(one)) for one in gallery.observations.views(vessel_id)]
         if not (windows and all(crops and all(crop.picture.ndim == 3 for crop in crops) for crops in windows)):
             yield f"vessel {vessel_id} has lost its views"

@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
+from uuid import uuid4
 
 import cv2
 import numpy as np
@@ -20,9 +21,13 @@ from edge.app.maintenance import embed_next_observation
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.cli import main as cli
+from edge.core.assertions import Claim
 from edge.core.boxes import Detections
 from edge.core.frame import Frame
 from edge.core.settings import DetectorScores, Site
+from edge.identity.claims import founding
+from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
 from edge.inference.calibration import Calibration, Weights
 from edge.inference.manifest import IdentityManifest
 from edge.register.area_events import AreaEvents
@@ -108,6 +113,23 @@ def procession(*colours):
     """Frames for 5 a second, in which one vessel after another crosses in 5 s, and 1 s of empty water follows each."""
     places = np.arange(-0.25, 1.25, 0.05)
     return [painting((colour, (left, 0.4, left + 0.25, 0.6))) for colour in colours for left in places]
+
+
+def enrol(gallery, **details):
+    """Returns the id of a new vessel that has no pictures. The details are those of `Corrections.edit`."""
+    claims = founding([str(uuid4())], "models")
+    with gallery.transaction():
+        Identities(gallery).say(claims)
+        Corrections(gallery).edit(claims[0].vessel_id, **details)
+    return claims[0].vessel_id
+
+
+def hear(gallery, vessel_id, mmsi, name=None, ship_type=None):
+    """As if the vessel's latest passage had sent this by AIS."""
+    (track,) = gallery.tracks.of_vessel(vessel_id, limit=1)
+    sent = {"mmsi": mmsi, "name": name, "ship_type": ship_type, "sure": True}
+    with gallery.transaction():
+        Identities(gallery).say([Claim("sends", track.track_id, value=sent, source="ais")])
 
 
 def watch(folder, cameras, show=None, options=None, **settings):

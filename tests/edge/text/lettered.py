@@ -12,7 +12,6 @@ from edge.core.boxes import Detections
 from edge.core.frame import Frame, Snapshot
 from edge.core.names import painted_key
 from edge.passages.text_reading import PassageReading
-from edge.register.text_evidence import TextEvidence
 from edge.text.finder import TextBox
 from edge.text.kinds import Classifier
 from edge.text.reader import TextReader
@@ -63,12 +62,10 @@ class BarReader(TextReader):
 class Lettered:
     """Adds reading to a `Harbour`."""
 
-    def start_reading(self, live=True, **options):
+    def start_reading(self, **options):
         self.reader = BarReader(Classifier(self.site.text.registrations, self.site.text.ignore))
         self.reading = PassageReading(self.reader, **{"in_background": False} | options)
-        evidence = TextEvidence(self.gallery, live)
-        self.sources[:0] = self.reading, evidence
-        self.listeners.insert(0, evidence)
+        self.sources.insert(0, self.reading)
         return self
 
     def show_lettered(self, hulls, texts, snapshot=False, main_stream=None):
