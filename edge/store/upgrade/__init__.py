@@ -1,0 +1,1 @@
+"""Converts the galleries that earlier releases stored."""
