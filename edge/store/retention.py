@@ -56,6 +56,7 @@ class Retention:
             for track_id in self._oldest(observations, limits.picture_days, "observation_bytes", most_bytes):
                 expired += [track_id, *gallery.observations.expire(track_id)]
             for track_id in expired:
+                gallery.observations.keep_patches(track_id, [])  # a view that lasts needs none
                 self._drop_assertions(track_id)
             most_bytes = limits.pictures_mb * 1e6
             for path in self._oldest("path, at FROM media", limits.picture_days, "media_bytes", most_bytes):
@@ -72,12 +73,17 @@ class Retention:
                 yield key
 
     def _drop_assertions(self, track_id: str) -> None:
-        """Once nothing else is left of a track. They stay while its vessel has its MMSI or its text from them."""
+        """Once nothing else is left of a track. They stay while its vessel has its MMSI or its text from them.
+
+        They also stay if an id was made for the track, since that id follows it once it has no other.
+        """
         later = "SELECT 1 FROM tracks later WHERE vessel_id = tracks.vessel_id AND clock > tracks.clock AND {} NOT NULL"
         is_spare = "(vessel_id IS NULL OR {0} IS NULL OR EXISTS ({1} LIMIT 1 OFFSET {2}))"
         spare = [is_spare.format(one, later.format(one), READ_COUNTED - 1) for one in ("heard", "readings")]
         query = f"""DELETE FROM tracks WHERE track_id = ?1 AND {" AND ".join(spare)}
                     AND misread IS NULL AND album IS NULL
+                    AND NOT EXISTS (SELECT 1 FROM assertions WHERE track_id = ?1 AND kind = 'is'
+                                    AND json_extract(value, '$.verdict') = 'new')
                     AND ?1 NOT IN (SELECT track_id FROM passages) AND ?1 NOT IN (SELECT track_id FROM observations)"""
         if self._sql.execute(query, (track_id,)).rowcount:
             self._sql.execute("DELETE FROM assertions WHERE track_id = ? AND kind != 'forgets'", (track_id,))

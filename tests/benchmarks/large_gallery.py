@@ -13,22 +13,24 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edge.core.pictures import read_picture
-from edge.register.search import Search
+from edge.core.settings import IdentitySettings
+from edge.identity.claims import founding
+from edge.identity.derivation import Identities
+from edge.identity.recognition import Recogniser
 from edge.reid.embeddings import Embeddings
-from edge.reid.matcher import Evidence, Matcher
+from edge.reid.scorer import Observed
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
-from edge.store.packing import pack_embedding
-from edge.store.view_index import ViewIndex
+from edge.store.packing import StoredEmbedding, pack_embedding
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA
 
 PHOTOGRAPHS = 300
 
 
-def match(gallery, search, embedder, query):
-    return Matcher(embedder.manifest.calibration, 0.5).appearance(query, search.views(gallery, query, Evidence()))
+def match(gallery, recogniser, embedding):
+    return recogniser.recognise(gallery, Observed("", None, None, time.time(), time.time(), embedding), [])
 
 
 def median_ms(job, inputs):
@@ -53,7 +55,7 @@ class Fleet:
         self._keys, self._rng = Embeddings.joined(real).search_keys(), np.random.default_rng(0)
 
     def draw(self, size):
-        """Rows of a number, a key and a description; and for each query, the number that an exact search gives."""
+        """Rows of a number, a key and an embedding; and for each query, the number that an exact search gives."""
         keys = self._keys
         drawn = self._rng.standard_normal((size, len(keys)), np.float32) @ (keys - keys.mean(0)) / len(keys) ** 0.5
         drawn += keys.mean(0)
@@ -70,11 +72,13 @@ def measure(embedder, sizes):
         rows, exact = fleet.draw(size)
         with TemporaryDirectory() as state, open_state(Path(state)) as database:
             write_metadata(database, model_id=embedder.model_id)
-            with database:
-                database.executemany("INSERT INTO vessels (id, enrolled_at) VALUES (?, '')", zip(range(size)))
-                database.executemany(f"INSERT INTO views VALUES (?1, ?1, ?1, '{embedder.model_id}', ?2, ?3, '')", rows)
             gallery = Gallery(database)
-            index = ViewIndex(gallery)
-            match_ms, _ = median_ms(partial(match, gallery, Search(index, embedder), embedder), fleet.asked)
-            found = [index.nearest(gallery, query.search_keys()[0], 1)[0].id for query in fleet.asked]
+            with gallery.transaction():
+                for number, key, arrays in rows:
+                    gallery.observations.keep(str(number), [], StoredEmbedding(embedder.model_id, key, arrays))
+                    Identities(gallery).say(founding([str(number)], "models"))
+            recogniser = Recogniser(embedder, IdentitySettings())
+            recogniser.index.follow(database)
+            match_ms, _ = median_ms(partial(match, gallery, recogniser), fleet.asked)
+            found = [int(recogniser.index.nearest(database, query.search_keys()[0], 1)[0]) for query in fleet.asked]
         yield size, match_ms, fleet.crop_ms, np.mean(exact == found)

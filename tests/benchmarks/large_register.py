@@ -1,6 +1,6 @@
 """How long a day's page takes among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
 
-A FOLDER keeps the register for the next run. Ten million passages need about 11 GB there.
+A FOLDER keeps the register for the next run. Ten million passages need more than 11 GB there.
 """
 
 import sys
@@ -44,7 +44,10 @@ def _time(seconds):
 
 
 def fill(state, size):
-    """Each passage crosses a line, every fifth visits a zone, and every tenth has no vessel."""
+    """Each passage crosses a line, every fifth visits a zone, and every tenth has no vessel.
+
+    The derived tables are written directly, without the assertions, which the register never reads.
+    """
     crossings = [Crossing(line="gate", direction="left_to_right")]
     seen = {
         "box": (0.1, 0.5, 0.4, 0.7),
@@ -63,18 +66,19 @@ def fill(state, size):
         )
         # Indexes are much quicker to build after the rows.
         query = """SELECT type, name, sql FROM sqlite_schema
-                   WHERE tbl_name IN ('sightings', 'crossings', 'visits') AND type != 'table' AND sql NOT NULL"""
+                   WHERE tbl_name IN ('passages', 'tracks', 'crossings', 'visits')
+                   AND type != 'table' AND sql NOT NULL"""
         postponed = database.execute(query).fetchall()
         for kind, name, _ in postponed:
             database.execute(f"DROP {kind} {name}")
         database.execute(
-            f"""{numbers} INSERT INTO vessels (id, enrolled_at, name)
-                SELECT {_id("n")}, {_time(0)}, 'Anna ' || n FROM numbers""",
+            f"""{numbers} INSERT INTO vessels (id, enrolled_at, active_at, name, notes, aliases, apart, vouched)
+                SELECT {_id("n")}, {_time(0)}, {_time(0)}, 'Anna ' || n, '', '[]', '[]', 0 FROM numbers""",
             (VESSELS,),
         )
         database.execute(
-            f"""{numbers} INSERT INTO sightings (track_id, vessel_id, verdict, camera, run, first_s, last_s,
-                                                 first_at, last_at, ended, data, counted)
+            f"""{numbers} INSERT INTO passages (track_id, vessel_id, verdict, camera, run, first_s, last_s,
+                                                first_at, last_at, ended, data, counted)
                 SELECT {_id("n")}, iif(n % 10, {_id(f"n % {VESSELS}")}, NULL), iif(n % 10, 'matched', NULL),
                        'camera ' || (n % {CAMERAS}), 'run', n, n, {_time(start_s)}, {_time(f"{start_s} + 30")}, 1, ?, 1
                 FROM numbers""",
@@ -83,17 +87,23 @@ def fill(state, size):
         database.execute(
             """INSERT INTO crossings (track_id, camera, line, direction, direction_name, at)
                SELECT track_id, camera, 'gate', iif(rowid % 7 < 4, 'left_to_right', 'right_to_left'),
-                      iif(rowid % 7 < 4, 'inbound', 'outbound'), last_at FROM sightings ORDER BY rowid"""
+                      iif(rowid % 7 < 4, 'inbound', 'outbound'), last_at FROM passages ORDER BY rowid"""
         )
         database.execute(
             """INSERT INTO visits (track_id, camera, zone, entered_at, left_at)
-               SELECT track_id, camera, 'basin', first_at, last_at FROM sightings WHERE rowid % 5 = 0 ORDER BY rowid"""
+               SELECT track_id, camera, 'basin', first_at, last_at FROM passages WHERE rowid % 5 = 0 ORDER BY rowid"""
+        )
+        database.execute(
+            """INSERT INTO tracks (track_id, clock, enrolment_id, vessel_id, verdict, probability, confirmed, is_view,
+                                   is_untied)
+               SELECT track_id, rowid, vessel_id, vessel_id, verdict, 1, 0, 0, 0 FROM passages
+               WHERE vessel_id NOT NULL ORDER BY rowid"""
         )
         for _, name, statement in postponed:
             print(f"Building {name}", file=sys.stderr)
             database.execute(statement)
         database.commit()
-        write_metadata(database, sightings=size)
+        write_metadata(database, passages=size)
 
 
 def pages(size, vessel_id):

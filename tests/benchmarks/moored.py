@@ -21,9 +21,9 @@ from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.core.frame import Frame
 from edge.core.settings import Site
+from edge.identity.moorings import MooringClues
 from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
-from edge.identity.moorings import MooringClues
 from edge.store.database import open_state
 from tests.benchmarks.footage import DATA
 from tests.support import of_kind

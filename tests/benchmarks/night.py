@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from edge.identity.review import Review
 from edge.store.database import open_state_beside_daemon
 from edge.store.gallery import Gallery
-from edge.store.database import LAST
 from tests.benchmarks import footage
 from tests.benchmarks.footage import output, shared_tool, tool
 from tests.support import ROOT, command, read_events
@@ -47,10 +46,11 @@ def review(state, truth):
     answers = Counter()
     with open_state_beside_daemon(state) as connection:
         queue = Review(Gallery(connection))
-        while pairs := queue.pairs(LAST, 1):
-            (pair,) = pairs
-            same = truth.get(pair.track_id, 0) == truth.get(pair.candidate.track_id, 1)
-            queue.answer(pair.track_id, pair.candidate_id, same)
+        while questions := queue.questions(limit=1):
+            (question,) = questions
+            likeliest = question.candidates[0]
+            same = truth.get(question.track_id, 0) == truth.get(likeliest.track_id, 1)
+            queue.answer(question.track_id, likeliest.vessel_id, same)
             answers[same] += 1
     return answers
 

@@ -4,7 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
+from edge.identity.claims import describing, founding
+from edge.identity.derivation import Identities
+from edge.store.comparisons import StoredCandidate
 from edge.store.database import open_state
+from edge.store.packing import pack_embedding
 from tests.benchmarks.large_gallery import median_ms
 from tests.browser import chromium, tab
 from tests.edge.painted import RED, Harbour
@@ -22,18 +26,21 @@ def fill(state, size):
     with open_state(state) as database:
         (harbour := Harbour(database)).sail(RED)
         gallery, (red,) = harbour.gallery, harbour.ids()
-        (view,) = gallery.views.of_vessel(red)
-        crops = gallery.views.crops(view.track_id)[:1]
-        described = database.execute("SELECT model_id, search_key, description FROM views").fetchone()
-        likeness = f'[{{"vessel_id": "{red}", "probability": 0.5, "track_id": "{view.track_id}", "seen": [1]}}]'
-        same = "verdict, camera, run, first_s, last_s, first_at, last_at, ended, data"
-        passage = f"INSERT INTO sightings (track_id, vessel_id, {same}) SELECT ?, ?, {same} FROM sightings LIMIT 1"
+        (view,) = gallery.observations.views(red)
+        crops = gallery.observations.crops(view)[:1]
+        embedding = pack_embedding(gallery.model_id, gallery.observations.get(view).embedding)
+        seen = gallery.passages.own_data(view)
         with gallery.transaction():
             for number in range(1, size):
-                gallery.edit(vessel := gallery.enrol(), name=f"Anna {number}")
-                database.executemany(passage, [(track := str(uuid4()), vessel) for _ in range(3)])
-                gallery.views.put(vessel, track, described, crops, "")
-                database.execute("INSERT INTO evidence VALUES (NULL, ?, '2999', '[1]', ?, 0)", (track, likeness))
+                tracks = [str(uuid4()) for _ in range(3)]
+                for track in tracks:
+                    gallery.passages.record(seen.model_copy(update={"track_id": track}), 0, 1, ended=True)
+                claims = founding(tracks, "models")
+                vessel = claims[0].vessel_id
+                gallery.observations.keep(track := tracks[0], crops, embedding)
+                gallery.comparisons.keep(track, [1], [StoredCandidate(red, 0.5, view, [1])], doubtful=1)
+                Identities(gallery).say([*claims, describing([vessel], "name", f"Anna {number}")])
+            database.execute("DELETE FROM outbox")  # or the daemon would be busy with these events
     return vessel, track
 
 

@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edge.app.camera_worker import FrameResult
-from edge.app.maintenance import embed_stale_view
 from edge.app.models import Models
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
@@ -23,10 +22,7 @@ from edge.core.frame import Frame, Snapshot, pixel_digest
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
 from edge.identity.review import Review
-from edge.register.review_queue import ReviewQueue
 from edge.store.database import open_state
-from edge.store.database import LAST
-from edge.store.reembedding import stale_views
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA
 from tests.held_out import held_out_folders
@@ -84,39 +80,35 @@ class Canal:
         self.pipeline.process(FrameResult(frame, [track], []))
         track_id = self.events[-1]["data"]["track_id"]
         boat = path.parent.name
-        assignment = self.gallery.passages.assignment(track_id)
+        vessel_id, verdict, _ = self.gallery.passages.standing(track_id)
         self.outcomes["returns"] += boat in self.boats.values()
         self.boats[track_id] = boat
-        if assignment.verdict == "matched":
-            first_track = self.gallery.tracks_of(assignment.vessel_id)[0]
+        if verdict == "matched":
+            first_track = self.gallery.tracks.shown(vessel_id)[0]
             self.outcomes["right" if self.boats[first_track] == boat else "wrong"] += 1
 
-    def is_same(self, pair, index):
-        return self.boats[pair.candidates[index].track_id] == self.boats[pair.track_id]
+    def is_same(self, question, candidate):
+        return self.boats[candidate.track_id] == self.boats[question.track_id]
 
     def answer_latest_pair(self):
         """One candidate at a time, as `GET /api/review` lists them. Returns whether there was a question."""
-        for pair in self.review.pairs(LAST, 1):
-            return self.review.answer(pair.track_id, pair.candidate_id, self.is_same(pair, pair.index))
+        for question in self.review.questions(limit=1):
+            likeliest = question.candidates[0]
+            return self.review.answer(question.track_id, likeliest.vessel_id, self.is_same(question, likeliest))
 
     def answer_most_useful(self):
         """As the console asks."""
-        if pair := ReviewQueue(self.gallery).most_useful():
-            choices = self.review.choices(pair)
-            same = [vessel_id for vessel_id, index in choices.items() if self.is_same(pair, index)]
-            return self.review.choose(pair.track_id, pair.vessel_id, list(choices), same)
-
-    def embed_new_views(self):
-        """The daemon does this in the background, one view before each tick of the pipeline."""
-        while stale_views(self.gallery.sql, self.gallery.model_id, limit=1):
-            embed_stale_view(self.pipeline)
-        self.pipeline.tick()
+        if question := self.review.most_useful():
+            shown = [one.vessel_id for one in question.candidates]
+            same = [one.vessel_id for one in question.candidates if self.is_same(question, one)]
+            own_id = self.gallery.tracks.get(question.track_id).vessel_id
+            return self.review.choose(question.track_id, own_id, shown, same)
 
     def figures(self):
         ids_of_boat = defaultdict(Counter)
         boats_of_id = defaultdict(set)
         for track_id, boat in self.boats.items():
-            if vessel_id := self.gallery.passages.assignment(track_id).vessel_id:
+            if vessel_id := self.gallery.passages.standing(track_id)[0]:
                 ids_of_boat[boat][vessel_id] += 1
                 boats_of_id[vessel_id].add(boat)
         return {
@@ -125,7 +117,7 @@ class Canal:
             "ids": len(boats_of_id),
             "ids of two boats": sum(len(boats) > 1 for boats in boats_of_id.values()),
             "passages under their boat's main id": sum(max(ids.values()) for ids in ids_of_boat.values()),
-            "still waiting": ReviewQueue(self.gallery).count(),
+            "still waiting": self.gallery.comparisons.count_in_doubt(),
         }
 
 
@@ -143,7 +135,7 @@ def measure(canal, days, answer, budget):
             canal.show(path)
         while given < budget * number // len(days) and answer(canal):
             given += 1
-        canal.embed_new_views()
+        canal.pipeline.tick()
     return {"answers": given} | canal.figures()
 
 

@@ -17,9 +17,9 @@ from edge.cli import main as cli
 from edge.core.frame import Frame
 from edge.detect.change_probe import ChangeProbe
 from edge.detect.roi_scheduler import RoiScheduler
+from edge.identity.resolver import IdentityResolver
 from edge.inference.batcher import Batcher
 from edge.media.writer import MediaWriter
-from edge.identity.resolver import IdentityResolver
 from edge.reid.embedder import Embedder
 from edge.text.track_text import TrackText
 from edge.video.on_demand import OnDemandDecoder

@@ -15,8 +15,8 @@ from edge.app.models import Models
 from edge.core.names import painted_key
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
+from edge.identity.painted_names import PaintedNames
 from edge.spreadsheets.fleet_file import import_fleet
-from edge.register.read_names import ReadNames
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
 from edge.text import recogniser
@@ -87,7 +87,7 @@ def fleet():
             readings = [line.reading for line in reader.read_still(read_picture(path))]
             figures["a line is the name"] += any(one.key == painted_key(name) for one in readings)
             figures["a line holds the name"] += any(painted_key(name) in one.key for one in readings)
-            given = ReadNames(gallery).identify(list(filter(reader.classifier.may_identify, readings)), None).name
+            given = PaintedNames(gallery).identify(list(filter(reader.classifier.may_identify, readings)), None).name
             kind = (
                 "right listed name"
                 if given == name

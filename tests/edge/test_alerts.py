@@ -7,8 +7,8 @@ from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
 from edge.identity.corrections import Corrections
-from edge.store.gallery import Gallery
 from edge.store.database import LAST
+from edge.store.gallery import Gallery
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
 LISTED = [("mmsi", "MMSI 211001240", "Unpaid, twice"), ("name", "Möwe", "Unpaid, twice"), ("name", "Anna", "")]
@@ -94,8 +94,10 @@ def test_a_vessel_that_loses_its_watched_name_in_a_merge_is_still_watched(databa
     watchlist = Watchlist(harbour.gallery)
     for name in ("Tug", "Anna"):
         watchlist.add("name", name, name)
-    merged = corrections.vessel(corrections.merge(red, green))
-    assert {watchlist.entry_for(merged, None).note, merged.name} == {"Tug", "Anna"}
+    corrections.merge(red, green)
+    merged = harbour.gallery.vessel(green)
+    watchlist.remove(watchlist.entry_for(merged, None).number)
+    assert (merged.name, watchlist.entry_for(merged, None).note) == ("Tug", "Anna")
 
 
 def test_a_vessel_that_stays_uncertain_in_a_watched_zone_is_reported_while_it_is_there(database):

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from edge.register.berths import BerthStays
 from edge.identity.corrections import Corrections
+from edge.register.berths import BerthStays
 from edge.store.register import Register
 from edge.store.register_filter import Filter
 from tests.edge.painted import BLUE, RED, STEP_S, Harbour

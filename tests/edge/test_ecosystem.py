@@ -11,9 +11,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from edge.alerts.acknowledgement import acknowledge
 from edge.alerts.watchlist import Watchlist
 from edge.core.events import CHANNELS
+from edge.identity.corrections import Corrections
 from edge.inference.bundle import Bundle
 from edge.mqtt.schemas import write_schemas
-from edge.identity.corrections import Corrections
 from tests.edge.painted import GREEN, RED, Harbour, procession
 from tests.servers import program
 from tests.support import ROOT, Node, command, wait_for, write_video
@@ -32,7 +32,9 @@ def test_real_events_fit_the_schemas_of_their_topics(database):
     harbour = Harbour(database, cameras=[{"name": "east", "source": "none"} | areas])
     channels = json.loads((SCHEMAS / "asyncapi.json").read_text())["channels"]
     harbour.sail(RED, GREEN)
-    Watchlist(harbour.gallery).add("vessel", Corrections(harbour.gallery).merge(*harbour.ids()))
+    Corrections(harbour.gallery).merge(*harbour.ids())
+    Corrections(harbour.gallery).edit(harbour.ids()[0], "Anna")
+    Watchlist(harbour.gallery).add("vessel", harbour.ids()[0])
     harbour.sail(RED)
     acknowledge(harbour.gallery, 1, "Berta", "Called the pilot")
     harbour.pipeline.tick()

@@ -13,7 +13,9 @@ from typer.testing import CliRunner
 from edge.cli.gallery import app
 from edge.core.pictures import read_picture
 from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
 from edge.store.gallery import Gallery
+from edge.store.listing import Listing
 from tests.edge.painted import BLUE, GREEN, RED, PaintedModels, painting
 
 BOX = (0.2, 0.3, 0.7, 0.6)
@@ -32,9 +34,9 @@ def enrol(database, fleet, tmp_path, monkeypatch, caplog):
 
     def run():
         CliRunner().invoke(app, ["enrol", str(fleet), "--state", str(tmp_path / "state")], catch_exceptions=False)
-        query = """SELECT name, (SELECT count(*) FROM views WHERE vessel_id = vessels.id) FROM vessels
-                   WHERE merged_into IS NULL ORDER BY number"""
-        return list(map(tuple, database.execute(query)))
+        gallery = Gallery(database)
+        listed = Listing(gallery).vessels("", 99)
+        return [(one["name"], len(gallery.observations.views(one["vessel_id"]))) for one in listed]
 
     return run
 
@@ -96,5 +98,6 @@ def test_a_rename_makes_no_second_vessel(enrol, fleet, database, renamed):
         Corrections(Gallery(database)).edit(database.execute("SELECT id FROM vessels").fetchone()[0], "Berta")
     if renamed.endswith("format"):
         with database:
-            database.execute("DELETE FROM photographs")
+            database.execute("UPDATE assertions SET value = json_remove(value, '$.album') WHERE kind = 'is'")
+            Identities(Gallery(database)).derive_all()
     assert enrol() == [("Anna" if renamed == "folder" else "Berta", 6)]

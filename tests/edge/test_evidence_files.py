@@ -131,7 +131,7 @@ def test_forget_and_retention_delete_the_files(tmp_path, passages):
         assert [name[:36] for name in stored_files(state)] == [passages[1]["track_id"]] * 2
         assert not Retention(gallery.sql, Limits()).prune()
         frame, clip = gallery.media.of(passages[1]["track_id"])
-        Retention(gallery.sql, Limits(pictures_mb=(frame.bytes + clip.bytes) / 1e6)).prune()
+        Retention(gallery.sql, Limits(pictures_mb=(frame.bytes + clip.bytes - 1) / 1e6)).prune()
         gallery.media.delete_unwanted()
         assert len(stored_files(state)) < 2
 

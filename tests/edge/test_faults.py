@@ -109,9 +109,9 @@ def test_old_recordings_keep_their_passages_until_the_last_decision(database):
     harbour.sail(RED)
     maintenance.tick()
     (ended,) = harbour.of_kind("track.ended")
-    assert harbour.gallery.passages.assignment(ended["track_id"])
+    assert harbour.gallery.passages.own_data(ended["track_id"])
     maintenance.finish()
-    assert not harbour.gallery.passages.assignment(ended["track_id"])
+    assert not harbour.gallery.passages.own_data(ended["track_id"])
 
 
 def test_pictures_that_were_deleted_are_room_again(database, monkeypatch):

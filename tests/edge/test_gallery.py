@@ -7,7 +7,9 @@ import pytest
 from edge.app.maintenance import Maintenance
 from edge.core.errors import HullprintError
 from edge.core.settings import Limits
-from edge.store import reembedding
+from edge.identity.claims import founding
+from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
 from edge.store.metadata import read_metadata, write_metadata
@@ -19,9 +21,9 @@ from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedEmbedder, descri
 from tests.support import ROOT
 
 
-def keep(gallery, vessel, track, colour):
+def keep(gallery, track, colour):
     crops = pack_crops([Crop.of_photograph(np.full((20, 60, 3), colour, np.uint8))])
-    gallery.views.keep(vessel, track, pack_embedding("painted", description(colour)), crops)
+    gallery.observations.keep(track, crops, pack_embedding("painted", description(colour)))
 
 
 def test_the_index_agrees_with_exact_search_after_removals():
@@ -49,25 +51,33 @@ def test_binary_codes_find_the_nearest_of_many_keys_after_removals():
 def test_a_vessel_keeps_its_most_diverse_views(database):
     write_metadata(database, model_id="painted", most_views=3)
     gallery = Gallery(database)
-    vessel = gallery.enrol()
-    for track, colour in enumerate([RED, (250, 20, 0), GREEN, BLUE]):
-        keep(gallery, vessel, str(track), colour)
-    assert [view.embedding.trunk.argmax() for view in gallery.views.of_vessel(vessel)] == [0, 1, 2]
+    colours = {"first": RED, "like the first": (250, 20, 0), "green": GREEN, "blue": BLUE}
+    enrolling, *placings = founding(list(colours), "models")
+    with gallery.transaction():
+        Identities(gallery).say([enrolling])
+        for placing in placings:
+            keep(gallery, placing.track_id, colours[placing.track_id])
+            Identities(gallery).say([placing])
+    diverse = ["first", "green", "blue"]
+    assert gallery.observations.views(enrolling.vessel_id) == diverse
+    Retention(database, Limits(observations_mb=1e-6)).prune()
+    assert gallery.observations.of_vessel(enrolling.vessel_id) == diverse[::-1]
 
 
 def test_another_model_keeps_every_id_and_switching_back_embeds_only_new_views(database):
     before = Harbour(database)
     for colour in (RED, BLUE):
         before.sail(colour)
+    red, blue = before.ids()
     turned = Harbour(database, TurnedEmbedder)
     for colour in (RED, GREEN):
         turned.sail(colour)
-    assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == before.ids()[:1]
+    assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == [red]
     back = Harbour(database)
     assert back.embedder.calls == 2  # the views that came meanwhile
     for colour in (BLUE, GREEN):
         back.sail(colour)
-    assert [one["vessel_id"] for one in back.of_kind("identity.matched")] == [before.ids()[1], *turned.ids()]
+    assert [one["vessel_id"] for one in back.of_kind("identity.matched")] == [blue, *turned.ids()]
 
 
 def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
@@ -75,9 +85,9 @@ def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
     embedder = TurnedEmbedder()
     for colour in (RED, GREEN, BLUE):
         harbour.sail(colour)
-    stale = reembedding.stale_views(database, embedder.model_id)
-    for views in (stale[:2], stale):
-        reembedding.prepare(database, embedder, views)
+    observations = harbour.gallery.observations
+    for limit in (2, -1):
+        observations.embed(embedder, list(observations.to_embed(embedder.model_id, limit=limit).values()))
     assert embedder.calls == 3
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
@@ -87,9 +97,9 @@ def test_embedding_ahead_resumes_and_does_not_disturb_the_daemon(database):
 def test_a_view_of_another_model_that_comes_while_the_daemon_runs_is_embedded_again(database):
     harbour = Harbour(database)
     Harbour(database, TurnedEmbedder).sail(RED)
-    assert reembedding.stale_views(database, harbour.embedder.model_id)
+    assert harbour.gallery.observations.to_embed(harbour.embedder.model_id)
     Maintenance(harbour.pipeline).tick()
-    assert not reembedding.stale_views(database, harbour.embedder.model_id)
+    assert not harbour.gallery.observations.to_embed(harbour.embedder.model_id)
 
 
 def test_a_gallery_of_the_first_format_opens_whole(tmp_path):
@@ -142,15 +152,29 @@ def test_retention_takes_the_oldest_passages_and_pictures_and_no_vessel(database
     for colour in (RED, GREEN, BLUE):
         harbour.sail(colour)
     with database:
-        database.execute("UPDATE sightings SET last_at = '2020' WHERE rowid = 1")
-        database.execute("UPDATE evidence SET at = '2020' WHERE rowid = 1")
+        database.execute("UPDATE passages SET last_at = '2020-01-01T00:00:00.000Z' WHERE rowid = 1")
+        first = "(SELECT min(number) FROM observations)"
+        database.execute(f"UPDATE observations SET at = '2020-01-01T00:00:00.000Z' WHERE number = {first}")
     Retention(database, Limits(**limits)).prune()
-    assert [one for (one,) in database.execute("SELECT vessel_id FROM sightings ORDER BY rowid")] == harbour.ids()[
+    assert [one for (one,) in database.execute("SELECT vessel_id FROM passages ORDER BY rowid")] == harbour.ids()[
         -passages:
     ]
-    assert database.execute("SELECT count(*) FROM evidence").fetchone()[0] == pictured
+    assert database.execute("SELECT count(*) FROM observations WHERE NOT is_lasting").fetchone()[0] == pictured
     harbour.sail(RED)
     assert harbour.verdicts()[-1] == ("matched", 0)
+
+
+def test_a_former_id_outlasts_the_passage_that_it_was_made_for(database):
+    harbour = Harbour(database, identity={"most_views": 1})
+    for colour in (RED, GREEN, BLUE):
+        harbour.sail(colour)
+    red, green, _ = harbour.ids()
+    gallery = harbour.gallery
+    Corrections(gallery).assign(harbour.of_kind("identity")[1]["track_id"], red)
+    Retention(database, Limits(passages=1)).prune()
+    with gallery.transaction():
+        Identities(gallery).derive_all()
+    assert gallery.vessels.all_ids(red) == [red, green]
 
 
 def test_a_clock_that_jumps_ahead_expires_nothing_even_after_a_restart(database, monkeypatch):
@@ -173,5 +197,5 @@ def test_a_start_with_the_clock_unset_does_not_delay_retention(database, monkeyp
         unset.setattr("time.time", lambda: 100)
         assert not Retention(database, limits).prune()
     with database:
-        database.execute("UPDATE sightings SET last_at = '2020'")
+        database.execute("UPDATE passages SET last_at = '2020-01-01T00:00:00.000Z'")
     assert Retention(database, limits).prune()

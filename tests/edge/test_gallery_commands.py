@@ -7,8 +7,10 @@ import json
 import pytest
 from PIL import Image
 
+from edge.identity.corrections import Corrections
 from edge.store.backup import copy_gallery, restore_gallery
 from edge.store.database import open_state
+from edge.store.listing import Listing
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, painting
 from tests.support import Node, free_port, of_kind, refusal, run, wait_for
 
@@ -105,13 +107,13 @@ def test_vessels_are_enrolled_from_folders_once_and_are_then_known_by_name(node,
     with open_state(node.state) as database:
         harbour = Harbour(database, node="lock")
         harbour.sail(BLUE)
-        assert (len(harbour.gallery), harbour.of_kind("identity.matched")[0]["name"]) == (3, "Möwe")
+        assert (len(harbour.gallery.vessels), harbour.of_kind("identity.matched")[0]["name"]) == (3, "Möwe")
 
 
 @pytest.mark.parametrize("name", ['=HYPERLINK("x")', "@SUM(1);=2", "-1+1"])
 def test_exported_passages_hold_no_formula(node, name):
-    with node.gallery() as stored, stored.transaction():
-        stored.sql.execute("UPDATE vessels SET name = ? WHERE number = 1", (name,))
+    with node.gallery() as stored:
+        Corrections(stored).edit(Listing(stored).vessels("", 1)[0]["vessel_id"], name)
     rows = list(csv.DictReader(io.StringIO(gallery(node, "export", "--since", "2020-01-01"))))
     assert [(one["name"], one["verdict"]) for one in rows] == [
         (f"'{name}", "new"),

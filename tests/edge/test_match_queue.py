@@ -55,7 +55,7 @@ def test_a_search_by_photograph_does_not_wait_for_the_writer(live):
 
     def search():
         with closing(connect(live.site.state)) as connection:
-            return live.pipeline.match_photograph(Gallery(connection), photograph)
+            return live.pipeline.photograph_search.identify(Gallery(connection), photograph).odds
 
     with ThreadPoolExecutor(1) as thread:
         odds = live.pipeline.writer.call(lambda: thread.submit(search).result(PATIENCE_S))

@@ -140,9 +140,9 @@ def test_a_boat_that_moves_in_front_of_a_large_still_box_is_tracked():
 def test_after_a_restart_a_likely_hull_in_the_same_place_is_the_same_vessel(database, colour, box, verdict):
     def started():
         harbour = Harbour(database)
-        evidence = MooringClues(harbour.gallery)
-        harbour.sources.append(evidence)
-        harbour.listeners.append(evidence)
+        moorings = MooringClues(harbour.gallery)
+        harbour.sources.append(moorings)
+        harbour.listeners.append(moorings)
         return harbour
 
     before = started()

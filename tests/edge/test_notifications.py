@@ -17,9 +17,9 @@ from edge.alerts.watchlist import Watchlist
 from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
+from edge.identity.corrections import Corrections
 from edge.notify import notifier
 from edge.notify.notifier import Notifiers
-from edge.identity.corrections import Corrections
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
 from tests.edge.painted import RED, Harbour, procession, watch

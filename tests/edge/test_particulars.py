@@ -7,10 +7,9 @@ from edge.cli.gallery import app
 from edge.core.errors import HullprintError
 from edge.identity.corrections import Corrections
 from edge.spreadsheets.fleet_file import import_fleet
-from edge.register.particulars_entry import enter_particulars
 from edge.store.gallery import Gallery
 from edge.store.particulars import particulars
-from tests.edge.painted import BLUE, RED, Harbour
+from tests.edge.painted import BLUE, RED, Harbour, enrol
 from tests.edge.test_register import rows
 from tests.edge.test_web import client
 
@@ -54,7 +53,7 @@ def test_what_is_entered_or_imported_reaches_the_csv(harbour):
     [
         ({"mmsi": 244123456}, 11.4),
         ({"name": "Berta"}, None),
-        ({"name": "Anna", "given_registration": "VE 9"}, None),
+        ({"name": "Anna", "registration": "VE 9"}, None),
         ({"name": "Anna", "mmsi": 244000000}, None),
     ],
     ids=["by its MMSI", "a name of two entries", "another registration", "another MMSI"],
@@ -62,8 +61,7 @@ def test_what_is_entered_or_imported_reaches_the_csv(harbour):
 def test_a_namesake_does_not_get_an_entrys_length(database, details, length_m):
     gallery = Gallery(database)
     import_fleet(gallery, FLEET.encode(), "fleet.csv")
-    with gallery.transaction():
-        gallery.edit(vessel_id := gallery.enrol(), **details)
+    vessel_id = enrol(gallery, **details)
     assert particulars(gallery.vessel(vessel_id), gallery.fleet).length_m == length_m
 
 
@@ -104,9 +102,11 @@ def test_a_faulty_or_outdated_edit_changes_nothing_and_empty_text_removes_a_valu
 def test_a_merge_keeps_both_vessels_particulars_and_an_undo_parts_them(harbour):
     gallery = harbour.gallery
     first, second = harbour.ids()
-    enter_particulars(gallery, first, {"ship_type": "tug"})
-    enter_particulars(gallery, second, {"length_m": "25"})
-    merged = gallery.vessel(Corrections(gallery).merge(first, second))
+    corrections = Corrections(gallery)
+    corrections.edit(first, ship_type="tug")
+    corrections.edit(second, length_m="25")
+    corrections.merge(first, second)
+    merged = gallery.vessel(second)
     assert (merged.given_type, merged.given_length_m) == ("tug", 25)
     api = client(harbour)
     api.post(f"/api/corrections/{api.get('/api/corrections').json()[0]['number']}/undo").raise_for_status()

@@ -5,7 +5,7 @@ import pytest
 
 from edge.core.events import timestamp
 from edge.core.settings import IdentitySettings
-from edge.identity.resolver import IdentityResolver
+from edge.passages.schedule import MatchSchedule
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, description
 
 LIME = (214, 255, 0)  # unlike RED
@@ -42,7 +42,7 @@ def test_after_a_kill_a_moored_vessel_was_last_seen_when_it_was_last_in_view(dat
     while before.now_s < 90:
         before.show((RED, BERTH))
     (ended,) = Harbour(database).of_kind("track.ended")
-    (last_at,) = database.execute("SELECT last_at FROM sightings").fetchone()
+    (last_at,) = database.execute("SELECT last_at FROM passages").fetchone()
     assert "2026-03-04T00:01:25" <= last_at == ended["seen_at"] < "2026-03-04T00:01:31"
     assert ended["stream_s"] >= 85
 
@@ -72,7 +72,7 @@ def test_a_vessel_that_was_enrolled_twice_is_merged_into_the_older(database):
     older, younger = (one["vessel_id"] for one in harbour.of_kind("identity.new"))
     assert harbour.of_kind("vessel.merged") == [{"from_vessel_id": younger, "vessel_id": older}]
     assert harbour.verdicts()[-1] == ("matched", 0)
-    assert len(harbour.pipeline.gallery) == 1
+    assert len(harbour.gallery.vessels) == 1
 
 
 def test_a_track_that_matches_two_ids_goes_to_review_and_adds_no_view(database, monkeypatch):
@@ -82,13 +82,13 @@ def test_a_track_that_matches_two_ids_goes_to_review_and_adds_no_view(database, 
         harbour.sail(colour)
     assert harbour.verdicts()[-1][0] == "matched"
     assert harbour.of_kind("identity.matched")[0]["probability"] > 0.999
-    assert [len(harbour.gallery.views.of_vessel(one)) for one in harbour.ids()] == [1, 1]
-    assert harbour.gallery.evidence.review_count() == 1
+    assert [len(harbour.gallery.observations.views(one)) for one in harbour.ids()] == [1, 1]
+    assert harbour.gallery.comparisons.count_in_doubt() == 1
 
 
 def test_an_enrolled_track_that_later_matches_two_ids_brings_no_view_into_either(database, monkeypatch):
     monkeypatch.setattr(IdentitySettings, "merge_probability", 2)
-    monkeypatch.setattr(IdentityResolver, "_is_settled", lambda *_: False)
+    monkeypatch.setattr(MatchSchedule, "settled", property(lambda _: False, lambda *_: None))
     harbour = Harbour(database)
     harbour.sail(RED)
     harbour.sail(LIME)
@@ -98,7 +98,8 @@ def test_an_enrolled_track_that_later_matches_two_ids_brings_no_view_into_either
     for _ in range(100):
         harbour.show((BLUE, BERTH))
     assert [kind for kind, _ in harbour.verdicts()] == ["new", "new", "new", "matched"]
-    assert database.execute("SELECT count(*) FROM views").fetchone()[0] == 2
+    assert [len(harbour.gallery.observations.views(one)) for one in harbour.ids()[:2]] == [1, 1]
+    assert len(harbour.gallery.vessels) == 2
 
 
 @pytest.mark.parametrize(("pause_s", "verdict"), [(0, "new"), (70, "matched")])

@@ -4,6 +4,7 @@ import threading
 from contextlib import closing
 
 from edge.core.printing import BackgroundWriter
+from edge.identity.corrections import Corrections
 from tests.edge.painted import RED, Harbour
 from tests.edge.test_snapshots import MIDDLE, upload
 from tests.support import PATIENCE_S, ROOT, Node, command, of_kind, read_events
@@ -12,8 +13,8 @@ from tests.support import PATIENCE_S, ROOT, Node, command, of_kind, read_events
 def test_the_daemon_outlives_its_reader_and_a_name_that_cannot_be_encoded(tmp_path, database):
     harbour = Harbour(database)
     harbour.sail(RED)
-    with harbour.gallery.transaction():
-        harbour.gallery.edit(harbour.ids()[0], name="Łabędź")
+    Corrections(harbour.gallery).edit(harbour.ids()[0], name="Łabędź")
+    harbour.tick()  # so that the daemon has none of these events left to print
     node = Node(tmp_path / "node")
     node.state.mkdir()
     database.execute("VACUUM INTO ?", (str(node.state / "hullprint.sqlite"),))

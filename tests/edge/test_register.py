@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.local_time import Period, read_period, steps
-from edge.register import reports
 from edge.identity.corrections import Corrections
+from edge.register import reports
 from edge.store.database import FILE_NAME, open_state
 from edge.store.gallery import Gallery
 from edge.store.register import Register

@@ -185,7 +185,7 @@ def test_a_picture_is_stored_whole_or_not_at_all_and_a_restart_goes_on_from_it(d
     database.execute("DROP TRIGGER full")
     harbour = decide(Harbour(database, cameras=[camera(folder)]))
     assert [one["file"] for one in harbour.of_kind("")] == ["20260304_110000.jpg"] * 6
-    assert len(harbour.gallery) == 3
+    assert len(harbour.gallery.vessels) == 3
 
 
 def test_a_name_that_is_used_again_is_a_new_passage_and_a_touched_file_is_not(database, folder):

@@ -49,7 +49,7 @@ def test_crops_and_evidence_come_from_the_main_stream_which_is_otherwise_not_dec
     assert all(number == 0 or 80 <= number < 200 for number in decoded)
     with opened(tmp_path / "state") as gallery:
         frame, clip = gallery.media.of(ended["track_id"])
-        crops = gallery.evidence.crops(ended["track_id"])
+        crops = gallery.observations.crops(ended["track_id"])
     assert frame.details["width"] == 640
     assert error_in_box(read_picture(frame.path), frame.details["box"]) < 0.05
     with av.open(clip.path) as video:

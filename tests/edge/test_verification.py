@@ -6,11 +6,11 @@ from typer.testing import CliRunner
 
 from edge.cli.main import app
 from edge.core.errors import HullprintError
+from edge.identity.non_vessels import mark_as_non_vessel
 from edge.inference.verifier import Content
-from edge.register.non_vessels import mark_as_non_vessel
 from edge.reid.verification import thresholds_for, verify
 from edge.window.crop import Crop, Placement
-from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder, enrol
 from tests.edge.test_web import client
 
 GREY, YELLOW = (200, 200, 200), (200, 200, 0)
@@ -124,7 +124,7 @@ def test_what_an_operator_marks_is_not_enrolled_again_on_that_camera(database):
     hold(before, (RED, BERTH))
     assert reasons(before) == ["forgotten"]
     assert [(one["action"], one["reason"]) for one in before.of_kind("correction")] == [("forgotten", "not a vessel")]
-    assert not len(before.gallery)
+    assert not len(before.gallery.vessels)
 
     harbour = Harbour(database)
     in_other_light = (160, 210, 0)
@@ -152,8 +152,7 @@ def test_a_mark_is_listed_and_can_be_removed(database):
 
 def test_a_vessel_that_no_camera_has_seen_cannot_be_marked(database):
     gallery = Harbour(database).gallery
-    with gallery.transaction():
-        vessel_id = gallery.enrol()
+    vessel_id = enrol(gallery)
     with pytest.raises(HullprintError, match="Forget it instead"):
         mark_as_non_vessel(gallery, vessel_id)
     assert gallery.vessel(vessel_id)

@@ -56,7 +56,7 @@ def test_wrong_passwords_are_rate_limited(database):
 )
 def test_another_sites_page_changes_nothing(harbour, origin):
     assert client(harbour).delete(f"/api/vessels/{harbour.ids()[0]}", headers=origin).status_code == 403
-    assert len(harbour.gallery) == 3
+    assert len(harbour.gallery.vessels) == 3
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_boats_in_one_snapshot_are_two(state):
     harbour = Harbour(state)
     harbour.sail(RED, GREEN)
     with state:
-        state.execute("UPDATE sightings SET first_s = 5, last_s = 5")
+        state.execute("UPDATE passages SET first_s = 5, last_s = 5")
     assert relations(harbour) == (set(), {(0, 1)})
 
 
@@ -78,7 +78,7 @@ def test_an_mmsi_is_a_label_unless_it_has_come_with_two_hulls(state, colours, mm
         harbour.sail(colour)
     tracks = [one["track_id"] for one in harbour.of_kind("track.started")]
     with state:
-        state.executemany("UPDATE sightings SET mmsi = ? WHERE track_id = ?", zip(mmsis, tracks, strict=True))
+        state.executemany("UPDATE passages SET mmsi = ? WHERE track_id = ?", zip(mmsis, tracks, strict=True))
         if other_hull:
             harbour.gallery.alerts.add(tracks[-1], "other_hull", "")
     assert relations(harbour) == expected
@@ -165,6 +165,6 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     for embedder in (retrained, DistinctColourEmbedder()):
         switched = Harbour(state, lambda embedder=embedder: embedder)
         assert switched.gallery.model_id == embedder.model_id
-        assert all(switched.gallery.views.of_vessel(one) for one in ids)
+        assert all(switched.gallery.observations.get(switched.gallery.observations.views(one)[0]) for one in ids)
     switched.sail(FLEET[0])
     assert [one["vessel_id"] for one in switched.of_kind("identity.matched")] == [ids[1]]

@@ -9,9 +9,9 @@ from PIL import Image
 
 from edge.core.boxes import NOTHING
 from edge.core.errors import HullprintError
+from edge.identity.non_vessels import mark_as_non_vessel
 from edge.inference.bundle import Bundle
 from edge.inference.verifier import FILE_NAME, Content
-from edge.register.non_vessels import mark_as_non_vessel
 from edge.store.database import open_state
 from export.bundle import read_verifier, write_bundle
 from tests.edge.painted import RED, Harbour

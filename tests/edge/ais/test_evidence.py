@@ -116,7 +116,7 @@ def test_a_wrong_mmsi_goes_with_the_passage_that_is_split_off_or_is_taken_away(t
 def test_matched_traffic_measures_the_precision_and_fits_the_pose(tmp_path):
     node, _ = replay(tmp_path, [RED, GREEN, RED, GREEN], [ANNA, BERTA, ANNA, 211000003])
     with node.gallery() as gallery:
-        checked = gallery.sql.execute("SELECT mmsi = mmsi_by_looks FROM sightings ORDER BY first_s").fetchall()
+        checked = gallery.sql.execute("SELECT mmsi = mmsi_by_looks FROM passages ORDER BY first_s").fetchall()
     assert [right for (right,) in checked] == [None, None, True, False]
     fit = json.loads(run("edge", "pose", "quay", "--config", node.config, "--json").stdout)
     assert fit["pose"]["heading"] == pytest.approx(POSE.heading, abs=1.5)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from edge.core.settings import TextSettings
 from edge.reid.lettering import weigh_texts
 from edge.reid.matcher import Evidence, Matcher, View
-from edge.store.texts import pack_readings, unpack_readings
+from edge.store.packing import pack_readings, unpack_readings
 from edge.text.alignment import combined
 from edge.text.kinds import Classifier
 from edge.text.reading import Place, Reading
