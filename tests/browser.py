@@ -46,6 +46,16 @@ def confirm(page, name):
     page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
 
 
+def choose(page, name):
+    """A vessel, in the dialog that asks for one."""
+    page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+
+def undo(page, words):
+    """The latest correction that has these words."""
+    page.locator(".row", has_text=words).get_by_role("button", name="Undo").first.click()
+
+
 def open_tab(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 

@@ -1,5 +1,6 @@
 """Tells people what has happened: the corrections, and each step by which a passage came to its vessel."""
 
+import json
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +10,7 @@ from edge.identity.grouping import track_from, vessels_from
 from edge.identity.undo import is_undoable, is_undone
 from edge.store.database import LAST
 from edge.store.gallery import Gallery
+from edge.store.packing import unpack_readings
 
 Record = dict[str, Any]
 
@@ -48,11 +50,32 @@ class History:
             vessels = vessels_from(standing(one for one in known if not one.track_id))
             vessel_id = next((ids[0] for ids in vessels if track.enrolment_id in ids), track.enrolment_id)
             if (now := (vessel_id, track.verdict, track.confirmed)) != before:
-                step = self._step(known[-1], self._describe(vessel_id, even_forgotten=True))
                 probability = track.probability if track.verdict == "matched" and not track.confirmed else None
-                steps.append(step | {"verdict": track.verdict, "probability": probability})
+                outcome = {"verdict": track.verdict, "probability": probability, "confirmed": track.confirmed}
+                steps.append(self._step(known[-1], track_id) | outcome | {"vessel": self.describe(vessel_id)})
                 before = now
         return steps
+
+    def describe(self, vessel_id: str | None) -> Record | None:
+        """This very id: a merged one has only what operators entered under it."""
+        if not vessel_id:
+            return None
+        vessel = self._gallery.vessels.exactly(vessel_id)
+        said = () if vessel else self._gallery.assertions.about_vessels([vessel_id])
+        return {
+            "vessel_id": vessel_id,
+            "name": vessel and vessel.known_as,
+            "registration": vessel and vessel.registration,
+            "is_gone": not vessel,  # an id also goes when its enrolment is undone
+            "is_forgotten": any(one.kind == "forgets" for one in said),
+        }
+
+    def corrected_lines(self, track_id: str) -> set[int]:
+        """The positions of the passage's painted lines whose text an operator has given."""
+        if not (track := self._gallery.tracks.get(track_id)):
+            return set()
+        keys = json.loads(track.misread or "{}")
+        return {position for position, line in enumerate(unpack_readings(track.readings)) if line.key in keys}
 
     def _about_family(self, own: list[Assertion]) -> list[Assertion]:
         """About every id that was ever said to be one vessel with an id that the track has had."""
@@ -69,20 +92,31 @@ class History:
             assertions = self._gallery.assertions.about_vessels(ids)
         return assertions
 
-    def _step(self, cause: Assertion, vessel: Record | None) -> Record:
-        """`cause` is any assertion of the act."""
+    def _step(self, cause: Assertion, track_id: str) -> Record:
+        """`cause` is any assertion of the act. The act's `correction` may have been erased with a forgotten vessel."""
         act = self._gallery.assertions.of_act(cause.act)
         made: Record = next((one.value for one in act if one.kind == "correction"), {})
         by_person = any(one.by_person for one in act)
+        undos = self._undos(act)
         return {
             "at": cause.at,
             "decided_by": "operator" if by_person else "models",
             "by": cause.by if by_person else None,
-            "action": made.get("action"),
+            "action": "undone" if undos else made.get("action"),
             "undone": made.get("undone"),
+            "is_redo": _is_redo(undos),
+            "is_undone": is_undone(self._gallery, cause),
+            "with_vessel": all(one.track_id != track_id for one in act),
             "correction": self._gallery.assertions.correction_number(cause.act),
-            "vessel": vessel,
         }
+
+    def _undos(self, act: list[Assertion]) -> int:
+        """1 for an undo, 2 for the undo of an undo, and so on."""
+        count = 0
+        while retracted := next((one.value for one in act if one.kind == "retracts"), None):
+            act = self._gallery.assertions.of_act(retracted)
+            count += 1
+        return count
 
     def _corrections(self, numbers: list[int]) -> list[Record]:
         return [
@@ -90,6 +124,7 @@ class History:
         ]
 
     def _record(self, number: int, made: Assertion) -> Record:
+        act = self._gallery.assertions.of_act(made.act)
         return {
             "number": number,
             "at": made.at,
@@ -97,12 +132,16 @@ class History:
             "decided_by": "operator" if made.by_person else "models",
             "undoable": is_undoable(self._gallery, made),
             "is_undone": is_undone(self._gallery, made),
-            "vessel": self._describe(made.vessel_id),
-            "other_vessel": self._describe(made.other_id),
+            "is_redo": _is_redo(self._undos(act)),
+            "text": next((one.value["text"] for one in act if one.kind == "misread"), None),
+            "vessel": _unless_forgotten(self.describe(made.vessel_id)),
+            "other_vessel": _unless_forgotten(self.describe(made.other_id)),
         }
 
-    def _describe(self, vessel_id: str | None, even_forgotten: bool = False) -> Record | None:
-        """A merged vessel has the name that it had before the merge."""
-        if vessel := self._gallery.vessels.exactly(vessel_id):
-            return {"vessel_id": vessel.id, "name": vessel.known_as}
-        return {"vessel_id": vessel_id, "name": None, "is_gone": True} if vessel_id and even_forgotten else None
+
+def _is_redo(undos: int) -> bool:
+    return undos > 0 and undos % 2 == 0
+
+
+def _unless_forgotten(vessel: Record | None) -> Record | None:
+    return None if vessel and vessel["is_forgotten"] else vessel

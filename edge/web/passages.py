@@ -15,9 +15,14 @@ routes = APIRouter()
 
 @routes.get("/passages/{track_id}")
 def passage(track_id: str, gallery: OpenGallery) -> Record:
-    return Listing(gallery).passage(track_id) | {
-        "history": History(gallery).steps(track_id),
-        "corrections": History(gallery).corrections_of_passage(track_id),
+    record = Listing(gallery).passage(track_id)
+    history = History(gallery)
+    corrected = history.corrected_lines(track_id)
+    return record | {
+        "texts": [line | {"is_corrected": position in corrected} for position, line in enumerate(record["texts"])],
+        "compared": [one | (history.describe(one["vessel_id"]) or {}) for one in record["compared"]],
+        "history": history.steps(track_id),
+        "corrections": history.corrections_of_passage(track_id),
         "alerts": gallery.alerts.of_track(track_id),
     }
 

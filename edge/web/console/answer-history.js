@@ -7,7 +7,6 @@ import { daemon } from "./status.js";
 
 const MAX_KEPT = 100;
 const MAX_SHOWN = 5;
-const REFUSALS = [400, 404, 409];
 
 // `onUndo` is called with the answer whose button was pressed.
 export function answerHistory(onUndo) {
@@ -27,21 +26,17 @@ export function answerHistory(onUndo) {
     return h(
       "div.row",
       picture(answer.trackId),
-      h("span.words", h("bdi", answer.words), answer.refusal && h("small.failure", `Not undone. ${answer.refusal}`)),
-      answer.refusal && h("button.quiet", { onclick: () => drop(answer) }, "Keep it"),
+      h("span.words", h("bdi", answer.words)),
       h("button.quiet", { onclick: () => onUndo(answer), "aria-label": `Undo: ${answer.words}` }, "Undo"),
     );
   }
 
-  // An answer that cannot be undone keeps its place, so that the next press does not undo another.
   async function undo(answer) {
-    try {
-      await send("POST", "corrections/undo", { numbers: answer.corrections });
-    } catch (error) {
-      if (REFUSALS.includes(error.status)) answer.refusal = error.message;
-      set(answers);
-      throw error;
-    }
+    await send("POST", "corrections/undo", { numbers: answer.corrections }).catch((error) => {
+      if (error.status !== 404) throw error;
+      drop(answer);
+      throw new Error("That answer has been undone elsewhere, or its vessel has been forgotten.");
+    });
     drop(answer);
   }
 

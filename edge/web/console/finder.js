@@ -20,7 +20,7 @@ export async function chooseVessel(heading, trackId, exceptId) {
   const { field, results } = await finder("", (one) => vesselCard(one, { onclick: () => choose(one), disabled: one.vessel_id === exceptId }));
   const chosen = await ask(heading, (close) => {
     choose = close;
-    return [h("div.chooser", trackId && picture(trackId, { view: true, alt: "The vessel to find" }), field), results];
+    return [h("div.chooser", trackId && picture(trackId, { alt: "The vessel to find" }), field), results];
   });
   return chosen && get(path`vessels/${chosen.vessel_id}`);
 }

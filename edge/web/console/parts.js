@@ -23,7 +23,16 @@ export const verdict = (kind, confirmed) => kind && h(`span.chip.${kind}`, confi
 export const outcome = (passage) =>
   verdict(passage.verdict, passage.confirmed) || (passage.no_id_reason in NO_ID_REASONS && h("span.chip", NO_ID_REASONS[passage.no_id_reason][0]));
 export const empty = (heading, ...advice) => h("div.empty", h("h3", heading), h("p", advice));
-export const vesselLink = (vessel) => h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
+export const bold = (vessel) => h("strong", h("bdi", title(vessel)));
+
+// An id in a history may no longer exist, and then has no page.
+export function vesselLink(vessel) {
+  if (vessel.is_gone) return `${title(vessel)} (${vessel.is_forgotten ? "forgotten" : "removed"} since)`;
+  return h("a", { href: path`#/vessel/${vessel.vessel_id}` }, h("bdi", title(vessel)));
+}
+
+// Its registration and its MMSI, unless its title shows that already.
+export const numbers = (vessel) => [vessel.name && vessel.registration && h("bdi", vessel.registration), vessel.mmsi && mmsi(vessel.mmsi)].filter(Boolean);
 
 // "left_to_right" is relative to how a line was drawn, and may be right to left in the picture. Its arrow shows which.
 export const DIRECTIONS = { left_to_right: "with the arrow", right_to_left: "against the arrow" };
@@ -57,16 +66,16 @@ export function when(at) {
   return h("time", { datetime: at }, moment.toLocaleString([], style));
 }
 
-export function picture(trackId, { view = false, alt = "" } = {}) {
+export function picture(trackId, { alt = "" } = {}) {
   const absent = () => h("span.picture", "No picture");
   if (!trackId) return absent();
-  const src = path`api/passages/${trackId}/picture?view=${view}`;
+  const src = path`api/passages/${trackId}/picture`;
   return h("img.picture", { src, alt, loading: "lazy", onerror: ({ target }) => target.replaceWith(absent()) });
 }
 
-// The view that a passage was compared with, mirrored if need be so that both vessels head the same way.
+// The picture that a passage was compared with, mirrored if need be so that both vessels head the same way.
 export function candidatePicture(candidate) {
-  const image = picture(candidate.track_id, { view: true, alt: title(candidate) });
+  const image = picture(candidate.track_id, { alt: title(candidate) });
   return candidate.faces_other_way ? h("div.mirrored", image, h("small", "mirrored")) : image;
 }
 
@@ -75,10 +84,10 @@ export function vesselCard(vessel, action = { href: path`#/vessel/${vessel.vesse
   return h(
     action.href ? "a.card.tile" : "button.card.tile",
     action,
-    picture(vessel.pictured_by, { view: true }),
+    picture(vessel.pictured_by),
     h("strong", h("bdi", title(vessel))),
     vessel.probability != null && h("span.chip", `${percent(vessel.probability)} likely`),
-    vessel.mmsi && h("small", dotted(mmsi(vessel.mmsi), vessel.ship_type)),
+    numbers(vessel).length > 0 && h("small", dotted(...numbers(vessel), vessel.ship_type)),
     h("small", dotted(count(vessel.sightings, "passage"), seen)),
   );
 }

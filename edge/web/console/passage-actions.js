@@ -1,60 +1,74 @@
 // What an operator can do with one passage.
 
 import { get, path, send } from "./api.js";
-import { confirmed, h, notice, noticeWithUndo } from "./dom.js";
+import { offerUndo } from "./corrections.js";
+import { confirmed, h, notice } from "./dom.js";
 import { chooseVessel } from "./finder.js";
-import { confirmMerge } from "./merge.js";
-import { count, picture, title, vesselLink } from "./parts.js";
+import { bold, count, picture, title, vesselLink } from "./parts.js";
 import { forget } from "./vessel-actions.js";
 import { go } from "./visit.js";
 
-export function passageActions(passage) {
-  const route = path`passages/${passage.track_id}`;
-  const own = () => picture(passage.track_id, { alt: "This passage" });
+const ENTERED = ["given_name", "notes", "given_registration", "given_mmsi", "given_type", "given_length_m"];
 
-  // Its vessel, if nothing else is known of that. What is done to the passage is then done to the vessel.
-  async function soleOwner() {
-    const vessel = passage.vessel_id && (await get(path`vessels/${passage.vessel_id}`));
-    return vessel?.sightings === 1 && vessel.views.every((one) => one.track_id === passage.track_id) ? vessel : null;
-  }
+const route = (passage) => path`passages/${passage.track_id}`;
+const ownPicture = (passage) => picture(passage.track_id, { alt: "This passage" });
+const readVessel = (vesselId) => vesselId && get(path`vessels/${vesselId}`);
 
-  async function assign() {
-    const chosen = await chooseVessel("Which vessel is this?", passage.track_id, passage.vessel_id);
-    if (!chosen) return;
-    const owner = await soleOwner();
-    const pictures = h("div.pair", own(), picture(chosen.pictured_by, { view: true, alt: title(chosen) }));
-    const question = [pictures, h("p", "This becomes a passage of ", h("strong", h("bdi", title(chosen))), ", and teaches what it looks like.")];
-    if (await (owner ? confirmMerge([owner, chosen]) : confirmed("Assign this passage?", question, "Assign"))) await giveTo(chosen);
-  }
+// Whether nothing but this passage has been seen of the vessel.
+export const isSoleOwner = (vessel, passage) => vessel?.sightings === 1 && vessel.views.every((one) => one.track_id === passage.track_id);
 
-  async function giveTo(vessel) {
-    const { correction } = await send("POST", `${route}/assign`, { vessel_id: vessel.vessel_id });
-    noticeWithUndo(`It is ${title(vessel)}.`, () => send("POST", path`corrections/${correction}/undo`));
-  }
-
-  async function enrol() {
-    const consequence = passage.vessel_id ? ["It is taken from ", vesselLink(passage), ", and the daemon will never merge the two."] : "It gets an id of its own.";
-    if (!(await confirmed("Make this a new vessel?", [own(), h("p", consequence)], "Enrol"))) return;
-    await send("POST", `${route}/enrol`);
-    notice("This is now a vessel of its own.");
-  }
-
-  async function remove() {
-    const owner = await soleOwner();
-    if (owner) return forget(owner, "This is its vessel's only passage, so the vessel is forgotten too.");
-    const alerts = passage.alerts.length ? ` and its ${count(passage.alerts.length, "alert")}` : "";
-    const consequence = `It is deleted for good, with its pictures${alerts}.${passage.vessel_id ? " Its vessel stays." : ""}`;
-    if (!(await confirmed("Delete this passage?", [own(), h("p", consequence)], "Delete"))) return;
-    await send("DELETE", route);
-    go(passage.vessel_id ? path`#/vessel/${passage.vessel_id}` : "#/");
-    notice("Deleted.");
-  }
-
+// `isAlone` says that it is all that has been seen of its vessel.
+export function passageActions(passage, isAlone) {
+  const isForgotten = passage.no_id_reason === "forgotten";
+  const mayBeWrong = passage.vessel_id && !passage.confirmed && !(isAlone && passage.verdict === "new");
   return h(
     "div.actions.for-operator",
-    passage.verdict === "matched" && !passage.confirmed && h("button", { onclick: () => giveTo(passage) }, "Confirm"),
-    h("button", { onclick: assign }, "Assign to…"),
-    passage.verdict !== "new" && h("button", { onclick: enrol }, "New vessel"),
-    passage.ended && h("button.danger", { onclick: remove }, "Delete"),
+    mayBeWrong && h("button", { onclick: () => giveTo(passage, passage) }, "Confirm"),
+    !isForgotten && h("button", { onclick: () => chooseAndAssign(passage) }, "Assign to…"),
+    !isForgotten && !isAlone && h("button", { onclick: () => enrol(passage) }, "New vessel"),
+    passage.ended && h("button.danger", { onclick: () => remove(passage) }, "Delete"),
   );
+}
+
+async function chooseAndAssign(passage) {
+  const chosen = await chooseVessel("Which vessel is this?", passage.track_id, passage.vessel_id);
+  if (chosen) await assignTo(passage, chosen.vessel_id);
+}
+
+export async function assignTo(passage, vesselId) {
+  const [chosen, owner] = await Promise.all([vesselId, passage.vessel_id].map(readVessel));
+  const carried = [passage.texts.length > 0 && "what was read on its hull", passage.ais && "what it sent by AIS"].filter(Boolean).join(" and ");
+  const question = [
+    h("div.pair", ownPicture(passage), picture(chosen.pictured_by, { alt: title(chosen) })),
+    h("p", "Only this passage moves to ", bold(chosen), carried && `, with ${carried}`, ". ", owner && whatIsLeft(owner, passage), " This can be undone."),
+  ];
+  if (await confirmed("Assign this passage?", question, "Assign")) await giveTo(passage, chosen);
+}
+
+function whatIsLeft(owner, passage) {
+  if (!isSoleOwner(owner, passage)) return [bold(owner), " keeps all else."];
+  if (ENTERED.some((field) => owner[field])) return [bold(owner), " stays, with what was entered for it, but without a passage. If the two are one vessel, merge them instead."];
+  return [bold(owner), " has no other passage, and nothing was entered for it. So its id", owner.watch_entry && ", with its watch,", " goes to the vessel that has its first passage."];
+}
+
+async function giveTo(passage, vessel) {
+  offerUndo(`It is ${title(vessel)}.`, await send("POST", `${route(passage)}/assign`, { vessel_id: vessel.vessel_id }));
+}
+
+async function enrol(passage) {
+  const consequence = passage.vessel_id ? ["It is taken from ", vesselLink(passage), ", and the daemon will never merge the two."] : "It gets an id of its own.";
+  if (!(await confirmed("Make this a new vessel?", [ownPicture(passage), h("p", consequence)], "Enrol"))) return;
+  await send("POST", `${route(passage)}/enrol`);
+  notice("This is now a vessel of its own.");
+}
+
+async function remove(passage) {
+  const owner = await readVessel(passage.vessel_id);
+  if (isSoleOwner(owner, passage)) return forget(owner, "This is its vessel's only passage, so the vessel is forgotten too.");
+  const alerts = passage.alerts.length ? ` and its ${count(passage.alerts.length, "alert")}` : "";
+  const consequence = `It is deleted for good, with its pictures${alerts}.${owner ? " Its vessel stays." : ""}`;
+  if (!(await confirmed("Delete this passage?", [ownPicture(passage), h("p", consequence)], "Delete"))) return;
+  await send("DELETE", route(passage));
+  go(owner ? path`#/vessel/${passage.vessel_id}` : "#/");
+  notice("Deleted.");
 }

@@ -4,7 +4,7 @@ import { answerHistory } from "./answer-history.js";
 import { get, path, repeat, send } from "./api.js";
 import { fill, h, notice, reporting } from "./dom.js";
 import { confirmMerge, mergeOutcome } from "./merge.js";
-import { candidatePicture, count, dotted, empty, legend, percent, picture, side, title, vesselLink, when } from "./parts.js";
+import { bold, candidatePicture, count, dotted, empty, legend, mmsi, numbers, percent, picture, side, title, vesselLink, when } from "./parts.js";
 import { visit } from "./visit.js";
 
 const FOLLOW_EVERY_MS = 3000;
@@ -151,7 +151,7 @@ function loaded(image) {
 // What an answer depends on. A further passage of a candidate does not make it another question.
 function essence(question) {
   const vessels = question && [question.vessel, ...question.candidates];
-  return JSON.stringify([question?.passage.track_id, vessels?.map((one) => one && [one.vessel_id, one.name, one.mmsi])]);
+  return JSON.stringify([question?.passage.track_id, vessels?.map((one) => one && [one.vessel_id, one.name, one.registration, one.mmsi])]);
 }
 
 // The passage's own vessel, unless that is only a match which the operator is asked to check.
@@ -162,10 +162,18 @@ function vesselsToMerge(question, same) {
   return [ownVessel(question), ...same.filter(isOwn), ...same.filter((one) => !isOwn(one))].filter(Boolean);
 }
 
-// Giving a nameless vessel to a named one is what most answers do. Any other merge with a name is asked about first.
+// Giving a nameless vessel to a known one is what most answers do. Any other merge of a known vessel is asked about first.
 function needsConfirmation(question, same) {
-  const isNamed = (one) => one.name || one.mmsi || one.given_registration;
-  return Boolean(ownVessel(question) && isNamed(ownVessel(question))) || same.filter(isNamed).length > 1;
+  const merging = vesselsToMerge(question, same);
+  const known = merging.filter((one) => one.name || one.registration || one.mmsi);
+  return merging.length > 1 && (known.length > 1 || known.some((one) => one.vessel_id === question.vessel?.vessel_id));
+}
+
+// What tells a vessel from its sisters, beside its title: its numbers, and any other `lines` that were read.
+function marks(vessel, lines, heard) {
+  const read = lines.map((one) => one.text).filter((text) => text && text !== vessel?.name && text !== vessel?.registration);
+  const all = [...(vessel ? numbers(vessel) : []), heard && heard.mmsi !== vessel?.mmsi && `sent ${mmsi(heard.mmsi)}`, ...read.map((text) => ["read “", h("bdi", text), "”"])];
+  return all.some(Boolean) && h("span.marks", dotted(...all));
 }
 
 function explain(question, chosen) {
@@ -173,7 +181,7 @@ function explain(question, chosen) {
   const merging = vesselsToMerge(question, same);
   const own = ownVessel(question);
   let yes = "Tick each vessel that is the same. If you tick several, they are merged.";
-  if (same.length) yes = merging.length > 1 ? mergeOutcome(merging) : ["This becomes a passage of ", h("strong", h("bdi", title(same[0]))), "."];
+  if (same.length) yes = merging.length > 1 ? mergeOutcome(merging) : ["This becomes a passage of ", bold(same[0]), "."];
   const no = own ? [h("bdi", title(own)), " stays a vessel of its own."] : "This becomes a new vessel.";
   return [h("p", h("strong", "Yes: "), yes), h("p", h("strong", "No: "), no, " The daemon will never merge them.")];
 }
@@ -185,6 +193,7 @@ function comparison(question, toggle) {
   const caption = [
     h("strong", h("a", { href: path`#/passage/${passage.track_id}` }, "This passage"), own && [", enrolled as ", vesselLink(own)]),
     h("small", dotted(passage.camera, when(passage.first_at), own && count(own.sightings, "passage"))),
+    marks(own, passage.texts, passage.ais),
   ];
 
   function candidate(one, index) {
@@ -194,7 +203,7 @@ function comparison(question, toggle) {
     const facts = dotted(`${percent(one.probability)} likely`, isMatch && "matched by the models", count(one.sightings, "passage"));
     const image = candidatePicture(one);
     const tick = h("span.choice.for-operator", box, h("kbd", index + 1));
-    return side(several ? h("label", image, tick) : image, one.seen, h("strong", vesselLink(one)), h("small", facts));
+    return side(several ? h("label", image, tick) : image, one.seen, h("strong", vesselLink(one)), h("small", facts), marks(one, one.texts));
   }
 
   const toggleMirror = () => (mirror.firstChild.data = pictures.classList.toggle("unmirrored") ? "Face one way" : "Show unmirrored");

@@ -68,7 +68,7 @@ export function losses(vessel) {
     vessel.watch_entry && "its watchlist entry, so that it raises no alert when it comes back",
   ];
   return [
-    picture(vessel.pictured_by, { view: true, alt: title(vessel) }),
+    picture(vessel.pictured_by, { alt: title(vessel) }),
     h("p", "This deletes, for good:"),
     h("ul", lost.filter(Boolean).map((one) => h("li", one))),
     staying.length > 0 && [h("p", "These watchlist entries stay:"), h("ul", staying.map((row) => h("li", describeWatch(row))))],

@@ -2,7 +2,7 @@
 
 import { get, path, repeat } from "./api.js";
 import { correctionRow } from "./corrections.js";
-import { h, notice, refill } from "./dom.js";
+import { h, refill } from "./dom.js";
 import { paged } from "./list.js";
 import { markAsNonVessel } from "./non-vessels.js";
 import { paintedText } from "./painted-text.js";
@@ -33,7 +33,7 @@ export async function vessel(asked, signal) {
 
   function view(one) {
     const caption = h("small", one.camera ? dotted(one.camera, when(one.first_at)) : "No passage");
-    return h("div.card.tile", picture(one.track_id, { view: true, alt: "A view of the vessel" }), h("div.ticked-row", tick(one.track_id, "view"), caption));
+    return h("div.card.tile", picture(one.track_id, { alt: "A view of the vessel" }), h("div.ticked-row", tick(one.track_id, "view"), caption));
   }
 
   function heading() {
@@ -72,10 +72,10 @@ export async function vessel(asked, signal) {
   }
 
   const passageLine = (one) => h("div.ticked-row", { tabindex: -1 }, tick(one.track_id, "passage"), passageRow(one, one.camera));
-  const correctionLine = (one) => correctionRow(one, id, () => notice("Undone."));
+  const correctionLine = (one) => correctionRow(one, { vesselId: id });
   const [passages, corrections] = await Promise.all([
     paged("div.card.rows", passagesAfter, passageLine, empty("No passages yet", "They appear when a camera recognises it.")),
-    paged("div.card.rows", correctionsBefore, correctionLine, empty("No corrections", "What you name, merge or review is listed here."), "corrections"),
+    paged("div.card.rows", correctionsBefore, correctionLine, empty("No corrections", "What you name, merge or review is listed here, and so is what the daemon revises."), "corrections"),
     show(),
   ]);
   repeat(follow, 3000, signal);

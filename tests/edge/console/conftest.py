@@ -20,7 +20,7 @@ class ServedHarbour(Lettered, Harbour):
 
     def __init__(self, database, browser, stack, **settings):
         super().__init__(database, **settings)
-        self.pipeline.match_photograph = replace(self.pipeline.match_photograph, detector=PaintedDetector())
+        self._look_at_photographs_with(detector=PaintedDetector())
         self._browser = browser
         self._stack = stack
         self._port = 0
@@ -37,6 +37,15 @@ class ServedHarbour(Lettered, Harbour):
         }
         self.start_server()
         stack.callback(self.stop_server)
+
+    def start_reading(self):
+        super().start_reading()
+        self._look_at_photographs_with(reader=self.reader)
+        return self
+
+    def _look_at_photographs_with(self, **models):
+        search = self.pipeline.photograph_search
+        self.pipeline.photograph_search = replace(search, models=replace(search.models, **models))
 
     def start_server(self):
         listener = socket.create_server(("127.0.0.1", self._port))

@@ -75,4 +75,4 @@ def test_another_sites_page_cannot_drive_it(serve, browser, stack):
         (f"vessels/{red}/merge", f'{{"other_vessel_id": "{green}"}}'),
     ):
         other.evaluate(attempt, [f"{harbour.url}/api/{route}", body])
-    assert (harbour.gallery.watchlist.page(9, 9), len(harbour.gallery)) == ([], 2)
+    assert (harbour.gallery.watchlist.page(9, 9), len(harbour.gallery.vessels)) == ([], 2)

@@ -1,10 +1,9 @@
 import re
-from dataclasses import replace
 
 from playwright.sync_api import expect
 
 from edge.identity.corrections import Corrections
-from tests.browser import button, confirm, open_tab, press
+from tests.browser import button, confirm, open_tab
 from tests.edge.painted import BLUE, GREEN, RED
 
 LIKE_RED, LIKE_GREEN, PURPLE = (255, 0, 230), (0, 255, 255), (255, 0, 255)
@@ -29,18 +28,14 @@ def test_the_page_says_what_yes_does_and_asks_before_it_merges_a_named_vessel(se
     page.keyboard.press("n")  # it must not reach the page behind the dialog
     confirm(page, "Merge")
     expect(page.locator(".empty")).to_contain_text("Nothing to review")
-    assert (len(harbour.gallery), harbour.gallery.vessel(like_red).name) == (1, "Anna")
+    assert (len(harbour.gallery.vessels), harbour.gallery.vessel(like_red).name) == (1, "Anna")
     assert [one["action"] for one in harbour.of_kind("correction")][2:] == ["confirmed"]
 
 
 def test_several_candidates_face_one_way_and_are_answered_and_undone_at_once(serve):
     harbour = serve(RED, BLUE, PURPLE)
-    track_id = harbour.of_kind("identity")[-1]["track_id"]
-    table = harbour.gallery.evidence
-    first, second = table.get(track_id).candidates
     with harbour.gallery.transaction():  # painted boxes have no bow
-        evidence = replace(table.get(track_id), candidates=[first, replace(second, faces_other_way=True)])
-        table.keep(track_id, evidence, table.crops(track_id))
+        harbour.gallery.sql.execute("UPDATE candidates SET faces_other_way = rank")
     page = harbour.open("review")
     pictures = page.locator(".question img")
     expect(pictures).to_have_count(3)
@@ -51,7 +46,7 @@ def test_several_candidates_face_one_way_and_are_answered_and_undone_at_once(ser
         page.keyboard.press(digit)
     key(page, "y", "Same as ticked")
     expect(page.locator(".empty")).to_contain_text("Nothing to review")
-    assert len(harbour.gallery) == 1
+    assert len(harbour.gallery.vessels) == 1
 
     open_tab(page, "Vessels")
     page.reload()
@@ -61,10 +56,11 @@ def test_several_candidates_face_one_way_and_are_answered_and_undone_at_once(ser
     key(page, "n", "None of these")
     expect(page.locator("#to-review")).to_be_empty()
     red, blue, purple = harbour.ids()[:3]
-    assert (len(harbour.gallery), harbour.gallery.apart_from(purple)) == (3, {red, blue})
+    vessels = harbour.gallery.vessels
+    assert (len(vessels), vessels.apart_from(vessels.get(purple))) == (3, {red, blue})
 
 
-def test_an_undo_that_is_refused_never_reaches_the_answer_before_it(serve):
+def test_undoing_an_answer_about_a_forgotten_vessel_says_so_and_leaves_the_answer_before_it(serve):
     harbour = serve(RED, GREEN, LIKE_RED, LIKE_GREEN)
     red, green, like_red, _ = harbour.ids()
     page = harbour.open("review")
@@ -74,12 +70,10 @@ def test_an_undo_that_is_refused_never_reaches_the_answer_before_it(serve):
         key(page, "y", "Same vessel")
         expect(page.locator(".history .row")).to_have_count(answered)
     Corrections(harbour.gallery).forget(green)
-    for _ in range(2):
-        with page.expect_response("**/corrections/undo"):
-            key(page, "u", "Undo")
-        expect(page.locator(".history .row").first).to_contain_text("Not undone")
+    key(page, "u", "Undo")
+    expect(page.locator("#notice")).to_contain_text("its vessel has been forgotten")
+    expect(page.locator(".history .row")).to_have_count(1)
     assert harbour.gallery.vessel(like_red).id == red
-    press(page, "Keep it")
     key(page, "u", "Undo")
     expect(page.locator(".question")).to_contain_text(like_red[:8])
 

@@ -4,7 +4,9 @@ import numpy as np
 from playwright.sync_api import expect
 
 from edge.core.pictures import as_jpeg
+from edge.identity.claims import describing, founding
 from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
 from tests.edge.painted import BLUE, GREEN, RED, painting
 
 SEA_GREEN = (0, 255, 205)
@@ -41,8 +43,9 @@ def test_words_find_what_the_console_shows_and_back_keeps_the_place_in_the_list(
     red, green = harbour.ids()
     Corrections(harbour.gallery).merge(red, green)
     with harbour.gallery.transaction():
-        for name in ("Möwe", "Søren", "MV Sea-Star", *[None] * 60):
-            harbour.gallery.edit(harbour.gallery.enrol(), name=name)
+        for number, name in enumerate(("Möwe", "Søren", "MV Sea-Star", *[None] * 60)):
+            claims = founding([f"track {number}"])
+            Identities(harbour.gallery).say([*claims, describing([claims[0].vessel_id], "name", name)])
     page = harbour.open("vessels")
     shown = f"Vessel {red[:8]}"
     for words, found in (

@@ -5,14 +5,10 @@ import re
 from playwright.sync_api import expect
 
 from edge.identity.corrections import Corrections
-from tests.browser import PHONE, confirm, press
+from tests.browser import PHONE, choose, confirm, press, undo
 from tests.edge.painted import BLUE, GREEN, RED
 
 MARKUP = '<img src=x onerror="alert(1)"> & Söhne'
-
-
-def choose(page, name):
-    page.get_by_role("dialog").get_by_role("button", name=name).click()
 
 
 def test_names_and_notes_stay_text_and_a_colleagues_edit_is_not_lost(serve):
@@ -50,7 +46,7 @@ def test_a_vessel_is_split_merged_and_set_back_and_each_correction_names_the_oth
     confirm(page, "Merge")
     expect(page.locator("main")).to_contain_text(f"Merged {split_off} into this vesselby a local user")
     expect(page.locator(".facts")).to_contain_text("2 passages")
-    press(page, "Undo")
+    undo(page, "Merged")
     expect(page.locator(".facts")).to_contain_text("1 passage ")
     assert [one["action"] for one in harbour.of_kind("correction")] == ["named", "split", "merged", "undone"]
 
@@ -88,7 +84,7 @@ def test_an_uncertain_passage_is_enrolled_or_deleted(serve):
     press(page, "Delete")
     confirm(page, "Delete")
     expect(page.locator("#notice")).to_have_text("Deleted.")
-    assert (len(harbour.gallery), harbour.gallery.has_track(second)) == (3, False)
+    assert (len(harbour.gallery.vessels), harbour.gallery.passages.has_ended(second)) == (3, None)
 
 
 def test_every_page_fits_a_phone(serve):
