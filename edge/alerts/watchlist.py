@@ -108,7 +108,7 @@ class Watchlist:
         if kind == "vessel":
             if not (vessel := self._gallery.vessel(value.strip().lower())):
                 raise NotFoundError(f"There is no vessel {value!r}", "Give its whole id, or its name instead.")
-            watched = self._table.matching(self._gallery.vessels.all_ids(vessel.id))
+            watched = self._table.matching(vessel.id)
             return next((one.key for one in watched), vessel.id), ""
         if kind == "mmsi":
             digits = f"{read_mmsi(value):09}"

@@ -95,11 +95,10 @@ class Identities:
         assertions = gallery.assertions.about_track(track_id)
         before = gallery.tracks.get(track_id)
         track = track_from(track_id, assertions)
-        vessel = gallery.vessel(track.enrolment_id)
-        if vessel or not track.enrolment_id or enrolments(gallery.assertions.about_vessels([track.enrolment_id])):
-            track = replace(track, vessel_id=vessel.id if vessel else None)
-        else:
+        if track.enrolment_id and not gallery.assertions.enrolment_order(track.enrolment_id):  # it has been forgotten
             track = replace(track, verdict="uncertain")
+        elif vessel := gallery.vessel(track.enrolment_id):
+            track = replace(track, vessel_id=vessel.id)
         gallery.tracks.save(track)
         if any(one.kind == "forgets" for one in assertions):
             gallery.tracks.delete(track_id)
@@ -107,33 +106,45 @@ class Identities:
             change.tracks[track_id] = before, max(assertions, key=lambda one: one.order).by_person
         return list(filter(None, [before.enrolment_id if before else None, *(one.vessel_id for one in assertions)]))
 
-    def _derive_family(self, ids: set[str], change: Change) -> None:
+    def _derive_family(self, touched: set[str], change: Change) -> None:
         gallery = self._gallery
-        assertions = self._about_family(ids)
-        said = standing(assertions)
-        before = {one: vessel.id if (vessel := gallery.vessel(one)) else None for one in sorted(ids)}
-        change.ids_before |= before
-        change.vessels_before |= {one: gallery.vessel(one) for one in ids if before[one] == one}
+        ids = set(touched)
+        while True:
+            assertions = self._about_family(ids)
+            said = standing(assertions)
+            vessels = self._vessels(said)
+            now = {one: own_ids[0] for own_ids, left_ids in vessels for one in (*own_ids, *left_ids)}
+            before = {one: vessel.id if (vessel := gallery.vessel(one)) else None for one in sorted(ids)}
+            # A ferry may have thousands of former ids. They matter only if their vessel is taken apart or merged.
+            regrouped = {was for one, was in before.items() if was and was != now.get(one)}
+            if not (former_ids := {one for was in regrouped for one in gallery.vessels.former_ids(was)} - ids):
+                break
+            ids |= former_ids
+        for one, was in before.items():
+            if change.ids_before.setdefault(one, was) == one:
+                change.vessels_before.setdefault(one, gallery.vessel(one))
         regroupings = [one for one in assertions if one.kind in ("same", "different", "retracts")]
         change.by_person = bool(regroupings) and max(regroupings, key=lambda one: one.order).by_person
 
-        vessels = self._vessels(said)
-        for own_ids, left_ids in vessels:
-            for one in (*own_ids, *left_ids):
-                if before[one] != own_ids[0]:
-                    gallery.tracks.regroup(one, own_ids[0])
-        for own_ids, left_ids in vessels:
-            self._save(own_ids, left_ids, said)
-        for one in ids.difference(*(ids for vessel in vessels for ids in vessel)):
+        for one, present_id in now.items():
+            if present_id != before[one]:
+                gallery.tracks.regroup(one, present_id)
+            if present_id != one and (present_id != before[one] or one in touched):
+                gallery.vessels.save(vessel_from([one], said), merged_into=present_id)
+        for own_ids, _ in vessels:
+            heard = list(gallery.tracks.heard(own_ids[0]).values())
+            vessel = self._painted.with_paint(vessel_from(own_ids, said, heard))
+            gallery.vessels.save(vessel, text_keys=self._painted.index_keys(vessel))
+        for one in ids.difference(now):
             gallery.vessels.delete(one)
 
     def _about_family(self, ids: set[str]) -> list[Assertion]:
-        """Adds to `ids` every id that is, was or may be one vessel with them. Returns the assertions about them all."""
+        """Adds to `ids` every id that was said to be one vessel with them. Returns the assertions about them all."""
         gallery = self._gallery
         assertions = {}
         added = set(ids)
         while added:
-            relatives = {each for one in added for each in gallery.vessels.all_ids(one)}
+            relatives = {vessel.id for vessel in map(gallery.vessel, added) if vessel}
             for one in gallery.assertions.about_vessels(added):
                 assertions[one.order] = one
                 if one.kind == "same":
@@ -165,14 +176,3 @@ class Identities:
     def _id_given_to(self, track_id: str | None) -> str | None:
         track = self._gallery.tracks.get(track_id) if track_id else None
         return track.enrolment_id if track else None
-
-    def _save(self, own_ids: list[str], left_ids: list[str], said: Sequence[Assertion]) -> None:
-        vessels = self._gallery.vessels
-        former_ids = own_ids[1:] + left_ids
-        heard = list(self._gallery.tracks.heard(own_ids[0]).values())
-        vessel = self._painted.with_paint(vessel_from(own_ids, said, heard))
-        vessels.save(vessel, None, former_ids, self._painted.index_keys(vessel))
-        for one in former_ids:
-            former = vessel_from([one], said)
-            if former != vessels.exactly(one) or one not in vessels.former_ids(vessel.id):
-                vessels.save(former, merged_into=vessel.id)

@@ -55,6 +55,7 @@ def vessels_from(said: Sequence[Assertion]) -> list[list[str]]:
     """
     ids = list(enrolments(said))
     joined = DisjointSet(ids)
+    entries = [one for one in said if one.kind == "describes"]
     apart = []
     for one in said:
         pair = one.vessel_id, one.other_id
@@ -65,7 +66,7 @@ def vessels_from(said: Sequence[Assertion]) -> list[list[str]]:
             continue
         roots = {joined[each] for each in pair}
         is_denied = any({joined[first], joined[second]} == roots for first, second in apart)
-        if not is_denied and (one.by_person or not _names_differ(said, *map(joined.subset, pair))):
+        if not is_denied and (one.by_person or not entries or not _names_differ(entries, *map(joined.subset, pair))):
             joined.merge(*pair)
     vessels: dict[str, list[str]] = {}
     for vessel_id in ids:

@@ -22,14 +22,15 @@ def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
 class KnownVessels:
     """For one decision: it remembers what it has read, and so does not follow changes."""
 
-    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings) -> None:
+    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings, least_size: int) -> None:
+        self._least_size = least_size
         self._gallery = gallery
         self._index = index
         self._journeys = journeys(settings)
         self._observed: dict[str, Observed | None] = {}
 
     def __len__(self) -> int:
-        return len(self._gallery.vessels)
+        return max(len(self._gallery.vessels), self._least_size)
 
     def nearest(self, key: Floats, count: int) -> list[Observed]:
         return self._read(self._index.nearest(self._gallery.sql, key, count))

@@ -15,11 +15,12 @@ ENTERED = ("name", "notes", "given_registration", "given_type", "given_length_m"
 def vessel_from(ids: Sequence[str], said: Sequence[Assertion], heard: Sequence[dict[str, Any]] = ()) -> Vessel:
     """Without its painted text. Where merged ids differ, the oldest counts. `heard` has the latest passage first."""
     own = [one for one in said if one.by_person and (one.vessel_id in ids or one.other_id in ids)]
-    entries = {field: list(entered(said, field, ids).values()) for field in ENTERED}
+    described = [one for one in own if one.kind == "describes"]
+    entries = {field: list(entered(described, field, ids).values()) for field in ENTERED}
     given: dict[str, Any] = {field: each[0].value["value"] for field, each in entries.items() if each}
-    names = [one for each in ids for one in entered(said, "name", [each]).values()]
+    names = [one for each in ids for one in entered(described, "name", [each]).values()]
     mmsi = given.get("given_mmsi") or _usual_mmsi(heard)
-    given["notes"] = _notes(entries["notes"], names, given.get("name"), own)
+    given["notes"] = _notes(entries["notes"], names, given.get("name"), described)
     sent = [one for one in heard if one["mmsi"] == mmsi]
     apart = {other for one in own if one.kind == "different" for other in (one.vessel_id, one.other_id)}
     aliases = [one.value["value"] for one in (*entries["name"][1:], *entries["given_mmsi"][1:])]
@@ -44,9 +45,9 @@ def _usual_mmsi(heard: Sequence[dict[str, Any]]) -> int | None:
     return next(repeated, None) or next((one["mmsi"] for one in reversed(heard) if one["sure"]), None)
 
 
-def _notes(notes: list[Assertion], names: list[Assertion], name: str | None, own: list[Assertion]) -> str:
+def _notes(notes: list[Assertion], names: list[Assertion], name: str | None, described: list[Assertion]) -> str:
     """A merge loses no note and no name, until an operator rewrites the notes."""
-    rewritten = [one for one in own if one.kind == "describes" and one.value["field"] == "notes"]
+    rewritten = [one for one in described if one.value["field"] == "notes"]
     parts = [one.value["value"] for one in notes]
     for other in names:
         is_rewritten = any(other.vessel_id in one.value["over"] and one.clock > other.clock for one in rewritten)

@@ -77,7 +77,14 @@ class IdentityResolver:
             for one in self._open:  # exclusions read their times from the gallery
                 self._record(one)
             self._identities.refresh(completely=not self._live)
-            self._conclude(request, embedding, self._recognise(passage, embedding))
+            announced = self._open[passage]
+            odds = self._decide(request, embedding)
+            if odds.has_two_matches and self._revisions.after_passage(passage.track_id):  # they may be one vessel
+                self._follow_gallery()
+                odds = self._decide(request, embedding)
+            if passage.verdict and announced != self._worth_announcing(passage):
+                self._announce(passage, embedding, odds)
+            passage.schedule.settled = self._is_settled(request, odds)
             for listener in self._listeners:
                 listener.on_verdict(passage)
 
@@ -149,27 +156,28 @@ class IdentityResolver:
             excluded.add(passage.vessel_id)
         return Clues(excluded=frozenset(excluded))
 
-    def _conclude(self, request: MatchRequest, embedding: Embeddings, recognition: Recognition) -> None:
+    def _decide(self, request: MatchRequest, embedding: Embeddings) -> Odds:
         passage = request.passage
+        recognition = self._recognise(passage, embedding)
         odds = recognition.odds
         matched_to = passage.vessel_id if passage.verdict == "matched" else None
         verdict = judge(odds, self._settings, request.complete, request.ending, matched_to)
         # A track that matches two ids may be either of two sisters.
         is_sure = verdict == "matched" and odds.best >= self._settings.sure_probability and not odds.has_two_matches
-        announced = self._open[passage]
         if verdict or passage.verdict == "new":
             self._observe(request, embedding, recognition, in_doubt=not is_sure)
             is_view = is_sure and (request.complete or request.ending)
             self._say(passage, self._placement(passage, verdict, recognition, is_view))
         elif passage.verdict:
             self._say(passage, [])
-        if passage.verdict and announced != self._worth_announcing(passage):
-            self._announce(passage, embedding, odds)
+        return odds
 
+    def _is_settled(self, request: MatchRequest, odds: Odds) -> bool:
+        passage = request.passage
         probability = odds.stranger if passage.verdict == "new" else odds.best
         is_final = probability >= self._settings.sure_probability or passage.schedule.attempts >= MAX_ATTEMPTS
         is_whole = request.crops[0].placement.whole  # of a partial hull there may always be more to see
-        passage.schedule.settled = bool(passage.vessel_id) and is_whole and request.complete and is_final
+        return bool(passage.vessel_id) and is_whole and request.complete and is_final
 
     def _placement(self, passage: Passage, verdict: Verdict | None, found: Recognition, is_view: bool) -> list[Claim]:
         """Nothing, if the verdict stands as it is. A track that has been enrolled stays so, until it is recognised."""

@@ -19,15 +19,15 @@ class Revisions:
         self._gallery = gallery
         self._recogniser = recogniser
 
-    def after_passage(self, track_id: str) -> None:
-        """A passage may show something about its vessel, and about the others that it was like."""
+    def after_passage(self, track_id: str) -> bool:
+        """A passage may show something about its vessel, and the others that it was like. Returns whether it has."""
         gallery = self._gallery
         if not (comparison := gallery.comparisons.get(track_id)):
-            return
+            return False
         vessels = map(gallery.vessel_of, [track_id, *(one.track_id for one in comparison.candidates)])
-        if vessel_ids := list(dict.fromkeys(one.id for one in vessels if one)):
-            for revision in self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)):
-                self.apply(revision)
+        vessel_ids = list(dict.fromkeys(one.id for one in vessels if one))
+        revisions = self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)) if vessel_ids else []
+        return sum(map(self.apply, revisions)) > 0
 
     def match_again(self, track_id: str) -> None:
         """For a track that was enrolled before this node knew all the vessels that it may be."""
@@ -41,10 +41,12 @@ class Revisions:
         if odds.best >= self._recogniser.settings.match_probability:
             self.apply(Join(track.vessel_id, odds.candidates[0].vessel_id, odds.best))
 
-    def apply(self, revision: Join | Part) -> None:
+    def apply(self, revision: Join | Part) -> bool:
+        """Returns False if what is known rules it out."""
         claims = self._joining(revision) if isinstance(revision, Join) else self._parting(revision)
         if claims:
             Identities(self._gallery).say(claims)
+        return bool(claims)
 
     def _joining(self, join: Join) -> list[Claim]:
         vessels = filter(None, map(self._gallery.vessel, (join.first_id, join.second_id)))

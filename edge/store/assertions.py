@@ -57,11 +57,10 @@ class Assertions:
             return self.about_track(assertion.track_id)
         return self._select("track_id IS NULL AND vessel_id IS ?", assertion.vessel_id)
 
-    def enrolment_order(self, vessel_id: str) -> tuple[int, str, int]:
-        """The older id stays in a merge."""
-        return min(
-            one.order for one in self._select("track_id IS NULL AND vessel_id = ? AND +kind = 'enrols'", vessel_id)
-        )
+    def enrolment_order(self, vessel_id: str) -> tuple[int, str, int] | tuple[()]:
+        """The older id stays in a merge. It is empty for an id that does not exist."""
+        enrolments = self._select("track_id IS NULL AND vessel_id = ? AND +kind = 'enrols'", vessel_id)
+        return min((one.order for one in enrolments), default=())
 
     def of_act(self, act: str) -> list[Assertion]:
         return self._select("act = ? ORDER BY position", act)

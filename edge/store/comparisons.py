@@ -7,17 +7,23 @@ from dataclasses import dataclass
 from itertools import groupby
 
 # The candidates that no assertion has settled. A candidate is the vessel that has the compared track now.
-_IN_DOUBT = """
+# A passage that was not matched is settled as a whole, once its vessel has been joined with any of them.
+_PRESENT_ID = """coalesce((SELECT vessel_id FROM tracks WHERE track_id = {0}.track_id),
+                          (SELECT coalesce(merged_into, id) FROM vessels WHERE id = {0}.vessel_id))"""
+_ALIKE = _PRESENT_ID.format("candidates")
+_IN_DOUBT = f"""
     FROM candidates INDEXED BY doubtful_candidates CROSS JOIN comparisons ON comparisons.number = comparison
     CROSS JOIN tracks own ON own.track_id = comparisons.track_id AND NOT own.confirmed
-    LEFT JOIN tracks compared ON compared.track_id = candidates.track_id
-    JOIN vessels alike ON alike.id = coalesce(compared.vessel_id, candidates.vessel_id)
-    WHERE is_doubtful AND (own.verdict = 'matched' OR own.vessel_id IS NOT coalesce(alike.merged_into, alike.id))
-    AND NOT EXISTS (
-        SELECT 1 FROM json_each(coalesce(own.denied, (SELECT apart FROM vessels WHERE id = own.vessel_id)))
-        JOIN vessels other ON other.id = value
-        WHERE coalesce(other.merged_into, other.id) = coalesce(alike.merged_into, alike.id)
-        AND coalesce(other.merged_into, other.id) IS NOT own.vessel_id
+    WHERE is_doubtful AND {_ALIKE} NOT NULL
+    AND (own.verdict = 'matched' OR NOT EXISTS (
+        SELECT 1 FROM candidates other
+        WHERE other.comparison = comparisons.number AND other.is_doubtful
+        AND {_PRESENT_ID.format("other")} = own.vessel_id
+    )) AND NOT EXISTS (
+        SELECT 1
+        FROM json_each(coalesce((SELECT nullif(apart, '[]') FROM vessels WHERE id = own.vessel_id), own.denied))
+        JOIN vessels denied ON denied.id = value
+        WHERE coalesce(denied.merged_into, denied.id) = nullif({_ALIKE}, coalesce(own.vessel_id, ''))
     )
 """
 
@@ -67,7 +73,7 @@ class Comparisons:
         which = "comparison = (SELECT number FROM comparisons WHERE track_id = ?)" if track_id else "comparison < ?"
         rows = self._sql.execute(
             f"""SELECT candidates.*, own.track_id AS own_track, comparisons.seen AS own_seen,
-                       coalesce(alike.merged_into, alike.id) AS present_id
+                       {_ALIKE} AS present_id
                 {_IN_DOUBT} AND {which} ORDER BY comparison DESC""",
             (track_id or before,),
         )

@@ -78,11 +78,11 @@ class Gallery:
         names = [vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration]
         names += [one for one in aliases if isinstance(one, str)]
         mmsis = [vessel.mmsi, *(one for one in aliases if isinstance(one, int))]
-        return self.watchlist.matching(self.vessels.all_ids(vessel.id), mmsis, names)
+        return self.watchlist.matching(vessel.id, mmsis, names)
 
     def watch_entry(self, vessel_id: str) -> int | None:
         """The number of the watchlist's entry for one of this vessel's ids."""
-        return next((one.number for one in self.watchlist.matching(self.vessels.all_ids(vessel_id))), None)
+        return next((one.number for one in self.watchlist.matching(vessel_id)), None)
 
     def erase_track(self, track_id: str) -> None:
         """Delete a passage and its pictures. One that is still in view goes on without them."""

@@ -1,5 +1,6 @@
 """Read-only queries for the console and the commands. Each uses an index, so it stays quick in a large gallery."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -11,13 +12,14 @@ from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops, unpack_readings
 from edge.store.particulars import particulars
 from edge.store.register import Register
-from edge.store.vessels import Vessel, full_text_query
+from edge.store.vessels import Vessel
 from edge.text.alignment import is_same_line
+from edge.text.reading import Reading
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
 
-GIVEN = ("given_registration", "given_type", "given_length_m")
+GIVEN = ("given_registration", "given_type", "given_length_m", "given_mmsi")
 
 # `pictured_by` prefers a view of the whole hull. The placement of a partial view has a flag that is true.
 _PICTURE = """SELECT track_id FROM tracks CROSS JOIN crops USING (track_id) WHERE vessel_id = ?1 AND position = 0
@@ -45,7 +47,9 @@ class Listing:
         if words.strip():
             found = "SELECT rowid FROM vessel_words (?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
             query = f"number IN ({found}) ORDER BY number DESC"
-            return self._summaries(query, full_text_query(words), last["number"] if last else LAST, limit)
+            return self._summaries(
+                query, self._gallery.vessels.full_text_query(words), last["number"] if last else LAST, limit
+            )
         if recent:
             query = """merged_into IS NULL AND (active_at, number) < (?, ?)
                        ORDER BY active_at DESC, number DESC LIMIT ?"""
@@ -109,19 +113,25 @@ class Listing:
         return found[0] if found else None
 
     def _texts(self, vessel: Vessel) -> list[Record]:
-        """Each line names the passage and the position of the clearest patch that is kept of it."""
-        kept = [
+        """Each line names the passage and the position where it was read most clearly, and its best patch."""
+        tracks = self._gallery.tracks.read(vessel.id, vessel.vouched)
+        right_texts = {key: text for one in tracks[::-1] for key, text in json.loads(one.misread or "{}").items()}
+        read: list[tuple[Reading, Record]] = [
             (one, {"track_id": track.track_id, "position": position})
-            for track in self._gallery.tracks.read(vessel.id, vessel.vouched)
-            if self._gallery.observations.patch(track.track_id, 0)
+            for track in tracks
             for position, one in enumerate(unpack_readings(track.readings))
         ]
         records = []
         for line in unpack_readings(vessel.readings):
-            same = (one for one in kept if is_same_line(one[0], line))
-            best = max(same, key=lambda one: (one[0].key == line.key, one[0].score), default=None)
+            corrected = {key for key, text in right_texts.items() if text in (line.text, line.shown)}
+            same = [one for one in read if one[0].key in corrected or is_same_line(one[0], line)]
+            same.sort(key=lambda one: (one[0].key in corrected, one[0].key == line.key, one[0].score), reverse=True)
+            places = [place for _, place in same]
             described = {"text": line.shown, "kind": line.kind, "score": round(line.score, 4), "passages": line.count}
-            records.append(described | {"patch": best and best[1]})
+            patch = next((one for one in places if self._gallery.observations.patch(**one)), None)
+            records.append(
+                described | {"patch": patch, "read_on": next(iter(places), None), "is_corrected": bool(corrected)}
+            )
         return records
 
     def _summaries(self, condition: str, *values: object) -> list[Record]:

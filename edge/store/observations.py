@@ -16,7 +16,7 @@ from edge.reid.scorer import Observed
 from edge.store.database import transaction
 from edge.store.packing import StoredCrop, StoredEmbedding, pack_embedding, unpack_crops, unpack_embedding
 
-MOST_COMPARED = 64  # of one vessel's latest observations. Its lasting ones are added
+MOST_COMPARED = 64  # of one vessel's observations, the latest
 EMBEDDED_AT_ONCE = 16  # in one transaction
 
 _OBSERVED = """
@@ -25,7 +25,6 @@ _OBSERVED = """
     FROM embeddings JOIN observations USING (track_id) LEFT JOIN tracks USING (track_id)
     LEFT JOIN passages USING (track_id)
 """
-_OF_VESSEL = "FROM tracks CROSS JOIN observations USING (track_id) WHERE vessel_id = ?"
 
 
 class Observations:
@@ -78,9 +77,9 @@ class Observations:
 
     def of_vessel(self, vessel_id: str, condition: str = "true") -> list[str]:
         """The track ids, the latest first."""
-        query = f"SELECT track_id, is_lasting {_OF_VESSEL} AND {condition} ORDER BY clock DESC, track_id"
-        rows = enumerate(self._sql.execute(query, (vessel_id,)))
-        return [track_id for place, (track_id, is_lasting) in rows if is_lasting or place < MOST_COMPARED]
+        query = f"""SELECT track_id FROM tracks CROSS JOIN observations USING (track_id)
+                    WHERE vessel_id = ? AND {condition} ORDER BY clock DESC LIMIT {MOST_COMPARED}"""
+        return [track_id for (track_id,) in self._sql.execute(query, (vessel_id,))]
 
     def views(self, vessel_id: str) -> list[str]:
         """The few most diverse of the tracks that are surely this vessel, the oldest first."""

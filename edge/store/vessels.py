@@ -20,6 +20,7 @@ ID_WORD_LENGTH = 8  # the index holds this much of an id, which is also what the
 # The console shows "Vessel 8269e000" and "MMSI 211000001", and people copy that.
 _LABEL = re.compile(r"(?i)\bvessel\W+(?=[0-9a-f]{4,8}\b)|\bmmsi\W*(?=\d)")
 _REST_OF_ID = re.compile(r"(?i)(?<=\b[0-9a-f]{8})-[0-9a-f-]*(?!\w)")
+_ID_PREFIX = re.compile(r"(?i)[0-9a-f]{4,8}")
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,10 @@ class Vessel:
 _COLUMNS = [field.name for field in fields(Vessel)]
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM vessels"
 _SAVE = f"""INSERT INTO vessels (merged_into, active_at, {", ".join(_COLUMNS)})
-            VALUES (:merged_into, :enrolled_at, {", ".join(f":{name}" for name in _COLUMNS)}) ON CONFLICT (id)
-            DO UPDATE SET {", ".join(f"{name} = :{name}" for name in ("merged_into", *_COLUMNS[1:]))}
+            VALUES (:merged_into, coalesce((SELECT max(last_at) FROM passages WHERE vessel_id = :id), :enrolled_at),
+                    {", ".join(f":{name}" for name in _COLUMNS)}) ON CONFLICT (id)
+            DO UPDATE SET {", ".join(f"{name} = :{name}" for name in ("merged_into", *_COLUMNS[1:]))},
+                          active_at = excluded.active_at
             RETURNING number"""
 
 
@@ -124,13 +127,19 @@ class Vessels:
         query = "SELECT id FROM text_keys JOIN vessels ON id = vessel_id WHERE key = ? ORDER BY number LIMIT ?"
         return list(dict.fromkeys(one for key in keys for one in self._ids(query, key, VESSELS_FOR_A_KEY)))
 
-    def save(
-        self, vessel: Vessel, merged_into: str | None, former_ids: Iterable[str] = (), text_keys: Iterable[str] = ()
-    ) -> None:
+    def full_text_query(self, typed: str) -> str:
+        """Each word must start a word of the vessel's, in any spelling. Or all of them, joined, must start one."""
+        words = words_of(_REST_OF_ID.sub("", _LABEL.sub("", typed)))[:MAX_SEARCH_WORDS]
+        if not words:
+            return '""'
+        each = " AND ".join(_any_of([word, *spellings(word), *self._merged_from(word)]) for word in words)
+        return f"({each}) OR {_any_of(list(spellings(''.join(words))))}" if words[1:] else each
+
+    def save(self, vessel: Vessel, merged_into: str | None = None, text_keys: Iterable[str] = ()) -> None:
         ((number,),) = self._sql.execute(_SAVE, vars(vessel) | {"merged_into": merged_into}).fetchall()
         self._sql.execute("DELETE FROM text_keys WHERE vessel_id = ?", (vessel.id,))
         self._sql.executemany("INSERT OR IGNORE INTO text_keys VALUES (?, ?)", [(key, vessel.id) for key in text_keys])
-        words = [] if merged_into else [_words(vessel, former_ids)]
+        words = [] if merged_into else [_words(vessel)]
         if self._ids("SELECT words FROM vessel_words WHERE rowid = ?", number) != words:
             self._sql.execute("DELETE FROM vessel_words WHERE rowid = ?", (number,))
             self._sql.executemany(
@@ -155,27 +164,22 @@ class Vessels:
                    LEFT JOIN vessels ON id = vessel_id ORDER BY number LIMIT 1) RETURNING vessel_id"""
         return next(iter(self._ids(query)), None)
 
+    def _merged_from(self, word: str) -> list[str]:
+        """The ids of the vessels that have a former id which starts with this word, as the index holds them."""
+        query = "SELECT merged_into FROM vessels WHERE id BETWEEN ?1 AND ?1 || '~' AND +merged_into NOT NULL"
+        return [one[:ID_WORD_LENGTH] for one in self._ids(query, word.lower())] if _ID_PREFIX.fullmatch(word) else []
+
     def _ids(self, query: str, *values: object) -> list[str]:
         return [one for (one,) in self._sql.execute(query, values).fetchall()]
-
-
-def full_text_query(typed: str) -> str:
-    """Each word must start a word of the vessel's, in any spelling. Or all of them, joined, must start one."""
-    words = words_of(_REST_OF_ID.sub("", _LABEL.sub("", typed)))[:MAX_SEARCH_WORDS]
-    if not words:
-        return '""'
-    each = " AND ".join(_any_of([word, *spellings(word)]) for word in words)
-    return f"({each}) OR {_any_of(list(spellings(''.join(words))))}" if words[1:] else each
 
 
 def _any_of(prefixes: list[str]) -> str:
     return "(" + (" OR ".join(f'"{one}"*' for one in dict.fromkeys(prefixes) if one) or '""') + ")"
 
 
-def _words(vessel: Vessel, former_ids: Iterable[str]) -> str:
+def _words(vessel: Vessel) -> str:
     painted = [one.shown for one in unpack_readings(vessel.readings) if one.score >= LEAST_SEARCHED_SCORE]
     names = [vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration, *painted]
     details = [vessel.notes, vessel.ship_type, vessel.given_type, vessel.given_registration]
-    ids = [one[:ID_WORD_LENGTH] for one in (vessel.id, *former_ids)]
     mmsi = f"{vessel.mmsi:09}" if vessel.mmsi else None
-    return " ".join(filter(None, [*ids, *names, search_words(*names), *details, mmsi]))
+    return " ".join(filter(None, [vessel.id[:ID_WORD_LENGTH], *names, search_words(*names), *details, mmsi]))

@@ -95,10 +95,12 @@ class WatchlistTable:
         return Entry(*row) if row else None
 
     def matching(
-        self, vessel_ids: Iterable[str] = (), mmsis: Iterable[int | None] = (), names: Iterable[str | None] = ()
+        self, vessel_id: str | None = None, mmsis: Iterable[int | None] = (), names: Iterable[str | None] = ()
     ) -> Iterator[Entry]:
-        """First the entries for the ids, then those for the MMSIs, then those for the names."""
-        yield from filter(None, (self.get("vessel", one) for one in vessel_ids))
+        """First the entries for the id and its former ids, then those for the MMSIs, then those for the names."""
+        query = """SELECT watchlist.* FROM vessels CROSS JOIN watchlist ON kind = 'vessel' AND key = id
+                   WHERE id = ?1 OR merged_into = ?1 ORDER BY watchlist.number"""
+        yield from [Entry(*row) for row in self._sql.execute(query, (vessel_id,))]
         yield from filter(None, (self.get("mmsi", f"{one:09}") for one in mmsis if one))
         query = "SELECT watchlist.* FROM watched_spellings JOIN watchlist ON number = entry WHERE spelling = ?"
         for name in filter(None, names):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from edge.register import review_queue
+from tests.edge.operated import OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED
-from tests.edge.test_undo import OperatedHarbour
 
 NEARLY_RED, PURPLE = (255, 0, 185), (255, 0, 255)
 SITES = {
@@ -22,8 +21,7 @@ def choose(site, question, *places):
 
 def assert_undone(site, numbers, before):
     site.api.post("/corrections/undo", json={"numbers": numbers}).raise_for_status()
-    assert site.contents()[1:] == before[1:]
-    assert [one for one in site.contents()[0] if not one[-1]] == before[0]
+    assert site.contents() == before
 
 
 @pytest.mark.parametrize(
@@ -45,7 +43,7 @@ def test_any_choice_among_the_candidates_is_applied_and_undone(database, verdict
     site = OperatedHarbour(database, *SITES[verdict])
     if verdict == "matched":  # let the runner-up be likely enough to be shown
         with database:
-            database.execute("UPDATE evidence SET candidates = json_replace(candidates, '$[1].probability', 0.03)")
+            database.execute("UPDATE candidates SET probability = 0.03, is_doubtful = 1 WHERE rank = 1")
     before = site.contents()
     question = site.get("/review/next")
     shown = [one["vessel_id"] for one in question["candidates"]]
@@ -53,7 +51,7 @@ def test_any_choice_among_the_candidates_is_applied_and_undone(database, verdict
     numbers = choose(site, question, *places).raise_for_status().json()["corrections"]
     passage = site.get(f"/passages/{question['passage']['track_id']}")
     same = [place for place, one in enumerate(shown) if site.gallery.vessel(one).id == passage["vessel_id"]]
-    assert (tuple(same), len(site.gallery), passage["confirmed"]) == (places, vessels, True)
+    assert (tuple(same), len(site.gallery.vessels), passage["confirmed"]) == (places, vessels, True)
     assert (site.get("/review/next"), site.get("/status")["to_review"]) == (None, 0)
     assert_undone(site, numbers, before)
 
@@ -78,7 +76,7 @@ def test_assigning_a_passage_leaves_no_empty_vessel_and_is_undone(database, pass
     track_id = site.get("/passages")[passage]["track_id"]
     number = site.api.post(f"/passages/{track_id}/assign", json={"vessel_id": site.vessels[0]}).json()["correction"]
     assert site.of_kind("identity")[-1]["vessel_id"] == site.vessels[0]
-    assert len(site.gallery) == vessels
+    assert len(site.gallery.vessels) == vessels
     assert_undone(site, [number], before)
 
 
@@ -90,11 +88,17 @@ def test_a_vessels_only_passage_and_one_in_view_are_not_deleted(database):
     assert answers == [409, 204, 409]
 
 
-def test_the_count_leaves_out_settled_passages_however_many_there_are(database, monkeypatch):
-    monkeypatch.setattr(review_queue, "MAX_CHECKED", 2)
+def test_the_count_leaves_out_settled_passages(database):
     site = OperatedHarbour(database, RED, GREEN, BLUE, (255, 240, 0), (0, 255, 240), (240, 0, 255))
     counts = [site.get("/status")["to_review"]]
     for pair in site.get("/review"):
         site.merge(pair["passage"]["vessel_id"], pair["candidate"]["vessel_id"])
         counts.append(site.get("/status")["to_review"])
     assert counts == [3, 2, 1, 0]
+
+
+def test_forgetting_the_first_candidate_leaves_the_question_about_the_second(database):
+    site = OperatedHarbour(database, *SITES["new"])
+    first, second = (one["vessel_id"] for one in site.get("/review/next")["candidates"])
+    site.api.delete(f"/vessels/{first}").raise_for_status()
+    assert [one["vessel_id"] for one in site.get("/review/next")["candidates"]] == [second]
