@@ -4,7 +4,10 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from edge.core.boxes import sizes
+from edge.core.frame import Frame
 from edge.core.pictures import Picture
 from edge.detect.detector import Detector
 from edge.identity.recognition import Recogniser
@@ -15,6 +18,8 @@ from edge.reid.scorer import Observed
 from edge.reid.verdict import SURELY_KNOWN
 from edge.store.gallery import Gallery
 from edge.text.reader import TextLine, TextReader
+from edge.text.snapshot_text import read_snapshot
+from edge.text.vessel_in_frame import VesselInFrame
 from edge.window.crop import Crop
 
 MIN_DETECTION_SCORE = 0.4
@@ -39,16 +44,18 @@ class PhotographModels:
     def largest_vessel(self, photograph: Picture) -> Photographed | None:
         if not (self.detector and len(found := self.detector(photograph, MIN_DETECTION_SCORE))):
             return None
-        rows, columns = photograph.shape[:2]
-        box = found.boxes[sizes(found.boxes).prod(1).argmax()] * [columns, rows, columns, rows]
-        left, top, right, bottom = box.round().astype(int).clip(0)
-        return self.whole(photograph[top : bottom + 1, left : right + 1])
+        largest = sizes(found.boxes).prod(1).argmax()
+        vessel = VesselInFrame(Frame("", 0, 0, photograph), found.boxes[largest], np.delete(found.boxes, largest, 0))
+        left, top, right, bottom = vessel.hull.round().astype(int).clip(0)
+        lines = read_snapshot(self.reader, vessel, ()) if self.reader else ()
+        return self.whole(photograph[top : bottom + 1, left : right + 1], lines)
 
-    def whole(self, picture: Picture) -> Photographed:
-        """For a picture that shows nothing but the vessel."""
+    def whole(self, picture: Picture, lines: tuple[TextLine, ...] | None = None) -> Photographed:
+        """For a picture that shows nothing but the vessel. It is read, unless its `lines` are given."""
         crop = Crop.of_photograph(picture)
-        lines = self.reader.identifying_lines(picture) if self.reader else ()
-        return Photographed(picture, crop, self.embedder.embed([crop]), tuple(lines))
+        if lines is None:
+            lines = tuple(self.reader.identifying_lines(picture)) if self.reader else ()
+        return Photographed(picture, crop, self.embedder.embed([crop]), lines)
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,8 @@ class PhotographSearch:
     def identify(self, gallery: Gallery, picture: Picture) -> Identification:
         """The picture may be cut out or a whole scene. Both are tried, and the better match counts."""
         vessel = self.models.largest_vessel(picture)
-        tried = [(one.picture, self._odds(gallery, one)) for one in (vessel, self.models.whole(picture)) if one]
+        whole = self.models.whole(picture, vessel.lines if vessel else None)  # a scene has other vessels' text too
+        tried = [(one.picture, self._odds(gallery, one)) for one in (vessel, whole) if one]
         part, odds = max(tried, key=lambda one: one[1].best)
         if odds.best >= self.recogniser.settings.match_probability:
             return Identification("matched", part, odds)
