@@ -19,6 +19,7 @@ from edge.app.match_queue import MatchQueue
 from edge.app.models import Models, usable_cores
 from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
+from edge.app.state_folder import open_state
 from edge.app.summary import RunSummary
 from edge.app.supervisor import Supervisor
 from edge.core.printing import printing_in_background
@@ -33,7 +34,6 @@ from edge.passages.hooks import ClueSource
 from edge.passages.text_reading import PassageReading
 from edge.register.area_events import AreaEvents
 from edge.register.berths import BerthStays
-from edge.store.database import open_state
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.web.server import WebServer, claim_port

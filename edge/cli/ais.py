@@ -61,8 +61,8 @@ def pose(
 
     from edge.ais.fitting import fit_pose
     from edge.ais.landmarks import read_marked_points
+    from edge.app.state_folder import open_to_read
     from edge.core.settings import read_site
-    from edge.store.database import open_state_beside_daemon
     from edge.store.landmarks import load_landmarks
 
     site = read_site(config, {"state": state}, [])
@@ -71,7 +71,7 @@ def pose(
     if points:
         landmarks = read_marked_points(points, size)
     else:
-        with open_state_beside_daemon(site.state) as connection:
+        with open_to_read(site.state) as connection:
             landmarks = load_landmarks(connection, camera)
     fit = fit_pose(guess, landmarks)
     fitted = fit.pose.model_dump(mode="json", exclude_defaults=True)

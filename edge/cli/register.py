@@ -156,7 +156,7 @@ def _open(
     from edge.spreadsheets.tables import Tables
     from edge.store.register_filter import Filter
 
-    with open_gallery(config, state) as context:
+    with open_gallery(config, state, only_reads=True) as context:
         zone = context.time_zone
         wanted = Filter(read_period(since, until, zone), vessel_id=vessel and context.vessel_id(vessel), **names)
         yield _Query(Reports(context.gallery, zone), Tables(zone), wanted)

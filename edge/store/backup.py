@@ -16,6 +16,7 @@ from edge.store.database import (
     RESTORED_NAME,
     check_integrity,
     explain_sqlite_errors,
+    is_outdated,
     schema_version,
     state_lock,
 )
@@ -64,26 +65,32 @@ def restore_gallery(backup: Path, state: Path) -> Path | None:
     kept_folder = None
     with state_lock(state):
         if present.exists():
-            _checkpoint(present)
+            checkpoint(present)
         copy_gallery(backup, restored)
         with explain_sqlite_errors(restored):
             unpack_media(restored, state)
         if present.exists():
             _carry_over_events(present, restored)
             kept_folder = _keep_copy(present)
-        for suffix in SIDE_FILE_SUFFIXES:  # a damaged file's WAL must not be applied to the new one
-            Path(f"{present}{suffix}").unlink(missing_ok=True)
-        with suppress(PermissionError, AttributeError):  # root may restore for a service's user; Windows has no chown
-            os.chown(restored, state.stat().st_uid, state.stat().st_gid)
-        _fsync_folder(state)
-        restored.replace(present)
-        _fsync_folder(state)
+        replace_gallery(restored, present, owner_of=state)
         if kept_folder:
             move_other_media(present, kept_folder)
     return kept_folder
 
 
-def _checkpoint(gallery: Path) -> None:
+def replace_gallery(new: Path, present: Path, owner_of: Path) -> None:
+    """In one rename. Call `checkpoint` first."""
+    _fsync(new)
+    for suffix in SIDE_FILE_SUFFIXES:  # a damaged file's WAL must not be applied to the new one
+        Path(f"{present}{suffix}").unlink(missing_ok=True)
+    with suppress(PermissionError, AttributeError):  # root may do this for a service's user; Windows has no chown
+        os.chown(new, owner_of.stat().st_uid, owner_of.stat().st_gid)
+    _fsync_folder(present.parent)
+    new.replace(present)
+    _fsync_folder(present.parent)
+
+
+def checkpoint(gallery: Path) -> None:
     """Move the WAL's content into the main file. A damaged file stays as it is."""
     with explain_sqlite_errors(gallery):
         try:
@@ -114,42 +121,61 @@ def _carry_over_events(present: Path, restored: Path) -> None:
     try:
         with closing(sqlite3.connect(restored)) as connection, connection:
             connection.execute("ATTACH ? AS present", (str(present),))
+            kept, replaced = (_passages_table(connection, schema) for schema in ("main", "present"))
             connection.execute(
                 """INSERT INTO main.outbox (topic, event, released) SELECT topic, event, released FROM present.outbox
                    WHERE event NOT IN (SELECT event FROM main.outbox) ORDER BY sequence"""
             )
             connection.execute(
-                """UPDATE main.passages AS kept SET ended = 1
-                   WHERE NOT ended AND (SELECT ended FROM present.passages WHERE track_id = kept.track_id)"""
+                f"""UPDATE {kept} AS kept SET ended = 1
+                   WHERE NOT ended AND (SELECT ended FROM {replaced} WHERE track_id = kept.track_id)"""
             )
             connection.execute(
-                f"""INSERT OR IGNORE INTO main.passages ({columns})
-                    SELECT {columns} FROM present.passages WHERE NOT ended"""
+                f"""INSERT OR IGNORE INTO {kept} ({columns})
+                    SELECT {columns} FROM {replaced} WHERE NOT ended"""
             )
     except sqlite3.DatabaseError as error:
         log.warning("The events that wait in %s cannot be read (%s)", present, error)
 
 
+def _passages_table(connection: sqlite3.Connection, schema: str) -> str:
+    """An earlier release may have written the backup, or the gallery that it replaces."""
+    query = f"SELECT name FROM {schema}.sqlite_master WHERE type = 'table' AND name = 'sightings'"
+    return f"{schema}.{'sightings' if connection.execute(query).fetchall() else 'passages'}"
+
+
 @contextmanager
 def _open_read_only(source: Path, scratch: Path) -> Iterator[sqlite3.Connection]:
-    """To read a database, SQLite writes an index file beside it. If that disk is full or read-only, read a copy."""
-    with closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True, timeout=60)) as connection:
-        try:
-            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                raise
-        else:
-            yield connection
-            return
+    """To read a database, SQLite writes an index file beside it. If that disk is full or read-only, read a copy.
+
+    An earlier release's folder is read from a copy too, unless its daemon is writing, so that it stays as it is.
+    """
     with TemporaryDirectory(".partial", dir=scratch) as folder:
-        before = _sizes_and_times(source)
-        for path in before:
-            shutil.copyfile(path, Path(folder, path.name))
-        if _sizes_and_times(source) != before:
-            raise HullprintError(f"{source} changed while it was copied", "Try again.")
-        with closing(sqlite3.connect(Path(folder, source.name))) as connection:
+        copied = Path(folder, source.name)
+        if not (source.name == FILE_NAME and is_outdated(source) and _copy_files(source, copied)):
+            with closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True, timeout=60)) as connection:
+                try:
+                    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                        raise
+                else:
+                    yield connection
+                    return
+            if not _copy_files(source, copied):
+                raise HullprintError(f"{source} changed while it was copied", "Try again.")
+        with closing(sqlite3.connect(copied)) as connection:
             yield connection
+
+
+def _copy_files(source: Path, target: Path) -> bool:
+    """Returns whether the database has stayed the same meanwhile."""
+    for suffix in SIDE_FILE_SUFFIXES:
+        Path(f"{target}{suffix}").unlink(missing_ok=True)
+    before = _sizes_and_times(source)
+    for path in before:
+        shutil.copyfile(path, target.with_name(path.name))
+    return _sizes_and_times(source) == before
 
 
 def _sizes_and_times(database: Path) -> dict[Path, tuple[int, int]]:

@@ -1,8 +1,8 @@
-"""Opens, checks and migrates the SQLite file. It holds the gallery and the outbox, so one transaction covers both."""
+"""Opens and checks the SQLite file. It holds the gallery and the outbox, so one transaction covers both."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -37,12 +37,12 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def open_state(state: Path) -> Iterator[sqlite3.Connection]:
-    """Lock a state folder for one daemon, and bring its schema up to date."""
+    """Lock a state folder for one daemon."""
     _refuse_interrupted_restore(state)
     with state_lock(state), explain_sqlite_errors(state / FILE_NAME), closing(connect(state)) as connection:
         if (state / FILE_NAME).stat().st_size <= MAX_CHECKED_BYTES:
             check_integrity(connection, state / FILE_NAME)
-        migrate(connection, state)
+        _prepare(connection, state)
         yield connection
 
 
@@ -56,8 +56,8 @@ def open_state_beside_daemon(state: Path, create: bool = False) -> Iterator[sqli
         raise HullprintError(f"{state} holds no gallery", "Give the daemon's --state or --config.")
     with explain_sqlite_errors(state / FILE_NAME), closing(connect(state)) as connection:
         if schema_version(connection, state) < VERSION:
-            with state_lock(state):  # the schema must not change while a daemon of an earlier release uses it
-                migrate(connection, state)
+            with state_lock(state):
+                _prepare(connection, state)
         yield connection
 
 
@@ -71,7 +71,7 @@ def _refuse_interrupted_restore(state: Path) -> None:
 
 @contextmanager
 def state_lock(state: Path) -> Iterator[None]:
-    """Only one daemon, restore or migration may use a state folder at a time."""
+    """Only one daemon, restore or upgrade may use a state folder at a time."""
     state.mkdir(parents=True, exist_ok=True)
     lock = FileLock(state / "hullprint.lock")
     try:
@@ -109,11 +109,29 @@ def schema_version(connection: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def migrate(connection: sqlite3.Connection, state: Path) -> None:
-    version = schema_version(connection, state)
+def is_outdated(path: Path) -> bool:
+    """Whether an earlier release may have written it. This takes no lock, and leaves no file beside it."""
+    if not path.is_file():
+        return False
+    uri = f"{path.absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
+        connection.execute("PRAGMA writable_schema = ON")  # or a checkpoint that is under way looks like damage
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        return bool(version < VERSION and (version or Path(f"{path}-wal").exists()))  # the log may hold all of it
+    return False
+
+
+def create_schema(connection: sqlite3.Connection) -> None:
+    connection.executescript(f"BEGIN; {SCHEMA.read_text('utf-8')} PRAGMA user_version = {VERSION}; COMMIT;")
+
+
+def _prepare(connection: sqlite3.Connection, state: Path) -> None:
+    """The schema is written before there is a write-ahead log, so that `is_outdated` sees it."""
+    if not (version := schema_version(connection, state)):
+        create_schema(connection)
+    elif version < VERSION:
+        raise HullprintError(f"{state} was written by an earlier Hullprint", "Start the daemon, which upgrades it.")
     connection.execute("PRAGMA journal_mode = WAL")
-    if not version:
-        connection.executescript(f"BEGIN; {SCHEMA.read_text('utf-8')} PRAGMA user_version = {VERSION}; COMMIT;")
 
 
 def reusable_bytes(connection: sqlite3.Connection) -> int:

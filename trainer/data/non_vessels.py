@@ -4,10 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from edge.app.state_folder import open_to_change
 from edge.core.errors import HullprintError
 from edge.core.pictures import Picture, as_jpeg
 from edge.store.backup import copy_gallery
-from edge.store.database import FILE_NAME, open_state_beside_daemon
+from edge.store.database import FILE_NAME
 from edge.store.non_vessels import NonVessels
 from edge.store.packing import unpack_crops
 
@@ -15,10 +16,10 @@ MOST_PICTURES = 1000
 
 
 def marked_pictures(gallery: Path) -> list[Picture]:
-    """The latest first. `gallery` is a state folder or a backup. It is read from a copy, which may be migrated."""
+    """The latest first. `gallery` is a state folder or a backup. It is read from a copy, which may be upgraded."""
     with TemporaryDirectory(prefix="hullprint-") as folder:
         copy_gallery(gallery, Path(folder, FILE_NAME))
-        with open_state_beside_daemon(Path(folder)) as connection:
+        with open_to_change(Path(folder)) as connection:
             return [crop.picture for crop in unpack_crops(NonVessels(connection).latest_crops(MOST_PICTURES))]
 
 

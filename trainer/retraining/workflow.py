@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from edge.app.models import Models
+from edge.app.state_folder import open_to_change
 from edge.core.command_line import progress
 from edge.core.errors import HullprintError
 from edge.core.scaling import resized
@@ -19,7 +20,6 @@ from edge.inference.verifier import Verifier
 from edge.reid.embeddings import Embeddings
 from edge.store.backup import copy_gallery
 from edge.store.database import FILE_NAME as GALLERY_FILE
-from edge.store.database import open_state_beside_daemon
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
 from export.bundle import write_bundle
@@ -92,7 +92,7 @@ def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: 
         log.info("Resuming with the copy of the gallery in %s", folder)
     else:
         copy_gallery(data, folder / GALLERY_FILE)
-    with open_state_beside_daemon(folder) as connection:
+    with open_to_change(folder) as connection:
         gallery = Gallery(connection)
         labels = read_labels(gallery, recipe.most_tracks)
         model_id = gallery.model_id

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
@@ -24,6 +25,7 @@ VesselArgument = Annotated[str, typer.Argument(metavar="VESSEL", help="Its id, t
 class GalleryContext:
     site: "Site"
     gallery: "Gallery"
+    only_reads: bool = False  # so it does not upgrade a shared gallery
 
     @property
     def time_zone(self) -> ZoneInfo | None:
@@ -40,8 +42,20 @@ class GalleryContext:
 
         assert self.site.gallery
         address = ServerAddress.of(self.site.gallery.get_secret_value())
-        with explain_postgres_errors(address), closing(address.connect(timeouts=False)) as server:
+        connect = partial(address.connect, timeouts=False, upgrading=not self.only_reads)
+        with explain_postgres_errors(address), closing(connect()) as server:
             yield server
+
+    @contextmanager
+    def whole_gallery(self) -> Iterator["Gallery"]:
+        """With a shared gallery, the vessels and passages of all nodes."""
+        if not self.site.gallery:
+            yield self.gallery
+            return
+        from edge.sync.whole import whole_gallery
+
+        with self.server() as server, whole_gallery(server, self.gallery) as gallery:
+            yield gallery
 
     def vessel_id(self, given: str) -> str:
         """Find a vessel by its id, id prefix or name. One that only the shared gallery knows is fetched."""
@@ -49,10 +63,10 @@ class GalleryContext:
 
         found = Listing(self.gallery).identify(given)
         if not found and self.site.gallery:
-            from edge.sync.incoming import add_fetched
+            from edge.sync.fetching import Fetcher
 
             with self.server() as server:
-                add_fetched(self.gallery, server.fetch(server.identify(given), self.gallery.model_id))
+                Fetcher(self.gallery, server).fetch_named(given)
             found = Listing(self.gallery).identify(given)
         if not found:
             raise NotFoundError(f"There is no vessel {given!r}", "`hullprint gallery list` shows those there are.")
@@ -61,12 +75,12 @@ class GalleryContext:
 
 @contextmanager
 def open_gallery(
-    config: Path | None, state: Path | None, create: bool = False, **flags: Any
+    config: Path | None, state: Path | None, create: bool = False, only_reads: bool = False, **flags: Any
 ) -> Iterator[GalleryContext]:
+    from edge.app.state_folder import open_to_change, open_to_read
     from edge.core.settings import read_site
-    from edge.store.database import open_state_beside_daemon
     from edge.store.gallery import Gallery
 
     site = read_site(config, {"state": state} | flags, [])
-    with open_state_beside_daemon(site.state, create) as connection:
-        yield GalleryContext(site, Gallery(connection, site.node, COMMAND_LINE.name))
+    with open_to_read(site.state) if only_reads else open_to_change(site.state, create) as connection:
+        yield GalleryContext(site, Gallery(connection, site.node, COMMAND_LINE.name), only_reads)

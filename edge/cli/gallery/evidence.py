@@ -30,7 +30,7 @@ def evidence(
 
     if file.suffix.lower() != ".zip":
         raise HullprintError(f"{file} is not the name of a ZIP file", "Give a name that ends in .zip.")
-    with open_gallery(config, state) as context:
+    with open_gallery(config, state, only_reads=True) as context:
         period = read_period(since, until, context.time_zone)
         vessel_id = context.vessel_id(vessel) if vessel else None
         track_ids = context.gallery.media.tracks(period.since, period.until, camera, vessel_id, track.lower())

@@ -71,7 +71,7 @@ def fleet(
     if replace and not file:
         raise HullprintError("--replace needs a FILE", "Give the CSV file with the new list.")
     content = read_file(file, "fleet list") if file else None
-    with open_gallery(config, state, create=bool(file)) as context:
+    with open_gallery(config, state, create=bool(file), only_reads=not file) as context:
         if content is not None:
             for column in import_fleet(context.gallery, content, str(file), replace).ignored_columns:
                 log.warning("The column %r was ignored. docs/gallery.md lists the headings that are known.", column)

@@ -35,7 +35,7 @@ def list_marks(
     from edge.identity.non_vessels import remove_mark
     from edge.store.database import LAST
 
-    with open_gallery(config, state) as context:
+    with open_gallery(config, state, only_reads=not remove) as context:
         if remove:
             return remove_mark(context.gallery, remove)
         for one in context.gallery.non_vessels.page(LAST, LAST):

@@ -1,7 +1,6 @@
 """The commands that only read the gallery: `list`, `show` and `export`."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -23,12 +22,11 @@ def list_vessels(
     """List the vessels."""
     from edge.store.listing import Listing
 
-    with open_gallery(config, state) as context, ExitStack() as stack:
-        source = stack.enter_context(context.server()) if context.site.gallery else Listing(context.gallery)
+    with open_gallery(config, state, only_reads=True) as context, context.whole_gallery() as gallery:
         if not as_json:
             print(_ROW.format(vessel_id="id", last_seen_at="last seen", sightings="passages", mmsi="MMSI", name="name"))
         after = ""
-        while page := source.vessels(after, 1000, search):
+        while page := Listing(gallery).vessels(after, 1000, search):
             for one in page:
                 print(json.dumps(one) if as_json else _ROW.format(**{key: printable(one[key]) for key in one}))
             after = page[-1]["vessel_id"]
@@ -40,7 +38,7 @@ def show(vessel: VesselArgument, config: Config = None, state: State = None, as_
     from edge.store.register import Register
     from edge.store.register_filter import Filter
 
-    with open_gallery(config, state) as context:
+    with open_gallery(config, state, only_reads=True) as context:
         record = Listing(context.gallery).vessel(context.vessel_id(vessel))
         passages = Register(context.gallery).passages(Filter(vessel_id=record["vessel_id"], other_nodes=True), "", 1000)
     if as_json:
@@ -69,11 +67,8 @@ def export(
     from edge.spreadsheets.tables import Tables
     from edge.store.register_filter import Filter
 
-    with open_gallery(config, state) as context, ExitStack() as stack:
+    with open_gallery(config, state, only_reads=True) as context, context.whole_gallery() as gallery:
         zone = context.time_zone
         period = read_period(since, until, zone)
-        if context.site.gallery:
-            passages = stack.enter_context(context.server()).passages(period)
-        else:
-            passages = Reports(context.gallery, zone).passages(Filter(period, other_nodes=True))
+        passages = Reports(gallery, zone).passages(Filter(period, other_nodes=True))
         write_csv(Tables(zone).passages(passages), file, semicolons)

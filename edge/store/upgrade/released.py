@@ -62,7 +62,7 @@ def track_assertions(track: Row, rank: Rank = Rank.COPY, mmsi: int | None = None
     claims = []
     if track["vessel_id"] or value["verdict"] or source == "operator":
         claims.append(Claim("is", track_id, track["vessel_id"], value=value, source=source))
-    act = track.get("act") or act_id("is", track_id)
+    act = act_id("is", track_id)
     # Of two copies that agree, the one that knows more counts.
     yield from _said(claims, act, at, clock_of(at), rank, 2 * value["sure"] + len(value), track_id=track_id)
     sent = _sent(track)
