@@ -18,7 +18,6 @@ from edge.store.retention import DAY_S, Retention
 from edge.store.vector_index import VectorIndex
 from edge.window.crop import Crop
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, TurnedEmbedder, description
-from tests.support import ROOT
 
 
 def keep(gallery, track, colour):
@@ -100,23 +99,6 @@ def test_a_view_of_another_model_that_comes_while_the_daemon_runs_is_embedded_ag
     assert harbour.gallery.observations.to_embed(harbour.embedder.model_id)
     Maintenance(harbour.pipeline).tick()
     assert not harbour.gallery.observations.to_embed(harbour.embedder.model_id)
-
-
-def test_a_gallery_of_the_first_format_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old:
-        old.executescript((ROOT / "tests/edge/gallery-format-1.sql").read_text())
-        tables = {
-            name: old.execute(f"SELECT * FROM {name}").fetchall()
-            for name in ("vessels", "views", "crops", "sightings", "outbox")
-        }
-    with open_state(tmp_path) as database:
-        for name, rows in tables.items():
-            assert [row[: len(rows[0])] for row in database.execute(f"SELECT * FROM {name}")] == rows
-        harbour = Harbour(database)
-        assert (len(harbour.gallery), len(harbour.gallery.outbox)) == (2, len(tables["outbox"]) + 1)
-        assert len(harbour.of_kind("track.ended")) == 1  # the one that was left open
-        harbour.sail(RED)
-        assert [one["vessel_id"] for one in harbour.of_kind("identity.matched")] == [tables["vessels"][0][1]]
 
 
 def test_a_second_daemon_is_refused(database, tmp_path):

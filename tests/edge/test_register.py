@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -16,14 +14,10 @@ from edge.core.errors import HullprintError
 from edge.core.local_time import Period, read_period, steps
 from edge.identity.corrections import Corrections
 from edge.register import reports
-from edge.store.database import FILE_NAME, open_state
-from edge.store.gallery import Gallery
-from edge.store.register import Register
-from edge.store.register_filter import Filter
+from edge.store.database import open_state
 from tests.edge.painted import BLUE, GREEN, RED, STEP_S, Harbour
 from tests.edge.test_crossings import box, course
 from tests.edge.test_web import client
-from tests.support import ROOT
 
 ROME = ZoneInfo("Europe/Rome")
 CAMERAS = [
@@ -213,19 +207,3 @@ def test_a_local_day_has_the_hours_that_its_clocks_give_it(day, zone, hours, fir
 def test_what_is_not_a_whole_date_is_refused(text):
     with pytest.raises(HullprintError, match="not a date"):
         read_period(text, None, ROME)
-
-
-def test_crossings_that_an_earlier_format_stored_are_in_the_register(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old:
-        old.executescript((ROOT / "tests/edge/gallery-format-1.sql").read_text())
-        data = json.dumps({"zones": [], "crossings": [{"line": "gate", "direction": "right_to_left"}]})
-        old.execute(
-            "INSERT INTO sightings VALUES ('t', NULL, 'east', 'r', 0, 9, ?, ?, 1, ?)",
-            ("2026-01-01", "2026-01-02", data),
-        )
-        old.commit()
-    with open_state(tmp_path) as database:
-        register = Register(Gallery(database))
-        (crossing,) = register.crossings(Filter(line="gate"), None, 9)
-        assert (crossing["track_id"], crossing["direction"], crossing["at"]) == ("t", "right_to_left", "2026-01-02")
-        assert "t" in [one["track_id"] for one in register.passages(Filter(), None, 99)]

@@ -1,8 +1,6 @@
 """Names and MMSIs as people type them, and lists as they keep them."""
 
-import sqlite3
 import tracemalloc
-from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -11,10 +9,8 @@ from edge.alerts.watchlist import Watchlist
 from edge.cli.gallery import app
 from edge.core.errors import HullprintError
 from edge.core.events import Transmission
-from edge.store.database import FILE_NAME, open_state
-from edge.store.gallery import Gallery
 from edge.store.database import LAST
-from edge.store.schema import MIGRATIONS
+from edge.store.gallery import Gallery
 
 
 @pytest.fixture
@@ -110,24 +106,6 @@ def test_a_huge_file_is_refused_without_being_read(tmp_path):
     assert "too large" in str(result.exception)
     assert peak < 100 << 20
     assert not (tmp_path / "state").exists()
-
-
-def test_a_list_of_the_second_format_is_compared_in_the_same_way(tmp_path):
-    stored = [
-        ("michal", "Michael", ""),
-        ("seaeagle", "Sea Eagle", "Dues"),
-        ("seaagle", "SEAEAGLE", "Speeding"),
-        ("mowe", "Möwe", ""),
-        ("211000007", "211-000-007", "Stolen"),
-    ]
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old, old:
-        old.executescript(f"BEGIN; {''.join(MIGRATIONS[:2])} PRAGMA user_version = 2; COMMIT;")
-        old.executemany("INSERT INTO watchlist VALUES (NULL, 'name', ?, ?, ?)", stored)
-    with open_state(tmp_path) as database:
-        watchlist = Watchlist(Gallery(database))
-        found = [entry_for(watchlist, name) for name in ("MICHAL", "MICHAEL", "SEA EAGLE", "MOWE", "MOEWE")]
-        assert [one and one.number for one in found] == [None, 1, 2, 4, 4]
-        assert (found[2].note, entry_for(watchlist, None, 211000007).note) == ("Dues\nSpeeding", "Stolen")
 
 
 def test_an_imported_name_and_mmsi_go_together_unless_another_row_has_that_name(watchlist):

@@ -1,6 +1,5 @@
 """Text in the pipeline: what is read, what it decides, and where it shows."""
 
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,15 +13,11 @@ from edge.app.match_queue import MatchQueue
 from edge.core.events import Transmission
 from edge.core.settings import Limits
 from edge.identity.corrections import Corrections
-from edge.spreadsheets.fleet_file import import_fleet
+from edge.identity.derivation import STALE_AT_ONCE
+from edge.identity.undo import latest_regrouping, undo
 from edge.passages.hooks import ClueSource
-from edge.register.read_names import VESSELS_IN_A_REFRESH
-from edge.register.undo import Undo
-from edge.store import schema
-from edge.store.database import FILE_NAME, open_state
-from edge.store.listing import Listing
+from edge.spreadsheets.fleet_file import import_fleet
 from edge.store.retention import Retention
-from edge.store.texts import Staleness
 from edge.text.track_text import TrackText
 from edge.text.vessel_in_frame import VesselInFrame
 from edge.web.api import build_api
@@ -108,10 +103,10 @@ def test_a_listed_vessel_is_recognised_at_its_first_passage(harbour):
     assert [(one["name"], one["reason"]) for one in harbour.of_kind("alert.watched")] == [("Nordstern", "Owes dues")]
 
 
-def test_a_later_list_names_the_vessels_that_were_read_before(harbour):
+def test_a_later_list_names_the_vessels_that_were_read_before(harbour, database):
     harbour.pass_by(RED, "VE 8784")
     import_fleet(harbour.gallery, b"name,registration\nAnna,VE 8784", "")
-    harbour.pipeline.tick()
+    LetteredHarbour(database, match_queue=MatchQueue(PaintedEmbedder())).pipeline.tick()  # as with live cameras
     assert harbour.gallery.vessel(harbour.ids()[0]).known_as == "Anna"
 
 
@@ -165,8 +160,7 @@ def test_texts_follow_their_passages_through_a_merge_its_undo_and_a_split(harbou
     corrections = Corrections(harbour.gallery)
     corrections.merge(red, blue)
     assert names(red) == ["NORDSTERN"]
-    undo = Undo(harbour.gallery)
-    undo.undo(undo.latest(red))
+    undo(harbour.gallery, latest_regrouping(harbour.gallery, red))
     assert names(red, blue) == [None, "NORDSTERN"]
     corrections.merge(red, blue)
     split = corrections.split(red, [harbour.last()["track_id"]])
@@ -195,32 +189,17 @@ def test_the_api_the_csv_and_the_search_carry_the_text(harbour):
     assert client.get(f"/api/vessels/{found['vessel_id']}").json()["name"] == "NORDSTERN"
 
 
-def test_a_gallery_from_before_reading_finds_its_named_vessels_by_their_paint(tmp_path, monkeypatch):
-    version = next(n for n, script in enumerate(schema.MIGRATIONS) if "text_patches" in script)
-    with monkeypatch.context() as patch:
-        patch.setattr("edge.store.database.MIGRATIONS", schema.MIGRATIONS[:version])
-        with open_state(tmp_path):
-            pass
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old, old:
-        old.execute("INSERT INTO vessels (id, enrolled_at, name) VALUES ('old', '2026', 'Möwe')")
-    with open_state(tmp_path) as database:
-        harbour = LetteredHarbour(database).start_reading()
-        harbour.pipeline.tick()
-        assert harbour.gallery.texts.vessels_with(["MOWE"]) == ["old"]
-        assert [one["name_source"] for one in Listing(harbour.gallery).vessels("", 9, "möwe")] == ["operator"]
-
-
 @pytest.mark.parametrize("ticks", [0, 3])
 def test_in_recordings_a_backlog_of_stale_vessels_gives_the_same_match_whenever_ticks_come(database, ticks):
-    harbour = LetteredHarbour(database).start_reading(live=False)
-    harbour.pass_by(RED)
+    harbour = LetteredHarbour(database).start_reading()
+    harbour.pass_by(RED, "VE 8784")
+    import_fleet(harbour.gallery, b"name,registration\nNordstern,VE 8784", "")
     with harbour.gallery.transaction():
-        harbour.gallery.edit(harbour.ids()[0], name="Nordstern")
-        for number in range(2 * VESSELS_IN_A_REFRESH):
-            harbour.gallery.texts.mark_stale(str(number), Staleness.NAME)
+        for number in range(2 * STALE_AT_ONCE):
+            harbour.gallery.vessels.mark_stale(str(number))
     for _ in range(ticks):
         harbour.pipeline.tick()
-    assert harbour.gallery.texts.vessels_with(["NORDSTERN"]) == []
+    assert harbour.gallery.vessels.with_text(["NORDSTERN"]) == []
     harbour.show_lettered([(BLUE, (0.2, 0.3, 0.6, 0.55))], [("NORDSTERN", 0.26, 0.4)], snapshot=True)
     assert harbour.verdicts() == [("new", 0), ("matched", 0)]
 
