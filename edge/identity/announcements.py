@@ -45,9 +45,12 @@ def announce(gallery: Gallery, change: Change, decided_track: str | None = None)
             _announce_revision(gallery, data, by_person)
 
     for one, vessel in vessels.items():
-        before_vessel = change.vessels_before.get(one) or Vessel(one, "")
-        if vessel and vessel.id == one and vessel.as_announced() != before_vessel.as_announced():
-            gallery.outbox.add("particulars.changed", ParticularsData(vessel_id=one, **vessel.as_announced()))
+        if ids_now[one] == one or (not vessel and gallery.assertions.enrolment_order(one)):  # not merged or forgotten
+            was_known, is_known = (
+                (each or Vessel(one, "")).as_announced() for each in (change.vessels_before.get(one), vessel)
+            )
+            if is_known != was_known:
+                gallery.outbox.add("particulars.changed", ParticularsData(vessel_id=one, **is_known))
 
 
 def _announce_revision(gallery: Gallery, data: TrackData, by_person: bool) -> None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import count
 
 from edge.core.assertions import Assertion, Claim, standing
+from edge.core.command_line import progress
 from edge.core.events import CorrectionData
 from edge.identity.announcements import Change, announce
 from edge.identity.grouping import enrolments, entered, track_from, vessels_from
@@ -40,9 +41,9 @@ class Identities:
         """Derive every identity again. This changes nothing, unless the derived tables were missing or wrong."""
         track_ids, vessel_ids = self._gallery.assertions.subjects()
         change = Change()
-        for track_id in track_ids:
+        for track_id in progress(track_ids, "Deriving the passages' ids"):
             self._derive_track(track_id, change)
-        for vessel_id in vessel_ids:
+        for vessel_id in progress(vessel_ids, "Deriving the vessels"):
             if vessel_id not in change.ids_before:
                 self._derive_family({vessel_id}, change)
         self.refresh(completely=True, publish=publish)
