@@ -11,6 +11,7 @@ from edge.identity.undo import is_undoable, is_undone
 from edge.store.database import LAST
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
+from edge.store.upgrade.released import act_id
 
 Record = dict[str, Any]
 
@@ -50,7 +51,8 @@ class History:
             vessels = vessels_from(standing(one for one in known if not one.track_id))
             vessel_id = next((ids[0] for ids in vessels if track.enrolment_id in ids), track.enrolment_id)
             if (now := (vessel_id, track.verdict, track.confirmed)) != before:
-                probability = track.probability if track.verdict == "matched" and not track.confirmed else None
+                is_match = track.verdict == "matched" and not track.confirmed
+                probability = (is_match and track.probability) or None
                 outcome = {"verdict": track.verdict, "probability": probability, "confirmed": track.confirmed}
                 steps.append(self._step(known[-1], track_id) | outcome | {"vessel": self.describe(vessel_id)})
                 before = now
@@ -95,11 +97,14 @@ class History:
     def _step(self, cause: Assertion, track_id: str) -> Record:
         """`cause` is any assertion of the act. The act's `correction` may have been erased with a forgotten vessel."""
         act = self._gallery.assertions.of_act(cause.act)
-        made: Record = next((one.value for one in act if one.kind == "correction"), {})
+        cause = next((one for one in act if one.kind == "correction"), cause)
+        made: Record = cause.value if cause.kind == "correction" else {}
         by_person = any(one.by_person for one in act)
+        # An earlier release kept the outcome, but not when or how it came about.
+        is_upgraded = not made and cause.act in (act_id("is", track_id), act_id("same", cause.other_id))
         undos = self._undos(act)
         return {
-            "at": cause.at,
+            "at": None if is_upgraded else cause.at,
             "decided_by": "operator" if by_person else "models",
             "by": cause.by if by_person else None,
             "action": "undone" if undos else made.get("action"),
@@ -111,9 +116,9 @@ class History:
         }
 
     def _undos(self, act: list[Assertion]) -> int:
-        """1 for an undo, 2 for the undo of an undo, and so on."""
+        """1 for an undo, 2 for the undo of an undo, and so on. An upgraded act may retract other copies of itself."""
         count = 0
-        while retracted := next((one.value for one in act if one.kind == "retracts"), None):
+        while retracted := next((one.value for one in act if one.kind == "retracts" and one.value != one.act), None):
             act = self._gallery.assertions.of_act(retracted)
             count += 1
         return count

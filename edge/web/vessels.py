@@ -32,10 +32,8 @@ def vessels(
 @routes.get("/vessels/{vessel_id}")
 def vessel(vessel_id: str, gallery: OpenGallery) -> Record:
     record = Listing(gallery).vessel(vessel_id)
-    found = gallery.existing_vessel(vessel_id)
     return record | {
-        "given_mmsi": found.given_mmsi,
-        "watched_by": Watchlist(gallery).rows_for(found),
+        "watched_by": Watchlist(gallery).rows_for(gallery.existing_vessel(vessel_id)),
         "alerts": gallery.alerts.count_of_vessel(record["vessel_id"]),
     }
 

@@ -28,6 +28,7 @@ export const undoWords = (one) => `${one.is_redo ? "Restored" : "Undid"} ${NOUNS
 export const undoneMark = (one) => one.is_undone && h("span.chip", "Undone");
 
 export function signature(one) {
+  if (!one.at) return h("small", "as an earlier release had stored it");
   const author = one.decided_by === "models" ? "the daemon" : one.by ? person(one.by) : "an operator";
   return h("small", dotted(["by ", author], when(one.at)));
 }

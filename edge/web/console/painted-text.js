@@ -13,7 +13,7 @@ export const paintedText = (lines) => lines.length > 0 && [h("h2", "Read on the 
 function figure(line) {
   const text = line.text || "No text";
   const details = dotted(line.is_corrected ? "corrected" : `${percent(line.score)} sure`, line.passages && count(line.passages, "passage"));
-  const button = line.patch && h("button.quiet.for-operator", { onclick: () => correct(line), "aria-label": `Correct ${text}` }, "Correct");
+  const button = line.read_on && h("button.quiet.for-operator", { onclick: () => correct(line), "aria-label": `Correct ${text}` }, "Correct");
   return h("figure.card", patchPicture(line), h("figcaption", h("strong", h("bdi", text)), h("small", details), button));
 }
 
@@ -28,5 +28,5 @@ async function correct(line) {
       h("div.actions", h("button.primary", "Save"), h("button", { type: "button", onclick: () => close("") }, "It is no text")),
     ),
   );
-  if (text !== undefined) offerUndo("Corrected.", await send("PUT", route(line.patch), { text }));
+  if (text !== undefined) offerUndo("Corrected.", await send("PUT", route(line.read_on), { text }));
 }

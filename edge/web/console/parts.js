@@ -4,6 +4,7 @@ import { path } from "./api.js";
 import { h } from "./dom.js";
 
 const VERDICTS = { matched: "Recognised", new: "New", uncertain: "Uncertain" };
+export const POSSIBLE = 0.02; // a less likely vessel is not offered
 
 // Why a passage has no id: in a few words, and in a sentence.
 export const NO_ID_REASONS = {

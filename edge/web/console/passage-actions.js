@@ -40,15 +40,18 @@ export async function assignTo(passage, vesselId) {
   const carried = [passage.texts.length > 0 && "what was read on its hull", passage.ais && "what it sent by AIS"].filter(Boolean).join(" and ");
   const question = [
     h("div.pair", ownPicture(passage), picture(chosen.pictured_by, { alt: title(chosen) })),
-    h("p", "Only this passage moves to ", bold(chosen), carried && `, with ${carried}`, ". ", owner && whatIsLeft(owner, passage), " This can be undone."),
+    h("p", "Only this passage moves to ", bold(chosen), carried && `, with ${carried}`, ". ", owner && whatIsLeft(owner, passage, chosen), " This can be undone."),
   ];
   if (await confirmed("Assign this passage?", question, "Assign")) await giveTo(passage, chosen);
 }
 
-function whatIsLeft(owner, passage) {
+function whatIsLeft(owner, passage, chosen) {
   if (!isSoleOwner(owner, passage)) return [bold(owner), " keeps all else."];
   if (ENTERED.some((field) => owner[field])) return [bold(owner), " stays, with what was entered for it, but without a passage. If the two are one vessel, merge them instead."];
-  return [bold(owner), " has no other passage, and nothing was entered for it. So its id", owner.watch_entry && ", with its watch,", " goes to the vessel that has its first passage."];
+  // An id that is left empty follows the passage that it was made for.
+  const isFirst = passage.history.some((step) => step.verdict === "new" && step.vessel?.vessel_id === owner.vessel_id);
+  const fate = isFirst ? ["its id", owner.watch_entry && ", with its watch,", " will stand for ", bold(chosen)] : "it leaves the list of vessels";
+  return [bold(owner), " has no other passage and nothing was entered for it, so ", fate, "."];
 }
 
 async function giveTo(passage, vessel) {

@@ -5,10 +5,10 @@ import { get, path, poll } from "./api.js";
 import { correctionRow } from "./corrections.js";
 import { h, refill } from "./dom.js";
 import { footage } from "./footage.js";
-import { directionWords, dotted, duration, empty, mmsi, NO_ID_REASONS, outcome, vesselLink, when } from "./parts.js";
+import { directionWords, dotted, duration, empty, mmsi, NO_ID_REASONS, vesselLink, when } from "./parts.js";
 import { paintedText } from "./painted-text.js";
 import { isSoleOwner, passageActions } from "./passage-actions.js";
-import { reasons, stepRows } from "./passage-history.js";
+import { reasons, standing, stepRows } from "./passage-history.js";
 import { go } from "./visit.js";
 
 export async function passage(trackId, signal) {
@@ -23,7 +23,8 @@ export async function passage(trackId, signal) {
     const vessel = passed.vessel_id && (await get(path`vessels/${passed.vessel_id}`));
     const { seen, compared, candidates, history, alerts, corrections } = passed;
     const isAlone = isSoleOwner(vessel, passed);
-    const lines = passed.texts.map((line, position) => ({ ...line, patch: { track_id: trackId, position } }));
+    const place = (position) => ({ track_id: trackId, position });
+    const lines = passed.texts.map((line, position) => ({ ...line, patch: place(position), read_on: place(position) }));
     refill(summary, [passed, isAlone], () => heading(passed, isAlone));
     refill(texts, lines, paintedText);
     refill(comparison, [seen, compared, candidates, history, vessel?.views, passed.no_id_reason], () => (seen ? reasons(passed, vessel) : whyNoId(passed) || noPictures()));
@@ -49,7 +50,7 @@ function heading(passed, isAlone) {
   const times = passed.ended && passed.last_at === passed.first_at ? when(passed.first_at) : [when(passed.first_at), end];
   const name = passed.vessel_id ? vesselLink(passed) : "an unidentified vessel";
   return [
-    h("div.bar", h("h1", "Passage of ", name, " ", outcome(passed)), passageActions(passed, isAlone)),
+    h("div.bar", h("h1", "Passage of ", name, " ", standing(passed)), passageActions(passed, isAlone)),
     h("p.facts", dotted(passed.camera, times, ...passed.zones.map((zone) => `in ${zone}`), ...crossings)),
     passed.ais && h("p.facts", transmission(passed.ais)),
   ];

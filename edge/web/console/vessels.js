@@ -3,10 +3,9 @@
 import { path, send } from "./api.js";
 import { filePicker, h } from "./dom.js";
 import { finder } from "./finder.js";
-import { empty, percent, title, vesselCard } from "./parts.js";
+import { empty, percent, POSSIBLE, title, vesselCard } from "./parts.js";
 import { go, replaceAddress } from "./visit.js";
 
-const POSSIBLE = 0.02;
 const MAX_PHOTOGRAPHS = 10;
 const photographs = new Map(); // by the key in the address: the file, and the answer once it has come
 
