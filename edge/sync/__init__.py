@@ -1,5 +1,5 @@
 """Keeps a node's gallery in sync with a shared gallery in PostgreSQL.
 
-A node decides from its own SQLite file alone. Before it decides on a passage, it fetches the shared vessels that look
-similar. It exchanges changes afterwards. So a node that is cut off works as it would without a shared gallery.
+Nodes exchange what they have seen and said, and each derives the identities itself. A node decides from its own SQLite
+file alone, after it has fetched the vessels that a passage may be. So one that is cut off simply works on.
 """

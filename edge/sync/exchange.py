@@ -1,172 +1,175 @@
-"""Syncs a node with the shared gallery in rounds. Each round sends one batch of changes and takes one in."""
+"""Syncs a node with the shared gallery in rounds. Each round sends one batch of changes and takes one in.
+
+Nothing is queued. The node's metadata holds its position:
+
+| shared_gallery  | the id of the gallery that all this is about                                              |
+| shared_sent     | the number of the last assertion that the node has sent                                   |
+| shared_embedded | the number of the last embedding that it has sent, or has left out as no view             |
+| shared_joined   | up to this number it also sends other nodes' assertions, since the gallery was new to it  |
+| shared_revision | the last revision that it has taken in                                                    |
+| shared_fetched  | the earliest revision at which it has fetched a vessel since then                         |
+| delivered       | the last revision that it has made                                                        |
+"""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
-from edge.core.settings import Site
-from edge.identity.corrections import Corrections
-from edge.inference.calibration import Calibration
-from edge.register.exclusions import Exclusions
-from edge.reid.matcher import Evidence, Matcher
+from edge.core.assertions import Assertion, Claim
+from edge.identity.claims import correction
+from edge.identity.derivation import Identities
+from edge.identity.recognition import Recogniser
+from edge.identity.revisions import Revisions
+from edge.store.database import LAST
 from edge.store.gallery import Gallery
 from edge.store.metadata import read_metadata, write_metadata
-from edge.store.packing import pack_search_key
-from edge.store.shared.outgoing import OutgoingBatch
-from edge.store.shared.records import SharedVessel
-from edge.store.shared.server import Server
-from edge.store.sync_queue import OPERATIONS, REFETCH, QueuedChange
-from edge.sync.incoming import add_fetched, apply_changes, undone_merges
+from edge.store.packing import unpack_readings
+from edge.store.shared.node import NodeFile
+from edge.store.shared.server import Server, ServerState
+from edge.sync.fetching import Fetcher, tracks_from
 
 log = logging.getLogger(__name__)
 
 CHANGES_PER_ROUND = 200
 REVISIONS_PER_ROUND = 200
-SHORTLIST = 16  # views that a search of the shared gallery returns
 
 
 class Exchange:
-    """It never waits for the server while it holds the write lock of the node's SQLite file.
+    """Any step may be interrupted, and done again."""
 
-    The node's metadata holds its position: the id of the `shared_gallery`, the `shared_revision` that it has taken in,
-    the last revision that it has `delivered`, and its own `origin`.
-    """
-
-    def __init__(self, gallery: Gallery, server: Server, site: Site, calibration: Calibration) -> None:
+    def __init__(self, gallery: Gallery, server: Server, recogniser: Recogniser) -> None:
         self._gallery = gallery
-        self._queue = gallery.sync_queue
+        self._file = NodeFile(gallery)
         self._server = server
-        self._calibration = calibration
-        self._settings = site.identity
-        self._exclusions = Exclusions(gallery, site.identity)
-        self.vessels = 0  # in the shared gallery
+        self._fetcher = Fetcher(gallery, server)
+        self._recogniser = recogniser
 
     def waiting(self) -> int:
-        """The number of entries in the sync queue."""
-        return self._queue.count()
+        """At most this many assertions have not been sent."""
+        return max(self._file.last_numbers()[0] - int(self._position("shared_sent", 0)), 0)
 
     def run_round(self) -> bool:
-        """Returns whether there is more to do."""
-        state = self._server.state(self._metadata("origin", ""))
-        self.vessels = state.vessels
-        if self._metadata("shared_gallery") != state.id:
-            self._join_gallery(state.id, state.revision)
-        elif self._metadata("shared_revision") > state.revision or self._metadata("delivered") > state.delivered:
+        """Returns whether there may be more to do."""
+        state = self._server.state(self._position("origin", ""), self._gallery.node)
+        self._recogniser.shared_vessels = state.vessels
+        if self._position("shared_gallery") != state.id or self._position("shared_sent") is None:
+            self._join(state)
+        elif self._position("shared_revision") > state.revision or self._position("delivered") > state.delivered:
             log.warning("The shared gallery has been set back to a backup. Every node sends it all that it holds.")
             self._server.renew_id(state.id)
             return True
-        queued = self._queue.oldest(CHANGES_PER_ROUND)
-        self._send([one for one in queued if one.kind != REFETCH])
-        refetches = [one for one in queued if one.kind == REFETCH]
-        revision = self._metadata("shared_revision")
-        if refetches or revision < state.revision:
-            self._receive(refetches, revision, min(state.revision, revision + REVISIONS_PER_ROUND))
-        return bool(queued) or revision < state.revision
+        has_sent = self._send(state.open_tracks)
+        revision = self._position("shared_revision")
+        if is_behind := min(revision, self._position("shared_fetched", revision)) < state.revision:
+            self._fetcher.catch_up(revision, min(state.revision, revision + REVISIONS_PER_ROUND))
+        return has_sent or is_behind
 
     def expire(self, before: str) -> None:
-        """Delete this node's old passages from the shared gallery."""
-        self._server.delete_old_passages(self._gallery.node, before)
+        """Delete those of this node's passages from the shared gallery that are older, and that it has deleted itself.
 
-    def _metadata(self, name: str, default: Any = None) -> Any:
+        What was said about one stays if the node has kept that too, because its vessel needs it.
+        """
+        old = self._server.passages_before(self._gallery.node, before)
+        gone = [one for one in old if not self._gallery.passages.own_data(one)]
+        self._server.expire(gone, [one for one in gone if not self._file.holds_track(one)])
+
+    def _position(self, name: str, default: Any = None) -> Any:
         return read_metadata(self._gallery.sql, name, default)
 
-    def _join_gallery(self, gallery_id: str, revision: int) -> None:
-        """The shared gallery is new to this node, so queue everything for it."""
-        log.info("Moving %d vessels into the shared gallery", len(self._gallery))
+    def _join(self, state: ServerState) -> None:
+        log.info("Moving %d vessels into the shared gallery", len(self._gallery.vessels))
         with self._gallery.transaction():
-            origin = self._metadata("origin") or uuid4().hex
+            assertion, embedding = self._file.last_numbers()
+            position = {"shared_sent": 0, "shared_joined": assertion, "shared_embedded": embedding, "delivered": 0}
+            origin = self._position("origin") or uuid4().hex
             write_metadata(
-                self._gallery.sql, shared_gallery=gallery_id, shared_revision=revision, delivered=0, origin=origin
+                self._gallery.sql, shared_gallery=state.id, shared_revision=state.revision, origin=origin, **position
             )
-            self._queue.add_everything()
 
-    def _send(self, changes: list[QueuedChange]) -> None:
-        if not changes:
-            return
-        batch = OutgoingBatch(self._gallery, self._server)
-        write_metadata(self._gallery.sql, delivered=batch.send(_without_repeats(changes)))
-        # Each node searches only after it has sent. So if two enrol a vessel at once, at least one finds the other's.
-        for track_id in batch.unchecked:
-            self._merge_duplicate(track_id)
-        self._server.mark_checked(batch.unchecked)
-        with self._gallery.transaction():
-            self._queue.remove(changes)
-            for conflict in batch.conflicts:
-                (vessel_id,) = self._gallery.present_ids([conflict.vessel_id])
-                log.warning("Vessel %s: %s", vessel_id, conflict.reason)
-                Corrections(self._gallery).record("conflict", vessel_id, reason=conflict.reason)
-                self._queue.add_refetch(vessel_id)
+    def _send(self, open_tracks: list[str]) -> bool:
+        """Returns whether there was anything new in the node's file."""
+        gallery = self._gallery
+        sent, embedded, joined = (self._position(f"shared_{name}", 0) for name in ("sent", "embedded", "joined"))
+        last_assertion, last_embedding = self._file.last_numbers()
+        is_joining = sent < joined
+        until = max(sent, min(joined if is_joining else last_assertion, sent + CHANGES_PER_ROUND))
+        embedded_until = embedded
+        if until >= last_assertion:  # a view must not be found before it is known whose it is
+            embedded_until = max(embedded, min(last_embedding, embedded + CHANGES_PER_ROUND))
+        own, received = (self._file.acts(sent, until, is_own) for is_own in (True, False))
+        assertions = own + received * is_joining
+        track_ids = {one.track_id for one in assertions if one.track_id}
+        passages = self._file.passages(track_ids, of_all_nodes=is_joining)
+        passages += [one for one in self._file.passages(set(open_tracks) - track_ids) if one["ended"]]
+        if not passages and (until, embedded_until) == (sent, embedded):
+            return False
 
-    def _merge_duplicate(self, track_id: str) -> None:
-        """If this track was enrolled as a new vessel but matches another node's vessel, merge the two."""
-        view = self._gallery.views.of_track(track_id)
-        assignment = self._gallery.passages.assignment(track_id)
-        if not view or (assignment and (assignment.verdict == "matched" or assignment.confirmed)):
+        # Also for what was received: another node's correction may have made a view of a picture that only this has.
+        ids = self._ids_touched(own + received)
+        embedded_tracks = self._file.embedded_tracks(embedded, embedded_until)
+        present_ids = {one.id for one in (*map(gallery.vessel, ids), *map(gallery.vessel_of, embedded_tracks)) if one}
+        views = [one for vessel_id in present_ids for one in gallery.observations.views(vessel_id)]
+        observed, unchecked = self._send_views(views)
+        if assertions or passages or observed:
+            revision = self._server.deliver(self._position("origin"), gallery.node, assertions, passages, observed)
+            write_metadata(gallery.sql, delivered=revision)
+        self._server.count_vessels(present_ids, ids - present_ids)
+        for one in own + [one for one in received if one.value == "with_tracks"]:
+            if one.kind == "forgets" and one.vessel_id and (one.value or not is_joining):
+                self._forget_unnamed_tracks(one)
+        if is_joining:  # the gallery may know more about them, from before the revision at which this node joined
+            self._fetcher.fetch({str(one.vessel_id) for one in assertions if one.kind == "enrols"}, track_ids)
+        for track_id in unchecked:
+            self._join_duplicate(track_id)
+        write_metadata(gallery.sql, shared_sent=until, shared_embedded=embedded_until)
+        return True
+
+    def _ids_touched(self, assertions: list[Assertion]) -> set[str]:
+        """With those that their tracks have left."""
+        track_ids = {one.track_id for one in assertions if one.track_id}
+        said = assertions + [each for one in track_ids for each in self._gallery.assertions.about_track(one)]
+        named = {each for one in said for each in (one.vessel_id, one.other_id) if each}
+        return set(filter(self._file.holds_id, named))
+
+    def _send_views(self, track_ids: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Returns those that other nodes have yet to learn of, and those not compared with their vessels yet."""
+        states = self._server.observation_states(track_ids, self._gallery.model_id)
+        observed = []
+        unchecked = []
+        for track_id in track_ids:
+            state = states.get(track_id)
+            is_new = not state or state.at < self._file.observed_at(track_id)
+            if (is_new or not (state and state.is_embedded)) and (observation := self._file.observation(track_id)):
+                if is_new:
+                    self._server.add_observation(observation, self._position("origin"))
+                self._server.add_embedding(observation)
+            observed += [track_id] * (is_new or not (state and state.is_announced))
+            unchecked += [track_id] * (is_new or not (state and state.is_checked))
+        return observed, unchecked
+
+    def _join_duplicate(self, track_id: str) -> None:
+        """Each node searches only after it has sent. So if two enrol a vessel at once, at least one finds the other."""
+        gallery = self._gallery
+        track = gallery.tracks.get(track_id)
+        if not (track and track.verdict == "new" and not track.confirmed):
             return
-        key = pack_search_key(view.embedding)
-        model_id = self._gallery.model_id
-        others = self._server.nearest(model_id, key, SHORTLIST, not_from=self._metadata("origin"))
-        matcher = Matcher(self._calibration, self._settings.returning_share)
-        evidence = Evidence(excluded=frozenset([view.vessel_id]), fleet_size=self.vessels)
-        odds = matcher.odds(matcher.appearance(view.embedding, others), evidence)
-        if odds.best >= self._settings.match_probability:
-            other_id = odds.candidates[0].vessel_id
-            add_fetched(self._gallery, self._server.fetch([other_id], model_id))
+        if query := gallery.observations.get(track_id):
+            if self._fetcher.fetch_candidates(self._recogniser, query, unpack_readings(track.readings)):
+                with gallery.transaction():
+                    Revisions(gallery, self._recogniser).match_again(track_id)
+            self._server.mark_checked(track_id)
+
+    def _forget_unnamed_tracks(self, forgetting: Assertion) -> None:
+        """A forget names only the tracks that its node had not let expire. One of an earlier release names none."""
+        is_released = forgetting.value == "with_tracks"
+        # What another node has given that id meanwhile has a later revision, or is held. It stays.
+        said = self._server.about_tracks_of(
+            str(forgetting.vessel_id), LAST if is_released else self._position("shared_revision")
+        )
+        tracks = [one for one in tracks_from(said) if is_released or not self._file.holds_track(one.track_id)]
+        if track_ids := [one.track_id for one in tracks if one.enrolment_id == forgetting.vessel_id]:
+            claims = [Claim("forgets", one) for one in track_ids]
+            claims.append(correction("forgotten", forgetting.vessel_id, track_ids=track_ids))
             with self._gallery.transaction():
-                own = self._gallery.vessel(view.vessel_id)
-                other = self._gallery.vessel(other_id)
-                if own and other and not self._exclusions.are_two(own.id, other.id):
-                    self._gallery.merge(own.id, other.id)
-
-    def _receive(self, refetches: list[QueuedChange], after: int, until: int) -> None:
-        """Take in these revisions, and the present state of the vessels that are queued to be fetched again."""
-        with self._server.consistent_read():
-            changes = self._server.changes(after, until)
-            assignments = {
-                track_id: assignment
-                for track_id, assignment in changes.assignments.items()
-                if self._gallery.passages.assignment(track_id)
-            }
-            wanted = [one.key for one in refetches]
-            wanted += filter(self._gallery.vessel, changes.vessel_ids)
-            wanted += filter(None, (one.vessel_id for one in assignments.values()))
-            fetched = self._fetch_with_relatives(wanted)
-            for vessel_id in set(undone_merges(self._gallery, fetched).values()):
-                assignments |= self._server.assignments(self._gallery.tracks_of(vessel_id))
-        with self._gallery.transaction():
-            self._queue.remove(refetches)
-            if apply_changes(self._gallery, fetched, changes._replace(assignments=assignments)):
-                write_metadata(self._gallery.sql, shared_revision=until)
-            else:
-                for one in refetches:  # to the back of the queue, behind what has to be sent first
-                    self._queue.add_refetch(one.key)
-
-    def _fetch_with_relatives(self, wanted: list[str]) -> list[SharedVessel]:
-        """Fetch these ids, and every id that is merged with one of them, on this node or in the shared gallery."""
-        fetched: list[SharedVessel] = []
-        done: set[str] = set()
-        while wanted:
-            if (vessel_id := wanted.pop()) in done:
-                continue
-            vessel = self._gallery.vessel(vessel_id)
-            stamps = self._gallery.views.stamps(vessel.id) if vessel else {}
-            done.add(vessel_id)
-            for shared in self._server.fetch([vessel_id], self._gallery.model_id, stamps):
-                fetched.append(shared)
-                done.update(shared.ids)
-                for present_id in self._gallery.present_ids(shared.ids):
-                    wanted += [present_id, *self._gallery.former_ids(present_id)]
-        return fetched
-
-
-def _without_repeats(queued: list[QueuedChange]) -> list[tuple[str, str]]:
-    """Send each changed row once. After an operation it is sent again, because that changes what the ids mean."""
-    changes = []
-    sent: set[tuple[str, str]] = set()
-    for _, kind, key in queued:
-        if kind in OPERATIONS:
-            sent.clear()
-        if (kind, key) not in sent:
-            sent.add((kind, key))
-            changes.append((kind, key))
-    return changes
+                Identities(self._gallery).say(claims)

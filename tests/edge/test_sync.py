@@ -9,15 +9,16 @@ import pytest
 
 from edge.core.errors import HullprintError
 from edge.identity.corrections import Corrections
-from edge.register.particulars_entry import enter_particulars
+from edge.reid.scorer import Observed
 from edge.store.database import open_state
+from edge.store.listing import Listing
+from edge.store.packing import unpack_readings
 from edge.store.shared.address import ServerAddress
-from edge.store.sync_queue import stop_syncing
-from edge.store.texts import unpack_readings
 from edge.sync.client import SyncClient
 from edge.sync.exchange import Exchange
-from edge.sync.reembedding import embed_shared_views
-from tests.edge.painted import BLUE, CALIBRATION, GREEN, RED, Harbour, PaintedEmbedder, TurnedEmbedder, procession
+from edge.sync.fetching import Fetcher
+from edge.sync.whole import embed_shared_views, whole_gallery
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder, TurnedEmbedder, description, hear, procession
 from tests.edge.text.lettered import Lettered
 from tests.support import Node, free_port, run, wait_for, write_video
 
@@ -29,9 +30,9 @@ class ManualNode(Lettered, Harbour):
         super().__init__(stack.enter_context(open_state(folder)), embedder, node=folder.name)
         address = ServerAddress.of(url)
         self.server = stack.enter_context(closing(address.connect()))
-        self._exchange = Exchange(self.gallery, self.server, self.site, CALIBRATION)
+        self._exchange = Exchange(self.gallery, self.server, self.pipeline.recogniser)
         self.corrections = Corrections(self.gallery)
-        self._client = SyncClient(address, self.site, CALIBRATION)
+        self._client = SyncClient(address, self.site, self.pipeline.recogniser)
         self._client._error = None
         self._client._tried.set()
         self.sources.append(self._client)
@@ -42,6 +43,10 @@ class ManualNode(Lettered, Harbour):
     def exchange(self):
         while self._exchange.run_round():
             pass
+
+    def shared_vessels(self, words=""):
+        with whole_gallery(self.server) as gallery:
+            return Listing(gallery).vessels("", 9, words)
 
 
 @pytest.fixture
@@ -62,16 +67,15 @@ def test_a_vessel_enrolled_on_one_node_is_matched_on_another_with_its_name(new_n
     north = new_node("north")
     south = new_node("south")
     north.sail(RED, GREEN)
-    north.corrections.edit(north.ids()[0], "Anna")
-    enter_particulars(north.gallery, north.ids()[0], {"ship_type": "tug", "length_m": 25.5})
+    north.corrections.edit(north.ids()[0], "Anna", ship_type="tug", length_m=25.5)
     settle(north, south)
     south.sail(RED, camera="west")
     (match,) = south.of_kind("identity")
     assert (match["ship_type"], south.gallery.vessel(match["vessel_id"]).given_length_m) == ("tug", 25.5)
     assert (match["vessel_id"], match["name"], match["previous"]["camera"]) == (north.ids()[0], "Anna", "east")
-    assert len(south.gallery) == 1  # it fetches only what it needs
+    assert len(south.gallery.vessels) == 1  # it fetches only what it needs
     settle(south, north)
-    assert len(north.gallery.tracks_of(match["vessel_id"])) == 2
+    assert len(north.gallery.tracks.shown(match["vessel_id"])) == 2
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
@@ -86,9 +90,9 @@ def test_nodes_that_enrol_one_vessel_at_once_converge_on_the_oldest_id(new_node,
     oldest = nodes[0].ids()[0]
     for one in nodes:
         vessel = one.gallery.vessel(*one.ids())
-        assert (vessel.id, vessel.name, len(one.gallery)) == (oldest, "Anna", 1)
+        assert (vessel.id, vessel.name, len(one.gallery.vessels)) == (oldest, "Anna", 1)
         assert one is nodes[0] or one.of_kind("vessel.merged")[-1]["vessel_id"] == oldest
-    assert [(one["vessel_id"], one["sightings"]) for one in nodes[0].server.vessels("", 9)] == [(oldest, 3)]
+    assert [(one["vessel_id"], one["sightings"]) for one in nodes[0].shared_vessels()] == [(oldest, 3)]
     assert nodes[0].server.state().vessels == 1
 
 
@@ -109,9 +113,10 @@ def test_corrections_on_one_node_reach_the_others(new_node):
     overriding = south.of_kind("identity")[-1]
     assert (overriding["track_id"], overriding["vessel_id"]) == (passed, new)
     for one in (north, south):
-        assert (one.gallery.vessel(green), len(one.gallery), one.gallery.apart_from(red)) == (None, 3, {new})
+        assert (one.gallery.vessel(green), len(one.gallery.vessels)) == (None, 3)
+        assert one.gallery.vessels.apart_from(one.gallery.vessel(red)) == {new}
         assert (one.gallery.vessel(blue).name, one.gallery.vessel(blue).notes) == ("Berta", "Pays late")
-        assert [view.track_id for view in one.gallery.views.of_vessel(new)] == [passed]
+        assert one.gallery.observations.views(new) == [passed]
 
 
 def test_nodes_on_different_models_never_compare_until_the_crops_are_embedded_again(new_node):
@@ -136,7 +141,6 @@ def test_a_later_format_is_refused_and_no_password_is_shown(new_node):
     assert "hunter2" not in f"{address} {address!r}"
     with pytest.raises(HullprintError, match="PGPASSWORD"):
         ServerAddress.of("postgresql://me:hunter@2@db.example/ships")
-    assert not north.server.vessels("", 1)
 
 
 def test_a_gallery_is_shared_with_one_command(postgres, harbour, tmp_path):
@@ -145,14 +149,15 @@ def test_a_gallery_is_shared_with_one_command(postgres, harbour, tmp_path):
     north = Node(tmp_path / "north", "edge")
     south = Node(tmp_path / "south", "edge")
     north.start(harbour / "entrance.mp4").finish()
-    assert "holds 4 vessels" in run("edge", "gallery", "share", "--state", north.state, "--gallery", url).stderr
+    assert "shares 4 vessels" in run("edge", "gallery", "share", "--state", north.state, "--gallery", url).stderr
     south.configure(gallery=url)
     south.start(harbour / "quay.mp4").finish()
-    ferry, freighter, tug, _ = (one["vessel_id"] for one in north.of_kind("identity.new"))
+    ferry, freighter, tug, only_north = (one["vessel_id"] for one in north.of_kind("identity.new"))
     assert [one["vessel_id"] for one in south.of_kind("identity")] == [freighter, ferry, tug]
     listed = run(*listing, south.config).stdout.splitlines()
     assert sorted(json.loads(line)["sightings"] for line in listed) == [1, 2, 2, 2]
     assert run("edge", "gallery", "export", "--config", south.config).stdout.count("south") == 3
+    assert only_north in run("edge", "gallery", "show", only_north[:8], "--config", south.config).stdout
 
 
 def test_a_daemon_that_is_cut_off_keeps_deciding_and_reconciles(postgres, tmp_path):
@@ -193,36 +198,40 @@ def test_a_check_of_the_database_leaves_nothing_in_it(postgres):
         ServerAddress.of(f"{url}-other").check_connection()
 
 
-def test_a_database_restored_from_a_backup_gets_everything_again_even_from_a_node_that_comes_late(new_node):
+def test_a_passage_is_sent_while_it_is_in_view_and_again_when_it_has_ended(new_node):
+    north = new_node("north")
+    for step in range(12):
+        north.show((RED, (0.05 * step, 0.1, 0.05 * step + 0.25, 0.3)))
+        north.exchange()
+    (track_id,) = north.server.state(node="north").open_tracks
+    north.wait(6)
+    north.exchange()
+    (shared,) = north.server.passages([track_id])
+    assert (shared["ended"], shared["last_at"]) == (1, north.of_kind("track.ended")[0]["seen_at"])
+
+
+def test_the_odds_are_divided_by_the_size_of_the_shared_gallery(new_node):
     north = new_node("north")
     south = new_node("south")
-    south.sail(RED)
+    north.sail(RED, GREEN, BLUE)
+    north.corrections.merge(*north.ids()[:2])
     settle(north, south)
-    tables = ("gallery", "deliveries", "vessels")
-    north.server.sql.execute(";".join(f"CREATE TABLE kept_{one} AS TABLE hullprint.{one}" for one in tables))
-    red = south.ids()[0]
-    south.corrections.edit(red, "Anna")
-    settle(south)
-    north.server.sql.execute(
-        """UPDATE hullprint.gallery SET revision = (SELECT revision FROM kept_gallery);
-           DELETE FROM hullprint.deliveries; INSERT INTO hullprint.deliveries TABLE kept_deliveries;
-           UPDATE hullprint.vessels SET (name, revision) = (SELECT name, revision FROM kept_vessels)"""
-    )
-    for colour in (RED, GREEN, BLUE):
-        north.sail(colour)
-        settle(north)
-    settle(south, north)
-    assert [one.gallery.vessel(red).name for one in (north, south)] == ["Anna", "Anna"]
+    assert (len(south.gallery.vessels), len(south.pipeline.recogniser.known(south.gallery))) == (0, 2)
 
 
-def test_a_node_that_no_longer_syncs_queues_no_changes(new_node):
+def test_a_vessel_is_fetched_by_the_mmsi_that_it_has_sent_or_was_given(new_node):
     north = new_node("north")
-    north.exchange()
-    stop_syncing(north.gallery.sql)
-    north.sail(RED)
-    assert north._exchange.waiting() == 0
-    north.exchange()
-    assert north.server.state().vessels == 1
+    south = new_node("south")
+    north.sail(RED, GREEN)
+    heard, given = north.ids()
+    hear(north.gallery, heard, 211000001)
+    north.corrections.edit(given, mmsi="211000002")
+    settle(north, south)
+    query = Observed("", None, None, 0, 0, description(BLUE))
+    for mmsi, vessel_id in ((211000001, heard), (211000002, given)):
+        assert not south.gallery.vessel(vessel_id)
+        Fetcher(south.gallery, south.server).fetch_candidates(south.pipeline.recogniser, query, [], mmsi)
+        assert south.gallery.vessel(vessel_id).mmsi == mmsi
 
 
 def test_a_vessel_read_on_one_node_is_found_by_its_text_on_another(new_node):
@@ -235,6 +244,6 @@ def test_a_vessel_read_on_one_node_is_found_by_its_text_on_another(new_node):
     settle(south, north)
     counts = {one.text: one.count for one in unpack_readings(north.gallery.vessel(north.ids()[0]).readings)}
     assert counts == {"VE 8784": 2, "NORDSTERN": 1}
-    (listed,) = north.server.vessels("", 9, "8784")
+    (listed,) = north.shared_vessels("8784")
     assert (listed["name"], listed["name_source"], listed["registration"]) == ("NORDSTERN", "read", "VE 8784")
-    assert [one.gallery.sync_queue.count() for one in (north, south)] == [0, 0]
+    assert [one._exchange.waiting() for one in (north, south)] == [0, 0]

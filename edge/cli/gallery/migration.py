@@ -21,7 +21,7 @@ def embed(config: Config = None, state: State = None, models: BundleFolder = Non
         for track_ids in progress(in_batches(list(stale.values())), "Embedding"):
             context.gallery.observations.embed(embedder, track_ids)
         if context.site.gallery:
-            from edge.sync.reembedding import embed_shared_views
+            from edge.sync.whole import embed_shared_views
 
             with context.server() as server:
                 embed_shared_views(server, embedder)
@@ -30,19 +30,19 @@ def embed(config: Config = None, state: State = None, models: BundleFolder = Non
 
 def share(gallery: Shared = None, config: Config = None, state: State = None, models: BundleFolder = None) -> None:
     """Move this node's gallery into a shared one. It may be interrupted, and run again."""
-    from edge.inference.bundle import Bundle
+    from edge.app.models import Models
+    from edge.identity.recognition import Recogniser
     from edge.sync.exchange import Exchange
 
     with open_gallery(config, state, gallery=gallery, models=models) as context:
         if not context.site.gallery:
             raise HullprintError("No shared gallery is set", "Give --gallery postgresql://HOST/DATABASE.")
-        manifest = Bundle.open(context.site.models).manifest
-        if context.gallery.model_id not in ("none", manifest.model_id):
+        embedder = Models(context.site).embedder
+        if context.gallery.model_id not in ("none", embedder.model_id):
             raise HullprintError("The gallery was embedded by other models", "Give the daemon's --models or --config.")
         with context.server() as server:
-            site = context.site.with_defaults(manifest.identity.defaults)
-            calibration = manifest.identity.calibration_for(context.site.identity.completion)
-            exchange = Exchange(context.gallery, server, site, calibration)
+            site = context.site.with_defaults(embedder.manifest.defaults)
+            exchange = Exchange(context.gallery, server, Recogniser(embedder, site.identity))
             while exchange.run_round():
                 log.info("%d changes to go", exchange.waiting())
-            log.info("The shared gallery holds %d vessels", exchange.vessels)
+            log.info("This node shares %d vessels", len(context.gallery.vessels))

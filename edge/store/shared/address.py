@@ -10,8 +10,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from edge.core.errors import HullprintError
-from edge.store.shared.schema import migrate
+from edge.store.shared.schema import stored_version
 from edge.store.shared.server import Server
+from edge.store.shared.upgrade import upgrade
 
 # Without these, it takes hours to notice a broken network connection.
 TCP_OPTIONS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 5}
@@ -48,14 +49,15 @@ class ServerAddress:
                 return str(version)
         raise HullprintError(f"Gallery {self} has no pgvector", "Install that on its server.")
 
-    def connect(self, timeouts: bool = True) -> Server:
-        """Connect, and bring the schema up to date. The timeouts release the locks of a node that has vanished."""
+    def connect(self, timeouts: bool = True, upgrading: bool = True) -> Server:
+        """An empty database always gets its tables. The timeouts release the locks of a node that has vanished."""
         connection = psycopg.connect(**self.options, autocommit=True)
         try:
             connection.execute(f"SET hnsw.ef_search = {HNSW_EF_SEARCH}")
             if timeouts:
                 connection.execute("SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s'")
-            migrate(connection)
+            if upgrading or not stored_version(connection):
+                upgrade(Server(connection))
         except BaseException:
             connection.close()
             raise

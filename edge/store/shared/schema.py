@@ -1,4 +1,4 @@
-"""The tables of a shared gallery. A released script never changes."""
+"""The tables of a shared gallery. A change needs a new `VERSION`, and its step in `upgrade`."""
 
 import hashlib
 
@@ -7,46 +7,21 @@ from psycopg import sql
 
 from edge.core.errors import HullprintError
 
+VERSION = 5
 LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext('hullprint.schema'))"
 
-# The script at index n takes the schema from version n to n + 1.
-MIGRATIONS = (
-    """
+# Each batch that a node sends is a `revision`. An `origin` is a random id of a node's SQLite file.
+TABLES = """
     CREATE EXTENSION IF NOT EXISTS vector;
     CREATE SCHEMA IF NOT EXISTS hullprint;
-    CREATE TABLE hullprint.gallery (id text, version int, revision bigint, vessels bigint);
-    INSERT INTO hullprint.gallery VALUES (gen_random_uuid(), 0, 0, 0);
-    CREATE TABLE hullprint.deliveries (origin text PRIMARY KEY, revision bigint NOT NULL); -- each node's last
-    CREATE TABLE hullprint.vessels (
-        id text COLLATE "C" PRIMARY KEY,
-        enrolled_at text NOT NULL,
-        name text,
-        notes text NOT NULL DEFAULT '',
-        apart text NOT NULL DEFAULT '[]',
-        mmsi bigint,
-        ais_name text,
-        ship_type text,
-        merged_into text COLLATE "C",
-        forgotten boolean NOT NULL DEFAULT false,
-        revision bigint NOT NULL DEFAULT 0
-    );
-    CREATE INDEX ON hullprint.vessels (revision);
-    CREATE INDEX ON hullprint.vessels (mmsi) WHERE mmsi IS NOT NULL;
-    CREATE INDEX ON hullprint.vessels (name) WHERE name IS NOT NULL;
-    CREATE INDEX ON hullprint.vessels (merged_into) WHERE merged_into IS NOT NULL;
-    CREATE TABLE hullprint.views (
-        track_id text COLLATE "C" PRIMARY KEY,
-        vessel_id text COLLATE "C" NOT NULL REFERENCES hullprint.vessels,
-        stamp text NOT NULL,
-        origin text NOT NULL,
-        checked boolean NOT NULL DEFAULT false, -- against the other nodes' vessels
-        placements text[] NOT NULL,
-        jpegs bytea[] NOT NULL
-    );
-    CREATE INDEX ON hullprint.views (vessel_id);
-    CREATE TABLE hullprint.sightings (
+    CREATE TABLE IF NOT EXISTS hullprint.gallery (id text, version int, revision bigint, vessels bigint);
+    INSERT INTO hullprint.gallery SELECT gen_random_uuid(), 0, 0, 0 WHERE NOT EXISTS (TABLE hullprint.gallery);
+    CREATE TABLE IF NOT EXISTS hullprint.deliveries (origin text PRIMARY KEY, revision bigint NOT NULL); -- the last
+    -- The present ids, as nodes have last derived them. They only serve to count the vessels.
+    CREATE TABLE hullprint.present_ids (id text COLLATE "C" PRIMARY KEY);
+
+    CREATE TABLE IF NOT EXISTS hullprint.passages (
         track_id text PRIMARY KEY,
-        vessel_id text COLLATE "C" REFERENCES hullprint.vessels,
         node text NOT NULL,
         camera text NOT NULL,
         run text NOT NULL,
@@ -54,85 +29,92 @@ MIGRATIONS = (
         last_s double precision NOT NULL,
         first_at text COLLATE "C" NOT NULL,
         last_at text COLLATE "C" NOT NULL,
-        verdict text,
-        confirmed int NOT NULL,
         mmsi bigint,
         data text NOT NULL,
-        moved bigint -- the revision in which it was last given to another vessel
+        ended int NOT NULL,
+        revision bigint NOT NULL
     );
-    CREATE INDEX ON hullprint.sightings (vessel_id, last_at);
-    CREATE INDEX ON hullprint.sightings (node, last_at);
-    CREATE INDEX ON hullprint.sightings (moved) WHERE moved IS NOT NULL;
-    """,
-    """
-    CREATE TABLE hullprint.merges ( -- what an undo gives back
-        asked_gone text, -- this and the next are the ids that the merging node knew
-        asked_kept text,
-        gone text NOT NULL,
-        former_ids text[] NOT NULL,
-        track_ids text[] NOT NULL,
-        PRIMARY KEY (asked_gone, asked_kept)
+    CREATE INDEX IF NOT EXISTS passages_by_node ON hullprint.passages (node, last_at);
+    CREATE INDEX ON hullprint.passages (node) WHERE ended = 0;
+    CREATE INDEX ON hullprint.passages (revision);
+
+    CREATE TABLE IF NOT EXISTS hullprint.observations ( -- those that are or were views of their vessel
+        track_id text COLLATE "C" PRIMARY KEY,
+        origin text NOT NULL,
+        checked boolean NOT NULL DEFAULT false, -- against the other nodes' vessels
+        placements text[] NOT NULL,
+        jpegs bytea[] NOT NULL,
+        at text COLLATE "C" NOT NULL, -- a later window of a passage in view replaces the earlier one
+        revision bigint -- null until the rest of its batch has arrived
     );
-    CREATE TABLE hullprint.forgotten_tracks (track_id text PRIMARY KEY, revision bigint);
-    CREATE INDEX ON hullprint.forgotten_tracks (revision);
-    """,
-    """
-    ALTER TABLE hullprint.vessels
-        ADD COLUMN given_registration text, ADD COLUMN given_type text, ADD COLUMN given_length_m double precision;
-    """,
-    """
-    ALTER TABLE hullprint.sightings ADD COLUMN readings text;
-    ALTER TABLE hullprint.vessels
-        ADD COLUMN read_name text, ADD COLUMN read_registration text, ADD COLUMN readings text;
-    CREATE INDEX ON hullprint.vessels USING gin ((readings::jsonb) jsonb_path_ops);
-    """,
-)
+    CREATE INDEX ON hullprint.observations (revision);
+"""
 
+ASSERTIONS = """
+    CREATE TABLE hullprint.assertions ( -- up to `value`, the columns are the fields of `Assertion`
+        act text COLLATE "C",
+        position int,
+        clock bigint NOT NULL,
+        at text NOT NULL,
+        source text NOT NULL,
+        by text,
+        kind text NOT NULL,
+        track_id text COLLATE "C",
+        vessel_id text COLLATE "C",
+        other_id text COLLATE "C",
+        value text NOT NULL, -- JSON
+        labels text[], -- the MMSI, names and painted text by which it is found
+        outlasts_forgetting boolean NOT NULL,
+        revision bigint NOT NULL,
+        PRIMARY KEY (act, position)
+    );
+    CREATE INDEX ON hullprint.assertions (track_id) WHERE track_id IS NOT NULL;
+    CREATE INDEX ON hullprint.assertions (vessel_id) WHERE vessel_id IS NOT NULL;
+    CREATE INDEX ON hullprint.assertions (other_id) WHERE other_id IS NOT NULL;
+    CREATE INDEX ON hullprint.assertions (revision);
+    CREATE INDEX ON hullprint.assertions USING gin (labels) WHERE labels IS NOT NULL;
+    CREATE INDEX ON hullprint.assertions (vessel_id) WHERE kind = 'forgets';
+"""
 
-def migrate(connection: psycopg.Connection) -> None:
-    if _version(connection) == len(MIGRATIONS):
-        return
-    with connection.transaction():
-        connection.execute(LOCK_SCHEMA)
-        for script in MIGRATIONS[_version(connection) :]:
-            connection.execute(script.encode())
-        connection.execute("UPDATE hullprint.gallery SET version = %s", (len(MIGRATIONS),))
+_EMBEDDINGS = """
+    CREATE TABLE {0} (
+        track_id text COLLATE "C" PRIMARY KEY REFERENCES hullprint.observations ON DELETE CASCADE,
+        search_key halfvec({1}) NOT NULL,
+        arrays bytea NOT NULL,
+        neighbourhood bytea
+    );
+    ALTER TABLE {0} ALTER search_key SET STORAGE MAIN, ALTER arrays SET STORAGE EXTERNAL;
+    CREATE INDEX ON {0} USING hnsw (search_key halfvec_ip_ops);
+    COMMENT ON TABLE {0} IS {2}
+"""
 
 
 def keys_table(model_id: str) -> sql.Identifier:
     """Each model has a table of its own, so that two models' embeddings are never compared."""
-    return sql.Identifier("hullprint", f"keys_{hashlib.sha256(model_id.encode()).hexdigest()[:16]}")
+    return sql.Identifier("hullprint", keys_name(model_id))
 
 
-def has_keys_table(connection: psycopg.Connection, model_id: str) -> bool:
-    return _exists(connection, keys_table(model_id).as_string())
+def keys_name(model_id: str) -> str:
+    return f"keys_{hashlib.sha256(model_id.encode()).hexdigest()[:16]}"
 
 
 def add_keys_table(connection: psycopg.Connection, model_id: str, dimensions: int) -> None:
     with connection.transaction():
         connection.execute(LOCK_SCHEMA)
-        if not has_keys_table(connection, model_id):
-            script = """CREATE TABLE {0} (
-                            track_id text COLLATE "C" PRIMARY KEY REFERENCES hullprint.views ON DELETE CASCADE,
-                            search_key halfvec({1}) NOT NULL,
-                            description bytea NOT NULL
-                        );
-                        ALTER TABLE {0} ALTER search_key SET STORAGE MAIN, ALTER description SET STORAGE EXTERNAL;
-                        CREATE INDEX ON {0} USING hnsw (search_key halfvec_ip_ops);
-                        COMMENT ON TABLE {0} IS {2}"""
-            connection.execute(sql.SQL(script).format(keys_table(model_id), dimensions, f"model {model_id}"))
+        if keys_name(model_id) not in table_names(connection):
+            connection.execute(sql.SQL(_EMBEDDINGS).format(keys_table(model_id), dimensions, f"model {model_id}"))
 
 
-def _exists(connection: psycopg.Connection, table: str) -> bool:
+def table_names(connection: psycopg.Connection) -> list[str]:
     # `to_regclass` reads a cache, which may lack a table that another node has just created.
-    query = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = %s"
-    return bool(connection.execute(query, table.replace('"', "").split(".")).fetchall())
+    return [one for (one,) in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'hullprint'")]
 
 
-def _version(connection: psycopg.Connection) -> int:
-    if not _exists(connection, "hullprint.gallery"):
+def stored_version(connection: psycopg.Connection) -> int:
+    """0 for an empty database. Refuses a version that this release does not know."""
+    if "gallery" not in table_names(connection):
         return 0
     ((version,),) = connection.execute("SELECT version FROM hullprint.gallery").fetchall()
-    if version > len(MIGRATIONS):
+    if version > VERSION:
         raise HullprintError("The shared gallery was written by a later Hullprint", "Upgrade this node.")
     return int(version)

@@ -1,29 +1,67 @@
-"""Queries on a connection to the shared gallery. A node's own changes are written by `outgoing`.
-
-A node's "origin" is a random id of its SQLite file, which marks the views and revisions that it has sent.
-"""
+"""The queries of a shared gallery. It stores what nodes have seen and said, and derives nothing from it."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, LiteralString, NamedTuple
 
 import numpy as np
 import psycopg
 from psycopg import sql
-from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
-from edge.core.local_time import Period
-from edge.reid.matcher import View
-from edge.store.packing import StoredCrop, StoredEmbedding, unpack_embedding
-from edge.store.passages import SHARED_COLUMNS, Assignment
-from edge.store.shared.records import ServerState, SharedChanges, SharedVessel, SharedView
-from edge.store.shared.schema import add_keys_table, has_keys_table, keys_table
-from edge.store.vessel import COLUMNS, NAME_SOURCE, Vessel
+from edge.core.assertions import Assertion
+from edge.core.names import painted_key, painted_keys, registration_key
+from edge.store.assertions import COLUMNS, _outlasts_forgetting
+from edge.store.packing import StoredCrop, StoredEmbedding
+from edge.store.shared.schema import add_keys_table, keys_name, keys_table, table_names
 
-PASSAGES_FETCHED = 50  # with each vessel
+Row = dict[str, Any]
+
+# A batch is written and then erased in one transaction. So what arrives after a `forgets` is refused by the same rule.
+_ERASE = """
+    WITH tracks AS (SELECT track_id FROM hullprint.assertions WHERE kind = 'forgets' AND track_id = ANY (%(tracks)s)),
+         ids AS (SELECT vessel_id FROM hullprint.assertions WHERE kind = 'forgets' AND vessel_id = ANY (%(ids)s)),
+         passages AS (DELETE FROM hullprint.passages WHERE track_id = ANY (ARRAY(TABLE tracks))),
+         observations AS (DELETE FROM hullprint.observations WHERE track_id = ANY (ARRAY(TABLE tracks)))
+    DELETE FROM hullprint.assertions WHERE NOT outlasts_forgetting
+    AND (track_id = ANY (ARRAY(TABLE tracks)) OR track_id IS NULL AND vessel_id = ANY (ARRAY(TABLE ids)))
+"""
+_ADD_PASSAGES = """
+    INSERT INTO hullprint.passages AS kept SELECT * FROM json_populate_recordset(NULL::hullprint.passages, %(rows)s)
+    ON CONFLICT (track_id) DO UPDATE SET (last_s, last_at, mmsi, data, ended, revision) =
+        (excluded.last_s, excluded.last_at, excluded.mmsi, excluded.data, excluded.ended, excluded.revision)
+    WHERE excluded.node = %(node)s AND excluded.last_at >= kept.last_at
+    AND (excluded.last_at, excluded.data, excluded.ended) != (kept.last_at, kept.data, kept.ended)
+"""
+_COUNT = """
+    WITH added AS (INSERT INTO hullprint.present_ids SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING RETURNING 1 n),
+         gone AS (DELETE FROM hullprint.present_ids WHERE id = ANY (%s) RETURNING -1),
+         change AS (SELECT sum(n) AS n FROM (TABLE added UNION ALL TABLE gone) AS each)
+    UPDATE hullprint.gallery SET vessels = vessels + n FROM change WHERE n != 0
+"""
+
+
+class ServerState(NamedTuple):
+    id: str
+    revision: int
+    vessels: int
+    delivered: int  # the last revision that the asking node has made
+    open_tracks: list[str]  # that node's passages which were still in view when it sent them
+
+
+class Observation(NamedTuple):
+    track_id: str
+    at: str
+    crops: list[StoredCrop]
+    embedding: StoredEmbedding | None
+    neighbourhood: bytes | None = None
+
+
+class ObservationState(NamedTuple):
+    at: str
+    is_announced: bool  # it has a revision
+    is_embedded: bool
+    is_checked: bool
 
 
 class Server:
@@ -34,188 +72,191 @@ class Server:
     def close(self) -> None:
         self.sql.close()
 
-    def state(self, origin: str = "") -> ServerState:
-        query = """SELECT id, gallery.revision, vessels, coalesce(deliveries.revision, 0)
+    def state(self, origin: str = "", node: str = "") -> ServerState:
+        query = """SELECT id, gallery.revision, vessels, coalesce(deliveries.revision, 0),
+                          ARRAY(SELECT track_id FROM hullprint.passages WHERE node = %s AND ended = 0)
                    FROM hullprint.gallery LEFT JOIN hullprint.deliveries ON origin = %s"""
-        return ServerState(*self.sql.execute(query, (origin,)).fetchall()[0])
+        return ServerState(*self.sql.execute(query, (node, origin)).fetchall()[0])
 
     def renew_id(self, gallery_id: str) -> None:
         """Give the gallery a new id. Every node then treats it as a new gallery, and sends it everything."""
         self.sql.execute("UPDATE hullprint.gallery SET id = gen_random_uuid() WHERE id = %s", (gallery_id,))
 
-    def knows_model(self, model_id: str) -> bool:
-        if model_id not in self._known_models and has_keys_table(self.sql, model_id):
+    def deliver(
+        self, origin: str, node: str, assertions: list[Assertion], passages: list[Row], observed: list[str]
+    ) -> int:
+        """Store a batch, and return its revision. The observations of the `observed` tracks were added before."""
+        with self.sql.transaction():
+            # The gallery's row stays locked until the commit, so revisions become visible in their order.
+            (revision,) = self._column("UPDATE hullprint.gallery SET revision = revision + 1 RETURNING revision")
+            self.add_assertions(assertions, revision)
+            rows = json.dumps([one | {"revision": revision} for one in passages])
+            self.sql.execute(_ADD_PASSAGES, {"rows": rows, "node": node})
+            query = "UPDATE hullprint.observations SET revision = %s WHERE track_id = ANY (%s)"
+            self.sql.execute(query, (revision, observed))
+            tracks = {*observed, *(one["track_id"] for one in passages), *(one.track_id for one in assertions)}
+            self.sql.execute(_ERASE, {"tracks": list(tracks), "ids": list({one.vessel_id for one in assertions})})
+            query = """INSERT INTO hullprint.deliveries VALUES (%s, %s)
+                       ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision"""
+            self.sql.execute(query, (origin, revision))
+        return int(revision)
+
+    def count_vessels(self, present_ids: set[str], other_ids: set[str]) -> None:
+        """Note which ids a node has found to be vessels, and which are merged or forgotten."""
+        with self.sql.transaction():
+            self.sql.execute("LOCK hullprint.present_ids IN EXCLUSIVE MODE")  # two nodes' rows could deadlock
+            self.sql.execute(_COUNT, (list(present_ids), list(other_ids)))
+
+    def add_assertions(self, assertions: Iterable[Assertion], revision: int) -> None:
+        rows = [
+            vars(one)
+            | {"value": json.dumps(one.value), "labels": _labels(one) or None, "revision": revision}
+            | {"outlasts_forgetting": _outlasts_forgetting(one)}
+            for one in assertions
+        ]
+        query = """INSERT INTO hullprint.assertions
+                   SELECT * FROM json_populate_recordset(NULL::hullprint.assertions, %s) ON CONFLICT DO NOTHING"""
+        self.sql.execute(query, (json.dumps(rows),))
+
+    def changes(self, after: int, until: int) -> list[Row]:
+        """The subjects of what these revisions hold. A row without an `act` is for a passage or an observation."""
+        query = """SELECT act, track_id, vessel_id, other_id FROM hullprint.assertions WHERE revision {0}
+                   UNION SELECT NULL, track_id, NULL, NULL FROM hullprint.passages WHERE revision {0}
+                   UNION SELECT NULL, track_id, NULL, NULL FROM hullprint.observations WHERE revision {0}"""
+        return list(self.rows(query.format("BETWEEN %s AND %s"), *(after + 1, until) * 3))
+
+    def acts(self, acts: Iterable[str], ids: Iterable[str], track_ids: Iterable[str]) -> list[Assertion]:
+        """These acts, and all that name one of these ids or tracks. Each is whole, so any node can undo it."""
+        ids = list(ids)
+        condition = """act = ANY (%s::text[] || ARRAY(SELECT act FROM hullprint.assertions
+                       WHERE vessel_id = ANY (%s) OR other_id = ANY (%s) OR track_id = ANY (%s)))"""
+        return list(self.assertions(condition, list(acts), ids, ids, list(track_ids)))
+
+    def assertions(self, condition: str = "true", *values: object) -> Iterator[Assertion]:
+        for row in self.rows(f"SELECT * FROM hullprint.assertions WHERE {condition}", *values):
+            yield Assertion(**{name: row[name] for name in COLUMNS} | {"value": json.loads(row["value"])})
+
+    def about_tracks_of(self, vessel_id: str, until: int) -> list[Assertion]:
+        """All about the tracks that were ever given this id, up to this revision."""
+        placed = "SELECT track_id FROM hullprint.assertions WHERE vessel_id = %s AND kind = 'is' AND revision <= %s"
+        return list(self.assertions(f"track_id = ANY (ARRAY({placed}))", vessel_id, until))
+
+    def labelled(self, labels: Iterable[str], limit: int) -> list[Row]:
+        """The subjects of the latest assertions with each label."""
+        query = """SELECT found.* FROM unnest(%s::text[]) AS label, LATERAL (
+                       SELECT track_id, vessel_id FROM hullprint.assertions WHERE labels @> ARRAY[label]
+                       ORDER BY clock DESC LIMIT %s
+                   ) AS found"""
+        return list(self.rows(query, list(labels), limit))
+
+    def ids_starting_with(self, prefix: str, limit: int) -> list[str]:
+        query = """SELECT vessel_id FROM hullprint.assertions
+                   WHERE vessel_id BETWEEN %s AND %s AND kind = 'enrols' LIMIT %s"""
+        return self._column(query, prefix, f"{prefix}~", limit)
+
+    def passages(self, track_ids: Iterable[str]) -> list[Row]:
+        query = "SELECT * FROM hullprint.passages WHERE track_id = ANY (%s) ORDER BY last_at"
+        return list(self.rows(query, list(track_ids)))
+
+    def passages_before(self, node: str, before: str) -> list[str]:
+        query = "SELECT track_id FROM hullprint.passages WHERE node = %s AND last_at < %s ORDER BY last_at LIMIT 10000"
+        return self._column(query, node, before)
+
+    def expire(self, track_ids: list[str], spare: list[str]) -> None:
+        """Delete these passages, and the assertions about the `spare` ones that have no observation here."""
+        self.sql.execute(
+            """WITH passages AS (DELETE FROM hullprint.passages WHERE track_id = ANY (%s))
+               DELETE FROM hullprint.assertions AS said WHERE track_id = ANY (%s) AND NOT outlasts_forgetting
+               AND NOT EXISTS (SELECT FROM hullprint.observations WHERE track_id = said.track_id)""",
+            (track_ids, spare),
+        )
+
+    def observation_states(self, track_ids: Collection[str], model_id: str) -> dict[str, ObservationState]:
+        query = """SELECT track_id, at, revision IS NOT NULL, search_key IS NOT NULL, checked
+                   FROM hullprint.observations LEFT JOIN {} USING (track_id) WHERE track_id = ANY (%s)"""
+        rows = self._with_keys(query, model_id, list(track_ids)) if track_ids else []
+        return {track_id: ObservationState(*state) for track_id, *state in rows}
+
+    def observations(self, track_ids: Collection[str], model_id: str) -> Iterator[Observation]:
+        query = """SELECT track_id, at, placements, jpegs, halfvec_send(search_key), arrays, neighbourhood
+                   FROM hullprint.observations LEFT JOIN {} USING (track_id) WHERE track_id = ANY (%s) ORDER BY at"""
+        rows = self._with_keys(query, model_id, list(track_ids)) if track_ids else []
+        for track_id, at, placements, jpegs, halfvec, arrays, neighbourhood in rows:
+            key = halfvec and np.frombuffer(halfvec[4:], ">f2").astype("<f2").tobytes()  # after a 4-byte header
+            crops = list(map(StoredCrop, placements, jpegs))
+            yield Observation(track_id, at, crops, key and StoredEmbedding(model_id, key, arrays), neighbourhood)
+
+    def nearest(self, model_id: str, key: bytes, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
+        """The track, origin, embedding and neighbourhood of the observations nearest to a search key."""
+        query = """SELECT track_id, origin, arrays, neighbourhood FROM (
+                       SELECT *, search_key <#> %s::halfvec AS distance FROM {} ORDER BY distance LIMIT %s
+                   ) AS near JOIN hullprint.observations USING (track_id) ORDER BY distance"""
+        return self._with_keys(query, model_id, vector_literal(key), count)
+
+    def add_observation(self, observation: Observation, origin: str) -> None:
+        """With its crops. It replaces an earlier window of its track, and all embeddings of that."""
+        track_id, at, crops, *_ = observation
+        row = track_id, origin, [one.placement for one in crops], [one.jpeg for one in crops], at
+        with self.sql.transaction():
+            self.sql.execute("DELETE FROM hullprint.observations WHERE track_id = %s AND at < %s", (track_id, at))
+            query = """INSERT INTO hullprint.observations (track_id, origin, placements, jpegs, at)
+                       VALUES (%s, %s, %s, %b, %s) ON CONFLICT DO NOTHING"""
+            self.sql.execute(query, row)
+
+    def add_embedding(self, observation: Observation) -> None:
+        """Does nothing if the observation has been deleted meanwhile."""
+        track_id, at, _, embedding, neighbourhood = observation
+        if embedding:
+            if not self._knows(embedding.model_id):
+                add_keys_table(self.sql, embedding.model_id, len(embedding.search_key) // 2)
+            query = """INSERT INTO {} SELECT track_id, %s::halfvec, %s, %s FROM hullprint.observations
+                       WHERE track_id = %s AND at >= %s FOR KEY SHARE ON CONFLICT DO NOTHING"""
+            row = vector_literal(embedding.search_key), embedding.arrays, neighbourhood, track_id, at
+            self.sql.execute(sql.SQL(query).format(keys_table(embedding.model_id)), row)
+
+    def mark_checked(self, track_id: str) -> None:
+        self.sql.execute("UPDATE hullprint.observations SET checked = true WHERE track_id = %s", (track_id,))
+
+    def tracks_to_embed(self, model_id: str) -> list[str]:
+        query = "SELECT track_id FROM hullprint.observations LEFT JOIN {} USING (track_id) WHERE search_key IS NULL"
+        return [track_id for (track_id,) in self._with_keys(query, model_id)]
+
+    def rows(self, query: str, *values: object) -> Iterator[Row]:
+        """The connection can do nothing else until all have been read."""
+        return self.sql.cursor(row_factory=dict_row).stream(query.encode(), values)
+
+    def _column(self, query: str, *values: object) -> list:
+        return [one for (one,) in self.sql.execute(query.encode(), values)]
+
+    def _knows(self, model_id: str) -> bool:
+        if model_id not in self._known_models and keys_name(model_id) in table_names(self.sql):
             self._known_models.add(model_id)
         return model_id in self._known_models
 
-    def nearest(self, model_id: str, key: bytes, count: int, not_from: str = "") -> list[View]:
-        """The `count` views nearest to a search key, less those that the origin `not_from` has sent."""
-        if not self.knows_model(model_id):
-            return []
-        query = """SELECT vessel_id, track_id, description FROM hullprint.views JOIN (
-                       SELECT track_id, description FROM {} ORDER BY search_key <#> %s::halfvec LIMIT {}
-                   ) AS near USING (track_id) WHERE origin != %s"""
-        rows = self.sql.execute(
-            sql.SQL(query).format(keys_table(model_id), count), (vector_literal(key), not_from), binary=True
-        )
-        return [View(0, vessel_id, track_id, unpack_embedding(packed)) for vessel_id, track_id, packed in rows]
-
-    def vessels_with_mmsi(self, mmsi: int) -> list[str]:
-        query = """SELECT id FROM hullprint.vessels WHERE mmsi = %s AND merged_into IS NULL
-                   ORDER BY revision DESC LIMIT 4"""
-        return [one for (one,) in self.sql.execute(query, (mmsi,))]
-
-    def vessels_with_text(self, keys: Iterable[str]) -> list[str]:
-        """A few vessels for each key, which is the likeliest reading of a painted line."""
-        query = """SELECT id FROM unnest(%s::text[]) AS wanted, LATERAL (
-                       SELECT id FROM hullprint.vessels WHERE readings::jsonb @> wanted::jsonb AND merged_into IS NULL
-                       LIMIT 3
-                   ) AS found"""
-        return [one for (one,) in self.sql.execute(query, ([json.dumps([{"key": key}]) for key in keys],))]
-
-    def identify(self, given: str) -> list[str]:
-        """Up to two ids of vessels that have this name, or this id prefix of at least four characters."""
-        query = """SELECT id FROM hullprint.vessels WHERE NOT forgotten AND (name = %(given)s AND merged_into IS NULL
-                   OR length(%(given)s) >= 4 AND id BETWEEN %(id)s AND %(id)s || '~') LIMIT 2"""
-        return [one for (one,) in self.sql.execute(query, {"given": given, "id": given.lower()})]
-
-    @contextmanager
-    def consistent_read(self) -> Iterator[None]:
-        """All queries inside the block see the database as it was at one moment."""
-        if self.sql.info.transaction_status != TransactionStatus.IDLE:
-            yield
-            return
-        with self.sql.transaction():
-            self.sql.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield
-
-    def changes(self, after: int, until: int) -> SharedChanges:
-        """What changed in the revisions after `after`.
-
-        `until` limits only the vessels. Passages are listed up to the present, to agree with what `fetch` returns.
-        """
-        query = "SELECT id FROM hullprint.vessels WHERE revision > %s AND revision <= %s"
-        vessel_ids = [one for (one,) in self.sql.execute(query, (after, until))]
-        assignments = self._assignments("moved > %s", after)
-        query = "SELECT track_id FROM hullprint.forgotten_tracks WHERE revision > %s"
-        return SharedChanges(vessel_ids, assignments, [one for (one,) in self.sql.execute(query, (after,))])
-
-    def assignments(self, track_ids: list[str]) -> dict[str, Assignment]:
-        return self._assignments("track_id = ANY (%s)", track_ids)
-
-    def fetch(self, vessel_ids: Iterable[str], model_id: str, stamps: Mapping[str, str] = {}) -> list[SharedVessel]:
-        """Unknown ids are left out. `stamps` lists, by track id, the views that the node already has."""
-        known_model = model_id if self.knows_model(model_id) else None
-        with self.consistent_read():
-            return list(filter(None, (self._fetch_one(one, known_model, stamps) for one in vessel_ids)))
-
-    def vessels(self, after: str, limit: int, words: str = "") -> list[dict[str, Any]]:
-        """Like `Listing.vessels`, but in the order of their ids."""
-        query = f"""SELECT id AS vessel_id, enrolled_at, last_seen_at, sightings,
-                          coalesce(name, ais_name, read_name) AS name,
-                          mmsi, {NAME_SOURCE} AS name_source,
-                          coalesce(given_registration, read_registration) AS registration,
-                          coalesce(given_type, ship_type) AS ship_type
-                   FROM hullprint.vessels, LATERAL (SELECT max(last_at) AS last_seen_at, count(*) AS sightings
-                                                    FROM hullprint.sightings WHERE vessel_id = id) AS seen
-                   WHERE id > %s AND merged_into IS NULL AND NOT forgotten
-                   AND concat_ws(' ', id, name, ais_name, mmsi, ship_type, notes, given_registration, given_type,
-                                 read_name, read_registration)
-                       ILIKE ALL (%s) ORDER BY id LIMIT %s"""
-        patterns = [f"%{word}%" for word in re.findall(r"[^\W_]+", words)] or ["%"]
-        return self.sql.cursor(row_factory=dict_row).execute(query, (after, patterns, limit)).fetchall()
-
-    def passages(self, period: Period) -> Iterator[dict[str, Any]]:
-        """Like `Register.passages`, for all nodes. A shared gallery has no times of crossings, and no visits."""
-        query = f"""SELECT first_at, last_at, node, camera, vessel_id, verdict,
-                          coalesce(name, ais_name, read_name) AS name, {NAME_SOURCE} AS name_source,
-                          coalesce(vessels.mmsi, sightings.mmsi) AS mmsi, confirmed, track_id, data,
-                          coalesce(given_registration, read_registration) AS registration,
-                          coalesce(given_type, ship_type) AS ship_type, given_length_m AS length_m
-                   FROM hullprint.sightings LEFT JOIN hullprint.vessels ON id = vessel_id
-                   WHERE first_at >= %s AND first_at < %s ORDER BY first_at"""
-        for row in self.sql.cursor(row_factory=dict_row).stream(query, (period.since, period.until)):
-            data = json.loads(row.pop("data"))
-            crossings = [one | {"direction_name": None, "at": None} for one in data["crossings"]]
-            copied = {name: data.get(name) for name in ("zones", "ais", "measured_length_m")}
-            copied["no_id_reason"] = None if row["vessel_id"] else data.get("no_id_reason") or row["verdict"]
-            yield row | copied | {"crossings": crossings, "visits": [], "texts": data.get("texts", [])}
-
-    def delete_old_passages(self, node: str, before: str) -> None:
-        """Deletes up to 10,000 in one call."""
-        self.sql.execute(
-            """DELETE FROM hullprint.sightings WHERE track_id IN
-               (SELECT track_id FROM hullprint.sightings WHERE node = %s AND last_at < %s LIMIT 10000)""",
-            (node, before),
-        )
-
-    def mark_checked(self, track_ids: list[str]) -> None:
-        """Record that these tracks' views have been compared with the other nodes' vessels."""
-        self.sql.execute("UPDATE hullprint.views SET checked = true WHERE track_id = ANY (%s)", (track_ids,))
-
-    def tracks_to_embed(self, model_id: str) -> list[str]:
-        """The track ids of the views that have no embedding from this model."""
-        query: sql.Composed | sql.SQL = sql.SQL("SELECT track_id FROM hullprint.views")
-        if self.knows_model(model_id):
-            query += sql.SQL(" EXCEPT SELECT track_id FROM {}").format(keys_table(model_id))
-        return [track_id for (track_id,) in self.sql.execute(query)]
-
-    def stamp_and_crops(self, track_id: str) -> tuple[str, list[StoredCrop]] | None:
-        query = "SELECT stamp, placements, jpegs FROM hullprint.views WHERE track_id = %s"
-        for stamp, placements, jpegs in self.sql.execute(query, (track_id,)).fetchall():
-            return stamp, list(map(StoredCrop, placements, jpegs))
-        return None
-
-    def add_embedding(self, track_id: str, stamp: str, embedding: StoredEmbedding) -> None:
-        """Does nothing if the track's view has been replaced or deleted meanwhile."""
-        if not self.knows_model(embedding.model_id):
-            add_keys_table(self.sql, embedding.model_id, len(embedding.search_key) // 2)
-        query = """INSERT INTO {} SELECT track_id, %s::halfvec, %s FROM hullprint.views
-                   WHERE track_id = %s AND stamp = %s ON CONFLICT DO NOTHING"""
-        row = vector_literal(embedding.search_key), embedding.arrays, track_id, stamp
-        self.sql.execute(sql.SQL(query).format(keys_table(embedding.model_id)), row)
-
-    def _assignments(self, condition: str, value: object) -> dict[str, Assignment]:
-        query = f"SELECT track_id, vessel_id, verdict, confirmed FROM hullprint.sightings WHERE {condition}"
-        return {
-            track_id: Assignment(vessel_id, verdict, bool(confirmed))
-            for track_id, vessel_id, verdict, confirmed in self.sql.execute(query, (value,))
-        }
-
-    def _fetch_one(self, requested_id: str, model_id: str | None, held: Mapping[str, str]) -> SharedVessel | None:
-        row = self.sql.execute(
-            f"""SELECT forgotten, {", ".join(COLUMNS)} FROM hullprint.vessels
-                WHERE id = (SELECT coalesce(merged_into, id) FROM hullprint.vessels WHERE id = %s)""",
-            (requested_id,),
-        ).fetchone()
-        if not row:
-            return None
-        forgotten, *columns = row
-        if forgotten:
-            return SharedVessel(requested_id, None)
-        vessel = Vessel(*columns)
-        query = "SELECT track_id, stamp FROM hullprint.views WHERE vessel_id = %s"
-        stamps: dict[str, str] = dict(self.sql.execute(query, (vessel.id,)).fetchall())
-        missing = [track_id for track_id, stamp in stamps.items() if held.get(track_id) != stamp]
-        views = self._fetch_views(missing, model_id) if model_id and missing else {}
-        query = f"SELECT {SHARED_COLUMNS} FROM hullprint.sightings WHERE vessel_id = %s ORDER BY last_at DESC LIMIT %s"
-        passages = self.sql.execute(query, (vessel.id, PASSAGES_FETCHED)).fetchall()
-        query = "SELECT id, enrolled_at FROM hullprint.vessels WHERE merged_into = %s ORDER BY enrolled_at, id"
-        former_ids: dict[str, str] = dict(self.sql.execute(query, (vessel.id,)).fetchall())
-        return SharedVessel(requested_id, vessel, set(stamps), views, passages, former_ids)
-
-    def _fetch_views(self, track_ids: list[str], model_id: str) -> dict[str, SharedView]:
-        query = """SELECT track_id, stamp, halfvec_send(search_key), description, placements, jpegs
-                   FROM hullprint.views JOIN {} USING (track_id) WHERE track_id = ANY (%s)"""
-        rows = self.sql.execute(sql.SQL(query).format(keys_table(model_id)), (track_ids,), binary=True)
-        views = {}
-        for track_id, stamp, halfvec, arrays, placements, jpegs in rows:
-            key = np.frombuffer(halfvec[4:], ">f2").astype("<f2").tobytes()  # a 4-byte header, then big-endian values
-            crops = list(map(StoredCrop, placements, jpegs))
-            views[track_id] = SharedView(stamp, StoredEmbedding(model_id, key, arrays), crops)
-        return views
+    def _with_keys(self, query: LiteralString, model_id: str, *values: object) -> list[Any]:
+        """`{}` in the query is the model's table, or an empty one."""
+        empty = """(SELECT '' AS track_id, NULL::halfvec AS search_key, NULL::bytea AS arrays,
+                           NULL::bytea AS neighbourhood LIMIT 0) AS empty"""
+        table = keys_table(model_id) if self._knows(model_id) else sql.SQL(empty)
+        return self.sql.execute(sql.SQL(query).format(table), values, binary=True).fetchall()
 
 
 def vector_literal(key: bytes) -> str:
     """A stored search key in pgvector's text format."""
     return str(np.frombuffer(key, "<f2").tolist())
+
+
+def _labels(assertion: Assertion) -> list[str]:
+    value = assertion.value
+    match assertion.kind, value:
+        case ("sends", {"mmsi": int(mmsi)}) | ("describes", {"field": "given_mmsi", "value": int(mmsi)}):
+            return [f"mmsi {mmsi}"]
+        case "describes", {"field": "name", "value": str(name)}:
+            return [f"name {name}", *(f"text {key}" for key in painted_keys(name))]
+        case "describes", {"field": "given_registration", "value": str(registration)}:
+            return [f"text {registration_key(registration)}"]
+        case "misread", {"text": str(text)} if text:
+            return [f"text {painted_key(text)}"]
+        case "reads", str():
+            return [f"text {line['key']}" for line in json.loads(value)]
+    return []
