@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,7 +76,7 @@ def upgrade(state: Path) -> None:
             needed = present.stat().st_size - database.reusable_bytes(old)
             if shutil.disk_usage(state).free < needed:
                 cause = f"{state} has too little room to upgrade its gallery"
-                raise HullprintError(cause, f"Free at least {needed / 1e6:,.0f} MB there, and try again.")
+                raise HullprintError(cause, f"Free at least {ceil(needed / 1e6):,} MB there, and try again.")
             log.info("Upgrading %s, which an earlier release wrote. This may be interrupted, and run again", present)
             try:
                 _build(present, upgraded)

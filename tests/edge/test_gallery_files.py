@@ -9,20 +9,20 @@ import pytest
 
 from edge.core.errors import HullprintError
 from edge.store.backup import copy_gallery, restore_gallery
-from edge.store.database import FILE_NAME, connect, open_state, open_state_beside_daemon, transaction
+from edge.store.database import FILE_NAME, connect, open_state, open_state_beside_daemon
 from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
+from tests.edge import painted
 
 
 def enrol(database, count):
-    with transaction(database):
-        for _ in range(count):
-            Gallery(database).enrol()
+    for _ in range(count):
+        painted.enrol(Gallery(database))
 
 
 def vessels_in(state):
     with open_state(state) as database:
-        return len(Gallery(database))
+        return len(Gallery(database).vessels)
 
 
 @pytest.fixture

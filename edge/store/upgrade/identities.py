@@ -38,13 +38,15 @@ class _Conversion:
         self._sql = sql
         self._vessels = {row["id"]: _BLANK | dict(row) for row in sql.execute("SELECT * FROM old.vessels")}
         self._former: dict[str, list[Row]] = defaultdict(list)
+        self._missing: dict[str, str | None] = {}  # when each was forgotten. None if the shared gallery objected
         self._unsent: set[tuple[str, str]] = set()
-        self._before_answers: dict[str, Row] = {}  # by track id
+        self._before_answers: dict[str, dict[str, Any]] = {}  # by track id
         self._answered_apart: set[frozenset[str | None]] = set()
 
     def run(self) -> None:
         for correction in self._sql.execute("SELECT * FROM old_corrections ORDER BY number DESC").fetchall():
             self._add_correction(*correction)
+        self._add(released.forgetting(None, one, at) for one, at in self._missing.items() if at)
         self._add(self._unsent_changes())
         for one in self._vessels.values():
             self._former[one["merged_into"]].append(one)
@@ -76,6 +78,9 @@ class _Conversion:
         told = Claim("correction", None, made.vessel_id, made.other_vessel_id, made.model_dump())
         self._add([asserted(told, act, at, clock, made.by)], number)
         self._add(asserted(one, act, at, clock, made.by) for one in claims)
+        for one in (made.vessel_id, made.other_vessel_id):
+            if one and one not in self._vessels:
+                self._missing.setdefault(one, None if made.action == "conflict" else at)
         if made.action == "merged" and not claims and made.other_vessel_id in self._vessels:
             self._vessels[made.other_vessel_id]["by_person"] = True
         if made.action in ("merged", "named", "noted", "described") and not claims and made.vessel_id in self._vessels:
@@ -93,11 +98,7 @@ class _Conversion:
             or track.get("confirmed") != bool(after)
         ):
             return []
-        self._sql.execute(
-            """UPDATE candidates SET is_doubtful = 1 WHERE (rank = ?1 OR rank > ?1 AND probability >= 0.02)
-               AND comparison = (SELECT number FROM comparisons WHERE track_id = ?2)""",
-            (answer["place"], track_id),
-        )
+        self._reopen_question(track_id, answer["place"])
         if not after:
             return [Claim("is_not", track_id, answer["candidate"]["id"])]
         before = {"vessel_id": answer["vessel_before"], "verdict": answer["verdict"], "is_view": answer["had_view"]}
@@ -123,21 +124,43 @@ class _Conversion:
             if (gone | given_mmsi).get(field) or (field == "notes" and gone["name"]):
                 claims.append(claim)
         vessel |= {name: value for name, value in merge["kept"].items() if vessel.get(name) == merge["merged"][name]}
+        self._return_tracks(merge, vessel["id"])
         for one in former:
             one["merged_into"] = gone["id"]
         gone["merged_into"] = None
-        # Later passages go with it if they were matched to one of its views.
+        for track_id, rank in merge["doubts"].items():
+            self._reopen_question(track_id, rank)
+        # A watch follows its id into a merge now, and out of it again.
+        query = """UPDATE watchlist SET key = ?1 WHERE number =
+                   (SELECT added_entry FROM old_merged_watches WHERE gone_id = ?1 AND gone_note NOT NULL)"""
+        self._sql.execute(query, (gone["id"],))
+        return claims
+
+    def _return_tracks(self, merge: Row, vessel_id: str) -> None:
+        """Those that the gone id had, and the later ones that were matched to one of its views."""
         track_ids = set(merge["gone_tracks"])
         for track_id, alike in self._sql.execute(
             """SELECT placed.track_id, candidates.track_id FROM placed CROSS JOIN old_evidence USING (track_id)
                JOIN candidates ON comparison = number AND candidates.vessel_id = ?1
                WHERE placed.vessel_id = ?1 AND at > ?2 ORDER BY number""",
-            (vessel["id"], merge["at"]),
+            (vessel_id, merge["at"]),
         ).fetchall():
-            track_ids.update([track_id] * (alike in track_ids))
-        query = "UPDATE placed SET vessel_id = ? WHERE vessel_id = ? AND track_id = ?"
-        self._sql.executemany(query, [(gone["id"], vessel["id"], one) for one in track_ids])
-        return claims
+            if alike in track_ids:
+                track_ids.add(track_id)
+        for track_id in track_ids:
+            for table in ("placed", "assertions"):  # the latter holds the answers that were given after the merge
+                query = f"UPDATE {table} SET vessel_id = ? WHERE +vessel_id = ? AND track_id = ?"
+                self._sql.execute(query, (merge["gone_id"], vessel_id, track_id))
+            if (track := self._before_answers.get(track_id)) and self._present(track["vessel_id"]) == vessel_id:
+                track["vessel_id"] = merge["gone_id"]
+
+    def _reopen_question(self, track_id: str, rank: int | None) -> None:
+        """The correction's assertions settle it, for as long as they stand."""
+        self._sql.execute(
+            """UPDATE candidates SET is_doubtful = 1 WHERE (rank = ?1 OR rank > ?1 AND probability >= 0.02)
+               AND comparison = (SELECT number FROM comparisons WHERE track_id = ?2)""",
+            (rank, track_id),
+        )
 
     def _unsent_changes(self) -> Iterator[Assertion]:
         """Notes what must overrule the shared gallery. Yields what has been forgotten here, and not yet there."""

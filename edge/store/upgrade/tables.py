@@ -23,6 +23,7 @@ ADDED = {
     "saved_views": "number, view_id, vessel_id, track_id, model_id, search_key, description, stamp",
     "saved_crops": "saved_view, position, placement, jpeg",
     "text_patches": "track_id, position, jpeg",
+    "merged_watches": "gone_id, gone_note, added_entry",
     "unshared": "sequence, kind, key",
 }
 
@@ -75,9 +76,8 @@ CONVERSION = """
         JOIN old.vessels ON id = vessel_id;
     CREATE INDEX placed_by_vessel ON placed (vessel_id, first_at);
 
-    INSERT INTO vessels (number, merged_into, active_at, id, enrolled_at, notes, aliases, apart, vouched)
-        SELECT number, merged_into, coalesce((SELECT max(last_at) FROM passages WHERE vessel_id = id), enrolled_at),
-               id, enrolled_at, '', '[]', '[]', 0 FROM old.vessels;
+    INSERT INTO vessels (number, active_at, id, enrolled_at, notes, aliases, apart, vouched)
+        SELECT number, enrolled_at, id, enrolled_at, '', '[]', '[]', 0 FROM old.vessels;
     DELETE FROM main.sqlite_sequence WHERE name IN (SELECT name FROM old.sqlite_sequence);
     INSERT INTO main.sqlite_sequence SELECT replace(name, 'corrections', 'assertions'), seq FROM old.sqlite_sequence
         WHERE name = 'corrections' OR name IN (SELECT name FROM main.sqlite_master)
