@@ -124,13 +124,13 @@ class Fetcher:
     def _families(self, acts: Collection[str], ids: Collection[str], track_ids: Collection[str]) -> list[Assertion]:
         """A track is read whole even if it is held, because the node's retention may drop it at any moment."""
         assertions: dict[tuple, Assertion] = {}
-        asked: set[str | None] = {None}
+        asked: set[str] = set()
         while acts or ids or track_ids:
             asked.update(ids, track_ids)
             found = self._server.acts(acts, ids, track_ids)
             assertions |= {one.order: one for one in found}
             acts = []
-            track_ids = {one.value if one.kind == "enrols" else one.track_id for one in found} - asked
+            track_ids = {each for one in found if (each := one.value if one.kind == "enrols" else one.track_id)} - asked
             ids = [one for one in set(_relatives(found)) - asked if not self._file.holds_id(one)]
         return [assertions[order] for order in sorted(assertions)]
 

@@ -10,11 +10,15 @@ from psycopg import sql
 
 from edge.app.models import Models
 from edge.core.settings import Site
+from edge.identity.recognition import Recogniser
+from edge.store.database import open_state
+from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
 from edge.store.shared.address import ServerAddress
 from edge.store.shared.schema import add_keys_table, keys_table
 from edge.store.shared.server import vector_literal
-from edge.sync.exchange import SHORTLIST, Exchange
+from edge.sync.exchange import Exchange
+from edge.sync.fetching import SHORTLIST, Fetcher
 from tests.benchmarks import footage
 from tests.benchmarks.large_gallery import Fleet, median_ms
 from tests.servers import Postgres
@@ -32,12 +36,12 @@ def fill(server, model_id, rows):
     server.sql.execute(
         f"""DROP INDEX hullprint.{index};
             UPDATE hullprint.gallery SET vessels = {len(rows)};
-            INSERT INTO hullprint.vessels (id, enrolled_at) SELECT generate_series(0, {len(rows) - 1}), '';
-            INSERT INTO hullprint.views SELECT id, id, '', 'drawn', true, '{{}}', '{{}}' FROM hullprint.vessels"""
+            INSERT INTO hullprint.observations
+            SELECT generate_series(0, {len(rows) - 1}), 'drawn', true, '{{}}', '{{}}', '', 0"""
     )
     with server.sql.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
-        for number, key, description in rows:
-            copy.write_row((number, vector_literal(key), description))
+        for number, key, arrays in rows:
+            copy.write_row((number, vector_literal(key), arrays, None))
     server.sql.execute(f"{definition}; ANALYZE")
     return server.sql.execute("SELECT pg_relation_size(%s)", (f"hullprint.{index}",)).fetchone()[0] / len(rows)
 
@@ -48,28 +52,34 @@ def measure(server, embedder, fleet, node, size):
     keys = [one.search_keys().astype("<f2").tobytes() for one in fleet.asked]
     search_ms, found = median_ms(lambda key: server.nearest(model_id, key, SHORTLIST), keys)
     with node.gallery() as gallery:
-        write_metadata(gallery.sql, shared_gallery="", shared_revision=0)
-        exchange, began = Exchange(gallery, server, Site(), embedder.manifest.calibration), time.perf_counter()
+        write_metadata(gallery.sql, shared_gallery="")
+        settings = Site().with_defaults(embedder.manifest.defaults).identity
+        exchange = Exchange(gallery, server, Recogniser(embedder, settings))
+        began = time.perf_counter()
         while exchange.run_round():
             pass
         send_s, idle_ms = time.perf_counter() - began, median_ms(lambda _: exchange.run_round(), range(100))[0]
         own = [one for (one,) in gallery.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")]
+    with TemporaryDirectory() as folder, open_state(Path(folder)) as other:
+        write_metadata(other, model_id=model_id)
+        fetch_ms = median_ms(lambda one: Fetcher(Gallery(other), server).fetch([one]), own)[0]
     passages, passage_bytes = server.sql.execute(
-        "SELECT count(*), avg(pg_column_size(sightings.*)) FROM hullprint.sightings"
+        """SELECT count(*), sum(pg_column_size(passages.*))
+                  + (SELECT sum(pg_column_size(assertions.*)) FROM hullprint.assertions) FROM hullprint.passages"""
     ).fetchone()
     (crop_bytes,) = server.sql.execute(
-        "SELECT avg(pg_column_size(jpegs)) FROM hullprint.views WHERE jpegs != '{}'"
+        "SELECT avg(pg_column_size(jpegs)) FROM hullprint.observations WHERE jpegs != '{}'"
     ).fetchone()
     return {
         "ms for a search": search_ms,
         "% with the best of an exact search": 100
-        * np.mean([str(best) in {one.track_id for one in views} for best, views in zip(exact, found, strict=True)]),
-        "ms to borrow a vessel": median_ms(lambda one: server.fetch([one], model_id), own)[0],
+        * np.mean([str(best) in {one[0] for one in views} for best, views in zip(exact, found, strict=True)]),
+        "ms to fetch a vessel": fetch_ms,
         "ms to send a passage": 1000 * send_s / passages,
         "ms to learn that nothing has changed": idle_ms,
         "kB of index for a view": index_bytes / 1000,
-        "kB of crops, key and description for a view": (float(crop_bytes) + sum(map(len, rows[0][1:]))) / 1000,
-        "kB for a passage": float(passage_bytes) / 1000,
+        "kB of crops, key and embeddings for a view": (float(crop_bytes) + sum(map(len, rows[0][1:]))) / 1000,
+        "kB for a passage": float(passage_bytes) / passages / 1000,
     }
 
 

@@ -182,9 +182,9 @@ class Server:
                    FROM hullprint.observations LEFT JOIN {} USING (track_id) WHERE track_id = ANY (%s) ORDER BY at"""
         rows = self._with_keys(query, model_id, list(track_ids)) if track_ids else []
         for track_id, at, placements, jpegs, halfvec, arrays, neighbourhood in rows:
-            key = halfvec and np.frombuffer(halfvec[4:], ">f2").astype("<f2").tobytes()  # after a 4-byte header
-            crops = list(map(StoredCrop, placements, jpegs))
-            yield Observation(track_id, at, crops, key and StoredEmbedding(model_id, key, arrays), neighbourhood)
+            key = np.frombuffer((halfvec or b"")[4:], ">f2").astype("<f2").tobytes()  # after a 4-byte header
+            embedding = StoredEmbedding(model_id, key, arrays) if key else None
+            yield Observation(track_id, at, list(map(StoredCrop, placements, jpegs)), embedding, neighbourhood)
 
     def nearest(self, model_id: str, key: bytes, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
         """The track, origin, embedding and neighbourhood of the observations nearest to a search key."""
