@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from edge.store.packing import StoredCrop, unpack_crops
 from edge.store.shared.address import ServerAddress
+from edge.sync.whole import whole_gallery
 from edge.synthetic.harbour import CAMERAS, FPS, render_video
 from tests.audit import disagreements
 from tests.cameras import Camera
@@ -72,24 +73,26 @@ def _demo_camera(streams, name, folder):
         return Camera(streams, name, [one.to_ndarray(format="rgb24") for one in stored.decode()], fps=FPS)
 
 
-def unshared(node, server):
+def unshared(node, shared):
     """What the node holds and the shared gallery does not, or holds otherwise."""
-    shared = dict(server.sql.execute("SELECT track_id, vessel_id FROM hullprint.sightings").fetchall())
+    query = "SELECT track_id, vessel_id FROM passages WHERE vessel_id NOT NULL"
     with node.gallery() as gallery:
-        own = gallery.sql.execute("SELECT track_id, vessel_id FROM sightings WHERE vessel_id NOT NULL").fetchall()
-    return [f"track {track} is not shared with its vessel" for track, vessel in own if shared.get(track) != vessel]
+        differing = dict(gallery.sql.execute(query)).items() - dict(shared.sql.execute(query)).items()
+    return [f"track {track} is not shared with its vessel" for track, _ in differing]
 
 
-def damage(server):
-    rows = server.sql.execute(
-        """SELECT id, placements, jpegs FROM hullprint.vessels LEFT JOIN hullprint.views ON vessel_id = id
-           WHERE merged_into IS NULL"""
-    )
-    return [
-        f"shared vessel {vessel} has lost its views"
-        for vessel, placements, jpegs in rows
-        if not (jpegs and all(crop.picture.ndim == 3 for crop in unpack_crops(map(StoredCrop, placements, jpegs))))
-    ]
+def damage(server, shared):
+    faults = []
+    pictured = set()
+    for track_id, placements, jpegs in server.sql.execute(
+        "SELECT track_id, placements, jpegs FROM hullprint.observations"
+    ):
+        if not (jpegs and all(crop.picture.ndim == 3 for crop in unpack_crops(map(StoredCrop, placements, jpegs)))):
+            faults.append(f"the shared view {track_id} is damaged")
+        elif vessel := shared.vessel_of(track_id):
+            pictured.add(vessel.id)
+    vessels = {one for (one,) in shared.sql.execute("SELECT id FROM vessels WHERE merged_into IS NULL")}
+    return faults + [f"shared vessel {vessel} has lost its views" for vessel in vessels - pictured]
 
 
 def main(seed=0):
@@ -106,10 +109,10 @@ def main(seed=0):
             node.stop()
         wait_for(lambda: [payload for _, payload in coast.heard()].count("stopped") >= 2)
         events = [json.loads(payload) for _, payload in coast.heard() if payload.startswith('{"specversion"')]
-        with closing(ServerAddress.of(coast.url).connect()) as server:
-            faults = damage(server)
+        with closing(ServerAddress.of(coast.url).connect()) as server, whole_gallery(server) as shared:
+            faults = damage(server, shared)
             for node in coast.nodes:
-                faults += disagreements(node, events) + unshared(node, server)
+                faults += disagreements(node, events) + unshared(node, shared)
                 faults += [f"{node.folder.name} logged a traceback"] * ("Traceback" in node.log)
             vessels = server.state().vessels
     kinds = list({one["id"]: one["type"] for one in events}.values())
