@@ -119,6 +119,8 @@ class Fetcher:
 
     def _is_held(self, subjects: Row) -> bool:
         ids = subjects["vessel_id"], subjects["other_id"]
+        if subjects["kind"] == "forgets" and ids[0] and self._gallery.assertions.about_vessels(ids[:1]):
+            return True  # even an id that is only said to be another vessel has to go
         return self._file.holds_track(subjects["track_id"]) or any(map(self._file.holds_id, filter(None, ids)))
 
     def _families(self, acts: Collection[str], ids: Collection[str], track_ids: Collection[str]) -> list[Assertion]:

@@ -120,9 +120,9 @@ class Server:
 
     def changes(self, after: int, until: int) -> list[Row]:
         """The subjects of what these revisions hold. A row without an `act` is for a passage or an observation."""
-        query = """SELECT act, track_id, vessel_id, other_id FROM hullprint.assertions WHERE revision {0}
-                   UNION SELECT NULL, track_id, NULL, NULL FROM hullprint.passages WHERE revision {0}
-                   UNION SELECT NULL, track_id, NULL, NULL FROM hullprint.observations WHERE revision {0}"""
+        query = """SELECT act, kind, track_id, vessel_id, other_id FROM hullprint.assertions WHERE revision {0}
+                   UNION SELECT NULL, NULL, track_id, NULL, NULL FROM hullprint.passages WHERE revision {0}
+                   UNION SELECT NULL, NULL, track_id, NULL, NULL FROM hullprint.observations WHERE revision {0}"""
         return list(self.rows(query.format("BETWEEN %s AND %s"), *(after + 1, until) * 3))
 
     def acts(self, acts: Iterable[str], ids: Iterable[str], track_ids: Iterable[str]) -> list[Assertion]:
