@@ -15,6 +15,7 @@ from edge.identity.announcements import Change, announce
 from edge.identity.grouping import enrolments, entered, track_from, vessels_from
 from edge.identity.painted_names import PaintedNames
 from edge.identity.particulars import ENTERED, vessel_from
+from edge.store.assertions import outlasts_forgetting
 from edge.store.gallery import Gallery
 
 STALE_AT_ONCE = 20  # vessels
@@ -66,7 +67,7 @@ class Identities:
         ids = [each for one in added if not one.track_id for each in (one.vessel_id, one.other_id) if each]
         for one in added:
             if one.kind == "forgets":
-                self._erase(one)
+                ids += self._erase(one)
             if one.kind in ("forgets", "enrols") and one.vessel_id:  # tracks may have been given that id already
                 track_ids += gallery.tracks.enrolled_as(one.vessel_id)
         change = Change()
@@ -76,19 +77,17 @@ class Identities:
         announce(gallery, change, decided_track)
         for one in added:
             # Subscribers of this node have to delete what any node has forgotten.
-            if (
-                one.kind == "correction"
-                and one.by_person
-                and (is_own or one.value["action"] in ("forgotten", "deleted"))
-            ):
+            if one.kind == "correction" and one.by_person and (is_own or outlasts_forgetting(one)):
                 gallery.outbox.add("correction.made", CorrectionData.model_validate(one.value))
 
-    def _erase(self, forgetting: Assertion) -> None:
-        self._gallery.assertions.erase(forgetting)
+    def _erase(self, forgetting: Assertion) -> list[str]:
+        """Returns the ids that the erased assertions named."""
         if forgetting.track_id:
             self._gallery.erase_track(forgetting.track_id)
         else:
             self._gallery.watchlist.remove_vessel(str(forgetting.vessel_id))
+        erased = self._gallery.assertions.erase(forgetting)
+        return [each for one in erased for each in (one.vessel_id, one.other_id) if each]
 
     def _derive_track(self, track_id: str, change: Change) -> list[str]:
         """Returns the ids whose vessels this may change."""

@@ -1,5 +1,6 @@
 """The gallery as the scorer sees it, and which vessels cannot be one, however alike they look."""
 
+from collections import Counter
 from itertools import permutations
 
 from edge.core.names import folded
@@ -12,6 +13,9 @@ from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
+MOST_OF_A_VESSEL = 12  # observations, the latest
+MOST_NEAREST_OF_A_VESSEL = 4
+SEARCHED_PER_RESULT = 8
 
 
 def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
@@ -33,10 +37,17 @@ class KnownVessels:
         return max(len(self._gallery.vessels), self._least_size)
 
     def nearest(self, key: Floats, count: int) -> list[Observed]:
-        return self._read(self._index.nearest(self._gallery.sql, key, count))
+        """Only a few of any one vessel, or a regular visitor would fill the list and hide its look-alikes."""
+        taken: Counter[str] = Counter()
+        track_ids = []
+        for track_id, vessel_id in self._index.nearest(self._gallery.sql, key, SEARCHED_PER_RESULT * count):
+            taken[vessel_id or track_id] += 1
+            if taken[vessel_id or track_id] <= MOST_NEAREST_OF_A_VESSEL:
+                track_ids.append(track_id)
+        return self._read(track_ids[:count])
 
     def of_vessel(self, vessel_id: str) -> list[Observed]:
-        return self._read(self._gallery.observations.of_vessel(vessel_id))
+        return self._read(self._gallery.observations.of_vessel(vessel_id, MOST_OF_A_VESSEL))
 
     def are_two(self, first_id: str, second_id: str) -> bool:
         """They were in one view together, or in two too soon after each other, or people, AIS or paint say so."""

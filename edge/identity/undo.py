@@ -19,7 +19,7 @@ def is_undoable(gallery: Gallery, made: Assertion) -> bool:
 
 
 def is_undone(gallery: Gallery, made: Assertion) -> bool:
-    return all(one.act != made.act for one in standing(gallery.assertions.about_subject(made)))
+    return made not in standing(gallery.assertions.about_subject(made))
 
 
 def latest_regrouping(gallery: Gallery, vessel_id: str) -> int:

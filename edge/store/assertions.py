@@ -34,7 +34,7 @@ class Assertions:
 
     def add(self, assertion: Assertion, is_own: bool) -> bool:
         """Returns False if it is known already, or is about something that has been forgotten."""
-        if not _outlasts_forgetting(assertion) and self._is_forgotten(assertion):
+        if not outlasts_forgetting(assertion) and self._is_forgotten(assertion):
             return False
         row = vars(assertion) | {"value": json.dumps(assertion.value, separators=(",", ":")), "is_own": is_own}
         query = f"""INSERT INTO assertions ({", ".join(row)}) VALUES ({", ".join(f":{name}" for name in row)})
@@ -52,7 +52,7 @@ class Assertions:
         return self._select(condition, json.dumps(list(vessel_ids)))
 
     def about_subject(self, assertion: Assertion) -> list[Assertion]:
-        """All that could take this one back."""
+        """About its track, or else its vessel. That is all that could take it back."""
         if assertion.track_id:
             return self.about_track(assertion.track_id)
         return self._select("track_id IS NULL AND vessel_id IS ?", assertion.vessel_id)
@@ -93,15 +93,12 @@ class Assertions:
         rows = self._sql.execute(f"{select} ORDER BY number DESC LIMIT ?3", (json.dumps(vessel_ids), before, limit))
         return [number for (number,) in rows]
 
-    def erase(self, forgetting: Assertion) -> None:
-        """Delete all else about its subject. Other tracks keep the bare id in their histories."""
-        if forgetting.track_id:
-            query = "DELETE FROM assertions WHERE track_id = ? AND kind != 'forgets'"
-            self._sql.execute(query, (forgetting.track_id,))
-            return
-        for one in self.about_vessels([str(forgetting.vessel_id)]):
-            if one.vessel_id == forgetting.vessel_id and not _outlasts_forgetting(one):
-                self._sql.execute("DELETE FROM assertions WHERE act = ? AND position = ?", (one.act, one.position))
+    def erase(self, forgetting: Assertion) -> list[Assertion]:
+        """Delete all else about its subject, and return that. Other tracks keep the bare id in their histories."""
+        erased = [one for one in self.about_subject(forgetting) if not outlasts_forgetting(one)]
+        query = "DELETE FROM assertions WHERE act = ? AND position = ?"
+        self._sql.executemany(query, [(one.act, one.position) for one in erased])
+        return erased
 
     def _is_forgotten(self, assertion: Assertion) -> bool:
         subject = "track_id = ?" if assertion.track_id else "track_id IS NULL AND vessel_id = ?"
@@ -112,5 +109,7 @@ class Assertions:
         return [Assertion(**dict(row) | {"value": json.loads(row["value"])}) for row in rows]
 
 
-def _outlasts_forgetting(assertion: Assertion) -> bool:
-    return assertion.kind == "forgets" or (assertion.kind == "correction" and assertion.value["action"] == "forgotten")
+def outlasts_forgetting(assertion: Assertion) -> bool:
+    """It holds nothing but ids, and tells other nodes and their subscribers what to delete."""
+    is_correction = assertion.kind == "correction"
+    return assertion.kind == "forgets" or (is_correction and assertion.value["action"] in ("forgotten", "deleted"))

@@ -16,7 +16,7 @@ from edge.reid.scorer import Observed
 from edge.store.database import transaction
 from edge.store.packing import StoredCrop, StoredEmbedding, pack_embedding, unpack_crops, unpack_embedding
 
-MOST_COMPARED = 64  # of one vessel's observations, the latest
+VIEWS_CHOSEN_FROM = 64  # of one vessel's observations, the latest
 EMBEDDED_AT_ONCE = 16  # in one transaction
 
 _OBSERVED = """
@@ -75,15 +75,15 @@ class Observations:
         row = self._sql.execute(f"{_OBSERVED} WHERE track_id = ? AND model_id = ?", (track_id, self._model_id))
         return next(map(_observed, row.fetchall()), None)
 
-    def of_vessel(self, vessel_id: str, condition: str = "true") -> list[str]:
+    def of_vessel(self, vessel_id: str, limit: int, condition: str = "true") -> list[str]:
         """The track ids, the latest first."""
         query = f"""SELECT track_id FROM tracks CROSS JOIN observations USING (track_id)
-                    WHERE vessel_id = ? AND {condition} ORDER BY clock DESC LIMIT {MOST_COMPARED}"""
-        return [track_id for (track_id,) in self._sql.execute(query, (vessel_id,))]
+                    WHERE vessel_id = ? AND {condition} ORDER BY clock DESC LIMIT ?"""
+        return [track_id for (track_id,) in self._sql.execute(query, (vessel_id, limit))]
 
     def views(self, vessel_id: str) -> list[str]:
         """The few most diverse of the tracks that are surely this vessel, the oldest first."""
-        track_ids = self.of_vessel(vessel_id, "is_view") or self.of_vessel(vessel_id)[-1:]
+        track_ids = self.of_vessel(vessel_id, VIEWS_CHOSEN_FROM, "is_view") or self.of_vessel(vessel_id, 1)
         return self._most_diverse(track_ids[::-1])
 
     def expire(self, track_id: str) -> list[str]:

@@ -82,16 +82,20 @@ class ObservationIndex:
         self._next_sweep = SWEEP_EVERY
         self._lock = threading.Lock()
 
-    def nearest(self, connection: sqlite3.Connection, key: Floats, count: int) -> list[str]:
-        """The tracks whose search keys are most like this one."""
+    def nearest(self, connection: sqlite3.Connection, key: Floats, count: int) -> list[tuple[str, str | None]]:
+        """The tracks whose search keys are most like this one, the nearest first, each with its vessel."""
+        query = """SELECT number, track_id, vessel_id FROM json_each(?) AS near CROSS JOIN embeddings ON number = value
+                   LEFT JOIN tracks USING (track_id) ORDER BY near.key"""
         with self._lock:
             # Another connection may have added numbers that this one cannot see yet. They have not been deleted.
             visible = self.follow(connection)
             while True:
-                query = "SELECT track_id FROM embeddings WHERE number = ?"
-                rows = {one: connection.execute(query, (one,)).fetchone() for one in self._index.nearest(key, count)}
-                if not (deleted := [one for one, row in rows.items() if not row and one <= visible]):
-                    return [row[0] for row in rows.values() if row]
+                numbers = self._index.nearest(key, count)
+                found = {
+                    number: (track, vessel) for number, track, vessel in connection.execute(query, (str(numbers),))
+                }
+                if not (deleted := [one for one in numbers if one not in found and one <= visible]):
+                    return list(found.values())
                 for number in deleted:
                     self._index.remove(number)
 

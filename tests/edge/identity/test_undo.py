@@ -133,6 +133,14 @@ def test_a_mistaken_merge_is_undone_and_later_passages_go_with_their_hull(databa
     assert site.api.post(f"/corrections/{number}/undo").status_code == 404
 
 
+def test_a_split_is_undone_only_once(database):
+    site = OperatedHarbour(database, RED, RED)
+    site.split(site.vessels[0], site.tracks()[1])
+    site.undo(number := site.last_correction())
+    assert [(one["is_undone"], one["undoable"]) for one in site.get("/corrections")] == [(False, True), (True, False)]
+    assert site.api.post(f"/corrections/{number}/undo").status_code == 404
+
+
 def test_an_undo_can_be_undone(database):
     site = OperatedHarbour(database, RED, BLUE)
     apart = site.contents()
