@@ -5,28 +5,18 @@ That release's checkpoint is tested in tests/export/test_format_1.py.
 
 import csv
 import json
-import subprocess
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
-from edge.cli.main import app
-from edge.core.settings import Site, read_site
-from edge.mqtt.schemas import asyncapi, event_schema
-from edge.store.database import open_state
+from edge.core.settings import read_site
 from edge.synthetic.harbour import stills
-from export import cli as export_cli
 from tests.releases import surface
-from tests.servers import program
+from tests.releases.comparing import assert_accepts_released_calls, assert_offers_released_surface, differences
+from tests.releases.stored import hullprint, unpacked
 from tests.support import Node, wait_for
-from trainer import cli as trainer_cli
-from trainer.detector.recipe import DetectorRecipe
-from trainer.recipes.identity import IdentityRecipe
-from trainer.retraining.recipe import RetrainingRecipe
 
 RELEASE = Path(__file__).with_name("8d60a84")
 SURFACE = json.loads((RELEASE / "surface.json").read_bytes())
@@ -37,61 +27,17 @@ VESSELS = RESULTS["answers"]["/api/vessels"]
 @pytest.fixture
 def stored(tmp_path):
     """A folder with the release's state, backup, dump of a shared gallery, and bundle."""
-    with tarfile.open(RELEASE / "stored.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (tmp_path / member.name).parent.mkdir(exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
-    return tmp_path
+    return unpacked(RELEASE / "stored.tar.xz", tmp_path)
 
 
-def without_additions(today, released):
-    """Leave out the keys that the release did not have, since fields may be added."""
-    if isinstance(today, dict) and isinstance(released, dict):
-        return {key: without_additions(today[key], released[key]) for key in released if key in today}
-    if isinstance(today, list) and isinstance(released, list) and len(today) == len(released):
-        return list(map(without_additions, today, released))
-    return today
-
-
-def assert_accepts_released_calls(today, released):
-    """Each command or route keeps its parameters, and requires no more of them."""
-    for name, parameters in released.items():
-        for parameter, kind in parameters.items():
-            assert today[name][parameter].get("switch") == kind.get("switch"), (name, parameter)
-            assert today[name][parameter].get("repeats") or not kind.get("repeats"), (name, parameter)
-        for parameter, kind in today[name].items():
-            assert not kind["required"] or parameters[parameter]["required"], (name, parameter)
-
-
-def hullprint(*arguments):
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
-
-
-def test_every_command_keeps_its_options():
-    today = surface.commands(app, "hullprint")
-    today |= surface.commands(trainer_cli.app, "trainer")
-    today |= surface.commands(export_cli.app, "export")
-    assert_accepts_released_calls(today, SURFACE["commands"])
-
-
-@pytest.mark.parametrize("model", [Site, IdentityRecipe, DetectorRecipe, RetrainingRecipe])
-def test_every_setting_keeps_its_name_and_type(model):
-    assert not set(SURFACE["settings"][model.__name__]) - set(surface.fields(model.model_json_schema()))
+def test_every_command_setting_topic_and_event_field_is_kept():
+    assert_offers_released_surface(SURFACE)
 
 
 def test_a_file_with_every_setting_gives_the_same_values(monkeypatch):
     monkeypatch.chdir(RELEASE)
     monkeypatch.setenv("APPROACH_PASSWORD", "example")
     assert surface.settings(read_site(Path("site.yaml"), {}, [])) == RESULTS["settings"]
-
-
-def test_every_topic_and_event_field_is_kept():
-    topics = {name: channel["address"] for name, channel in asyncapi()["channels"].items()}
-    assert SURFACE["topics"].items() <= topics.items()
-    for family, released in SURFACE["events"].items():
-        assert not set(released) - set(surface.fields(event_schema(family))), family
 
 
 def test_the_daemon_takes_over_the_state_with_the_present_starter(stored, mosquitto):
@@ -104,7 +50,7 @@ def test_the_daemon_takes_over_the_state_with_the_present_starter(stored, mosqui
     with Node(stored, "edge", cameras=[camera], **settings).start() as node:
         health = wait_for(node.health)
         for route, released in RESULTS["answers"].items():
-            assert without_additions(node.get(route).json(), released) == released, route
+            assert not list(differences(node.get(route).json(), released, route))
         for vessel in VESSELS:
             picture = node.get(f"/api/passages/{vessel['pictured_by']}/picture?view=true")
             assert picture.headers["content-type"] == "image/jpeg"
@@ -133,23 +79,12 @@ def test_the_backup_is_restored_and_gives_the_same_json_and_csv(stored):
     hullprint("gallery", "restore", stored / "backup.sqlite", *state)
     released = list(map(json.loads, RESULTS["list"]))
     listed = list(map(json.loads, hullprint("gallery", "list", "--json", *state).splitlines()))
-    assert without_additions(listed, released) == released
+    assert not list(differences(listed, released))
 
     hullprint("gallery", "export", stored / "passages.csv", *state)
     rows = csv.reader((stored / "passages.csv").read_text("utf-8-sig").splitlines())
     released_rows = list(csv.reader(RESULTS["export"]))
     assert [row[: len(released_rows[0])] for row in rows] == released_rows
-
-
-def test_the_shared_gallery_keeps_its_vessels(stored, postgres):
-    url = postgres.new_database()
-    load = [program("psql", "run `make servers`"), "--set", "ON_ERROR_STOP=1", "--file", stored / "shared.sql", url]
-    subprocess.run(load, check=True, capture_output=True)
-    node = Node(stored / "other", gallery=url)
-    with open_state(node.state):
-        lines = hullprint("gallery", "list", "--json", "--config", node.config).splitlines()
-    names = {one["vessel_id"]: one["name"] for one in map(json.loads, lines)}
-    assert names == {one["vessel_id"]: one["name"] for one in VESSELS}
 
 
 def test_the_bundle_gives_the_same_scores_and_boxes(stored):

@@ -18,7 +18,8 @@ from edge.store.assertions import COLUMNS
 from edge.store.upgrade import released
 from edge.store.upgrade.released import Rank, Row, act_id, asserted, clock_of
 
-_BLANK = {"name": None, "notes": "", "apart": "[]", "mmsi": None, "ais_name": None, "ship_type": None}  # in format 1
+# The details of a vessel of format 1.
+_BLANK: dict[str, Any] = dict.fromkeys(["name", "mmsi", "ais_name", "ship_type"]) | {"notes": "", "apart": "[]"}
 _TRACKS = """
     SELECT placed.*, sightings.*, track_id IN (SELECT track_id FROM kept_views) AS is_view,
            (SELECT album FROM old_photographs WHERE track_id = placed.track_id) AS album,

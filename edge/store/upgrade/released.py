@@ -56,7 +56,8 @@ def track_assertions(track: Row, rank: Rank = Rank.COPY, mmsi: int | None = None
     A view without a passage needs only `track_id`, `vessel_id`, `first_at` and `is_view`.
     """
     track_id, at = track["track_id"], track["first_at"]
-    value = {"verdict": track.get("verdict") if "data" in track else "matched", "sure": bool(track.get("is_view"))}
+    value: dict[str, Any] = {"verdict": track.get("verdict") if "data" in track else "matched"}
+    value["sure"] = bool(track.get("is_view"))
     value |= {name: track[name] for name in ("album", "probability") if track.get(name) is not None}
     source: Source = "operator" if track.get("confirmed") or "album" in value else "models"
     claims = []
