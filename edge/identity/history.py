@@ -1,6 +1,7 @@
 """Tells people what has happened: the corrections, and each step by which a passage came to its vessel."""
 
 import json
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -48,6 +49,8 @@ class History:
         for _, act in acts:
             known += act
             track = track_from(track_id, [one for one in known if one.track_id])
+            if any(one.kind == "forgets" and one.vessel_id for one in known if one.vessel_id == track.enrolment_id):
+                track = replace(track, enrolment_id=None, verdict="uncertain")  # as when an undo leads back to that id
             vessels = vessels_from(standing(one for one in known if not one.track_id))
             vessel_id = next((ids[0] for ids in vessels if track.enrolment_id in ids), track.enrolment_id)
             if (now := (vessel_id, track.verdict, track.confirmed)) != before:

@@ -25,7 +25,7 @@ function sentence(step, before) {
   const vessel = step.vessel ? withId(step.vessel) : "unidentified";
   const staysPut = step.vessel?.vessel_id === before?.vessel?.vessel_id;
   if (step.action === "undone") return [undoWords(step), staysPut ? ": it is still " : ": it is now ", vessel];
-  if (!step.vessel) return "Left undecided";
+  if (!step.vessel) return step.action === "forgotten" ? "Its vessel was forgotten" : "Left undecided";
   if (step.action === "split") return ["Split off as ", vessel];
   if (step.with_vessel) return MERGES.includes(step.action) ? ["Its vessel was merged into ", vessel] : ["Its vessel became ", vessel];
   if (step.action === "rejected") return ["Answered that it is none of its candidates, but ", vessel];

@@ -61,6 +61,20 @@ def test_a_split_a_merge_and_a_forget_leave_each_passage_its_true_history(serve)
     assert harbour.gallery.vessel_of(third).id == red
 
 
+def test_an_undo_that_leads_back_to_a_forgotten_vessel_leaves_the_passage_unidentified(serve):
+    harbour = serve(RED, RED)
+    (red,) = harbour.ids()
+    second = tracks(harbour)[1]
+    Corrections(harbour.gallery).enrol(second)
+    Corrections(harbour.gallery).forget(red)
+    page = harbour.open(f"passage/{second}")
+    undo(page, "off a forgotten vessel")
+    expect(page.locator("h1")).to_have_text("Passage of an unidentified vessel Uncertain")
+    expect(steps(page)).to_contain_text(
+        ["(forgotten since)", "(removed since)", "Undid a split: it is now unidentified"]
+    )
+
+
 def test_the_daemons_revisions_are_shown_as_its_own_and_can_be_undone_and_restored(serve):
     harbour = serve(RED, GREEN, RED)
     red, green = harbour.ids()
