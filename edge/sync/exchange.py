@@ -44,6 +44,7 @@ class Exchange:
         self._server = server
         self._fetcher = Fetcher(gallery, server)
         self._recogniser = recogniser
+        self._shrunk_ids: set[str] = set()  # the ids whose views may be other ones now. No assertion names them
 
     def waiting(self) -> int:
         """At most this many assertions have not been sent."""
@@ -62,7 +63,7 @@ class Exchange:
         has_sent = self._send(state.open_tracks)
         revision = self._position("shared_revision")
         if is_behind := min(revision, self._position("shared_fetched", revision)) < state.revision:
-            self._fetcher.catch_up(revision, min(state.revision, revision + REVISIONS_PER_ROUND))
+            self._shrunk_ids = self._fetcher.catch_up(revision, min(state.revision, revision + REVISIONS_PER_ROUND))
         return has_sent or is_behind
 
     def expire(self, before: str) -> None:
@@ -102,11 +103,12 @@ class Exchange:
         track_ids = {one.track_id for one in assertions if one.track_id}
         passages = self._file.passages(track_ids, of_all_nodes=is_joining)
         passages += [one for one in self._file.passages(set(open_tracks) - track_ids) if one["ended"]]
-        if not passages and (until, embedded_until) == (sent, embedded):
+        if not (passages or self._shrunk_ids) and (until, embedded_until) == (sent, embedded):
             return False
 
         # Also for what was received: another node's correction may have made a view of a picture that only this has.
-        ids = self._ids_touched(own + received)
+        ids = self._ids_touched(own + received) | self._shrunk_ids
+        self._shrunk_ids = set()
         embedded_tracks = self._file.embedded_tracks(embedded, embedded_until)
         present_ids = {one.id for one in (*map(gallery.vessel, ids), *map(gallery.vessel_of, embedded_tracks)) if one}
         views = [one for vessel_id in present_ids for one in gallery.observations.views(vessel_id)]

@@ -103,8 +103,8 @@ class Fetcher:
             earliest = read_metadata(self._gallery.sql, "shared_fetched", LAST)
             write_metadata(self._gallery.sql, shared_fetched=min(revision, earliest))
 
-    def catch_up(self, after: int, until: int) -> None:
-        """Take in what these revisions have changed about the ids and tracks that the node holds."""
+    def catch_up(self, after: int, until: int) -> set[str]:
+        """Take in what these revisions have changed about what the node holds. Returns the ids that lose a track."""
         changes = self._server.changes(after, until)
         acts = {one["act"] for one in changes if one["act"] and self._is_held(one)}
         assertions = self._families(acts, [], [])
@@ -112,10 +112,16 @@ class Fetcher:
         changed = [one for one in changes if not one["act"] and (one["track_id"] in named or self._is_held(one))]
         fetched = self._read(assertions, [one["track_id"] for one in changed])
         with self._gallery.transaction():
+            ids = {each for one in assertions if one.kind == "forgets" for each in self._ids_of_its_vessel(one)}
             self._store(*fetched)
             earliest = read_metadata(self._gallery.sql, "shared_fetched", LAST)
             write_metadata(self._gallery.sql, shared_revision=min(until, earliest))
             delete_metadata(self._gallery.sql, "shared_fetched")
+        return ids
+
+    def _ids_of_its_vessel(self, assertion: Assertion) -> list[str]:
+        track = self._gallery.tracks.get(assertion.track_id) if assertion.track_id else None
+        return self._gallery.vessels.all_ids(str(track.vessel_id if track else assertion.vessel_id))
 
     def _is_held(self, subjects: Row) -> bool:
         ids = subjects["vessel_id"], subjects["other_id"]

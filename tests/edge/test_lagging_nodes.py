@@ -419,7 +419,7 @@ def as_subscriber_knows(gallery):
     return passages, {one: particulars.get(one, (None, None)) for one in passages.values() if one}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 8, 24, 35, 53])
 def test_random_changes_on_lagging_nodes_converge_and_lose_only_what_was_forgotten(new_node, monkeypatch, seed):
     rng = random.Random(seed)
     if seed % 2:  # so that rounds end in the middle of an act

@@ -66,6 +66,11 @@ def released(postgres, tmp_path):
         yield lambda release: Released(stack, release, tmp_path, postgres)
 
 
+def listed(gallery):
+    """The server did not keep the order of a vessel's photographs, so another of them may come first."""
+    return [one | {"pictured_by": bool(one["pictured_by"])} for one in Listing(gallery).vessels("", 99)]
+
+
 def owners(gallery):
     return dict(gallery.sql.execute("SELECT track_id, vessel_id FROM passages").fetchall())
 
@@ -110,11 +115,11 @@ def test_a_command_that_only_reads_lists_its_vessels_and_does_not_upgrade_it(rel
         lines = hullprint("gallery", "list", "--json", "--config", node.config).splitlines()
     expected = list(map(json.loads, shared.results.get("shared", shared.results)["list"]))
     fields = "enrolled_at", "last_seen_at", "sightings", "mmsi", "ship_type"
-    listed = {one["vessel_id"]: one for one in map(json.loads, lines)}
-    assert listed.keys() == {one["vessel_id"] for one in expected}
+    found = {one["vessel_id"]: one for one in map(json.loads, lines)}
+    assert found.keys() == {one["vessel_id"] for one in expected}
     for one in expected:
         is_named = one.get("name_source", "operator") in ("operator", "ais")  # this node has no fleet list
-        assert all(listed[one["vessel_id"]][name] == one[name] for name in (*fields, *["name"] * is_named)), one
+        assert all(found[one["vessel_id"]][name] == one[name] for name in (*fields, *["name"] * is_named)), one
     with pytest.raises(HullprintError, match="earlier release"):
         hullprint("gallery", "show", expected[0]["vessel_id"], "--config", node.config)
     assert stored_version(shared.old.sql) < VERSION
@@ -156,7 +161,7 @@ def test_what_a_node_had_not_sent_wins_and_its_stale_copy_does_not(released, ord
     shared = released("a751c78")
     story = shared.results["shared"]["story"]
     north, south = map(shared.node, ("north", "south"))
-    before = {one["vessel_id"]: one for one in Listing(north).vessels("", 99)}
+    before = listed(north)
     passages = owners(north) | owners(south)
     whole = shared.settle(*[north, south][::order])
     for gallery in (north, south, whole):
@@ -166,7 +171,7 @@ def test_what_a_node_had_not_sent_wins_and_its_stale_copy_does_not(released, ord
         merged = gallery.vessel(story["unsent merge"]["gone"])
         assert (merged.id, merged.name) == (story["unsent merge"]["kept"], "Not yet sent")
         assert gallery.vessel_of(story["unsent passage"]) == merged
-    assert {one["vessel_id"]: one for one in Listing(north).vessels("", 99)} == before
+    assert listed(north) == before
     assert {key: one for key, one in owners(whole).items() if one} == {key: one for key, one in passages.items() if one}
     assert len(whole.vessels) == len(shared.results["shared"]["list"]) == shared.connect().state().vessels
 

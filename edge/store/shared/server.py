@@ -11,7 +11,7 @@ from psycopg.rows import dict_row
 
 from edge.core.assertions import Assertion
 from edge.core.names import painted_key, painted_keys, registration_key
-from edge.store.assertions import COLUMNS, _outlasts_forgetting
+from edge.store.assertions import COLUMNS, outlasts_forgetting
 from edge.store.packing import StoredCrop, StoredEmbedding
 from edge.store.shared.schema import add_keys_table, keys_name, keys_table, table_names
 
@@ -111,7 +111,7 @@ class Server:
         rows = [
             vars(one)
             | {"value": json.dumps(one.value), "labels": _labels(one) or None, "revision": revision}
-            | {"outlasts_forgetting": _outlasts_forgetting(one)}
+            | {"outlasts_forgetting": outlasts_forgetting(one)}
             for one in assertions
         ]
         query = """INSERT INTO hullprint.assertions
