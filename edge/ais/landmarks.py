@@ -15,7 +15,7 @@ from edge.core.errors import HullprintError
 from edge.core.lens import Lens
 from edge.core.pictures import Floats
 from edge.core.settings import Pose
-from edge.register.passage import Passage
+from edge.passages.passage import Passage
 from edge.store.landmarks import Landmark
 
 MIN_SPACING = 0.1  # between two landmarks of one passage, as a share of the picture's width

@@ -19,7 +19,7 @@ from edge.app.maintenance import Maintenance
 from edge.cli.main import app
 from edge.core.pictures import read_picture
 from edge.core.settings import Limits
-from edge.register.corrections import Corrections
+from edge.identity.corrections import Corrections
 from edge.store import media as media_module
 from edge.store.backup import copy_gallery, restore_gallery
 from edge.store.database import open_state
@@ -131,7 +131,7 @@ def test_forget_and_retention_delete_the_files(tmp_path, passages):
         assert [name[:36] for name in stored_files(state)] == [passages[1]["track_id"]] * 2
         assert not Retention(gallery.sql, Limits()).prune()
         frame, clip = gallery.media.of(passages[1]["track_id"])
-        Retention(gallery.sql, Limits(pictures_mb=(frame.bytes + clip.bytes) / 1e6)).prune()
+        Retention(gallery.sql, Limits(pictures_mb=(frame.bytes + clip.bytes - 1) / 1e6)).prune()
         gallery.media.delete_unwanted()
         assert len(stored_files(state)) < 2
 

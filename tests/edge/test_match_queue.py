@@ -7,14 +7,14 @@ from contextlib import closing
 import pytest
 
 from edge.app.match_queue import MatchJob, MatchQueue
-from edge.register.interfaces import EvidenceSource
+from edge.passages.hooks import ClueSource
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedEmbedder, painting
 from tests.support import PATIENCE_S
 
 
-class HangingServer(EvidenceSource):
+class HangingServer(ClueSource):
     def __init__(self):
         self.asked, self.answer = threading.Event(), threading.Event()
 
@@ -55,7 +55,7 @@ def test_a_search_by_photograph_does_not_wait_for_the_writer(live):
 
     def search():
         with closing(connect(live.site.state)) as connection:
-            return live.pipeline.match_photograph(Gallery(connection), photograph)
+            return live.pipeline.photograph_search.identify(Gallery(connection), photograph).odds
 
     with ThreadPoolExecutor(1) as thread:
         odds = live.pipeline.writer.call(lambda: thread.submit(search).result(PATIENCE_S))
