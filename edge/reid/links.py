@@ -5,7 +5,6 @@ work boat is like itself. The numbers here only define the terms. Their weights 
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,20 +38,16 @@ def neighbourhood_of(likenesses: Floats) -> Floats:
     return np.array([levels[ranks].sum() / (ranks.stop - ranks.start) for ranks in RANKS.values()], np.float32)
 
 
-def link_terms(pairs: Floats, likenesses: Floats, neighbourhoods: Sequence[Floats]) -> dict[str, float]:
-    """For all `pairs` [n, PAIR_TERMS] between two groups. `neighbourhoods` has one entry for each group that has any.
-
-    Beside the pooled likeness and the pooled terms of the pairs, it gives the mean of the groups' neighbourhoods.
-    """
+def link_terms(pairs: Floats, likenesses: Floats, neighbourhood: Floats) -> dict[str, float]:
+    """For all `pairs` [n, PAIR_TERMS] between two groups: their pooled terms, and those of the neighbourhood."""
     shares = np.exp((likenesses - likenesses.max()) / POOLING)
     shares /= shares.sum()
     terms = dict(zip(PAIR_TERMS, (shares @ pairs).tolist(), strict=True))
-    terms |= dict(zip(RANKS, (sum(neighbourhoods) / len(neighbourhoods)).tolist(), strict=True))  # type: ignore[union-attr]
+    terms |= dict(zip(RANKS, neighbourhood.tolist(), strict=True))
     return terms | {
         "likeness": float(shares @ likenesses),
         "spread": float(shares @ likenesses - likenesses.sum() / len(likenesses)),
         "pairs": math.log(len(likenesses)),
         "dense": max(terms["near"] - DENSE, 0),
-        "dense_likeness": max(terms["near"] - DENSE, 0) * float(shares @ likenesses) / 10,
         "common": max(COMMON - terms["rarity"], 0),
     }

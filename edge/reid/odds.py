@@ -49,7 +49,7 @@ def posterior_odds(log_odds: Mapping[str, float], are_two: AreTwo) -> Odds:
     def compete(first: str, second: str) -> bool:
         if first in leading and second in leading:
             return first == second or are_two(*sorted((first, second)))
-        return log_odds[second] >= log_odds[first]
+        return first == second or log_odds[second] > log_odds[first]
 
     totals = [np.logaddexp.reduce([0, *(log_odds[other] for other in ranked if compete(one, other))]) for one in ranked]
     candidates = [

@@ -35,7 +35,7 @@ MOST_JOINED = 3  # ids that are tried in one revision
 REMEMBERED_PAIRS = 20_000
 # Clues are likelihood ratios against one of this many vessels that could have come instead.
 USUAL_FLEET = 50
-# Passages leave an id below this probability. They joined it at `match_probability`, so ids do not flap.
+# Passages leave an id below this probability. They came at `match_probability` or more, so ids do not flap.
 PART_PROBABILITY = 0.3
 
 
@@ -101,7 +101,7 @@ class Scorer:
                 neighbourhoods[vessel] = neighbourhood_of(likenesses[owners != vessel])
                 best[vessel] = group[int(self._likenesses(pairs).argmax())]
                 log_ratios[vessel] = pairs[:, PAIR_TERMS.index("log_ratio")].tolist()
-                log_odds[vessel] = self._link([query], group, pairs, [neighbourhoods[vessel], *_neighbourhood(group)])
+                log_odds[vessel] = self._link([query], group, pairs, [neighbourhoods[vessel], *_neighbourhoods(group)])
         log_odds = dict(sorted(log_odds.items(), key=lambda item: -item[1]))
         likely = [one for one, value in log_odds.items() if value > 0 and one not in clues.excluded]
         neighbourhood = neighbourhoods[likely[0]] if likely else neighbourhood_of(likenesses)
@@ -144,7 +144,7 @@ class Scorer:
         joins = []
         for other in [one for one in dict.fromkeys(vessel_ids) if one != vessel_ids[0]][:MOST_JOINED]:
             same = self._probability_of_one(own, known.of_vessel(other))
-            if same and same >= self._settings.match_probability and not known.are_two(vessel_ids[0], other):
+            if same and same >= self._settings.merge_probability and not known.are_two(vessel_ids[0], other):
                 joins.append(Join(vessel_ids[0], other, same))
         joins.sort(key=lambda one: -one.probability)
         if any(known.are_two(joins[0].second_id, one.second_id) for one in joins[1:]):
@@ -180,14 +180,17 @@ class Scorer:
         """None if nothing is known of their look-alikes, without which a likeness says too little."""
         first = first[:MOST_LINKED]
         second = second[:MOST_LINKED]
-        if not second or not (neighbourhoods := [*_neighbourhood(first), *_neighbourhood(second)]):
+        if not second or not (neighbourhoods := _neighbourhoods([*first, *second])):
             return None
         pairs = np.vstack([self._pair_terms(one, second) for one in first])
         return float(expit(self._link(first, second, pairs, neighbourhoods)))
 
     def _link(self, first: Group, second: Group, pairs: Floats, neighbourhoods: list[Floats]) -> float:
-        """The log odds that two groups show one vessel."""
-        return self._weigh(first, second, link_terms(pairs, self._likenesses(pairs), neighbourhoods))
+        """The log odds that two groups show one vessel.
+
+        The densest neighbourhood of their passages counts, because the early ones had met few look-alikes.
+        """
+        return self._weigh(first, second, link_terms(pairs, self._likenesses(pairs), np.max(neighbourhoods, 0)))
 
     def _weigh(self, first: Group, second: Group, terms: dict[str, float]) -> float:
         """The trainer's replay overrides this, to collect the cases that it fits the decision on."""
@@ -218,7 +221,5 @@ def usual_prior(settings: IdentitySettings) -> float:
     return float(logit(settings.returning_share)) - math.log(USUAL_FLEET)
 
 
-def _neighbourhood(group: Group) -> list[Floats]:
-    """That of a group, if any of its passages has one. The highest counts: early passages met few look-alikes."""
-    stored = [one.neighbourhood for one in group if one.neighbourhood is not None]
-    return [np.maximum.reduce(stored)] if stored else []
+def _neighbourhoods(group: Group) -> list[Floats]:
+    return [one.neighbourhood for one in group if one.neighbourhood is not None]

@@ -85,7 +85,9 @@ def week_traffic(seen, unseen):
             last_s, passage = latest.get(one.vessel, (0, ""))
             passage = passage if one.vessel and time_s - last_s < tool.SAME_PASSAGE_S else file
             latest[one.vessel] = time_s, passage
-            labels[str(number)] = Label(one.vessel, {(0, look) for look in one.looks}, one.vessel in unseen, passage)
+            labels[str(number)] = Label(
+                one.vessel, {(0, look) for look in one.looks}, one.vessel in {*unseen, ""}, passage
+            )
     return Traffic(passages, labels)
 
 
@@ -98,14 +100,14 @@ def other_waters(embedder):
     rng = np.random.default_rng(0)
     yachts = [(one, "given") for each in data.vessels.values() for one in each if one.source == 1]
     hulls = [(each[0], kind) for each in set_aside.values() if each[0].source == 2 for kind in MADE_UP]
-    for plan in (yachts, hulls):
+    for plan, weight in ((yachts, 1), (hulls, 1 / len(MADE_UP))):
         passages, labels = [], {}
         for number in tqdm(rng.permutation(len(plan)), "embedding"):
             passage, kind = plan[number]
             crops = [Crop(one.picture, one.placement) for one in synthesiser.make(passage, kind, rng)]
             passages.append(Observed(f"{passage.source}/{number}", None, None, 0, 0, embedder.embed(crops)))
             labels[passages[-1].track_id] = Label(passage.vessel, set(), passage.vessel in set_aside)
-        yield Traffic(passages, labels)
+        yield Traffic(passages, labels, weight)
 
 
 def events_of(steps, seen):

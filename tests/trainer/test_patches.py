@@ -18,7 +18,7 @@ HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1
 def cues(first, second):
     """The weights are so large that LEAST_WEIGHT has no effect."""
     grids = [PatchGrids(one[None], np.linalg.norm(one, axis=-1)[None] * 1000) for one in (first, second)]
-    return dict(zip(PATCH_CUES, match_patches(*grids, np.zeros((1, 2), int))[:, 0].tolist(), strict=True))
+    return dict(zip(PATCH_CUES, match_patches(*grids, np.zeros((1, 2), int))[:-1, 0].tolist(), strict=True))
 
 
 def scores(first, second):

@@ -55,7 +55,10 @@ def read_manifest(path: Path) -> list[ManifestRow]:
         names = {column: spellings.setdefault((column, cell.casefold()), cell) for column, cell in cells.items()}
         picture = path.parent / cells["path"].replace("\\", "/")
         rows.append(
-            ManifestRow(picture, names.get("vessel", ""), names.get("camera"), names.get("pass"), split, names.get("look")))
+            ManifestRow(
+                picture, names.get("vessel", ""), names.get("camera"), names.get("pass"), split, names.get("look")
+            )
+        )
     return [row for row in rows if row.split != "unused"]
 
 

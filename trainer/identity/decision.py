@@ -6,8 +6,9 @@ networks have not been trained on are asked about. All others, and passages with
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy.optimize import minimize
@@ -26,9 +27,12 @@ from trainer.identity.replay import replay
 
 log = logging.getLogger(__name__)
 
-ROUNDS = 3
-REPLAY_PROBABILITY = 0.8  # the `match_probability` of the replays
+ROUNDS = 4
 SMALL_GALLERIES = (2, 3, 5, 8, 12, 20, 35, 60)  # in vessels
+# They hold only named vessels, which are easier than real traffic, and meet the same ones many times. So together they
+# count as this share of it.
+SMALL_SHARE = 0.15
+UNNAMED_WEIGHT = 0.5  # of a passage that has only a look. Its labels can show a match to be wrong, but never right
 MOST_PASSAGES = 6  # of a vessel in a small gallery
 LEAST_LOG_RATIO = -6  # less alike pairs are no question, and would pull a straight line away from the close calls
 FREE, RISES, FALLS = (None, None), (0, None), (None, 0)
@@ -59,6 +63,7 @@ class Traffic:
 
     passages: Sequence[Observed]
     labels: Mapping[str, Label]  # by track
+    weight: float = 1  # less where returns are made up from one photograph
 
     @cached_property
     def vessels(self) -> dict[str, list[Observed]]:
@@ -109,7 +114,9 @@ class CaseCollector(Scorer):
             others = [label for one in second if (label := self._labels.get(one.track_id))]
             answers = [same for own in asked for other in others if (same := own.is_same(other)) is not None]
             if answers and not any(own.passage and own.passage == other.passage for own in asked for other in others):
-                self.cases.append(Case(terms, sum(answers) / len(answers), asked[0].vessel))
+                self.cases.append(
+                    Case(terms, sum(answers) / len(answers), asked[0].vessel, 1 if asked[0].vessel else UNNAMED_WEIGHT)
+                )
         return super()._weigh(first, second, terms)
 
 
@@ -118,37 +125,34 @@ def fit_decision(
 ) -> Decision:
     """Start from the manifest's decision, and stay near it as far as the vessels are few."""
     earlier = manifest.decision
-    settings = IdentitySettings(match_probability=REPLAY_PROBABILITY).with_defaults(manifest.defaults)
+    settings = IdentitySettings().with_defaults(manifest.defaults)
     offset = float(logit(settings.returning_share))
     pairs = {} if pairs is None else pairs
-    for number in tqdm(range(ROUNDS), "fitting the decision", delay=2):
-        cases = [case for traffic in sets for case in collect_cases(manifest, settings, traffic, pairs, seed)]
+    cases: list[Case] = []
+    for _ in tqdm(range(ROUNDS), "fitting the decision", delay=2):
+        # The earlier rounds' cases stay. A strict decision meets only tidy ids, and alone would teach a loose one.
+        cases += [case for traffic in sets for case in collect_cases(manifest, settings, traffic, pairs, seed)]
         if not (any(case.same for case in cases) and any(not case.same for case in cases)):
             log.warning("The decision is not fitted: no vessel that was set aside returns and has a look-alike.")
             return earlier
-        # A new likeness changes the neighbourhoods, so the last round keeps the one that it was replayed with.
-        decision = fitted(cases, manifest.decision, earlier, offset, with_likeness=number < ROUNDS - 1)
-        manifest = manifest.model_copy(update={"decision": decision})
+        manifest = manifest.model_copy(update={"decision": fitted(cases, earlier, offset)})
     return manifest.decision
 
 
 def collect_cases(
     manifest: IdentityManifest, settings: IdentitySettings, traffic: Traffic, pairs: dict[bytes, Floats], seed: int
 ) -> list[Case]:
-    """The small galleries meet the same vessels many times. Together they count as much as the whole traffic."""
     whole, small = (CaseCollector(manifest, settings, traffic, pairs) for _ in range(2))
     list(replay(traffic.passages, whole, settings))
-    for passages in traffic.small_galleries(np.random.default_rng(seed)):
+    for passages in islice(traffic.small_galleries(np.random.default_rng(seed)), 4 * len(SMALL_GALLERIES)):
         list(replay(passages, small, settings))
-    weight = min(sum(one.same for one in whole.cases) / max(sum(one.same for one in small.cases), 1), 1)
-    return whole.cases + [Case(one.terms, one.same, one.vessel, weight) for one in small.cases]
+    share = SMALL_SHARE * sum(one.same for one in whole.cases) / max(sum(one.same for one in small.cases), 1)
+    weighted = [(one, 1.0) for one in whole.cases] + [(one, min(share, 1)) for one in small.cases]
+    return [replace(one, weight=one.weight * weight * traffic.weight) for one, weight in weighted]
 
 
-def fitted(cases: Sequence[Case], present: Decision, earlier: Decision, offset: float, with_likeness: bool) -> Decision:
-    """`present` is the decision that met the cases."""
-    if not with_likeness:
-        link = _regression(cases, {"likeness": RISES} | CONTEXT_TERMS, earlier.link, offset)
-        return Decision(likeness=present.likeness, link=link)
+def fitted(cases: Sequence[Case], earlier: Decision, offset: float) -> Decision:
+    """One regression gives the weights of the likeness and of the link. `offset` is added to all log odds."""
     slope = earlier.link.weights["likeness"]
     start = earlier.link.weights | {name: slope * weight for name, weight in earlier.likeness.weights.items()}
     prior = Linear(weights=start, bias=earlier.link.bias + slope * earlier.likeness.bias)
@@ -156,7 +160,7 @@ def fitted(cases: Sequence[Case], present: Decision, earlier: Decision, offset: 
     # Give the likeness the mean and the spread of the calibrated log ratio, in whose units the terms are defined.
     unscaled = Linear(weights={name: both.weights[name] for name in LIKENESS_TERMS})
     values, ratios = np.array([(unscaled(one.terms), one.terms["log_ratio"]) for one in cases]).T
-    slope = float(values.std() / ratios.std())
+    slope = float(max(values.std(), 1e-6) / max(ratios.std(), 1e-6))
     bias = float(ratios.mean() - values.mean() / slope)
     likeness = Linear(weights={name: weight / slope for name, weight in unscaled.weights.items()}, bias=bias)
     weights = {"likeness": slope} | {name: both.weights[name] for name in CONTEXT_TERMS}

@@ -37,7 +37,9 @@ class PatchObjective(Objective):
         grids = self.head(self.head.read_crops(batch["patches"])[batch["slots"]], spans)
         same = (batch["vessel"][:, None] == batch["vessel"]) & (batch["vessel"] != UNNAMED)
         others = ~torch.eye(len(same), dtype=torch.bool, device=same.device)
-        return patch_losses(grids, same & others, batch["different"], self.head.settings.temperature, self.query_patches)
+        return patch_losses(
+            grids, same & others, batch["different"], self.head.settings.temperature, self.query_patches
+        )
 
 
 def known_spans(batch: Batch) -> Tensor:

@@ -182,5 +182,7 @@ class WindowBatches:
         batch = collate(windows, self.size, rng)
         different = batch["vessel"][:, None] != batch["vessel"]
         for row, name in enumerate(unnamed, len(others)):
-            different[row, : len(others)] = different[: len(others), row] = torch.tensor([name in one for one in others])
+            different[row, : len(others)] = different[: len(others), row] = torch.tensor(
+                [name in one for one in others]
+            )
         return batch | {"different": different}

@@ -225,7 +225,8 @@ def _traffic(
     embedded = embed_windows(identifier, windows).embeddings
     passages = [Observed(str(row), None, None, 0, 0, embedded[[row]]) for row in rng.permutation(len(windows))]
     labels = [Label(name, set(), name in set_aside) for name in names]
-    return Traffic(passages, {str(row): labels[one.vessel] for row, one in enumerate(windows)})
+    real = min(sum(len(vessels[name]) for name in names) / len(windows), 1)
+    return Traffic(passages, {str(row): labels[one.vessel] for row, one in enumerate(windows)}, real)
 
 
 def _held_out_pairs(

@@ -1,21 +1,19 @@
 """From the recogniser's probabilities to readings, their kinds and their likelihood ratios."""
 
-from dataclasses import replace
-
-import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from edge.core.settings import TextSettings
 from edge.reid.lettering import weigh_texts
-from edge.reid.matcher import Evidence, Matcher, View
+from edge.reid.scorer import Clues
 from edge.store.packing import pack_readings, unpack_readings
 from edge.text.alignment import combined
 from edge.text.kinds import Classifier
 from edge.text.reading import Place, Reading
 from edge.text.recogniser import decoded
 from edge.text.scoring import listed_key
-from tests.edge.painted import CALIBRATION, RED, description
+from tests.edge.painted import RED
+from tests.edge.test_scorer import Site
 from tests.edge.text.lettered import reading
 
 BOW = Place(0.1, 0.7, 0.1, 12)
@@ -157,9 +155,7 @@ def test_of_several_ids_with_one_number_the_one_with_most_passages_is_preferred(
 
 @pytest.mark.parametrize(("number", "is_match"), [("VE [08][17][38]4", True), ("VE 878[14]", False), ("", False)])
 def test_in_a_fleet_the_hull_supports_a_doubtful_number_except_in_its_last_digit(number, is_match):
-    matcher = Matcher(CALIBRATION, 0.75)
-    one_of_a_fleet = replace(description(RED), fleet=np.ones(1))
-    appearance = matcher.appearance(one_of_a_fleet, [View(0, "bus", "", description(RED))])
+    fleet = Site(*[(f"sister {n}", RED) for n in range(20)], ("bus", RED))
     texts = weigh_texts([read(number)] if number else [], {"bus": [read("VE 8784")]})
     assert all(one.log_ratio < MATCH for one in texts.values())
-    assert (matcher.odds(appearance, Evidence(texts=texts)).best >= 0.96) == is_match
+    assert (fleet.odds(RED, Clues(suggested=("bus",), texts=texts)).best >= 0.96) == is_match
