@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from edge.core.names import painted_key
 from edge.text.alignment import align
 from edge.text.layout import in_one_place, is_shipping_line, is_under_another, looks_like_a_name, possible_names
 from edge.text.reading import Reading
@@ -31,6 +32,7 @@ LEAST_DOUBT = 1.0
 REGULAR_VISITOR = 0.5  # a vessel whose text was read in n passages is n to this power as likely to come again
 SECOND_ID = 0.06  # the odds that two ids are one vessel, before their numbers are compared
 CONFLICT = -20.0
+NUMBERED_NAME = re.compile(r"(?P<name>\D{3,}?)[ -]?(\d{1,3}|(?<=[ -])[IVXl1]{1,4})")
 SERIES_NUMBER = re.compile(r"(\d|\b[IVXl]+)$")
 
 
@@ -82,7 +84,7 @@ def weigh_texts(readings: Texts, vessels: Mapping[str, Texts]) -> dict[str, Text
 def are_in_conflict(first: Texts, second: Texts) -> bool:
     """Whether these are the texts of two vessels rather than of one."""
     ratio = weigh_texts(first, {"": second}).get("")
-    return bool(ratio and (ratio.is_conflict or ratio.log_ratio < 0))
+    return bool(ratio and (ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0))
 
 
 def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:
@@ -124,7 +126,22 @@ def _weigh_vessel(readings: Texts, rare_words: Texts, texts: Texts, by_words: fl
         return TextRatio(max(value, by_words) if value > 0 else value, ceiling, other)
     if _names_differ(readings, texts, rare_words) or any(_has_other_name(one, texts, readings) for one in rare_words):
         return TextRatio(0, CONFLICT)
+    if _may_be_of_a_series(readings, texts):
+        return TextRatio(0, SISTER_APPEARANCE)
     return TextRatio(by_words) if by_words > 0 else None
+
+
+def _may_be_of_a_series(readings: Texts, texts: Texts) -> bool:
+    """One name has two numbers, as in ARGO II and ARGO III. Even if one is misread, only a sister looks as alike."""
+    own, other = (
+        {
+            (painted_key(found["name"]), one.key)
+            for one in each
+            if not one.is_registration and (found := NUMBERED_NAME.fullmatch(one.text))
+        }
+        for each in (readings, texts)
+    )
+    return not own & other and bool({name for name, _ in own} & {name for name, _ in other})
 
 
 def _compare(first: Reading, second: Reading) -> bool:

@@ -130,7 +130,7 @@ class TrainingData:
 
 
 def _name(unnamed: RecordedPassage) -> str:
-    return f"{unnamed.source + 1}/?{unnamed.frames[0].name}"
+    return f"{unnamed.source + 1}/?{Path(*unnamed.frames[0].parts[-2:])}"
 
 
 def _by_source(vessels: dict[str, list[RecordedPassage]]) -> list[list[str]]:

@@ -114,6 +114,8 @@ def test_a_listed_number_is_found_behind_a_wrong_best_guess_and_not_taken_for_it
         ("NORDSTERN", "NORDST", 30, True),
         ("PILOT 3", "PILOT 5", 30, False),
         ("ANNA II", "ANNA III", 30, False),
+        ("[AH]RGO II", "ARGO III", 30, False),  # however unsure the reading is
+        ("[AH]RGO II", "ARGO II", 30, True),
     ],
 )
 def test_text_and_appearance_are_weighed_together(first, second, appearance, matches):
