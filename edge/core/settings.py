@@ -228,7 +228,7 @@ class IdentitySettings(Strict):
     @property
     def merge_probability(self) -> float:
         """Two ids are joined if they are one vessel with this probability. A lower one would join sister ships."""
-        return 1 - self._risk * min(2.5 * self._risk, 0.5)  # 0.9 for 0.8, and 0.999 for 0.98
+        return 1 - min(2.5 * self._risk**2, 0.1)  # 0.999 for 0.98, and never under 0.9
 
     def with_defaults(self, defaults: BundleDefaults) -> Self:
         """Use the bundle's values for the settings that the site has not given."""

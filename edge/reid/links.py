@@ -44,10 +44,13 @@ def link_terms(pairs: Floats, likenesses: Floats, neighbourhood: Floats) -> dict
     shares /= shares.sum()
     terms = dict(zip(PAIR_TERMS, (shares @ pairs).tolist(), strict=True))
     terms |= dict(zip(RANKS, neighbourhood.tolist(), strict=True))
+    likeness = float(shares @ likenesses)
+    dense = max(terms["near"] - DENSE, 0)
     return terms | {
-        "likeness": float(shares @ likenesses),
-        "spread": float(shares @ likenesses - likenesses.sum() / len(likenesses)),
+        "likeness": likeness,
+        "spread": likeness - float(likenesses.mean()),
         "pairs": math.log(len(likenesses)),
-        "dense": max(terms["near"] - DENSE, 0),
+        "dense": dense,
+        "dense_likeness": dense * max(likeness - DENSE, 0),  # within a fleet, being more alike says less
         "common": max(COMMON - terms["rarity"], 0),
     }

@@ -28,7 +28,7 @@ from edge.track.tracker import is_duplicate
 from edge.window.buffer import Observation, SnapshotWindow
 from edge.window.crop import Crop
 from tests.benchmarks.footage import DATA, shared_tool
-from tests.held_out import held_out_folders
+from tests.held_out import held_out_boats
 from tests.support import ROOT
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import read_training_sets
@@ -69,13 +69,8 @@ def sightings(snapshots, models):
                 yield path.name, box.tolist(), embedder.embed(window.crops)
 
 
-def unseen_boats(rows):
-    trained_on = {one.name for one in set((DATA / "canal/train").iterdir()) - set(held_out_folders(DATA))}
-    return sorted({row["vessel"] for row in rows if row["part"] == "train"} - trained_on - {""})
-
-
 def week_traffic(seen, unseen):
-    """Only `train` rows give labels."""
+    """Only `train` rows give labels. All water buses are asked about, since training cannot tell them apart either."""
     known = tool.read_labels(tool.LABELS)
     passages, labels, latest = [], {}, {}
     for number, (file, box, embedding) in enumerate(seen):
@@ -86,7 +81,10 @@ def week_traffic(seen, unseen):
             passage = passage if one.vessel and time_s - last_s < tool.SAME_PASSAGE_S else file
             latest[one.vessel] = time_s, passage
             labels[str(number)] = Label(
-                one.vessel, {(0, look) for look in one.looks}, one.vessel in {*unseen, ""}, passage
+                one.vessel,
+                {(0, look) for look in one.looks},
+                one.vessel in {*unseen, ""} or one.group == "buses",
+                passage,
             )
     return Traffic(passages, labels)
 
@@ -94,7 +92,9 @@ def week_traffic(seen, unseen):
 def other_waters(embedder):
     """The yachts' photographs, and made-up videos of the hulls that the starter set aside."""
     sets = read_training_sets([DATA / "canal/train", DATA / "yachts", DATA / "hulls/train"])
-    data = TrainingData.of(read_recipe(IdentityRecipe, "starter"), sets, Backdrops.from_folder(DATA / "detect"))
+    data = TrainingData.of(
+        read_recipe(IdentityRecipe, "starter", {"most_made_up": 200}), sets, Backdrops.from_folder(DATA / "detect")
+    )
     set_aside = data.split()[1]
     synthesiser = data.fresh(Augmentation(occlusion=0.2)).synthesiser
     rng = np.random.default_rng(0)
@@ -154,7 +154,7 @@ def main():
     seen = cached(folder / "seen.pickle", lambda: list(sightings(arguments.snapshots, models)))
     pairs = cached(folder / "pairs.pickle", dict)
     rows = [row for row in tool.read_rows(tool.LABELS) if row["part"] == "train"]
-    boats = unseen_boats(rows)
+    boats = held_out_boats(DATA)
     traffic = week_traffic(seen, set(boats))
     identity = manifest.identity
     if arguments.fit:

@@ -40,7 +40,7 @@ FREE, RISES, FALLS = (None, None), (0, None), (None, 0)
 LIKENESS_TERMS = {"log_ratio": RISES, "opposite": RISES, "rarity": FREE, "overlap": FREE, "averaging": FREE}
 LIKENESS_TERMS |= dict.fromkeys(CUES, FREE)
 CONTEXT_TERMS = {"spread": FALLS, "pairs": FREE, "nearest": FALLS, "near": FALLS, "far": FREE, "dense": FALLS}
-CONTEXT_TERMS |= {"common": FALLS}
+CONTEXT_TERMS |= {"dense_likeness": FALLS, "common": FALLS}
 PRIOR_STD = 1.0  # in log odds, of what a term's spread adds to the earlier decision's
 
 
