@@ -35,8 +35,10 @@ MOST_JOINED = 3  # ids that are tried in one revision
 REMEMBERED_PAIRS = 20_000
 # Clues are likelihood ratios against one of this many vessels that could have come instead.
 USUAL_FLEET = 50
-# Passages leave an id below this probability. They came at `match_probability` or more, so ids do not flap.
-PART_PROBABILITY = 0.3
+# Passages leave an id below this probability. A lower one would leave a vessel in its sister's id, where each of its
+# returns is matched wrongly again.
+PART_PROBABILITY = 0.6
+MARGIN = 0.2  # at least, between that and `match_probability`, so that ids do not flap
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Scorer:
         self._settings = settings
         self._correlate = correlate
         self._returning = float(logit(settings.returning_share))
+        self._parting = min(PART_PROBABILITY, settings.match_probability - MARGIN)
         self._pairs: dict[bytes, Floats] = {}
 
     def appearance(self, query: Observed, known: Known, clues: Clues) -> Appearance:
@@ -139,7 +142,7 @@ class Scorer:
             return []
         if own[2:]:
             leaving, staying = self._halves(own)
-            if (same := self._probability_of_one(leaving, staying)) is not None and same < PART_PROBABILITY:
+            if (same := self._probability_of_one(leaving, staying)) is not None and same < self._parting:
                 return [Part(vessel_ids[0], [one.track_id for one in leaving], 1 - same)]
         joins = []
         for other in [one for one in dict.fromkeys(vessel_ids) if one != vessel_ids[0]][:MOST_JOINED]:

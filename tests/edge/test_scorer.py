@@ -115,7 +115,7 @@ def test_an_id_that_holds_two_vessels_is_parted():
 
 
 def test_a_doubtful_likeness_neither_joins_ids_nor_parts_one():
-    doubtful = (255, 235, 0)
-    assert 0.3 < Site(("a", RED)).odds(doubtful).best < 0.9
+    doubtful = (255, 230, 0)
+    assert 0.6 < Site(("a", RED)).odds(doubtful).best < 0.9
     assert Site(("a", RED), ("a", RED), ("b", doubtful)).revisions("b", "a") == []
     assert Site(("a", RED), ("a", RED), ("a", doubtful)).revisions("a") == []
