@@ -252,7 +252,7 @@ def test_a_passage_that_is_deleted_or_split_off_and_forgotten_goes_everywhere(ne
     corrections.forget(corrections.split("x", ["x1"])) if is_split_off else corrections.delete_passage("x1")
     settle(nodes[::-1])
     assert_all_have(nodes, {"x": "x0"})
-    assert [one.gallery.observations.of_vessel("x") for one in nodes] == [["x0"]] * 2
+    assert [one.gallery.observations.views("x") for one in nodes] == [["x0"]] * 2
     assert nodes[0].shared_tracks("observations") == {"x0"}
 
 
@@ -271,7 +271,7 @@ def test_a_vessel_comes_with_a_bounded_number_of_pictures(network, new_node, mon
     network(1, "x", passages=3)
     late = new_node("late")
     late.fetch(["x"])
-    assert late.gallery.observations.of_vessel("x") == ["x2", "x0"]
+    assert late.gallery.observations.views("x") == ["x0", "x2"]
 
 
 def test_a_change_that_comes_between_a_fetch_and_its_storing_is_not_missed(network, new_node, monkeypatch):
