@@ -124,6 +124,9 @@ class AisClues(ClueSource, PassageListener):
         """The MMSI is not `sure` if it is another hull's, or if the track has never moved: only its bearing agrees."""
         is_sure = passage.track.has_moved and not self._state(passage).other_hulls
         sent = passage.ais and passage.ais.model_dump(include={"mmsi", "name", "ship_type"}) | {"sure": is_sure}
+        vessel = self._gallery.vessel(passage.vessel_id)
+        if sent and vessel and vessel.mmsi == sent["mmsi"]:  # a name is sent only every few minutes
+            sent |= {"name": sent["name"] or vessel.ais_name, "ship_type": sent["ship_type"] or vessel.ship_type}
         is_new = sent != json.loads(stored.heard or "null") and not stored.is_untied
         return [Claim("sends", passage.track_id, value=sent, source="ais")] if is_new else []
 

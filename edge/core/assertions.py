@@ -11,7 +11,7 @@ The field names and the values are a stored format, which nodes also exchange.
 | misread    | track_id            | the `key` that was read, and the right `text`, which is empty if there is none |
 | enrols     | vessel_id           | the track that the id was made for. It is never taken back                     |
 | same       | vessel_id, other_id |                                                                                |
-| different  | vessel_id, other_id |                                                                                |
+| different  | vessel_id, other_id | `INHERITED`, if a person has said so of the vessel that this one was part of   |
 | describes  | vessel_id           | a `field`, its `value`, and the former ids that it also speaks for, `over`     |
 | forgets    | either              | all else about it is erased, now and when it arrives                           |
 | retracts   | as the other        | the act that is taken back. There is one for each subject of that act          |
@@ -37,6 +37,7 @@ Kind = Literal[
     "retracts",
     "correction",
 ]
+INHERITED = "inherited"
 
 
 @dataclass(frozen=True)

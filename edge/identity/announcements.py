@@ -42,7 +42,8 @@ def announce(gallery: Gallery, change: Change, decided_track: str | None = None)
             moved[track_id] = by_person
     for track_id, by_person in moved.items():
         if track_id != decided_track and (data := gallery.passages.own_data(track_id)):  # each node tells of its own
-            _announce_revision(gallery, data, by_person)
+            was = change.tracks[track_id][0] if track_id in change.tracks else gallery.tracks.get(track_id)
+            _announce_identity(gallery, data, by_person, is_revision=bool(was and was.verdict))
 
     for one, vessel in vessels.items():
         if ids_now[one] == one or (not vessel and gallery.assertions.enrolment_order(one)):  # not merged or forgotten
@@ -53,7 +54,7 @@ def announce(gallery: Gallery, change: Change, decided_track: str | None = None)
                 gallery.outbox.add("particulars.changed", ParticularsData(vessel_id=one, **is_known))
 
 
-def _announce_revision(gallery: Gallery, data: TrackData, by_person: bool) -> None:
+def _announce_identity(gallery: Gallery, data: TrackData, by_person: bool, is_revision: bool) -> None:
     track = gallery.tracks.get(data.track_id) or Track(data.track_id)
     vessel = gallery.vessel(track.vessel_id)
     comparison = gallery.comparisons.get(track.track_id)
@@ -68,6 +69,6 @@ def _announce_revision(gallery: Gallery, data: TrackData, by_person: bool) -> No
         hull_seen=round(sum(comparison.seen) / len(comparison.seen), 2) if comparison else 0,
         model_id=gallery.model_id,
         decided_by="operator" if by_person else "models",
-        revision=True,
+        revision=is_revision,
     )
     gallery.outbox.add(f"identity.{verdict}", revised)

@@ -61,25 +61,20 @@ class Corrections:
                 seen = previous.get(field)
                 if seen is not None and str(seen) != str(stored or "") and _read(read, seen) != stored:
                     raise ConflictError(f"Someone has changed its {field} meanwhile", "Read it again, and then save.")
-                if field == "mmsi":
-                    self.untie(vessel.id)  # the name and the type that came with it go too
                 acts.setdefault(action, []).append(describing(ids, column, value))
+                if field == "mmsi":  # the name and the type that came with the earlier one go too
+                    acts[action] += self._untying(vessel)
             for action, claims in acts.items():
-                self.say(
-                    *claims, correction(action, vessel.id, name=claims[0].value["value"] if action == "named" else None)
-                )
+                new_name = claims[0].value["value"] if action == "named" else None
+                self.say(*claims, correction(action, vessel.id, name=new_name))
 
     def untie(self, vessel_id: str) -> None:
         """Remove a wrong MMSI from a vessel and its passages, with the name and ship type that came from AIS."""
         with self._gallery.transaction():
             vessel = self._gallery.existing_vessel(vessel_id)
             if vessel.mmsi:
-                heard = self._gallery.tracks.heard(vessel.id, limit=-1)
-                self.say(
-                    describing(self._gallery.vessels.all_ids(vessel.id), "given_mmsi", None),
-                    *(Claim("sends", track_id) for track_id, sent in heard.items() if sent["mmsi"] == vessel.mmsi),
-                    correction("untied", vessel.id),
-                )
+                removing = describing(self._gallery.vessels.all_ids(vessel.id), "given_mmsi", None)
+                self.say(removing, *self._untying(vessel), correction("untied", vessel.id))
 
     def merge(self, first_id: str, second_id: str) -> int:
         """The older id stays. Returns the number of the correction."""
@@ -97,13 +92,17 @@ class Corrections:
         with self._gallery.transaction():
             vessel = self._gallery.existing_vessel(vessel_id)
             chosen = set(track_ids)
-            own = self._gallery.tracks.shown(vessel.id)
+            own = dict.fromkeys(self._gallery.tracks.shown(vessel.id))
             if foreign := chosen.difference(own):
                 raise NotFoundError(f"{min(foreign)!r} is not a passage of this vessel", "Choose among its own.")
             if not chosen or len(chosen) == len(own):
                 raise HullprintError("A split needs passages on both sides", "Choose some of them, and not all.")
             moved = [one for one in own if (one in chosen) != keep_identity]
             claims = founding(moved)
+            if keep_identity:  # the others include those that have expired, and still give it an MMSI or a text
+                tracks = self._gallery.tracks.of_vessel(vessel.id)
+                claims += [placing(one.track_id, claims[0].vessel_id) for one in tracks if one.track_id not in own]
+                claims += [claim for one in tracks if one.track_id in chosen for claim in self.placing(one, vessel)]
             new_id = str(claims[0].vessel_id)
             # It also stays apart from the very ids that its passages had, should their merge be undone.
             left_ids = dict.fromkeys([vessel.id, *(self.track(one).enrolment_id for one in moved)])
@@ -117,7 +116,7 @@ class Corrections:
             track = self.track(track_id)
             vessel = self._gallery.existing_vessel(vessel_id)
             other_id = None if track.vessel_id == vessel.id else track.vessel_id
-            return self.say(self.placing(track, vessel), correction("assigned", vessel.id, other_id, [track_id]))
+            return self.say(*self.placing(track, vessel), correction("assigned", vessel.id, other_id, [track_id]))
 
     def enrol(self, track_id: str) -> str:
         """Make the passage a new vessel, and return its id."""
@@ -147,9 +146,12 @@ class Corrections:
         """Erase a passage with its pictures and alerts. Its vessel stays."""
         erase_deleted_content(self._gallery.sql)
         with self._gallery.transaction():
-            track = self.track(track_id)
-            if not self._gallery.passages.has_ended(track_id):
+            has_ended = self._gallery.passages.has_ended(track_id)
+            if has_ended is False:
                 raise ConflictError("That vessel is still in view", "Delete the passage when it has ended.")
+            track = self._gallery.tracks.get(track_id) or Track(track_id)
+            if not has_ended:
+                raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired.")
             if self._is_only_track(track):
                 raise ConflictError("This is all that is known of its vessel", "Forget the vessel instead.")
             self.say(Claim("forgets", track_id), correction("deleted", track.vessel_id, track_ids=[track_id]))
@@ -179,14 +181,26 @@ class Corrections:
             raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired, or have been forgotten.")
         return Track(track_id)
 
-    def placing(self, track: Track, vessel: Vessel) -> Claim:
-        """A passage that is the vessel's already keeps its own id, so that it goes with that if a merge is undone."""
-        return placing(track.track_id, track.enrolment_id if track.vessel_id == vessel.id else vessel.id)
+    def placing(self, track: Track, vessel: Vessel) -> list[Claim]:
+        """A passage that is the vessel's already keeps its own id, so that it goes with that if a merge is undone.
+
+        The vessel that it leaves is another one. Otherwise this very passage would make the daemon join the two.
+        """
+        if track.vessel_id == vessel.id:
+            return [placing(track.track_id, track.enrolment_id)]
+        is_left = track.vessel_id and not self._is_only_track(track)
+        return [placing(track.track_id, vessel.id)] + [Claim("different", None, vessel.id, track.vessel_id)] * bool(
+            is_left
+        )
 
     def by_age(self, *vessel_ids: str) -> list[str]:
         """Their present ids, the oldest first."""
         present = [self._gallery.existing_vessel(one).id for one in vessel_ids]
         return sorted(present, key=self._gallery.assertions.enrolment_order)
+
+    def _untying(self, vessel: Vessel) -> list[Claim]:
+        heard = self._gallery.tracks.heard(vessel.id, limit=-1)
+        return [Claim("sends", track_id) for track_id, sent in heard.items() if sent["mmsi"] == vessel.mmsi]
 
     def _is_only_track(self, track: Track) -> bool:
         return bool(track.vessel_id and self._gallery.tracks.shown(track.vessel_id) == [track.track_id])

@@ -75,6 +75,8 @@ class Identities:
             ids += self._derive_track(track_id, change)
         self._derive_family(set(ids), change)
         announce(gallery, change, decided_track)
+        if any(one.kind == "forgets" and one.vessel_id for one in added):
+            gallery.vessels.erase_deleted_words()
         for one in added:
             # Subscribers of this node have to delete what any node has forgotten.
             if one.kind == "correction" and one.by_person and (is_own or outlasts_forgetting(one)):
@@ -137,6 +139,8 @@ class Identities:
             gallery.vessels.save(vessel, text_keys=self._painted.index_keys(vessel))
         for one in ids.difference(now):
             gallery.vessels.delete(one)
+            if heir := now.get(before[one] or ""):
+                gallery.watchlist.move_vessel(one, heir)
 
     def _about_family(self, ids: set[str]) -> list[Assertion]:
         """Adds to `ids` every id that was said to be one vessel with them. Returns the assertions about them all."""

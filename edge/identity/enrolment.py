@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from edge.core.assertions import Claim
 from edge.core.errors import HullprintError
@@ -32,7 +32,7 @@ class Enrolment:
 
     def enrol(self, name: str, paths: list[Path], all_names: Collection[str]) -> str | None:
         """Returns the vessel's id, or None if no photograph could be used. `all_names` are all the folders' names."""
-        photographs = _by_track_id(paths)
+        photographs = {self._not_forgotten(one): path for one, path in _by_track_id(paths).items()}
         looked_at = {one: self._look_at(path) for one, path in photographs.items() if not self._gallery.vessel_of(one)}
         with self._gallery.transaction():
             owners = {one: owner for one in photographs if (owner := self._gallery.vessel_of(one))}
@@ -45,6 +45,12 @@ class Enrolment:
             else:
                 report_skipped(photographs[track_id], f"it is enrolled as {owner.known_as or owner.id!r}")
         return vessel_id
+
+    def _not_forgotten(self, track_id: str) -> str:
+        """Nothing more can be said about a forgotten track, so its photograph gets the next id in a fixed series."""
+        while self._gallery.assertions.is_forgotten(Claim("forgets", track_id)):
+            track_id = str(uuid5(UUID(track_id), "again"))
+        return track_id
 
     def _look_at(self, path: Path) -> Photographed | None:
         try:

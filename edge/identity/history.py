@@ -28,26 +28,29 @@ class History:
         ids = self._gallery.vessels.all_ids(self._gallery.existing_vessel(vessel_id).id) if vessel_id else []
         return self._corrections(self._gallery.assertions.correction_numbers(ids, involving, before, limit))
 
-    def corrections_of_passage(self, track_id: str) -> list[Record]:
+    def corrections_of_passage(self, track_id: str, steps: list[Record]) -> list[Record]:
         """Those that name it, and those that have changed its vessel, the latest first."""
         assertions = self._gallery.assertions
         numbers = {assertions.correction_number(one.act) for one in assertions.about_track(track_id)}
-        numbers.update(step["correction"] for step in self.steps(track_id))
+        numbers.update(step["correction"] for step in steps)
         if vessel := self._gallery.vessel_of(track_id):  # an earlier release's corrections have no assertions
-            numbers.update(
-                one["number"] for one in self.corrections(vessel.id, involving=True) if track_id in one["track_ids"]
-            )
+            ids = self._gallery.vessels.all_ids(vessel.id)
+            listed = ((one, assertions.correction(one)) for one in assertions.correction_numbers(ids, involving=True))
+            numbers.update(number for number, made in listed if made and track_id in made.value["track_ids"])
         return self._corrections(sorted(filter(None, numbers), reverse=True))
 
     def steps(self, track_id: str) -> list[Record]:
         """Each change of the passage's identity, the first first. It is derived again after each act in turn."""
         own = self._gallery.assertions.about_track(track_id)
         acts = groupby(sorted(own + self._about_family(own), key=lambda one: one.order), lambda one: one.act)
+        first_clock = min((one.clock for one in own), default=0)
         known: list[Assertion] = []
         steps: list[Record] = []
         before: tuple = None, None, False
         for _, act in acts:
             known += act
+            if known[-1].clock < first_clock:
+                continue
             track = track_from(track_id, [one for one in known if one.track_id])
             if any(one.kind == "forgets" and one.vessel_id for one in known if one.vessel_id == track.enrolment_id):
                 track = replace(track, enrolment_id=None, verdict="uncertain")  # as when an undo leads back to that id
@@ -95,7 +98,7 @@ class History:
         }.difference(ids):
             ids |= added
             assertions = self._gallery.assertions.about_vessels(ids)
-        return assertions
+        return [one for one in assertions if one.kind != "correction"]
 
     def _step(self, cause: Assertion, track_id: str) -> Record:
         """`cause` is any assertion of the act. The act's `correction` may have been erased with a forgotten vessel."""

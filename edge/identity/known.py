@@ -15,7 +15,7 @@ from edge.store.vector_index import ObservationIndex
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
 MOST_OF_A_VESSEL = 12  # observations, the latest
 MOST_NEAREST_OF_A_VESSEL = 4
-SEARCHED_PER_RESULT = 8
+SEARCHED_PER_RESULT = (4, 32, 256)  # the search widens until it has enough
 
 
 def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
@@ -38,12 +38,15 @@ class KnownVessels:
 
     def nearest(self, key: Floats, count: int) -> list[Observed]:
         """Only a few of any one vessel, or a regular visitor would fill the list and hide its look-alikes."""
-        taken: Counter[str] = Counter()
-        track_ids = []
-        for track_id, vessel_id in self._index.nearest(self._gallery.sql, key, SEARCHED_PER_RESULT * count):
-            taken[vessel_id or track_id] += 1
-            if taken[vessel_id or track_id] <= MOST_NEAREST_OF_A_VESSEL:
-                track_ids.append(track_id)
+        for searched in (count * factor for factor in SEARCHED_PER_RESULT):
+            found = self._index.nearest(self._gallery.sql, key, searched)
+            taken: Counter[str] = Counter()
+            track_ids = []
+            for track_id, vessel_id in found:
+                taken[vessel_id or track_id] += 1
+                track_ids += [track_id] * (taken[vessel_id or track_id] <= MOST_NEAREST_OF_A_VESSEL)
+            if len(track_ids) >= count or len(found) < searched:
+                break
         return self._read(track_ids[:count])
 
     def of_vessel(self, vessel_id: str) -> list[Observed]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from edge.core.assertions import Assertion
+from edge.core.assertions import INHERITED, Assertion
 from edge.identity.grouping import enrolments, entered
 from edge.store.vessels import Vessel
 
@@ -14,11 +14,14 @@ ENTERED = ("name", "notes", "given_registration", "given_type", "given_length_m"
 
 def vessel_from(ids: Sequence[str], said: Sequence[Assertion], heard: Sequence[dict[str, Any]] = ()) -> Vessel:
     """Without its painted text. Where merged ids differ, the oldest counts. `heard` has the latest passage first."""
-    own = [one for one in said if one.by_person and (one.vessel_id in ids or one.other_id in ids)]
+    members = set(ids)
+    by_people = (one for one in said if one.by_person or one.value == INHERITED)
+    own = [one for one in by_people if one.vessel_id in members or one.other_id in members]
     described = [one for one in own if one.kind == "describes"]
     entries = {field: list(entered(described, field, ids).values()) for field in ENTERED}
     given: dict[str, Any] = {field: each[0].value["value"] for field, each in entries.items() if each}
-    names = [one for each in ids for one in entered(described, "name", [each]).values()]
+    described_ids = {one.vessel_id for one in described}
+    names = [one for each in ids if each in described_ids for one in entered(described, "name", [each]).values()]
     mmsi = given.get("given_mmsi") or _usual_mmsi(heard)
     given["notes"] = _notes(entries["notes"], names, given.get("name"), described)
     sent = [one for one in heard if one["mmsi"] == mmsi]

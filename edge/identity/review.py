@@ -80,7 +80,7 @@ class Review:
             claims = [Claim("same", None, kept, gone), placing(track.track_id, track.enrolment_id)]
         else:
             kept = candidate_id
-            claims = [corrections.placing(track, self._gallery.existing_vessel(kept))]
+            claims = corrections.placing(track, self._gallery.existing_vessel(kept))
         return corrections.say(*claims, correction("confirmed", kept, candidate_id, [track.track_id]))
 
     def _reject(self, track: Track, candidate_ids: list[str]) -> int:

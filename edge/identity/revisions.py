@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise, product
 
-from edge.core.assertions import Claim
+from edge.core.assertions import INHERITED, Claim
 from edge.identity.claims import correction, founding
 from edge.identity.derivation import Identities
 from edge.identity.recognition import Recogniser
@@ -76,6 +76,9 @@ class Revisions:
             claims = _regrouping(ids, list(dict.fromkeys([vessel.id, *map(str, staying_ids)])))
         else:
             claims = founding(track_ids, "models", round(part.probability, 4))
+        sides_ids = claims[0].vessel_id, vessel.id
+        for pair in product(sides_ids, sorted(self._gallery.vessels.apart_from(vessel))):
+            claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
 
 

@@ -19,7 +19,7 @@ def is_undoable(gallery: Gallery, made: Assertion) -> bool:
 
 
 def is_undone(gallery: Gallery, made: Assertion) -> bool:
-    return made not in standing(gallery.assertions.about_subject(made))
+    return made not in standing([made, *gallery.assertions.about_subject(made, "retracts")])
 
 
 def latest_regrouping(gallery: Gallery, vessel_id: str) -> int:
@@ -52,14 +52,19 @@ def undo(gallery: Gallery, number: int) -> list[str]:
 def _consequences(gallery: Gallery, act: Sequence[Assertion]) -> Iterator[Claim]:
     """To undo the daemon's revision is to say the opposite, or it would make the same one again.
 
-    An id that the act has made may have been given to later passages. They go back with the one it was made for.
+    Later passages of an id that the act has made go back with the one it was made for. They do not if the id has
+    since been described or joined with another, because that is then a vessel in its own right.
     """
     is_revision = not any(one.by_person for one in act)
-    has_parted = any(one.kind == "different" for one in act)
     for one in act:
         if one.kind == "enrols":
             earlier = [each for each in gallery.assertions.about_track(one.value) if each.order < one.order]
             if earlier_id := track_from(one.value, earlier).enrolment_id:
-                yield Claim("same", None, earlier_id, one.vessel_id, source="operator" if is_revision else "models")
-        elif is_revision and one.kind == ("different" if has_parted else "same"):
-            yield Claim("same" if has_parted else "different", None, one.vessel_id, one.other_id)
+                since = standing(gallery.assertions.about_vessels([str(one.vessel_id)]))
+                is_bare = not any(each.kind in ("same", "describes") for each in since)
+                returning_id = one.vessel_id if is_bare else earlier_id
+                yield Claim("same", None, earlier_id, returning_id, source="operator" if is_revision else "models")
+            return
+    regroupings = [one for one in act if one.kind in ("same", "different") and is_revision and not one.value]
+    for one in (one for one in regroupings if one.kind == regroupings[0].kind):
+        yield Claim("different" if one.kind == "same" else "same", None, one.vessel_id, one.other_id)

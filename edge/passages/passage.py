@@ -140,6 +140,8 @@ class Passage:
         return MatchRequest(self, *attempt) if attempt else None
 
     def data(self) -> TrackData:
+        is_forgotten = self.no_id_reason == "forgotten"
+        readings = [] if is_forgotten else self.readings
         return TrackData(
             camera=self.camera,
             track_id=self.track_id,
@@ -150,10 +152,10 @@ class Passage:
             file=self.file,
             zones=self.route.zones,
             crossings=[Crossing(line=line, direction=direction) for line, direction in self.route.crossings],
-            ais=self.ais,
+            ais=None if is_forgotten else self.ais,
             measured_length_m=self.length.length_m,
             no_id_reason=self.no_id_reason,
-            texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in self.readings],
+            texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in readings],
         )
 
     def time_at(self, position: Position) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from uuid import uuid4
 
-from edge.core.assertions import Assertion, Claim
+from edge.core.assertions import Assertion, Claim, Kind
 from edge.core.events import timestamp
 from edge.store.database import LAST
 from edge.store.metadata import read_metadata
@@ -34,7 +34,7 @@ class Assertions:
 
     def add(self, assertion: Assertion, is_own: bool) -> bool:
         """Returns False if it is known already, or is about something that has been forgotten."""
-        if not outlasts_forgetting(assertion) and self._is_forgotten(assertion):
+        if not outlasts_forgetting(assertion) and self.is_forgotten(assertion):
             return False
         row = vars(assertion) | {"value": json.dumps(assertion.value, separators=(",", ":")), "is_own": is_own}
         query = f"""INSERT INTO assertions ({", ".join(row)}) VALUES ({", ".join(f":{name}" for name in row)})
@@ -51,15 +51,17 @@ class Assertions:
         condition = f"number IN ({of_ids.format('vessel_id')} UNION ALL {of_ids.format('other_id')})"
         return self._select(condition, json.dumps(list(vessel_ids)))
 
-    def about_subject(self, assertion: Assertion) -> list[Assertion]:
-        """About its track, or else its vessel. That is all that could take it back."""
-        if assertion.track_id:
-            return self.about_track(assertion.track_id)
-        return self._select("track_id IS NULL AND vessel_id IS ?", assertion.vessel_id)
+    def about_subject(self, claim: Claim, kind: Kind | None = None) -> list[Assertion]:
+        """About its track, or else its vessel. That is all that could take it back, or forget it."""
+        subject = "track_id = ?" if claim.track_id else "track_id IS NULL AND vessel_id IS ?"
+        return self._select(f"{subject} AND +kind = coalesce(?, kind)", claim.track_id or claim.vessel_id, kind)
+
+    def is_forgotten(self, claim: Claim) -> bool:
+        return bool(self.about_subject(claim, "forgets"))
 
     def enrolment_order(self, vessel_id: str) -> tuple[int, str, int] | tuple[()]:
         """The older id stays in a merge. It is empty for an id that does not exist."""
-        enrolments = self._select("track_id IS NULL AND vessel_id = ? AND +kind = 'enrols'", vessel_id)
+        enrolments = self.about_subject(Claim("enrols", None, vessel_id), "enrols")
         return min((one.order for one in enrolments), default=())
 
     def of_act(self, act: str) -> list[Assertion]:
@@ -100,12 +102,8 @@ class Assertions:
         self._sql.executemany(query, [(one.act, one.position) for one in erased])
         return erased
 
-    def _is_forgotten(self, assertion: Assertion) -> bool:
-        subject = "track_id = ?" if assertion.track_id else "track_id IS NULL AND vessel_id = ?"
-        return bool(self._select(f"{subject} AND kind = 'forgets'", assertion.track_id or assertion.vessel_id))
-
-    def _select(self, condition: str, value: object) -> list[Assertion]:
-        rows = self._sql.execute(f"{_SELECT} WHERE {condition}", (value,))
+    def _select(self, condition: str, *values: object) -> list[Assertion]:
+        rows = self._sql.execute(f"{_SELECT} WHERE {condition}", values)
         return [Assertion(**dict(row) | {"value": json.loads(row["value"])}) for row in rows]
 
 

@@ -75,13 +75,15 @@ class Retention:
     def _drop_assertions(self, track_id: str) -> None:
         """Once nothing else is left of a track. They stay while its vessel has its MMSI or its text from them.
 
-        They also stay if an id was made for the track, since that id follows it once it has no other.
+        They also stay if an id was made for the track, since that id follows it once it has no other. And each id
+        keeps two tracks, so that it is not taken for empty when one is moved.
         """
         later = "SELECT 1 FROM tracks later WHERE vessel_id = tracks.vessel_id AND clock > tracks.clock AND {} NOT NULL"
         is_spare = "(vessel_id IS NULL OR {0} IS NULL OR EXISTS ({1} LIMIT 1 OFFSET {2}))"
         spare = [is_spare.format(one, later.format(one), READ_COUNTED - 1) for one in ("heard", "readings")]
         query = f"""DELETE FROM tracks WHERE track_id = ?1 AND {" AND ".join(spare)}
-                    AND misread IS NULL AND album IS NULL
+                    AND misread IS NULL AND album IS NULL AND (enrolment_id IS NULL OR EXISTS (
+                        SELECT 1 FROM tracks other WHERE enrolment_id = tracks.enrolment_id LIMIT 1 OFFSET 2))
                     AND NOT EXISTS (SELECT 1 FROM assertions WHERE track_id = ?1 AND kind = 'is'
                                     AND json_extract(value, '$.verdict') = 'new')
                     AND ?1 NOT IN (SELECT track_id FROM passages) AND ?1 NOT IN (SELECT track_id FROM observations)"""

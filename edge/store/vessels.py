@@ -152,6 +152,10 @@ class Vessels:
         ).fetchall():
             self._sql.execute("DELETE FROM vessel_words WHERE rowid = ?", (number,))
 
+    def erase_deleted_words(self) -> None:
+        """The full-text index only marks what is deleted, until it is rebuilt."""
+        self._sql.execute("INSERT INTO vessel_words (vessel_words) VALUES ('optimize')")
+
     def mark_stale(self, vessel_id: str) -> None:
         self._sql.execute("INSERT OR IGNORE INTO stale_vessels VALUES (?)", (vessel_id,))
 

@@ -115,5 +115,10 @@ class WatchlistTable:
     def count(self) -> int:
         return int(self._sql.execute("SELECT count(*) FROM watchlist").fetchone()[0])
 
+    def move_vessel(self, vessel_id: str, to_id: str) -> None:
+        self._sql.execute(
+            "UPDATE OR REPLACE watchlist SET key = ? WHERE kind = 'vessel' AND key = ?", (to_id, vessel_id)
+        )
+
     def remove_vessel(self, vessel_id: str) -> None:
         self._sql.execute("DELETE FROM watchlist WHERE kind = 'vessel' AND key = ?", (vessel_id,))

@@ -17,12 +17,13 @@ routes = APIRouter()
 def passage(track_id: str, gallery: OpenGallery) -> Record:
     record = Listing(gallery).passage(track_id)
     history = History(gallery)
+    steps = history.steps(track_id)
     corrected = history.corrected_lines(track_id)
     return record | {
         "texts": [line | {"is_corrected": position in corrected} for position, line in enumerate(record["texts"])],
         "compared": [one | (history.describe(one["vessel_id"]) or {}) for one in record["compared"]],
-        "history": history.steps(track_id),
-        "corrections": history.corrections_of_passage(track_id),
+        "history": steps,
+        "corrections": history.corrections_of_passage(track_id, steps),
         "alerts": gallery.alerts.of_track(track_id),
     }
 

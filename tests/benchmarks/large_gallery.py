@@ -80,5 +80,5 @@ def measure(embedder, sizes):
             recogniser = Recogniser(embedder, IdentitySettings())
             recogniser.index.follow(database)
             match_ms, _ = median_ms(partial(match, gallery, recogniser), fleet.asked)
-            found = [int(recogniser.index.nearest(database, query.search_keys()[0], 1)[0]) for query in fleet.asked]
+            found = [int(recogniser.index.nearest(database, query.search_keys()[0], 1)[0][0]) for query in fleet.asked]
         yield size, match_ms, fleet.crop_ms, np.mean(exact == found)

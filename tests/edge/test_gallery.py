@@ -60,7 +60,7 @@ def test_a_vessel_keeps_its_most_diverse_views(database):
     diverse = ["first", "green", "blue"]
     assert gallery.observations.views(enrolling.vessel_id) == diverse
     Retention(database, Limits(observations_mb=1e-6)).prune()
-    assert gallery.observations.of_vessel(enrolling.vessel_id) == diverse[::-1]
+    assert gallery.observations.of_vessel(enrolling.vessel_id, 9) == diverse[::-1]
 
 
 def test_another_model_keeps_every_id_and_switching_back_embeds_only_new_views(database):

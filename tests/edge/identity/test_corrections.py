@@ -1,15 +1,21 @@
 """What operators do to the gallery, while the pipeline goes on."""
 
 import pytest
+from PIL import Image
 
 from edge.alerts.watchlist import Watchlist
 from edge.core.errors import HullprintError
+from edge.identity.claims import placing
 from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
+from edge.identity.enrolment import Enrolment
 from edge.identity.history import History
+from edge.identity.photographs import PhotographModels
 from edge.identity.review import Review
 from edge.identity.undo import undo
 from edge.store.database import LAST
 from edge.store.listing import Listing
+from edge.store.packing import pack_embedding
 from tests.edge.operated import AMBER, BARELY_RED, MINT, OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED, Harbour
 
@@ -195,8 +201,9 @@ def test_forgetting_leaves_nothing_that_was_entered_in_the_file(database):
     site.api.delete(f"/vessels/{red}").raise_for_status()
     with database:
         database.execute("DELETE FROM outbox")
-    stored = "".join(database.iterdump())
-    assert [word for word in ("Zuleika", "Quarrelsome", "Xanthippe") if word in stored] == []
+    stored = "".join(database.iterdump()).lower()
+    words = ("zuleika", "quarrelsome", "xanthippe")
+    assert [word for word in words if word in stored or word[1:].encode().hex() in stored] == []
     assert (len(site.get("/passages")), site.get("/vessels?q=Zuleika")) == (1, [])
 
 
@@ -227,3 +234,37 @@ def test_a_track_that_is_enrolled_and_then_barely_matched_is_no_view(database):
     assert site.verdicts() == [("new", 0), ("new", 1), ("matched", 0)]
     assert 0.98 < site.of_kind("identity")[-1]["probability"] < site.site.identity.sure_probability
     assert [one["track_id"] for one in site.get(f"/vessels/{site.vessels[0]}")["views"]] == site.tracks()[:1]
+
+
+def test_a_passages_first_identity_is_no_revision_even_if_an_operator_gives_it(database):
+    site = OperatedHarbour(database, RED)
+    site.sail(BLUE, length=0.1)  # too small for an id
+    for _ in range(2):
+        site.post(
+            f"/passages/{site.tracks()[1]}/" + ("enrol" if site.owners()[1] else "assign"), vessel_id=site.vessels[0]
+        )
+    assert [one["revision"] for one in site.of_kind("identity")] == [False, False, True]
+
+
+def test_a_forgotten_photograph_can_be_enrolled_again_and_forgotten_again(database, tmp_path):
+    site = OperatedHarbour(database)
+    Image.new("RGB", (80, 30), RED).save(photograph := tmp_path / "1.png")
+    enrolment = Enrolment(site.gallery, PhotographModels(None, site.embedder, None))
+    for _ in range(2):
+        vessel_id = enrolment.enrol("Anna", [photograph], ["Anna"])
+        site.sail(RED)
+        assert site.of_kind("identity")[-1]["name"] == "Anna"
+        Corrections(site.gallery).forget(vessel_id)
+        assert not database.execute("SELECT * FROM crops").fetchall()
+
+
+def test_a_regular_visitor_does_not_hide_its_look_alike_from_the_search(database):
+    site = OperatedHarbour(database, RED, AMBER)
+    red, amber = site.vessels
+    first = site.gallery.observations.get(site.tracks()[0])
+    with site.gallery.transaction():
+        for track_id in map(str, range(130)):
+            site.gallery.observations.keep(track_id, [], pack_embedding("painted", first.embedding))
+            Identities(site.gallery).say([placing(track_id, red)])
+    nearest = site.pipeline.recogniser.known(site.gallery).nearest(first.embedding.search_keys()[0], 16)
+    assert [one.vessel_id for one in nearest] == [red] * 4 + [amber]

@@ -94,3 +94,25 @@ def test_a_person_can_merge_what_it_has_split(database):
     part(site, 1)
     site.merge(*site.vessels)
     assert site.owners() == [site.vessels[0]] * 2
+
+
+def test_it_does_not_join_a_vessel_with_the_one_that_a_passage_was_taken_from(database):
+    site = OperatedHarbour(database, RED, RED, BLUE)
+    red, blue = site.vessels
+    site.post(f"/passages/{site.tracks()[1]}/assign", vessel_id=blue)
+    join(site)
+    assert site.owners() == [red, blue, blue]
+
+
+def test_what_it_splits_off_stays_apart_from_what_a_person_has_split_off(database):
+    site = OperatedHarbour(database, RED, RED, RED)
+    by_person = site.split(site.vessels[0], site.tracks()[2])
+    part(site, 1)
+    site.revise(Join(site.owners()[1], by_person, 0.99))
+    assert len(set(site.owners())) == 3
+
+
+def test_the_passages_that_a_person_has_chosen_to_keep_the_identity_are_confirmed(database):
+    site = OperatedHarbour(database, RED, RED)
+    site.split(site.vessels[0], site.tracks()[1], keep_identity=True)
+    assert [one["confirmed"] for one in site.get("/passages")] == [True, True]

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from edge.alerts.watchlist import Watchlist
 from edge.cli.gallery import app
 from edge.core.settings import Limits
+from edge.reid.scorer import Join
 from edge.store.retention import Retention
 from tests.edge.operated import AMBER, BARELY_RED, MINT, OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED
@@ -86,15 +87,14 @@ def test_what_is_entered_after_a_merge_replaces_both_and_stays_with_the_older_id
     ]
 
 
-def test_the_vessel_that_a_no_has_made_goes_back_with_its_later_passages_and_its_name(database):
+def test_the_vessel_that_a_no_has_made_goes_back_with_its_later_passages(database):
     site = OperatedHarbour(database, RED, BARELY_RED)
     number = site.answer(same=False)
     red, new = site.ids()
-    site.edit(new, name="Anna")
     site.sail(BARELY_RED)
     assert site.owners() == [red, new, new]
     site.undo(number)
-    assert (site.owners(), site.get(f"/vessels/{red}")["name"]) == ([red] * 3, "Anna")
+    assert site.owners() == [red] * 3
     assert site.of_kind("vessel.merged") == [{"from_vessel_id": new, "vessel_id": red}]
 
 
@@ -131,6 +131,28 @@ def test_a_mistaken_merge_is_undone_and_later_passages_go_with_their_hull(databa
     site.sail(RED, BLUE)
     assert [one["vessel_id"] for one in site.of_kind("alert")] == [ids[BLUE]]
     assert site.api.post(f"/corrections/{number}/undo").status_code == 404
+
+
+@pytest.mark.parametrize("since", ["named", "joined"])
+def test_undoing_a_split_brings_back_its_passage_and_not_the_vessel_that_it_has_become(database, since):
+    site = OperatedHarbour(database, RED, RED, BLUE)
+    red, blue = site.vessels
+    new = site.split(red, site.tracks()[1])
+    number = site.last_correction()
+    if since == "named":
+        site.edit(new, name="Berta")
+    else:
+        site.revise(Join(new, blue, 0.99))
+    site.undo(number)
+    assert (site.owners(), site.gallery.vessel(red).name) == ([red, red, blue], None)
+
+
+def test_a_change_of_the_mmsi_is_undone_in_one_step(database):
+    site = OperatedHarbour(database, RED)
+    for mmsi in (211000001, 211000002):
+        site.edit(*site.vessels, mmsi=mmsi)
+    site.undo(site.last_correction())
+    assert site.gallery.vessel(*site.vessels).mmsi == 211000001
 
 
 def test_a_split_is_undone_only_once(database):
