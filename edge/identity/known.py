@@ -7,14 +7,12 @@ from edge.core.names import folded
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
 from edge.identity.painted_names import PaintedNames
+from edge.reid.known import LATEST_OF_A_VESSEL, NEAREST_OF_A_VESSEL, Observed
 from edge.reid.lettering import are_in_conflict
-from edge.reid.scorer import Observed
 from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
-MOST_OF_A_VESSEL = 12  # observations, the latest
-MOST_NEAREST_OF_A_VESSEL = 4
 SEARCHED_PER_RESULT = (4, 32, 256)  # the search widens until it has enough
 
 
@@ -26,31 +24,26 @@ def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
 class KnownVessels:
     """For one decision: it remembers what it has read, and so does not follow changes."""
 
-    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings, least_size: int) -> None:
-        self._least_size = least_size
+    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings) -> None:
         self._gallery = gallery
         self._index = index
         self._journeys = journeys(settings)
         self._observed: dict[str, Observed | None] = {}
 
-    def __len__(self) -> int:
-        return max(len(self._gallery.vessels), self._least_size)
-
     def nearest(self, key: Floats, count: int) -> list[Observed]:
-        """Only a few of any one vessel, or a regular visitor would fill the list and hide its look-alikes."""
         for searched in (count * factor for factor in SEARCHED_PER_RESULT):
             found = self._index.nearest(self._gallery.sql, key, searched)
             taken: Counter[str] = Counter()
             track_ids = []
             for track_id, vessel_id in found:
                 taken[vessel_id or track_id] += 1
-                track_ids += [track_id] * (taken[vessel_id or track_id] <= MOST_NEAREST_OF_A_VESSEL)
+                track_ids += [track_id] * (taken[vessel_id or track_id] <= NEAREST_OF_A_VESSEL)
             if len(track_ids) >= count or len(found) < searched:
                 break
         return self._read(track_ids[:count])
 
     def of_vessel(self, vessel_id: str) -> list[Observed]:
-        return self._read(self._gallery.observations.of_vessel(vessel_id, MOST_OF_A_VESSEL))
+        return self._read(self._gallery.observations.of_vessel(vessel_id, LATEST_OF_A_VESSEL))
 
     def are_two(self, first_id: str, second_id: str) -> bool:
         """They were in one view together, or in two too soon after each other, or people, AIS or paint say so."""

@@ -30,10 +30,9 @@ class Recogniser:
         self.settings = settings
         self.scorer = Scorer(embedder.manifest, settings, embedder.correlate)
         self.index = ObservationIndex(embedder.model_id)
-        self.shared_vessels = 0  # the size of the shared gallery, of which a node holds only a part
 
     def known(self, gallery: Gallery) -> KnownVessels:
-        return KnownVessels(gallery, self.index, self.settings, self.shared_vessels)
+        return KnownVessels(gallery, self.index, self.settings)
 
     def recognise(
         self,

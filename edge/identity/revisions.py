@@ -11,6 +11,8 @@ from edge.reid.scorer import Clues, Join, Part
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
 
+LEAST_REVISED = 0.1  # the probability from which a candidate is looked at again
+
 
 class Revisions:
     """Changes run in the caller's transaction."""
@@ -24,7 +26,8 @@ class Revisions:
         gallery = self._gallery
         if not (comparison := gallery.comparisons.get(track_id)):
             return False
-        vessels = map(gallery.vessel_of, [track_id, *(one.track_id for one in comparison.candidates)])
+        likely = [one.track_id for one in comparison.candidates if one.probability >= LEAST_REVISED]
+        vessels = map(gallery.vessel_of, [track_id, *likely])
         vessel_ids = list(dict.fromkeys(one.id for one in vessels if one))
         revisions = self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)) if vessel_ids else []
         return sum(map(self.apply, revisions)) > 0

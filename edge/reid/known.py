@@ -25,7 +25,6 @@ class Observed:
     last_s: float
     embedding: Embeddings  # one window
     neighbourhood: Floats | None = None  # `Appearance.neighbourhood` as it was stored, if it was ever computed
-    is_view: bool = True  # it founded its id, a person placed it, or it was a sure match
 
     @cached_property
     def fingerprint(self) -> bytes:

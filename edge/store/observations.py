@@ -20,7 +20,7 @@ VIEWS_CHOSEN_FROM = 64  # of one vessel's observations, the latest
 EMBEDDED_AT_ONCE = 16  # in one transaction
 
 _OBSERVED = """
-    SELECT track_id, tracks.vessel_id, is_view, camera, coalesce(first_at, at) AS first_at,
+    SELECT track_id, tracks.vessel_id, camera, coalesce(first_at, at) AS first_at,
            coalesce(last_at, at) AS last_at, arrays, neighbourhood
     FROM embeddings JOIN observations USING (track_id) LEFT JOIN tracks USING (track_id)
     LEFT JOIN passages USING (track_id)
@@ -171,13 +171,4 @@ def _observed(row: sqlite3.Row) -> Observed:
     first_s, last_s = (datetime.fromisoformat(row[name]).timestamp() for name in ("first_at", "last_at"))
     neighbourhood = None if row["neighbourhood"] is None else np.frombuffer(row["neighbourhood"], "<f4")
     embedding = unpack_embedding(row["arrays"])
-    return Observed(
-        row["track_id"],
-        row["vessel_id"],
-        row["camera"],
-        first_s,
-        last_s,
-        embedding,
-        neighbourhood,
-        bool(row["is_view"]),
-    )
+    return Observed(row["track_id"], row["vessel_id"], row["camera"], first_s, last_s, embedding, neighbourhood)

@@ -39,10 +39,6 @@ class Shortlist:
     """The nearest shared observations, for the scorer. The server knows no identities, so each is its own vessel."""
 
     observed: list[Observed]
-    vessels: int
-
-    def __len__(self) -> int:
-        return self.vessels
 
     def nearest(self, key: Floats, count: int) -> list[Observed]:
         return self.observed[:count]
@@ -72,7 +68,7 @@ class Fetcher:
             if sender != origin or not self._file.holds_track(track_id)
         ]
         scorer = recogniser.scorer
-        appearance = scorer.appearance(query, Shortlist(observed, self._server.state().vessels), Clues())
+        appearance = scorer.appearance(query, Shortlist(observed), Clues())
         candidates = scorer.odds(appearance, Clues()).candidates
         alike = [one.vessel_id for one in candidates if one.alone >= MIN_FETCH_PROBABILITY]
         labels = [f"text {key}" for key in likely_keys(readings, TEXT_KEYS)] + [f"mmsi {mmsi}"] * bool(mmsi)

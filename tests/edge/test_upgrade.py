@@ -259,7 +259,7 @@ def test_a_disk_that_fills_up_meanwhile_is_told_and_no_part_is_left(state, monke
         sql.execute("PRAGMA max_page_count = 1")
         sql.execute("INSERT INTO metadata VALUES ('filler', zeroblob(1000000))")
 
-    monkeypatch.setattr("edge.app.state_folder.say_all", fill_disk)
+    monkeypatch.setattr("edge.store.upgrade.file.say_all", fill_disk)
     with pytest.raises(HullprintError, match="free space"):
         upgrade(state)
     assert set(files(state)) <= {FILE_NAME, "hullprint.lock"}
@@ -267,7 +267,7 @@ def test_a_disk_that_fills_up_meanwhile_is_told_and_no_part_is_left(state, monke
 
 
 def test_an_upgrade_that_would_change_an_identity_is_not_kept(state, monkeypatch):
-    monkeypatch.setattr("edge.app.state_folder.say_all", lambda sql: sql.execute("DELETE FROM vessels"))
+    monkeypatch.setattr("edge.store.upgrade.file.say_all", lambda sql: sql.execute("DELETE FROM vessels"))
     with pytest.raises(HullprintError, match="left as it is"):
         upgrade(state)
     assert rows(state, "PRAGMA user_version") == [(2,)]
