@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from itertools import pairwise, product
 
-from edge.core.assertions import Claim
+from edge.core.assertions import INHERITED, Claim
 from edge.identity.claims import correction, founding
 from edge.identity.derivation import Identities
 from edge.identity.recognition import Recogniser
 from edge.reid.scorer import Clues, Join, Part
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
+
+LEAST_REVISED = 0.1  # the probability from which a candidate is looked at again
 
 
 class Revisions:
@@ -24,7 +26,8 @@ class Revisions:
         gallery = self._gallery
         if not (comparison := gallery.comparisons.get(track_id)):
             return False
-        vessels = map(gallery.vessel_of, [track_id, *(one.track_id for one in comparison.candidates)])
+        likely = [one.track_id for one in comparison.candidates if one.probability >= LEAST_REVISED]
+        vessels = map(gallery.vessel_of, [track_id, *likely])
         vessel_ids = list(dict.fromkeys(one.id for one in vessels if one))
         revisions = self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)) if vessel_ids else []
         return sum(map(self.apply, revisions)) > 0
@@ -76,6 +79,9 @@ class Revisions:
             claims = _regrouping(ids, list(dict.fromkeys([vessel.id, *map(str, staying_ids)])))
         else:
             claims = founding(track_ids, "models", round(part.probability, 4))
+        sides_ids = claims[0].vessel_id, vessel.id
+        for pair in product(sides_ids, sorted(self._gallery.vessels.apart_from(vessel))):
+            claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
 
 

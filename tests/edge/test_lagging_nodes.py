@@ -148,6 +148,11 @@ def network(new_node):
     return start
 
 
+def shared_count(server):
+    with whole_gallery(server) as gallery:
+        return len(gallery.vessels)
+
+
 def settle(nodes):
     for node in nodes * 3:
         node.sync()
@@ -171,7 +176,7 @@ def test_forgetting_deletes_no_vessel_that_another_node_has_merged(network, forg
     forgetting.corrections.forget(other)
     settle(nodes[::-1])
     assert_all_have(nodes, {})
-    assert (merging.shared_tracks("observations"), merging.server.state().vessels) == (set(), 0)
+    assert (merging.shared_tracks("observations"), shared_count(merging.server)) == (set(), 0)
 
 
 @pytest.mark.parametrize("forget_arrives_first", [True, False])
@@ -252,7 +257,7 @@ def test_a_passage_that_is_deleted_or_split_off_and_forgotten_goes_everywhere(ne
     corrections.forget(corrections.split("x", ["x1"])) if is_split_off else corrections.delete_passage("x1")
     settle(nodes[::-1])
     assert_all_have(nodes, {"x": "x0"})
-    assert [one.gallery.observations.of_vessel("x") for one in nodes] == [["x0"]] * 2
+    assert [one.gallery.observations.views("x") for one in nodes] == [["x0"]] * 2
     assert nodes[0].shared_tracks("observations") == {"x0"}
 
 
@@ -271,7 +276,7 @@ def test_a_vessel_comes_with_a_bounded_number_of_pictures(network, new_node, mon
     network(1, "x", passages=3)
     late = new_node("late")
     late.fetch(["x"])
-    assert late.gallery.observations.of_vessel("x") == ["x2", "x0"]
+    assert late.gallery.observations.views("x") == ["x0", "x2"]
 
 
 def test_a_change_that_comes_between_a_fetch_and_its_storing_is_not_missed(network, new_node, monkeypatch):
@@ -352,7 +357,7 @@ def test_a_new_database_is_filled_by_a_node_that_has_only_fetched(network, new_n
     new_node("moved")
     newcomer = new_node("newcomer")
     newcomer.fetch(["x", "y"])
-    assert (newcomer.groups(), newcomer.server.state().vessels) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
+    assert (newcomer.groups(), shared_count(newcomer.server)) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
     assert (newcomer.gallery.vessel("x").name, newcomer.gallery.observations.views("x")) == ("Anna", ["x0", "x1"])
 
 
