@@ -9,13 +9,13 @@ import numpy as np
 
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
+from edge.identity.revisions import LEAST_REVISED
 from edge.reid.known import LATEST_OF_A_VESSEL, NEAREST_OF_A_VESSEL, Clues, Observed
 from edge.reid.odds import Odds
 from edge.reid.scorer import Join, Scorer
 from edge.reid.verdict import Verdict, judge
 
 SEARCHED = 8  # times as many passages as are wanted, since only a few of each vessel count
-LEAST_REVISED = 0.1  # the probability from which a candidate's id is looked at again
 
 
 class KnownInMemory:
@@ -105,7 +105,7 @@ def replay(
             odds.candidates[0].vessel_id if verdict == "matched" else next(new_ids) if verdict == "new" else None
         )
         known.add(replace(passage, vessel_id=vessel_id, neighbourhood=appearance.neighbourhood))
-        likely = [one.vessel_id for one in odds.candidates if one.alone >= LEAST_REVISED]
+        likely = [one.vessel_id for one in odds.candidates if one.probability >= LEAST_REVISED]
         moved: dict[str, str] = {}
         for revision in scorer.revisions([vessel_id, *likely], known) if vessel_id else ():
             if isinstance(revision, Join):

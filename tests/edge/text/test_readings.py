@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from edge.core.settings import TextSettings
-from edge.reid.lettering import weigh_texts
+from edge.reid.lettering import speak_for_one, weigh_texts
 from edge.reid.scorer import Clues
 from edge.store.packing import pack_readings, unpack_readings
 from edge.text.alignment import combined
@@ -120,6 +120,11 @@ def test_a_listed_number_is_found_behind_a_wrong_best_guess_and_not_taken_for_it
 )
 def test_text_and_appearance_are_weighed_together(first, second, appearance, matches):
     assert (total(first, second, appearance) > MATCH) == matches
+
+
+def test_one_number_speaks_for_one_vessel_and_a_sisters_or_none_does_not():
+    others = [read("VE [08]784")], [read("VE 8788")], []
+    assert [speak_for_one([read("VE 8784")], other) for other in others] == [True, False, False]
 
 
 def test_an_owner_amidships_does_not_join_two_look_alikes():
