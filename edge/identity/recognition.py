@@ -21,6 +21,7 @@ MOST_SUGGESTED = 12  # by their painted text
 class Recognition:
     appearance: Appearance
     odds: Odds
+    expected: set[str]  # the vessels that AIS or a mooring has made likelier than usual
 
 
 class Recogniser:
@@ -57,4 +58,5 @@ class Recogniser:
                 one.id: painted.texts_of(one, query.track_id if one.id == query.vessel_id else None) for one in vessels
             }
             clues = replace(clues, texts=weigh_texts(readings, texts))
-        return Recognition(appearance, self.scorer.odds(appearance, clues))
+        expected = {vessel for vessel, prior in clues.priors.items() if prior > appearance.usual_prior}
+        return Recognition(appearance, self.scorer.odds(appearance, clues), expected)

@@ -199,8 +199,8 @@ class IdentityResolver:
         if own and (own.vouched or self._gallery.tracks.of_vessel(own.id, 2)[1:]):  # it is more than this passage
             self._revisions.apply(Join(own.id, vessel_id, found.odds.best))
             enrolment_id = track.enrolment_id
-        probability = round(found.odds.best, 4)
-        return [placing(track.track_id, enrolment_id, verdict, "models", probability=probability, sure=is_view)]
+        grounds = {"probability": round(found.odds.best, 4), "sure": is_view, "expected": vessel_id in found.expected}
+        return [placing(track.track_id, enrolment_id, verdict, "models", **grounds)]
 
     def _say(self, passage: Passage, claims: list[Claim]) -> None:
         """With what its paint and the other sources have to add to what is stored."""

@@ -1,15 +1,18 @@
 """Looks again: joins the ids of one vessel, and splits an id that holds two. It never overrules a person."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise, product
 
-from edge.core.assertions import INHERITED, Claim
+from edge.core.assertions import INHERITED, Claim, standing
 from edge.identity.claims import correction, founding
 from edge.identity.derivation import Identities
 from edge.identity.recognition import Recogniser
+from edge.reid.lettering import speak_for_one
 from edge.reid.scorer import Clues, Join, Part
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
+from edge.store.tracks import READ_COUNTED, Track
 
 LEAST_REVISED = 0.1  # the probability from which a candidate is looked at again
 
@@ -68,7 +71,7 @@ class Revisions:
         if not all(sides):
             return []
         staying, leaving = sorted(sides, key=lambda side: side[0].clock)
-        if any(one.confirmed or one.clock < vessel.vouched for one in leaving):
+        if any(one.confirmed or one.clock < vessel.vouched for one in leaving) or self._are_tied(leaving, staying):
             return []
         track_ids = [one.track_id for one in leaving]
         leaving_ids, staying_ids = (
@@ -83,6 +86,16 @@ class Revisions:
         for pair in product(sides_ids, sorted(self._gallery.vessels.apart_from(vessel))):
             claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
+
+    def _are_tied(self, leaving: list[Track], staying: list[Track]) -> bool:
+        """Appearance alone does not part what an MMSI, painted text or a mooring has put together."""
+        sides = leaving, staying
+        sent, other_sent = ({json.loads(one.heard)["mmsi"] for one in side if one.heard} for side in sides)
+        read = ([one.readings for one in side if one.readings][-READ_COUNTED:] for side in sides)
+        texts, other_texts = ([line for packed in each for line in unpack_readings(packed)] for each in read)
+        said = (each for one in leaving for each in standing(self._gallery.assertions.about_track(one.track_id)))
+        was_expected = any(one.kind == "is" and one.value.get("expected") for one in said)
+        return was_expected or bool(sent & other_sent) or speak_for_one(texts, other_texts)
 
 
 def _regrouping(leaving_ids: Sequence[str], staying_ids: Sequence[str]) -> list[Claim]:

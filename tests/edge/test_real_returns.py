@@ -4,8 +4,6 @@ These boats of `canal/train` were set aside from training. They gave the calibra
 docs/quality.md has those.
 """
 
-from collections import Counter
-
 import pytest
 
 from edge.app.models import Models
@@ -16,6 +14,7 @@ from edge.reid.comparison import compare, face_opposite_ways
 from edge.reid.embeddings import Embeddings
 from edge.reid.scorer import Observed, Scorer
 from edge.window.crop import Crop
+from tests.benchmarks.review import CachingEmbedder, empty_canal
 from tests.held_out import held_out_folders
 from trainer.identity.replay import replay
 
@@ -23,17 +22,25 @@ BOATS, PASSAGES_EACH = 36, 4
 
 
 @pytest.fixture(scope="module")
-def embedder():
-    return Models(Site(backend="cpu", threads=1)).embedder
+def models():
+    return Models(Site(backend="cpu", threads=1))
 
 
 @pytest.fixture(scope="module")
-def passages(real_data, embedder):
-    """Each one's boat and embedding, in the order of their times."""
+def embedder(models):
+    return CachingEmbedder(models.embedder)
+
+
+@pytest.fixture(scope="module")
+def paths(real_data):
+    """In the order of their times."""
     boats = [one for one in held_out_folders(real_data) if one.name.startswith("boat")][:BOATS]
-    paths = sorted(
-        (path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name
-    )
+    return sorted((path for boat in boats for path in sorted(boat.iterdir())[:PASSAGES_EACH]), key=lambda one: one.name)
+
+
+@pytest.fixture(scope="module")
+def passages(paths, embedder):
+    """Each one's boat and embedding."""
     return [(path.parent.name, embedder.embed([Crop.of_photograph(read_picture(path))])) for path in paths]
 
 
@@ -59,20 +66,15 @@ def replayed(embedder, embeddings):
     return list(replay(observed, Scorer(embedder.manifest, settings, embedder.correlate), settings))
 
 
-def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(passages, embedder):
-    boats, embedded = zip(*passages, strict=True)
-    owners, tally = {}, Counter()
-    for boat, step in zip(boats, replayed(embedder, embedded), strict=True):
-        owner = owners.setdefault(step.vessel_id, boat)
-        if step.verdict == "matched":
-            tally[owner == boat] += 1
-        for track_id, vessel_id in step.moved.items():
-            owners.setdefault(vessel_id, boats[int(track_id)])
-    assert tally[True] / (len(passages) - BOATS) >= 0.68
-    assert tally[False] <= 2
+def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(paths, models, embedder):
+    """Through the daemon's own pipeline, resolver and store."""
+    with empty_canal(models.detector, embedder) as canal:
+        for path in paths:
+            canal.show(path)
+    assert canal.outcomes["right"] / canal.outcomes["returns"] >= 0.68
+    assert canal.outcomes["wrong"] <= 2
 
 
-@pytest.mark.xfail(strict=True, reason="Before a fleet is known, 5 of its first 16 buses are taken for a sister")
 def test_water_buses_are_seldom_taken_for_their_sisters(real_data, embedder):
     buses = [read_picture(min(one.iterdir())) for one in sorted((real_data / "canal/train").glob("VE*"))]
     steps = replayed(embedder, [embedder.embed([Crop.of_photograph(one)]) for one in buses])
