@@ -15,14 +15,14 @@ def placing(
     return Claim("is", track_id, vessel_id, value={"verdict": verdict, **value}, source=source)
 
 
-def founding(track_ids: Sequence[str], source: Source = "operator", probability: float = 1) -> list[Claim]:
+def founding(track_ids: Sequence[str], source: Source = "operator") -> list[Claim]:
     """A new id for these tracks. The first claim holds it."""
     vessel_id = str(uuid4())
     first, *others = track_ids
     return [
         Claim("enrols", None, vessel_id, value=first, source=source),
         placing(first, vessel_id, "new", source),
-        *(placing(one, vessel_id, "matched", source, probability=probability, sure=True) for one in others),
+        *(placing(one, vessel_id, "matched", source, probability=1, sure=True) for one in others),
     ]
 
 

@@ -1,6 +1,5 @@
 """Looks at a photograph as the daemon looks at a snapshot, and finds the known vessels that it may show."""
 
-import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -86,5 +85,5 @@ class PhotographSearch:
         return Identification("no_vessel" if vessel is None else "no_match", tried[0][0], odds)
 
     def _odds(self, gallery: Gallery, vessel: Photographed) -> Odds:
-        query = Observed("", None, None, time.time(), time.time(), vessel.embedding)
+        query = Observed("", None, vessel.embedding)
         return self.recogniser.recognise(gallery, query, [one.reading for one in vessel.lines]).odds

@@ -20,8 +20,8 @@ MOST_SUGGESTED = 12  # by their painted text
 @dataclass(frozen=True)
 class Recognition:
     appearance: Appearance
-    odds: Odds
-    expected: set[str]  # the vessels that AIS or a mooring has made likelier than usual
+    by_appearance: Odds
+    odds: Odds  # with the clues
 
 
 class Recogniser:
@@ -31,9 +31,10 @@ class Recogniser:
         self.settings = settings
         self.scorer = Scorer(embedder.manifest, settings, embedder.correlate)
         self.index = ObservationIndex(embedder.model_id)
+        self.shared_vessels = 0  # the size of the shared gallery, of which a node holds only a part
 
     def known(self, gallery: Gallery) -> KnownVessels:
-        return KnownVessels(gallery, self.index, self.settings)
+        return KnownVessels(gallery, self.index, self.settings, self.shared_vessels)
 
     def recognise(
         self,
@@ -48,8 +49,9 @@ class Recogniser:
         lettered = gallery.vessels.with_text(likely_keys(sought, SOUGHT_KEYS))[:MOST_SUGGESTED]
         clues = Clues(suggested=tuple(lettered)) | (clues or Clues())
         appearance = self.scorer.appearance(query, self.known(gallery), clues)
+        by_appearance = self.scorer.odds(appearance, clues)
         if further_clues:
-            clues |= further_clues(appearance, self.scorer.odds(appearance, clues))
+            clues |= further_clues(appearance, by_appearance)
         if readings:
             # Vessels that were excluded from the search still count for how common a word is.
             vessels = filter(None, map(gallery.vessel, dict.fromkeys([*appearance.best, *lettered])))
@@ -58,5 +60,4 @@ class Recogniser:
                 one.id: painted.texts_of(one, query.track_id if one.id == query.vessel_id else None) for one in vessels
             }
             clues = replace(clues, texts=weigh_texts(readings, texts))
-        expected = {vessel for vessel, prior in clues.priors.items() if prior > appearance.usual_prior}
-        return Recognition(appearance, self.scorer.odds(appearance, clues), expected)
+        return Recognition(appearance, by_appearance, self.scorer.odds(appearance, clues))

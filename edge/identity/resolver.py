@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from functools import partial, reduce
 from math import inf
 from operator import or_
@@ -15,14 +14,14 @@ from edge.identity.derivation import Identities
 from edge.identity.known import TOGETHER_S, journeys
 from edge.identity.recognition import Recogniser, Recognition
 from edge.identity.review import MIN_REVIEW_PROBABILITY
-from edge.identity.revisions import Revisions
+from edge.identity.revisions import Join, Revisions
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import MatchRequest, Passage, Standing
 from edge.passages.screening import Screened
 from edge.reid.comparison import face_opposite_ways
 from edge.reid.embeddings import Embeddings
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues, Join, Observed
+from edge.reid.scorer import Appearance, Clues, Observed
 from edge.reid.verdict import Verdict, judge
 from edge.store.comparisons import StoredCandidate
 from edge.store.gallery import Gallery
@@ -79,9 +78,6 @@ class IdentityResolver:
             self._identities.refresh(completely=not self._live)
             announced = self._open[passage]
             odds = self._decide(request, embedding)
-            if odds.has_two_matches and self._revisions.after_passage(passage.track_id):  # they may be one vessel
-                self._follow_gallery()
-                odds = self._decide(request, embedding)
             if passage.verdict and announced != self._worth_announcing(passage):
                 self._announce(passage, embedding, odds)
             passage.schedule.settled = self._is_settled(request, odds)
@@ -99,7 +95,8 @@ class IdentityResolver:
                 listener.on_end(passage)
             self._gallery.outbox.add("track.ended", passage.data())
             del self._open[passage]
-            self._revisions.after_passage(passage.track_id)
+            if passage.readings and (vessel := self._gallery.vessel(passage.vessel_id)):
+                self._revisions.part_by_paint(vessel)
             self._identities.refresh(completely=not self._live)
             self._follow_gallery()
 
@@ -128,9 +125,7 @@ class IdentityResolver:
         self._gallery.passages.record(passage.data(), passage.first_s, passage.last_s, ended)
 
     def _recognise(self, passage: Passage, embedding: Embeddings) -> Recognition:
-        last_s = datetime.fromisoformat(passage.seen_at).timestamp()
-        first_s = last_s - (passage.last_s - passage.first_s)
-        query = Observed(passage.track_id, passage.vessel_id, passage.camera, first_s, last_s, embedding)
+        query = Observed(passage.track_id, passage.vessel_id, embedding)
         clues = reduce(or_, (source.before_search(passage) for source in self._sources), self._exclusions(passage))
         further_clues = partial(self._further_clues, passage)
         return self._recogniser.recognise(self._gallery, query, passage.readings, clues, further_clues)
@@ -159,6 +154,9 @@ class IdentityResolver:
     def _decide(self, request: MatchRequest, embedding: Embeddings) -> Odds:
         passage = request.passage
         recognition = self._recognise(passage, embedding)
+        if passage.verdict != "new" and self._revisions.join_twins(recognition.by_appearance):
+            self._follow_gallery()
+            recognition = self._recognise(passage, embedding)
         odds = recognition.odds
         matched_to = passage.vessel_id if passage.verdict == "matched" else None
         verdict = judge(odds, self._settings, request.complete, request.ending, matched_to)
@@ -197,10 +195,10 @@ class IdentityResolver:
         if own and self._recogniser.known(self._gallery).are_two(own.id, vessel_id):
             return []
         if own and (own.vouched or self._gallery.tracks.of_vessel(own.id, 2)[1:]):  # it is more than this passage
-            self._revisions.apply(Join(own.id, vessel_id, found.odds.best))
+            self._revisions.apply(Join(own.id, vessel_id))
             enrolment_id = track.enrolment_id
-        grounds = {"probability": round(found.odds.best, 4), "sure": is_view, "expected": vessel_id in found.expected}
-        return [placing(track.track_id, enrolment_id, verdict, "models", **grounds)]
+        probability = round(found.odds.best, 4)
+        return [placing(track.track_id, enrolment_id, verdict, "models", probability=probability, sure=is_view)]
 
     def _say(self, passage: Passage, claims: list[Claim]) -> None:
         """With what its paint and the other sources have to add to what is stored."""
@@ -216,7 +214,7 @@ class IdentityResolver:
         gallery = self._gallery
         track_id = request.passage.track_id
         packed = pack_embedding(gallery.model_id, embedding)
-        gallery.observations.keep(track_id, pack_crops(request.crops), packed, found.appearance.neighbourhood)
+        gallery.observations.keep(track_id, pack_crops(request.crops), packed)
         self._keep_patches(request.passage)
         candidates = []
         for one in found.odds.candidates[:RUNNERS_UP]:

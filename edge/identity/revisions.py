@@ -1,20 +1,31 @@
 """Looks again: joins the ids of one vessel, and splits an id that holds two. It never overrules a person."""
 
-import json
 from collections.abc import Sequence
 from itertools import pairwise, product
+from typing import NamedTuple
 
-from edge.core.assertions import INHERITED, Claim, standing
+from edge.core.assertions import INHERITED, Claim
 from edge.identity.claims import correction, founding
 from edge.identity.derivation import Identities
+from edge.identity.painted_names import PaintedNames
 from edge.identity.recognition import Recogniser
-from edge.reid.lettering import speak_for_one
-from edge.reid.scorer import Clues, Join, Part
+from edge.reid.lettering import weigh_texts
+from edge.reid.odds import Odds
+from edge.reid.scorer import Clues
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
-from edge.store.tracks import READ_COUNTED, Track
+from edge.store.tracks import READ_COUNTED
+from edge.store.vessels import Vessel
 
-LEAST_REVISED = 0.1  # the probability from which a candidate is looked at again
+
+class Join(NamedTuple):
+    first_id: str
+    second_id: str
+
+
+class Part(NamedTuple):
+    vessel_id: str
+    track_ids: list[str]  # these are another vessel than its other passages
 
 
 class Revisions:
@@ -24,16 +35,24 @@ class Revisions:
         self._gallery = gallery
         self._recogniser = recogniser
 
-    def after_passage(self, track_id: str) -> bool:
-        """A passage may show something about its vessel, and the others that it was like. Returns whether it has."""
-        gallery = self._gallery
-        if not (comparison := gallery.comparisons.get(track_id)):
-            return False
-        likely = [one.track_id for one in comparison.candidates if one.probability >= LEAST_REVISED]
-        vessels = map(gallery.vessel_of, [track_id, *likely])
-        vessel_ids = list(dict.fromkeys(one.id for one in vessels if one))
-        revisions = self._recogniser.scorer.revisions(vessel_ids, self._recogniser.known(gallery)) if vessel_ids else []
-        return sum(map(self.apply, revisions)) > 0
+    def join_twins(self, by_appearance: Odds) -> bool:
+        """Join two ids when a passage is almost certainly each of them. Returns whether it has."""
+        least = self._recogniser.settings.merge_probability
+        twins = [one.vessel_id for one in by_appearance.candidates[:2] if one.alone >= least]
+        return len(twins) == 2 and self.apply(Join(twins[0], twins[1]))
+
+    def part_by_paint(self, vessel: Vessel) -> None:
+        """A text may become sure only after a match, and then show that a passage was a sister's."""
+        texts = {"": PaintedNames(self._gallery).texts_of(vessel)}
+        for track in self._gallery.tracks.read(vessel.id, vessel.vouched)[:READ_COUNTED]:
+            ratio = weigh_texts(unpack_readings(track.readings), texts).get("")
+            if (
+                ratio
+                and ratio.is_conflict
+                and track.verdict == "matched"
+                and self._gallery.passages.has_ended(track.track_id)
+            ):
+                self.apply(Part(vessel.id, [track.track_id]))
 
     def match_again(self, track_id: str) -> None:
         """For a track that was enrolled before this node knew all the vessels that it may be."""
@@ -45,7 +64,7 @@ class Revisions:
         clues = Clues(excluded=frozenset([track.vessel_id]))
         odds = self._recogniser.recognise(gallery, query, unpack_readings(track.readings), clues).odds
         if odds.best >= self._recogniser.settings.match_probability:
-            self.apply(Join(track.vessel_id, odds.candidates[0].vessel_id, odds.best))
+            self.apply(Join(track.vessel_id, odds.candidates[0].vessel_id))
 
     def apply(self, revision: Join | Part) -> bool:
         """Returns False if what is known rules it out."""
@@ -55,7 +74,7 @@ class Revisions:
         return bool(claims)
 
     def _joining(self, join: Join) -> list[Claim]:
-        vessels = filter(None, map(self._gallery.vessel, (join.first_id, join.second_id)))
+        vessels = filter(None, map(self._gallery.vessel, join))
         ids = sorted({one.id for one in vessels}, key=self._gallery.assertions.enrolment_order)
         if len(ids) < 2 or self._recogniser.known(self._gallery).are_two(*ids):
             return []
@@ -71,7 +90,7 @@ class Revisions:
         if not all(sides):
             return []
         staying, leaving = sorted(sides, key=lambda side: side[0].clock)
-        if any(one.confirmed or one.clock < vessel.vouched for one in leaving) or self._are_tied(leaving, staying):
+        if any(one.confirmed or one.clock < vessel.vouched for one in leaving):
             return []
         track_ids = [one.track_id for one in leaving]
         leaving_ids, staying_ids = (
@@ -81,21 +100,11 @@ class Revisions:
             ids = [one for one in self._gallery.vessels.all_ids(vessel.id) if one in leaving_ids]
             claims = _regrouping(ids, list(dict.fromkeys([vessel.id, *map(str, staying_ids)])))
         else:
-            claims = founding(track_ids, "models", round(part.probability, 4))
+            claims = founding(track_ids, "models")
         sides_ids = claims[0].vessel_id, vessel.id
         for pair in product(sides_ids, sorted(self._gallery.vessels.apart_from(vessel))):
             claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
-
-    def _are_tied(self, leaving: list[Track], staying: list[Track]) -> bool:
-        """Appearance alone does not part what an MMSI, painted text or a mooring has put together."""
-        sides = leaving, staying
-        sent, other_sent = ({json.loads(one.heard)["mmsi"] for one in side if one.heard} for side in sides)
-        read = ([one.readings for one in side if one.readings][-READ_COUNTED:] for side in sides)
-        texts, other_texts = ([line for packed in each for line in unpack_readings(packed)] for each in read)
-        said = (each for one in leaving for each in standing(self._gallery.assertions.about_track(one.track_id)))
-        was_expected = any(one.kind == "is" and one.value.get("expected") for one in said)
-        return was_expected or bool(sent & other_sent) or speak_for_one(texts, other_texts)
 
 
 def _regrouping(leaving_ids: Sequence[str], staying_ids: Sequence[str]) -> list[Claim]:

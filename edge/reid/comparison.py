@@ -23,21 +23,22 @@ def compare(first: Embeddings, second: Embeddings, wanted: Any = None) -> Compar
         "completion": completion,
         "trunk": first.trunk @ second.trunk.T,
     }
-    opposite = np.zeros_like(overlap)
     if first.patches is not None and second.patches is not None:
         pairs = np.argwhere(np.ones_like(overlap) if wanted is None else wanted)
         grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
-        scores = np.zeros((len(PATCH_CUES) + 1, *overlap.shape), np.float32)
-        scores[:, *pairs.T] = match_patches(grids[0], grids[1], pairs)
-        cues |= dict(zip(PATCH_CUES, scores[:-1], strict=True))
-        opposite = scores[-1]
+        scores = np.zeros((len(PATCH_CUES), *overlap.shape), np.float32)
+        scores[:, *pairs.T] = match_patches(grids[0], grids[1], pairs)[:-1]
+        cues |= dict(zip(PATCH_CUES, scores, strict=True))
     averaging = [np.zeros(len(one)) if one.crops is None else 1 - 1 / one.crops for one in (first, second)]
-    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging), opposite)
+    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging))
 
 
 def face_opposite_ways(first: Embeddings, second: Embeddings) -> bool:
     """For one window each. A bundle without patches cannot tell."""
-    return bool(compare(first, second).opposite[0, 0])
+    if first.patches is None or second.patches is None:
+        return False
+    grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
+    return bool(match_patches(grids[0], grids[1], np.zeros((1, 2), int))[-1, 0])
 
 
 def nearest_pairs(first: Embeddings, second: Embeddings, count: int) -> Any:

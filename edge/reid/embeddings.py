@@ -26,7 +26,7 @@ class Embeddings:
     patches: Floats | None = None  # [n, rows, columns, d]: the hull from end to end
     patch_weights: Floats | None = None  # [n, rows, columns]
     crops: Floats | None = None  # [n]: how many different crops the window holds
-    fleet: Floats | None = None  # [n]: some bundles give it, but nothing weighs it
+    fleet: Floats | None = None  # [n]: about 1 for a hull like the sister ships in the training data, 0 for most others
 
     def __len__(self) -> int:
         return len(self.mcformer)

@@ -87,12 +87,6 @@ def are_in_conflict(first: Texts, second: Texts) -> bool:
     return bool(ratio and (ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0))
 
 
-def speak_for_one(first: Texts, second: Texts) -> bool:
-    """Whether both have a registration or a name that a stranger would hardly have. Appearance must not part them."""
-    ratio = weigh_texts(first, {"": second}).get("")
-    return bool(ratio and min(ratio.log_ratio, ratio.ceiling) >= SHARED_FROM)
-
-
 def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:
     """The most that it tells if a passage has `word`, and a vessel the `same`."""
     if not same.count:  # an operator, AIS or a list gave it

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from edge.core.pictures import Floats, read_picture
 from edge.core.settings import IdentitySettings
+from edge.reid.comparison import compare
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
 from edge.reid.lettering import weigh_texts
@@ -26,7 +27,7 @@ def similarities(paths: Sequence[Path], embedder: Embedder, reader: TextReader |
         embeddings.append(embedder.embed([Crop.of_photograph(picture)]))
         texts.append(reader.identifying_texts(picture) if reader else [])
     embedded = Embeddings.joined(embeddings)
-    log_ratios = Scorer(embedder.manifest, IdentitySettings()).log_ratios(embedded, embedded)
+    log_ratios = Scorer(embedder.manifest, IdentitySettings()).log_ratios(compare(embedded, embedded))
     for first, second in combinations_with_replacement(np.flatnonzero(list(map(len, texts))), 2):
         if ratio := weigh_texts(texts[first], {"": texts[second]}).get(""):
             log_ratios[first, second] = log_ratios[second, first] = ratio.with_appearance(log_ratios[first, second])

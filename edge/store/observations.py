@@ -5,12 +5,10 @@ Changes run in the caller's transaction.
 
 import sqlite3
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 
 from edge.core.events import timestamp
-from edge.core.pictures import Floats
 from edge.reid.embedder import Embedder
 from edge.reid.scorer import Observed
 from edge.store.database import transaction
@@ -18,13 +16,6 @@ from edge.store.packing import StoredCrop, StoredEmbedding, pack_embedding, unpa
 
 VIEWS_CHOSEN_FROM = 64  # of one vessel's observations, the latest
 EMBEDDED_AT_ONCE = 16  # in one transaction
-
-_OBSERVED = """
-    SELECT track_id, tracks.vessel_id, camera, coalesce(first_at, at) AS first_at,
-           coalesce(last_at, at) AS last_at, arrays, neighbourhood
-    FROM embeddings JOIN observations USING (track_id) LEFT JOIN tracks USING (track_id)
-    LEFT JOIN passages USING (track_id)
-"""
 
 
 class Observations:
@@ -36,12 +27,7 @@ class Observations:
         self._most_views = most_views
 
     def keep(
-        self,
-        track_id: str,
-        crops: Sequence[StoredCrop],
-        embedding: StoredEmbedding | None,
-        neighbourhood: Floats | None = None,
-        at: str | None = None,
+        self, track_id: str, crops: Sequence[StoredCrop], embedding: StoredEmbedding | None, at: str | None = None
     ) -> None:
         """Replaces the track's earlier window."""
         self.delete(track_id)
@@ -51,7 +37,7 @@ class Observations:
         rows = ((track_id, position, *crop) for position, crop in enumerate(crops))
         self._sql.executemany("INSERT INTO crops VALUES (?, ?, ?, ?)", rows)
         if embedding:
-            self._add_embedding(track_id, embedding, neighbourhood)
+            self._add_embedding(track_id, embedding)
 
     def delete(self, track_id: str) -> None:
         self._sql.execute("DELETE FROM observations WHERE track_id = ?", (track_id,))
@@ -72,8 +58,10 @@ class Observations:
         return bytes(row[0]) if row else None
 
     def get(self, track_id: str) -> Observed | None:
-        row = self._sql.execute(f"{_OBSERVED} WHERE track_id = ? AND model_id = ?", (track_id, self._model_id))
-        return next(map(_observed, row.fetchall()), None)
+        query = """SELECT vessel_id, arrays FROM embeddings LEFT JOIN tracks USING (track_id)
+                   WHERE track_id = ? AND model_id = ?"""
+        row = self._sql.execute(query, (track_id, self._model_id)).fetchone()
+        return Observed(track_id, row["vessel_id"], unpack_embedding(row["arrays"])) if row else None
 
     def of_vessel(self, vessel_id: str, limit: int, condition: str = "true") -> list[str]:
         """The track ids, the latest first."""
@@ -135,11 +123,10 @@ class Observations:
                 if self.crops(track_id) == windows[track_id]:  # it may have been replaced or deleted meanwhile
                     self._add_embedding(track_id, pack_embedding(embedder.model_id, embedding))
 
-    def _add_embedding(self, track_id: str, embedding: StoredEmbedding, neighbourhood: Floats | None = None) -> None:
+    def _add_embedding(self, track_id: str, embedding: StoredEmbedding) -> None:
         """One other model's embedding stays, so that switching to it is quick."""
-        noted = None if neighbourhood is None else neighbourhood.astype("<f4").tobytes()
-        query = "REPLACE INTO embeddings (track_id, model_id, search_key, arrays, neighbourhood) VALUES (?,?,?,?,?)"
-        self._sql.execute(query, (track_id, *embedding, noted))
+        query = "REPLACE INTO embeddings (track_id, model_id, search_key, arrays) VALUES (?, ?, ?, ?)"
+        self._sql.execute(query, (track_id, *embedding))
         self._sql.execute(
             """DELETE FROM embeddings WHERE number IN (SELECT number FROM embeddings WHERE track_id = ?
                ORDER BY model_id = ? DESC, number DESC LIMIT -1 OFFSET 2)""",
@@ -165,10 +152,3 @@ class Observations:
 
 def in_batches(track_ids: Sequence[str]) -> list[Sequence[str]]:
     return [track_ids[first : first + EMBEDDED_AT_ONCE] for first in range(0, len(track_ids), EMBEDDED_AT_ONCE)]
-
-
-def _observed(row: sqlite3.Row) -> Observed:
-    first_s, last_s = (datetime.fromisoformat(row[name]).timestamp() for name in ("first_at", "last_at"))
-    neighbourhood = None if row["neighbourhood"] is None else np.frombuffer(row["neighbourhood"], "<f4")
-    embedding = unpack_embedding(row["arrays"])
-    return Observed(row["track_id"], row["vessel_id"], row["camera"], first_s, last_s, embedding, neighbourhood)

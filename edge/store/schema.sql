@@ -66,7 +66,6 @@ CREATE TABLE embeddings (
     number INTEGER PRIMARY KEY AUTOINCREMENT, -- the search index in memory follows this
     track_id TEXT NOT NULL REFERENCES observations (track_id) ON DELETE CASCADE,
     model_id TEXT NOT NULL,
-    neighbourhood BLOB, -- what the scorer noted of its look-alikes, as little-endian float32
     search_key BLOB NOT NULL, -- little-endian float16
     arrays BLOB NOT NULL, -- safetensors
     UNIQUE (track_id, model_id)

@@ -110,7 +110,7 @@ class SyncClient(ClueSource):
             self._finishing.wait(0 if more else ROUND_S)
 
     def _fetch(self, passage: Passage, embedding: Embeddings, spare: Server | None, fetched: Future[None]) -> None:
-        query = Observed(passage.track_id, None, passage.camera, time.time(), time.time(), embedding)
+        query = Observed(passage.track_id, None, embedding)
         readings = [one.reading for one in passage.latest_lines]
         try:
             with closing(connect(self._site.state)) as connection:

@@ -19,7 +19,7 @@ from edge.store.database import LAST, erase_deleted_content
 from edge.store.gallery import Gallery
 from edge.store.metadata import delete_metadata, read_metadata, write_metadata
 from edge.store.packing import pack_search_key, unpack_embedding
-from edge.store.shared.node import NodeFile, unpack_neighbourhood
+from edge.store.shared.node import NodeFile
 from edge.store.shared.schema import VERSION, stored_version
 from edge.store.shared.server import Row, Server
 from edge.store.tracks import Track
@@ -39,11 +39,15 @@ class Shortlist:
     """The nearest shared observations, for the scorer. The server knows no identities, so each is its own vessel."""
 
     observed: list[Observed]
+    vessels: int
 
-    def nearest(self, key: Floats, count: int) -> list[Observed]:
+    def __len__(self) -> int:
+        return self.vessels
+
+    def nearest(self, key: Floats, count: int, excluded: frozenset[str]) -> list[Observed]:
         return self.observed[:count]
 
-    def of_vessel(self, vessel_id: str) -> list[Observed]:
+    def views(self, vessel_id: str) -> list[Observed]:
         return [one for one in self.observed if one.vessel_id == vessel_id]
 
     def are_two(self, first_id: str, second_id: str) -> bool:
@@ -63,12 +67,12 @@ class Fetcher:
         origin = read_metadata(self._gallery.sql, "origin")
         nearest = self._server.nearest(self._gallery.model_id, pack_search_key(query.embedding), SHORTLIST)
         observed = [
-            Observed(track_id, track_id, None, 0, 0, unpack_embedding(arrays), unpack_neighbourhood(noted))
-            for track_id, sender, arrays, noted in nearest
+            Observed(track_id, track_id, unpack_embedding(arrays))
+            for track_id, sender, arrays in nearest
             if sender != origin or not self._file.holds_track(track_id)
         ]
         scorer = recogniser.scorer
-        appearance = scorer.appearance(query, Shortlist(observed), Clues())
+        appearance = scorer.appearance(query, Shortlist(observed, self._server.state().vessels), Clues())
         candidates = scorer.odds(appearance, Clues()).candidates
         alike = [one.vessel_id for one in candidates if one.alone >= MIN_FETCH_PROBABILITY]
         labels = [f"text {key}" for key in likely_keys(readings, TEXT_KEYS)] + [f"mmsi {mmsi}"] * bool(mmsi)

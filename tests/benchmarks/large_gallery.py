@@ -30,7 +30,7 @@ PHOTOGRAPHS = 300
 
 
 def match(gallery, recogniser, embedding):
-    return recogniser.recognise(gallery, Observed("", None, None, time.time(), time.time(), embedding), [])
+    return recogniser.recognise(gallery, Observed("", None, embedding), [])
 
 
 def median_ms(job, inputs):

@@ -20,9 +20,8 @@ from edge.identity.derivation import Identities
 from edge.identity.history import History
 from edge.identity.recognition import Recogniser
 from edge.identity.review import Review
-from edge.identity.revisions import Revisions
+from edge.identity.revisions import Join, Part, Revisions
 from edge.identity.undo import undo
-from edge.reid.scorer import Join, Part
 from edge.store.backup import copy_gallery
 from edge.store.comparisons import StoredCandidate
 from edge.store.database import FILE_NAME, open_state
@@ -148,11 +147,6 @@ def network(new_node):
     return start
 
 
-def shared_count(server):
-    with whole_gallery(server) as gallery:
-        return len(gallery.vessels)
-
-
 def settle(nodes):
     for node in nodes * 3:
         node.sync()
@@ -176,7 +170,7 @@ def test_forgetting_deletes_no_vessel_that_another_node_has_merged(network, forg
     forgetting.corrections.forget(other)
     settle(nodes[::-1])
     assert_all_have(nodes, {})
-    assert (merging.shared_tracks("observations"), shared_count(merging.server)) == (set(), 0)
+    assert (merging.shared_tracks("observations"), merging.server.state().vessels) == (set(), 0)
 
 
 @pytest.mark.parametrize("forget_arrives_first", [True, False])
@@ -357,7 +351,7 @@ def test_a_new_database_is_filled_by_a_node_that_has_only_fetched(network, new_n
     new_node("moved")
     newcomer = new_node("newcomer")
     newcomer.fetch(["x", "y"])
-    assert (newcomer.groups(), shared_count(newcomer.server)) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
+    assert (newcomer.groups(), newcomer.server.state().vessels) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
     assert (newcomer.gallery.vessel("x").name, newcomer.gallery.observations.views("x")) == ("Anna", ["x0", "x1"])
 
 
@@ -385,8 +379,8 @@ class RandomNode:
             (0.5, lambda: corrections.untie(vessel)),
             (0.7, lambda: corrections.forget(vessel) or self.erased.update(tracks)),
             (0.5, lambda: corrections.delete_passage(track) or self.erased.add(track)),
-            (2, lambda: self._revise(Join(vessel, other, 0.99))),
-            (2, lambda: self._revise(Part(vessel, rng.choices(tracks, k=2), 0.99))),
+            (2, lambda: self._revise(Join(vessel, other))),
+            (2, lambda: self._revise(Part(vessel, rng.choices(tracks, k=2)))),
             (5, lambda: undo(node.gallery, rng.choice(node.undoable() or [0]))),
             (2, lambda: node.fetch([rng.choice(all_ids)])),
             (5, node.exchange.run_round),

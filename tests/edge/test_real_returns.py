@@ -12,11 +12,12 @@ from edge.core.pictures import read_picture
 from edge.core.settings import IdentitySettings, Site
 from edge.reid.comparison import compare, face_opposite_ways
 from edge.reid.embeddings import Embeddings
-from edge.reid.scorer import Observed, Scorer
+from edge.reid.look_alikes import fleet_discount
+from edge.reid.scorer import Clues, Observed, Scorer
+from edge.sync.fetching import Shortlist
 from edge.window.crop import Crop
 from tests.benchmarks.review import CachingEmbedder, empty_canal
 from tests.held_out import held_out_folders
-from trainer.identity.replay import replay
 
 BOATS, PASSAGES_EACH = 36, 4
 
@@ -60,12 +61,6 @@ def test_a_mirrored_boat_is_seen_to_face_the_other_way(real_data, embedder):
         assert [face_opposite_ways(own, other) for other in (darker, mirrored)] == [False, True]
 
 
-def replayed(embedder, embeddings):
-    settings = IdentitySettings().with_defaults(embedder.manifest.defaults)
-    observed = [Observed(str(number), None, None, 0, 0, one) for number, one in enumerate(embeddings)]
-    return list(replay(observed, Scorer(embedder.manifest, settings, embedder.correlate), settings))
-
-
 def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongly(paths, models, embedder):
     """Through the daemon's own pipeline, resolver and store."""
     with empty_canal(models.detector, embedder) as canal:
@@ -75,14 +70,32 @@ def test_most_returns_are_recognised_from_an_empty_gallery_and_hardly_any_wrongl
     assert canal.outcomes["wrong"] <= 2
 
 
-def test_water_buses_are_seldom_taken_for_their_sisters(real_data, embedder):
-    buses = [read_picture(min(one.iterdir())) for one in sorted((real_data / "canal/train").glob("VE*"))]
-    steps = replayed(embedder, [embedder.embed([Crop.of_photograph(one)]) for one in buses])
-    assert len({one.vessel_id for one in steps}) >= len(buses) - 3
+def scored(embedder, query, **known):
+    """The appearance and the odds of a query, against one view of each known vessel."""
+    scorer = Scorer(embedder.manifest, IdentitySettings(returning_share=0.75))
+    views = Shortlist([Observed(name, name, one) for name, one in known.items()], len(known))
+    appearance = scorer.appearance(Observed("query", None, query), views, Clues())
+    return appearance, scorer.odds(appearance, Clues())
 
 
-def test_a_ship_of_other_waters_is_recognised_in_a_gallery_of_its_own(real_data, embedder):
-    for path in sorted((real_data / "hulls/train").iterdir())[::120]:
-        picture = read_picture(path)
-        embedded = [embedder.embed([Crop.of_photograph(one)]) for one in (picture, picture[::2, ::-2])]
-        assert [one.verdict for one in replayed(embedder, embedded)] == ["new", "matched"], path.name
+def test_a_water_bus_is_known_for_one_of_a_fleet_before_any_sister_has_passed(real_data, passages, embedder):
+    def ratio_with_itself(one):
+        return scored(embedder, one, own=one)[0].log_ratios["own"][0]
+
+    buses = [read_picture(min(one.iterdir())) for one in held_out_folders(real_data) if one.name.startswith("VE ")]
+    assert {ratio_with_itself(embedder.embed([Crop.of_photograph(one)])) for one in buses} == {0}
+    assert min(ratio_with_itself(one) for _, one in passages) > 10
+
+
+def test_ordinary_ships_are_not_taken_for_one_of_a_fleet(real_data, embedder):
+    hulls = sorted((real_data / "hulls/train").iterdir())[::60]
+    discounts = [fleet_discount(embedder.embed([Crop.of_photograph(read_picture(one))])) for one in hulls]
+    assert max(discounts) < 3
+
+
+def test_sisters_that_are_equally_likely_are_listed_with_the_most_alike_first(real_data, embedder):
+    bus, sister = sorted((real_data / "canal/train").glob("VE*"))[:2]
+    own, other = (embedder.embed([Crop.of_photograph(read_picture(min(one.iterdir())))]) for one in (bus, sister))
+    _, odds = scored(embedder, own, sister=other, own=own)
+    assert [one.vessel_id for one in odds.candidates] == ["own", "sister"]
+    assert odds.candidates[0].probability == odds.candidates[1].probability

@@ -10,7 +10,7 @@ import pytest
 from paho.mqtt.client import topic_matches_sub
 
 from edge.core.events import CHANNELS, topic
-from edge.reid.scorer import Join, Part
+from edge.identity.revisions import Join, Part
 from tests.edge.operated import AMBER, MINT, Operated
 from tests.edge.painted import BLUE, GREEN, RED
 from tests.edge.text.lettered import LetteredHarbour
@@ -89,8 +89,8 @@ class BusyHarbour(Operated, LetteredHarbour):
             (2, lambda: api.post(f"/passages/{track}/enrol")),
             (1, lambda: api.put(f"/passages/{track}/texts/0", json={"text": name})),
             (2, lambda: self.get("/review") and self.answer(same=chance.random() < 0.5)),
-            (3, lambda: self.revise(Join(vessel, other, 0.99))),
-            (3, lambda: self.revise(Part(owner, [track], 0.99))),
+            (3, lambda: self.revise(Join(vessel, other))),
+            (3, lambda: self.revise(Part(owner, [track]))),
             (7, lambda: (numbers := self.undoable()) and self.undo(chance.choice(numbers))),
             (1, lambda: api.delete(f"/passages/{track}")),
             (1, lambda: api.delete(f"/vessels/{vessel}")),

@@ -9,7 +9,6 @@ from torch.nn import functional
 from edge.reid.cues.patches import SEEN, PatchGrids, distance_costs
 from trainer.engine.loop import Batch, Objective
 from trainer.identity.context import TrainingContext
-from trainer.identity.windows import UNNAMED
 from trainer.networks.patch_head import PatchHead
 
 HARD_NEGATIVES = 5  # for each window; matching every pair of a batch would cost ten times as much
@@ -35,11 +34,9 @@ class PatchObjective(Objective):
         partial = batch["layout"][..., 2:4].amax(-1, keepdim=True)
         spans = known_spans(batch) + partial * LOCATOR_ERROR * torch.randn_like(batch["spans"][:, :1])
         grids = self.head(self.head.read_crops(batch["patches"])[batch["slots"]], spans)
-        same = (batch["vessel"][:, None] == batch["vessel"]) & (batch["vessel"] != UNNAMED)
+        same = batch["vessel"][:, None] == batch["vessel"]
         others = ~torch.eye(len(same), dtype=torch.bool, device=same.device)
-        return patch_losses(
-            grids, same & others, batch["different"], self.head.settings.temperature, self.query_patches
-        )
+        return patch_losses(grids, same & others, ~same, self.head.settings.temperature, self.query_patches)
 
 
 def known_spans(batch: Batch) -> Tensor:

@@ -21,7 +21,6 @@ from trainer.recipes.identity import FrozenTrunkSettings
 
 VESSELS_PER_SHARD = 16
 SAMPLE_CROPS = 512
-UNNAMED_KINDS: list[Kind] = ["given", "whole"]  # such a passage is only ever a negative
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ class TokenCache:
 
     def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Sample]:
         passages = self.vessels[vessel]
-        kinds = _each_kind(self.settings.passes) if passages[0].vessel else UNNAMED_KINDS
+        kinds = _each_kind(self.settings.passes)
         order = rng.permutation(len(passages)).tolist()
         own = _each_kind(self.settings.passes_of_sighting) if passages[1:] else []
         plan = [(kind, passage) for kind in own for passage in range(len(passages))]

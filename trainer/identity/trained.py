@@ -1,12 +1,11 @@
 """The trained and calibrated identity models, and their checkpoint."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from edge.core.errors import HullprintError
 from edge.inference.calibration import Calibration
-from edge.inference.decision import Decision
 from trainer.engine.checkpoint import Checkpoint
 from trainer.networks.identifier import Identifier
 from trainer.recipes.identity import IdentityRecipe
@@ -22,13 +21,11 @@ class TrainedIdentity:
     calibration_without_completion: Calibration
     trained_on: list[str]
     calibrated_on: list[str]
-    decision: Decision = field(default_factory=Decision)
 
     def save(self, path: Path) -> None:
         pretrained = self.identifier.pretrained_weights()
         tensors = {name: value for name, value in self.identifier.state_dict().items() if name not in pretrained}
         metadata = {"model": "identity"} | {name: getattr(self, name).model_dump() for name in CALIBRATIONS}
-        metadata["decision"] = self.decision.model_dump()
         vessels = {"trained_on": self.trained_on, "calibrated_on": self.calibrated_on}
         Checkpoint(tensors, self.identifier.recipe.model_dump(mode="json"), metadata | vessels).save(path)
 
@@ -43,5 +40,4 @@ class TrainedIdentity:
         pretrained = {name: identifier.get_parameter(name) for name in identifier.pretrained_weights()}
         identifier.load_state_dict(checkpoint.tensors | pretrained)
         fused, baseline = (Calibration(**metadata[name]) for name in CALIBRATIONS)
-        decision = Decision(**metadata.get("decision", {}))
-        return cls(identifier.eval(), fused, baseline, metadata["trained_on"], metadata["calibrated_on"], decision)
+        return cls(identifier.eval(), fused, baseline, metadata["trained_on"], metadata["calibrated_on"])

@@ -7,6 +7,7 @@ from torch.nn import functional
 from trainer.networks.adapters import ADAPTER_WEIGHTS
 from trainer.networks.cohort import Cohort
 from trainer.networks.completion.model import Completion
+from trainer.networks.known_fleets import KnownFleets
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import window_mean
 from trainer.networks.patch_head import PatchHead
@@ -25,6 +26,7 @@ class Identifier(nn.Module):
         self.mcformer = MCFormer(recipe.mcformer, recipe.crop, self.trunk)
         self.completion = Completion(recipe.completion, self.trunk)
         self.cohort = Cohort(recipe.mcformer.width)
+        self.fleets = KnownFleets(recipe.mcformer.width) if recipe.known_fleets else None
         self.texture: Texture | None = None
         self.patches: PatchHead | None = None
         if self.trunk and recipe.texture:
@@ -66,6 +68,8 @@ class Identifier(nn.Module):
         completed = self.completion(features["columns"], layout)
         fields = {"mcformer": embedding, "tokens": tokens, "trunk": trunk, **completed.hulls._asdict()}
         fields["rarity"] = self.cohort(embedding)
+        if self.fleets:
+            fields["fleet"] = self.fleets(embedding)
         if self.patches:
             fields["patches"], fields["patch_weights"] = self.patches(features["grid"], completed.spans)
         return fields

@@ -130,6 +130,7 @@ class IdentityRecipe(Strict):
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
     most_made_up: PositiveInt | None = None  # the most vessels with only one passage to take from each data set
     turning: Turning = Turning()
+    known_fleets: bool = False  # mark hulls that look like the sister ships among the training vessels
     defaults: BundleDefaults = BundleDefaults()  # the daemon's default settings with this bundle
     texture: bool = True  # add the hull's texture to the class token in the `trunk` cue
     frozen_trunk: FrozenTrunkSettings | None = None

@@ -4,6 +4,7 @@ warm_start: false
 held_out: 0.3
 most_made_up: 420
 turning: {learn: true}
+known_fleets: true
 frozen_trunk:
   tuning_schedule: {epochs: 14, rate: 0.001, vessels: 16, windows: 2}
 mcformer:

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Iterable
 
-import numpy as np
-
 from edge.core.assertions import Assertion
 from edge.store.gallery import Gallery
 from edge.store.packing import StoredEmbedding
@@ -66,18 +64,16 @@ class NodeFile:
 
     def observation(self, track_id: str) -> Observation | None:
         with self._gallery.transaction():  # a later window must not come between the crops and their embedding
-            query = (
-                "SELECT model_id, search_key, arrays, neighbourhood FROM embeddings WHERE track_id = ? AND model_id = ?"
-            )
+            query = "SELECT model_id, search_key, arrays FROM embeddings WHERE track_id = ? AND model_id = ?"
             row = self._sql.execute(query, (track_id, self._gallery.model_id)).fetchone()
             at = self.observed_at(track_id)
             crops = self._gallery.observations.crops(track_id)
-        return Observation(track_id, at, crops, row and StoredEmbedding(*row[:3]), row and row[3]) if at else None
+        return Observation(track_id, at, crops, row and StoredEmbedding(*row)) if at else None
 
     def add_observation(self, observation: Observation) -> None:
-        track_id, at, crops, embedding, noted = observation
+        track_id, at, crops, embedding = observation
         if self._gallery.tracks.get(track_id) and at > self.observed_at(track_id):
-            self._gallery.observations.keep(track_id, crops, embedding, unpack_neighbourhood(noted), at)
+            self._gallery.observations.keep(track_id, crops, embedding, at)
 
     def copy_lists(self, source: Gallery) -> None:
         """The fleet list and the watchlist, which say what a painted text means."""
@@ -87,7 +83,3 @@ class NodeFile:
 
     def _column(self, query: str, *values: object) -> list:
         return [one for (one,) in self._sql.execute(query, values)]
-
-
-def unpack_neighbourhood(noted: bytes | None) -> np.ndarray | None:
-    return None if noted is None else np.frombuffer(noted, "<f4")

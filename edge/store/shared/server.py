@@ -33,11 +33,18 @@ _ADD_PASSAGES = """
     WHERE excluded.node = %(node)s AND excluded.last_at >= kept.last_at
     AND (excluded.last_at, excluded.data, excluded.ended) != (kept.last_at, kept.data, kept.ended)
 """
+_COUNT = """
+    WITH added AS (INSERT INTO hullprint.present_ids SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING RETURNING 1 n),
+         gone AS (DELETE FROM hullprint.present_ids WHERE id = ANY (%s) RETURNING -1),
+         change AS (SELECT sum(n) AS n FROM (TABLE added UNION ALL TABLE gone) AS each)
+    UPDATE hullprint.gallery SET vessels = vessels + n FROM change WHERE n != 0
+"""
 
 
 class ServerState(NamedTuple):
     id: str
     revision: int
+    vessels: int
     delivered: int  # the last revision that the asking node has made
     open_tracks: list[str]  # that node's passages which were still in view when it sent them
 
@@ -47,7 +54,6 @@ class Observation(NamedTuple):
     at: str
     crops: list[StoredCrop]
     embedding: StoredEmbedding | None
-    neighbourhood: bytes | None = None
 
 
 class ObservationState(NamedTuple):
@@ -66,7 +72,7 @@ class Server:
         self.sql.close()
 
     def state(self, origin: str = "", node: str = "") -> ServerState:
-        query = """SELECT id, gallery.revision, coalesce(deliveries.revision, 0),
+        query = """SELECT id, gallery.revision, vessels, coalesce(deliveries.revision, 0),
                           ARRAY(SELECT track_id FROM hullprint.passages WHERE node = %s AND ended = 0)
                    FROM hullprint.gallery LEFT JOIN hullprint.deliveries ON origin = %s"""
         return ServerState(*self.sql.execute(query, (node, origin)).fetchall()[0])
@@ -93,6 +99,12 @@ class Server:
                        ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision"""
             self.sql.execute(query, (origin, revision))
         return int(revision)
+
+    def count_vessels(self, present_ids: set[str], other_ids: set[str]) -> None:
+        """Note which ids a node has found to be vessels, and which are merged or forgotten."""
+        with self.sql.transaction():
+            self.sql.execute("LOCK hullprint.present_ids IN EXCLUSIVE MODE")  # two nodes' rows could deadlock
+            self.sql.execute(_COUNT, (list(present_ids), list(other_ids)))
 
     def add_assertions(self, assertions: Iterable[Assertion], revision: int) -> None:
         rows = [
@@ -165,17 +177,17 @@ class Server:
         return {track_id: ObservationState(*state) for track_id, *state in rows}
 
     def observations(self, track_ids: Collection[str], model_id: str) -> Iterator[Observation]:
-        query = """SELECT track_id, at, placements, jpegs, halfvec_send(search_key), arrays, neighbourhood
+        query = """SELECT track_id, at, placements, jpegs, halfvec_send(search_key), arrays
                    FROM hullprint.observations LEFT JOIN {} USING (track_id) WHERE track_id = ANY (%s) ORDER BY at"""
         rows = self._with_keys(query, model_id, list(track_ids)) if track_ids else []
-        for track_id, at, placements, jpegs, halfvec, arrays, neighbourhood in rows:
+        for track_id, at, placements, jpegs, halfvec, arrays in rows:
             key = np.frombuffer((halfvec or b"")[4:], ">f2").astype("<f2").tobytes()  # after a 4-byte header
             embedding = StoredEmbedding(model_id, key, arrays) if key else None
-            yield Observation(track_id, at, list(map(StoredCrop, placements, jpegs)), embedding, neighbourhood)
+            yield Observation(track_id, at, list(map(StoredCrop, placements, jpegs)), embedding)
 
-    def nearest(self, model_id: str, key: bytes, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
-        """The track, origin, embedding and neighbourhood of the observations nearest to a search key."""
-        query = """SELECT track_id, origin, arrays, neighbourhood FROM (
+    def nearest(self, model_id: str, key: bytes, count: int) -> list[tuple[str, str, bytes]]:
+        """The track, origin and embedding of the observations nearest to a search key."""
+        query = """SELECT track_id, origin, arrays FROM (
                        SELECT *, search_key <#> %s::halfvec AS distance FROM {} ORDER BY distance LIMIT %s
                    ) AS near JOIN hullprint.observations USING (track_id) ORDER BY distance"""
         return self._with_keys(query, model_id, vector_literal(key), count)
@@ -192,13 +204,13 @@ class Server:
 
     def add_embedding(self, observation: Observation) -> None:
         """Does nothing if the observation has been deleted meanwhile."""
-        track_id, at, _, embedding, neighbourhood = observation
+        track_id, at, _, embedding = observation
         if embedding:
             if not self._knows(embedding.model_id):
                 add_keys_table(self.sql, embedding.model_id, len(embedding.search_key) // 2)
-            query = """INSERT INTO {} SELECT track_id, %s::halfvec, %s, %s FROM hullprint.observations
+            query = """INSERT INTO {} SELECT track_id, %s::halfvec, %s FROM hullprint.observations
                        WHERE track_id = %s AND at >= %s FOR KEY SHARE ON CONFLICT DO NOTHING"""
-            row = vector_literal(embedding.search_key), embedding.arrays, neighbourhood, track_id, at
+            row = vector_literal(embedding.search_key), embedding.arrays, track_id, at
             self.sql.execute(sql.SQL(query).format(keys_table(embedding.model_id)), row)
 
     def mark_checked(self, track_id: str) -> None:
@@ -222,8 +234,7 @@ class Server:
 
     def _with_keys(self, query: LiteralString, model_id: str, *values: object) -> list[Any]:
         """`{}` in the query is the model's table, or an empty one."""
-        empty = """(SELECT '' AS track_id, NULL::halfvec AS search_key, NULL::bytea AS arrays,
-                           NULL::bytea AS neighbourhood LIMIT 0) AS empty"""
+        empty = """(SELECT '' AS track_id, NULL::halfvec AS search_key, NULL::bytea AS arrays LIMIT 0) AS empty"""
         table = keys_table(model_id) if self._knows(model_id) else sql.SQL(empty)
         return self.sql.execute(sql.SQL(query).format(table), values, binary=True).fetchall()
 

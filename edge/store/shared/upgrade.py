@@ -27,10 +27,10 @@ _RESHAPE = """
     ALTER TABLE hullprint.observations ALTER at DROP DEFAULT, ALTER revision DROP DEFAULT;
 """
 _DROP_IDENTITIES = """
-    ALTER TABLE hullprint.gallery DROP vessels;
+    INSERT INTO hullprint.present_ids SELECT id FROM hullprint.vessels WHERE merged_into IS NULL AND NOT forgotten;
     DROP TABLE IF EXISTS hullprint.vessels, hullprint.merges, hullprint.forgotten_tracks
 """
-_RESHAPE_KEYS = "ALTER TABLE {0} RENAME description TO arrays; ALTER TABLE {0} ADD neighbourhood bytea"
+_RESHAPE_KEYS = "ALTER TABLE {0} RENAME description TO arrays"
 _SIGHTINGS = """SELECT *, EXISTS (SELECT FROM hullprint.views WHERE track_id = sightings.track_id) AS is_view
                 FROM hullprint.sightings WHERE {} ORDER BY first_at, track_id"""
 

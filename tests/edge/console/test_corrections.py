@@ -6,8 +6,7 @@ from playwright.sync_api import expect
 
 from edge.alerts.watchlist import Watchlist
 from edge.identity.corrections import Corrections
-from edge.identity.revisions import Revisions
-from edge.reid.scorer import Join, Part
+from edge.identity.revisions import Join, Part, Revisions
 from tests.browser import button, choose, confirm, press, undo
 from tests.edge.painted import BLUE, GREEN, RED, painting
 
@@ -79,8 +78,8 @@ def test_the_daemons_revisions_are_shown_as_its_own_and_can_be_undone_and_restor
     harbour = serve(RED, GREEN, RED)
     red, green = harbour.ids()
     _, of_green, second = tracks(harbour)
-    revise(harbour, Join(red, green, 0.99))
-    revise(harbour, Part(red, [second], 0.99))
+    revise(harbour, Join(red, green))
+    revise(harbour, Part(red, [second]))
     page = harbour.open(f"passage/{of_green}")
     press(page, "Confirm")
     expect(page.locator("h2").first).to_have_text("An operator decided this")

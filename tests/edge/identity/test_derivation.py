@@ -14,9 +14,8 @@ from edge.identity.corrections import Corrections
 from edge.identity.derivation import Identities
 from edge.identity.history import History
 from edge.identity.recognition import Recogniser
-from edge.identity.revisions import Revisions
+from edge.identity.revisions import Join, Part, Revisions
 from edge.identity.undo import undo
-from edge.reid.scorer import Join, Part
 from edge.store.assertions import Assertions
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
@@ -60,8 +59,8 @@ class Node:
             (0.5, lambda: self.corrections.untie(vessel)),
             (0.5, lambda: self.corrections.forget(vessel)),
             (0.5, lambda: self.corrections.delete_passage(rng.choice(tracks))),
-            (3, lambda: self.revisions.apply(Join(vessel, other, 0.99))),
-            (3, lambda: self.revisions.apply(Part(vessel, rng.choices(tracks, k=2), 0.99))),
+            (3, lambda: self.revisions.apply(Join(vessel, other))),
+            (3, lambda: self.revisions.apply(Part(vessel, rng.choices(tracks, k=2)))),
             (5, lambda: undo(self.gallery, rng.choice(undoable or [0]))),
         ]
         weights, actions = zip(*weighted, strict=True)
@@ -126,7 +125,7 @@ def test_a_join_by_a_node_that_had_not_heard_of_their_names_does_not_hold(new_no
     naming.corrections.edit(anna, "Anna")
     naming.corrections.edit(berta, "Berta")
     with joining.gallery.transaction():
-        joining.revisions.apply(Join(anna, berta, 0.99))
+        joining.revisions.apply(Join(anna, berta))
     assert joining.vessels() == [anna]
     joining.receive(naming.assertions())
     assert [joining.gallery.vessel(one).name for one in joining.vessels()] == ["Anna", "Berta"]

@@ -5,7 +5,6 @@ import pytest
 
 from edge.identity.enrolment import Enrolment
 from edge.identity.photographs import PhotographModels, PhotographSearch
-from edge.reid.scorer import Part
 from tests.edge.operated import Operated
 from tests.edge.painted import RED, PaintedDetector, painting
 from tests.edge.text.lettered import BAR, LetteredHarbour
@@ -90,9 +89,3 @@ def test_a_sister_that_is_enrolled_from_a_photograph_is_recognised_by_its_number
     vessel_id = Enrolment(site.gallery, models).enrol("Fifth", [tmp_path / "1.png"], ["Fifth"])
     site.pass_by(RED, "VE 5555")
     assert [site.last()[key] for key in ("vessel_id", "name", "registration")] == [vessel_id, "Fifth", "VE 5555"]
-
-
-def test_appearance_does_not_part_passages_with_one_number(site):
-    site.pass_by(RED, "VE 8784")
-    site.revise(Part(site.ids()[0], site.tracks()[-1:], 0.99))
-    assert site.owners()[-1] == site.ids()[0]

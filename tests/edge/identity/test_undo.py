@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from edge.alerts.watchlist import Watchlist
 from edge.cli.gallery import app
 from edge.core.settings import Limits
-from edge.reid.scorer import Join
+from edge.identity.revisions import Join
 from edge.store.retention import Retention
 from tests.edge.operated import AMBER, BARELY_RED, MINT, OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED
@@ -142,7 +142,7 @@ def test_undoing_a_split_brings_back_its_passage_and_not_the_vessel_that_it_has_
     if since == "named":
         site.edit(new, name="Berta")
     else:
-        site.revise(Join(new, blue, 0.99))
+        site.revise(Join(new, blue))
     site.undo(number)
     assert (site.owners(), site.gallery.vessel(red).name) == ([red, red, blue], None)
 
