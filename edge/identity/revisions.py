@@ -16,6 +16,7 @@ from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
 from edge.store.tracks import READ_COUNTED
 from edge.store.vessels import Vessel
+from edge.text.reading import Reading
 
 
 class Join(NamedTuple):
@@ -43,14 +44,15 @@ class Revisions:
 
     def part_by_paint(self, vessel: Vessel) -> None:
         """A text may become sure only after a match, and then show that a passage was a sister's."""
-        texts = {"": PaintedNames(self._gallery).texts_of(vessel)}
+        lines = unpack_readings(vessel.readings)
         for track in self._gallery.tracks.read(vessel.id, vessel.vouched)[:READ_COUNTED]:
-            ratio = weigh_texts(unpack_readings(track.readings), texts).get("")
-            if (
-                ratio
-                and ratio.is_conflict
-                and track.verdict == "matched"
-                and self._gallery.passages.has_ended(track.track_id)
+            is_vouched = track.confirmed or track.clock < vessel.vouched
+            if is_vouched or track.verdict != "matched" or not self._gallery.passages.has_ended(track.track_id):
+                continue
+            readings = unpack_readings(track.readings)
+            # The vessel's lines include this passage's own. Combining them without it is slow, so that comes second.
+            if any(_rules_out(readings, [line]) for line in lines) and _rules_out(
+                readings, PaintedNames(self._gallery).texts_of(vessel, except_track=track.track_id)
             ):
                 self.apply(Part(vessel.id, [track.track_id]))
 
@@ -105,6 +107,10 @@ class Revisions:
         for pair in product(sides_ids, sorted(self._gallery.vessels.apart_from(vessel))):
             claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
+
+
+def _rules_out(readings: Sequence[Reading], texts: Sequence[Reading]) -> bool:
+    return any(ratio.is_conflict for ratio in weigh_texts(readings, {"": texts}).values())
 
 
 def _regrouping(leaving_ids: Sequence[str], staying_ids: Sequence[str]) -> list[Claim]:

@@ -41,7 +41,7 @@ def fill(server, model_id, rows):
     )
     with server.sql.cursor().copy(sql.SQL("COPY {} FROM STDIN").format(table)) as copy:
         for number, key, arrays in rows:
-            copy.write_row((number, vector_literal(key), arrays, None))
+            copy.write_row((number, vector_literal(key), arrays))
     server.sql.execute(f"{definition}; ANALYZE")
     return server.sql.execute("SELECT pg_relation_size(%s)", (f"hullprint.{index}",)).fetchone()[0] / len(rows)
 

@@ -1,13 +1,18 @@
 """Painted text can be corrected, the correction is learned, and photographs are read as snapshots are."""
 
+from dataclasses import replace
+
 import cv2
 import pytest
 
+from edge.core.assertions import Claim
+from edge.identity.derivation import Identities
 from edge.identity.enrolment import Enrolment
 from edge.identity.photographs import PhotographModels, PhotographSearch
+from edge.store.packing import pack_readings
 from tests.edge.operated import Operated
 from tests.edge.painted import RED, PaintedDetector, painting
-from tests.edge.text.lettered import BAR, LetteredHarbour
+from tests.edge.text.lettered import BAR, LetteredHarbour, reading
 
 
 class Buses(Operated, LetteredHarbour):
@@ -89,3 +94,17 @@ def test_a_sister_that_is_enrolled_from_a_photograph_is_recognised_by_its_number
     vessel_id = Enrolment(site.gallery, models).enrol("Fifth", [tmp_path / "1.png"], ["Fifth"])
     site.pass_by(RED, "VE 5555")
     assert [site.last()[key] for key in ("vessel_id", "name", "registration")] == [vessel_id, "Fifth", "VE 5555"]
+
+
+@pytest.mark.parametrize(("number", "is_parted"), [("VE 5555", True), ("VE 8785", True), ("VE 878[14]", False)])
+def test_a_passage_whose_number_turns_out_to_be_a_sisters_is_split_off(database, number, is_parted):
+    site = Buses(database).start_reading()
+    for painted in ("VE 8784", "VE 8784", None):
+        site.pass_by(RED, painted)
+    (bus,) = site.ids()
+    line = replace(reading(number), kind="registration")
+    late = Claim("reads", site.tracks()[-1], value=pack_readings([line]), source="paint")
+    with site.gallery.transaction():
+        Identities(site.gallery).say([late])
+    site.pass_by(RED, "VE 8784")
+    assert [one == bus for one in site.owners()] == [True, True, not is_parted, True]
