@@ -61,6 +61,7 @@ class MediaKeeper(PassageListener):
             self._offer(passage, passage.snapshot)
 
     def on_tick(self) -> None:
+        self._store(lambda moment: bool(moment.frame.snapshot))  # no better moment can come
         if not self._is_live:  # what is kept of a recording must not depend on the machine's speed
             return
         silent_since_s = time.monotonic() - SILENT_S
