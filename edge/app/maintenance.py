@@ -35,6 +35,7 @@ class Maintenance:
         self._keeps_passages = keeps_passages
         self.pause_reason: str | None = None  # why no decision can be stored
         self.clock_jumps = 0
+        self.evidence: dict[str, float | None] = {}
         self._pipeline = pipeline
         self._gallery = pipeline.gallery
         self._site = pipeline.site

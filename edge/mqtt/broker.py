@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
@@ -18,7 +19,7 @@ SHUTDOWN_DELAY_S = 0.3  # lets the broker forward the last events that it has ac
 
 
 @contextmanager
-def embedded_broker(port: int) -> Iterator[BrokerAddress]:
+def embedded_broker(port: int, state: Path | None = None) -> Iterator[BrokerAddress]:
     """Run the broker on its own thread. With port 0, it takes any free port."""
     with listen(LOOPBACK, port, REMEDY.format(port=port)) as probe:
         address = BrokerAddress(*probe.getsockname())

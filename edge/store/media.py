@@ -54,7 +54,7 @@ class Media:
         """Replaces the passage's file of this kind. It keeps nothing if the passage has been forgotten meanwhile."""
         name = f"{FOLDER}/{first_at[:10]}/{track_id}-{secrets.token_hex(3)}.{SUFFIXES[kind]}"
         with transaction(self._sql):
-            self._sql.execute("INSERT INTO unwanted_files VALUES (?, 1)", (name,))
+            self._sql.execute("INSERT INTO unwanted_files (path, being_written) VALUES (?, 1)", (name,))
         try:
             write_file(self._state / name, content)
             row = name, len(content), hashlib.sha256(content).hexdigest(), first_at, last_at, json.dumps(details)

@@ -37,7 +37,8 @@ class Notifications:
         for name, kinds, cameras in self._sql.execute("SELECT * FROM destinations").fetchall():
             if kind in json.loads(kinds) and alert.camera in (json.loads(cameras) or [alert.camera]):
                 row = name, alert.track_id, kind, alert.model_dump_json()
-                self._sql.execute("INSERT INTO notifications VALUES (NULL, ?, ?, ?, 0, ?)", row)
+                query = "INSERT INTO notifications (destination, track_id, kind, attempts, data) VALUES (?, ?, ?, 0, ?)"
+                self._sql.execute(query, row)
                 self._sql.execute(
                     """DELETE FROM notifications WHERE number IN
                        (SELECT number FROM notifications WHERE destination = ?

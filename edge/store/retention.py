@@ -52,13 +52,13 @@ class Retention:
                 self._sql.execute("DELETE FROM passages WHERE track_id = ?", (track_id,))
                 expired += [track_id, *gallery.observations.expire(track_id)]
             observations = "track_id, at FROM observations WHERE NOT is_lasting"
-            most_bytes = (limits.observations_mb or limits.pictures_mb) * 1e6
+            most_bytes = (limits.observations_mb or limits.pictures_mb or 5000) * 1e6
             for track_id in self._oldest(observations, limits.picture_days, "observation_bytes", most_bytes):
                 expired += [track_id, *gallery.observations.expire(track_id)]
             for track_id in expired:
                 gallery.observations.keep_patches(track_id, [])  # a view that lasts needs none
                 self._drop_assertions(track_id)
-            most_bytes = limits.pictures_mb * 1e6
+            most_bytes = (limits.pictures_mb or 5000) * 1e6
             for path in self._oldest("path, at FROM media", limits.picture_days, "media_bytes", most_bytes):
                 self._sql.execute("DELETE FROM media WHERE path = ?", (path,))
                 expired.append(path)
