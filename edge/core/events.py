@@ -12,7 +12,16 @@ TYPE_PREFIX = "hullprint."
 Direction = Literal["left_to_right", "right_to_left"]
 
 NoIdReason = Literal[
-    "pending", "too_small", "low_score", "not_a_vessel", "not_whole", "dismissed", "uncertain", "forgotten"
+    "pending",
+    "too_small",
+    "low_score",
+    "not_a_vessel",
+    "not_whole",
+    "scrap",
+    "blurred",
+    "dismissed",
+    "uncertain",
+    "forgotten",
 ]
 
 TextKind = Literal["text", "registration", "imo", "eni"]
@@ -62,6 +71,13 @@ class ReadText(BaseModel):
     score: float  # the probability that every character is right
 
 
+class SnapshotBox(BaseModel):
+    """Where the vessel is in one of its passage's snapshots."""
+
+    file: str | None
+    box: tuple[float, float, float, float]
+
+
 class TrackData(BaseModel):
     camera: str
     track_id: str
@@ -76,6 +92,8 @@ class TrackData(BaseModel):
     measured_length_m: float | None = None
     no_id_reason: NoIdReason | None = None
     texts: list[ReadText] = []
+    heading: Direction | None = None  # in the picture: the way it moves, or else the way its bow points
+    snapshots: list[SnapshotBox] = []  # in `track.ended`
 
     def with_vessel(self, vessel_id: str | None) -> Self:
         """For stored data, whose passage may have gained or lost its vessel since."""
