@@ -110,6 +110,7 @@ class Daemon:
             "vessels": maintenance.vessels,
             "waiting_events": maintenance.waiting_events,
             "free_mb": maintenance.free_mb,
+            "evidence": maintenance.evidence,
             "clock_jumps": maintenance.clock_jumps,
             "cameras": cameras,
             "text": self.text,

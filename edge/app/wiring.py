@@ -86,7 +86,7 @@ def run_daemon(
             notifiers = Notifiers(site)
         database = stack.enter_context(open_state(site.state))
         web_port = stack.enter_context(claim_port(site)) if site.web.enabled else None
-        broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port))
+        broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port, site.state))
         on_event = stack.enter_context(event_log(events_file, show))
 
         # The pipeline, with its sources of clues and its listeners.

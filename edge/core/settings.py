@@ -305,10 +305,11 @@ class EvidenceSettings(Strict):
 
 class Limits(Strict):
     waiting_events: PositiveInt = 2_000_000
+    kept_events: PositiveInt = 1_000_000
     least_free_mb: NonNegativeFloat = 200
     passages: PositiveInt = 10_000_000
     passage_days: PositiveFloat | None = None
-    pictures_mb: PositiveFloat = 5000
+    pictures_mb: PositiveFloat | None = None  # by default it follows the disk
     observations_mb: PositiveFloat | None = None
     picture_days: PositiveFloat | None = 90
 
