@@ -23,6 +23,7 @@ from edge.store.passages import Passages
 from edge.store.stays import Stays
 from edge.store.tracks import Tracks
 from edge.store.vessels import Vessel, Vessels
+from edge.store.watched import Watched
 from edge.store.watchlist import Entry, WatchlistTable
 
 
@@ -45,6 +46,7 @@ class Gallery:
         self.comparisons = Comparisons(connection)
         self.tracks = Tracks(connection)
         self.vessels = Vessels(connection)
+        self.watched = Watched(connection)
         self.crossings = Crossings(connection)
         self.visits = Visits(connection)
         self.stays = Stays(connection)

@@ -9,9 +9,14 @@ from edge.core.events import Previous, TrackData, timestamp
 from edge.core.names import painted_key
 from edge.text.reading import PREFIXES
 
-# True if the passages `a` and `b`, of one run and one camera, come from the same snapshot.
-SAME_SNAPSHOT = """a.first_s = a.last_s AND b.last_s = a.last_s AND b.first_s = a.first_s
-                   AND json_extract(a.data, '$.file') IS json_extract(b.data, '$.file')"""
+# True if the passages `a` and `b`, of one run and one camera, are in one snapshot. Earlier releases stored only `file`.
+SAME_SNAPSHOT = """a.first_s <= b.last_s AND b.first_s <= a.last_s AND (
+                       a.first_s = a.last_s AND b.first_s = b.last_s
+                       AND json_extract(a.data, '$.file') IS json_extract(b.data, '$.file')
+                       OR EXISTS (SELECT 1 FROM json_each(a.data, '$.snapshots')
+                                  WHERE coalesce(json_extract(value, '$.file'), '') IN (
+                                      SELECT coalesce(json_extract(value, '$.file'), '')
+                                      FROM json_each(b.data, '$.snapshots'))))"""
 
 
 class Passages:

@@ -32,10 +32,19 @@ class FootageRead:
             self._sql.execute("PRAGMA synchronous = FULL")
 
     def latest_s(self, before: str) -> float:
-        """The Unix time at which a vessel was last seen, of those that were last seen before this timestamp."""
-        query = "SELECT max(active_at) FROM vessels WHERE merged_into IS NULL AND active_at < ?"
+        """The last Unix time before this timestamp at which a vessel was seen, or a camera watched."""
+        query = """SELECT max(at) FROM (
+                       SELECT max(active_at) AS at FROM vessels WHERE merged_into IS NULL AND active_at < ?1
+                       UNION ALL SELECT max(until) FROM watched WHERE until < ?1)"""
         latest = self._sql.execute(query, (before,)).fetchone()[0]
         return datetime.fromisoformat(latest).timestamp() if latest else 0
+
+    def start_of_undated(self, camera: str, fingerprint: str, start_s: float) -> float:
+        """A video that is read again gets the start that it had, so the register knows that it has watched it."""
+        query = """INSERT INTO undated_videos VALUES (?, ?, ?)
+                   ON CONFLICT DO UPDATE SET start_s = start_s RETURNING start_s"""
+        with transaction(self._sql):
+            return float(self._sql.execute(query, (camera, fingerprint, start_s)).fetchall()[0][0])
 
 
 class DecidedSnapshots:

@@ -86,15 +86,27 @@ CREATE TABLE media (
     UNIQUE (track_id, kind)
 );
 -- Files to delete. A file is also listed while it is being written, so that a kill leaves none behind.
-CREATE TABLE unwanted_files (path TEXT PRIMARY KEY, being_written INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE unwanted_files (
+    path TEXT PRIMARY KEY,
+    being_written INTEGER NOT NULL,
+    was_absent INTEGER NOT NULL DEFAULT 0 -- its disk may only be away, so it is looked for again
+) WITHOUT ROWID;
 CREATE TRIGGER media_added AFTER INSERT ON media BEGIN
     UPDATE metadata SET value = value + new.bytes WHERE name = 'media_bytes';
     DELETE FROM unwanted_files WHERE path = new.path;
 END;
 CREATE TRIGGER media_deleted AFTER DELETE ON media BEGIN
     UPDATE metadata SET value = value - old.bytes WHERE name = 'media_bytes';
-    INSERT OR REPLACE INTO unwanted_files VALUES (old.path, 0);
+    INSERT OR REPLACE INTO unwanted_files (path, being_written) VALUES (old.path, 0);
 END;
+CREATE INDEX media_by_kind ON media (kind, number);
+
+-- The passages that an operator has marked, so that retention leaves them and their files.
+CREATE TABLE kept_passages (
+    track_id TEXT PRIMARY KEY REFERENCES passages (track_id) ON DELETE CASCADE,
+    at TEXT NOT NULL,
+    by TEXT
+) WITHOUT ROWID;
 
 
 -- 2. WHAT WAS SAID. `core/assertions.py` gives the kinds.
@@ -215,6 +227,15 @@ CREATE TABLE stale_vessels (vessel_id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- 4. THE REGISTER. A row's vessel is that of its passage, so it follows every correction.
 
+CREATE TABLE watched ( -- the stretches of time of which a camera's frames were processed
+    number INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    since TEXT NOT NULL,
+    until TEXT NOT NULL,
+    view TEXT NOT NULL -- clear, dim, turned or unrecorded
+);
+CREATE INDEX watched_by_camera ON watched (camera, until);
+
 CREATE TABLE crossings (
     number INTEGER PRIMARY KEY,
     track_id TEXT NOT NULL REFERENCES passages (track_id) ON DELETE CASCADE,
@@ -301,6 +322,13 @@ CREATE TABLE watchlist (
     note TEXT NOT NULL,
     UNIQUE (kind, key)
 );
+CREATE TABLE imported_notes ( -- apart from an entry's own, so that an import never replaces what was typed
+    entry INTEGER PRIMARY KEY REFERENCES watchlist (number) ON DELETE CASCADE,
+    note TEXT NOT NULL
+);
+CREATE TABLE separate_names ( -- linked names that are also watched by themselves, for a reason of their own
+    entry INTEGER PRIMARY KEY REFERENCES watchlist (number) ON DELETE CASCADE
+);
 CREATE TABLE watchlist_links ( -- the two entries that one row of an imported list has made
     mmsi_entry INTEGER PRIMARY KEY REFERENCES watchlist (number) ON DELETE CASCADE,
     name_entry INTEGER NOT NULL REFERENCES watchlist (number) ON DELETE CASCADE
@@ -345,15 +373,20 @@ CREATE TABLE areas ( -- those drawn in the console
     PRIMARY KEY (camera, kind, name)
 );
 
-CREATE TABLE non_vessels ( -- what operators have marked so
+CREATE TABLE non_vessels ( -- a camera's scenery. A thing has a row for each picture that is kept of it
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     camera TEXT NOT NULL,
     at TEXT NOT NULL,
     box TEXT NOT NULL, -- JSON
     placement TEXT NOT NULL,
-    jpeg BLOB NOT NULL
+    jpeg BLOB NOT NULL,
+    part_of INTEGER REFERENCES non_vessels (number) ON DELETE CASCADE, -- the thing's first row, in its further ones
+    kind TEXT NOT NULL DEFAULT 'marked', -- by an operator; or learned by the camera: fixture or caption
+    text TEXT, -- of a caption
+    is_overruled INTEGER NOT NULL DEFAULT 0 -- an operator has said that the camera learned wrongly
 );
 CREATE INDEX non_vessels_by_camera ON non_vessels (camera);
+CREATE INDEX non_vessels_by_thing ON non_vessels (part_of);
 
 CREATE TABLE landmarks ( -- where vessels with AIS were, in the picture and on the chart
     number INTEGER PRIMARY KEY,
@@ -383,6 +416,13 @@ CREATE TABLE footage_read ( -- the stretches of recordings that have been read
     PRIMARY KEY (camera, timeline, first_s)
 ) WITHOUT ROWID;
 
+CREATE TABLE undated_videos ( -- the time that each single video without a date was given when it was first read
+    camera TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    start_s REAL NOT NULL,
+    PRIMARY KEY (camera, fingerprint)
+) WITHOUT ROWID;
+
 
 -- 7. WHAT WAITS TO BE SENT
 
@@ -393,6 +433,26 @@ CREATE TABLE outbox ( -- events, until the broker has acknowledged them
     released INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX unreleased_events ON outbox (released) WHERE NOT released;
+
+CREATE TABLE events ( -- the latest ones, sent or not, and without their pictures. The API replays them
+    sequence INTEGER PRIMARY KEY,
+    event TEXT NOT NULL,
+    track_id TEXT AS (json_extract(event, '$.data.track_id')),
+    vessel_id TEXT AS (json_extract(event, '$.data.vessel_id'))
+);
+CREATE INDEX events_by_track ON events (track_id) WHERE track_id IS NOT NULL;
+CREATE INDEX events_by_vessel ON events (vessel_id) WHERE vessel_id IS NOT NULL;
+CREATE TRIGGER event_added AFTER INSERT ON outbox BEGIN
+    INSERT OR REPLACE INTO events VALUES (new.sequence, json_replace(new.event, '$.data.picture', NULL));
+END;
+-- A forgotten vessel's bare id stays in the events of passages that were once taken for it.
+CREATE TRIGGER events_forgotten AFTER INSERT ON assertions WHEN new.kind = 'forgets' BEGIN
+    DELETE FROM events WHERE track_id = new.track_id;
+    UPDATE events SET event = json_replace(
+        event, '$.data.name', NULL, '$.data.name_source', NULL, '$.data.registration', NULL, '$.data.mmsi', NULL,
+        '$.data.ship_type', NULL, '$.data.values', json_object()
+    ) WHERE vessel_id = new.vessel_id;
+END;
 
 CREATE TABLE destinations ( -- those of the settings' `notify`, without their URLs
     name TEXT PRIMARY KEY,
@@ -405,7 +465,8 @@ CREATE TABLE notifications (
     track_id TEXT NOT NULL,
     kind TEXT NOT NULL,
     attempts INTEGER NOT NULL,
-    data TEXT NOT NULL
+    data TEXT NOT NULL,
+    delivered TEXT NOT NULL DEFAULT '[]' -- JSON: digests of the URL's targets that have taken it
 );
 CREATE INDEX notifications_by_destination ON notifications (destination, attempts);
 CREATE INDEX notifications_by_track ON notifications (track_id);

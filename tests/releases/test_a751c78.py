@@ -96,7 +96,10 @@ def test_every_row_is_kept(stored, folder):
     details = """id, enrolled_at, name, notes, mmsi, ais_name, ship_type, given_registration, given_type,
                  given_length_m, upper(read_name), read_registration"""
     passage = "track_id, vessel_id, verdict, confirmed, counted, node, first_at, last_at, mmsi, data"
-    queries = dict.fromkeys(f"SELECT * FROM {table}" for table in UNCHANGED.split() if table != "watchlist") | {
+    tables = [table for table in UNCHANGED.split() if table != "watchlist"]
+    columns = rows(stored / folder, *(f"SELECT group_concat(name) FROM pragma_table_info('{one}')" for one in tables))
+    kept = [f"SELECT {names} FROM {table}" for table, [(names,)] in zip(tables, columns, strict=True)]
+    queries = dict.fromkeys(kept) | {
         "SELECT number, kind, label, note FROM watchlist": None,
         "SELECT number, id, merged_into FROM vessels": None,
         f"SELECT {details} FROM vessels WHERE merged_into IS NULL": None,

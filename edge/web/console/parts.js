@@ -11,6 +11,8 @@ export const NO_ID_REASONS = {
   too_small: ["Too small", "It was never wide enough to be identified. Zoom in, or use the camera's main stream."],
   low_score: ["Unclear", "The detector was never sure enough that this is a vessel."],
   not_a_vessel: ["Not a vessel", "It looks like land, water or sky."],
+  scrap: ["Too little", "Too little of it was in view."],
+  blurred: ["Blurred", "Its picture was too blurred."],
   not_whole: ["Not whole", "Only a part of a vessel was seen, or several vessels together."],
   dismissed: ["Not a vessel", "An operator marked this thing as not a vessel."],
   forgotten: ["Forgotten", "An operator deleted its id while it was in view."],
