@@ -25,6 +25,7 @@ class JsonRecord(BaseModel):
     nmea: list[str] = []
     rxtime: str | None = None
     rxuxtime: float | None = None
+    toa: float | None = None  # the time of arrival
     timestamp: str | None = None
     type: int | None = None
     mmsi: int | None = Field(None, ge=0, lt=1 << 30)
@@ -41,8 +42,8 @@ class JsonRecord(BaseModel):
 
     @property
     def time_s(self) -> float | None:
-        if self.rxuxtime:
-            return seconds(self.rxuxtime)
+        if unix_s := seconds(self.toa or 0) or seconds(self.rxuxtime or 0):
+            return unix_s
         if self.rxtime:
             return compact_time_s(self.rxtime)
         if not self.timestamp or self.type in BASE_STATION_REPORTS:

@@ -1,6 +1,7 @@
 """Where AIS comes from: a receiver on the network, or a recording."""
 
 import logging
+import re
 import socket
 import threading
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ FIRST_RETRY_S = 1
 LONGEST_RETRY_S = 30
 GPSD_GREETING = b'{"class":"VERSION"'
 GPSD_REQUEST = b'?WATCH={"enable":true,"json":true,"scaled":true,"split24":true}\n'
+# Some relays leave out the line ends. A sentence's checksum is then followed by the next sentence or its tag block.
+JOINT = re.compile(rb"(?<=\*[0-9A-Fa-f]{2})[ \t\0]*(?=[!$][A-Z]{4,6},|\\[a-z]:)")
 
 
 def messages_from(source: str, decoder: Decoder, day_first: bool | None) -> Iterator[Message]:
@@ -65,7 +68,7 @@ def _read_file(path: Path, decoder: Decoder, day_first: bool | None) -> Iterator
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     rest = b""
     for chunk in chunks:
-        *whole, rest = (rest[: LONGEST_LINE + 1] + chunk).replace(b"\r", b"\n").split(b"\n")
+        *whole, rest = JOINT.sub(b"\n", rest[: LONGEST_LINE + 1] + chunk).replace(b"\r", b"\n").split(b"\n")
         yield from whole
     yield rest
 

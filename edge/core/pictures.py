@@ -1,5 +1,6 @@
 """Still pictures. Every picture in Hullprint is an array of RGB bytes: [height, width, 3]."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,8 @@ PICTURE_SUFFIXES = frozenset(
 )
 UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
 FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, BMP or TIFF"
+JPEG_END = b"\xff\xd9"
+JPEG_FILLER = 128  # the grey that the decoder gives to the blocks for which it has no data
 
 register_heif_opener()
 
@@ -43,7 +46,7 @@ def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float
         with Image.open(source, formats=formats) as stored:
             if stored.width * stored.height > most_pixels:
                 raise HullprintError(f"{path} has over {most_pixels / 1e6:.0f} million pixels", "Give a smaller one.")
-            upright = ImageOps.exif_transpose(stored)
+            upright = ImageOps.exif_transpose(_loaded(stored, source))
             if upright.mode.startswith("I;16"):  # Pillow would clip these to white
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
             return np.array(upright.convert(mode))
@@ -53,6 +56,22 @@ def read_picture(source: Path | IO[bytes], mode: str = "RGB", most_pixels: float
         raise HullprintError(f"{path} is not a picture", f"Give a {FORMAT_NAMES} file.") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         raise HullprintError(f"{path} cannot be read: {error}", "Replace it with a sound copy.") from None
+
+
+def _loaded(stored: Image.Image, source: Path | IO[bytes]) -> Image.Image:
+    """Some cameras leave out a JPEG's end marker. Such a picture is whole if its last block has data."""
+    try:
+        stored.load()
+    except OSError:
+        if stored.format != "JPEG" or stored.info.get("progressive"):
+            raise
+        if not isinstance(source, Path):
+            source.seek(0)
+        ended = Image.open(io.BytesIO((source.read_bytes() if isinstance(source, Path) else source.read()) + JPEG_END))
+        if np.all(np.equal(ended.getpixel((ended.width - 1, ended.height - 1)) or 0, JPEG_FILLER)):
+            raise
+        return ended
+    return stored
 
 
 def in_name_order(paths: Iterable[Path]) -> list[Path]:

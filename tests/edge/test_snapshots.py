@@ -15,6 +15,7 @@ from edge.app.camera_worker import CameraWorker
 from edge.cli.evaluate.folders import evaluate_folder
 from edge.core.boxes import Detections
 from edge.core.errors import HullprintError
+from edge.core.pictures import read_picture
 from edge.core.settings import CameraSettings, Site
 from edge.register.reports import Reports
 from edge.store.register_filter import Filter
@@ -282,3 +283,16 @@ def test_what_is_no_folder_of_pictures_is_refused(folder):
         Feeds([Source.of(CameraSettings(**camera(folder)))])
     with pytest.raises(HullprintError, match="is not a folder of snapshots"):
         Source.of(CameraSettings(**camera(upload(folder, "one.jpg"))))
+
+
+@pytest.mark.parametrize("size", [(64, 48), (65, 49), (70, 50)])
+def test_a_jpeg_without_its_end_marker_is_read_and_one_that_is_cut_short_is_not(tmp_path, size):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)).save(path)
+    whole, expected = path.read_bytes(), read_picture(path)
+    path.write_bytes(whole[:-2])
+    assert np.array_equal(read_picture(path), expected)
+    assert np.array_equal(read_picture(io.BytesIO(whole[:-2])), expected)
+    for length in range(700, len(whole) - 600, 37):
+        with pytest.raises(HullprintError, match="truncated"):
+            read_picture(io.BytesIO(whole[:length]))

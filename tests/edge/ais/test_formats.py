@@ -191,3 +191,8 @@ def test_a_log_as_powershell_saves_it_and_a_file_that_is_skipped(tmp_path, caplo
     (tmp_path / "older.zip").write_bytes(b"PK\3\4")
     assert list(recorded(tmp_path, Decoder(), None)) == [UNTIMED]
     assert "older.zip" in caplog.text
+
+
+def test_a_receivers_time_of_arrival_is_read():
+    (message,), _ = decoded(as_line(CATCHER | {"toa": NOON_S + 0.5}))
+    assert message.time_s == NOON_S + 0.5

@@ -126,3 +126,13 @@ def test_an_ambiguous_time_or_unit_is_refused(tmp_path, heading, time, message):
 def test_a_time_may_follow_the_checksum(stamp):
     (line,) = sentences(type=1, mmsi=7, **PLACE)
     assert decoded(line + f",{stamp}".encode())[0][0].time_s == NOON_S
+
+
+def test_sentences_in_one_datagram_need_no_line_ends():
+    (report,) = sentences(type=1, mmsi=7, **PLACE)
+    tags = b"\\%s\\" % TagBlock.create(receiver_timestamp=NOON_S)
+    lines = [report, tags + tags + report, b"$GPTXT,other*00", *sentences(**STATIC), report]
+    port = free_port()
+    with closing(NetworkFeed(f"udp://127.0.0.1:{port}")) as feed, socket.socket(type=socket.SOCK_DGRAM) as relay:
+        relay.sendto(b"".join(lines), ("127.0.0.1", port))
+        assert list(islice(feed.lines(threading.Event()), len(lines))) == lines
