@@ -130,6 +130,9 @@ class CameraChanges:
     def _reload(self) -> Changed:
         self._refuse_recordings()
         fresh = self._read_settings()
+        if len(fresh.cameras) < len(self._configured.cameras) and not fresh.file_lists_cameras:
+            cause = "The settings file lists no cameras, as if it were empty or half written"
+            raise HullprintError(cause, "To remove them all, write `cameras: []`.")
         changed = self._switch_to(self._configured.model_copy(update={"cameras": fresh.cameras}), self._added)
         log.info("The cameras' settings have been reloaded")
         if others := [name for name, value in fresh if value != getattr(self._configured, name)]:

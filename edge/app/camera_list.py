@@ -14,8 +14,8 @@ def cameras_at_start(site: Site) -> tuple[Site, AddedCameras]:
     is_live = not site.cameras or any(Source.of(camera).live for camera in site.cameras)
     added = read_added_cameras(site.state) if is_live else {}
     cameras = all_cameras(site, added)
-    if not cameras:
-        raise HullprintError("There is no camera to watch", "Give a SOURCE, or try `hullprint demo`.")
+    if not (cameras or site.web.enabled):
+        raise HullprintError("There is no camera to watch, and no console to serve", "Give a SOURCE, or drop --no-web.")
     return site.model_copy(update={"cameras": cameras}), added
 
 

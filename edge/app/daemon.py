@@ -55,6 +55,7 @@ class Daemon:
         self._resumer = Resumer(feeds, pipeline)
         self._started_s = time.monotonic()
         self._status = dict.fromkeys(pipeline.camera_workers, "offline")
+        self._has_lost_all_cameras = False
 
     def run(self, between_results: Callable[[], None]) -> None:
         for camera in self._status:
@@ -80,6 +81,7 @@ class Daemon:
         """A camera has been added, restarted or removed. An empty payload deletes a retained topic."""
         others = {name: status for name, status in self._status.items() if name != camera}
         self._status = others | ({camera: "offline"} if exists else {})
+        self._has_lost_all_cameras = not self._status
         self._publisher.retain(topic(self._site.node, camera, "status"), "offline" if exists else "")
         self._announce_cameras()
 
@@ -121,6 +123,7 @@ class Daemon:
         problems = [
             self._maintenance.pause_reason,
             "The pipeline is stuck. Restart the daemon." if self._maintenance.is_stuck else None,
+            "All cameras have been removed, so nothing is watched. Add one." if self._has_lost_all_cameras else None,
             self._publisher.problem,
             self._sync.problem if self._sync else None,
             *(problem for problems in self.problem_sources for problem in problems()),

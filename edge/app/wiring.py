@@ -98,7 +98,7 @@ def run_daemon(
 
             ais = AisClues(site, ais_receiver, gallery)
         stays = BerthStays(gallery, site.stays)
-        if feeds.live:  # a run of recordings may have only some of the site's cameras
+        if feeds.live and sources:  # a run of recordings, or of the console alone, need not have the site's cameras
             stays.end_unwatched([camera.name for camera in site.cameras])
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit, feeds.paced)
@@ -128,6 +128,8 @@ def run_daemon(
             sources_of_clues.append(sync)
         log.info("%s", models)
         log.info("%d vessels known in %s", len(gallery.vessels), site.state)
+        if not sources:
+            log.info("There is no camera yet. Add one through the API, or hand over recordings with another run")
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
 
         # The threads around it.

@@ -29,6 +29,23 @@ Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append e
 Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"hullprint {version('hullprint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def run(
     sources: Annotated[
@@ -59,7 +76,10 @@ def run(
     no_web: Annotated[bool, typer.Option("--no-web", help="Serve no console and no HTTP API.")] = False,
     log_json: Annotated[bool, typer.Option("--log-json", help="Write the log as lines of JSON.")] = False,
 ) -> None:
-    """Watch cameras, and publish which vessels pass. Without a broker, the embedded one is started on loopback."""
+    """Watch cameras, and publish which vessels pass. Without a broker, the embedded one is started on loopback.
+
+    With no source and no camera, serve the console and wait.
+    """
     from edge.app.wiring import run_daemon
     from edge.core.settings import read_site
     from edge.video.source import parse_argument

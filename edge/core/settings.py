@@ -305,7 +305,7 @@ class EvidenceSettings(Strict):
 
 class Limits(Strict):
     waiting_events: PositiveInt = 2_000_000
-    kept_events: PositiveInt = 1_000_000
+    event_days: PositiveFloat = 90
     least_free_mb: NonNegativeFloat = 200
     passages: PositiveInt = 10_000_000
     passage_days: PositiveFloat | None = None
@@ -345,6 +345,12 @@ class Site(Strict):
     evidence: EvidenceSettings = EvidenceSettings()
     limits: Limits = Limits()
     ais: AisSettings = AisSettings()
+    _file_lists_cameras: bool = PrivateAttr(False)
+
+    @property
+    def file_lists_cameras(self) -> bool:
+        """Whether its file has a list of cameras, even an empty one."""
+        return self._file_lists_cameras
 
     @field_validator("cameras")
     @classmethod
@@ -377,6 +383,7 @@ class Site(Strict):
 def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, Any]]) -> Site:
     """Read the file, then apply the command line. A camera named in both keeps the settings that only the file has."""
     settings = _without_blanks(read_yaml(path)) if path else {}
+    file_lists_cameras = "cameras" in settings
     for place, value in flags.items():
         *sections, name = place.split(".")
         section = settings.setdefault(sections[0], {}) if sections else settings
@@ -391,7 +398,9 @@ def read_site(path: Path | None, flags: dict[str, Any], cameras: list[dict[str, 
                 configured.append(camera)
     flagged = any(value is not None for value in flags.values())
     origin = f"{path}, with the command line" if path and flagged else path or "The command line"
-    return validated(Site, settings, origin, MANUAL)
+    site = validated(Site, settings, origin, MANUAL)
+    site._file_lists_cameras = file_lists_cameras
+    return site
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:

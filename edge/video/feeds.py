@@ -53,7 +53,7 @@ class Feeds:
             check_source(source)
         self.sources = sources
         self.on_demand = on_demand
-        self.live = any(source.live for source in sources)
+        self.live = not sources or any(source.live for source in sources)  # cameras may be added later
         self.paced = self.live
         self._folders = {one.camera.name: SnapshotFolder(one) for one in sources if one.kind == "snapshots"}
         self.recording_folders = {

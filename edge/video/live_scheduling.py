@@ -60,7 +60,7 @@ class LiveScheduler(Scheduler[Result]):
         self._channels: dict[str, _CameraChannel] = {}
 
     def results(self) -> Iterator[Result]:
-        is_live = any(job.source.live for job in self._jobs)
+        is_live = not self._jobs or any(job.source.live for job in self._jobs)
         while self._jobs:  # emptied, so that the worker of a camera that is removed later can be freed
             self.start_camera(self._jobs.pop(0))
         # A run of live cameras goes on without any, because some may be added.

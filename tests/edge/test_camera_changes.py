@@ -67,6 +67,8 @@ def test_cameras_change_on_sighup_and_through_the_api(tmp_path, cameras):
         node.process.send_signal(signal.SIGHUP)
         wait_for(lambda: "not reloaded" in node.log)
         assert "sauce" in send("POST", "reload").json()["detail"]
+        node.config.write_text("")
+        assert "half written" in send("POST", "reload").json()["detail"]
         assert tracks("ended") == []
 
         zones = {"all": [[0, 0], [0, 1], [1, 1], [1, 0]]}
@@ -94,6 +96,17 @@ def test_cameras_change_on_sighup_and_through_the_api(tmp_path, cameras):
     assert "hunter2" not in node.log + json.dumps(listed)
     assert (node.state / "cameras.json").stat().st_mode & 0o077 == 0
     assert [one.name for one in cameras_at_start(Site(state=node.state))[0].cameras] == ["api"]
+
+
+def test_without_a_camera_the_console_is_served_and_to_lose_the_last_one_is_unhealthy(tmp_path, cameras):
+    with Node(tmp_path).start() as node, httpx.Client(base_url=node.url, trust_env=False, timeout=PATIENCE_S) as api:
+        wait_for(lambda: node.health().get("broker_connected"))
+        assert [node.get(route).status_code for route in ("/", "/health", "/api/vessels")] == [200] * 3
+        api.put("/api/cameras/quay", json={"source": cameras.url}).raise_for_status()
+        wait_for(lambda: node.of_kind("track.started"))
+        api.delete("/api/cameras/quay").raise_for_status()
+        assert "nothing is watched" in str(node.health()["problems"])
+        node.stop()
 
 
 @pytest.mark.parametrize(

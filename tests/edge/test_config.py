@@ -1,5 +1,9 @@
-import pytest
+from importlib.metadata import version
 
+import pytest
+from typer.testing import CliRunner
+
+from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.settings import read_site
 from tests.support import ROOT
@@ -51,3 +55,7 @@ def test_a_bad_setting_is_named_and_its_value_is_not(tmp_path, text, message):
     with pytest.raises(HullprintError, match=message) as refused:
         site(tmp_path, text)
     assert "hunter2" not in str(refused.value)
+
+
+def test_the_version_is_the_packages():
+    assert CliRunner().invoke(app, ["--version"]).output == f"hullprint {version('hullprint')}\n"
