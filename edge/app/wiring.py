@@ -32,8 +32,7 @@ from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
 from edge.passages.hooks import ClueSource
 from edge.passages.text_reading import PassageReading
-from edge.register.area_events import AreaEvents
-from edge.register.berths import BerthStays
+from edge.register.keeper import RegisterKeeper
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.web.server import WebServer, claim_port
@@ -97,16 +96,15 @@ def run_daemon(
             from edge.ais.clues import AisClues
 
             ais = AisClues(site, ais_receiver, gallery)
-        stays = BerthStays(gallery, site.stays)
-        if feeds.live and sources:  # a run of recordings, or of the console alone, need not have the site's cameras
-            stays.end_unwatched([camera.name for camera in site.cameras])
+        # A run of recordings, or of the console alone, need not have the site's cameras.
+        register = RegisterKeeper(gallery, site, feeds.live and bool(sources))
         media_writer = MediaWriter(site, may_wait=not feeds.paced)
         media_keeper = MediaKeeper(site.evidence, feeds.buffers, media_writer.submit, feeds.paced)
         moorings = MooringClues(gallery)
         summary = None if feeds.live else RunSummary(site, feeds, gallery.alerts)
         reader, text_problem = models.reader_if_available()
         reading = reader and PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)
-        listeners = moorings, ais, AreaEvents(gallery), stays, AlertRules(gallery), media_keeper, summary
+        listeners = moorings, ais, register, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         sources_of_clues: list[ClueSource] = [source for source in (reading, moorings, ais) if source]
         pipeline = Pipeline(
@@ -140,7 +138,7 @@ def run_daemon(
         changes = CameraChanges(
             configured, added_cameras, read_settings, hangup, models.detector, feeds, pipeline, daemon
         )
-        changes.on_change.append(lambda cameras: stays.end_unwatched([camera.name for camera in cameras]))
+        changes.on_change.append(register.set_cameras)
         if ais:
             changes.on_change.append(ais.set_cameras)
         daemon.text = {"reading": bool(reader), "problem": text_problem}

@@ -45,6 +45,8 @@ class Frame:
     # Gives the same moment in the camera's main stream, if this frame is from a smaller one.
     in_main_stream: Callable[["Frame", Floats], "Frame | None"] | None = None
     after_gap: bool = False  # the recordings have no frames for some seconds before this one
+    view_shift: tuple[float, float] | None = (0, 0)  # from the view that the areas were drawn on. None if turned away
+    is_dim: bool = False  # much darker or duller than usual, as at night or in fog
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
 

@@ -64,6 +64,8 @@ class MainStream:
                 decoded.clock_s = small.clock_s
                 decoded.seen_at = small.seen_at
                 decoded.after_gap = small.after_gap
+                decoded.view_shift = small.view_shift
+                decoded.is_dim = small.is_dim
                 return decoded
         return None
 
