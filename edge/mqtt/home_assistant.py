@@ -5,6 +5,7 @@ No user-given name is put into a template, where Home Assistant would run it as 
 
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -17,7 +18,7 @@ _ALERT = (
 )
 
 
-def discovery(node: str, cameras: list[str]) -> tuple[str, str]:
+def discovery(node: str, cameras: list[str], removed: Sequence[str] = ()) -> tuple[str, str]:
     """The topic and the payload to retain."""
     device = f"hullprint_{_key(node)}"
     stats = topic(node, "stats")
@@ -46,29 +47,40 @@ def discovery(node: str, cameras: list[str]) -> tuple[str, str]:
         },
     }
     for camera in cameras:
-        entities[f"status_{_key(camera)}"] = {
+        entities |= _camera_entities(node, camera)
+    components = {key: entity | {"unique_id": f"{device}_{key}"} for key, entity in entities.items()}
+    for (
+        camera
+    ) in removed:  # Home Assistant keeps an entity that is left out, and removes one that has only its platform
+        components |= {key: {"platform": one["platform"]} for key, one in _camera_entities(node, camera).items()}
+    configuration = {
+        "device": {"identifiers": [device], "name": f"Hullprint {node}", "sw_version": version("hullprint")},
+        "origin": {"name": "Hullprint"},
+        "availability_topic": topic(node, "available"),
+        "availability_template": "{{ 'online' if value == 'online' else 'offline' }}",
+        "components": components,
+    }
+    return f"homeassistant/device/{device}/config", json.dumps(configuration)
+
+
+def _camera_entities(node: str, camera: str) -> dict[str, dict[str, Any]]:
+    return {
+        f"status_{_key(camera)}": {
             "platform": "binary_sensor",
             "name": camera,
             "device_class": "connectivity",
             "state_topic": topic(node, camera, "status"),
             "value_template": "{{ 'ON' if value == 'online' else 'OFF' }}",
-        }
-        entities[f"vessel_{_key(camera)}"] = {
+        },
+        f"vessel_{_key(camera)}": {
             "platform": "sensor",
             "name": f"{camera} last vessel",
             "state_topic": topic(node, camera, "identity"),
             "value_template": _LAST_VESSEL,
             "json_attributes_topic": topic(node, camera, "identity"),
             "json_attributes_template": "{{ value_json.data | tojson }}",
-        }
-    configuration = {
-        "device": {"identifiers": [device], "name": f"Hullprint {node}", "sw_version": version("hullprint")},
-        "origin": {"name": "Hullprint"},
-        "availability_topic": topic(node, "available"),
-        "availability_template": "{{ 'online' if value == 'online' else 'offline' }}",
-        "components": {key: entity | {"unique_id": f"{device}_{key}"} for key, entity in entities.items()},
+        },
     }
-    return f"homeassistant/device/{device}/config", json.dumps(configuration)
 
 
 def _key(name: str) -> str:
