@@ -152,6 +152,7 @@ class ZoneData(NamedData):
     observed: bool  # false if the track began or ended in the zone
     stay_id: str | None = None  # only at a berth
     resumed: bool = False
+    withdrawn: bool = False  # its stay has become a part of another
 
 
 class MergeData(BaseModel):
