@@ -9,7 +9,7 @@ MOST_REMOVED = 64
 
 
 def note_cameras(connection: sqlite3.Connection, cameras: list[str]) -> list[str]:
-    """Returns the earlier cameras that are not among these, even those that were removed while the daemon was stopped."""
+    """Returns the earlier cameras that are not among these, even if they went while the daemon was stopped."""
     earlier = json.loads(read_metadata(connection, "announced_cameras", "[]"))
     removed = [name for name in earlier if name not in cameras][-MOST_REMOVED:]
     write_metadata(connection, announced_cameras=json.dumps(removed + cameras))
