@@ -7,7 +7,8 @@ import numpy as np
 
 from edge.core.boxes import Detections, waterline_middle
 from edge.core.events import Direction
-from edge.core.settings import CameraSettings
+from edge.core.settings import CameraSettings, Point
+from edge.track.home_view import Shift
 from edge.track.lines import LineSide
 from edge.track.position import Position
 from edge.track.zones import ZoneVisit, contains, edge_between, is_clearly_outside
@@ -40,13 +41,18 @@ class Route:
         self.just_crossed: list[LineCrossing] = []
         self.just_entered: list[ZoneVisit] = []
         self.just_left: list[ZoneVisit] = []
-        self._sides: dict[str, LineSide] = {}
+        self._sides: dict[tuple[Point, Point], LineSide] = {}  # by its ends, so that a line may be renamed
         self._left: set[str] = set()
         self._first: Position | None = None
         self._latest: Position | None = None
         self._camera: CameraSettings | None = None
 
-    def follow(self, position: Position, camera: CameraSettings) -> None:
+    def follow(self, position: Position, camera: CameraSettings, view_shift: Shift | None = (0, 0)) -> None:
+        """The areas belong to the scene, so they move with the picture."""
+        if view_shift is None:
+            return self._interrupt()
+        if any(view_shift):
+            position = Position(position.box - np.tile(view_shift, 2), position.time_s)
         self._first = self._first or position
         # A marina has many zones and many vessels, and most of their boxes do not change.
         if not (self._latest and camera is self._camera and np.array_equal(position.box, self._latest.box)):
@@ -59,12 +65,26 @@ class Route:
         self._latest = position
         self._camera = camera
 
+    def _interrupt(self) -> None:
+        """The camera has turned away. When it is back, the route goes on as if its track had just begun."""
+        self.zones = []
+        self.just_crossed = []
+        self.just_entered = []
+        self.just_left = list(self.visits.values())
+        for visit in self.just_left:
+            visit.exited = None
+        self.visits = {}
+        self._sides = {}
+        self._left = set()
+        self._first = None
+        self._latest = None
+
     def _follow_lines(self, position: Position, camera: CameraSettings) -> None:
         self.just_crossed = []
+        self._sides = {ends: self._sides.get(ends) or LineSide(ends) for ends in camera.lines.values()}
+        crossed = {ends: side.follow(position) for ends, side in self._sides.items()}
         for name, ends in camera.lines.items():
-            if name not in self._sides or self._sides[name].ends != ends:
-                self._sides[name] = LineSide(ends)
-            if crossing := self._sides[name].follow(position):
+            if crossing := crossed[ends]:
                 direction, place = crossing
                 self.crossings.append((name, direction))
                 self.just_crossed.append(LineCrossing(name, direction, camera.direction_name(name, direction), place))

@@ -22,7 +22,6 @@ class LineSide:
     """
 
     def __init__(self, ends: tuple[Point, Point]) -> None:
-        self.ends = ends
         self._start, self._end = np.array(ends, float)
         along = self._end - self._start
         self._normal = np.array([-along[1], along[0]]) / (np.hypot(*along) + 1e-12)  # points to the right

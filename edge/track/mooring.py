@@ -49,6 +49,11 @@ class MooringWatch:
             track.is_covered = bool(covered[index])
             track.is_hidden = bool(hidden[index])
 
+    @property
+    def is_dim(self) -> bool:
+        """Whether the whole picture is too dark or too dull to show a vessel."""
+        return bool(self._visibility.is_poor(np.array([[0.0, 0, 1, 1]]))[0])
+
     def is_unclear(self, boxes: Floats) -> NDArray[np.bool_]:
         """Whether so little can be seen in each box that a detection there is likely to be false."""
         return self._visibility.is_poor(boxes) | (self._patches.contrasts(boxes) < LEAST_CONTRAST)

@@ -26,9 +26,7 @@ class PanEstimator:
         self._previous = current
         if previous is None:
             return np.zeros(2)
-        mask = np.ones_like(current)
-        for left, top, right, bottom in (vessels * np.tile(SIZE, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
-            mask[top:bottom, left:right] = 0
+        mask = outside_of(vessels)
         corners = cv2.goodFeaturesToTrack(previous, maxCorners=80, qualityLevel=0.02, minDistance=10, mask=mask)
         if corners is None or len(corners) < FEWEST_CORNERS:
             return np.zeros(2)
@@ -38,3 +36,11 @@ class PanEstimator:
         agrees = (np.abs(shifts - shift).max(1) < 1 + 0.2 * np.abs(shift).max()) & found.ravel().astype(bool)
         has_panned = agrees.mean() > 0.5 and np.abs(shift).max() > LEAST_SHIFT_PX
         return np.asarray(shift / SIZE) if has_panned else np.zeros(2)
+
+
+def outside_of(vessels: Floats) -> Picture:
+    """A mask of `SIZE` that is 0 on and around these boxes."""
+    mask = np.ones(SIZE[::-1], np.uint8)
+    for left, top, right, bottom in (vessels * np.tile(SIZE, 2) + [-6, -6, 6, 6]).clip(0).astype(int):
+        mask[top:bottom, left:right] = 0
+    return mask
