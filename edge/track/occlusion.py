@@ -92,7 +92,10 @@ class Occlusions:
         for number in ended:
             if (sightings := self._sightings.pop(number, None)) and (hidden := _HiddenVessel.after(sightings)):
                 self._hidden[number] = hidden
-        gone = [number for number in ended if number not in self._hidden]
+        overdue = [number for number, one in self._hidden.items() if one.is_overdue(time_s)]
+        gone = overdue + [number for number in ended if number not in self._hidden]
+        for number in overdue:
+            del self._hidden[number]
         if any(not track.moored for track in seen):
             patches = PatchReader(thumbnail)
         tracks = []
@@ -106,7 +109,8 @@ class Occlusions:
             else:
                 self._remember(_Sighting(track, patches.patterns(track.box[None])[0]))
             tracks.append(track)
-        return tracks, gone + self._give_up(tracks, time_s)
+        self._note_covered(tracks, time_s)
+        return tracks, gone
 
     def _number_for(self, new: TrackState, patches: PatchReader) -> int:
         alike = [number for number, one in self._hidden.items() if one.likeness(new, patches) >= LEAST_LIKENESS]
@@ -121,15 +125,11 @@ class Occlusions:
         while sighting.track.seen_s - sightings[0].track.seen_s > HISTORY_S:
             sightings.popleft()
 
-    def _give_up(self, seen: Sequence[TrackState], time_s: float) -> list[int]:
+    def _note_covered(self, seen: Sequence[TrackState], time_s: float) -> None:
         boxes = np.reshape([one.box for one in seen], (-1, 4))
         for hidden in self._hidden.values():
             if inside(hidden.expected(time_s)[None], boxes).max(initial=0) > COVERED_SHARE:
                 hidden.missed_since_s = time_s
-        overdue = [number for number, one in self._hidden.items() if one.is_overdue(time_s)]
-        for number in overdue:
-            del self._hidden[number]
-        return overdue
 
 
 def _is_cut_off(box: Floats) -> bool:
