@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import shrunk
+from edge.core.settings import CameraSettings
 from edge.track.panning import SIZE, outside_of
 
 log = logging.getLogger(__name__)
@@ -31,8 +32,8 @@ LONGEST_AWAY_S = 1800  # after this, the camera has been aimed anew
 class HomeView:
     """It follows landmarks, which are small patches around corners. When in doubt, the camera has not turned."""
 
-    def __init__(self, camera: str) -> None:
-        self._camera = camera
+    def __init__(self) -> None:
+        self._areas: object = None
         self._points = np.zeros((0, 2), int)
         self._patches = np.zeros((0, 2 * RADIUS + 1, 2 * RADIUS + 1), np.float32)
         self._light = np.ones(2)
@@ -40,16 +41,21 @@ class HomeView:
         self._offset: NDArray[np.int_] | None = np.zeros(2, int)  # in pixels. None if no landmark can be found
         self._was_plain = False  # many landmarks were found in the frame before
 
-    def update(self, thumbnail: Picture, vessels: Floats, time_s: float) -> Shift | None:
+    def update(self, camera: CameraSettings, thumbnail: Picture, vessels: Floats, time_s: float) -> Shift | None:
         """Returns how far the picture has shifted, or None while the camera is turned away."""
+        if not (camera.lines or camera.zones):
+            return 0, 0
         picture = np.asarray(cv2.GaussianBlur(shrunk(thumbnail, *SIZE), (3, 3), 0), np.float32)
         free = outside_of(vessels)
+        if self._areas != (camera.lines, camera.zones):  # they have just been drawn, on this view
+            self._areas = camera.lines, camera.zones
+            self._renew(picture, free, time_s)
         if len(self._points) >= FEWEST_LANDMARKS:
             self._locate(picture, free)
         is_home = self._offset is not None and not self._offset.any()
         if time_s - self._renewed_s >= (RENEW_EVERY_S if is_home else LONGEST_AWAY_S):
             if self._shift() is None:
-                log.warning("Camera %s has not turned back. Check its lines and zones.", self._camera)
+                log.warning("Camera %s has not turned back. Check its lines and zones.", camera.name)
             self._renew(picture, free, time_s)
         return self._shift()
 
