@@ -36,5 +36,5 @@ def _added_camera(site: Site, name: str, settings: dict[str, Any]) -> CameraSett
     addresses = [value for key, value in settings.items() if key.endswith("source") and value is not None]
     if settings.get("ca_file") or not all("://" in str(address) for address in addresses):
         raise HullprintError("A camera that is added through the API can use only URLs, and no files", remedy)
-    given = {"time_zone": site.time_zone} | settings | {"name": name}
-    return validated(CameraSettings, given, f"Camera {name!r}", MANUAL)
+    camera = validated(CameraSettings, settings | {"name": name}, f"Camera {name!r}", MANUAL)
+    return camera.of_site(site.state, site.time_zone)

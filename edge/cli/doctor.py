@@ -25,8 +25,8 @@ from edge.inference.backends.interface import UnavailableError
 from edge.inference.parity import BackendGraph, probes
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import check_login
-from edge.video.certificates import is_unchecked, tls_context
-from edge.video.container import check_decoder, decoder_names
+from edge.video.container import decoder_names
+from edge.video.feeds import check_source
 from edge.video.reader import read_frames
 from edge.video.recording_times import plan
 from edge.video.snapshots import SnapshotFolder
@@ -109,8 +109,8 @@ def _check_graph(models: Models, name: BackendGraph) -> str:
 
 
 def _check_camera(camera: CameraSettings) -> str:
-    check_decoder(camera)
     source = Source.of(camera)
+    check_source(source)
     if source.kind == "snapshots":
         return f"{source.shown} holds {SnapshotFolder(source).check()}"
     if source.kind == "recordings":
@@ -118,14 +118,12 @@ def _check_camera(camera: CameraSettings) -> str:
         ends_s = recordings[0].start_s, max(one.end_s for one in recordings)
         first, last = (timestamp(datetime.fromtimestamp(at_s, UTC)) for at_s in ends_s)
         return f"{source.shown} holds {len(recordings)} recordings, from {first} to {last}"
-    tls_context(camera)
     height, width, _ = next(read_frames(source)).picture.shape
     detected_in = ""
     if small := source.for_detection():
         small_height, small_width, _ = next(read_frames(small)).picture.shape
         detected_in = f", and {small_width} × {small_height} for detection"
-    caution = "; its certificate is not checked" if is_unchecked(source) else ""
-    return f"{source.shown} gives {width} × {height}{detected_in}{caution}"
+    return f"{source.shown} gives {width} × {height}{detected_in}"
 
 
 def _check_placement(site: Site, watch: float | None, out: Path | None) -> Iterator[CheckResult]:

@@ -32,6 +32,10 @@ MOST_CAMERAS = 64
 MANUAL = "docs/settings.md"
 
 
+def _usual_state() -> Path:
+    return user_state_path("hullprint")
+
+
 def _topic_level(name: str) -> str:
     if not (0 < len(name) <= 100 and name.isprintable()) or set(name) & set("/\\+#") or name[0] in ".$":
         raise ValueError("a name has 1 to 100 characters, holds none of / \\ + # and does not start with . or $")
@@ -123,6 +127,7 @@ class CameraSettings(Strict):
     directions: dict[Name, DirectionNames] = {}  # by line
     berths: list[Name] = []  # the zones that are berths
     pose: Pose | None = None
+    _state: Path = PrivateAttr(default_factory=_usual_state)
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
@@ -137,6 +142,21 @@ class CameraSettings(Strict):
         if self.berths and self.snapshots:
             raise ValueError("snapshots cannot show how long a vessel stays: drop `berths`, or give a video stream")
         return self
+
+    @property
+    def state(self) -> Path:
+        """Its site's state folder."""
+        return self._state
+
+    @property
+    def needs_authority(self) -> bool:
+        """Whether its certificate is not to be trusted on first use."""
+        return bool(self.verify_certificate or self.ca_file)
+
+    def of_site(self, state: Path, time_zone: ZoneInfo | None) -> Self:
+        camera = self.model_copy(update={"time_zone": self.time_zone or time_zone})
+        camera._state = state
+        return camera
 
     def direction_name(self, line: str, direction: str) -> str | None:
         return getattr(self.directions.get(line), direction, None)
@@ -324,7 +344,7 @@ class AisSettings(Strict):
 
 class Site(Strict):
     node: Name = Field(default_factory=socket.gethostname)
-    state: Folder = Field(default_factory=lambda: user_state_path("hullprint"))
+    state: Folder = Field(default_factory=_usual_state)
     gallery: Secret | None = None
     models: Folder | None = None
     trunk: Folder | None = None
@@ -354,10 +374,8 @@ class Site(Strict):
 
     @field_validator("cameras")
     @classmethod
-    def _inherit_time_zone(cls, cameras: list[CameraSettings], info: ValidationInfo) -> list[CameraSettings]:
-        if not (zone := info.data.get("time_zone")):
-            return cameras
-        return [one.model_copy(update={"time_zone": one.time_zone or zone}) for one in cameras]
+    def _belong_to_site(cls, cameras: list[CameraSettings], info: ValidationInfo) -> list[CameraSettings]:
+        return [one.of_site(info.data.get("state", one.state), info.data.get("time_zone")) for one in cameras]
 
     @model_validator(mode="after")
     def _check_camera_names(self) -> Self:

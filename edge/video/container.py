@@ -13,6 +13,7 @@ from edge.core.errors import HullprintError
 from edge.core.settings import CameraSettings
 from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, authorities
 from edge.video.source import DEVICE_FORMAT, URL_REMEDY, Source
+from edge.video.tls_tunnel import tunnel_for
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ ONE_THREAD_PX = 1088  # the height of a stream that one core decodes with ease
 TRANSPORTS = {"tcp": {"rtsp_transport": "tcp", "reorder_queue_size": "2"}, "udp": {"rtsp_transport": "udp"}}
 # `nobuffer` drops the packets that came while the stream was probed: they are old, and not checked for loss.
 RTSP_OPTIONS = {"allowed_media_types": "video", "fflags": "nobuffer"}
+TUNNEL_OPTIONS = TRANSPORTS["tcp"] | {"http_proxy": "none"}  # the environment's proxy would get the password in clear
 PICTURE_FORMATS = ("image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
 VIDEO_REMEDY = "Give a video file, a folder of frames, a device or a camera's URL."
 
@@ -37,8 +39,6 @@ def open_video(source: Source) -> tuple[InputContainer, av.VideoStream]:
         container.close()  # FFmpeg also opens text files and single pictures
         raise NotVideoError(f"{source.shown} holds no video", VIDEO_REMEDY)
     stream = _best_variant(container, streams) if container.format.name == "hls" else streams[0]
-    if container.format.name == "hls" and authorities(source.camera):
-        log.warning("%s: FFmpeg checks the certificate for an HLS playlist only, not for its segments", source.shown)
     codec = stream.codec_context
     if source.camera.decoder != "software" and not codec.is_hwaccel:
         log.warning("%s is decoded in software: %s does not take %s", source.shown, source.camera.decoder, codec.name)
@@ -49,18 +49,22 @@ def open_video(source: Source) -> tuple[InputContainer, av.VideoStream]:
 
 def _connect(source: Source) -> InputContainer:
     options = RTSP_OPTIONS | TRANSPORTS[source.camera.transport] if source.scheme.startswith("rtsp") else {}
-    if source.scheme and (ca_file := authorities(source.camera)):
-        options |= {"tls_verify": "1", "ca_file": ca_file}
-    elif source.scheme:
-        options |= {"tls_verify": "0"}  # explicit, because FFmpeg's default may change
+    if tunnel := tunnel_for(source):
+        options |= TUNNEL_OPTIONS
+    if source.scheme:  # for a redirect to another host
+        is_checked = bool(tunnel) or source.camera.needs_authority
+        options |= {"tls_verify": "1", "ca_file": authorities(source.camera)} if is_checked else {"tls_verify": "0"}
+    address = tunnel.address_of(source) if tunnel else source.address
     device = DEVICE_FORMAT if source.kind == "device" else None
     hardware = hardware_for(source.camera)
     try:
         with av.logging.Capture() as messages:
             return av.open(
-                source.address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace", hwaccel=hardware
+                address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace", hwaccel=hardware
             )
     except av.FFmpegError as error:
+        if tunnel:
+            tunnel.raise_failure(source)
         if any(origin == "tls" and "certificate" in message for _, origin, message in messages):
             raise HullprintError(f"{source.shown} cannot be opened ({UNTRUSTED})", TRUST_REMEDY) from None
         # The error's own text holds the URL with its password.

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from edge.core.frame import Frame
-from edge.video.certificates import check_certificate_settings
+from edge.video.certificates import checking_context
 from edge.video.container import check_decoder
 from edge.video.live_scheduling import LiveScheduler
 from edge.video.load import Load
@@ -33,7 +33,8 @@ STUCK_S = 120  # on one frame
 
 def check_source(source: Source) -> None:
     check_decoder(source.camera)
-    check_certificate_settings(source)
+    if source.camera.ca_file:
+        checking_context(str(source.camera.ca_file))
     if source.camera.detect_source and not source.for_detection():
         log.info(
             "Camera %s: `detect_source` is not used. It goes with a stream, or a file with a file.", source.camera.name

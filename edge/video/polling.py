@@ -12,8 +12,9 @@ import httpx
 from edge.core.errors import HullprintError
 from edge.core.frame import MOST_PIXELS, Frame, Snapshot, pixel_digest, with_aspect
 from edge.core.pictures import Picture, read_picture
-from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, tls_context
+from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, authorities, checking_context
 from edge.video.source import URL_REMEDY, Source
+from edge.video.tls_tunnel import TlsTunnel, tunnel_for
 
 TIMEOUT_S = 10
 LONGEST_FETCH_S = 30
@@ -30,10 +31,16 @@ def polled_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
     last_digest = None
     damaged = 0
     no_reuse = httpx.Limits(max_keepalive_connections=0)  # cameras close idle connections without notice
-    with httpx.Client(verify=tls_context(camera), timeout=TIMEOUT_S, follow_redirects=True, limits=no_reuse) as client:
+    tunnel = tunnel_for(source)
+    # The check here is for a redirect to another host. The environment's proxy would get the password in clear.
+    verify = checking_context(authorities(camera)) if tunnel or camera.needs_authority else False
+    client = httpx.Client(
+        verify=verify, trust_env=not tunnel, timeout=TIMEOUT_S, follow_redirects=True, limits=no_reuse
+    )
+    with client:
         while not stop.is_set():
             asked_s = time.monotonic()
-            picture = _decoded(_fetch(client, source))
+            picture = _decoded(_fetch(client, source, tunnel))
             damaged = damaged + 1 if picture is None else 0
             if damaged == DAMAGED_IN_A_ROW:
                 raise HullprintError(f"{source.shown} gives neither video nor a whole picture", URL_REMEDY)
@@ -52,9 +59,9 @@ def _decoded(content: bytes) -> Picture | None:
         return None
 
 
-def _fetch(client: httpx.Client, source: Source) -> bytes:
+def _fetch(client: httpx.Client, source: Source, tunnel: TlsTunnel | None) -> bytes:
     """The password is sent only after the camera has said whether it wants Basic or Digest authentication."""
-    url = urlsplit(source.address)
+    url = urlsplit(tunnel.address_of(source) if tunnel else source.address)
     address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
     try:
         with client.stream("GET", address) as answer:
@@ -66,6 +73,8 @@ def _fetch(client: httpx.Client, source: Source) -> bytes:
         with client.stream("GET", address) as answer:
             return _body(answer, source)
     except (httpx.HTTPError, httpx.InvalidURL, NotImplementedError, KeyError) as error:
+        if tunnel:
+            tunnel.raise_failure(source)
         # httpx raises the last two for an unusual Digest challenge. The error's own text may hold the URL.
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise HullprintError(f"{source.shown} cannot be opened ({UNTRUSTED})", TRUST_REMEDY) from None

@@ -7,6 +7,7 @@ import ssl
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain, count, islice, repeat
 from types import SimpleNamespace
@@ -18,13 +19,14 @@ import trustme
 
 from edge.app.camera_worker import CameraWorker
 from edge.core.errors import HullprintError
-from edge.video.feeds import Feeds
+from edge.core.settings import Site
 from edge.video.reader import read_frames
+from edge.video.source import Source
 from edge.video.status import reconnecting
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector
 from tests.edge.test_snapshots import MIDDLE, jpeg
 from tests.edge.test_video import greys, source
-from tests.support import write_video
+from tests.support import free_port, write_video
 
 PICTURES = {colour: jpeg((colour, MIDDLE)) for colour in (RED, GREEN, BLUE)}
 PASSWORD = "p@ss#w0rd"
@@ -32,7 +34,7 @@ PASSWORD = "p@ss#w0rd"
 
 @pytest.fixture
 def serve():
-    """Starts a server on loopback that gives each request to `answer`, and reanswers its URL."""
+    """Starts a server on loopback that gives each request to `answer`, and returns its URL."""
     with ExitStack() as stack:
 
         def start(answer, certificate=None):
@@ -46,9 +48,7 @@ def serve():
 
             server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
             if certificate:
-                context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                certificate.configure_cert(context)
-                server.socket = context.wrap_socket(server.socket, server_side=True)
+                server.socket = certificate.context.wrap_socket(server.socket, server_side=True)
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             stack.callback(server.shutdown)
             return f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
@@ -174,22 +174,100 @@ def authority(tmp_path_factory):
     return authority, path
 
 
-@pytest.mark.parametrize("snapshots", [False, True], ids=["video", "picture"])
-def test_a_certificate_is_checked_on_request_and_else_warned_of(serve, authority, tmp_path, caplog, snapshots):
+class Certificate:
+    """A server's, which can be changed while it runs."""
+
+    def __init__(self, issuer, name="127.0.0.1", **options):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.change(issuer, name, **options)
+
+    def change(self, issuer, name="127.0.0.1", **options):
+        issuer.issue_cert(name, **options).configure_cert(self.context)
+
+
+@pytest.fixture(params=["video", "picture"])
+def tls_camera(request, serve, tmp_path):
+    """Starts a camera with a password. Gives a function that reads its first frame, and the logins that it got."""
+    snapshots = request.param == "picture"
+    content = PICTURES[RED] if snapshots else write_video(tmp_path / "clip.ts", greys(5)).read_bytes()
+    logins = []
+
+    def answer(request):
+        if login := request.headers.get("Authorization"):
+            logins.append(login)
+            return send(request, content)
+        send(request, b"", 401, **{"WWW-Authenticate": 'Basic realm="camera"'})
+
+    def start(certificate):
+        camera = {"name": "quay", "source": serve(answer, certificate), "user": "me", "password": PASSWORD}
+
+        def first_frame(**settings):
+            site = Site(state=tmp_path, cameras=[camera | {"snapshots": snapshots} | settings])
+            return next(read_frames(Source.of(site.cameras[0])))
+
+        return first_frame, logins
+
+    return start
+
+
+def test_a_certificate_is_trusted_on_first_use_and_another_gets_no_password(tls_camera, tmp_path, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    certificate = Certificate(trustme.CA(), "factory.example", not_after=datetime(2020, 1, 1))
+    first_frame, logins = tls_camera(certificate)
+    assert first_frame().picture.size == first_frame().picture.size > 0
+    (remembered,) = (tmp_path / "certificates").iterdir()
+    logins.clear()
+    certificate.change(trustme.CA())
+    with pytest.raises(HullprintError, match="certificate has changed") as refused:
+        first_frame()
+    assert not logins
+    assert f"delete {remembered}" in str(refused.value)
+    remembered.unlink()
+    assert first_frame().picture.size
+
+
+def test_a_certificate_that_an_authority_signed_may_be_renewed_but_not_replaced(tls_camera, authority, monkeypatch):
     issuer, ca_file = authority
-    answer = in_order(PICTURES[RED] if snapshots else write_video(tmp_path / "clip.ts", greys(5)).read_bytes())
-    url = serve(answer, issuer.issue_cert("127.0.0.1"))
-    misnamed = serve(answer, issuer.issue_cert("other.example"))
-    for settings, warned in (({"ca_file": ca_file}, False), ({"verify_certificate": False}, False), ({}, True)):
-        (camera,) = Feeds([source(url, snapshots=snapshots, **settings)]).sources
-        assert next(read_frames(camera)).picture.size
-        assert ("certificate is not checked" in caplog.text) == warned
-    for address, settings in ((url, {"verify_certificate": True}), (misnamed, {"ca_file": ca_file})):
+    monkeypatch.setenv("SSL_CERT_FILE", str(ca_file))
+    certificate = Certificate(issuer)
+    first_frame, _ = tls_camera(certificate)
+    for _ in range(2):
+        assert first_frame().picture.size
+        certificate.change(issuer)
+    certificate.change(trustme.CA())
+    with pytest.raises(HullprintError, match="certificate has changed"):
+        first_frame()
+
+
+def test_a_camera_can_be_set_to_need_an_authority_or_no_check(tls_camera, authority, tmp_path):
+    issuer, ca_file = authority
+    certificate = Certificate(issuer)
+    first_frame, _ = tls_camera(certificate)
+    assert first_frame(ca_file=ca_file).picture.size
+    certificate.change(issuer, "other.example")
+    for settings in ({"verify_certificate": True}, {"ca_file": ca_file}):
         with pytest.raises(HullprintError, match="certificate is not trusted"):
-            next(read_frames(source(address, snapshots=snapshots, **settings)))
+            first_frame(**settings)
+    assert first_frame(verify_certificate=False).picture.size
+    assert not (tmp_path / "certificates").exists()
 
 
-def test_an_rtsps_certificate_is_checked_too(serve, authority):
-    url = serve(in_order(b""), authority[0].issue_cert("127.0.0.1")).replace("https", "rtsps")
-    with pytest.raises(HullprintError, match="certificate is not trusted"):
-        read_frames(source(url, verify_certificate=True))
+def test_redirects_and_the_segments_of_hls_are_checked_too(serve, tmp_path):
+    write_video(tmp_path / "live.m3u8", greys(10), container_options={"hls_time": "1"}, g="5")
+    certificate = Certificate(trustme.CA())
+    asked = []
+
+    def answer(request):
+        asked.append(f"https://{request.headers['Host']}{request.path}")
+        if request.path == "/old.m3u8":
+            return send(request, b"", 302, Location=f"{url}/live.m3u8")
+        if request.path == "/live0.ts":
+            certificate.change(trustme.CA())
+        send(request, (tmp_path / request.path[1:]).read_bytes())
+
+    url = serve(answer, certificate)
+    (camera,) = Site(state=tmp_path, cameras=[{"name": "quay", "source": f"{url}/old.m3u8"}]).cameras
+    with suppress(HullprintError):
+        list(read_frames(Source.of(camera)))
+    assert asked == [url + path for path in ("/old.m3u8", "/live.m3u8", "/live0.ts")]
