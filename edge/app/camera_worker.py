@@ -15,7 +15,9 @@ from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.track.areas import unmasked
 from edge.track.background import BackgroundModel
+from edge.track.home_view import HomeView
 from edge.track.mooring import MooringWatch
+from edge.track.occlusion import Occlusions
 from edge.track.panning import PanEstimator
 from edge.track.state import Track, TrackState, boxes_of, expected_boxes
 from edge.track.tracker import Tracker, is_duplicate
@@ -42,6 +44,8 @@ class CameraWorker:
         self._background = BackgroundModel()
         self._pan_estimator = PanEstimator()
         self._mooring_watch = MooringWatch()
+        self._occlusions = Occlusions()
+        self._home_view = HomeView()
         self._tracker = Tracker(site.track, detector.scores)
         self._snapshot_score = site.identity.moving_score
         self._filling = WindowFilling()
@@ -68,6 +72,7 @@ class CameraWorker:
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
         if isinstance(item, StatusChange):
             self._tracker.clear()
+            self._occlusions = Occlusions()
             self._mooring_watch = MooringWatch()
             return item
         return self._process_snapshot(item) if item.snapshot else self._process_video_frame(item)
@@ -101,7 +106,9 @@ class CameraWorker:
             needs_picture = True
         if needs_picture:  # or the writer would convert it for the crops, while all cameras wait
             frame.convert()
-        return FrameResult(frame, seen, lost + ended)
+        frame.is_dim = self._mooring_watch.is_dim
+        frame.view_shift = self._home_view.update(self.camera, thumbnail, found.boxes, now_s)
+        return FrameResult(frame, *self._occlusions.update(seen, lost + ended, thumbnail, now_s))
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:
         """Each vessel is a track of one frame. It counts as having moved, since a passage triggered the snapshot."""

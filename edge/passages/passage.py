@@ -111,7 +111,7 @@ class Passage:
         self.last_s = frame.clock_s
         self.seen_at = timestamp(frame.seen_at)
         self.file = frame.file
-        self.route.follow(Position(track.box, frame.clock_s), camera)
+        self.route.follow(Position(track.box, frame.clock_s), camera, frame.view_shift)
         if camera.pose:
             self.length.follow(track, camera.pose, frame.aspect)
         if not track.moored:
