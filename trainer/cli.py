@@ -172,6 +172,23 @@ def verifier(
 
 
 @app.command()
+def bows(
+    data: Annotated[
+        list[Path],
+        typer.Option(metavar="DIR", help="Crops in the subfolders left_to_right and right_to_left. May be repeated."),
+    ],
+    models: Annotated[Path, typer.Option(metavar="DIR", help="The bundle to change. Its model id stays.")],
+) -> None:
+    """Teach a bundle which way a bow points, which gives a heading to a vessel that is not seen to move."""
+    from edge.app.models import Models
+    from edge.core.settings import Site
+    from trainer.identity.bows import add_bow
+
+    loaded = Models(Site(models=models))
+    print(f"Held-out accuracy: {add_bow(loaded.bundle, loaded.embedder, data):.3f}")
+
+
+@app.command()
 def yolo(
     data: Frames,
     out: Out,

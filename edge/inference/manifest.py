@@ -73,6 +73,7 @@ class IdentityManifest(Strict):
     trunk: TrunkManifest | None = None
     crop_features: list[str]  # the names of the crop graph's outputs
     description: list[str]  # the names of the window graph's outputs
+    bow: list[float] | None = None  # the weights for `edge.reid.bows`. Without them, only motion gives a heading
 
     def calibration_for(self, completion: bool) -> Calibration:
         return self.calibration if completion else self.calibration_without_completion
