@@ -4,7 +4,8 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from itertools import cycle
+from http.client import parse_headers
+from itertools import count, cycle
 
 import av
 
@@ -93,3 +94,47 @@ class LossyProxy:
                     self.lost += 1
                 else:
                     client.sendall(packet)
+
+
+class ScriptedCamera:
+    """An RTSP server that sends these packets of H.264 or H.265 to each client at once, and then hangs up."""
+
+    def __init__(self, packets, codec="h264", fps=10, tls=None, loses=lambda connection, number: False):
+        """It sends no `sprop` lines, so the parameter sets have to be among the packets."""
+        self._frames = [[unit.rstrip(b"\0") for unit in bytes(one).split(b"\0\0\1")[1:]] for one in packets]
+        self._description = f"v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 {codec.upper()}/90000\r\na=control:1\r\n"
+        self._ticks = 90_000 // fps
+        self._loses = loses
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"{'rtsps' if tls else 'rtsp'}://127.0.0.1:{self._listener.getsockname()[1]}/live"
+        if tls:
+            self._listener = tls.wrap_socket(self._listener, server_side=True)
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def close(self):
+        self._listener.close()
+
+    def _serve(self):
+        for connection in count():
+            if self._listener.fileno() < 0:
+                return
+            with suppress(OSError), self._listener.accept()[0] as client, client.makefile("rb") as requests:
+                while self._answer(requests, client) not in ("PLAY", ""):
+                    pass
+                self._play(client, connection)
+                client.shutdown(socket.SHUT_WR)
+                requests.read()
+
+    def _answer(self, requests, client):
+        method = requests.readline().decode().partition(" ")[0]
+        body = self._description if method == "DESCRIBE" else ""
+        head = f"RTSP/1.0 200 OK\r\nCSeq: {parse_headers(requests)['CSeq']}\r\nContent-Length: {len(body)}\r\n"
+        client.sendall(f"{head}Session: 7\r\nTransport: RTP/AVP/TCP;interleaved=0-1\r\n\r\n{body}".encode())
+        return method
+
+    def _play(self, client, connection):
+        units = ((n, unit, unit is frame[-1]) for n, frame in enumerate(self._frames) for unit in frame)
+        for number, (frame, unit, is_last) in enumerate(units):
+            header = bytes([0x80, 96 + 128 * is_last]) + number.to_bytes(2) + (frame * self._ticks).to_bytes(4)
+            if not self._loses(connection, number):
+                client.sendall(b"$\0" + (12 + len(unit)).to_bytes(2) + header + b"ssrc" + unit)

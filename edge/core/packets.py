@@ -2,20 +2,36 @@
 
 import io
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 import av
 
+# Some H.264 has no whole key frames, and renews the picture strip by strip instead. One such refresh should make it
+# whole, but FFmpeg spoils the first if that begins where the frames' numbers wrap around.
+REFRESHES_NEEDED = 2
 
+
+@dataclass(frozen=True, eq=False)
 class StreamFormat:
     """What a file needs in order to hold a stream's packets. It stays valid after the stream has been closed."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    codec: str
+    template: av.VideoStream
+    extradata: bytes | None
+    signature: object  # packets can be in one clip if this is equal
+    pixel_aspect: Fraction | None  # as the stream states it
+    aspect: float | None  # as the camera's settings do
+    parameter_sets: tuple[bytes, ...] = ()  # those that the packets last carried. They replace the extradata
+
+    @classmethod
+    def of(cls, stream: av.VideoStream, aspect: float | None) -> "StreamFormat":
         codec = stream.codec_context
-        self.codec = codec.codec.canonical_name
-        self.signature = self.codec, codec.width, codec.height, codec.extradata
         # PyAV copies a stream's parameters only from one open container to another. This one is never written.
-        self.template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(stream, opaque=True)
+        template = av.open(io.BytesIO(), "w", "mp4").add_stream_from_template(stream, opaque=True)
+        name = codec.codec.canonical_name
+        signature = name, codec.width, codec.height, codec.extradata
+        return cls(name, template, codec.extradata, signature, stream.sample_aspect_ratio, aspect)
 
 
 @dataclass(eq=False, slots=True)
@@ -26,7 +42,9 @@ class KeptPacket:
     is_broken: bool  # it or a packet that it depends on is incomplete
     is_entry: bool  # decoding can start here
     format: StreamFormat | None  # None if no clip can hold it
+    is_refreshing: bool = False  # a gradual refresh has not made the picture whole yet
     stream_s: float | None = None  # that of its frame, once that has been passed on
+    is_lead_in: bool = False  # a clip needs it, but does not show it
 
 
 @dataclass(eq=False)

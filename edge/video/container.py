@@ -12,6 +12,7 @@ from av.stream import Discard
 from edge.core.errors import HullprintError
 from edge.core.settings import CameraSettings
 from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, authorities
+from edge.video.packet_reader import LOSS_MESSAGE
 from edge.video.source import DEVICE_FORMAT, URL_REMEDY, Source
 from edge.video.tls_tunnel import tunnel_for
 
@@ -21,8 +22,8 @@ TIMEOUT_S = 10
 ONE_THREAD_PX = 1088  # the height of a stream that one core decodes with ease
 # Cameras drop packets over TCP too, and FFmpeg reports that only if it has a reorder queue.
 TRANSPORTS = {"tcp": {"rtsp_transport": "tcp", "reorder_queue_size": "2"}, "udp": {"rtsp_transport": "udp"}}
-# `nobuffer` drops the packets that came while the stream was probed: they are old, and not checked for loss.
-RTSP_OPTIONS = {"allowed_media_types": "video", "fflags": "nobuffer"}
+# The packets that come while a stream is probed are kept for their key frame, so the probing has to be short.
+RTSP_OPTIONS = {"allowed_media_types": "video", "fpsprobesize": "0", "max_ts_probe": "0"}
 TUNNEL_OPTIONS = TRANSPORTS["tcp"] | {"http_proxy": "none"}  # the environment's proxy would get the password in clear
 PICTURE_FORMATS = ("image2", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
 VIDEO_REMEDY = "Give a video file, a folder of frames, a device or a camera's URL."
@@ -47,8 +48,10 @@ def open_video(source: Source) -> tuple[InputContainer, av.VideoStream]:
     return container, stream
 
 
-def _connect(source: Source) -> InputContainer:
+def _connect(source: Source, keeps_probed: bool = True) -> InputContainer:
     options = RTSP_OPTIONS | TRANSPORTS[source.camera.transport] if source.scheme.startswith("rtsp") else {}
+    if not keeps_probed:
+        options |= {"fflags": "nobuffer"}
     if tunnel := tunnel_for(source):
         options |= TUNNEL_OPTIONS
     if source.scheme:  # for a redirect to another host
@@ -59,7 +62,7 @@ def _connect(source: Source) -> InputContainer:
     hardware = hardware_for(source.camera)
     try:
         with av.logging.Capture() as messages:
-            return av.open(
+            container = av.open(
                 address, "r", device, options, timeout=TIMEOUT_S, metadata_errors="replace", hwaccel=hardware
             )
     except av.FFmpegError as error:
@@ -73,6 +76,10 @@ def _connect(source: Source) -> InputContainer:
         kind = NotVideoError if isinstance(error, av.InvalidDataError) or error.errno == errno.EIO else HullprintError
         cause = f"{source.shown} cannot be opened as video ({reason})"
         raise kind(cause, URL_REMEDY if source.scheme else VIDEO_REMEDY) from None
+    if keeps_probed and any(LOSS_MESSAGE in message for _, _, message in messages):  # nothing tells which is broken
+        container.close()
+        return _connect(source, keeps_probed=False)
+    return container
 
 
 def _is_one_jpeg(source: Source, container: InputContainer) -> bool:

@@ -10,25 +10,24 @@ from av.container import InputContainer
 
 from edge.core.frame import LARGEST_SIDE_PX
 from edge.core.packets import Coded, KeptPacket
-from edge.video.nal_units import NalReader
+from edge.video.nal_units import NAL_CODECS, NalReader
 from edge.video.packet_reader import read_packets
 
-CODECS = ("h264", "hevc")
 PROGRESSIVE = (0, 1)  # FFmpeg's field orders "unknown" and "progressive"
 
 
 def can_defer(stream: av.VideoStream) -> bool:
     """An interlaced stream may have two packets for each frame."""
     codec = stream.codec_context
-    return codec.codec.canonical_name in CODECS and getattr(codec, "field_order", 0) in PROGRESSIVE
+    return codec.codec.canonical_name in NAL_CODECS and getattr(codec, "field_order", 0) in PROGRESSIVE
 
 
-def in_presentation_order(container: InputContainer, stream: av.VideoStream) -> Iterator[Coded]:
+def in_presentation_order(container: InputContainer, stream: av.VideoStream, aspect: float | None) -> Iterator[Coded]:
     """Each frame's packet, once the packets that the decoder needs in order to give that frame out have come."""
     codec = stream.codec_context
     waiting: list[tuple[float, int, Coded]] = []
     stamp_s = 0.0
-    for coded in chain(read_packets(container, stream), [None]):
+    for coded in chain(read_packets(container, stream, aspect), [None]):
         if coded is None or coded.packet.is_entry:
             while waiting:
                 yield heapq.heappop(waiting)[2]
@@ -51,6 +50,7 @@ class OnDemandDecoder:
         self._codec = stream.codec_context
         self._units = NalReader(self._codec.codec.canonical_name, self._codec.extradata)
         self._lock = threading.Lock()
+        self._first_number = 0  # of the packet at which the decoder last started
         self._next_number: int | None = None  # of the packet that the decoder expects
         self._inside: dict[int | None, KeptPacket] = {}  # packets whose frames have not come out yet
         self._recent: dict[int, av.VideoFrame | None] = {}  # by packet number; None for a damaged frame
@@ -76,11 +76,12 @@ class OnDemandDecoder:
         first = packets[0]
         expected = self._next_number
         is_ahead = expected is not None and (wanted.number in self._inside or first.number < expected <= wanted.number)
-        if not is_ahead:
+        if not is_ahead or self._first_number > first.number:
             self._codec.flush_buffers()
             self._inside.clear()
+            self._first_number = first.number
             self._next_number = first.number
-            self._is_damaged = not first.is_entry
+            self._is_damaged = not first.packet.is_keyframe
         assert self._next_number is not None
         for packet in packets[self._next_number - first.number :]:
             self._next_number = packet.number + 1

@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edge.core.frame import Frame
-from edge.core.packets import KeptPacket
+from edge.core.packets import REFRESHES_NEEDED, KeptPacket
 
 MOST_BYTES = 64 << 20
 LONGEST_STEP_S = 1  # a longer time between two frames is a gap, which does not make the packets before it older
@@ -42,8 +42,7 @@ class PacketBuffer:
             self._played_s += min(stream_s - (self._last_s or stream_s), LONGEST_STEP_S)
             self._last_s = stream_s
             newest = self._newest
-            # A looped file starts its numbers again, but with a new format object.
-            next_number = newest.number + 1 if newest and newest.format is own.format else 0
+            next_number = newest.number + 1 if newest and _is_one_reading(newest, own) else 0
             first_number = group.packets[0].number
             for packet in group.packets[max(next_number - first_number, 0) : own.number - first_number + 1]:
                 self._append(packet)
@@ -53,19 +52,23 @@ class PacketBuffer:
         """The packets of this span in decoding order, from the key frame before it. Empty if `at_s` is not kept."""
         with self._lock:
             groups = [list(one.packets) for one in self._groups]
-        timed = [(one, times) for one in groups if (times := [p.stream_s for p in one if p.stream_s is not None])]
-        middle = next((one for one, times in timed if min(times) <= at_s <= max(times)), None)
+        times = [[packet.stream_s for packet in one if packet.stream_s is not None] for one in groups]
+        spans = {number: (min(some), max(some)) for number, some in enumerate(times) if some}
+        middle = next((groups[number] for number, (begin_s, end_s) in spans.items() if begin_s <= at_s <= end_s), None)
         if not middle:
             return []
-        signature = middle[0].format and middle[0].format.signature
+        first_s, last_s = at_s - before_s, at_s + after_s
+        wanted = [number for number, (begin_s, end_s) in spans.items() if end_s >= first_s and begin_s <= last_s]
+        first = wanted[0]
+        while first > max(wanted[0] - REFRESHES_NEEDED, 0) and not groups[first][0].is_entry:
+            first -= 1
         packets = [
-            packet
-            for group, times in timed
-            if max(times) >= at_s - before_s and min(times) <= at_s + after_s
+            replace(packet, is_lead_in=packet.stream_s is not None and packet.stream_s < first_s)
+            for group in groups[first : wanted[-1] + 1]
             for packet in group
-            if packet.format and packet.format.signature == signature  # the camera's settings may have been changed
+            if _signature(packet) == _signature(middle[0])  # the camera's settings may have been changed
         ]
-        while (last_s := packets[-1].stream_s) is None or last_s > at_s + after_s:
+        while (shown_s := packets[-1].stream_s) is None or shown_s > last_s:
             packets.pop()
         return packets
 
@@ -82,3 +85,12 @@ class PacketBuffer:
         groups = self._groups
         while self._size > MOST_BYTES or (len(groups) > 1 and groups[1].played_s < self._played_s - self._keep_s):
             self._size -= groups.popleft().size
+
+
+def _is_one_reading(one: KeptPacket, other: KeptPacket) -> bool:
+    """Another file, connection or lap of a loop starts its numbers again."""
+    return bool(one.format and other.format and one.format.template is other.format.template)
+
+
+def _signature(packet: KeptPacket) -> object:
+    return packet.format and packet.format.signature

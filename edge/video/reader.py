@@ -21,7 +21,8 @@ from edge.video.source import Source
 
 log = logging.getLogger(__name__)
 
-LONGEST_DAMAGE_S = 60
+LONGEST_DAMAGE_S = 60  # a new connection may then bring a key frame sooner
+FIRST_KEY_FRAME_S = 300  # a smart codec may send none for minutes
 MOST_FAILURES = 1500  # frames in a row that could not be decoded on demand
 
 TimedFrames = Iterator[tuple[float, Frame | None]]  # None for a damaged frame
@@ -82,7 +83,7 @@ def _video(source: Source, container: InputContainer, stream: av.VideoStream, on
                     last_intact_s = at
                     frame.file = file
                     yield frame
-                elif source.live and at - last_intact_s > LONGEST_DAMAGE_S:
+                elif source.live and at - last_intact_s > (LONGEST_DAMAGE_S if count else FIRST_KEY_FRAME_S):
                     raise _only_damage(source)
         except av.FFmpegError as error:
             reason = "it went silent" if isinstance(error, av.ExitError) else error.strerror
@@ -99,7 +100,8 @@ def _decoded(source: Source, container: InputContainer, stream: av.VideoStream, 
     camera = source.camera
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
     time_base = stream.time_base or 0
-    for pixels, coded, is_intact in (_looped if source.kind == "loop" else checked_frames)(container, stream):
+    frames = _looped if source.kind == "loop" else checked_frames
+    for pixels, coded, is_intact in frames(container, stream, camera.aspect):
         _check_size(source, pixels.width, pixels.height)
         decoded_s = None if pixels.dts is None else float(pixels.dts * time_base)
         at = clock.time_of(coded.packet.stamp_s if coded else None, decoded_s)
@@ -117,8 +119,8 @@ def _deferred(source: Source, container: InputContainer, stream: av.VideoStream,
         return (pixels, camera.aspect or _upright_aspect(pixels, pixel_aspect)) if pixels else None
 
     has_begun = False
-    for coded in in_presentation_order(container, stream):
-        is_intact = not coded.packet.is_broken
+    for coded in in_presentation_order(container, stream, camera.aspect):
+        is_intact = not (coded.packet.is_broken or coded.packet.is_refreshing)
         if not has_begun:  # the first frame is decoded at once, which shows that the stream can be used
             is_intact = is_intact and decoder.decode(coded) is not None
             _check_size(source, stream.codec_context.width, stream.codec_context.height)
@@ -139,7 +141,9 @@ def _check_size(source: Source, width: int, height: int) -> None:
 
 
 def _only_damage(source: Source) -> HullprintError:
-    return HullprintError(f"{source.shown} sends only damaged frames", "Check the network.")
+    return HullprintError(
+        f"{source.shown} sends no whole key frame", "Check the network, and have it send one every 2 s."
+    )
 
 
 def _upright_aspect(frame: av.VideoFrame, pixel_aspect: float) -> float:
@@ -147,7 +151,7 @@ def _upright_aspect(frame: av.VideoFrame, pixel_aspect: float) -> float:
     return 1 / aspect if round(frame.rotation / 90) % 2 else aspect
 
 
-def _looped(container: InputContainer, stream: av.VideoStream) -> Iterator[DecodedFrame]:
+def _looped(container: InputContainer, stream: av.VideoStream, aspect: float | None) -> Iterator[DecodedFrame]:
     while True:
-        yield from checked_frames(container, stream)
+        yield from checked_frames(container, stream, aspect)
         container.seek(0)

@@ -98,7 +98,7 @@ def test_a_stream_with_one_key_frame_is_decoded_in_bounded_memory(tmp_path, monk
     for deferred, plain in (pair for number, pair in enumerate(pairs) if number % 5 == 0):
         assert deferred.decode()
         assert np.array_equal(deferred.picture, plain.picture)
-        assert len(deferred.coded.group.packets) <= 16
+        assert len(deferred.coded.group.packets) <= 24
 
 
 def run(folder, pictures, key_every_s=2, **detect):
