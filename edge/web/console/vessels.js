@@ -1,7 +1,7 @@
 // The gallery, searched by words or by a photograph.
 
 import { path, send } from "./api.js";
-import { filePicker, h } from "./dom.js";
+import { filePicker, fill, h } from "./dom.js";
 import { finder } from "./finder.js";
 import { empty, percent, POSSIBLE, title, vesselCard } from "./parts.js";
 import { go, replaceAddress } from "./visit.js";
@@ -29,12 +29,12 @@ export async function photograph(key) {
   const bar = h("div.bar", h("h1", "Search by photograph"), h("a.button", { href: "#/vessels" }, "All vessels"), photographPicker("Another photograph"));
   if (!search) return [bar, empty("This photograph is no longer here", "It is not stored, so a reload loses it. Choose it again.")];
   if (search.answer) return [bar, outcome(search)];
-  const comparing = empty("Comparing…", h("bdi", search.file.name));
+  const result = h("div", empty("Comparing…", h("bdi", search.file.name)));
   send("POST", "identify", search.file).then(
-    (answer) => comparing.replaceWith(outcome(Object.assign(search, { answer }))),
-    (error) => comparing.replaceWith(empty("This photograph cannot be searched for", error.message)),
+    (answer) => fill(result, outcome(Object.assign(search, { answer }))),
+    (error) => fill(result, empty("This photograph cannot be searched for", error.message)),
   );
-  return [bar, comparing];
+  return [bar, result];
 }
 
 function outcome({ file, answer: { verdict, picture, candidates } }) {
