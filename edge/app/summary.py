@@ -78,7 +78,8 @@ class RunSummary(PassageListener):
             amount = _counted(totals.snapshots, "snapshot") if totals.snapshots else _duration(totals.video_s)
             lines.append(f"{amount}, from {self._local(totals.first_at)} to {self._local(totals.last_at)}")
         if folder := self._feeds.recording_folders.get(camera):
-            files = f"{_counted(folder.files_read, 'file')} read, {folder.files_skipped} with nothing new"
+            read = len(folder.files_read)
+            files = f"{_counted(read, 'file')} read, {len(folder.recordings) - read} with nothing new"
             lines.append(f"{files}, {folder.files_unreadable} unreadable, {_counted(len(folder.gaps), 'gap')}")
             for first_s, last_s in folder.gaps[:GAPS_LISTED]:
                 first_at = self._local(datetime.fromtimestamp(first_s, UTC))

@@ -62,6 +62,9 @@ def run(
     start: Annotated[
         str | None, typer.Option(metavar="TIME", help="When the recordings begin, such as 2026-12-26T14:30:00.")
     ] = None,
+    time_pattern: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="How the files' paths give times, such as %d-%m-%Y_%H%M%S.")
+    ] = None,
     config: Config = None,
     state: State = None,
     gallery: Shared = None,
@@ -89,10 +92,12 @@ def run(
     if log_json:
         log_as_json()
     camera_flags = {"snapshots": snapshots or None, "follow": follow or None, "fps": fps, "start": start}
+    camera_flags["time_pattern"] = time_pattern
     given = {name: value for name, value in camera_flags.items() if value is not None}
     if given and not sources:
         name = next(iter(given))
-        raise HullprintError(f"--{name} needs a SOURCE", f"Give one, or set a camera's `{name}` in the settings file.")
+        remedy = f"Give one, or set a camera's `{name}` in the settings file."
+        raise HullprintError(f"--{name.replace('_', '-')} needs a SOURCE", remedy)
     read_settings = partial(read_site, config, flags, [parse_argument(one) | given for one in sources or ()])
     site = read_settings()
     if site.log_format == "json":

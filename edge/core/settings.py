@@ -27,6 +27,7 @@ from pydantic import (
 
 from edge.core.ports import LOOPBACK
 from edge.core.settings_file import Strict, read_yaml, validated
+from edge.core.time_patterns import TimePattern
 
 MOST_CAMERAS = 64
 MANUAL = "docs/settings.md"
@@ -70,6 +71,11 @@ def _moment(value: Any) -> Any:
     if not (moment and 1970 < moment.year < 2200):
         raise ValueError("write a time as 2026-12-26T14:30:00, with Z or +01:00 if it is not local time")
     return moment
+
+
+def _time_pattern(pattern: str) -> str:
+    TimePattern(pattern)
+    return pattern
 
 
 BackendName = Literal["tensorrt", "cuda", "openvino", "cpu"]
@@ -121,6 +127,7 @@ class CameraSettings(Strict):
     follow: bool = False
     time_zone: ZoneInfo | None = None
     start: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    time_pattern: Annotated[str, AfterValidator(_time_pattern)] | None = None
     masks: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}

@@ -66,7 +66,8 @@ class Feeds:
         self.main_streams: dict[str, MainStream] = {}
         self._file_starts = {one.camera.name: start_of_file(one) for one in files}
         self.already_read: dict[str, list[Span]] = {}  # by camera
-        self.undated_start_s = time.time()  # the Unix time that is given to the start of a file without a time
+        # The Unix times that are given to the starts of the files that have none.
+        self.undated_starts = dict.fromkeys((name for name, at_s in self._file_starts.items() if not at_s), time.time())
         self.loads = {source.camera.name: Load() for source in sources}
         self._keep_s = clip_s and clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
         self.buffers = {source.camera.name: PacketBuffer(self._keep_s) for source in sources if self._keep_s}
@@ -102,7 +103,7 @@ class Feeds:
             return recorded(camera, folder.frames(decided, zero_s))
         if source.live:
             return reconnecting(source.for_detection() or source, self.clock_s, stop, self.on_demand)
-        start_s = self._file_starts[camera] or shared_zero_s or self.undated_start_s
+        start_s = self._file_starts[camera] or shared_zero_s or self.undated_starts[camera]
         return recorded(camera, dated(self._files[camera], start_s, shared_zero_s or start_s))
 
     def add(self, source: Source, worker: Worker[Any]) -> None:

@@ -1,6 +1,5 @@
 """Gives frames their stream time: from timestamps, from the frame rate, or from when they arrive."""
 
-import logging
 import math
 import time
 from collections import deque
@@ -9,9 +8,8 @@ from typing import cast
 import av
 from av.container import InputContainer
 
+from edge.core.errors import HullprintError
 from edge.video.source import Source
-
-log = logging.getLogger(__name__)
 
 USUAL_STEP_S = 0.04
 SHORTEST_STEP_S = 0.001
@@ -23,6 +21,10 @@ LONGEST_LIVE_STEP_S = 10  # a longer jump in a live camera's timestamps means th
 FASTEST_FPS = 240  # a stream that declares more has a variable rate, and is declaring its time base
 DECODING_TIMES_ONLY = ("avi", "asf")  # FFmpeg guesses their presentation times, out of order if there are B-frames
 NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
+
+
+class UnknownRateError(HullprintError):
+    pass
 
 
 class Timeline:
@@ -112,5 +114,4 @@ def _frame_rate(source: Source, stream: av.VideoStream) -> float:
         return source.camera.fps
     if (declared := stream.codec_context.framerate) and declared <= FASTEST_FPS:
         return float(declared)
-    log.warning("%s has no timestamps and no frame rate, so 25 is taken. Give the right one as --fps.", source.shown)
-    return 1 / USUAL_STEP_S
+    raise UnknownRateError(f"{source.shown} has no timestamps and no frame rate", "Give its frames a second as --fps.")

@@ -38,7 +38,8 @@ def read_frames(source: Source, stop: threading.Event | None = None, on_demand: 
         return _folder(source)
     if not source.camera.snapshots:
         try:
-            return _video(source, *open_video(source), on_demand)
+            container, stream = open_video(source)
+            return _video(source, container, stream, FrameClock(source, container, stream), on_demand)
         except NotVideoError:
             if not source.may_be_polled:
                 raise
@@ -69,8 +70,9 @@ def _folder(source: Source) -> Iterator[Frame]:
     return (frame(number, path) for number, path in enumerate(paths))
 
 
-def _video(source: Source, container: InputContainer, stream: av.VideoStream, on_demand: bool) -> Iterator[Frame]:
-    clock = FrameClock(source, container, stream)
+def _video(
+    source: Source, container: InputContainer, stream: av.VideoStream, clock: FrameClock, on_demand: bool
+) -> Iterator[Frame]:
     is_deferred = on_demand and source.kind != "loop" and clock.follows_packets and can_defer(stream)
     file = None if source.live or source.scheme else file_name(Path(source.address).name)
     count = 0

@@ -1,59 +1,31 @@
 """A folder of snapshots: each picture once, in the order of their times."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from edge.core.errors import HullprintError
 from edge.core.events import timestamp
 from edge.core.frame import MOST_PIXELS, Frame, Snapshot, file_name, pixel_digest, with_aspect
-from edge.core.pictures import Picture, in_name_order, is_picture, read_picture
-from edge.video.capture_time import capture_time
-from edge.video.source import HIDDEN, Source
+from edge.core.pictures import Picture, in_name_order, read_picture
+from edge.video.capture_time import capture_time, time_in_path, time_of_picture
+from edge.video.picture_listing import FileVersion, FolderWatch, Listing, list_pictures
+from edge.video.recording_times import given_start
+from edge.video.source import Source
 from edge.video.status import Feed, StatusChange
 
 log = logging.getLogger(__name__)
 
 SCAN_EVERY_S = 1.0
 SCAN_SHARE = 0.1  # the largest share of the time to spend on listing the folder
+FEWEST_COPIES = 10
+COPY_S = 0.2  # a camera does not go on uploading faster than this, but a copy does
+UNDATED_STEP_S = 60  # far enough apart for each to be a passage
 
 Decided = Callable[[str, str], Snapshot | None]  # (camera, file name) -> the last snapshot decided there
-
-
-class FileVersion(NamedTuple):
-    size: int
-    modified_ns: int
-
-    @classmethod
-    def of(cls, status: os.stat_result) -> "FileVersion":
-        return cls(status.st_size, status.st_mtime_ns)
-
-    def __str__(self) -> str:
-        return f"{self.size} {self.modified_ns}"
-
-
-Listing = dict[Path, FileVersion]
-
-
-def list_pictures(folder: Path) -> Listing:
-    """The pictures in the folder and its subfolders. Many cameras make a subfolder for each day."""
-    listing: Listing = {}
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            path = Path(entry.path)
-            try:
-                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith(HIDDEN):
-                    listing |= list_pictures(path)
-                elif is_picture(path):
-                    listing[path] = FileVersion.of(entry.stat())
-            except FileNotFoundError:  # it was renamed or deleted meanwhile
-                continue
-    return listing
 
 
 class SnapshotFolder:
@@ -66,6 +38,7 @@ class SnapshotFolder:
         self._listing = {} if source.live else list_pictures(self._folder)
         if not (self._listing or source.live):
             raise HullprintError(f"{source.shown} holds no pictures", "Check the path, or wait for some with --follow.")
+        self._given_times = _times_of_copies(source, self._listing)
 
     def frames(self, decided: Decided, zero_s: float) -> Iterator[Frame]:
         """The pictures that were there at the start. `zero_s` is the Unix time at which the cameras' clock reads 0."""
@@ -75,14 +48,13 @@ class SnapshotFolder:
         yield from self._read(waiting, decided, zero_s)
 
     def follow(self, decided: Decided, zero_s: float, stop: threading.Event) -> Feed:
-        """A file is read once it has stayed the same between two scans, and again whenever it has changed."""
-        before: Listing = {}
-        tried: Listing = {}
+        """A file is read once it has stayed the same for a moment, and again whenever it has changed."""
+        watch = FolderWatch(self._folder)
         online = None
         while not stop.is_set():
             began_s = time.monotonic()
             try:
-                listing = list_pictures(self._folder)
+                changes = watch.changes()
             except OSError as error:
                 if online is not False:
                     log.warning("Camera %s: %s: %s. Trying again.", self._camera.name, error.filename, error.strerror)
@@ -90,20 +62,20 @@ class SnapshotFolder:
                 online = False
                 stop.wait(SCAN_EVERY_S)
                 continue
-            pause_s = max(SCAN_EVERY_S, (time.monotonic() - began_s) / SCAN_SHARE)
+            next_scan_s = began_s + (time.monotonic() - began_s) / SCAN_SHARE * bool(online)  # the first one is slow
             if not online:
                 online = True
                 yield StatusChange(self._camera.name, "online")
-            unchanged = {path: version for path, version in listing.items() if before.get(path) == version}
-            fresh = {path: version for path, version in unchanged.items() if tried.get(path) != version}
-            yield from self._read(self._undecided(fresh, decided), decided, zero_s)
-            before = listing
-            tried = unchanged
-            stop.wait(pause_s)
+            stop.wait(SCAN_EVERY_S)
+            yield from self._read(self._undecided(watch.settled(changes), decided), decided, zero_s)
+            stop.wait(next_scan_s - time.monotonic())
 
     def check(self) -> str:
         """Describe the folder's content, for `hullprint doctor`."""
-        listing = list_pictures(self._folder)
+        try:
+            listing = list_pictures(self._folder)
+        except OSError as error:
+            raise HullprintError(f"{error.filename}: {error.strerror}", "Check the path, or mount it.") from None
         times = [timestamp(taken) for taken, _ in self._in_time_order(listing)]
         return f"{len(times)} snapshots" + (f", from {times[0]} to {times[-1]}" if times else "")
 
@@ -132,14 +104,38 @@ class SnapshotFolder:
             yield Frame(self._camera.name, self._stream_s, clock_s, picture, name, taken, snapshot)
 
     def _in_time_order(self, listing: Listing) -> Iterable[tuple[datetime, Path]]:
+        zone, pattern = self._camera.time_zone, self._camera.time_pattern
         timed = [
-            (capture_time(path, listing[path].modified_ns / 1e9, self._camera.time_zone), path)
+            (self._given_times.get(path) or capture_time(path, listing[path].modified_ns / 1e9, zone, pattern), path)
             for path in in_name_order(listing)
         ]
         return sorted(timed, key=lambda one: one[0])
 
     def _name(self, path: Path) -> str:
         return file_name(path.relative_to(self._folder).as_posix())
+
+
+def _times_of_copies(source: Source, listing: Listing) -> dict[Path, datetime]:
+    """Pictures that state no time, and were copied without their dates, need the camera's `start`."""
+
+    def are_copies(paths: list[Path]) -> bool:
+        dates_s = [listing[path].modified_ns / 1e9 for path in paths]
+        return len(paths) >= FEWEST_COPIES and max(dates_s) - min(dates_s) < COPY_S * len(paths)
+
+    pattern = source.camera.time_pattern
+    unnamed = [path for path in listing if not time_in_path(path, pattern)]
+    if not (
+        are_copies(unnamed) and are_copies(undated := [one for one in unnamed if not time_of_picture(one, pattern)])
+    ):
+        return {}
+    if (start_s := given_start(source)) is None:
+        raise HullprintError(
+            f"{len(undated)} pictures in {source.shown} state no time, and their dates are those of a copy",
+            "Say how the paths give times with --time-pattern, or copy the files with their dates."
+            " To take them a minute apart in name order, give --start.",
+        )
+    numbered = enumerate(in_name_order(undated))
+    return {path: datetime.fromtimestamp(start_s + number * UNDATED_STEP_S, UTC) for number, path in numbered}
 
 
 def _read_whole(path: Path, listed: FileVersion) -> Picture:

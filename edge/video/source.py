@@ -56,7 +56,12 @@ def video_files(folder: Path) -> list[Path]:
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith(HIDDEN)]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()]
+    return [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES and is_own_file(path, folder)]
+
+
+def is_own_file(path: Path, folder: Path) -> bool:
+    """A link to another file of the folder, such as to the newest, is not one."""
+    return path.is_file() and not (path.is_symlink() and path.resolve().is_relative_to(folder.resolve()))
 
 
 def _holds_recordings(folder: Path) -> bool:
@@ -106,11 +111,11 @@ class Source:
         is_device = given.startswith(("device:", "/dev/video")) or path.is_char_device()
         if is_device and not camera.snapshots:
             return cls(camera, "device", given.removeprefix("device:"), given)
-        if not path.exists():
+        if not (path.exists() or camera.follow):  # a followed folder may be mounted later
             shown = given.rpartition("@")[2]  # it may be a URL with a password, typed without its scheme
             raise HullprintError(f"{shown} does not exist", "Give a video file, a folder of frames, a device or a URL.")
         if camera.snapshots:
-            if not path.is_dir():
+            if path.exists() and not path.is_dir():
                 raise HullprintError(
                     f"{given} is not a folder of snapshots", "Give the folder that holds the pictures."
                 )

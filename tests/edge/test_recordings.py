@@ -2,8 +2,12 @@
 
 import json
 import logging
+import math
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 import av
 import numpy as np
@@ -15,7 +19,8 @@ from edge.core.frame import Frame
 from edge.core.settings import CameraSettings, read_site
 from edge.video import annotation
 from edge.video.feeds import Feeds
-from edge.video.recordings import RecordingFolder
+from edge.video.recording_times import plan
+from edge.video.recordings import WATCHED, RecordingFolder, Span
 from edge.video.source import Source
 from tests.edge.painted import BLUE, GREEN, RED, painting, procession, watch
 from tests.edge.test_video import read
@@ -59,7 +64,7 @@ def test_files_are_one_stream_with_their_gaps_and_each_moment_once(tmp_path, cap
     assert [frame.picture.mean() / 20 for frame in frames] == pytest.approx([one.stream_s for one in frames], abs=0.15)
     assert (frames[-1].file, frames[-1].seen_at) == ("ch1_20261226_143009.mp4", START + 10.8 * SECOND)
     assert [frame.stream_s for frame in frames[1:] if frame.after_gap] == [9]
-    assert (folder.files_read, folder.files_skipped, len(folder.gaps)) == (3, 1, 1)
+    assert (len(folder.files_read), len(folder.gaps)) == (3, 1)
     assert "143006.mp4 cannot be opened" in caplog.text
 
 
@@ -79,13 +84,77 @@ def test_the_time_comes_from_start_else_the_name_else_the_metadata(tmp_path):
     assert times(tmp_path, time_zone="Europe/Rome") == fifths((-3600, -3599), (20, 22))
 
 
-def test_files_without_a_time_follow_each_other(tmp_path, caplog):
+def test_files_without_a_time_follow_each_other_from_a_start_and_are_refused_without(tmp_path):
     for name in ("part10.h264", "part9.mkv"):
         os.utime(record(tmp_path, 0, shades(0, 10), name), (0, START.timestamp() + 2))
     assert times(tmp_path, start="2026-12-26T14:30:05Z") == fifths((5, 9))
-    assert not caplog.text
-    assert times(tmp_path) == fifths((0, 4))
-    assert "--start" in caplog.text
+    with pytest.raises(HullprintError, match=r"part9\.mkv has no time.*--time-pattern.*--start"):
+        times(tmp_path)
+
+
+def test_files_with_only_their_dates_end_then_and_an_events_id_is_no_time(tmp_path):
+    for event, end_s in ((134702, 2), (134703, 7202)):
+        path = record(tmp_path, 0, shades(0, 10), f"2026-12-26/{event}/{event}-video.mp4")
+        os.utime(path, (0, START.timestamp() + end_s))
+    (tmp_path / "newest.mp4").symlink_to(path)
+    assert times(tmp_path) == fifths((0, 2), (7200, 7202))
+
+
+def test_the_parts_in_a_folder_with_a_time_follow_each_other(tmp_path):
+    for part in range(2):
+        record(tmp_path, 0, shades(5 * part, 5), f"export_20261226_143000/part{part}.mp4")
+    assert times(tmp_path) == fifths((0, 2))
+
+
+def test_of_frigates_tree_one_camera_is_read(tmp_path):
+    record(tmp_path, 0, shades(0, 5), "2026-12-26/14/lock/30.00.mp4")
+    record(tmp_path, 0, shades(0, 5), "2026-12-26/14/quay/30.07.mp4")
+    assert times(tmp_path, time_zone="Europe/Rome") == fifths((0, 1))
+    with pytest.raises(HullprintError, match="several cameras: lock, quay"):
+        times(tmp_path, name="recordings")
+
+
+def test_a_site_gives_its_own_pattern(tmp_path):
+    record(tmp_path, 0, shades(0, 5), "26-12-2026/cam1 143000.mp4")
+    assert times(tmp_path, time_pattern="%d-%m-%Y/* %H%M%S") == fifths((0, 1))
+    for pattern, message in (("%H%M%S", "needs the year"), ("%Y%m%d%H%M%Q", "%Q is not one of")):
+        with pytest.raises(HullprintError, match=message):
+            read_site(None, {}, [{"name": "lock", "source": ".", "time_pattern": pattern}])
+
+
+@pytest.mark.parametrize("late_s", [-3, 7])
+def test_both_of_autumns_repeated_hours_are_read_though_the_files_lost_their_dates(tmp_path, late_s):
+    first = datetime(2026, 10, 24, 23, 50, tzinfo=UTC)
+    starts = [first + (1200 * number + late_s * (number > 3)) * SECOND for number in range(8)]
+    for number, start in enumerate(starts):
+        name = f"{start.astimezone(ZoneInfo('Europe/Rome')):%Y%m%d_%H%M%S}.mp4"
+        write_video(tmp_path / name, shades(number, 2), Fraction(1, 600))
+    shutil.copy(tmp_path / "20261025_021000.mp4", tmp_path / "20261025_021000 (copy).mp4")
+    recordings = plan(source(tmp_path, time_zone="Europe/Rome"))
+    assert sorted({one.start_s for one in recordings}) == [start.timestamp() for start in starts]
+
+
+def test_a_file_that_states_too_long_a_length_hides_no_other_now_or_later(tmp_path):
+    with av.open(tmp_path / "20261226_143000.mkv", "w") as video:
+        stream = video.add_stream("libx264", 5, width=64, height=48)
+        for number, picture in zip([*range(9), 5 * 10_800], shades(0, 10), strict=True):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts = number
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    record(tmp_path, 2, shades(0, 5))
+    folder = RecordingFolder(source(tmp_path))
+    assert [frame.stream_s for frame in folder.frames(None)][8:] == pytest.approx([1.6, 2, 2.2, 2.4, 2.6, 2.8, 10_800])
+    record(tmp_path, 3600, shades(0, 5))
+    later = RecordingFolder(source(tmp_path)).frames(None, folder.spans_until(math.inf))
+    assert [frame.stream_s for frame in later] == fifths((3600, 3601))
+
+
+def test_times_that_were_watched_in_another_way_are_left_out(tmp_path):
+    record(tmp_path, 0, shades(0, 20))
+    watched = Span(WATCHED, START.timestamp() + 60.9, START.timestamp() + 62.9)
+    frames = RecordingFolder(source(tmp_path, start=START + 60 * SECOND)).frames(None, [watched])
+    assert [frame.stream_s for frame in frames] == fifths((0, 1), (3, 4))
 
 
 @pytest.mark.parametrize("start", ["yesterday", "14:30", "0001-01-01"])
@@ -156,7 +225,9 @@ def test_a_moored_vessel_is_one_passage_across_a_short_gap_only(tmp_path, gap_s,
 
 def test_a_file_without_a_time_keeps_its_lengths_and_follows_the_last_run(tmp_path):
     cameras = lock(write_video(tmp_path / "clip.mp4", procession(RED)))
-    first, second = (of_kind(watch(tmp_path, cameras), "") for _ in range(2))
+    first, again = (of_kind(watch(tmp_path, cameras), "") for _ in range(2))
+    assert again[0]["seen_at"] == first[0]["seen_at"]
+    second = of_kind(watch(tmp_path, lock(write_video(tmp_path / "other.mp4", procession(RED), crf="20"))), "")
     elapsed = datetime.fromisoformat(first[-1]["seen_at"]) - datetime.fromisoformat(first[0]["seen_at"])
     assert elapsed / SECOND == pytest.approx(first[-1]["stream_s"] - first[0]["stream_s"], abs=0.01)
     assert second[1]["previous"] == {"camera": "lock", "time": first[-1]["seen_at"]}

@@ -21,6 +21,8 @@ from edge.register.reports import Reports
 from edge.store.register_filter import Filter
 from edge.video.capture_time import capture_time
 from edge.video.feeds import Feeds
+from edge.video.picture_listing import list_pictures
+from edge.video.snapshots import SnapshotFolder
 from edge.video.source import Source
 from edge.video.status import StatusChange
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector, PaintedModels, painting
@@ -83,6 +85,18 @@ def folder(tmp_path):
         ("20261025_023000", "2026-10-25 00:30:00"),  # the first 02:30 of that night, by the file's date
         ("04-03-2026_14-30-00", "2026-10-25 00:31:00"),  # March or April, so the file's date is taken
         ("20261399_143000", "2026-10-25 00:31:00"),
+        ("quay/2026-03-04_14-30-00-250000", "2026-03-04 13:30:00.25"),  # MediaMTX
+        ("2026-03-04/14/quay/30.00", "2026-03-04 14:30:00"),  # Frigate, in UTC
+        ("clips/quay-1772634600.5-ab12cd", "2026-03-04 14:30:00.5"),
+        ("1772634600250", "2026-03-04 14:30:00.25"),
+        ("2026-03-04/001/dav/14/14.30.00-14.31.10[M][0@0][0]", "2026-03-04 13:30:00"),  # Dahua
+        ("2026-03-04/001/jpg/14/30/05[M][0@0][0]", "2026-03-04 13:30:05"),
+        ("2026-03-04/001/jpg/14/30.05[M][0@0][0]", "2026-03-04 13:30:05"),
+        ("Camera1/2026-03-04/14-30-00", "2026-03-04 13:30:00"),  # motionEye
+        ("quay--2026-03-04--14h30", "2026-03-04 13:30:00"),
+        ("2026-03-04/134703/00012-capture", "2026-10-25 00:31:00"),  # ZoneMinder's event id
+        ("20260304_0012", "2026-10-25 00:31:00"),  # a counter
+        ("serial1234567890", "2026-10-25 00:31:00"),
         ("IMG_0042", "2026-10-25 00:31:00"),
     ],
 )
@@ -213,6 +227,38 @@ def test_a_half_written_file_waits_and_does_not_delay_the_others(folder, monkeyp
         assert next(feed).file == "20260304_100000.jpg"
         folder.rename(folder.with_name("unmounted"))
         assert next(feed).status == "offline"
+
+
+def test_a_followed_folder_may_be_missing_at_the_start_and_an_old_file_may_be_overwritten(folder, monkeypatch):
+    monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
+    monkeypatch.setattr("edge.video.picture_listing.OLD_FILES_PER_SCAN", 1)
+    source = Source.of(CameraSettings(**camera(folder / "mount", follow=True)))
+    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: None)) as feed:
+        assert next(feed).status == "offline"
+        for name in "abc":
+            os.utime(upload(folder, f"mount/{name}.jpg", (RED, MIDDLE)), (1e9, 1e9))
+        assert next(feed).status == "online"
+        assert [next(feed).file for _ in range(3)] == ["a.jpg", "b.jpg", "c.jpg"]
+        upload(folder, "mount/b.jpg", (GREEN, MIDDLE))
+        assert next(feed).file == "b.jpg"
+
+
+def test_a_link_to_the_newest_picture_or_a_copy_of_it_is_not_another(folder, tmp_path):
+    newest = upload(folder, "2026-03-04/14-30-00.jpg", (RED, MIDDLE))
+    (folder / "now.jpg").symlink_to(newest)
+    (folder / "lastsnap.jpg").hardlink_to(newest)
+    upload(folder, "latest.jpg", (RED, MIDDLE))
+    (folder / "stored elsewhere.jpg").symlink_to(upload(tmp_path, "other.jpg", (GREEN, MIDDLE)))
+    assert set(list_pictures(folder)) == {newest, folder / "stored elsewhere.jpg"}
+
+
+def test_copied_pictures_without_a_time_are_refused_unless_a_start_is_given(folder):
+    for number in range(10):
+        os.utime(upload(folder, f"{number}.jpg"), (1e9, 1e9))
+    with pytest.raises(HullprintError, match=r"10 pictures.*dates are those of a copy"):
+        SnapshotFolder(Source.of(CameraSettings(**camera(folder))))
+    snapshots = SnapshotFolder(Source.of(CameraSettings(**camera(folder, start="2026-03-04T10:00:00"))))
+    assert snapshots.check() == "10 snapshots, from 2026-03-04T10:00:00.000Z to 2026-03-04T10:09:00.000Z"
 
 
 def test_a_followed_folder_survives_a_kill(tmp_path, folder):

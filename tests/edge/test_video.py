@@ -232,13 +232,13 @@ def test_b_frames_keep_their_times_in_every_container(tmp_path, suffix):
     assert [frame.stream_s for frame in frames] == pytest.approx(np.arange(12) / 10)
 
 
-def test_a_file_without_a_frame_rate_says_so_and_takes_a_setting(tmp_path, caplog):
+def test_a_file_without_a_frame_rate_is_refused_and_takes_a_setting(tmp_path):
     bare = encoded(tmp_path / "clip.mjpeg", "mjpeg")
     for path in (bare, encoded(tmp_path / "clip.mp4")):
         assert [frame.stream_s for frame in read_frames(source(path, fps=2))] == pytest.approx(np.arange(12) / 2)
-    assert not caplog.text
-    assert list(read_frames(source(bare)))[-1].stream_s == pytest.approx(11 / 25)
-    assert "--fps" in caplog.text
+    for path in (bare, tmp_path):
+        with pytest.raises(HullprintError, match=r"no frame rate.*--fps"):
+            Feeds([source(path)])
 
 
 @pytest.mark.parametrize("delivered_fps", [5, 21, 30])

@@ -21,7 +21,7 @@ from edge.core.pictures import Floats, Picture, in_name_order, read_picture
 from edge.core.settings import CameraSettings, Site
 from edge.reid.photographs import similarities
 from edge.video.capture_time import capture_time
-from edge.video.snapshots import list_pictures
+from edge.video.picture_listing import list_pictures
 
 ON_VESSEL = 0.3  # the IoU from which a track counts for a label
 EDGES = ("left", "top", "right", "bottom")
@@ -117,7 +117,8 @@ def read_labels(csv_file: Path, folder: Path, camera: CameraSettings) -> list[La
     places = {path: place for place, path in enumerate(names)}
 
     def order(label: Label) -> tuple[object, int]:
-        return capture_time(label.path, listing[label.path].modified_ns / 1e9, camera.time_zone), places[label.path]
+        modified_s = listing[label.path].modified_ns / 1e9
+        return capture_time(label.path, modified_s, camera.time_zone, camera.time_pattern), places[label.path]
 
     return sorted(labels.values(), key=order)
 
