@@ -1,12 +1,17 @@
-"""Expects a moored vessel to be where it was, when its track has ended at a restart or a camera's outage."""
+"""Expects a moored vessel to be where it was, when its track has ended at a restart or a camera's outage.
+
+If it is found there, that is no further passage.
+"""
 
 import math
 from datetime import datetime
-from weakref import WeakSet
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
 from edge.core.boxes import overlap
+from edge.core.events import seconds_between
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import Passage
 from edge.reid.odds import Odds
@@ -18,6 +23,13 @@ SAME_BOX = 0.65  # intersection over union
 SAME_PLACE = 0.3
 SAME_BOX_RATIO = 20  # how much likelier the same vessel is to fill the same box than one that has taken its place
 MOST_LOG_ODDS = 7  # so that a hull that looks clearly different is still another vessel
+LONGEST_BREAK_S = 900  # across which the place alone says that a passage repeats another
+
+
+class _State(NamedTuple):
+    is_moored: bool
+    has_id: bool
+    has_moved: bool
 
 
 class MooringClues(ClueSource, PassageListener):
@@ -25,7 +37,8 @@ class MooringClues(ClueSource, PassageListener):
 
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
-        self._stored: WeakSet[Passage] = WeakSet()
+        self._noted: WeakKeyDictionary[Passage, _State] = WeakKeyDictionary()
+        self._stored: WeakSet[Passage] = WeakSet()  # those that something has been stored about
 
     def before_search(self, passage: Passage) -> Clues:
         return Clues(suggested=tuple(self._log_odds(passage)))
@@ -35,18 +48,32 @@ class MooringClues(ClueSource, PassageListener):
         return Clues(priors={vessel: one for vessel, one in log_odds.items() if one > appearance.usual_prior})
 
     def on_seen(self, passage: Passage) -> None:
-        is_moored = passage.track.moored and bool(passage.vessel_id)
-        if is_moored == (passage in self._stored):
+        state = _State(passage.track.moored and passage.is_counted, bool(passage.vessel_id), passage.track.has_moved)
+        if state == self._noted.get(passage):
             return
+        self._noted[passage] = state
+        repeated = None if state.has_moved else self._repeated(passage)
+        if not (repeated or state.is_moored or passage in self._stored):
+            return
+        self._stored.add(passage)
         with self._gallery.transaction():
-            if is_moored:
-                for replaced in self._ended_at(passage, SAME_PLACE):
-                    self._gallery.moorings.remove(replaced.track_id)
-                self._gallery.moorings.add(passage.track_id, passage.camera)
-                self._stored.add(passage)
-            else:
+            if repeated or state.has_moved:
+                self._gallery.passages.set_repeats(passage.track_id, repeated)
+            if not state.is_moored:
                 self._gallery.moorings.remove(passage.track_id)
-                self._stored.remove(passage)
+                return
+            for replaced in self._ended_at(passage, SAME_PLACE):
+                if state.has_id or not replaced.vessel_id:  # or it would lose the clue to its own id
+                    self._gallery.moorings.remove(replaced.track_id)
+            self._gallery.moorings.add(passage.track_id, passage.camera)
+
+    def _repeated(self, passage: Passage) -> str | None:
+        """The passage that was last seen lying in its place."""
+        latest = max(self._ended_at(passage, SAME_BOX), key=lambda one: one.last_at, default=None)
+        if not latest:
+            return None
+        break_s = seconds_between(latest.last_at, passage.seen_at) - (passage.last_s - passage.first_s)
+        return latest.track_id if (latest.vessel_id and passage.vessel_id) or break_s <= LONGEST_BREAK_S else None
 
     def _log_odds(self, passage: Passage) -> dict[str, float]:
         """By vessel id. A vessel that was seen to arrive gets none."""

@@ -1,26 +1,33 @@
 """Stores crossings and visits to zones as they happen, each in one transaction with its event."""
 
-from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
-from edge.core.events import LineData, TrackData, ZoneData, seconds_between
+from edge.core.events import LineData, TrackData, ZoneData, seconds_between, shifted
+from edge.core.local_time import Period
 from edge.passages.hooks import PassageListener
 from edge.passages.passage import Passage
+from edge.register.watching import WatchedTimes
 from edge.store.gallery import Gallery
 from edge.track.areas import LineCrossing
 from edge.track.zones import ZoneVisit
 
 
 class AreaEvents(PassageListener):
-    """Berths are left to `BerthStays`."""
+    """Berths are left to `BerthVisits`."""
 
-    def __init__(self, gallery: Gallery) -> None:
+    def __init__(self, gallery: Gallery, watched: WatchedTimes, arrival_s: float) -> None:
+        self._arrival_s = arrival_s
         self._gallery = gallery
+        self._watched = watched
         self._counted: WeakSet[Passage] = WeakSet()
+        self._has_new_crossing: WeakKeyDictionary[Passage, bool] = WeakKeyDictionary()  # those with any crossing
+        self._visits: WeakKeyDictionary[ZoneVisit, int] = WeakKeyDictionary()  # the numbers of those that are stored
 
     def on_seen(self, passage: Passage) -> None:
+        if passage.snapshot:
+            return
         route = passage.route
-        left = [visit for visit in route.just_left if not visit.is_berth]
+        left = [visit for visit in route.just_left if visit in self._visits]
         entered = [visit for visit in route.just_entered if not visit.is_berth]
         # What has moved is a passage even without a verdict, such as a boat that is too small to identify.
         if not (route.just_crossed or left or entered or (passage.track.has_moved and passage not in self._counted)):
@@ -43,38 +50,55 @@ class AreaEvents(PassageListener):
         if passage.is_scenery and not (passage.route.crossings or passage.route.entered):  # nothing was announced
             self._gallery.passages.uncount(passage.track_id)
         for visit in passage.route.visits.values():
-            if not visit.is_berth:
+            if visit in self._visits:
                 self._leave(passage, visit)
+        if self._is_repeat(passage):
+            self._gallery.passages.set_repeats(passage.track_id, passage.track_id)
+
+    def _is_repeat(self, passage: Passage) -> bool:
+        """A recording shows a passage that the register has already."""
+        if passage in self._has_new_crossing:
+            return not self._has_new_crossing[passage]
+        return self._watched.was_watched(passage, passage_period(passage, passage.first_s))
 
     def _store_snapshot(self, passage: Passage) -> None:
-        """One picture shows no entering or leaving, so its zones are stored without events."""
+        """Single pictures show no entering or leaving, so their zones are stored without events."""
         self._gallery.passages.count(passage.data(), passage.last_s)
         for visit in passage.route.visits.values():
-            at = passage.time_at(visit.entered)
-            self._gallery.visits.begin(passage.track_id, passage.camera, visit.zone, at)
-            self._gallery.visits.end(passage.track_id, visit.zone, at)
+            if not (visit.is_berth and visit.dwell_s >= self._arrival_s):
+                self._gallery.visits.end(self._begin(passage, visit), passage.data_at(visit.end), exit_seen=False)
 
     def _cross(self, passage: Passage, crossing: LineCrossing) -> None:
         data = LineData(
-            **with_names(self._gallery, passage.data_at(crossing.position)),
+            **self._gallery.vessels.with_names(passage.data_at(crossing.position)),
             area=crossing.line,
             direction=crossing.direction,
             direction_name=crossing.direction_name,
         )
-        self._gallery.crossings.add(data)
-        self._gallery.outbox.add("line.crossed", data)
+        if is_new := self._watched.add_crossing(passage, data):
+            self._gallery.outbox.add("line.crossed", data)
+        self._has_new_crossing[passage] = is_new or self._has_new_crossing.get(passage, False)
+
+    def _begin(self, passage: Passage, visit: ZoneVisit) -> int:
+        return self._gallery.visits.begin(passage.data_at(visit.entered), visit.zone, visit.entry_seen)
 
     def _enter(self, passage: Passage, visit: ZoneVisit) -> None:
-        at = passage.time_at(visit.entered)
-        self._gallery.visits.begin(passage.track_id, passage.camera, visit.zone, at)
-        track = with_names(self._gallery, passage.data_at(visit.entered))
-        data = ZoneData(**track, area=visit.zone, entered_at=at, observed=visit.entry_seen)
+        if self._watched.was_watched(passage, passage_period(passage, visit.entered.time_s)):
+            return
+        self._visits[visit] = self._begin(passage, visit)
+        track = self._gallery.vessels.with_names(passage.data_at(visit.entered))
+        data = ZoneData(**track, area=visit.zone, entered_at=track["seen_at"], observed=visit.entry_seen)
         self._gallery.outbox.add("zone.entered", data)
 
     def _leave(self, passage: Passage, visit: ZoneVisit) -> None:
-        entered_at = self._gallery.visits.entered_at(passage.track_id, visit.zone) or passage.time_at(visit.entered)
-        self._gallery.visits.end(passage.track_id, visit.zone, passage.time_at(visit.end))
-        _announce_left(self._gallery, passage.data_at(visit.end), visit.zone, entered_at, bool(visit.exited))
+        track = passage.data_at(visit.end)
+        if entered_at := self._gallery.visits.end(self._visits.pop(visit), track, bool(visit.exited)):
+            _announce_left(self._gallery, track, visit.zone, entered_at, bool(visit.exited))
+
+
+def passage_period(passage: Passage, since_s: float) -> Period:
+    """From this time on the cameras' clock until it was last seen."""
+    return Period(shifted(passage.seen_at, since_s - passage.last_s), passage.seen_at)
 
 
 def leave_abandoned_zones(gallery: Gallery) -> None:
@@ -83,13 +107,9 @@ def leave_abandoned_zones(gallery: Gallery) -> None:
         _announce_left(gallery, visit.track, visit.zone, visit.entered_at, observed=False)
 
 
-def with_names(gallery: Gallery, track: TrackData) -> dict[str, Any]:
-    """The fields of an event about this track, with its vessel's details."""
-    vessel = gallery.vessel(track.vessel_id)
-    return dict(track.with_vessel(vessel.id if vessel else None)) | (vessel.as_announced() if vessel else {})
-
-
 def _announce_left(gallery: Gallery, track: TrackData, zone: str, entered_at: str, observed: bool) -> None:
     dwell_s = seconds_between(entered_at, track.seen_at or entered_at)
-    data = ZoneData(**with_names(gallery, track), area=zone, entered_at=entered_at, dwell_s=dwell_s, observed=observed)
-    gallery.outbox.add("zone.left", data)
+    named = gallery.vessels.with_names(track)
+    gallery.outbox.add(
+        "zone.left", ZoneData(**named, area=zone, entered_at=entered_at, dwell_s=dwell_s, observed=observed)
+    )

@@ -12,6 +12,7 @@ from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.settings import MANUAL, CameraSettings, DirectionNames, Point
 from edge.core.settings_file import validated
 from edge.store.database import transaction
+from edge.store.places import Places
 
 Kind = Literal["masks", "zones", "lines"]
 
@@ -73,12 +74,15 @@ def draw(
         connection.execute("REPLACE INTO areas VALUES (?, ?, ?, ?, ?, ?)", row)
         if len(drawings(connection, camera.name)) > MAX_DRAWINGS:
             raise HullprintError(f"The camera has {MAX_DRAWINGS} drawings", "Delete one first.")
-        with_drawings(connection, camera)  # an invalid drawing raises an error, which rolls the transaction back
+        drawn = with_drawings(connection, camera)  # an invalid one raises an error, which rolls the transaction back
         _check_size(area)
+        Places(connection).note(drawn)
 
 
 def _give_up_name(connection: sqlite3.Connection, camera: str, area: Area, previous_name: str) -> None:
-    """A zone that is renamed stays on the watchlist."""
+    """An area that is renamed keeps its counts and its stays, and a zone stays on the watchlist."""
+    if area.kind != "masks":
+        Places(connection).rename(camera, area.kind.removesuffix("s"), previous_name, area.name)
     if area.kind == "zones":
         query = "UPDATE OR IGNORE watchlist SET key = ?1, label = ?1 WHERE kind = 'zone' AND key = ?2"
         connection.execute(query, (f"{camera}/{area.name}", f"{camera}/{previous_name}"))

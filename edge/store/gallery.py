@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 
 from edge.core.errors import NotFoundError
 from edge.core.settings import IdentitySettings
@@ -20,6 +20,8 @@ from edge.store.notifications import Notifications
 from edge.store.observations import Observations
 from edge.store.outbox import Outbox
 from edge.store.passages import Passages
+from edge.store.places import Places
+from edge.store.stay_events import stay_event
 from edge.store.stays import Stays
 from edge.store.tracks import Tracks
 from edge.store.vessels import Vessel, Vessels
@@ -46,6 +48,7 @@ class Gallery:
         self.comparisons = Comparisons(connection)
         self.tracks = Tracks(connection)
         self.vessels = Vessels(connection)
+        self.places = Places(connection)
         self.watched = Watched(connection)
         self.crossings = Crossings(connection)
         self.visits = Visits(connection)
@@ -58,8 +61,18 @@ class Gallery:
         self.outbox = Outbox(connection, self.node)
         self.notifications = Notifications(connection)
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return transaction(self.sql)
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Stays are derived before the commit, so they always agree with the passages and their identities."""
+        is_outermost = not self.sql.in_transaction
+        with transaction(self.sql):
+            yield
+            if is_outermost:
+                self.derive_stays()
+
+    def derive_stays(self) -> None:
+        for change in self.stays.derive():
+            self.outbox.add(*stay_event(change, self.visits, self.vessels))
 
     def vessel(self, vessel_id: str | None) -> Vessel | None:
         """The vessel with this id or former id."""

@@ -12,6 +12,7 @@ from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops, unpack_readings
 from edge.store.particulars import particulars
 from edge.store.register import Register
+from edge.store.register_filter import IS_FIRST_SHOWING
 from edge.store.vessels import Vessel
 from edge.text.alignment import is_same_line
 from edge.text.reading import Reading
@@ -25,10 +26,10 @@ GIVEN = ("given_registration", "given_type", "given_length_m", "given_mmsi")
 _PICTURE = """SELECT track_id FROM tracks CROSS JOIN crops USING (track_id) WHERE vessel_id = ?1 AND position = 0
               AND {} ORDER BY clock LIMIT 1"""
 _SEEN = f"""
-    SELECT max(last_at) AS last_seen_at, count(*) AS sightings,
+    SELECT max(last_at) AS last_seen_at, count(*) FILTER (WHERE {IS_FIRST_SHOWING}) AS sightings,
            coalesce(({_PICTURE.format("is_view AND placement NOT LIKE '%true%'")}), ({_PICTURE.format("true")}))
            AS pictured_by
-    FROM passages WHERE vessel_id = ?1
+    FROM passages AS found WHERE vessel_id = ?1
 """
 
 

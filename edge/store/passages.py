@@ -53,6 +53,9 @@ class Passages:
     def uncount(self, track_id: str) -> None:
         self._sql.execute("UPDATE passages SET counted = 0 WHERE track_id = ? AND counted", (track_id,))
 
+    def set_repeats(self, track_id: str, earlier_id: str | None) -> None:
+        self._sql.execute("UPDATE passages SET repeats = ? WHERE track_id = ?", (earlier_id, track_id))
+
     def standing(self, track_id: str) -> tuple[str | None, Any, bool]:
         """Its vessel, its verdict, and whether an operator has placed or forgotten it."""
         query = "SELECT vessel_id, verdict, confirmed FROM passages WHERE track_id = ?"

@@ -26,7 +26,7 @@ from edge.store.register_filter import (
     select_rows_of_passages,
     select_stays,
 )
-from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID, STAY_VESSEL_ID
+from edge.store.stays import STAY_IS_TRACKED, STAY_LAST_SEEN_AT, STAY_TRACK_ID
 
 Record = dict[str, Any]
 
@@ -63,27 +63,24 @@ class Register:
 
     def crossings(self, wanted: Filter, after: int | None, limit: int) -> list[Record]:
         numbers = self._page(select_crossings(wanted), "number", wanted, wanted.period, after, limit)
-        query = f"""SELECT crossings.number, at, crossings.camera, line, direction, direction_name, track_id,
+        query = f"""SELECT crossings.number, at, crossings.camera, line, direction, direction_name, track_id, is_sure,
                            {_OF_PASSAGE}
                     FROM json_each(?) AS wanted CROSS JOIN crossings ON crossings.number = wanted.value
                     CROSS JOIN passages USING (track_id) LEFT JOIN tracks USING (track_id) ORDER BY wanted.key"""
-        return self._with_particulars(map(dict, self._sql.execute(query, (json.dumps(numbers),))))
+        rows = self._sql.execute(query, (json.dumps(numbers),))
+        return self._with_particulars(dict(row) | {"is_sure": bool(row["is_sure"])} for row in rows)
 
     def stays(self, wanted: Filter, after: str | None, limit: int, only_open: bool = False) -> list[Record]:
         """The stays that overlap the period, in the order of their arrivals."""
         ids = self._page(select_stays(wanted, only_open), "id", wanted, Period(until=wanted.period.until), after, limit)
         query = f"""SELECT stays.id AS stay_id, stays.camera, berth, arrived_at, left_at, arrival_seen, departure_seen,
                            {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS tracked,
-                           {STAY_TRACK_ID} AS track_id, {STAY_VESSEL_ID} AS vessel_id,
+                           {STAY_TRACK_ID} AS track_id, vessel_id, is_sure, earliest_at,
+                           nullif(latest_at, '~') AS latest_at, unwatched,
                            (SELECT max(json_extract(data, '$.measured_length_m')) FROM visits
                             JOIN passages USING (track_id) WHERE stay_id = stays.id) AS measured_length_m
                     FROM json_each(?) AS wanted CROSS JOIN stays ON stays.id = wanted.value ORDER BY wanted.key"""
-        return self._with_particulars(
-            dict(row)
-            | {name: bool(row[name]) for name in ("arrival_seen", "departure_seen", "tracked")}
-            | {"duration_s": seconds_between(row["arrived_at"], row["left_at"] or row["last_seen_at"])}
-            for row in self._sql.execute(query, (json.dumps(ids),))
-        )
+        return self._with_particulars(map(self._stay, self._sql.execute(query, (json.dumps(ids),))))
 
     def count_passages(self, wanted: Filter, parts: Sequence[Period]) -> list[int]:
         """How many of the passages that fit the filter are in each of these consecutive parts of its period."""
@@ -168,6 +165,17 @@ class Register:
             records[record.pop("track_id")].append(record)
         return records
 
+    def _stay(self, row: sqlite3.Row) -> Record:
+        duration_s = seconds_between(row["arrived_at"], row["left_at"] or row["last_seen_at"])
+        unwatched = json.loads(row["unwatched"])
+        return (
+            dict(row)
+            | {name: bool(row[name]) for name in ("arrival_seen", "departure_seen", "tracked", "is_sure")}
+            | {"duration_s": duration_s, "track_ids": self._gallery.stays.track_ids(row["stay_id"])}
+            | {"watched_s": round(max(duration_s - sum(seconds_between(*one) for one in unwatched), 0), 1)}
+            | {"unwatched": [{"since": since, "until": until} for since, until in unwatched]}
+        )
+
     def _passage(self, row: sqlite3.Row, crossings: list[Record], visits: list[Record]) -> Record:
         record = dict(row)
         data = json.loads(record.pop("data"))
@@ -180,7 +188,7 @@ class Register:
             record
             | {name: bool(record[name]) for name in ("ended", "confirmed", "has_evidence")}
             | {"node": row["node"] or self._gallery.node, "zones": data.get("zones"), "ais": data.get("ais")}
-            | {"crossings": crossings, "visits": visits, "texts": data.get("texts", [])}
+            | {"crossings": crossings, "visits": visits, "texts": data.get("texts", []), "heading": data.get("heading")}
             | {"no_id_reason": None if row["vessel_id"] else data.get("no_id_reason") or row["verdict"]}
         )
 

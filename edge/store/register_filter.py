@@ -1,13 +1,17 @@
 """What to look for in the register, and which table and index answer that quickly."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from edge.core.local_time import Period
-from edge.store.stays import STAY_VESSEL_ID
+from edge.store.places import Places
 
 # The condition of the indexes by time and by camera. It leaves out what never moved and got no verdict.
 IS_PASSAGE = "(vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted)"
+# It leaves out a vessel that has only been found again where it lay, and what a recording has shown a second time.
+IS_FIRST_SHOWING = """(repeats IS NULL OR NOT EXISTS (
+    SELECT 1 FROM passages AS earlier
+    WHERE earlier.track_id = found.repeats AND coalesce(earlier.vessel_id = found.vessel_id, true)))"""
 # Nothing happens in a passage after its `last_at`, so the index can skip the vessel's earlier passages.
 _VESSELS_PASSAGES = "vessel_id = :vessel_id AND last_at >= :start"
 _OF_VESSEL = f"track_id IN (SELECT track_id FROM passages WHERE {_VESSELS_PASSAGES})"
@@ -24,10 +28,19 @@ class Filter:
     direction: str | None = None  # left_to_right, right_to_left, or the operator's word
     zone: str | None = None
     vessel_id: str | None = None
+    only_unsure: bool = False  # of crossings and stays: those without a vessel, or with a doubtful one
     other_nodes: bool = False  # include the passages that came with vessels from a shared gallery
 
     def parameters(self) -> dict[str, Any]:
         return asdict(self) | asdict(self.period)
+
+    def checked(self, places: Places, at_berths: bool = False) -> Self:
+        """Refuses a name that the register has never known."""
+        places.check("camera", self.camera)
+        places.check("line", self.line)
+        places.check("direction", self.direction)
+        places.check("berth" if at_berths else "zone", self.zone)
+        return self
 
 
 class Selection(NamedTuple):
@@ -57,13 +70,13 @@ def select_passages(wanted: Filter) -> Selection:
     fits = _crossing_conditions(wanted) if selection.table == "crossings" else ["zone = :zone"]
     is_first = f"""NOT EXISTS (SELECT 1 FROM {selection.table} INDEXED BY {selection.table}_by_track
                                WHERE track_id = found.track_id AND number < found.number
-                               AND {selection.time} >= :since AND {" AND ".join(fits)})"""
+                               AND {selection.time} >= :since AND {" AND ".join(fits) or "true"})"""
     return selection._replace(conditions=[*selection.conditions, is_first])
 
 
 def select_rows_of_passages(wanted: Filter) -> Selection:
     """Like `select_passages`, but with all of a passage's crossings or visits that fit."""
-    if wanted.line or wanted.direction:
+    if wanted.line or wanted.direction or wanted.only_unsure:
         return select_crossings(wanted)
     if wanted.zone:
         conditions = ["zone = :zone", *_given(wanted.camera and "camera = :camera", wanted.vessel_id and _OF_VESSEL)]
@@ -73,6 +86,7 @@ def select_rows_of_passages(wanted: Filter) -> Selection:
     conditions = _given(
         wanted.camera and "camera = :camera",
         _VESSELS_PASSAGES if wanted.vessel_id else IS_PASSAGE,
+        IS_FIRST_SHOWING,
         not wanted.other_nodes and "node IS NULL",
     )
     if wanted.vessel_id:
@@ -86,6 +100,7 @@ def select_crossings(wanted: Filter) -> Selection:
     conditions = _crossing_conditions(wanted) + _given(
         wanted.camera and "camera = :camera",
         wanted.vessel_id and _OF_VESSEL,
+        wanted.only_unsure and "NOT is_sure",
         wanted.zone
         and "EXISTS (SELECT 1 FROM visits INDEXED BY visits_by_track WHERE track_id = found.track_id AND zone = :zone)",
     )
@@ -95,12 +110,12 @@ def select_crossings(wanted: Filter) -> Selection:
 
 def select_stays(wanted: Filter, only_open: bool) -> Selection:
     """The stays that had not ended when the period began. `wanted.zone` is the berth."""
-    of_vessel = f"id IN (SELECT stay_id FROM visits WHERE {_OF_VESSEL}) AND {STAY_VESSEL_ID} = :vessel_id"
     conditions = _given(
         "left_at IS NULL" if only_open else "(left_at IS NULL OR left_at >= :since)",
         wanted.camera and "camera = :camera",
         wanted.zone and "berth = :zone",
-        wanted.vessel_id and of_vessel.replace("stays.id", "found.id"),
+        wanted.only_unsure and "NOT is_sure",
+        wanted.vessel_id and "vessel_id = :vessel_id",
     )
     return Selection("stays", "stays_by_departure" if only_open else "stays_by_arrival", "arrived_at", conditions)
 

@@ -21,14 +21,17 @@ CREATE TABLE passages (
     mmsi INTEGER,
     mmsi_by_looks INTEGER, -- of the vessel that appearance alone chose
     data TEXT NOT NULL, -- JSON: a `TrackData`
+    -- The earlier passage whose vessel it found lying in the same place. If that is its vessel too, it is no further
+    -- passage. Its own id, if a recording has only shown it a second time.
+    repeats TEXT,
     -- Copied from `tracks`, for the register's indexes.
     vessel_id TEXT,
     verdict TEXT,
     confirmed INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX passages_by_time ON passages (first_at, node)
+CREATE INDEX passages_by_time ON passages (first_at, node, repeats)
     WHERE vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted;
-CREATE INDEX passages_by_camera ON passages (camera, first_at, node)
+CREATE INDEX passages_by_camera ON passages (camera, first_at, node, repeats)
     WHERE vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted;
 CREATE INDEX passages_by_vessel ON passages (vessel_id, last_at);
 CREATE INDEX passages_by_run ON passages (run, camera, last_s);
@@ -225,7 +228,23 @@ CREATE INDEX text_keys_by_vessel ON text_keys (vessel_id);
 CREATE TABLE stale_vessels (vessel_id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 
--- 4. THE REGISTER. A row's vessel is that of its passage, so it follows every correction.
+-- 4. THE REGISTER. Watched times, crossings and visits are facts. Their vessel is that of their passage, so it follows
+-- every correction. `stay_rules.py` derives the stays from them, and a statement is derived when it is asked for.
+
+-- The passages whose vessel a bill may rely on. An earlier release may have kept no probability, which is then 0.
+CREATE VIEW sure_tracks AS SELECT track_id FROM tracks WHERE vessel_id IS NOT NULL
+    AND (confirmed OR verdict IS NOT 'matched' OR probability >= 0.95 OR probability = 0);
+
+CREATE TABLE places ( -- what the register can be filtered by, also if it no longer exists
+    camera TEXT NOT NULL,
+    kind TEXT NOT NULL, -- camera, line, direction, zone or berth
+    name TEXT NOT NULL,
+    points TEXT, -- JSON, of a line or a zone, by which it is known again under another name
+    PRIMARY KEY (camera, kind, name)
+) WITHOUT ROWID;
+CREATE TRIGGER camera_used AFTER INSERT ON passages WHEN new.node IS NULL BEGIN
+    INSERT INTO places VALUES (new.camera, 'camera', new.camera, NULL) ON CONFLICT DO NOTHING;
+END;
 
 CREATE TABLE watched ( -- the stretches of time of which a camera's frames were processed
     number INTEGER PRIMARY KEY,
@@ -243,24 +262,14 @@ CREATE TABLE crossings (
     line TEXT NOT NULL,
     direction TEXT NOT NULL,
     direction_name TEXT,
-    at TEXT NOT NULL
+    at TEXT NOT NULL,
+    -- Copied from its passage and from `sure_tracks`, so that one index answers a statement.
+    vessel_id TEXT,
+    is_sure INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX crossings_by_track ON crossings (track_id);
-CREATE INDEX crossings_by_time ON crossings (at, camera, line, direction, direction_name);
+CREATE INDEX crossings_by_time ON crossings (at, camera, line, direction, direction_name, vessel_id, is_sure);
 CREATE INDEX crossings_by_line ON crossings (line, at, camera, direction, direction_name);
-
-CREATE TABLE stays (
-    id TEXT PRIMARY KEY,
-    camera TEXT NOT NULL,
-    berth TEXT NOT NULL,
-    arrived_at TEXT NOT NULL,
-    arrival_seen INTEGER NOT NULL,
-    left_at TEXT, -- null while it is open
-    departure_seen INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX stays_by_arrival ON stays (arrived_at, left_at);
-CREATE INDEX stays_by_departure ON stays (left_at);
-CREATE INDEX stays_by_berth ON stays (camera, berth, left_at);
 
 -- One passage's time in one zone. A stay has a visit for each track that the vessel had.
 CREATE TABLE visits (
@@ -270,17 +279,124 @@ CREATE TABLE visits (
     zone TEXT NOT NULL,
     entered_at TEXT NOT NULL,
     left_at TEXT, -- null while the track is in the zone
-    stay_id TEXT REFERENCES stays (id)
+    stay_id TEXT, -- derived
+    is_berth INTEGER NOT NULL DEFAULT 0,
+    entry_seen INTEGER NOT NULL DEFAULT 0,
+    exit_seen INTEGER NOT NULL DEFAULT 0,
+    first_box TEXT, -- JSON, as are the next two
+    resting_box TEXT, -- where it last lay still in a berth
+    last_box TEXT
 );
 CREATE INDEX visits_by_track ON visits (track_id);
 CREATE INDEX visits_by_zone ON visits (zone, entered_at);
 CREATE INDEX visits_by_stay ON visits (stay_id) WHERE stay_id IS NOT NULL;
 CREATE INDEX open_visits ON visits (left_at) WHERE left_at IS NULL;
-CREATE TRIGGER last_visit_deleted AFTER DELETE ON visits WHEN old.stay_id IS NOT NULL BEGIN
-    DELETE FROM stays WHERE id = old.stay_id AND NOT EXISTS (SELECT 1 FROM visits WHERE stay_id = old.stay_id);
+
+CREATE TABLE stays ( -- derived. An id stays with the first of the visits that had it
+    id TEXT PRIMARY KEY,
+    camera TEXT NOT NULL,
+    berth TEXT NOT NULL,
+    arrived_at TEXT NOT NULL,
+    arrival_seen INTEGER NOT NULL,
+    left_at TEXT, -- null while it is open
+    departure_seen INTEGER NOT NULL DEFAULT 0,
+    vessel_id TEXT,
+    is_sure INTEGER NOT NULL DEFAULT 0,
+    -- The vessel may have been there from and until these times. '~' sorts after all times.
+    earliest_at TEXT NOT NULL DEFAULT '',
+    latest_at TEXT NOT NULL DEFAULT '~',
+    unwatched TEXT NOT NULL DEFAULT '[]' -- JSON: the periods within it
+);
+CREATE INDEX stays_by_arrival ON stays (arrived_at, left_at);
+CREATE INDEX stays_by_departure ON stays (left_at);
+CREATE INDEX stays_by_berth ON stays (camera, berth, latest_at);
+CREATE INDEX stays_by_end ON stays (latest_at, earliest_at);
+CREATE INDEX stays_by_vessel ON stays (vessel_id, latest_at);
+
+-- The berths whose stays are derived again from some time on, before the transaction ends.
+CREATE TABLE stale_berths (
+    camera TEXT NOT NULL,
+    berth TEXT NOT NULL,
+    since TEXT NOT NULL,
+    is_quiet INTEGER NOT NULL -- no event tells of the change
+);
+CREATE TRIGGER visit_added AFTER INSERT ON visits WHEN new.is_berth BEGIN
+    INSERT INTO stale_berths VALUES (new.camera, new.zone, new.entered_at, 0);
+END;
+CREATE TRIGGER visit_changed AFTER UPDATE OF left_at, is_berth, resting_box ON visits WHEN old.is_berth BEGIN
+    INSERT INTO stale_berths VALUES (new.camera, new.zone, new.entered_at, 0);
+END;
+CREATE TRIGGER visit_deleted AFTER DELETE ON visits WHEN old.is_berth BEGIN
+    INSERT INTO stale_berths VALUES (old.camera, old.zone, old.entered_at, 1);
+END;
+CREATE TRIGGER crossing_added AFTER INSERT ON crossings BEGIN
+    INSERT INTO stale_berths SELECT camera, berth, new.at, 0 FROM stays
+    WHERE vessel_id = new.vessel_id AND latest_at >= new.at AND earliest_at <= new.at;
+    UPDATE closed_periods SET is_changed = 1 WHERE since <= new.at AND new.at < until;
+END;
+CREATE TRIGGER crossing_moved AFTER UPDATE OF vessel_id, is_sure ON crossings
+WHEN (old.vessel_id, old.is_sure) IS NOT (new.vessel_id, new.is_sure) BEGIN
+    INSERT INTO stale_berths SELECT camera, berth, new.at, 0 FROM stays
+    WHERE vessel_id IN (old.vessel_id, new.vessel_id) AND latest_at >= new.at AND earliest_at <= new.at;
+    UPDATE closed_periods SET is_changed = 1 WHERE since <= new.at AND new.at < until;
+END;
+CREATE TRIGGER crossing_deleted AFTER DELETE ON crossings BEGIN
+    INSERT INTO stale_berths SELECT camera, berth, old.at, 1 FROM stays
+    WHERE vessel_id = old.vessel_id AND latest_at >= old.at AND earliest_at <= old.at;
+    UPDATE closed_periods SET is_changed = 1 WHERE since <= old.at AND old.at < until;
+END;
+CREATE TRIGGER passage_identified AFTER UPDATE OF vessel_id ON passages BEGIN
+    UPDATE crossings
+    SET vessel_id = new.vessel_id, is_sure = EXISTS (SELECT 1 FROM sure_tracks WHERE track_id = new.track_id)
+    WHERE track_id = new.track_id;
+    INSERT INTO stale_berths SELECT camera, zone, entered_at, 0 FROM visits WHERE track_id = new.track_id AND is_berth;
+END;
+CREATE TRIGGER more_watched AFTER UPDATE OF until ON watched BEGIN
+    INSERT INTO stale_berths SELECT camera, berth, old.until, 0 FROM stays INDEXED BY stays_by_end
+    WHERE latest_at > old.until AND earliest_at < new.until AND camera = new.camera AND NOT EXISTS (
+        SELECT 1 FROM visits WHERE stay_id = stays.id
+        AND entered_at <= old.until AND coalesce(visits.left_at, '~') >= new.until);
 END;
 
--- The identified passages whose vessel lay still when it was last seen.
+CREATE TABLE closed_periods (
+    number INTEGER PRIMARY KEY,
+    since TEXT NOT NULL,
+    until TEXT NOT NULL,
+    closed_at TEXT NOT NULL,
+    closed_by TEXT,
+    is_changed INTEGER NOT NULL DEFAULT 0 -- its facts may no longer give what has been billed
+);
+-- What each closed statement has billed: for its own period, and as adjustments for earlier ones.
+CREATE TABLE billed (
+    statement INTEGER NOT NULL REFERENCES closed_periods (number) ON DELETE CASCADE,
+    period INTEGER NOT NULL,
+    vessel_id TEXT NOT NULL, -- as it was then
+    item TEXT NOT NULL, -- crossings, nights or hours
+    camera TEXT NOT NULL,
+    area TEXT NOT NULL,
+    direction TEXT NOT NULL, -- empty at a berth
+    quantity NOT NULL
+);
+CREATE INDEX billed_by_statement ON billed (statement);
+CREATE INDEX billed_by_period ON billed (period);
+CREATE TRIGGER stay_added AFTER INSERT ON stays BEGIN
+    UPDATE closed_periods SET is_changed = 1 WHERE since < new.latest_at AND new.arrived_at < until;
+END;
+CREATE TRIGGER stay_changed AFTER UPDATE ON stays BEGIN
+    UPDATE closed_periods SET is_changed = 1
+    WHERE since < max(old.latest_at, new.latest_at) AND min(old.arrived_at, new.arrived_at) < until;
+END;
+CREATE TRIGGER stay_deleted AFTER DELETE ON stays BEGIN
+    UPDATE closed_periods SET is_changed = 1 WHERE since < old.latest_at AND old.arrived_at < until;
+END;
+-- What retention has deleted is no correction, so no statement before this time is adjusted.
+CREATE TRIGGER passage_expired AFTER DELETE ON passages
+WHEN old.node IS NULL AND NOT EXISTS (SELECT 1 FROM assertions WHERE track_id = old.track_id AND kind = 'forgets') BEGIN
+    INSERT INTO metadata VALUES ('expired_until', old.last_at)
+    ON CONFLICT DO UPDATE SET value = max(value, old.last_at);
+END;
+
+-- The passages whose vessel lay still when it was last seen.
 CREATE TABLE moorings (
     track_id TEXT PRIMARY KEY REFERENCES passages (track_id) ON DELETE CASCADE,
     camera TEXT NOT NULL

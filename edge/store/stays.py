@@ -1,92 +1,153 @@
-"""Stores the stays at berths.
+"""Keeps the table of stays as `stay_rules` derives it. Changes run in the caller's transaction."""
 
-A stay has no vessel of its own. Its vessel is that of its passages, so it follows every merge, split and correction.
-"""
-
+import json
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import astuple
+from typing import Literal, NamedTuple
 from uuid import uuid4
 
-from edge.core.events import TrackData
+from edge.core.events import shifted
+from edge.core.local_time import Period
+from edge.core.settings import StaySettings
+from edge.store.metadata import read_metadata, write_metadata
+from edge.store.movements import Crossings
+from edge.store.stay_rules import LONGEST_OUTAGE_S, Coverage, Stay, StayRules, Visit
+from edge.store.watched import Watched
 
 # Subqueries on a row of `stays`.
 _ITS_VISITS = "FROM visits JOIN passages USING (track_id) WHERE stay_id = stays.id"
 _LAST_SEEN = "coalesce(visits.left_at, max(entered_at, last_at))"
 STAY_LAST_SEEN_AT = f"(SELECT max({_LAST_SEEN}) {_ITS_VISITS})"
 STAY_TRACK_ID = f"(SELECT track_id {_ITS_VISITS} ORDER BY {_LAST_SEEN} DESC, number DESC LIMIT 1)"
-STAY_VESSEL_ID = f"(SELECT vessel_id {_ITS_VISITS} AND vessel_id IS NOT NULL ORDER BY number DESC LIMIT 1)"
 STAY_IS_TRACKED = "EXISTS (SELECT 1 FROM visits WHERE stay_id = stays.id AND +visits.left_at IS NULL)"
 
+_DERIVED = Stay._fields[1:]
 
-@dataclass(frozen=True)
-class Stay:
-    id: str
+
+class StayChange(NamedTuple):
+    kind: Literal["began", "resumed", "ended", "withdrawn"]
+    stay_id: str
     berth: str
     arrived_at: str
-    arrival_seen: bool
-    left_at: str | None
-    departure_seen: bool
-    last_seen_at: str
-    is_tracked: bool  # one of its tracks is still in the berth
+    at: str
+    observed: bool
     vessel_id: str | None
-    track: TrackData  # the track that was seen last, as it was last recorded
+    visit: int  # the number of the one that shows it
 
 
 class Stays:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
-    def begin(self, camera: str, berth: str, at: str, arrival_seen: bool) -> str:
-        """Returns its id. The caller adds its first visit."""
-        stay_id = str(uuid4())
-        query = "INSERT INTO stays (id, camera, berth, arrived_at, arrival_seen) VALUES (?, ?, ?, ?, ?)"
-        self._sql.execute(query, (stay_id, camera, berth, at, arrival_seen))
-        return stay_id
+    def set_settings(self, settings: StaySettings) -> None:
+        """They are stored, because a command that corrects a passage derives stays too."""
+        write_metadata(self._sql, stay_settings=settings.model_dump_json())
 
-    def end(self, stay_id: str, at: str, departure_seen: bool) -> None:
-        query = "UPDATE stays SET left_at = max(?, arrived_at), departure_seen = ? WHERE id = ?"
-        self._sql.execute(query, (at, departure_seen, stay_id))
-
-    def reopen(self, stay_id: str) -> None:
-        self._sql.execute("UPDATE stays SET left_at = NULL, departure_seen = 0 WHERE id = ?", (stay_id,))
-
-    def get(self, stay_id: str) -> Stay | None:
-        return next(iter(self._select("id = ?", stay_id)), None)
-
-    def at_berth(self, camera: str, berth: str, left_since: str) -> list[Stay]:
-        """The berth's open stays, and those that ended at or after `left_since`."""
-        open_stays = self._select("stays.camera = ? AND berth = ? AND left_at IS NULL", camera, berth)
-        return open_stays + self._select("stays.camera = ? AND berth = ? AND left_at >= ?", camera, berth, left_since)
-
-    def untracked(self, camera: str) -> list[Stay]:
-        """The camera's open stays whose tracks have all ended."""
-        return self._select(f"+stays.camera = ? AND left_at IS NULL AND NOT {STAY_IS_TRACKED}", camera)
-
-    def cameras_with_open_stays(self) -> set[str]:
-        return {camera for (camera,) in self._sql.execute("SELECT +camera FROM stays WHERE left_at IS NULL")}
-
-    def earlier_vessel(self, stay_id: str, track_id: str) -> str | None:
-        """The vessel that the stay had before this track joined it."""
-        query = """SELECT vessel_id FROM visits JOIN passages USING (track_id)
-                   WHERE stay_id = ?1 AND vessel_id IS NOT NULL
-                   AND number < (SELECT min(number) FROM visits WHERE stay_id = ?1 AND track_id = ?2)
-                   ORDER BY number DESC LIMIT 1"""
-        return next((one for (one,) in self._sql.execute(query, (stay_id, track_id)).fetchall()), None)
-
-    def _select(self, condition: str, *values: str) -> list[Stay]:
-        rows = self._sql.execute(
-            f"""SELECT id, berth, arrived_at, arrival_seen, left_at, departure_seen,
-                       {STAY_LAST_SEEN_AT} AS last_seen_at, {STAY_IS_TRACKED} AS is_tracked,
-                       {STAY_VESSEL_ID} AS vessel_id, latest.data AS track
-                FROM stays CROSS JOIN passages AS latest ON latest.track_id = {STAY_TRACK_ID} WHERE {condition}""",
-            values,
+    def set_cameras(self, cameras: Collection[str]) -> None:
+        """No vessel is waited for on any other."""
+        write_metadata(self._sql, cameras=json.dumps(sorted(cameras)))
+        self._sql.execute(
+            "INSERT INTO stale_berths SELECT camera, berth, arrived_at, 0 FROM stays WHERE left_at IS NULL"
         )
-        return list(map(_stay, rows))
+
+    def mark_stale(self, camera: str, berth: str, since: str) -> None:
+        self._sql.execute("INSERT INTO stale_berths VALUES (?, ?, ?, 0)", (camera, berth, since))
+
+    def any_lately(self, camera: str, berth: str, at: str) -> bool:
+        """Whether the berth has a stay that a vessel which is found there at this time might continue."""
+        query = """SELECT 1 FROM stays WHERE camera = ? AND berth = ? AND latest_at >= ? AND NOT departure_seen
+                   LIMIT 1"""
+        return bool(self._sql.execute(query, (camera, berth, shifted(at, -LONGEST_OUTAGE_S))).fetchall())
+
+    def track_ids(self, stay_id: str) -> list[str]:
+        query = "SELECT track_id FROM visits WHERE stay_id = ? GROUP BY track_id ORDER BY min(entered_at)"
+        return [one for (one,) in self._sql.execute(query, (stay_id,))]
+
+    def derive(self) -> list[StayChange]:
+        """Derive the stays again whose facts have changed. Returns what subscribers have to hear, in order."""
+        query = "SELECT camera, berth, min(since), min(is_quiet) FROM stale_berths GROUP BY camera, berth"
+        stale = self._sql.execute(query).fetchall()
+        changes = []
+        for camera, berth, since, is_quiet in stale:
+            found = list(self._derive_berth(camera, berth, since))
+            changes += [] if is_quiet else found
+        if stale:
+            self._sql.execute("DELETE FROM stale_berths")
+        return sorted(changes, key=lambda one: (one.kind != "withdrawn", one.at))
+
+    def _derive_berth(self, camera: str, berth: str, since: str) -> Iterator[StayChange]:
+        settings = StaySettings.model_validate_json(read_metadata(self._sql, "stay_settings", "{}"))
+        cutoff = shifted(since, -StayRules.reach_s(settings))
+        query = "SELECT * FROM stays WHERE camera = ? AND berth = ? AND latest_at >= ?"
+        before = {row["id"]: row for row in self._sql.execute(query, (camera, berth, cutoff))}
+        visits = self._visits(camera, berth, cutoff, before)
+        coverage = self._coverage(camera, min([cutoff, *(one.entered_at for one in visits)]))
+        stay_ids = {}
+        for stay in StayRules(settings, coverage, Crossings(self._sql).times_of).stays(visits):
+            stay_id = next((one.stay_id for one in stay.visits if one.stay_id in before), None) or str(uuid4())
+            stay_ids |= {one.number: stay_id for one in stay.visits}
+            stored = before.pop(stay_id, None)
+            self._save(stay_id, camera, berth, stay, stored)
+            yield from _changes(stay_id, berth, stay, stored)
+        for stay_id, row in before.items():
+            query = "SELECT number FROM visits WHERE stay_id = ? LIMIT 1"
+            for (number,) in self._sql.execute(query, (stay_id,)).fetchall():  # none, if it has been forgotten
+                arrived_at = row["arrived_at"]
+                yield StayChange("withdrawn", stay_id, berth, arrived_at, arrived_at, False, row["vessel_id"], number)
+            self._sql.execute("UPDATE visits SET stay_id = NULL WHERE stay_id = ?", (stay_id,))
+            self._sql.execute("DELETE FROM stays WHERE id = ?", (stay_id,))
+        moved = [(stay_ids.get(one.number), one.number) for one in visits if stay_ids.get(one.number) != one.stay_id]
+        self._sql.executemany("UPDATE visits SET stay_id = ? WHERE number = ?", moved)
+
+    def _visits(self, camera: str, berth: str, cutoff: str, stay_ids: Collection[str]) -> list[Visit]:
+        """Those of these stays, and all later ones."""
+        rows = self._sql.execute(
+            f"""SELECT number, track_id, vessel_id,
+                       EXISTS (SELECT 1 FROM sure_tracks WHERE track_id = visits.track_id), entered_at,
+                       {_LAST_SEEN}, left_at IS NULL, entry_seen, exit_seen, first_box, resting_box, stay_id
+                FROM visits CROSS JOIN passages USING (track_id) WHERE is_berth AND number IN (
+                    SELECT number FROM visits WHERE stay_id IN (SELECT value FROM json_each(?))
+                    UNION SELECT number FROM visits WHERE zone = ? AND entered_at >= ? AND camera = ?)
+                ORDER BY entered_at, number""",
+            (json.dumps(list(stay_ids)), berth, cutoff, camera),
+        )
+        return [
+            Visit._make([*facts, json.loads(first_box), json.loads(resting_box), stay_id])
+            for *facts, first_box, resting_box, stay_id in rows
+        ]
+
+    def _coverage(self, camera: str, since: str) -> Coverage:
+        watched = Watched(self._sql)
+        period = Period(watched.clear_before(camera, since))
+        cameras = read_metadata(self._sql, "cameras")
+        return Coverage(
+            watched.times(camera, ["clear", "dim"], period),
+            watched.times(camera, ["clear"], period),
+            watched.times(camera, ["clear", "unrecorded"], period),
+            goes_on=camera in watched.cameras() and (cameras is None or camera in json.loads(cameras)),
+        )
+
+    def _save(self, stay_id: str, camera: str, berth: str, stay: Stay, stored: sqlite3.Row | None) -> None:
+        values = *stay[1:-1], json.dumps(list(map(astuple, stay.unwatched)))
+        columns, places = ", ".join(_DERIVED), ", ".join("?" * len(_DERIVED))
+        if not stored:
+            query = f"INSERT INTO stays (id, camera, berth, {columns}) VALUES (?, ?, ?, {places})"
+            self._sql.execute(query, (stay_id, camera, berth, *values))
+        elif values != tuple(stored[name] for name in _DERIVED):
+            self._sql.execute(f"UPDATE stays SET ({columns}) = ({places}) WHERE id = ?", (*values, stay_id))
 
 
-def _stay(row: sqlite3.Row) -> Stay:
-    fields = dict(row)
-    fields["track"] = TrackData.model_validate_json(row["track"])
-    for name in ("arrival_seen", "departure_seen", "is_tracked"):
-        fields[name] = bool(row[name])
-    return Stay(**fields)
+def _changes(stay_id: str, berth: str, stay: Stay, stored: sqlite3.Row | None) -> Iterator[StayChange]:
+    if stored and (stored["arrived_at"], stored["left_at"]) == (stay.arrived_at, stay.left_at):
+        return
+    first, last = stay.visits[0], max(stay.visits, key=lambda one: one.last_at)
+    began = StayChange(
+        "began", stay_id, berth, stay.arrived_at, stay.arrived_at, stay.arrival_seen, stay.vessel_id, first.number
+    )
+    if not stored:
+        yield began
+    if stay.left_at:
+        yield began._replace(kind="ended", at=stay.left_at, observed=stay.departure_seen, visit=last.number)
+    elif stored:
+        yield began._replace(kind="resumed", at=last.last_at, visit=last.number)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from edge.core.events import NameSource
+from edge.core.events import NameSource, TrackData
 from edge.core.names import search_words, spellings, words_of
 from edge.store.metadata import read_metadata
 from edge.store.packing import unpack_readings
@@ -96,6 +96,11 @@ class Vessels:
         """For a former id, this has only what operators entered under that id."""
         row = self._sql.execute(f"{_SELECT} WHERE id = ?", (vessel_id,)).fetchone()
         return Vessel(*row) if row else None
+
+    def with_names(self, track: TrackData) -> dict[str, Any]:
+        """The fields of an event about this track, with its vessel's details."""
+        vessel = self.get(track.vessel_id)
+        return dict(track.with_vessel(vessel.id if vessel else None)) | (vessel.as_announced() if vessel else {})
 
     def former_ids(self, vessel_id: str) -> list[str]:
         return self._ids("SELECT id FROM vessels WHERE merged_into = ? ORDER BY enrolled_at, number", vessel_id)

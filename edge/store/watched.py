@@ -1,14 +1,17 @@
 """The times at which each camera was watched, live or in a recording. Changes run in the caller's transaction."""
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
+from edge.core.events import seconds_between
 from edge.core.local_time import Period
 
 # What the picture was like. An earlier release did not store when it watched, so its whole time is `unrecorded`.
 View = Literal["clear", "dim", "turned", "unrecorded"]
+VIEWS: tuple[View, ...] = ("clear", "dim", "turned")  # those in which frames were surely processed
 
 LEAD_IN_S = 15  # a vessel has to be tracked for a while before its crossing can be seen
 
@@ -35,11 +38,24 @@ class Watched:
         rows = self._sql.execute(query, (camera, period.since, period.until))
         return joined(Period(*times) for number, view, *times in rows if view in views and number not in without)
 
+    def clear_before(self, camera: str, at: str) -> str:
+        """A time so early that some clear stretches lie between it and `at`, however long the outage before that."""
+        query = """SELECT since FROM watched WHERE camera = ? AND until < ? AND view = 'clear'
+                   ORDER BY until DESC LIMIT 1 OFFSET 20"""
+        return next((since for (since,) in self._sql.execute(query, (camera, at)).fetchall()), "")
+
+    def cameras(self) -> dict[str, Period]:
+        """From when to when each camera has been watched. One that sends snapshots is not among them."""
+        query = """SELECT camera, (SELECT since FROM watched WHERE camera = places.camera ORDER BY until LIMIT 1),
+                          (SELECT max(until) FROM watched WHERE camera = places.camera)
+                   FROM places WHERE kind = 'camera'"""
+        return {camera: Period(since, until) for camera, since, until in self._sql.execute(query) if since}
+
     def to_skip(self, camera: str) -> list[tuple[float, float]]:
         """The Unix times that a recording of this camera need not be read for."""
         spans = [
             (_unix_s(one.since) + LEAD_IN_S, _unix_s(one.until) - LEAD_IN_S)
-            for one in self.times(camera, ["clear", "dim", "turned"], Period())
+            for one in self.times(camera, VIEWS, Period())
         ]
         return [(first_s, last_s) for first_s, last_s in spans if first_s < last_s]
 
@@ -53,6 +69,27 @@ def joined(periods: Iterable[Period]) -> list[Period]:
         else:
             whole.append(one)
     return whole
+
+
+def missing_from(periods: Sequence[Period], whole: Period) -> list[Period]:
+    """The parts of `whole` that these joined periods leave out. A moment is a part too."""
+    missing = []
+    since = whole.since
+    for index in range(bisect_left(periods, whole.since, key=lambda one: one.until), len(periods)):
+        if (one := periods[index]).since > whole.until:
+            break
+        if one.since > since:
+            missing.append(Period(since, one.since))
+        if one.until >= whole.until:
+            return missing
+        since = one.until
+    return [*missing, Period(since, whole.until)]
+
+
+def seconds_in(periods: Sequence[Period], whole: Period) -> float:
+    """How much of `whole` these joined periods cover."""
+    missing_s = sum(seconds_between(one.since, one.until) for one in missing_from(periods, whole))
+    return max(seconds_between(whole.since, whole.until) - missing_s, 0)
 
 
 def _unix_s(at: str) -> float:

@@ -22,8 +22,7 @@ from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.identity.moorings import MooringClues
-from edge.register.area_events import AreaEvents
-from edge.register.berths import BerthStays
+from edge.register.keeper import RegisterKeeper
 from edge.store.database import open_state
 from tests.benchmarks.footage import DATA
 from tests.support import of_kind
@@ -157,7 +156,7 @@ def run(trial: Trial, models: Models, state: Path) -> list[dict]:
                 gallery,
                 lambda event: events.append(json.loads(event)),
                 sources=[moorings],
-                listeners=[moorings, AreaEvents(gallery), BerthStays(gallery, site.stays)],
+                listeners=[moorings, RegisterKeeper(gallery, site)],
             )
 
         pipeline = start()

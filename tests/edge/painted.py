@@ -30,8 +30,7 @@ from edge.identity.corrections import Corrections
 from edge.identity.derivation import Identities
 from edge.inference.calibration import Calibration, Weights
 from edge.inference.manifest import IdentityManifest
-from edge.register.area_events import AreaEvents
-from edge.register.berths import BerthStays
+from edge.register.keeper import RegisterKeeper
 from edge.reid.embeddings import Embeddings
 from tests.support import of_kind
 
@@ -151,6 +150,7 @@ def watch(folder, cameras, show=None, options=None, **settings):
 
 class Harbour:
     scores = DetectorScores()
+    file = None  # that of its frames, if they stand for a recording
 
     def __init__(self, database, embedder=PaintedEmbedder, match_queue=None, start=None, **settings):
         """With a `start`, frames have times that begin there. Otherwise they have the time of processing."""
@@ -162,7 +162,7 @@ class Harbour:
         self.site = with_bundle_defaults(site, self, self.embedder)
         self.gallery = prepare_gallery(database, self.site, self.embedder)
         self.sources = []  # a test may add its own
-        self.listeners = [AreaEvents(self.gallery), BerthStays(self.gallery, self.site.stays), AlertRules(self.gallery)]
+        self.listeners = [RegisterKeeper(self.gallery, self.site), AlertRules(self.gallery)]
         self.pipeline = Pipeline(
             self.site,
             self,
@@ -189,7 +189,7 @@ class Harbour:
         self._found = Detections(boxes, np.full(len(boxes), score))[boxes[:, 2] - boxes[:, 0] > 0.03]
         self.now_s += STEP_S
         seen_at = self.start and self.start + timedelta(seconds=self.now_s)
-        frame = Frame(camera, self.now_s, self.now_s, picture, seen_at=seen_at)
+        frame = Frame(camera, self.now_s, self.now_s, picture, seen_at=seen_at, file=self.file)
         self.pipeline.process(self.pipeline.camera_workers[camera](frame))
 
     def sail(self, *colours, camera="east", length=0.25):

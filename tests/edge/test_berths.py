@@ -5,11 +5,14 @@ from datetime import timedelta
 import pytest
 
 from edge.identity.corrections import Corrections
-from edge.register.berths import BerthStays
+from edge.identity.moorings import MooringClues
+from edge.identity.undo import undo
+from edge.store.listing import Listing
 from edge.store.register import Register
 from edge.store.register_filter import Filter
-from tests.edge.painted import BLUE, RED, STEP_S, Harbour
+from tests.edge.painted import BLUE, RED, STEP_S, Harbour, enrol
 from tests.edge.test_crossings import START, box, course, seconds
+from tests.edge.test_web import client
 
 CAMERA = {
     "name": "east",
@@ -19,15 +22,18 @@ CAMERA = {
     "lines": {"mouth": [[0.3, 1], [0.3, 0]]},
 }
 PLACE = 0.66
+DAY_S = 86_400
 
 
 class Marina(Harbour):
     """Each one is a start of the daemon, `after_s` later than the first."""
 
-    def __init__(self, database, after_s=0, camera=CAMERA, arrival_s=8):
+    def __init__(self, database, after_s=0, camera=CAMERA, arrival_s=8, file=None):
         start = START + timedelta(seconds=after_s)
         stays = {"arrival_s": arrival_s, "absent_s": 20}
         super().__init__(database, start=start, cameras=[camera], stays=stays, track={"moored_lost_s": 10})
+        self.file = file
+        self.listeners.append(MooringClues(self.gallery))
 
     def move(self, colour, *middles, length=0.2):
         for middle in course(*middles):
@@ -105,9 +111,9 @@ def test_a_boat_that_is_too_small_to_identify_keeps_its_stay_by_its_place(databa
 
 def test_a_vanished_vessel_has_left_when_it_was_last_seen_and_resumes_its_stay_if_it_is_found_again(marina):
     last_seen_s = marina.now_s
-    marina.wait(25)
+    marina.wait(15)
     assert [one["tracked"] for one in marina.stays(only_open=True)] == [False]
-    marina.wait(20)
+    marina.wait(15)
     (ended,) = marina.stays()
     assert (seconds(ended["left_at"]), ended["departure_seen"]) == (pytest.approx(last_seen_s, abs=0.01), False)
     marina.lie(RED, 12)
@@ -151,16 +157,15 @@ def test_a_vessel_that_sails_out_of_the_picture_has_left(database):
 
 def test_the_stays_of_a_removed_camera_end(marina, database):
     later = Marina(database, after_s=3600)
-    stays = BerthStays(later.gallery, later.site.stays)
-    stays.end_unwatched(["east"])
+    later.listeners[0].set_cameras(later.site.cameras)
     assert later.stays(only_open=True)
-    stays.end_unwatched(["west"])
+    later.listeners[0].set_cameras([])
     assert not later.stays(only_open=True)
     assert [one["observed"] for one in later.of_kind("zone.left")] == [False]
 
 
 def test_a_stay_ends_when_its_track_ends_after_its_camera_was_removed(marina):
-    marina.listeners[1].end_unwatched([])
+    marina.listeners[0].set_cameras([])
     marina.pipeline.end_tracks("east")
     assert (marina.zone_events(), marina.stays(only_open=True)) == (["entered", "left"], [])
 
@@ -179,3 +184,104 @@ def test_forgetting_a_vessel_deletes_its_stays_and_crossings(marina):
     Corrections(marina.gallery).forget(marina.ids()[0])
     for table in ("stays", "visits", "crossings"):
         assert not marina.gallery.sql.execute(f"SELECT * FROM {table}").fetchall()
+
+
+def hours(marina):
+    return [(one["vessel_id"], round(one["duration_s"] / 3600)) for one in marina.stays()]
+
+
+def found_after(database, after_s, colour=RED, **options):
+    marina = Marina(database, after_s, **options)
+    marina.lie(colour, 12)
+    return marina
+
+
+def test_no_stay_is_assumed_across_a_month_that_was_not_watched(marina, database):
+    later = found_after(database, 30 * DAY_S)
+    later.move(RED, PLACE, 0.1)
+    first, second = later.stays()
+    assert [(one["arrival_seen"], one["departure_seen"]) for one in (first, second)] == [(True, False), (False, True)]
+    assert first["duration_s"] + second["duration_s"] < 60
+    assert (first["latest_at"], second["earliest_at"]) == (second["arrived_at"], first["left_at"])
+
+
+def test_a_stay_says_how_much_of_it_was_watched(marina, database):
+    (stay,) = found_after(database, 2 * DAY_S).stays()
+    (unwatched,) = stay["unwatched"]
+    assert (seconds(unwatched["since"]), seconds(unwatched["until"])) == pytest.approx((36, 2 * DAY_S), abs=5)
+    assert stay["watched_s"] == pytest.approx(36, abs=8)
+
+
+def test_small_boats_on_either_side_of_an_outage_are_not_taken_for_one(database):
+    for after_s in (0, 6 * 3600):
+        marina = Marina(database, after_s)
+        marina.lie(RED, 12, length=0.08)
+    assert hours(marina) == [(None, 0), (None, 0)]
+
+
+def test_footage_of_an_outage_puts_the_stay_right(marina, database):
+    later = found_after(database, 2 * DAY_S)
+    (red,) = marina.ids()
+    assert hours(later) == [(red, 48)]
+    leaving = found_after(database, 10 * 3600, file="a.mp4")
+    leaving.move(RED, PLACE, 0.1)
+    leaving.pipeline.end_tracks("east")
+    returning = Marina(database, 40 * 3600, file="b.mp4")
+    returning.move(RED, 0.1, PLACE)
+    returning.lie(RED, 10)
+    assert hours(returning) == [(red, 10), (red, 8)]
+    assert [(one["arrival_seen"], one["departure_seen"]) for one in later.stays()] == [(True, True), (True, False)]
+
+
+def test_each_passage_takes_its_own_part_of_a_stay_along(marina, database):
+    found_after(database, 2 * DAY_S)
+    last = found_after(database, 4 * DAY_S)
+    (red,), other = marina.ids(), enrol(last.gallery, name="Other")
+    (stay,) = last.stays()
+    arrival, _, latest = stay["track_ids"]
+    correction = Corrections(last.gallery).assign(latest, other)
+    assert hours(last) == [(red, 48), (other, 0)]
+    undo(last.gallery, correction)
+    assert [(one["stay_id"], one["arrived_at"]) for one in last.stays()] == [(stay["stay_id"], stay["arrived_at"])]
+    Corrections(last.gallery).assign(arrival, other)
+    assert hours(last) == [(other, 0), (red, 48)]
+
+
+def test_a_merge_joins_two_stays_and_subscribers_can_follow(marina, database):
+    later = found_after(database, 2 * DAY_S, BLUE)
+    first, second = later.stays()
+    Corrections(later.gallery).merge(*marina.ids(), *later.ids())
+    later.tick()
+    assert hours(later) == [(marina.ids()[0], 48)]
+    latest = {one["data"]["stay_id"]: one["data"] for one in later.events if ".zone." in one["type"]}
+    assert (latest[first["stay_id"]]["resumed"], latest[second["stay_id"]]["withdrawn"]) == (True, True)
+
+
+def test_a_restart_adds_no_passage_for_a_boat_that_never_moved(marina, database):
+    found_after(database, 60)
+    later = found_after(database, 3600)
+    register = Register(later.gallery)
+    assert len(register.passages(Filter(), None, 9)) == Listing(later.gallery).vessel(*marina.ids())["sightings"] == 1
+    Corrections(later.gallery).enrol(later.stays()[0]["track_id"])
+    assert len(register.passages(Filter(), None, 9)) == 2
+
+
+def test_areas_that_are_renamed_in_the_settings_keep_their_counts_and_stays(marina, database):
+    renamed = {"zones": {"B7": CAMERA["zones"]["A1"]}, "berths": ["B7"], "lines": {"gate": CAMERA["lines"]["mouth"]}}
+    later = found_after(database, 60, camera=CAMERA | renamed)
+    assert [one["berth"] for one in later.stays()] == ["B7"]
+    assert [one["line"] for one in Register(later.gallery).crossings(Filter(), None, 9)] == ["gate"]
+    assert later.zone_events() == []
+
+
+def test_a_berth_that_is_renamed_in_the_console_keeps_its_stay(database):
+    marina = Marina(database, camera={"name": "east", "source": "none"})
+    api = client(marina)
+    berth = {"points": CAMERA["zones"]["A1"], "berth": True}
+    api.put("/api/cameras/east/zones/A1", json=berth).raise_for_status()
+    marina.lie(RED, 12)
+    berth["points"] = [[0.45, 0.4], *berth["points"][1:]]
+    api.put("/api/cameras/east/zones/B7", json=berth | {"previous_name": "A1"}).raise_for_status()
+    marina.lie(RED, 12)
+    assert [(one["berth"], one["tracked"]) for one in marina.stays()] == [("B7", True)]
+    assert marina.zone_events() == ["entered"]

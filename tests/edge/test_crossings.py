@@ -1,6 +1,6 @@
 """Crossings of lines and visits to zones, as events."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
@@ -139,3 +139,32 @@ def test_a_boat_that_is_too_small_to_identify_is_counted_and_a_still_speck_is_no
 def test_a_misspelt_berth_or_line_is_refused(wrong):
     with pytest.raises(HullprintError, match=r"bassin|gait"):
         validated(CameraSettings, CAMERA | wrong, "site.yaml", "the manual")
+
+
+def watch_boats(database, since_s, until_s, file=None, clock_error_s=0):
+    """A boat crosses the line every 20 s, first at 9 s. This run sees a part of that."""
+    harbour = Harbour(database, start=START + timedelta(seconds=clock_error_s), cameras=[CAMERA])
+    harbour.file = file
+    harbour.now_s = since_s
+    while harbour.now_s < until_s:
+        harbour.show((RED, box(0.07 * ((harbour.now_s + STEP_S) % 20 - 9) + 0.55)))
+    harbour.pipeline.end_tracks("east")
+    harbour.tick()
+    return harbour
+
+
+@pytest.mark.parametrize("clock_error_s", [0, 3, -3])
+def test_a_recording_fills_an_outage_and_doubles_nothing(database, clock_error_s):
+    watch_boats(database, 0, 28.5)
+    watch_boats(database, 69, 100)
+    filled = watch_boats(database, 0, 100, "a.mp4", clock_error_s)
+    assert [round(seconds(one["seen_at"]) - clock_error_s) for one in filled.of_kind("line.crossed")] == [29, 49, 69]
+    register = Register(filled.gallery)
+    before = [len(rows(Filter(), None, 99)) for rows in (register.crossings, register.passages)]
+    again = watch_boats(database, 0, 100, "a.mp4", clock_error_s)
+    assert [len(rows(Filter(), None, 99)) for rows in (register.crossings, register.passages)] == before
+    assert before[0] == 5 and not (again.of_kind("line.crossed") or again.of_kind("zone.entered"))
+
+
+def test_a_live_camera_counts_on_after_the_clock_was_set_back(database):
+    assert [len(watch_boats(database, 0, 20).of_kind("line.crossed")) for _ in range(2)] == [1, 1]

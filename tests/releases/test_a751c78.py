@@ -87,6 +87,8 @@ def test_the_daemon_takes_over_the_state_and_gives_the_same_answers(stored, mosq
     assert_accepts_released_calls(routes, SURFACE["routes"])
     wait_for(lambda: ("hullprint/harbour/available", "stopped") in heard())
     delivered = [[topic, json.loads(payload)] for topic, payload in heard() if "specversion" in payload]
+    for _, event in delivered:
+        event.pop("sequence", None)  # a field that was added since
     assert delivered[: len(RESULTS["waiting_events"])] == RESULTS["waiting_events"]
 
 

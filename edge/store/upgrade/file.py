@@ -13,6 +13,7 @@ from edge.core.errors import HullprintError
 from edge.store import database
 from edge.store.backup import checkpoint, replace_gallery
 from edge.store.database import FILE_NAME, VERSION, explain_sqlite_errors, is_outdated
+from edge.store.stays import Stays
 from edge.store.upgrade.identities import say_all
 from edge.store.upgrade.tables import copy_tables
 
@@ -69,6 +70,7 @@ def _build(present: Path, upgraded: Path, derive: Derive) -> None:
             say_all(sql)
             log.info("Upgrading, step 3 of 3")
             derive(sql)
+            Stays(sql).derive()
         if changed := sql.execute(_DIFFERENCES).fetchone():
             cause = f"The upgrade of {present} would have changed {changed[0]}, so it was left as it is"
             raise HullprintError(cause, "Go on with the earlier release, and report this.")

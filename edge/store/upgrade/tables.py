@@ -83,6 +83,24 @@ CONVERSION = """
         WHERE name = 'corrections' OR name IN (SELECT name FROM main.sqlite_master)
 """
 
+# A stay was stored, and is now derived from its visits. When a camera was watched is known only for recordings.
+REGISTER = """
+    UPDATE visits SET is_berth = 1, (first_box, resting_box) = (
+        SELECT json_extract(data, '$.box'), json_extract(data, '$.box') FROM passages WHERE track_id = visits.track_id),
+        (entry_seen, exit_seen) = (
+        SELECT arrival_seen AND arrived_at = entered_at, departure_seen AND stays.left_at IS visits.left_at
+        FROM stays WHERE id = stay_id) WHERE stay_id NOT NULL;
+    INSERT INTO stale_berths SELECT camera, berth, arrived_at, 1 FROM stays;
+    INSERT INTO watched (camera, since, until, view)
+        SELECT camera, min(first_at), max(last_at), 'unrecorded' FROM passages WHERE node IS NULL GROUP BY camera;
+    INSERT INTO watched (camera, since, until, view)
+        SELECT camera, strftime('%Y-%m-%dT%H:%M:%fZ', first_s, 'unixepoch'),
+               strftime('%Y-%m-%dT%H:%M:%fZ', last_s, 'unixepoch'), 'clear' FROM footage_read WHERE timeline = '';
+    INSERT OR IGNORE INTO places (camera, kind, name)
+        SELECT camera, 'line', line FROM crossings UNION SELECT camera, 'zone', zone FROM visits
+        UNION SELECT camera, 'direction', direction_name FROM crossings UNION SELECT camera, 'berth', berth FROM stays
+"""
+
 # By the first format that needs it no more.
 COMPLETIONS = {
     # A watched name was compared in one spelling, and could be an MMSI.
@@ -122,7 +140,7 @@ def copy_tables(sql: sqlite3.Connection) -> None:
         if columns := ", ".join(sorted(_columns(sql, "main", table) & _columns(sql, "old", old_table))):
             statements.append(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM old.{old_table} NOT INDEXED")
     (version,) = sql.execute("PRAGMA old.user_version").fetchone()
-    for script in (CONVERSION, *(script for since, script in COMPLETIONS.items() if version < since)):
+    for script in (CONVERSION, *(script for since, script in COMPLETIONS.items() if version < since), REGISTER):
         statements += script.split(";")
     for statement in progress(statements, "Upgrading, step 1 of 3"):
         sql.execute(statement)
