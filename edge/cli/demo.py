@@ -20,7 +20,7 @@ def run_demo(
 ) -> None:
     """The demo uses a temporary gallery and a free broker port, so it does not disturb a daemon on this machine."""
     log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
-    with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0) as broker:
+    with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0, Path(folder)) as broker:
         for name, camera in CAMERAS.items():
             render_video(camera, Path(folder, f"{name}.mp4"))
         with subscription(broker, show, expect_retained=False):

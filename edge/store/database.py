@@ -102,9 +102,9 @@ def check_integrity(connection: sqlite3.Connection, path: Path, remedy: str = RE
         raise HullprintError(f"{path} is damaged ({result.splitlines()[-1]})", remedy)
 
 
-def schema_version(connection: sqlite3.Connection, path: Path) -> int:
+def schema_version(connection: sqlite3.Connection, path: Path, known: int = VERSION) -> int:
     """Refuses a version that this release does not know."""
-    if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > VERSION:
+    if (version := int(connection.execute("PRAGMA user_version").fetchone()[0])) > known:
         raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
     return version
 

@@ -122,7 +122,7 @@ def test_a_broker_that_acknowledges_nothing_is_sent_one_event_and_none_is_delete
 
 def test_the_embedded_broker_carries_events(outbox, tmp_path):
     heard = []
-    with embedded_broker(0) as broker, subscription(broker, heard.append):
+    with embedded_broker(0, tmp_path) as broker, subscription(broker, heard.append):
         start_publisher(tmp_path, str(broker)).finish()
         wait_for(lambda: b"stopped" in heard)
     numbers = [json.loads(payload)["data"]["from_vessel_id"] for payload in heard if payload.startswith(b"{")]
