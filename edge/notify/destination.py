@@ -1,32 +1,27 @@
-"""A notification's text and picture, and one place that it goes to."""
+"""One place that notifications go to."""
 
+import hashlib
 import logging
 import re
-from base64 import b64decode
-from dataclasses import dataclass
-from datetime import datetime
-from zoneinfo import ZoneInfo
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import apprise
-import cv2
-import numpy as np
-from apprise.attachment.memory import AttachMemory
 
 from edge.core.errors import HullprintError
-from edge.core.events import AlertData
-from edge.core.pictures import as_jpeg
 from edge.core.settings import NotifySettings
+from edge.notify.markup import as_plain_text
+from edge.notify.message import Message
+from edge.notify.message import trial_message as trial_message
 
-TITLES = {
-    "watched": "{vessel} is on the watchlist",
-    "unknown": "An unknown vessel",
-    "silent": "{vessel} sends no AIS",
-    "other_hull": "An MMSI comes from another hull",
-    "other_name": "A hull has another name than it sends",
-}
+log = logging.getLogger(__name__)
 
-TIMEOUT_S = 60
-HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
+ANSWER_S = 60  # apprise's own limit is 4 s. A service that answers later has taken the message, and gets it again
+TIMEOUT_S = 300  # for all of a URL's targets together
+HTTP_STATUS = re.compile(r"error=([1-5]\d\d)(\d\d)?\b")  # ntfy adds two digits of its own
 
 for _library in ("apprise", "urllib3"):  # their messages quote URLs
     logging.getLogger(_library).propagate = False
@@ -34,35 +29,12 @@ for _library in ("apprise", "urllib3"):  # their messages quote URLs
 
 
 @dataclass(frozen=True)
-class Message:
-    title: str
-    body: str
-    jpeg: bytes | None
+class Failure:
+    reason: str
+    is_unanswered: bool = False  # so the message may have arrived
 
-
-def alert_message(node: str, kind: str, alert: AlertData, zone: ZoneInfo | None) -> Message:
-    name = alert.name or (alert.ais and alert.ais.name)
-    mmsi = alert.mmsi or (alert.ais and alert.ais.mmsi)
-    seen_at = datetime.fromisoformat(alert.seen_at).astimezone(zone) if alert.seen_at else None
-    details = {
-        "Camera": f"{alert.camera} ({node})",
-        "Time": seen_at and f"{seen_at:%Y-%m-%d %H:%M:%S %Z}",  # it may be delivered much later
-        "Name": name,
-        "MMSI": mmsi and f"{mmsi:09}",
-        "Vessel": alert.vessel_id,
-        "Passage": alert.track_id,
-    }
-    title = TITLES.get(kind, kind).format(vessel=name or "A vessel")
-    lines = [alert.reason, *(f"{label}: {value}" for label, value in details.items() if value)]
-    jpeg = b64decode(alert.picture) if alert.picture else None
-    return Message(" ".join(f"{alert.camera}: {title}".split()), "\n".join(lines), jpeg)
-
-
-def trial_message(node: str) -> Message:
-    """It has a picture, so that the test shows whether pictures arrive."""
-    picture = np.full((120, 360, 3), (16, 58, 92), np.uint8)
-    cv2.putText(picture, "Hullprint test", (36, 72), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (255, 255, 255), 2, cv2.LINE_AA)
-    return Message("Hullprint test", f"Alerts from {node} will arrive like this.", as_jpeg(picture))
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Destination:
@@ -76,24 +48,61 @@ class Destination:
             app_id="Hullprint", app_desc="Hullprint", app_url="", image_url_mask="", image_url_logo=""
         )
         self._apprise = apprise.Apprise(asset=asset)
-        if not self._apprise.add(settings.url.get_secret_value()) or len(self._apprise) != 1:
+        url = settings.url.get_secret_value()
+        if not self._apprise.add(url) or len(self._apprise) != 1:
             cause = f"The URL of the notification '{self.name}' is not one URL that apprise can use"
             raise HullprintError(cause, "See docs/notifications.md, and give each URL as an entry of its own.")
+        self._service: Any = self._apprise[0]
+        if not re.search("[?&]rto=", url):
+            self._service.socket_read_timeout = ANSWER_S
+        if self._service.service_name == "E-Mail" and not re.search("[?&]cto=", url):
+            # SMTP has one limit for connecting and for answers. Just below ANSWER_S, a dead link is tried again soon.
+            self._service.socket_connect_timeout = ANSWER_S - 5
+        self._has_refused_picture = False
 
-    def send(self, message: Message) -> str | None:
-        """Returns what went wrong, or None if the service has taken the message."""
-        picture = None
-        if message.jpeg and self.settings.picture:
-            picture = AttachMemory(message.jpeg, "vessel.jpg", "image/jpeg")
-        result = self._apprise.notify(
-            message.body,
-            message.title,
-            apprise.NotifyType.WARNING,
-            body_format=apprise.NotifyFormat.TEXT,  # so that a vessel's name is never taken for markup
-            attach=picture,
-            timeout=TIMEOUT_S,
-        )
+    def send(self, message: Message, delivered: set[str] | None = None) -> Failure | None:
+        """Returns None if all of the URL's targets have taken the message. One that refuses the picture gets the text.
+
+        `delivered` holds the targets that have it from an earlier attempt. Those that take it now are added.
+        """
+        self._track_targets(set() if delivered is None else delivered)
+        message = as_plain_text(message, self._service)
+        if not (message.jpeg and self.settings.picture):
+            return self._notify(replace(message, jpeg=None))
+        failure = self._notify(message)
+        if failure and not failure.is_unanswered and not (failure := self._notify(replace(message, jpeg=None))):
+            if not self._has_refused_picture:
+                log.warning("'%s' has refused a picture, and was sent the text alone", self.name)
+            self._has_refused_picture = True
+        return failure
+
+    def _notify(self, message: Message) -> Failure | None:
+        began_s = time.monotonic()
+        with TemporaryDirectory(prefix="hullprint-") as folder:  # some services' plugins take only a real file
+            picture = Path(folder, "vessel.jpg")
+            picture.write_bytes(message.jpeg or b"")
+            result = self._apprise.notify(
+                message.body,
+                message.title,
+                apprise.NotifyType.WARNING,
+                body_format=apprise.NotifyFormat.TEXT,
+                attach=str(picture) if message.jpeg else None,
+                timeout=TIMEOUT_S,
+            )
         if result:
             return None
-        status = HTTP_STATUS.search(" ".join(entry.message for entry in result.logs()))
-        return f"it answers with HTTP status {status[1]}" if status else "it cannot be reached, or refuses the message"
+        is_unanswered = time.monotonic() - began_s >= self._service.socket_read_timeout
+        if status := HTTP_STATUS.search(" ".join(entry.message for entry in result.logs())):
+            return Failure(f"it answers with HTTP status {status[1]}", is_unanswered)
+        reason = "it does not answer" if is_unanswered else "it cannot be reached, or refuses the message"
+        return Failure(reason, is_unanswered)
+
+    def _track_targets(self, delivered: set[str]) -> None:
+        """apprise's plugins ask before each target whether it has the message. apprise forgets that after one call."""
+
+        def digest(key: Any, per_message: bool = False) -> str:
+            """A target, such as a topic, may be a secret."""
+            return hashlib.sha256(repr(self._service._slot(key, per_message)).encode()).hexdigest()[:12]
+
+        self._service.is_delivered = lambda *key, **options: digest(*key, **options) in delivered
+        self._service.mark_delivered = lambda *key, **options: delivered.add(digest(*key, **options))

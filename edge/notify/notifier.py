@@ -1,70 +1,105 @@
 """Delivers the stored alerts, on a thread and a connection for each destination."""
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from edge.core.settings import Site
-from edge.notify.destination import Destination, alert_message
+from edge.notify.destination import Destination, Failure
+from edge.notify.message import alert_message
 from edge.store.database import connect
-from edge.store.notifications import Notifications
+from edge.store.notifications import Notifications, WaitingAlert, queue_names
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
 FIRST_RETRY_S = 2
 LONGEST_RETRY_S = 300
+UNANSWERED_S = 60  # the first pause before an alert that may have arrived is sent again. Each is four times the last
 LAST_TRY_S = 15  # the longest that a daemon which stops waits for a destination
 
 
 class Notifier(threading.Thread):
-    """An alert is deleted only after the service has taken it. So a kill at that moment sends it twice."""
+    """A new alert is sent at once. Those that have failed take turns, after a pause that grows while none arrives.
 
-    def __init__(self, destination: Destination, site: Site) -> None:
+    An alert is deleted only after the service has taken it. So a kill at that moment sends it twice.
+    """
+
+    def __init__(self, destination: Destination, queue: str, site: Site) -> None:
         super().__init__(name=f"notify {destination.name}", daemon=True)
         self.destination = destination
-        self._site = site
         self.finishing = threading.Event()
-        self._failure: str | None = None
         self.waiting = 0
+        self._queue = queue
+        self._site = site
+        self._failure: Failure | None = None
+        self._pause_s: float = 0
+        self._failed_at_s = 0.0
+        self._unanswered: dict[int, tuple[float, float]] = {}  # by alert: when it was sent, and its pause
 
     @property
     def problem(self) -> str | None:
-        return self._failure and f"Alerts do not reach '{self.destination.name}': {self._failure}."
+        failure = self._failure
+        return f"Alerts do not reach '{self.destination.name}': {failure}." if failure else None
 
     def run(self) -> None:
         with closing(connect(self._site.state)) as connection:
             notifications = Notifications(connection)
-            pause_s: float = FIRST_RETRY_S
-            while True:
-                is_last_try = self.finishing.is_set()
-                is_done = self._send_all(notifications)
-                if is_last_try:
-                    return
-                self.finishing.wait(POLL_S if is_done else pause_s)
-                pause_s = FIRST_RETRY_S if is_done else min(2 * pause_s, LONGEST_RETRY_S)
+            while not self.finishing.is_set():
+                self._send_due(notifications)
+                self.finishing.wait(POLL_S)
+            self._pause_s = 0
+            self._send_due(notifications)
 
-    def _send_all(self, notifications: Notifications) -> bool:
-        """Returns whether nothing is left. It stops at the first failure."""
-        name = self.destination.name
-        while waiting := notifications.next_for(name):
-            self.waiting = notifications.count(name)
-            message = alert_message(self._site.node, waiting.kind, waiting.alert, self._site.time_zone)
-            if failure := self.destination.send(message):
-                if failure != self._failure:
-                    log.warning("Alerts do not reach '%s': %s. They wait on disk.", name, failure)
-                self._failure = failure
-                if notifications.failed(waiting.number):
-                    log.warning("An alert for '%s' is given up after many failed attempts", name)
-                return False
+    def _send_due(self, notifications: Notifications) -> None:
+        try:
+            while waiting := self._next_due(notifications):
+                self.waiting = notifications.count(self._queue)
+                self._send(waiting, notifications)
+            if self.waiting:
+                self.waiting = notifications.count(self._queue)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._note(Failure(f"this machine's disk fails ({error})"))
+            self.finishing.wait(LONGEST_RETRY_S)  # the last alert may have arrived, and could not be deleted
+            return
+        if self._failure and not self.waiting:
+            log.info("No more alerts wait for '%s'", self.destination.name)
+            self._failure = None
+
+    def _next_due(self, notifications: Notifications) -> WaitingAlert | None:
+        now_s = time.monotonic()
+        resting = [number for number, (sent_s, pause_s) in self._unanswered.items() if now_s < sent_s + pause_s]
+        return notifications.next_for(self._queue, now_s < self._failed_at_s + self._pause_s, resting)
+
+    def _send(self, waiting: WaitingAlert, notifications: Notifications) -> None:
+        message = alert_message(self._site.node, waiting.kind, waiting.alert, self._site.time_zone)
+        delivered = set(waiting.delivered)
+        if not (failure := self.destination.send(message, delivered)):
             notifications.delivered(waiting.number)
-        if self._failure:
-            log.info("No more alerts wait for '%s'", name)
-        self._failure = None
-        self.waiting = 0
-        return True
+            self._pause_s = 0
+            self._unanswered.clear()
+            return
+        if notifications.failed(waiting.number, delivered):
+            log.warning("'%s' has long refused an alert that is no longer open. It is given up.", self.destination.name)
+        self._note(failure)
+        now_s = time.monotonic()
+        if failure.is_unanswered:
+            _, pause_s = self._unanswered.get(waiting.number, (0, UNANSWERED_S / 4))
+            self._unanswered[waiting.number] = now_s, 4 * pause_s
+        if waiting.attempts or not self._pause_s:
+            has_progressed = delivered != waiting.delivered
+            self._pause_s = (
+                FIRST_RETRY_S if has_progressed else min(2 * self._pause_s or FIRST_RETRY_S, LONGEST_RETRY_S)
+            )
+            self._failed_at_s = now_s
+
+    def _note(self, failure: Failure) -> None:
+        if failure != self._failure:
+            log.warning("Alerts do not reach '%s': %s. They wait on disk.", self.destination.name, failure)
+        self._failure = failure
 
 
 class Notifiers:
@@ -72,7 +107,10 @@ class Notifiers:
 
     def __init__(self, site: Site) -> None:
         """Checks the URLs, and starts nothing yet."""
-        self._notifiers = [Notifier(Destination(settings), site) for settings in site.notify]
+        self._notifiers = [
+            Notifier(Destination(settings), queue, site)
+            for settings, queue in zip(site.notify, queue_names(site.notify), strict=True)
+        ]
 
     def problems(self) -> list[str]:
         return [problem for notifier in self._notifiers if (problem := notifier.problem)]
