@@ -28,6 +28,8 @@ def acknowledge_up_to(gallery: Gallery, number: int, by: str, note: str) -> int:
             for alert in alerts:
                 _store(gallery, alert, by, note)
         count += len(alerts)
+        if note and not count:
+            raise ConflictError("Someone has acknowledged them already", "Your note has not been kept.")
         if len(alerts) < BATCH_SIZE:
             return count
 

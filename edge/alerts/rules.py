@@ -11,6 +11,7 @@ from edge.register.alerting import raise_alert
 from edge.store.gallery import Gallery
 from edge.store.particulars import fleet_entry
 from edge.store.vessels import Vessel
+from edge.store.watchlist import Entry
 from edge.text.alignment import is_same_line
 from edge.text.reader import TextLine
 from edge.text.reading import Reading
@@ -23,6 +24,7 @@ class AlertRules(PassageListener):
         self._gallery = gallery
         self._watchlist = Watchlist(gallery)
         self._painted: WeakKeyDictionary[Passage, tuple[tuple[TextLine, ...], ReadIdentity]] = WeakKeyDictionary()
+        self._entered_while_watched: WeakKeyDictionary[Passage, set[str]] = WeakKeyDictionary()
 
     def on_seen(self, passage: Passage) -> None:
         self._check(passage, ending=False)
@@ -40,10 +42,11 @@ class AlertRules(PassageListener):
         if "watched" not in raised and (entry := self._watchlist.entry_for(vessel, passage.ais, painted)):
             raise_alert(self._gallery, "watched", passage, entry.note or f"{entry.label} is on the watchlist")
         is_decided = vessel or (passage.verdict and (ending or passage.last_s - passage.first_s > UNCERTAIN_S))
-        if "unknown" not in raised and is_decided and passage.route.entered and not self._is_known(passage, vessel):
-            for zone in sorted(passage.route.entered):
-                if entry := self._watchlist.entry_for_zone(passage.camera, zone):
-                    raise_alert(self._gallery, "unknown", passage, entry.note or f"An unknown vessel is in {zone}")
+        watched_zones = {} if "unknown" in raised else self._watched_zones(passage)
+        if is_decided and watched_zones and not self._is_known(passage, vessel):
+            zone, entry = min(watched_zones.items())
+            tense = "is" if zone in passage.route.zones else "was"
+            raise_alert(self._gallery, "unknown", passage, entry.note or f"An unknown vessel {tense} in {zone}")
         if (
             "other_name" not in raised
             and (ending or passage.schedule.settled)
@@ -52,6 +55,13 @@ class AlertRules(PassageListener):
             assert passage.ais
             reason = f"Its hull says {painted.name}, and MMSI {passage.ais.mmsi:09} sends {passage.ais.name}"
             raise_alert(self._gallery, "other_name", passage, reason)
+
+    def _watched_zones(self, passage: Passage) -> dict[str, Entry]:
+        """Those that it has been in while they were watched. Its verdict may come after it has left them."""
+        zones = {*self._entered_while_watched.get(passage, ()), *passage.route.zones}
+        entries = {zone: entry for zone in zones if (entry := self._watchlist.entry_for_zone(passage.camera, zone))}
+        self._entered_while_watched[passage] = set(entries)
+        return entries
 
     def _read_on(self, passage: Passage) -> ReadIdentity:
         """From this passage's text alone."""

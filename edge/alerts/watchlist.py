@@ -12,10 +12,9 @@ from edge.core.names import clean_name, folded
 from edge.identity.corrections import MAX_NOTES_LENGTH
 from edge.store.gallery import Gallery
 from edge.store.vessels import Vessel
-from edge.store.watchlist import Entry, Kind, Row
+from edge.store.watchlist import Entry, Kind, NewEntry, Row
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
-NewEntry = tuple[Kind, str, str, str]  # the kind, key, label and note to store
 
 
 class Watchlist:
@@ -41,8 +40,8 @@ class Watchlist:
         if name and kind != "mmsi":
             raise HullprintError("Only an MMSI can be given with a `name`", "Leave the name out.")
         with self._gallery.transaction():
-            named = [self._validate("name", name, note)] if name else []
-            return self._add_row([self._validate(kind, value, note), *named])
+            named = [self._validate("name", name)] if name else []
+            return self._add_row([self._validate(kind, value), *named], _checked_note(note), is_imported=False)[0]
 
     def remove(self, number: int) -> list[Row]:
         """An MMSI and its name are removed together. Returns the rows that were removed."""
@@ -63,13 +62,12 @@ class Watchlist:
             if not kinds:
                 raise row.fault("it has no name, MMSI or id", "Fill one in, or delete the row.")
             try:
-                checked_rows.append([self._validate(kind, row[kind], row["note"]) for kind in kinds])
+                checked_rows.append(([self._validate(kind, row[kind]) for kind in kinds], _checked_note(row["note"])))
             except HullprintError as error:
                 raise row.fault(*error.args) from None
         with self._gallery.transaction():  # only after all checks, because the daemon waits for the write lock
-            for entries in checked_rows:
-                self._add_row(entries)
-        return report
+            changed = sum(self._add_row(*row, is_imported=True)[1] for row in checked_rows)
+        return replace(report, changed=changed)
 
     def entry_for(
         self, vessel: Vessel | None, heard: Transmission | None, painted: Sequence[str | None] = ()
@@ -84,23 +82,22 @@ class Watchlist:
     def entry_for_zone(self, camera: str, zone: str) -> Entry | None:
         return self._table.get("zone", f"{camera}/{zone}")
 
-    def _add_row(self, entries: list[NewEntry]) -> int:
-        numbers = [self._table.add(*entry) for entry in entries]
+    def _add_row(self, entries: list[NewEntry], note: str, is_imported: bool) -> tuple[int, bool]:
+        """A name that has turned out to be an MMSI gets a row of its own."""
         if [kind for kind, *_ in entries] == ["mmsi", "name"]:
-            self._table.link(*numbers)
-        return numbers[0]
+            return self._table.add_row(entries[0], entries[1], note, is_imported)
+        numbers, changes = zip(*(self._table.add_row(one, None, note, is_imported) for one in entries), strict=True)
+        return numbers[0], any(changes)
 
     def _with_label(self, entry: AnyEntry) -> AnyEntry:
         """An entry for a vessel id stores no label, because the vessel's name may change. So may its id, by a merge."""
         vessel = self._gallery.vessel(entry.key) if entry.kind == "vessel" else None
         return replace(entry, key=vessel.id, label=vessel.known_as or vessel.id[:8]) if vessel else entry
 
-    def _validate(self, kind: Kind, value: str, note: str) -> NewEntry:
-        if len(note) > MAX_NOTES_LENGTH:
-            raise HullprintError("The note is too long", f"Give up to {MAX_NOTES_LENGTH:,} characters.")
+    def _validate(self, kind: Kind, value: str) -> NewEntry:
         if kind == "name" and is_long_number(value):
             kind = "mmsi"
-        return kind, *self._key_and_label(kind, value), note.strip()
+        return kind, *self._key_and_label(kind, value)
 
     def _key_and_label(self, kind: Kind, value: str) -> tuple[str, str]:
         if kind == "zone":
@@ -117,3 +114,9 @@ class Watchlist:
         if not folded(name):
             raise HullprintError(f"{value!r} is not a name", "Give one with a letter or a digit.")
         return folded(name), name
+
+
+def _checked_note(note: str) -> str:
+    if len(note) > MAX_NOTES_LENGTH:
+        raise HullprintError("The note is too long", f"Give up to {MAX_NOTES_LENGTH:,} characters.")
+    return note.strip()

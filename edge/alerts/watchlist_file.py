@@ -26,6 +26,7 @@ class ImportReport:
     rows: int
     ignored_columns: list[str]
     total_lines: list[int]
+    changed: int = 0  # the rows that were new, or differed from the list
 
     def warnings(self) -> list[str]:
         columns = [

@@ -50,7 +50,7 @@ def add(
 def add_from_csv(content: Upload, gallery: OpenGallery, summarise: Summarise) -> Record:
     """The request's body is the CSV file."""
     result = Watchlist(gallery).import_csv(content, "The file")
-    summarise(f"Imported rows into the watchlist ({result.rows})")
+    summarise(f"Imported rows into the watchlist ({result.changed})")
     return asdict(result) | {"warnings": result.warnings()}
 
 

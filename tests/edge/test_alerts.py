@@ -109,3 +109,16 @@ def test_a_vessel_that_stays_uncertain_in_a_watched_zone_is_reported_while_it_is
     for _ in range(60):
         harbour.show((RED, (0.3, 0.3, 0.6, 0.5)))
     assert [one["vessel_id"] for one in harbour.of_kind("alert.unknown")] == [None]
+
+
+@pytest.mark.parametrize("is_watched_from_the_start", [True, False])
+def test_a_zone_alerts_only_for_a_vessel_that_was_in_it_while_it_was_watched(database, is_watched_from_the_start):
+    left_part = [[0, 0], [0, 1], [0.3, 1], [0.3, 0]]
+    harbour = Harbour(database, cameras=[{"name": "east", "source": "none", "zones": {"basin": left_part}}])
+    for step in range(30):
+        if step == (0 if is_watched_from_the_start else 20):
+            Watchlist(harbour.gallery).add("zone", "east/basin")
+        harbour.show((RED, (0.05 + step / 50, 0.3, 0.3 + step / 50, 0.5)))
+    harbour.wait(30)
+    assert len(harbour.of_kind("zone.left")) == 1
+    assert len(harbour.of_kind("alert.unknown")) == is_watched_from_the_start

@@ -115,3 +115,33 @@ def test_an_imported_name_and_mmsi_go_together_unless_another_row_has_that_name(
     assert labels(watchlist) == ["Anna", "MMSI 211000002"]
     watchlist.remove(entry_for(watchlist, None, 211000002).number)
     assert labels(watchlist) == []
+
+
+def test_a_name_gives_the_reasons_of_the_rows_that_have_it_now(watchlist):
+    watchlist.import_csv(b"name,mmsi,note\nAnna,211000001,Dues\nAnna,211000002,Stolen\n", "list.csv")
+    assert [entry_for(watchlist, "Anna", mmsi).note for mmsi in (211000001, 1)] == ["Dues", "Dues; Stolen"]
+    watchlist.remove(entry_for(watchlist, None, 211000002).number)
+    assert entry_for(watchlist, "Anna").note == "Dues"
+
+
+def test_an_import_replaces_what_was_imported_and_nothing_that_was_typed(watchlist):
+    def rows():
+        return [(one.label, one.note) for one in reversed(watchlist.rows(LAST, 9))]
+
+    watchlist.add("mmsi", "211000001", "Call the police")
+    watchlist.add("name", "Berta", "Owes me a rope")
+    content = "name,mmsi,note\nAnna,211000001,{0}\nBerta,211000002,{0}\n"
+    reports = [watchlist.import_csv(content.format(note).encode(), "list.csv") for note in ("Dues", "Fine", "Fine")]
+    assert [one.changed for one in reports] == [2, 2, 0]
+    typed = [("MMSI 211000001", "Call the police; Fine"), ("Berta", "Owes me a rope")]
+    assert rows() == [*typed, ("MMSI 211000002", "Fine")]
+    watchlist.remove(entry_for(watchlist, None, 211000002).number)
+    assert rows() == typed
+
+
+def test_a_name_that_is_typed_beside_an_imported_row_comes_and_goes_by_itself(watchlist):
+    watchlist.import_csv(b"name,mmsi,note\nAnna,211000001,Dues\n", "list.csv")
+    watchlist.remove(watchlist.add("name", "Anna", "Stolen"))
+    assert entry_for(watchlist, "Anna").note == "Dues"
+    watchlist.import_csv(b"name,mmsi\nAnna II,211000001\n", "list.csv")
+    assert [entry_for(watchlist, name).note for name in ("Anna", "Anna II")] == ["Dues", "Dues"]

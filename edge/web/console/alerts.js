@@ -42,6 +42,7 @@ export function acknowledge(alert) {
 
 function acknowledgeAll() {
   const { open_alerts: open, latest_open_alert: latest } = daemon.status;
+  if (!latest) return notice("All have been acknowledged.");
   const summary = h("p", "Alerts that come after ", when(latest.at), " stay open.");
   return askForNote(`Acknowledge ${count(open, "alert")}`, summary, (note) => send("POST", "alerts/acknowledge", { up_to: latest.number, note }));
 }
@@ -52,5 +53,7 @@ async function askForNote(heading, summary, save) {
   const saved = await ask(heading, (close) =>
     form(".stack", ({ note }) => save(note).then(close), summary, h("label", "Note (optional)", field), h("div.actions", h("button.primary", "Acknowledge"))),
   );
-  if (saved) notice("Acknowledged.");
+  if (!saved) return;
+  if (saved.acknowledged === 0) notice("Someone has acknowledged them already.");
+  else notice(saved.acknowledged ? `Acknowledged ${count(saved.acknowledged, "alert")}.` : "Acknowledged.");
 }

@@ -46,9 +46,10 @@ function vesselForm() {
 
   async function addFromFile(file) {
     fill(leftOut);
-    const { rows, warnings } = await send("POST", "watchlist/import", file);
+    const { rows, changed, warnings } = await send("POST", "watchlist/import", file);
     fill(leftOut, warnings.map((one) => h("p", one)));
-    notice(`Imported ${count(rows, "row")}.`);
+    if (!changed) notice("Nothing has changed. The list has all of that file already.");
+    else notice(`Imported ${count(changed, "row")}.` + (changed < rows ? ` The list had the other ${(rows - changed).toLocaleString("en")} already.` : ""));
   }
 
   return form(
