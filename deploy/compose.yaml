@@ -1,4 +1,5 @@
 # docs/deploy.md says what goes into `.env` and `site.yaml`, beside this file.
+# The ports carry passwords without TLS, so they are published on loopback only.
 name: hullprint
 
 x-confined: &confined
@@ -15,7 +16,7 @@ services:
     build: {context: .., dockerfile: deploy/cpu.Dockerfile}
     command: run --config /etc/hullprint/site.yaml --mqtt mqtt://mosquitto:1883 --web 0.0.0.0:8470
     env_file: .env
-    ports: ["8470:8470"]
+    ports: ["127.0.0.1:8470:8470"]
     volumes: ["./site.yaml:/etc/hullprint/site.yaml:ro", "state:/var/lib/hullprint"]
     tmpfs: [/tmp]
     depends_on: [mosquitto]
@@ -45,7 +46,7 @@ services:
     environment:
       MQTT_PASSWORD: ${MQTT_PASSWORD:?set it in .env}
       SUBSCRIBER_PASSWORD: ${SUBSCRIBER_PASSWORD:?set it in .env}
-    ports: ["1883:1883"]
+    ports: ["${BROKER_ADDRESS:-127.0.0.1}:1883:1883"]
     volumes:
       - ./mosquitto.compose.conf:/mosquitto/config/mosquitto.conf:ro
       - ./hullprint.acl:/mosquitto/config/hullprint.acl:ro
@@ -60,7 +61,7 @@ services:
     environment:
       POSTGRES_USER: hullprint
       POSTGRES_PASSWORD: ${PGPASSWORD:-}
-    ports: ["5432:5432"]
+    ports: ["${GALLERY_ADDRESS:-127.0.0.1}:5432:5432"]
     volumes: ["gallery:/var/lib/postgresql/data"]
     tmpfs: [/tmp, "/var/run/postgresql:mode=1777"]
     shm_size: 1gb

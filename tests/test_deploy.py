@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from edge.core.settings import MqttSettings
 from edge.mqtt.connection import BrokerAddress
@@ -13,6 +14,12 @@ from tests.edge.painted import RED, procession
 from tests.support import ROOT, Node, wait_for, write_video
 
 USERS = ("hullprint", "subscriber")
+
+
+def test_the_containers_publish_their_ports_on_loopback_only():
+    services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]
+    defaults = [re.sub(r"\$\{\w+:-(.*?)}", r"\1", port) for one in services.values() for port in one["ports"]]
+    assert [one.split(":")[0] for one in defaults] == ["127.0.0.1"] * 3
 
 
 @pytest.mark.parametrize("name", ["mosquitto.conf", "mosquitto.compose.conf"])
