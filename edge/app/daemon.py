@@ -16,6 +16,7 @@ from edge.app.supervisor import Supervisor
 from edge.core.events import topic
 from edge.mqtt.home_assistant import discovery
 from edge.mqtt.publisher import Publisher
+from edge.store.announced_cameras import note_cameras
 from edge.video.feeds import Feeds
 from edge.video.status import StatusChange
 
@@ -183,8 +184,15 @@ class Daemon:
             log.warning("%d events wait for the next run: the broker has not taken them.", waiting)
 
     def _announce_cameras(self) -> None:
+        """A run of recordings, or of the console alone, need not have the site's cameras, and so removes none."""
+        cameras = list(self._status)
+        pipeline = self._pipeline
+        has_the_sites = self._feeds.live and (cameras or self._has_lost_all_cameras)
+        removed = pipeline.writer.call(note_cameras, pipeline.gallery.sql, cameras) if has_the_sites else []
+        for camera in removed:
+            self._publisher.retain(topic(self._site.node, camera, "status"), "")
         if self._site.mqtt.home_assistant:
-            self._publisher.retain(*discovery(self._site.node, list(self._status)))
+            self._publisher.retain(*discovery(self._site.node, cameras, removed))
 
     def _publish_stats(self) -> None:
         self._publisher.retain(topic(self._site.node, "stats"), json.dumps(self.stats()))

@@ -14,12 +14,14 @@ from edge.store.connection import MAX_WAL_BYTES
 from edge.store.database import connect, reusable_bytes
 from edge.store.gallery import Gallery
 from edge.store.media import Media
+from edge.store.media_space import allowed_bytes, holdings
 from edge.store.retention import Retention
 from edge.video.feeds import STUCK_S
 
 log = logging.getLogger(__name__)
 
 PRUNE_EVERY_S = 60
+LOOK_AGAIN_EVERY_S = 3600  # for files that were not there to be deleted
 GIVE_BACK_EVERY_S = 15
 CLOCK_JUMP_S = 5
 MARGIN = 0.1  # the share of a limit that has to be free again before deciding goes on
@@ -41,6 +43,7 @@ class Maintenance:
         self._site = pipeline.site
         self._retention = Retention(self._gallery.sql, self._site.limits)
         self._next_prune_s = 0.0
+        self._next_look_s = 0.0
         self._embedded = 0
         self._gave_back_s = time.monotonic()
         self._clock_offset_s = time.time() - time.monotonic()
@@ -77,9 +80,15 @@ class Maintenance:
         return self._pipeline.writer.call(self._check_room)
 
     def _prune(self) -> bool:
-        has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
         with closing(connect(self._site.state)) as connection:  # the writer must not wait for the disk
-            Media(connection).delete_unwanted()
+            media = Media(connection)
+            if look_again := time.monotonic() >= self._next_look_s:
+                self._next_look_s = time.monotonic() + LOOK_AGAIN_EVERY_S
+            media.delete_unwanted(look_again=look_again)
+            self._retention.media_bytes = allowed_bytes(connection, self._site.state, self._site.limits)
+            has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+            media.delete_unwanted()
+            self.evidence = holdings(connection, self._retention.media_bytes)
         return has_deleted
 
     def _check_room(self) -> bool:
@@ -90,7 +99,7 @@ class Maintenance:
         if self.waiting_events >= limits.waiting_events * (1 - margin):
             pause_reason = "The outbox is full. Bring the broker back, or raise limits.waiting_events."
         elif self.free_mb < limits.least_free_mb * (1 + margin):
-            pause_reason = "The disk is nearly full. Free some of it, or lower limits.pictures_mb."
+            pause_reason = "The disk is nearly full. Free some of it."
         if pause_reason and pause_reason != self.pause_reason:
             log.error("%s No vessel is identified until then.", pause_reason)
         elif self.pause_reason and not pause_reason:

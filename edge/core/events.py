@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 from uuid import uuid4
 
-from pydantic import BaseModel, SerializeAsAny
+from pydantic import BaseModel, Field, SerializeAsAny
 
 TYPE_PREFIX = "hullprint."
 
@@ -180,6 +180,10 @@ class CorrectionData(BaseModel):
     undone: Action | None = None  # what an undo was about
 
 
+class AnnouncedCorrectionData(CorrectionData):
+    values: dict[str, str | int | float | None] = {}  # what has been entered, as it is after the correction
+
+
 class AcknowledgementData(BaseModel):
     kind: str  # with `track_id`, it tells which alert this is
     track_id: str
@@ -200,6 +204,7 @@ class Event(BaseModel):
     time: str
     datacontenttype: Literal["application/json"] = "application/json"
     data: SerializeAsAny[Data]
+    sequence: str = Field("", pattern=r"^\d{16}$")  # its number on its node, which it gets as it is stored
 
 
 class Channel(NamedTuple):
@@ -229,7 +234,7 @@ CHANNELS = {
         "vessels", MergeData, {"merged": "Two ids turned out to be one vessel.", "unmerged": "That merge was undone."}
     ),
     "particulars": Channel("particulars", ParticularsData, {"changed": "A vessel has another name, number or type."}),
-    "correction": Channel("corrections", CorrectionData, {"made": "An operator changed the gallery."}),
+    "correction": Channel("corrections", AnnouncedCorrectionData, {"made": "An operator changed the gallery."}),
     # A topic of its own, because subscribers take every message on `alerts` for an alarm.
     "acknowledgement": Channel("acknowledgements", AcknowledgementData, {"made": "An operator acknowledged an alert."}),
     "alert": Channel(

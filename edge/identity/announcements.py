@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from edge.core.events import IdentityData, MergeData, ParticularsData, TrackData
+from edge.core.assertions import Assertion
+from edge.core.events import AnnouncedCorrectionData, IdentityData, MergeData, ParticularsData, TrackData
 from edge.store.gallery import Gallery
 from edge.store.passages import as_corrected
 from edge.store.tracks import Track
 from edge.store.vessels import Vessel
+
+# By a correction's action: each of its values, and the field of `Vessel` that holds it.
+_PARTICULARS = {
+    "registration": "given_registration",
+    "mmsi": "given_mmsi",
+    "ship_type": "given_type",
+    "length_m": "given_length_m",
+}
+VALUES = {"named": {"name": "name"}, "noted": {"notes": "notes"}, "described": _PARTICULARS, "untied": _PARTICULARS}
 
 
 @dataclass
@@ -52,6 +62,26 @@ def announce(gallery: Gallery, change: Change, decided_track: str | None = None)
             )
             if is_known != was_known:
                 gallery.outbox.add("particulars.changed", ParticularsData(vessel_id=one, **is_known))
+
+
+def announce_correction(gallery: Gallery, made: Assertion, change: Change) -> None:
+    """With the values that it has left, and the passages whose vessel it has changed."""
+    data = AnnouncedCorrectionData.model_validate(made.value)
+    if vessel := gallery.vessel(data.vessel_id):
+        fields = VALUES.get(data.undone or data.action, {})
+        data.values = {name: getattr(vessel, column) or None for name, column in fields.items()}
+    for one in gallery.assertions.of_act(made.act):
+        if one.kind == "misread":
+            data.values["text"] = one.value["text"]
+    regrouped = [one for one, before in change.ids_before.items() if before and before != _present_id(gallery, one)]
+    moved = (track_id for one in regrouped for track_id in gallery.tracks.enrolled_as(one))
+    data.track_ids = data.track_ids or list(moved)
+    gallery.outbox.add("correction.made", data)
+
+
+def _present_id(gallery: Gallery, vessel_id: str) -> str | None:
+    vessel = gallery.vessel(vessel_id)
+    return vessel.id if vessel else None
 
 
 def _announce_identity(gallery: Gallery, data: TrackData, by_person: bool, is_revision: bool) -> None:

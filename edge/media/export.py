@@ -15,7 +15,7 @@ PASSAGE_FIELDS = ("track_id", "vessel_id", "name", "camera", "first_at", "last_a
 
 
 def write_archive(gallery: Gallery, track_ids: Iterable[str], out: IO[bytes]) -> list[str]:
-    """Returns the names of the files that have changed since they were stored.
+    """Returns the names of the files that are missing, or have changed since they were stored.
 
     `SHA256SUMS` has the checksums from when they were stored, so `sha256sum --check` finds those files too.
     """
@@ -26,15 +26,18 @@ def write_archive(gallery: Gallery, track_ids: Iterable[str], out: IO[bytes]) ->
         for track_id in track_ids:
             passage = Listing(gallery).passage(track_id)
             files: list[dict[str, Any]] = []
-            for file in gallery.media.of(track_id):
+            for file in gallery.media.recorded(track_id):
                 name = f"{passage['first_at'][:19].replace(':', '')}Z_{track_id}/{file.kind}{file.path.suffix}"
                 try:
                     content = file.path.read_bytes()
-                except FileNotFoundError:  # retention has just deleted it
-                    continue
-                archive.writestr(name, content)
+                except FileNotFoundError:
+                    if file not in gallery.media.recorded(track_id):  # retention has just deleted it
+                        continue
+                    is_intact = False
+                else:
+                    archive.writestr(name, content)
+                    is_intact = hashlib.sha256(content).hexdigest() == file.sha256
                 checksums[name] = file.sha256
-                is_intact = hashlib.sha256(content).hexdigest() == file.sha256
                 changed += [] if is_intact else [name]
                 files.append({"path": name} | file.described() | {"intact": is_intact})
             passages.append({field: passage[field] for field in PASSAGE_FIELDS} | {"files": files})

@@ -55,10 +55,14 @@ class MediaKeeper(PassageListener):
         for passage in passages:
             self._offer(passage, frame)
 
-    def on_end(self, passage: Passage) -> None:
-        self._stored_ranks.pop(passage, None)
+    def on_seen(self, passage: Passage) -> None:
         if passage.snapshot:
             self._offer(passage, passage.snapshot)
+
+    def on_end(self, passage: Passage) -> None:
+        if passage.snapshot and passage not in self._stored_ranks:
+            self._offer(passage, passage.snapshot)
+        self._stored_ranks.pop(passage, None)
 
     def on_tick(self) -> None:
         self._store(lambda moment: bool(moment.frame.snapshot))  # no better moment can come

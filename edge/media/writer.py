@@ -18,7 +18,7 @@ from edge.core.packets import KeptPacket
 from edge.core.pictures import Floats, as_jpeg
 from edge.core.settings import Site
 from edge.store.database import connect
-from edge.store.media import Media
+from edge.store.media import Media, disk_of
 from edge.video.clips import as_mp4, shown_span
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class MediaWriter:
         self._jobs.put(None)
 
     def _store(self, job: MediaJob, media: Media) -> None:
-        if shutil.disk_usage(self._site.state).free / 1e6 < self._site.limits.least_free_mb + SPARE_MB:
+        if shutil.disk_usage(disk_of(self._site.state)).free / 1e6 < self._site.limits.least_free_mb + SPARE_MB:
             return self._report("the disk is nearly full")
         frame = job.frame
         seen_at = frame.seen_at or datetime.now(UTC)
@@ -88,7 +88,7 @@ class MediaWriter:
         self._problem = None
 
     def _report(self, reason: str) -> None:
-        problem = f"Frames and clips are not kept: {reason}. Check the state's disk, or lower limits.pictures_mb."
+        problem = f"Frames and clips are not kept: {reason}. Check the state's disk."
         if problem != self._problem:
             log.warning("%s", problem)
         self._problem = problem

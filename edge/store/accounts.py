@@ -14,6 +14,7 @@ from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.users import Role
 from edge.store.accounts_file import AccountsFile
 
+LOST_MARK = "accounts-needed"  # an empty file in the state folder
 MAX_NAME_LENGTH = 64
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 1000
@@ -33,16 +34,24 @@ class Accounts:
     def __init__(self, state: Path, keep_administrator: bool = False) -> None:
         """With `keep_administrator`, a change is refused if no administrator would be left after it."""
         self._file = AccountsFile(state)
+        self._lost_mark = state / LOST_MARK
         self._keep_administrator = keep_administrator
 
     def exist(self) -> bool:
         return bool(self._file.read("SELECT 1 FROM accounts LIMIT 1"))
 
+    def were_lost(self) -> bool:
+        """Whether the gallery comes from a site that had accounts, and none has been added since."""
+        return self._lost_mark.exists()
+
+    def mark_as_lost(self) -> None:
+        self._lost_mark.touch()
+
     def all(self) -> list[Account]:
         return [Account(*row) for row in self._file.read("SELECT name, role, password_hash FROM accounts ORDER BY key")]
 
     def get(self, name: str) -> Account | None:
-        rows = self._file.read("SELECT name, role, password_hash FROM accounts WHERE key = ?", _key(name))
+        rows = self._file.read("SELECT name, role, password_hash FROM accounts WHERE key = ?", account_key(name))
         return Account(*rows[0]) if rows else None
 
     def verify(self, name: str, password: str) -> Account | None:
@@ -57,14 +66,15 @@ class Accounts:
         return account
 
     def add(self, name: str, role: Role, password: str) -> None:
-        row = _key(name), _checked_name(name), role, _hashed(password)
+        row = account_key(name), _checked_name(name), role, _hashed(password)
         with self._transaction() as connection:
             if not connection.execute("INSERT OR IGNORE INTO accounts VALUES (?, ?, ?, ?)", row).rowcount:
                 raise ConflictError(f"There is an account {name!r} already", "Choose another name.")
+        self._lost_mark.unlink(missing_ok=True)
 
     def change(self, name: str, role: Role | None = None, password: str | None = None) -> None:
         """None leaves a value as it is. A new password ends the account's sessions."""
-        row = role, None if password is None else _hashed(password), _key(name)
+        row = role, None if password is None else _hashed(password), account_key(name)
         query = "UPDATE accounts SET role = coalesce(?, role), password_hash = coalesce(?, password_hash) WHERE key = ?"
         with self._transaction() as connection:
             if not connection.execute(query, row).rowcount:
@@ -72,7 +82,7 @@ class Accounts:
 
     def remove(self, name: str) -> None:
         with self._transaction() as connection:
-            if not connection.execute("DELETE FROM accounts WHERE key = ?", (_key(name),)).rowcount:
+            if not connection.execute("DELETE FROM accounts WHERE key = ?", (account_key(name),)).rowcount:
                 raise _not_found(name)
 
     @contextmanager
@@ -88,7 +98,7 @@ def _not_found(name: str) -> NotFoundError:
     return NotFoundError(f"There is no account {name!r}", "`hullprint accounts list` shows those there are.")
 
 
-def _key(name: str) -> str:
+def account_key(name: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 

@@ -1,6 +1,5 @@
 """Backs a gallery up into one file, and restores it."""
 
-import logging
 import os
 import shutil
 import sqlite3
@@ -11,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edge.core.errors import HullprintError
+from edge.store.accounts import Accounts
+from edge.store.carry_over import carry_over
 from edge.store.database import (
     FILE_NAME,
     RESTORED_NAME,
@@ -22,14 +23,15 @@ from edge.store.database import (
 )
 from edge.store.media_backup import move_other_media, pack_media, unpack_media
 
-log = logging.getLogger(__name__)
-
 BAD_BACKUP_REMEDY = "Give a sound file that `hullprint gallery backup` wrote."
 SIDE_FILE_SUFFIXES = ("-wal", "-shm", "-journal")  # of the files that SQLite keeps beside a database
 
 
-def copy_gallery(source: Path, target: Path, with_media: bool = False) -> None:
-    """Copy from a state folder or a backup, even while a daemon writes. The target appears whole or not at all."""
+def copy_gallery(source: Path, target: Path, with_media: bool = False) -> list[str]:
+    """Copy from a state folder or a backup, even while a daemon writes. The target appears whole or not at all.
+
+    Returns the names of the frames and clips that are missing or damaged in the state folder.
+    """
     source = source / FILE_NAME if source.is_dir() else source
     if not source.is_file():
         raise HullprintError(f"{source} does not exist", "Give a state folder, or a backup of one.")
@@ -44,21 +46,23 @@ def copy_gallery(source: Path, target: Path, with_media: bool = False) -> None:
             with explain_sqlite_errors(partial, BAD_BACKUP_REMEDY), closing(sqlite3.connect(partial)) as copy:
                 original.backup(copy)
                 copy.execute("PRAGMA journal_mode = DELETE")
-                if with_media:
-                    pack_media(copy, source.parent)
+                faulty = pack_media(copy, original, source.parent, target) if with_media else []
+                if source.name == FILE_NAME and _needs_accounts(source.parent):
+                    copy.execute("CREATE TABLE IF NOT EXISTS had_accounts (nothing_else)")
                 check_integrity(copy, source, BAD_BACKUP_REMEDY)
         _fsync(partial)
         partial.replace(target)
         _fsync_folder(target.parent)
     finally:
         partial.unlink(missing_ok=True)
+    return faulty
 
 
 def restore_gallery(backup: Path, state: Path) -> Path | None:
     """Replace the gallery with a backup, and return the folder in which the old gallery is kept.
 
-    The old gallery's waiting events are still delivered. A single rename replaces the file, so if the process is
-    killed at any point, either the old gallery or the new one is complete.
+    The old gallery's waiting events and alerts are still delivered. A single rename replaces the file, so if the
+    process is killed at any point, either the old gallery or the new one is complete.
     """
     present = state / FILE_NAME
     restored = state / RESTORED_NAME
@@ -69,8 +73,9 @@ def restore_gallery(backup: Path, state: Path) -> Path | None:
         copy_gallery(backup, restored)
         with explain_sqlite_errors(restored):
             unpack_media(restored, state)
+            _keep_console_locked(restored, state)
+            carry_over(present, restored)
         if present.exists():
-            _carry_over_events(present, restored)
             kept_folder = _keep_copy(present)
         replace_gallery(restored, present, owner_of=state)
         if kept_folder:
@@ -115,33 +120,20 @@ def _keep_copy(gallery: Path) -> Path:
     return kept_folder
 
 
-def _carry_over_events(present: Path, restored: Path) -> None:
-    """Copy the waiting events and the open passages, so that each started track still gets one `track.ended`."""
-    columns = "track_id, camera, run, first_s, last_s, first_at, last_at, ended, data"
+def _needs_accounts(state: Path) -> bool:
     try:
-        with closing(sqlite3.connect(restored)) as connection, connection:
-            connection.execute("ATTACH ? AS present", (str(present),))
-            kept, replaced = (_passages_table(connection, schema) for schema in ("main", "present"))
-            connection.execute(
-                """INSERT INTO main.outbox (topic, event, released) SELECT topic, event, released FROM present.outbox
-                   WHERE event NOT IN (SELECT event FROM main.outbox) ORDER BY sequence"""
-            )
-            connection.execute(
-                f"""UPDATE {kept} AS kept SET ended = 1
-                   WHERE NOT ended AND (SELECT ended FROM {replaced} WHERE track_id = kept.track_id)"""
-            )
-            connection.execute(
-                f"""INSERT OR IGNORE INTO {kept} ({columns})
-                    SELECT {columns} FROM {replaced} WHERE NOT ended"""
-            )
-    except sqlite3.DatabaseError as error:
-        log.warning("The events that wait in %s cannot be read (%s)", present, error)
+        return Accounts(state).exist() or Accounts(state).were_lost()
+    except HullprintError:
+        return True
 
 
-def _passages_table(connection: sqlite3.Connection, schema: str) -> str:
-    """An earlier release may have written the backup, or the gallery that it replaces."""
-    query = f"SELECT name FROM {schema}.sqlite_master WHERE type = 'table' AND name = 'sightings'"
-    return f"{schema}.{'sightings' if connection.execute(query).fetchall() else 'passages'}"
+def _keep_console_locked(restored: Path, state: Path) -> None:
+    """A backup holds no accounts, only the fact that there were some. Without them, anyone could make the first."""
+    with closing(sqlite3.connect(restored)) as connection:
+        had_accounts = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'had_accounts'").fetchall()
+        if had_accounts and not _needs_accounts(state):
+            Accounts(state).mark_as_lost()
+        connection.execute("DROP TABLE IF EXISTS had_accounts")
 
 
 @contextmanager

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 MediaKind = Literal["frame", "clip"]
 
 FOLDER = "evidence"
+MISSING_REMEDY = "Check that {state}/evidence is there, and that its disk is mounted."
 SUFFIXES = {"frame": "jpg", "clip": "mp4"}
 OWN_PATH = re.compile(FOLDER + r"/[\d-]+/[\w-]+\.(jpg|mp4)")  # a restored backup could name any other
 
@@ -66,19 +67,44 @@ class Media:
                     (kind, *row, timestamp(), track_id),
                 )
         finally:
+            was_written = (self._state / name).exists()
             with transaction(self._sql):
                 self._sql.execute("UPDATE unwanted_files SET being_written = 0 WHERE path = ?", (name,))
+                self._sql.execute("DELETE FROM unwanted_files WHERE path = ? AND NOT ?", (name, was_written))
             self.delete_unwanted()
 
     def of(self, track_id: str) -> list[MediaFile]:
         """The frame first. A file that is gone, as after a restore from a backup without files, is left out."""
+        return [file for file in self.recorded(track_id) if file.path.is_file()]
+
+    def recorded(self, track_id: str) -> list[MediaFile]:
+        """Like `of`, with those that are gone."""
         query = """SELECT kind, path, bytes, sha256, first_at, last_at, details FROM media
                    WHERE track_id = ? ORDER BY kind DESC"""
         return [
             MediaFile(kind, self._state / path, size, sha256, first_at, last_at, json.loads(details))
             for kind, path, size, sha256, first_at, last_at, details in self._sql.execute(query, (track_id,))
-            if OWN_PATH.fullmatch(path) and (self._state / path).is_file()
+            if OWN_PATH.fullmatch(path)
         ]
+
+    def count_missing(self) -> int:
+        return sum(not (self._state / path).is_file() for (path,) in self._sql.execute("SELECT path FROM media"))
+
+    def keep(self, track_id: str, by: str | None) -> bool:
+        """Exempt the passage and its files from retention. Returns False if there is no such passage."""
+        with transaction(self._sql):
+            query = "INSERT OR IGNORE INTO kept_passages SELECT track_id, ?, ? FROM passages WHERE track_id = ?"
+            self._sql.execute(query, (timestamp(), by, track_id))
+            return bool(self.kept(track_id))
+
+    def release(self, track_id: str) -> None:
+        with transaction(self._sql):
+            self._sql.execute("DELETE FROM kept_passages WHERE track_id = ?", (track_id,))
+
+    def kept(self, track_id: str) -> dict[str, Any] | None:
+        """When and by whom the passage was marked to be kept."""
+        row = self._sql.execute("SELECT at, by FROM kept_passages WHERE track_id = ?", (track_id,)).fetchone()
+        return dict(row) if row else None
 
     def tracks(self, since: str, until: str, camera: str | None, vessel_id: str | None, prefix: str) -> list[str]:
         """The passages that have files and were in view in this period, oldest first. `prefix` starts the track id."""
@@ -87,25 +113,42 @@ class Media:
                    AND (?4 IS NULL OR vessel_id = ?4) AND substr(track_id, 1, length(?5)) = ?5 ORDER BY first_at"""
         return [track_id for (track_id,) in self._sql.execute(query, (since, until, camera, vessel_id, prefix))]
 
-    def delete_unwanted(self, after_restart: bool = False) -> None:
-        """Delete the files whose rows have gone. Inside a transaction, which could be rolled back, they stay listed."""
+    def delete_unwanted(self, after_restart: bool = False, look_again: bool = False) -> None:
+        """Delete the files whose rows have gone. Inside a transaction, which could be rolled back, they stay listed.
+
+        So does a file that is not there, because its disk may come back. Only `look_again` spends time on those.
+        """
         if self._sql.in_transaction:
             return
-        query = "SELECT path FROM unwanted_files WHERE ? OR NOT being_written"
+        query = """SELECT path, being_written, was_absent FROM unwanted_files
+                   WHERE (? OR NOT being_written) AND (? OR NOT was_absent)"""
         deleted = []
-        for (name,) in self._sql.execute(query, (after_restart,)).fetchall():
+        absent = []
+        for name, being_written, was_absent in self._sql.execute(query, (after_restart, look_again)).fetchall():
             try:
                 if OWN_PATH.fullmatch(name):
-                    (self._state / name).unlink(missing_ok=True)
+                    (self._state / name).unlink(missing_ok=bool(being_written))
                     if name.split("/")[1] != timestamp()[:10]:
                         with suppress(OSError):  # the day's folder goes with its last file
                             (self._state / name).parent.rmdir()
                 deleted.append(name)
+            except FileNotFoundError:
+                absent += [] if was_absent else [name]
             except OSError as error:
                 log.warning("%s cannot be deleted (%s). It is tried again.", error.filename, error.strerror)
-        if deleted:
+        if deleted or absent:
             with transaction(self._sql):
                 self._sql.executemany("DELETE FROM unwanted_files WHERE path = ?", zip(deleted))
+                self._sql.executemany("UPDATE unwanted_files SET was_absent = 1 WHERE path = ?", zip(absent))
+
+    def undeleted(self) -> set[str]:
+        """The files that should have been deleted, and could not be found or removed."""
+        return {name for (name,) in self._sql.execute("SELECT path FROM unwanted_files WHERE NOT being_written")}
+
+
+def disk_of(state: Path) -> Path:
+    """A folder on the disk that the files are written to, which need not be the gallery's."""
+    return state / FOLDER if (state / FOLDER).is_dir() else state
 
 
 def write_file(path: Path, content: bytes) -> None:

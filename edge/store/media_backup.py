@@ -1,5 +1,6 @@
 """Carries the frames and clips inside a backup, so that it is still one file."""
 
+import hashlib
 import os
 import sqlite3
 from contextlib import closing, suppress
@@ -9,13 +10,35 @@ from edge.core.command_line import progress
 from edge.store.media import FOLDER, OWN_PATH, write_file
 
 
-def pack_media(backup: sqlite3.Connection, state: Path) -> None:
-    """Add the files that the backup's rows name. One that retention has deleted meanwhile is left out."""
+def pack_media(backup: sqlite3.Connection, gallery: sqlite3.Connection, state: Path, earlier: Path) -> list[str]:
+    """Add the files that the backup's rows name, and return the names of those that are missing or damaged.
+
+    Those are taken from the `earlier` backup that this one will replace, so that their last good copy is not lost.
+    """
     backup.execute("CREATE TABLE packed_files (path TEXT PRIMARY KEY, content BLOB NOT NULL)")
+    faulty = []
     with backup:
         for name in progress(_names(backup), "Copying frames and clips"):
-            with suppress(FileNotFoundError):
-                backup.execute("INSERT INTO packed_files VALUES (?, ?)", (name, (state / name).read_bytes()))
+            (checksum,) = backup.execute("SELECT sha256 FROM media WHERE path = ?", (name,)).fetchone()
+            content = None
+            with suppress(OSError):
+                content = (state / name).read_bytes()
+            if content is None or hashlib.sha256(content).hexdigest() != checksum:
+                if not gallery.execute("SELECT 1 FROM media WHERE path = ?", (name,)).fetchall():
+                    continue  # retention has deleted it meanwhile
+                faulty.append(name)
+                content = _packed_file(earlier, name) or content
+            if content is not None:
+                backup.execute("INSERT INTO packed_files VALUES (?, ?)", (name, content))
+    return faulty
+
+
+def _packed_file(backup: Path, name: str) -> bytes | None:
+    uri = f"{backup.absolute().as_uri()}?immutable=1&mode=ro"
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, uri=True)) as connection:
+        for (content,) in connection.execute("SELECT content FROM packed_files WHERE path = ?", (name,)):
+            return bytes(content)
+    return None
 
 
 def unpack_media(restored: Path, state: Path) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from edge.core.events import Data, addressed
 from edge.store.database import transaction
+from edge.store.events import NUMBERED_EVENT
 from edge.store.metadata import read_metadata
 
 
@@ -26,7 +27,9 @@ class Outbox:
     def add(self, kind: str, data: Data) -> None:
         """Runs in the caller's transaction."""
         topic, event = addressed(self._node, kind, data)
-        self._sql.execute("INSERT INTO outbox (topic, event) VALUES (?, ?)", (topic, event.model_dump_json()))
+        self._sql.execute(
+            "INSERT INTO outbox (topic, event) VALUES (?, ?)", (topic, event.model_dump_json(exclude={"sequence"}))
+        )
 
     def release(self, on_event: Callable[[str], None]) -> None:
         """Call `on_event` with each newly stored event, and then make those events visible to the publisher.
@@ -35,7 +38,7 @@ class Outbox:
         two steps, `on_event` gets the events again at the next start.
         """
         # The unary plus makes SQLite use the small index of unreleased events, however long the backlog is.
-        query = "SELECT sequence, event FROM outbox WHERE NOT released ORDER BY +sequence"
+        query = f"SELECT sequence, {NUMBERED_EVENT} FROM outbox WHERE NOT released ORDER BY +sequence"
         if events := self._sql.execute(query).fetchall():
             for _, event in events:
                 on_event(event)
@@ -44,7 +47,8 @@ class Outbox:
 
     def after(self, sequence: int, limit: int) -> list[OutboxEntry]:
         """The released events that follow this sequence number, in order."""
-        query = "SELECT sequence, topic, event FROM outbox WHERE sequence > ? AND released ORDER BY sequence LIMIT ?"
+        query = f"""SELECT sequence, topic, {NUMBERED_EVENT} FROM outbox
+                    WHERE sequence > ? AND released ORDER BY sequence LIMIT ?"""
         return [OutboxEntry(*row) for row in self._sql.execute(query, (sequence, limit))]
 
     def skip_fsync(self) -> None:

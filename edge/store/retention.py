@@ -1,18 +1,27 @@
-"""Deletes the oldest passages and their pictures. Vessels, their views and waiting events are never deleted."""
+"""Deletes the oldest passages, pictures and sent events.
 
+Vessels, their views, waiting events, and the passages that an operator keeps are never deleted.
+"""
+
+import math
 import sqlite3
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import product
 
 from edge.core.events import timestamp
 from edge.core.settings import Limits
+from edge.store.events import expire_events
 from edge.store.gallery import Gallery
+from edge.store.media_space import HAS_ALERT, IS_KEPT
 from edge.store.metadata import read_metadata, write_metadata
 from edge.store.tracks import READ_COUNTED
 
 BATCH_SIZE = 200  # rows of each table in one call of `prune`
+EVENT_BATCH_SIZE = 1000
 DAY_S = 86_400
+OBSERVATIONS_MB = 5000  # unless a limit is set
 MAX_CLOCK_SPEED = 4  # the steady clock catches up with the system clock at this multiple of real time
 EARLIEST_VALID_S = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a clock that is behind this has not been set yet
 
@@ -23,6 +32,7 @@ class Retention:
     def __init__(self, connection: sqlite3.Connection, limits: Limits) -> None:
         self._sql = connection
         self._limits = limits
+        self.media_bytes = limits.pictures_mb * 1e6 if limits.pictures_mb else math.inf  # the caller measures the disk
         self._steady_s: float = read_metadata(connection, "steady_clock_s", 0)
         self._monotonic_s = time.monotonic()
 
@@ -46,24 +56,40 @@ class Retention:
         gallery = Gallery(self._sql)
         expired: list[str] = []
         with gallery.transaction():
-            passages = "track_id, last_at FROM passages WHERE ended"
+            passages = f"track_id, last_at FROM passages WHERE ended AND NOT {IS_KEPT}"
             old_passages = self._oldest(passages, limits.passage_days, "passages", limits.passages)
             for track_id in () if keep_passages else old_passages:
                 self._sql.execute("DELETE FROM passages WHERE track_id = ?", (track_id,))
                 expired += [track_id, *gallery.observations.expire(track_id)]
             observations = "track_id, at FROM observations WHERE NOT is_lasting"
-            most_bytes = (limits.observations_mb or limits.pictures_mb or 5000) * 1e6
+            most_bytes = (limits.observations_mb or limits.pictures_mb or OBSERVATIONS_MB) * 1e6
             for track_id in self._oldest(observations, limits.picture_days, "observation_bytes", most_bytes):
                 expired += [track_id, *gallery.observations.expire(track_id)]
             for track_id in expired:
                 gallery.observations.keep_patches(track_id, [])  # a view that lasts needs none
                 self._drop_assertions(track_id)
-            most_bytes = (limits.pictures_mb or 5000) * 1e6
-            for path in self._oldest("path, at FROM media", limits.picture_days, "media_bytes", most_bytes):
+            for path in self._expired_media():
                 self._sql.execute("DELETE FROM media WHERE path = ?", (path,))
                 expired.append(path)
+            event_days = min(limits.event_days, limits.passage_days or math.inf)
+            has_expired_events = expire_events(self._sql, self.before(event_days), EVENT_BATCH_SIZE)
             write_metadata(self._sql, steady_clock_s=self._steady_s)
-        return bool(expired)
+        return bool(expired) or has_expired_events
+
+    def _expired_media(self) -> Iterator[str]:
+        """First what is too old. Then, for room, clips before frames, and those of alerts last."""
+        files = f"path, at FROM media WHERE NOT {IS_KEPT}"
+        yield from self._oldest(files, self._limits.picture_days, "media_bytes", math.inf)
+        for has_alert, kind in product((False, True), ("clip", "frame")):
+            if read_metadata(self._sql, "media_bytes") <= self.media_bytes:
+                return
+            some = f"{files} AND kind = '{kind}' AND {HAS_ALERT} = {has_alert}"
+            count = 0
+            for path in self._oldest(some, None, "media_bytes", self.media_bytes):
+                count += 1
+                yield path
+            if count == BATCH_SIZE:  # there may be more of these
+                return
 
     def _oldest(self, key_and_time: str, days: float | None, counter: str, limit: float) -> Iterator[str]:
         """The keys of rows that are older than `days`, and of more while the metadata `counter` is above `limit`."""

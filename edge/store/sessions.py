@@ -32,13 +32,24 @@ class Sessions:
                 connection.execute("INSERT INTO sessions VALUES (?, ?, ?, ?)", session)
                 connection.execute(
                     """DELETE FROM sessions WHERE expires_s < ? OR rowid IN
-                       (SELECT rowid FROM sessions WHERE name = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)""",
+                       (SELECT rowid FROM sessions WHERE name = ? ORDER BY expires_s DESC LIMIT -1 OFFSET ?)""",
                     (time.time(), session.name, MAX_SESSIONS_OF_USER),
                 )
         except (HullprintError, OSError) as error:
             log.warning("A session will end with this run, because it cannot be stored: %s", error)
             latest = list(self._unsaved.items())[-MAX_SESSIONS_OF_USER:]
             self._unsaved = dict(latest) | {session.digest: session}
+
+    def extend(self, session: Session) -> None:
+        """Store its new end. One that has been removed meanwhile stays removed."""
+        try:
+            with self._file.transaction() as connection:
+                query = "UPDATE sessions SET expires_s = ? WHERE digest = ?"
+                connection.execute(query, (session.expires_s, session.digest))
+        except (HullprintError, OSError):
+            self._unsaved[session.digest] = session
+        if session.digest in self._unsaved:
+            self._unsaved[session.digest] = session
 
     def get(self, digest: str) -> Session | None:
         session = self._unsaved.get(digest)
@@ -47,6 +58,7 @@ class Sessions:
         return session if session and session.expires_s > time.time() else None
 
     def remove(self, digest: str) -> None:
-        if not self._unsaved.pop(digest, None) and self.get(digest):
+        self._unsaved.pop(digest, None)
+        if self.get(digest):
             with self._file.transaction() as connection:
                 connection.execute("DELETE FROM sessions WHERE digest = ?", (digest,))

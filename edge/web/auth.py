@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from edge.core.errors import HullprintError
-from edge.core.ports import is_loopback
 from edge.store.activity import ActivityLog
+from edge.web.proxies import is_direct_and_local
 from edge.web.roles import READING, is_change, required_role
 from edge.web.sign_in import SignIn
 
@@ -49,14 +49,17 @@ class Auth:
             response = await call_next(request)
         if request.state.user and response.status_code < 300 and is_change(request.method, request.scope["path"]):
             await self._log_change(request)
+        if request.state.user and request.method in READING:
+            await self._sign_in.renew_session(request, response)
         response.headers.update(HEADERS)
         return response
 
     def _check_request(self, request: Request) -> None:
         path = request.scope["path"]
         headers = request.headers
-        if not (is_loopback(request.url.hostname or "") or self._sign_in.locked):  # guards against DNS rebinding
-            raise HTTPException(403, "Ask for localhost, or add an account, or set web.password or web.token.")
+        if not (is_direct_and_local(request) or self._sign_in.locked):
+            cause = "A console without accounts answers only at localhost, and not through a proxy."
+            raise HTTPException(403, f"{cause} Run `hullprint accounts add`, or set web.password or web.token.")
         if request.method in READING and (path == "/" or path.startswith("/console/")):
             return  # the console's static files hold no private data
         if request.method not in READING and _from_another_site(request):

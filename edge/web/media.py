@@ -10,7 +10,7 @@ from edge.core.errors import NotFoundError
 from edge.media.export import write_archive
 from edge.store.gallery import Gallery
 from edge.store.media import MediaFile, MediaKind
-from edge.web.context import OpenGallery
+from edge.web.context import OpenGallery, Summarise
 
 routes = APIRouter()
 
@@ -18,7 +18,22 @@ routes = APIRouter()
 @routes.get("/passages/{track_id}/evidence")
 def evidence(track_id: str, gallery: OpenGallery) -> list[dict[str, Any]]:
     """The files that are kept of it, with their times and checksums."""
-    return [file.described() for file in gallery.media.of(track_id)]
+    kept = gallery.media.kept(track_id)
+    return [file.described() | {"kept": kept} for file in gallery.media.of(track_id)]
+
+
+@routes.put("/passages/{track_id}/kept", status_code=204)
+def keep(track_id: str, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Retention leaves the passage, its frame and its clip alone."""
+    if not gallery.media.keep(track_id, gallery.user):
+        raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired.")
+    summarise(f"Kept the evidence of passage {track_id[:8]}")
+
+
+@routes.delete("/passages/{track_id}/kept", status_code=204)
+def release(track_id: str, gallery: OpenGallery, summarise: Summarise) -> None:
+    gallery.media.release(track_id)
+    summarise(f"Let the evidence of passage {track_id[:8]} expire")
 
 
 @routes.get("/passages/{track_id}/frame.jpg", response_class=FileResponse)

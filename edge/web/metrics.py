@@ -41,6 +41,9 @@ class _StatsCollector:
                     [camera], camera_stats["status"] == "online" if name == "online" else camera_stats[name]
                 )
             yield family
+        for name in ("frame", "clip"):
+            if (days := stats.get("evidence", {}).get(f"{name}_days")) is not None:
+                yield GaugeMetricFamily(f"hullprint_evidence_{name}_days", f"How far back {name}s reach", days)
         if ais := stats["ais"]:
             yield GaugeMetricFamily("hullprint_ais_alive", "1 while AIS messages arrive", ais["alive"])
             yield CounterMetricFamily("hullprint_ais_messages", "AIS messages decoded", ais["messages"])

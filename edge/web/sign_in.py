@@ -13,14 +13,18 @@ from fastapi.concurrency import run_in_threadpool
 from edge.core.ports import is_loopback
 from edge.core.settings import Site
 from edge.core.users import LOCAL, SHARED_PASSWORD, TOKEN, User
-from edge.store.accounts import Accounts
+from edge.store.accounts import Accounts, account_key
 from edge.store.sessions import Session, Sessions
 
 COOKIE = "hullprint"
-SESSION_S = 30 * 86_400
+SESSION_S = 30 * 86_400  # since it was last used
+RENEW_AFTER_S = 86_400
 MOST_ADDRESSES = 1000  # whose wrong guesses are remembered
-MOST_GUESSES = 10
+MOST_GUESSES = 10  # from one address for one name, so that a colleague at that address can still sign in
+MOST_GUESSES_OF_ADDRESS = 100
 GUESSES_WITHIN_S = 60
+
+Guess = tuple[float, str]  # when, and for which name
 
 
 class SignIn:
@@ -29,9 +33,9 @@ class SignIn:
     def __init__(self, site: Site) -> None:
         given = {SHARED_PASSWORD: site.web.password, TOKEN: site.web.token}
         self._secrets = {user: secret.get_secret_value().encode() for user, secret in given.items() if secret}
-        self._on_network = not is_loopback(site.web.host)
+        self._on_network = bool(site.web.trusted_proxies) or not is_loopback(site.web.host)
         self._sessions = Sessions(site.state)
-        self._guesses: OrderedDict[str, list[float]] = OrderedDict()
+        self._guesses: OrderedDict[str, list[Guess]] = OrderedDict()
         self._hashing = asyncio.Lock()  # one password at a time, so that sign-ins leave the cameras their cores
         self.accounts = Accounts(site.state, keep_administrator=not self._secrets)
 
@@ -42,7 +46,7 @@ class SignIn:
     @property
     def locked(self) -> bool:
         """A console on the network stays locked even if a command removes its last account."""
-        return self.has_shared_secret or self._on_network or self.accounts.exist()
+        return self.has_shared_secret or self._on_network or self.accounts.exist() or self.accounts.were_lost()
 
     def user(self, request: Request) -> User:
         if not self.locked:
@@ -51,7 +55,7 @@ class SignIn:
             return user
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and token:
-            guess = self._count_guess(request)
+            guess = self._count_guess(request, "")
             if user := self._user_of_secret(token):
                 self._forget_guess(request, guess)
                 return user
@@ -59,7 +63,7 @@ class SignIn:
 
     async def check_password(self, request: Request, name: str, password: str) -> User | None:
         """Without a name, the password is a shared secret."""
-        guess = self._count_guess(request)  # before the slow check, or many guesses could be sent at once
+        guess = self._count_guess(request, name)  # before the slow check, or many guesses could be sent at once
         if name.strip():
             async with self._hashing:
                 account = await run_in_threadpool(self.accounts.verify, name, password)
@@ -75,9 +79,15 @@ class SignIn:
         _, credential = self._find(user.name)
         session = Session(_digest(cookie), user.name, _proof(cookie, credential), time.time() + SESSION_S)
         await run_in_threadpool(self._sessions.add, session)
-        # A proxy may not say that it speaks TLS, but the browser's Origin header does.
-        secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(_cookie_name(request), cookie, SESSION_S, httponly=True, samesite="strict", secure=secure)
+        _set_cookie(request, response, cookie)
+
+    async def renew_session(self, request: Request, response: Response) -> None:
+        """A session that is in use never ends by age, so a screen that shows the alerts stays signed in."""
+        cookie = request.cookies.get(_cookie_name(request))
+        session = self._sessions.get(_digest(cookie)) if cookie else None
+        if cookie and session and session.expires_s < time.time() + SESSION_S - RENEW_AFTER_S:
+            await run_in_threadpool(self._sessions.extend, session._replace(expires_s=time.time() + SESSION_S))
+            _set_cookie(request, response, cookie)
 
     async def close_session(self, request: Request, response: Response) -> None:
         await run_in_threadpool(self._sessions.remove, _digest(request.cookies.get(_cookie_name(request), "")))
@@ -103,18 +113,19 @@ class SignIn:
             return User(account.name, account.role), account.password_hash.encode()
         return None, b""
 
-    def _count_guess(self, request: Request) -> float:
+    def _count_guess(self, request: Request, name: str) -> Guess:
         """Count an attempt as wrong until `_forget_guess` is called with its result."""
         now = time.monotonic()
-        guesses = [at for at in self._guesses.get(_address(request), ()) if now - at < GUESSES_WITHIN_S]
-        if len(guesses) >= MOST_GUESSES:
+        key = _digest(account_key(name))
+        guesses = [one for one in self._guesses.get(_address(request), ()) if now - one[0] < GUESSES_WITHIN_S]
+        if sum(one[1] == key for one in guesses) >= MOST_GUESSES or len(guesses) >= MOST_GUESSES_OF_ADDRESS:
             raise HTTPException(429, "Too many wrong passwords. Wait a minute.", {"Retry-After": str(GUESSES_WITHIN_S)})
-        self._guesses[_address(request)] = [*guesses, now]
+        self._guesses[_address(request)] = [*guesses, (now, key)]
         while len(self._guesses) > MOST_ADDRESSES:
             self._guesses.popitem(last=False)
-        return now
+        return now, key
 
-    def _forget_guess(self, request: Request, guess: float) -> None:
+    def _forget_guess(self, request: Request, guess: Guess) -> None:
         if guess in (guesses := self._guesses.get(_address(request), [])):
             guesses.remove(guess)
 
@@ -125,6 +136,13 @@ def _unauthorised(advice: str) -> HTTPException:
 
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
+
+
+def _set_cookie(request: Request, response: Response, cookie: str) -> None:
+    """A proxy may not say that it speaks TLS, but the browser does."""
+    addresses = request.url.scheme, request.headers.get("origin", ""), request.headers.get("referer", "")
+    secure = any(one.startswith("https") for one in addresses)
+    response.set_cookie(_cookie_name(request), cookie, SESSION_S, httponly=True, samesite="strict", secure=secure)
 
 
 def _cookie_name(request: Request) -> str:

@@ -3,7 +3,9 @@
 import json
 import re
 import sqlite3
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -13,6 +15,8 @@ from edge.cli.main import app
 from edge.core.users import ROLES
 from edge.store.accounts import Accounts
 from edge.store.accounts_file import FILE_NAME, AccountsFile
+from edge.store.backup import copy_gallery, restore_gallery
+from edge.store.database import open_state
 from edge.web.api import build_api
 from tests.edge.painted import GREEN, RED, Harbour
 
@@ -104,9 +108,43 @@ def test_signing_in_works_on_a_full_disk(harbour, monkeypatch):
 
 def test_wrong_names_and_passwords_get_one_answer_and_are_rate_limited(harbour):
     api = client(harbour)
-    answers = [api.post("/api/session", json={"name": name, "password": "x"}) for name in ["viewer", "nobody"] * 6]
-    assert [one.status_code for one in answers] == [401] * 10 + [429] * 2
+    answers = [api.post("/api/session", json={"name": name, "password": "x"}) for name in ["viewer", "nobody"] * 11]
+    assert [one.status_code for one in answers] == [401] * 20 + [429] * 2
     assert answers[0].json() == answers[1].json()
+    answers = [api.post("/api/session", json={"name": name, "password": PASSWORD}) for name in (" VIEWER", "operator")]
+    assert [one.status_code for one in answers] == [429, 204]
+
+
+def test_one_address_cannot_go_on_guessing_by_changing_the_name(harbour, monkeypatch):
+    monkeypatch.setattr("edge.web.sign_in.MOST_GUESSES_OF_ADDRESS", 3)
+    api = client(harbour)
+    answers = [api.post("/api/session", json={"name": name, "password": "x"}) for name in "abcd"]
+    assert [one.status_code for one in answers] == [401, 401, 401, 429]
+
+
+def test_a_session_ends_only_when_it_has_not_been_used_for_30_days(harbour, monkeypatch):
+    api = client(harbour, "viewer")
+    started_s = time.time()
+    answers = []
+    for day in (20, 40, 60, 91):
+        for module in ("edge.web.sign_in", "edge.store.sessions"):
+            monkeypatch.setattr(f"{module}.time", SimpleNamespace(time=lambda day=day: started_s + day * 86_400))
+        answers.append(api.get("/api/status"))
+    assert [one.status_code for one in answers] == [200, 200, 200, 401]
+    assert all("Max-Age=2592000" in one.headers["set-cookie"] for one in answers[:3])
+
+
+def test_a_gallery_that_is_restored_without_its_accounts_stays_locked(harbour, tmp_path):
+    state = harbour.site.state
+    for name in ("new", "newer"):  # also if it is backed up again before anyone has noticed
+        copy_gallery(state, tmp_path / "backup")
+        restore_gallery(tmp_path / "backup", state := tmp_path / name)
+    with open_state(state) as database:
+        restored = Harbour(database)
+        body = {"name": "Mallory", "role": "administrator", "password": PASSWORD}
+        assert client(restored).post("/api/accounts", json=body).status_code == 401
+        Accounts(state).add("Anna", "administrator", PASSWORD)
+        assert client(restored, "Anna").get("/api/vessels").status_code == 200
 
 
 def test_the_last_administrator_stays(harbour):
@@ -126,8 +164,9 @@ def test_a_bad_account_is_refused(harbour, name, password, status):
     assert client(harbour, "administrator").post("/api/accounts", json=body).status_code == status
 
 
-def test_a_console_on_the_network_never_opens_to_everyone(database):
-    harbour = Harbour(database, web={"address": "192.0.2.1:8470"})
+@pytest.mark.parametrize("web", [{"address": "192.0.2.1:8470"}, {"trusted_proxies": ["192.0.2.1"]}])
+def test_a_console_on_the_network_never_opens_to_everyone(database, web):
+    harbour = Harbour(database, web=web)
     assert client(harbour).get("/api/vessels").status_code == 401
 
 

@@ -81,7 +81,7 @@ def test_an_oversized_retained_message_blocks_no_events(database, limited, tmp_p
 
 
 def test_a_message_of_exactly_the_limit_is_sent(database, mosquitto, tmp_path):
-    outbox = store_events(database, *({"reason": "A" * length} for length in range(1930, 1950)))
+    outbox = store_events(database, *({"reason": "A" * length} for length in range(1905, 1925)))
     mosquitto.start("allow_anonymous true", "max_packet_size 2000")
     start_publisher(tmp_path, mosquitto.url).finish()
     # Beside its topic and its payload, such a packet has 8 bytes.

@@ -14,9 +14,11 @@ from edge.core.events import CHANNELS
 from edge.identity.corrections import Corrections
 from edge.inference.bundle import Bundle
 from edge.mqtt.schemas import write_schemas
+from edge.store.announced_cameras import note_cameras
+from edge.store.database import open_state
 from tests.edge.painted import GREEN, RED, Harbour, procession
 from tests.servers import program
-from tests.support import ROOT, Node, command, wait_for, write_video
+from tests.support import ROOT, Node, command, free_port, wait_for, write_video
 
 SCHEMAS = ROOT / "docs/schemas"
 
@@ -77,6 +79,21 @@ def test_home_assistant_finds_the_node_when_asked_and_its_templates_read_real_pa
         states[entity["name"]] = SandboxedEnvironment().from_string(entity["value_template"]).render(given)
     assert json.loads(states.pop("Alert"))["event_type"] == "watched"
     assert states == {"Problem": "OFF", "Known vessels": "1", "quay": "OFF", "quay last vessel": "{{ Anna }}"}
+
+
+def test_a_camera_that_is_gone_is_taken_out_of_home_assistant_and_the_retained_topics(mosquitto, tmp_path):
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    camera = {"name": "kept", "source": f"http://127.0.0.1:{free_port()}"}
+    with Node(tmp_path / "lock", mqtt={"url": mosquitto.url, "home_assistant": True}, cameras=[camera]) as node:
+        with open_state(node.state) as database:
+            note_cameras(database, ["kept", "gone"])
+        node.start()
+        config = wait_for(lambda: [payload for topic, payload in heard() if topic.startswith("homeassistant/")])
+        wait_for(lambda: ("hullprint/lock/gone/status", "(null)") in heard())
+    *others, connection, last_vessel = json.loads(config[0])["components"].values()
+    assert (connection, last_vessel) == ({"platform": "binary_sensor"}, {"platform": "sensor"})
+    assert [one["name"] for one in others[-2:]] == ["kept", "kept last vessel"]
 
 
 def test_once_it_has_its_models_the_daemon_looks_up_no_name_and_reaches_no_other_host(harbour, mosquitto, tmp_path):

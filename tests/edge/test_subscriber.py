@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from io import BytesIO
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -22,20 +23,23 @@ STEPS = 40
 
 
 class Subscriber:
-    """Runs the code block, and stands in for its broker."""
+    """Runs the code block, and stands in for its broker and its way to the API."""
 
-    def __init__(self):
+    def __init__(self, api):
         (code,) = re.findall(r'```python title="tables.py"\n(.*?)```', (ROOT / "docs/mqtt.md").read_text(), re.DOTALL)
         self.variables = {}
-        with patch("paho.mqtt.subscribe.callback") as subscribe:
+        with (
+            patch("paho.mqtt.subscribe.callback") as subscribe,
+            patch("urllib.request.urlopen", lambda url: BytesIO(api.get(url).content)),
+        ):
             exec(code, self.variables)
         self._callback, self._topics = subscribe.call_args.args
 
     def deliver(self, event):
         channel = CHANNELS[event["type"].split(".")[1]]
         address = topic("test", channel.topic.format(camera=event["data"].get("camera")))
-        if any(topic_matches_sub(one, address) for one in self._topics):
-            self._callback(None, None, SimpleNamespace(payload=json.dumps(event)))
+        assert topic_matches_sub(self._topics, address)
+        self._callback(None, None, SimpleNamespace(topic=address, payload=json.dumps(event)))
 
     def tables(self):
         return self.variables["passages"], self.variables["names"]
@@ -45,7 +49,8 @@ class BusyHarbour(Operated, LetteredHarbour):
     def __init__(self, database):
         super().__init__(database)
         self.start_reading()
-        self.subscriber = Subscriber()
+        self.subscriber = Subscriber(self.api)
+        self.unlucky_subscriber = Subscriber(self.api)
         self.kinds = set()
 
     def check_subscriber(self):
@@ -54,6 +59,9 @@ class BusyHarbour(Operated, LetteredHarbour):
         for event in events:
             self.subscriber.deliver(event)
             self.kinds.add(event["type"].removeprefix("hullprint."))
+        for event in events[-1:] + events:  # it misses all but the last, and then gets all of them again
+            self.unlucky_subscriber.deliver(event)
+        assert self.unlucky_subscriber.tables() == self.subscriber.tables()
         assert self.subscriber.tables() == self.tables(), [(one["type"], one["data"]) for one in events]
 
     def undoable(self):
@@ -113,6 +121,7 @@ def test_the_documented_subscriber_has_the_tables_of_the_api_after_every_step(da
         harbour.api.post(f"/corrections/{number}/undo")  # an undo may have taken it back already
         harbour.check_subscriber()
     assert {"vessel.merged", "vessel.unmerged", "particulars.changed", "correction.made"} <= harbour.kinds
+    assert Subscriber(harbour.api).tables() == harbour.tables()  # one that starts only now
 
 
 def test_the_subscriber_drops_a_name_when_an_id_goes_without_being_forgotten(database):

@@ -45,6 +45,22 @@ def test_a_foreign_host_name_or_a_missing_token_is_refused(database, tmp_path):
         claim_port(Site(state=tmp_path, web={"address": "0.0.0.0:0"}))
 
 
+def test_a_console_without_accounts_answers_only_its_own_machine(database):
+    api = client(Harbour(database))
+    hosts = ("a{b.evil.example", "localhost.evil.example", "evil.example/@localhost", "localhost:80@evil.example", "")
+    refused = [
+        *({"Host": one} for one in hosts),
+        *({one: "127.0.0.1"} for one in ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP")),
+        {"Sec-Fetch-Site": "same-origin", "Referer": "https://harbour.example/"},
+    ]
+    allowed = [
+        *({"Host": one} for one in ("LOCALHOST:9000", "127.0.0.1:8470", "[::1]:8470")),
+        {"Sec-Fetch-Site": "same-origin", "Referer": "http://localhost:9000/"},
+        {"Sec-Fetch-Site": "cross-site", "Referer": "https://links.example/"},
+    ]
+    assert [one for one in refused + allowed if api.get("/", headers=one).status_code == 200] == allowed
+
+
 def test_wrong_passwords_are_rate_limited(database):
     locked = client(Harbour(database, web={"password": "secret"}))
     answers = [locked.post("/api/session", json={"password": guess}).status_code for guess in [*"0123456789", "secret"]]

@@ -66,6 +66,7 @@ def test_the_daemon_takes_over_the_state_with_the_present_starter(stored, mosqui
 
     wait_for(lambda: ("hullprint/harbour/available", "stopped") in heard())
     delivered = [[topic, json.loads(payload)] for topic, payload in heard() if "specversion" in payload]
+    assert all(event.pop("sequence") for _, event in delivered)  # a field that was added since
     assert delivered[: len(RESULTS["waiting_events"])] == RESULTS["waiting_events"]
     assert {"hullprint/harbour/quay/status", "hullprint/harbour/stats"} <= dict(heard()).keys()
     matched = node.of_kind("identity.matched")[-1]

@@ -100,6 +100,7 @@ def forget(
 ) -> None:
     """Delete a vessel, with its pictures and passages."""
     from edge.identity.corrections import Corrections
+    from edge.store.media import MISSING_REMEDY
 
     with open_gallery(config, state) as context:
         vessel_id = context.vessel_id(vessel)
@@ -108,7 +109,12 @@ def forget(
         watched = ", and its watchlist entry" if context.gallery.watch_entry(vessel_id) else ""
         question = f"Delete {vessel_id} for good, with its passages, its alerts ({alerts}){watched}?"
         if yes or typer.confirm(question, abort=True):
+            earlier = context.gallery.media.undeleted()
             Corrections(context.gallery).forget(vessel_id, former_id_count)
+            if left := context.gallery.media.undeleted() - earlier:
+                cause = f"The vessel is forgotten, but {len(left)} of its frames and clips could not be deleted"
+                remedy = MISSING_REMEDY.format(state=context.site.state)
+                raise HullprintError(cause, f"{remedy} The daemon deletes them when it can.")
 
 
 def _complete_track_id(prefix: str, track_ids: list[str]) -> str:

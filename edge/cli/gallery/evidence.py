@@ -27,6 +27,7 @@ def evidence(
     """Export passages' full frames and clips, with their times and checksums."""
     from edge.core.local_time import read_period
     from edge.media.export import write_archive
+    from edge.store.media import MISSING_REMEDY
 
     if file.suffix.lower() != ".zip":
         raise HullprintError(f"{file} is not the name of a ZIP file", "Give a name that ends in .zip.")
@@ -36,6 +37,9 @@ def evidence(
         track_ids = context.gallery.media.tracks(period.since, period.until, camera, vessel_id, track.lower())
         if not track_ids:
             raise HullprintError("No frame or clip of such a passage is kept", "Check the options, or leave some out.")
+        if not any(map(context.gallery.media.of, track_ids)):
+            cause = f"The frames and clips of these {len(track_ids)} passages are missing"
+            raise HullprintError(cause, MISSING_REMEDY.format(state=context.site.state))
         partial = file.with_name(f"{file.name}.partial")
         try:
             with partial.open("wb") as out:
@@ -45,5 +49,5 @@ def evidence(
             partial.unlink(missing_ok=True)
     log.info("Wrote %d passages to %s", len(track_ids), file)
     if changed:
-        cause = f"{len(changed)} of the files have changed since they were stored, such as {changed[0]}"
+        cause = f"{len(changed)} of the files are missing or have changed since they were stored, such as {changed[0]}"
         raise HullprintError(cause, "The export marks them. Check the disk, or restore a backup.")

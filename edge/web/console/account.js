@@ -49,13 +49,12 @@ async function allAccounts(locked) {
   function row({ name, role }) {
     const route = path`accounts/${name}`;
 
-    async function changeRole({ target }) {
-      try {
-        await send("PATCH", route, { role: target.value });
-      } catch (error) {
-        target.value = role;
-        throw error;
-      }
+    // An arrow key changes a list's value at once, so choosing a role does not save it.
+    const roles = h("select", { onchange: () => (save.hidden = roles.value === role), "aria-label": `Role of ${name}` }, roleOptions(role));
+    const save = h("button.primary", { onclick: changeRole, hidden: true, "aria-label": `Save ${name}'s role` }, "Save");
+
+    async function changeRole() {
+      await send("PATCH", route, { role: roles.value });
       notice("Saved.");
       await list.refresh();
     }
@@ -70,7 +69,8 @@ async function allAccounts(locked) {
     return h(
       "div.row.wraps",
       h("strong.words", h("bdi", name)),
-      h("select", { onchange: changeRole, "aria-label": `Role of ${name}` }, roleOptions(role)),
+      roles,
+      save,
       h("button.quiet", { onclick: setPassword, "aria-label": `New password for ${name}` }, "New password"),
       h("button.quiet", { onclick: remove, "aria-label": `Remove ${name}` }, "Remove"),
     );

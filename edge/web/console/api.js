@@ -22,6 +22,7 @@ export const get = (route, limitMs = READ_LIMIT_MS) => request(route, { signal: 
 export async function send(method, route, body) {
   const isFile = body instanceof File;
   if (isFile && body.size > LARGEST_UPLOAD) throw new Error("That file is too large. Choose one of up to 16 MiB.");
+  if (method === "DELETE" && route === "session") dispatchEvent(new Event("signingout"));
   const content = isFile ? { body } : body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const answer = await request(route, { method, signal: AbortSignal.timeout(CHANGE_LIMIT_MS), ...content });
   dispatchEvent(new Event("changed"));

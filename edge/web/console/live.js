@@ -64,7 +64,7 @@ function cameraCard(name, parent, pageSignal) {
 
 // Each is a name, a value, a detail, and whether it is well.
 function statusFigures(status) {
-  const { ais, cameras, broker_connected: broker, gallery_connected: shared } = status;
+  const { ais, cameras, evidence, broker_connected: broker, gallery_connected: shared } = status;
   const states = Object.values(cameras).map((one) => one.status);
   const online = states.filter((state) => state === "online").length;
   const load = !status.deciding ? "Stopped" : status.overloaded ? "Dropping frames" : "Keeping up";
@@ -73,10 +73,17 @@ function statusFigures(status) {
     ["Cameras", `${online} of ${states.length} online`, count(status.vessels, "known vessel"), !states.includes("offline")],
     ["Broker", broker ? "Connected" : "Not connected", `${count(status.waiting_events, "event")} waiting`, broker],
     ["Load", load, `${status.backend}, ${(status.free_mb / 1000).toFixed(1)} GB free`, load === "Keeping up"],
+    evidence?.frame_days != null && evidenceFigure(evidence),
     shared != null && ["Shared gallery", shared ? "Connected" : "Cut off", shared ? "in step" : "deciding alone", shared],
     ais && ["AIS", ais.alive ? "Receiving" : "Silent", count(ais.messages, "message"), ais.alive],
     ais && ["Match precision", precision, `${count(ais.matches_checked, "match", "matches")} checked by AIS`, null],
   ].filter(Boolean);
+}
+
+function evidenceFigure({ frame_days: frames, clip_days: clips, used_mb: used, limit_mb: limit }) {
+  const days = (number) => (number < 1 ? "under a day" : count(Math.round(number), "day"));
+  const room = `${(used / 1000).toFixed(1)} of ${(limit / 1000).toFixed(1)} GB`;
+  return ["Evidence", `Frames: ${days(frames)}`, `${clips == null ? "no clips" : `clips: ${days(clips)}`}, ${room}`, null];
 }
 
 const figure = ([name, value, detail, well]) =>

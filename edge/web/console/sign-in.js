@@ -2,6 +2,20 @@
 
 import { get, send } from "./api.js";
 import { form, h } from "./dom.js";
+import { soundAlarm } from "./sound.js";
+import { daemon, watchStatus } from "./status.js";
+
+const REPEAT_ALARM_MS = 30000;
+let alarmedAt = -Infinity;
+
+// Someone who relies on this screen must notice that alerts no longer reach it.
+const isCutOff = () => daemon.isWatched && daemon.failure?.status === 401;
+
+watchStatus(() => {
+  if (!isCutOff() || performance.now() - alarmedAt < REPEAT_ALARM_MS) return;
+  alarmedAt = performance.now();
+  soundAlarm();
+});
 
 export async function signInForm() {
   const ways = await get("session").catch(() => ({ accounts: true, shared_password: true }));
@@ -22,7 +36,8 @@ export async function signInForm() {
   return form(
     ".card.sign-in",
     signIn,
-    h("h1", "Sign in"),
+    h("h1", isCutOff() ? "⚠ Signed out" : "Sign in"),
+    isCutOff() && h("p.failure", { role: "alert" }, "Your session has ended. This screen shows no alerts until you sign in again."),
     ways.accounts && h("label", "Name", name),
     h("label", "Password", password),
     ways.accounts && ways.shared_password && h("small", "For the shared password, leave the name empty."),

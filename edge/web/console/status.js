@@ -11,6 +11,7 @@ export const daemon = {
   status: null, // the last answer
   answeredAt: null,
   failure: null, // why the last question got no answer. `status` is then out of date
+  isWatched: false, // this page has shown alerts, and nobody has signed out of it
 };
 
 // Calls `listener` now, and after each question until `signal` aborts.
@@ -28,6 +29,7 @@ export async function refreshStatus() {
   );
   asking -= 1;
   if (question !== latestQuestion) return;
+  if (outcome.status && !daemon.status) daemon.isWatched = true;
   Object.assign(daemon, outcome);
   changes.dispatchEvent(new Event("change"));
 }
@@ -35,5 +37,6 @@ export async function refreshStatus() {
 export function startAsking() {
   new Worker(new URL("ticker.js", import.meta.url)).onmessage = () => asking || refreshStatus();
   addEventListener("changed", refreshStatus);
+  addEventListener("signingout", () => (daemon.isWatched = false));
   return refreshStatus();
 }

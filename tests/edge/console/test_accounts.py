@@ -1,10 +1,15 @@
 import re
+import socket
+from contextlib import closing
+from urllib.parse import urlsplit
 
+import httpx
 from playwright.sync_api import expect
 
 from edge.store.accounts import Accounts
 from tests.browser import button, confirm, open_tab, press, sign_in
 from tests.edge.painted import GREEN, RED
+from tests.servers import Nginx
 from tests.support import free_port
 
 PASSWORD = "a long password"
@@ -30,7 +35,9 @@ def test_an_administrator_adds_people_and_sees_who_did_what(serve):
     sign_in(berta, "Berta", PASSWORD)
     expect(berta.locator("h1")).to_contain_text(red[:8])
     expect(button(berta, "Forget")).to_be_hidden()
-    anna.get_by_label("Role of Berta").select_option("operator")
+    anna.get_by_label("Role of Berta").press("ArrowDown")
+    assert Accounts(harbour.site.state).get("Berta").role == "viewer"
+    press(anna, "Save Berta's role")
     press(berta, "Forget")
     confirm(berta, "Forget")
     expect(berta.locator("main")).to_contain_text("No vessels yet")
@@ -38,7 +45,7 @@ def test_an_administrator_adds_people_and_sees_who_did_what(serve):
 
     press(anna, "Remove Berta")
     confirm(anna, "Remove")
-    expect(berta.get_by_role("heading", name="Sign in")).to_be_visible()
+    expect(berta.get_by_role("heading", name="Signed out")).to_be_visible()
     anna.get_by_role("link", name="Activity").click()
     expect(anna.locator(".row").nth(1)).to_contain_text(re.compile(f"Forgot vessel {red[:8]}.*Berta"))
 
@@ -76,3 +83,13 @@ def test_another_sites_page_cannot_drive_it(serve, browser, stack):
     ):
         other.evaluate(attempt, [f"{harbour.url}/api/{route}", body])
     assert (harbour.gallery.watchlist.page(9, 9), len(harbour.gallery.vessels)) == ([], 2)
+
+
+def test_nobody_makes_the_first_administrator_through_a_proxy(serve, tmp_path):
+    port = urlsplit(serve().url).port
+    body = {"name": "Mallory", "role": "administrator", "password": PASSWORD}
+    with closing(Nginx(tmp_path / "nginx", port)) as proxy:
+        assert httpx.post(f"{proxy.url}/api/accounts", json=body, verify=False, trust_env=False).status_code == 403
+    with socket.create_connection(("127.0.0.1", port)) as bare_proxy:  # as nginx asks with nothing but `proxy_pass`
+        bare_proxy.sendall(b"GET /api/vessels HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert b" 403 " in bare_proxy.makefile("rb").readline()

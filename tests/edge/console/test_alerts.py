@@ -71,3 +71,29 @@ def test_every_alert_can_be_reached_and_acknowledging_all_leaves_a_later_one_ope
     expect(page.locator(".alert-row")).to_have_text([re.compile("is on the watchlist")])
     assert len(harbour.of_kind("acknowledgement")) == 30
     assert page.request.post("/api/alerts/1/acknowledge", data={"note": "Again"}).status == 409
+    assert page.request.post("/api/alerts/acknowledge", data={"up_to": 30, "note": "Again"}).status == 409
+
+
+def test_a_screen_whose_session_is_ended_says_so_and_sounds_but_not_after_signing_out(serve):
+    harbour = serve()
+    accounts = Accounts(harbour.site.state)
+    accounts.add("Berta", "viewer", "a long password")
+    page = harbour.open("account")
+    sign_in(page, "Berta", "a long password")
+    page.evaluate(COUNT_TONES)
+    press(page, "Sound off")
+    press(page, "Sign out")
+    expect(page).to_have_title("Sign in · Hullprint")
+    sign_in(page, "Berta", "a long password")
+    expect(page.locator("main")).to_contain_text("Signed in as Berta")
+    assert page.evaluate("tones") == 1
+    accounts.change("Berta", password="another password")
+    expect(page).to_have_title(re.compile("⚠ Signed out"))
+    page.wait_for_function("() => tones === 2")
+
+
+def test_an_import_that_changes_nothing_says_so(serve):
+    page = serve().open("watchlist")
+    for words in ("Imported 1 row.", "Nothing has changed"):
+        page.get_by_label("Import CSV").set_input_files({"name": "a.csv", "mimeType": "", "buffer": b"name\nAnna\n"})
+        expect(page.locator("#notice")).to_contain_text(words)
