@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from edge.app.camera_list import all_cameras
+from edge.app.camera_list import AREAS, all_cameras
 from edge.app.camera_worker import CameraWorker
 from edge.app.daemon import Daemon
 from edge.app.pipeline import Pipeline
@@ -24,7 +24,6 @@ from edge.video.source import Source
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_S = 30
-AREAS = {"masks", "zones", "lines", "directions", "berths"}  # these change without a new connection
 
 Changed = dict[str, list[str]]  # the names of the cameras that were `added`, `changed` and `removed`
 

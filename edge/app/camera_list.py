@@ -8,12 +8,15 @@ from edge.core.settings_file import validated
 from edge.store.added_cameras import AddedCameras, read_added_cameras
 from edge.video.source import Source
 
+AREAS = {"masks", "zones", "lines", "directions", "berths"}
+VIEW = AREAS | {"aspect", "pose"}
+
 
 def cameras_at_start(site: Site) -> tuple[Site, AddedCameras]:
     """A run of recordings leaves out the added cameras, or it would never end."""
     is_live = not site.cameras or any(Source.of(camera).live for camera in site.cameras)
-    added = read_added_cameras(site.state) if is_live else {}
-    cameras = all_cameras(site, added)
+    added = read_added_cameras(site.state)
+    cameras = all_cameras(site, added) if is_live else [_with_added_view(site, one, added) for one in site.cameras]
     if not (cameras or site.web.enabled):
         raise HullprintError("There is no camera to watch, and no console to serve", "Give a SOURCE, or drop --no-web.")
     return site.model_copy(update={"cameras": cameras}), added
@@ -26,6 +29,14 @@ def all_cameras(site: Site, added: AddedCameras) -> list[CameraSettings]:
     if len(cameras) > MOST_CAMERAS:
         raise HullprintError(f"That would be over {MOST_CAMERAS} cameras", "Remove one first, or use another node.")
     return cameras
+
+
+def _with_added_view(site: Site, camera: CameraSettings, added: AddedCameras) -> CameraSettings:
+    """The recordings of an added camera have its lines and zones, or they would count as watched with no crossing."""
+    if camera.name not in added:
+        return camera
+    live = _added_camera(site, camera.name, added[camera.name])
+    return camera.model_copy(update={name: getattr(live, name) for name in VIEW - camera.model_fields_set})
 
 
 def _added_camera(site: Site, name: str, settings: dict[str, Any]) -> CameraSettings:

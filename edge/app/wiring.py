@@ -1,7 +1,7 @@
 """Builds the daemon from a site's settings. This is the one place where its parts are connected."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,11 @@ from edge.app.allocator import limit_arenas
 from edge.app.annotator import Annotator
 from edge.app.camera_changes import CameraChanges, catching_hangups
 from edge.app.camera_list import cameras_at_start
+from edge.app.camera_worker import FrameResult
 from edge.app.daemon import Daemon
 from edge.app.event_log import event_log
+from edge.app.guest import as_guest, guest_gallery, hosting_guests, open_as_guest, read_as_guest
+from edge.app.late_reading import LateReading
 from edge.app.match_queue import MatchQueue
 from edge.app.models import Models, usable_cores
 from edge.app.pipeline import Pipeline
@@ -22,6 +25,7 @@ from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.app.state_folder import open_state
 from edge.app.summary import RunSummary
 from edge.app.supervisor import Supervisor
+from edge.core.errors import HullprintError
 from edge.core.printing import printing_in_background
 from edge.core.settings import Site
 from edge.identity.moorings import MooringClues
@@ -33,6 +37,7 @@ from edge.mqtt.publisher import Publisher
 from edge.passages.hooks import ClueSource
 from edge.passages.text_reading import PassageReading
 from edge.register.keeper import RegisterKeeper
+from edge.text.reader import TextReader
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from edge.web.server import WebServer, claim_port
@@ -47,10 +52,12 @@ def run_daemon(
     looped: bool = False,
     annotate: Path | None = None,
     read_settings: Callable[[], Site] | None = None,
+    named: Collection[str] = (),
 ) -> None:
     """Run until every source has ended, or until SIGINT or SIGTERM. `looped` recordings never end.
 
-    SIGHUP takes the cameras from `read_settings` again.
+    SIGHUP takes the cameras from `read_settings` again. If a daemon is running on the state, and the cameras that were
+    `named` on the command line are recordings, they are read as its guest.
 
     AIS, notifications and the shared gallery are imported only if they are configured: their libraries load slowly.
     """
@@ -62,7 +69,12 @@ def run_daemon(
         hangup = stack.enter_context(catching_hangups())
 
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
-        site, added_cameras = cameras_at_start(configured)
+        guest = as_guest(configured, named)
+        if guest and events_file:
+            raise HullprintError(
+                "The running daemon gets this run's events", "Drop --events, or give it to the daemon."
+            )
+        site, added_cameras = cameras_at_start(guest or configured)
         sources = [Source.of(camera, looped) for camera in site.cameras]
         feeds = Feeds(sources, site.evidence.clip_s, on_demand=site.detect.longest_skip_s > 0)
         annotator = Annotator(annotate, feeds) if annotate else None
@@ -83,14 +95,18 @@ def run_daemon(
             from edge.notify.notifier import Notifiers
 
             notifiers = Notifiers(site)
-        database = stack.enter_context(open_state(site.state))
+        database = stack.enter_context(open_as_guest(site.state) if guest else open_state(site.state))
         web_port = stack.enter_context(claim_port(site)) if site.web.enabled else None
-        broker = broker or stack.enter_context(embedded_broker(site.mqtt.embedded_port, site.state))
+        if not (broker or guest):
+            broker = stack.enter_context(embedded_broker(site.mqtt.embedded_port, site.state))
         on_event = stack.enter_context(event_log(events_file, show))
 
         # The pipeline, with its sources of clues and its listeners.
         site = with_bundle_defaults(site, models.detector, models.embedder)
-        gallery = prepare_gallery(database, site, models.embedder, feeds.live)
+        if guest:
+            gallery = guest_gallery(database, models.embedder.model_id)
+        else:
+            gallery = prepare_gallery(database, site, models.embedder, feeds.live)
         ais = None
         if ais_receiver:
             from edge.ais.clues import AisClues
@@ -103,7 +119,7 @@ def run_daemon(
         moorings = MooringClues(gallery)
         summary = None if feeds.live else RunSummary(site, feeds, gallery.alerts)
         reader, text_problem = models.reader_if_available()
-        reading = reader and PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)
+        reading = reader and _reading(reader, feeds)
         listeners = moorings, ais, register, AlertRules(gallery), media_keeper, summary
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         sources_of_clues: list[ClueSource] = [source for source in (reading, moorings, ais) if source]
@@ -126,14 +142,39 @@ def run_daemon(
             sources_of_clues.append(sync)
         log.info("%s", models)
         log.info("%d vessels known in %s", len(gallery.vessels), site.state)
-        if not sources:
-            log.info("There is no camera yet. Add one through the API, or hand over recordings with another run")
-        log.info("Publishing to %s under hullprint/%s/", broker, site.node)
 
         # The threads around it.
         supervisor = Supervisor()
+        on_frame: list[Callable[[FrameResult], None]] = [summary.note_frame] if summary else []
+        stack.enter_context(supervisor.supervising())
+        stack.callback(supervisor.raise_failure)  # that of a thread which finishes its work after the last frame
+        if annotator:
+            on_frame.append(partial(annotator.add, pipeline))
+            stack.enter_context(supervisor.running("annotation", partial(annotator.serve, pipeline), annotator.close))
+        if match_queue:
+            stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
+        if reading and feeds.paced:
+            stack.enter_context(supervisor.running("reading", reading.serve, reading.close))
+        stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
+
+        def finish(was_interrupted: bool) -> None:
+            pipeline.writer.call(media_keeper.finish)
+            if summary:
+                summary.log(was_interrupted)
+
+        if guest:
+            return read_as_guest(feeds, pipeline, supervisor, on_frame, finish)
+
+        # What only a daemon does.
+        assert broker
+        if not sources:
+            log.info("There is no camera yet. Add one through the API, or read recordings with another `hullprint run`")
+        log.info("Publishing to %s under hullprint/%s/", broker, site.node)
         publisher = Publisher(broker, site.node, site.state, supervisor.fail)
         daemon = Daemon(feeds, pipeline, publisher, supervisor, models.backend.name, ais, sync)
+        daemon.on_frame = on_frame
+        daemon.problem_sources.append(media_writer.problems)
+        daemon.text = {"reading": bool(reader), "problem": text_problem}
         read_settings = read_settings or (lambda: configured)
         changes = CameraChanges(
             configured, added_cameras, read_settings, hangup, models.detector, feeds, pipeline, daemon
@@ -141,20 +182,13 @@ def run_daemon(
         changes.on_change.append(register.set_cameras)
         if ais:
             changes.on_change.append(ais.set_cameras)
-        daemon.text = {"reading": bool(reader), "problem": text_problem}
-        if summary:
-            daemon.on_frame.append(summary.note_frame)
-        stack.enter_context(supervisor.supervising())
-        stack.callback(supervisor.raise_failure)  # that of a thread which finishes its work after the last frame
-        if annotator:
-            daemon.on_frame.append(partial(annotator.add, pipeline))
-            stack.enter_context(supervisor.running("annotation", partial(annotator.serve, pipeline), annotator.close))
-        if match_queue:
-            stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
-        if reading and feeds.paced:
-            stack.enter_context(supervisor.running("reading", reading.serve, reading.close))
-        stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
-        daemon.problem_sources.append(media_writer.problems)
+        if text_problem and feeds.paced:
+            late_reading = LateReading(
+                lambda: models.reader, partial(_reading, feeds=feeds), pipeline, sources_of_clues
+            )
+            supervisor.start("reading", partial(late_reading.serve, daemon.text))  # a download is not waited for
+            stack.callback(late_reading.close)
+            stack.callback(supervisor.stop.set)
         if notifiers:
             stack.enter_context(notifiers.running())
             daemon.problem_sources.append(notifiers.problems)
@@ -165,7 +199,11 @@ def run_daemon(
         if web_port:
             server = WebServer(web_port, pipeline, daemon.stats, changes)
             stack.enter_context(supervisor.running("web", server.run, server.stop))
+        if feeds.live:
+            stack.enter_context(hosting_guests(site.state))
         daemon.run(changes.make_pending)
-        pipeline.writer.call(media_keeper.finish)
-        if summary:
-            summary.log(was_interrupted=supervisor.signalled.is_set())
+        finish(supervisor.signalled.is_set())
+
+
+def _reading(reader: TextReader, feeds: Feeds) -> PassageReading:
+    return PassageReading(reader, feeds.paced, lambda: feeds.paced and feeds.overloaded)

@@ -81,7 +81,7 @@ def run(
 ) -> None:
     """Watch cameras, and publish which vessels pass. Without a broker, the embedded one is started on loopback.
 
-    With no source and no camera, serve the console and wait.
+    With no source and no camera, serve the console and wait. Recordings can be read while a daemon runs on the state.
     """
     from edge.app.wiring import run_daemon
     from edge.core.settings import read_site
@@ -98,11 +98,13 @@ def run(
         name = next(iter(given))
         remedy = f"Give one, or set a camera's `{name}` in the settings file."
         raise HullprintError(f"--{name.replace('_', '-')} needs a SOURCE", remedy)
-    read_settings = partial(read_site, config, flags, [parse_argument(one) | given for one in sources or ()])
+    cameras = [parse_argument(one) for one in sources or ()]
+    read_settings = partial(read_site, config, flags, [one | given for one in cameras])
     site = read_settings()
     if site.log_format == "json":
         log_as_json()
-    run_daemon(site, events, EventPrinter(), annotate=annotate, read_settings=read_settings)
+    named = [one["name"] for one in cameras]
+    run_daemon(site, events, EventPrinter(), annotate=annotate, read_settings=read_settings, named=named)
 
 
 @app.command()
@@ -266,7 +268,8 @@ def notify(
 ) -> None:
     """Send a test message, with a picture, to the destinations under `notify` in the settings."""
     from edge.core.settings import read_site
-    from edge.notify.destination import Destination, trial_message
+    from edge.notify.destination import Destination
+    from edge.notify.message import trial_message
 
     site = read_site(config, {}, [])
     known = [one.name for one in site.notify]

@@ -15,7 +15,6 @@ from edge.core.errors import HullprintError
 from edge.core.settings import NotifySettings
 from edge.notify.markup import as_plain_text
 from edge.notify.message import Message
-from edge.notify.message import trial_message as trial_message
 
 log = logging.getLogger(__name__)
 

@@ -123,6 +123,8 @@ def test_the_api_reaches_no_file_and_no_environment_variable(settings, message):
 
 
 def test_a_run_of_recordings_leaves_out_the_added_cameras(tmp_path):
-    write_added_cameras(tmp_path, {"quay": {"source": "rtsp://127.0.0.1/a"}})
+    write_added_cameras(tmp_path, {"quay": {"source": "rtsp://127.0.0.1/a", "lines": {"gate": [[0, 0], [1, 1]]}}})
     recording = {"name": "lock", "source": str(write_video(tmp_path / "lock.mp4", [MOORED]))}
     assert [one.name for one in cameras_at_start(Site(state=tmp_path, cameras=[recording]))[0].cameras] == ["lock"]
+    (quay,) = cameras_at_start(Site(state=tmp_path, cameras=[recording | {"name": "quay"}]))[0].cameras
+    assert list(quay.lines) == ["gate"]
