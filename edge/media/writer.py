@@ -54,11 +54,14 @@ class MediaWriter:
         else:
             self._report("the disk is too slow")
 
-    def serve(self) -> None:
-        """Store jobs until `close` has been called and none is left."""
+    def serve(self, after_restart: bool = True) -> None:
+        """Store jobs until `close` has been called and none is left.
+
+        `after_restart`, it first deletes unfinished files. A process beside the daemon must not: one may be in use.
+        """
         with closing(connect(self._site.state)) as connection:
             media = Media(connection)
-            media.delete_unwanted(after_restart=True)
+            media.delete_unwanted(after_restart)
             while job := self._jobs.get():
                 self._room.release()
                 try:
