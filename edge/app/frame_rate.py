@@ -22,6 +22,11 @@ MOST_STRETCH = 1.1
 MOST_SQUEEZE = 0.85
 HITS_FOR_SPEED = 5  # after this many detections, a track's speed is known well enough
 
+SPEED_MARGIN = 4  # a boat that is this many times as fast as the fastest so far is still in a key frame
+LEAST_TRAVEL = 0.25  # of the frame. A track that has come less far may be a box that jumps
+LEAST_HITS = 3
+PACE_KEPT_DAYS = 7
+
 UNDER_WAY_EVERY_S = 10
 MOORED_EVERY_S = 60
 
@@ -68,6 +73,32 @@ class WindowFilling:
         return replace(known, height=greatest) if is_filling else known
 
 
+class TrafficPace:
+    """Learns how briefly this camera's fastest vessels are in view."""
+
+    def __init__(self) -> None:
+        self._by_day: dict[int, float] = {}
+
+    @property
+    def longest_unseen_s(self) -> float:
+        """For how long the picture can go unseen without a vessel passing."""
+        return min(self._by_day.values(), default=math.inf) / SPEED_MARGIN
+
+    def update(self, tracks: Sequence[Track], now_s: float) -> None:
+        today = int(now_s // 86_400)
+        self._by_day = {day: in_view_s for day, in_view_s in self._by_day.items() if day > today - PACE_KEPT_DAYS}
+        for track in tracks:
+            if track.under_way and track.hits >= LEAST_HITS:
+                self._by_day[today] = min(self._by_day.get(today, math.inf), _in_view_s(track))
+
+
+def _in_view_s(track: Track) -> float:
+    """How long it would take to cross the picture at its present speed. Of two opposite edges, the slower counts."""
+    travel = np.abs(track.box - track.first_box).reshape(2, 2).min(0)
+    speed = np.abs(track.motion.speed).reshape(2, 2).min(0) * (travel >= LEAST_TRAVEL)
+    return float(((1 + sizes(track.box)) / speed.clip(1e-9)).min())
+
+
 class FrameRate:
     """A few frames a second are enough for vessels, and the slower they are, the fewer are needed."""
 
@@ -75,12 +106,15 @@ class FrameRate:
         self._filling = filling
         self._shortest_interval_s = 1 / settings.rate_hz
         self._longest_interval_s = max(1 / settings.idle_rate_hz, self._shortest_interval_s)
-        self._last_wanted_s = -np.inf
+        self._pace = TrafficPace()
+        self._last_wanted_s = -math.inf
         self.interval_s = self._shortest_interval_s
 
     def update(self, tracks: Sequence[Track]) -> None:
         """Call with all of the camera's tracks, after each processed frame."""
-        self.interval_s = min([self._longest_interval_s, *map(self._interval_for, tracks)])
+        self._pace.update(tracks, max(self._last_wanted_s, 0))
+        idle_s = max(self._pace.longest_unseen_s / 2, self._shortest_interval_s)  # a track needs several frames
+        self.interval_s = min([self._longest_interval_s, idle_s, *map(self._interval_for, tracks)])
 
     def is_due(self, frame: Frame, at_full_rate: bool = False, next_key_s: float | None = None) -> bool:
         """With `next_key_s`, the frames until that key frame are spaced so that the last step ends on it."""
@@ -97,7 +131,7 @@ class FrameRate:
         under_way = [track for track in tracks if track.under_way]
         if any(self._filling.is_filling(track.number) for track in under_way):
             return 0
-        return min([limit_s, *map(self._interval_for, under_way)])
+        return min([limit_s, self._pace.longest_unseen_s, *map(self._interval_for, under_way)])
 
     def _fitted_to(self, span_s: float, interval_s: float) -> float:
         """An interval near this one that divides the span. The packets of the last step need no decoding."""

@@ -23,7 +23,9 @@ KEY_FRAME_JITTER = 1.1  # a camera that is set to 2 s may take a little longer
 
 SURGE_WINDOW_S = 0.4
 SURGE = 1.5  # times the usual peak
-PEAKS_KEPT = 9  # groups of pictures
+RISE = 4  # times the usual change of the mean from one group to the next
+LEAST_RISE = 0.005
+GROUPS_KEPT = 9
 
 
 class FrameSelector:
@@ -41,6 +43,7 @@ class FrameSelector:
         self._probe = probe
         self._longest_skip_s = longest_skip_s * KEY_FRAME_JITTER
         self._packet_sizes = PacketSizes()
+        self._had_surge = False  # before the latest key frame
         self._held: list[Frame] = []
         self._last_processed: Frame | None = None
         self._last_key_s = -math.inf
@@ -81,7 +84,7 @@ class FrameSelector:
             yield from self._process(key_frame, is_probed=self._probe_is_current)
             return
         self._held.append(key_frame)
-        yield from self._catch_up(at_full_rate=len(new_boxes) > 0)
+        yield from self._catch_up(at_full_rate=len(new_boxes) > 0 or self._had_surge)
         if not any(track.under_way for track in self._tracker.tracks):
             self._probe.note_false_alarms(new_boxes)
 
@@ -93,12 +96,12 @@ class FrameSelector:
         self._probe_is_current = True
         between = [(one.stream_s, one.coded.packet) for one in self._held if one.coded]
         between = [(time_s, kept) for time_s, kept in between if not kept.packet.is_keyframe]
-        has_surge = bool(between) and self._packet_sizes.has_surge(
+        self._had_surge = bool(between) and self._packet_sizes.has_surge(
             [time_s for time_s, _ in between], [kept.packet.size for _, kept in between]
         )
         found = self._probe.newcomers(key_frame, self._tracked(key_frame))
         newcomers = self._unmasked(found or NOTHING)
-        return newcomers.boxes if len(newcomers) else NO_BOXES if has_surge or found is None else None
+        return newcomers.boxes if len(newcomers) else NO_BOXES if self._had_surge or found is None else None
 
     def _catch_up(self, at_full_rate: bool = False) -> Iterator[Frame]:
         """At the full rate, a fast vessel is found as early as possible. The packets are decoded either way."""
@@ -123,11 +126,13 @@ class FrameSelector:
 class PacketSizes:
     """Notices, without decoding, that something has passed between two key frames: it makes their packets larger.
 
-    That holds for a calm picture. Much noise, or a constant bit rate, hides it.
+    In a calm picture it makes a peak. Noise hides that, but is so steady that a rise of a percent stands out.
+    A strictly constant bit rate hides both.
     """
 
     def __init__(self) -> None:
-        self._peaks: deque[float] = deque(maxlen=PEAKS_KEPT)
+        self._peaks: deque[float] = deque(maxlen=GROUPS_KEPT)
+        self._log_means: deque[float] = deque(maxlen=GROUPS_KEPT + 1)
 
     def has_surge(self, times_s: Sequence[float], sizes: Sequence[int]) -> bool:
         """Takes the packets between two key frames. It is true until there is a baseline."""
@@ -136,4 +141,6 @@ class PacketSizes:
         peak = float(np.convolve(sizes, np.ones(count) / count, "valid").max())
         is_surge = not self._peaks or peak > SURGE * float(np.median(self._peaks))
         self._peaks.append(peak)
-        return is_surge
+        self._log_means.append(math.log(np.mean(sizes)))
+        steps = np.diff(self._log_means)
+        return is_surge or bool(len(steps) > 1 and steps[-1] > max(RISE * np.median(np.abs(steps[:-1])), LEAST_RISE))

@@ -7,6 +7,7 @@ from itertools import takewhile
 import numpy as np
 import pytest
 
+from edge.app.frame_selector import PacketSizes
 from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings, DetectSettings
@@ -155,6 +156,22 @@ def test_a_boat_that_no_key_frame_shows_is_found_by_the_size_of_the_packets(tmp_
     assert not pictures[80].any()
     assert not pictures[120].any()
     assert len(of_kind(run(tmp_path, pictures, key_every_s=4, key_frame_s=4), "identity.new")) == 1
+
+
+def test_in_a_noisy_picture_a_small_rise_of_the_packets_sizes_stands_out():
+    rng = np.random.default_rng(0)
+    sizes = PacketSizes()
+    surges = [sizes.has_surge(np.arange(49) / 25, rng.normal(mean, 150, 49)) for mean in [9000] * 12 + [9200, 9000]]
+    assert surges[1:] == [False] * 11 + [True, False]
+
+
+def test_once_a_camera_has_seen_fast_traffic_no_boat_passes_between_key_frames(tmp_path, monkeypatch):
+    """The packets' sizes tell nothing, as at a constant bit rate."""
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    pictures = scene(27, (GREEN, 2, 6, 0.3), (RED, 16.05, 1.9, 0.4), (RED, 22.05, 1.9, 0.4))
+    assert not any(pictures[key].any() for key in (160, 180, 220, 240))
+    started = of_kind(run(tmp_path, pictures), "track.started")
+    assert [int(one["stream_s"]) for one in started[1:]] == [17, 23]
 
 
 def test_a_fast_boat_is_found_beside_a_moored_one(tmp_path):
