@@ -10,8 +10,7 @@ from itertools import count
 
 from edge.core.assertions import Assertion, Claim, standing
 from edge.core.command_line import progress
-from edge.core.events import CorrectionData
-from edge.identity.announcements import Change, announce
+from edge.identity.announcements import Change, announce, announce_correction
 from edge.identity.grouping import enrolments, entered, track_from, vessels_from
 from edge.identity.painted_names import PaintedNames
 from edge.identity.particulars import ENTERED, vessel_from
@@ -80,7 +79,7 @@ class Identities:
         for one in added:
             # Subscribers of this node have to delete what any node has forgotten.
             if one.kind == "correction" and one.by_person and (is_own or outlasts_forgetting(one)):
-                gallery.outbox.add("correction.made", CorrectionData.model_validate(one.value))
+                announce_correction(gallery, one, change)
 
     def _erase(self, forgetting: Assertion) -> list[str]:
         """Returns the ids that the erased assertions named."""
