@@ -155,7 +155,8 @@ def run_daemon(
             stack.enter_context(supervisor.running("matching", match_queue.serve, match_queue.close))
         if reading and feeds.paced:
             stack.enter_context(supervisor.running("reading", reading.serve, reading.close))
-        stack.enter_context(supervisor.running("evidence", media_writer.serve, media_writer.close))
+        serve_media = partial(media_writer.serve, after_restart=not guest)
+        stack.enter_context(supervisor.running("evidence", serve_media, media_writer.close))
 
         def finish(was_interrupted: bool) -> None:
             pipeline.writer.call(media_keeper.finish)

@@ -56,7 +56,7 @@ class TlsPeer:
             if streams := await self._vouched_for():
                 return streams
             raise HullprintError(UNTRUSTED, TRUST_REMEDY)
-        known = self.remembered.read_text("ascii", "replace").strip() if self.remembered.exists() else None
+        known = self.remembered.read_text("ascii", "replace").strip().upper() if self.remembered.exists() else None
         streams = await asyncio.open_connection(self.host, self.port, ssl=_lenient_context())
         if (shown := _fingerprint(streams)) == known:
             return streams

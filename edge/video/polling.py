@@ -13,22 +13,27 @@ from edge.core.errors import HullprintError
 from edge.core.frame import MOST_PIXELS, Frame, Snapshot, pixel_digest, with_aspect
 from edge.core.pictures import Picture, read_picture
 from edge.video.certificates import TRUST_REMEDY, UNTRUSTED, authorities, checking_context
-from edge.video.source import URL_REMEDY, Source
+from edge.video.source import URL_REMEDY, FrozenError, Source
 from edge.video.tls_tunnel import TlsTunnel, tunnel_for
 
 TIMEOUT_S = 10
 LONGEST_FETCH_S = 30
 LARGEST_BYTES = 32 << 20
+FROZEN_S = 60
+FROZEN_POLLS = 10
 DAMAGED_IN_A_ROW = 3  # a web server may send a file while the camera is still writing it
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # its messages quote URLs, which may hold a password
 
 
-def polled_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
-    """A picture that is the same as the one before is left out: the camera has not taken another yet."""
+def polled_frames(source: Source, stop: threading.Event, last_digest: str | None = None) -> Iterator[Frame]:
+    """A picture that is the same as the one before is left out: the camera has not taken another yet.
+
+    A camera of snapshots may show its last passage for any time. Any other is frozen if its picture stays the same.
+    """
     camera = source.camera
     began_s = time.monotonic()
-    last_digest = None
+    changed_s = began_s
     damaged = 0
     no_reuse = httpx.Limits(max_keepalive_connections=0)  # cameras close idle connections without notice
     tunnel = tunnel_for(source)
@@ -46,9 +51,16 @@ def polled_frames(source: Source, stop: threading.Event) -> Iterator[Frame]:
                 raise HullprintError(f"{source.shown} gives neither video nor a whole picture", URL_REMEDY)
             if picture is not None and (digest := pixel_digest(picture)) != last_digest:
                 last_digest = digest
+                changed_s = asked_s
                 snapshot = Snapshot("", digest) if camera.snapshots else None
                 at = asked_s - began_s
                 yield Frame(camera.name, at, at, with_aspect(picture, camera.aspect), snapshot=snapshot)
+            elif (
+                last_digest
+                and not camera.snapshots
+                and asked_s - changed_s > max(FROZEN_S, FROZEN_POLLS * camera.poll_s)
+            ):
+                raise FrozenError(source, last_digest)
             stop.wait(asked_s + camera.poll_s - time.monotonic())
 
 

@@ -28,11 +28,14 @@ MOST_FAILURES = 1500  # frames in a row that could not be decoded on demand
 TimedFrames = Iterator[tuple[float, Frame | None]]  # None for a damaged frame
 
 
-def read_frames(source: Source, stop: threading.Event | None = None, on_demand: bool = False) -> Iterator[Frame]:
+def read_frames(
+    source: Source, stop: threading.Event | None = None, on_demand: bool = False, frozen_digest: str | None = None
+) -> Iterator[Frame]:
     """Opens the source now, so that a bad one fails before any work is done. Stream time starts at 0.
 
-    A camera that is polled may give no frame for a long time; `stop` ends that wait. With `on_demand`, a frame
-    may come with a `decoder` instead of pixels, and may then turn out to be damaged.
+    A camera that is polled may give no frame for a long time; `stop` ends that wait. It does not give
+    the picture again on which it was frozen. With `on_demand`, a frame may come with a `decoder` instead of pixels,
+    and may then turn out to be damaged.
     """
     if source.kind == "folder":
         return _folder(source)
@@ -45,7 +48,7 @@ def read_frames(source: Source, stop: threading.Event | None = None, on_demand: 
                 raise
     from edge.video.polling import polled_frames  # most sites never need its HTTP client
 
-    return polled_frames(source, stop or threading.Event())
+    return polled_frames(source, stop or threading.Event(), frozen_digest)
 
 
 def stored_size(source: Source) -> tuple[int, int]:

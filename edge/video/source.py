@@ -139,3 +139,12 @@ class Source:
             raise HullprintError(cause, "Give a folder or the HTTP URL of a picture, or do not set `snapshots`.")
         # Some cameras take their password in the path or the query, so neither is ever shown.
         return cls(camera, "recording" if is_file else "stream", url.geturl(), f"{url.scheme}://{host}")
+
+
+class FrozenError(HullprintError):
+    """A polled camera answers, but always with the picture that has this digest."""
+
+    def __init__(self, source: Source, digest: str) -> None:
+        remedy = "Restart it. If it takes a picture only now and then, set its `snapshots` or raise its `poll_s`."
+        super().__init__(f"{source.shown} keeps sending the same picture", remedy)
+        self.digest = digest

@@ -11,7 +11,7 @@ from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.video.frame_clock import LiveClock
 from edge.video.reader import read_frames
-from edge.video.source import Source
+from edge.video.source import FrozenError, Source
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +46,12 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
     clock = LiveClock()
     pause_s = FIRST_RETRY_S
     logged_problem = None
+    frozen_digest = None
     while not stop.is_set():
         clock.restart()
         problem = f"{source.shown} ended its stream."
         try:
-            for number, frame in enumerate(read_frames(source, stop, on_demand)):
+            for number, frame in enumerate(read_frames(source, stop, on_demand, frozen_digest)):
                 if number == 0:
                     pause_s = FIRST_RETRY_S
                     logged_problem = None
@@ -63,6 +64,7 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
                 yield frame
         except HullprintError as error:
             problem = str(error)
+            frozen_digest = error.digest if isinstance(error, FrozenError) else frozen_digest
         if problem != logged_problem and not stop.is_set():
             log.warning("Camera %s: %s Trying again.", name, problem)
             logged_problem = problem

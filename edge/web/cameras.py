@@ -12,7 +12,7 @@ from edge.core.events import timestamp
 from edge.core.pictures import as_jpeg
 from edge.core.scaling import no_wider_than
 from edge.core.settings import CameraSettings, DirectionNames, Name, Point
-from edge.passages.passage import Passage
+from edge.passages.passage import LiveView, Passage
 from edge.store import drawings
 from edge.store.drawings import Area
 from edge.store.gallery import Gallery
@@ -38,7 +38,7 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
     return {
         "picture": jpeg,
         "seen_at": timestamp(view.frame.seen_at) if view and view.frame.seen_at else None,
-        "age_s": round(time.monotonic() - view.made_s, 1) if view else None,
+        "age_s": round(_age_s(view), 1) if view else None,
         "live_for_s": None if settings.snapshots else frame_interval_s + LATE_S,
         "tracks": tracks,
         "areas": areas(camera, pipeline, gallery),
@@ -87,6 +87,12 @@ def erase(
     drawings.erase(gallery.sql, camera, kind, name)
     summarise(f"Deleted the {kind.removesuffix('s')} {name} on {camera}")
     _apply(pipeline, gallery, camera)
+
+
+def _age_s(view: LiveView) -> float:
+    """A live frame may have waited before it was processed. A file's picture counts from when it was read."""
+    seen_at = None if view.frame.file else view.frame.seen_at
+    return max(time.monotonic() - view.made_s, time.time() - seen_at.timestamp() if seen_at else 0)
 
 
 def _track(passage: Passage, gallery: Gallery) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import ssl
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain, count, islice, repeat
 from types import SimpleNamespace
@@ -19,10 +19,13 @@ import trustme
 
 from edge.app.camera_worker import CameraWorker
 from edge.core.errors import HullprintError
+from edge.core.frame import Frame
 from edge.core.settings import Site
+from edge.passages.passage import LiveView
 from edge.video.reader import read_frames
 from edge.video.source import Source
 from edge.video.status import reconnecting
+from edge.web.cameras import _age_s
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector
 from tests.edge.test_snapshots import MIDDLE, jpeg
 from tests.edge.test_video import greys, source
@@ -84,6 +87,22 @@ def test_a_picture_is_polled_and_repeated_or_truncated_ones_are_left_out(serve, 
     assert online.status == "online"
     assert colours(frames) == [RED, GREEN, BLUE]
     assert not any(frame.snapshot for frame in frames)
+
+
+def test_a_camera_that_repeats_one_picture_is_offline_until_it_sends_another(serve, monkeypatch, caplog):
+    monkeypatch.setattr("edge.video.polling.FROZEN_S", 0)
+    monkeypatch.setattr("edge.video.status.FIRST_RETRY_S", 0.01)
+    url = serve(in_order(*[PICTURES[RED]] * 30, PICTURES[GREEN]))
+    with closing(reconnecting(source(url, poll_s=0.005), time.monotonic, threading.Event())) as feed:
+        online, first, offline, again, second = islice(feed, 5)
+    assert [one.status for one in (online, offline, again)] == ["online", "offline", "online"]
+    assert colours([first, second]) == [RED, GREEN]
+    assert caplog.text.count("keeps sending the same picture") == 1
+
+
+def test_a_live_pictures_age_counts_from_when_the_camera_sent_it():
+    frame = Frame("quay", 0, 0, None, seen_at=datetime.now(UTC) - timedelta(seconds=28))
+    assert _age_s(LiveView(frame, ())) >= 28
 
 
 def basic_is_right(given):
