@@ -4,6 +4,7 @@ A time zone of None is the machine's.
 """
 
 import re
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
@@ -29,8 +30,12 @@ class Period:
     until: str = END_OF_TIME
 
 
-def read_period(since: str | None, until: str | None, zone: ZoneInfo | None) -> Period:
+def read_period(since: str | None, until: str | None, zone: ZoneInfo | None, month: str | None = None) -> Period:
     """A date stands for that whole day, so the same date as `since` and `until` gives one day."""
+    if month:
+        if since or until:
+            raise HullprintError("A `month` cannot have `since` or `until`", "Give the one or the others.")
+        since, until = _days_of(month, zone)
     period = Period(
         _read_time("since", since, zone, days_later=0) if since else "",
         _read_time("until", until, zone, days_later=1) if until else END_OF_TIME,
@@ -77,6 +82,17 @@ def steps(period: Period, step: Step, zone: ZoneInfo | None) -> list[tuple[datet
 
 def _midnight(day: date, zone: ZoneInfo | None) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC).astimezone(zone)
+
+
+def _days_of(month: str, zone: ZoneInfo | None) -> tuple[str, str]:
+    """Its first and its last."""
+    if month.strip().lower() == "last":
+        month = f"{today(zone).replace(day=1) - timedelta(days=1):%Y-%m}"
+    try:
+        first = datetime.strptime(month.strip(), "%Y-%m").date()
+    except ValueError:
+        raise HullprintError(f"`month` is not a month: {month[:40]!r}", "Write it as 2026-06, or as last.") from None
+    return str(first), str(first.replace(day=monthrange(first.year, first.month)[1]))
 
 
 def _read_time(name: str, text: str, zone: ZoneInfo | None, days_later: int) -> str:

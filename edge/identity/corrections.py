@@ -118,6 +118,17 @@ class Corrections:
             other_id = None if track.vessel_id == vessel.id else track.vessel_id
             return self.say(*self.placing(track, vessel), correction("assigned", vessel.id, other_id, [track_id]))
 
+    def assign_stay(self, stay_id: str, vessel_id: str) -> int:
+        """Move all of its passages in one act. Returns the correction's number."""
+        with self._gallery.transaction():
+            if not (track_ids := self._gallery.stays.track_ids(stay_id)):
+                raise NotFoundError(f"There is no stay {stay_id!r}", "It may have become a part of another.")
+            vessel = self._gallery.existing_vessel(vessel_id)
+            tracks = list(map(self.track, track_ids))
+            other_id = next((one.vessel_id for one in tracks if one.vessel_id not in (None, vessel.id)), None)
+            claims = [claim for one in tracks for claim in self.placing(one, vessel, track_ids)]
+            return self.say(*claims, correction("assigned", vessel.id, other_id, track_ids))
+
     def enrol(self, track_id: str) -> str:
         """Make the passage a new vessel, and return its id."""
         with self._gallery.transaction():
@@ -181,14 +192,14 @@ class Corrections:
             raise NotFoundError(f"There is no passage {track_id!r}", "It may have expired, or have been forgotten.")
         return Track(track_id)
 
-    def placing(self, track: Track, vessel: Vessel) -> list[Claim]:
+    def placing(self, track: Track, vessel: Vessel, moved_too: Sequence[str] = ()) -> list[Claim]:
         """A passage that is the vessel's already keeps its own id, so that it goes with that if a merge is undone.
 
         The vessel that it leaves is another one. Otherwise this very passage would make the daemon join the two.
         """
         if track.vessel_id == vessel.id:
             return [placing(track.track_id, track.enrolment_id)]
-        is_left = track.vessel_id and not self._is_only_track(track)
+        is_left = track.vessel_id and set(self._gallery.tracks.shown(track.vessel_id)) - {track.track_id, *moved_too}
         return [placing(track.track_id, vessel.id)] + [Claim("different", None, vessel.id, track.vessel_id)] * bool(
             is_left
         )

@@ -1,5 +1,6 @@
 """Imports a fleet list from a CSV file."""
 
+import re
 from dataclasses import dataclass
 
 from edge.core.csv_reader import CsvReader, CsvRow
@@ -8,6 +9,7 @@ from edge.core.lengths import read_length_m, unit_in
 from edge.core.mmsi import read_mmsi
 from edge.core.names import NAME_HEADINGS, clean_name, painted_key, registration_key
 from edge.core.registrations import is_eni_number, is_imo_number
+from edge.store.fleet import FleetRow
 from edge.store.gallery import Gallery
 
 MAX_ROWS = 100_000
@@ -28,6 +30,11 @@ COLUMNS = {
     ),
 }
 IDENTIFYING = ("name", "registration", "imo", "eni")  # a file needs one of these columns
+PLACEHOLDERS = (  # as `painted_key` writes them
+    *("NONE", "NO", "NA", "NAN", "NIL", "NULL", "UNKNOWN", "UNREGISTERED", "NOTREGISTERED", "NOTAPPLICABLE", "PENDING"),
+    *("TBA", "TBC", "TBD", "KEIN", "KEINE", "KEINS", "OHNE", "UNBEKANNT", "KA", "GEEN", "NVT", "ONBEKEND", "AUCUN"),
+    *("AUCUNE", "SANS", "INCONNU", "NESSUNO", "NESSUNA", "ND", "NINGUNO", "NINGUNA", "SN"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,35 +44,59 @@ class FleetReport:
 
 
 def import_fleet(gallery: Gallery, content: bytes, origin: str, replace: bool = False) -> FleetReport:
-    """Add every row, or none. With `replace`, the entries that the file lacks are removed."""
+    """Add every row, or none. With `replace`, the list is then what the file says, and nothing else."""
     reader = CsvReader(content, origin, COLUMNS, [{name} for name in IDENTIFYING])
     unit = unit_in(reader.heading("length"))
-    vessels: list[tuple[tuple[str | None, list[str]], tuple[int | None, str | None, float | None]]] = []
+    vessels: list[tuple[CsvRow, FleetRow]] = []
     for row in reader:
-        if vessels and row.is_headed_total and not any(row[name] for name in ("registration", "imo", "eni", "type")):
+        if vessels and _is_total(row):
             raise row.fault("it looks like a row of totals", "Delete it. If it is a vessel, give its type or number.")
-        vessels.append((_name_and_registrations(row), _details(row, unit)))
+        vessels.append((row, FleetRow(*_name_and_registrations(row), *_details(row, unit))))
         if len(vessels) > MAX_ROWS:
             raise HullprintError(f"{origin} has over {MAX_ROWS:,} rows", "Give a shorter list.")
-    with gallery.transaction():  # only after all checks, because the daemon waits for the write lock
-        numbers = []
-        for names, details in vessels:
-            numbers.append(gallery.fleet.put(*names))
-            gallery.fleet.describe(numbers[-1], *details)
+    if not vessels:
+        raise HullprintError(
+            f"{origin} has a header, but no vessel", "Give the file with the list. Nothing was changed."
+        )
+    with gallery.transaction():  # only after those checks, because the daemon waits for the write lock
+        taken: dict[int, tuple[CsvRow, FleetRow]] = {}  # by the entry's number
+        for row, vessel in vessels:
+            number = gallery.fleet.put(vessel, replace)
+            if number in taken:
+                gallery.fleet.put(_agreeing(row, vessel, *taken[number]))
+            else:
+                taken[number] = row, vessel
         if replace:
-            gallery.fleet.keep_only(numbers)
+            gallery.fleet.keep_only(taken)
     return FleetReport(len(vessels), reader.ignored_columns())
+
+
+def _is_total(row: CsvRow) -> bool:
+    """A spreadsheet may also count the filled cells of a column, so a small number is no registration and no type."""
+    own_cells = (row[name] for name in ("registration", "imo", "eni", "mmsi", "type"))
+    return row.is_headed_total and all(
+        cell in ("", row.first_cell) or re.fullmatch(r"\d{1,5}([.,]0+)?", cell) for cell in own_cells
+    )
+
+
+def _agreeing(row: CsvRow, vessel: FleetRow, earlier_row: CsvRow, earlier: FleetRow) -> FleetRow:
+    """Returns the earlier of two rows about one entry, unless they are two vessels, of which one would be lost."""
+    names = (painted_key(one.name or "") for one in (vessel, earlier))
+    for cells in (names, *zip(vessel[2:], earlier[2:], strict=True)):
+        if len(set(filter(None, cells))) > 1:
+            cause = f"it cannot be told from line {earlier_row.line}, but says something else"
+            raise row.fault(cause, "Give each vessel a registration or an MMSI of its own, or delete one row.")
+    return earlier
 
 
 def _name_and_registrations(row: CsvRow) -> tuple[str | None, list[str]]:
     name = _text(row, "name")
-    registrations = list(filter(None, [_text(row, "registration")]))
-    # Lists that come from AIS have 0 for a vessel without a number.
-    if (imo := registration_key(row["imo"])).strip("0"):
+    registrations = [] if _is_placeholder(row["registration"]) else list(filter(None, [_text(row, "registration")]))
+    if not _is_placeholder(imo := registration_key(row["imo"])):
         if not is_imo_number(imo):
             raise row.fault(f"{row['imo']!r} is not an IMO number", "Give seven digits, with the right check digit.")
         registrations.append(f"IMO {imo}")
-    if (eni := registration_key(row["eni"])).strip("0"):
+    if not _is_placeholder(eni := registration_key(row["eni"])):
         eni = eni.zfill(8) if len(eni) == 7 else eni  # a spreadsheet drops the leading zero
         if not is_eni_number(eni):
             raise row.fault(f"{row['eni']!r} is not an ENI number", "Give its eight digits.")
@@ -76,13 +107,19 @@ def _name_and_registrations(row: CsvRow) -> tuple[str | None, list[str]]:
 
 
 def _details(row: CsvRow, unit: str) -> tuple[int | None, str | None, float | None]:
-    """The MMSI, the type and the length. As with the numbers above, 0 means that it is not known."""
+    """The MMSI, the type and the length."""
     try:
-        mmsi = read_mmsi(row["mmsi"]) if row["mmsi"].strip("0.,") else None
-        length_m = read_length_m(row["length"], unit) if row["length"].strip("0.,") else None
+        mmsi = None if _is_placeholder(row["mmsi"]) else read_mmsi(row["mmsi"])
+        length_m = None if _is_placeholder(row["length"]) else read_length_m(row["length"], unit)
     except HullprintError as error:
         raise row.fault(*error.args) from None
-    return mmsi, _text(row, "type"), length_m
+    return mmsi, None if _is_placeholder(row["type"]) else _text(row, "type"), length_m
+
+
+def _is_placeholder(cell: str) -> bool:
+    """What people write for a value that they do not have. Lists that come from AIS have 0."""
+    key = painted_key(cell)
+    return not key.strip("0X") or key in PLACEHOLDERS
 
 
 def _text(row: CsvRow, column: str) -> str | None:

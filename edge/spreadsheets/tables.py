@@ -17,11 +17,16 @@ Row = Sequence[Any]
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a file as UTF-8
 FORMULA_PREFIXES = tuple("=+-@＝＋－＠")
 DETAILS = ("registration", "ship_type", "length_m", "measured_length_m")
+GUESS = ("guessed_type", "type_probability")
 VESSEL = ("vessel_id", "name", "mmsi", *DETAILS)
 PASSAGE_HEADER = (
     *("first_at", "last_at", "node", "camera", "vessel_id", "name", "mmsi", "verdict", "confirmed", "track_id"),
     *("zones", "crossings", "first_local", "last_local", "line", "direction", "crossed_at", "crossed_local"),
-    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS, "no_id_reason", "name_source", "texts"),
+    *("visited_zones", "dwell_s", "vessel_mmsi", *DETAILS, "no_id_reason", "name_source", "texts", "heading", *GUESS),
+)
+STATEMENT_HEADER = (
+    *("section", "vessel_id", "name", "registration", "mmsi", "ship_type", "length_m", "item", "quantity", "camera"),
+    *("area", "direction", "since_local", "until_local", "reason", "dates", "may_be", *GUESS),
 )
 
 
@@ -38,7 +43,6 @@ class Tables:
             cells = passage | {
                 "mmsi": passage["ais"] and passage["ais"]["mmsi"],
                 "vessel_mmsi": passage["mmsi"],
-                "confirmed": int(passage["confirmed"]),
                 "crossings": [f"{one['line']} {one['direction']}" for one in crossings],
                 "first_local": local_text(passage["first_at"], self._zone),
                 "last_local": local_text(passage["last_at"], self._zone),
@@ -50,27 +54,28 @@ class Tables:
                 "visited_zones": [one["zone"] for one in passage["visits"]],
                 "dwell_s": [one["dwell_s"] for one in passage["visits"]],
             }
-            yield [cells[name] for name in PASSAGE_HEADER]
+            yield _row(cells, PASSAGE_HEADER)
 
     def crossings(self, crossings: Iterable[Record]) -> Iterator[Row]:
-        header = ("crossed_local", "camera", "line", "direction", *VESSEL, "crossed_at", "track_id")
+        header = ("crossed_local", "camera", "line", "direction", *VESSEL, "crossed_at", "track_id", "is_sure", *GUESS)
         yield header
         for one in crossings:
             cells = one | {"crossed_local": local_text(one["at"], self._zone), "crossed_at": one["at"]}
             cells["direction"] = direction_word(one)
-            yield [cells[name] for name in header]
+            yield _row(cells, header)
 
     def stays(self, stays: Iterable[Record]) -> Iterator[Row]:
         header = (
             *("arrived_local", "left_local", "last_seen_local", "hours", "camera", "berth", *VESSEL),
             *("arrival_seen", "departure_seen", "duration_s", "arrived_at", "left_at", "stay_id"),
+            *("watched_hours", "is_sure", *GUESS),
         )
         yield header
         for stay in stays:
-            cells = stay | {"hours": round(stay["duration_s"] / 3600, 2)}
+            cells = stay | {"hours": _hours(stay["duration_s"]), "watched_hours": _hours(stay["watched_s"])}
             for moment in ("arrived", "left", "last_seen"):
                 cells[f"{moment}_local"] = local_text(stay[f"{moment}_at"], self._zone)
-            yield [int(cells[name]) if name.endswith("_seen") else cells[name] for name in header]
+            yield _row(cells, header)
 
     def counts(self, counts: Sequence[Record]) -> Iterator[Row]:
         """After the passages, there is a column for each direction of each line that was crossed."""
@@ -84,6 +89,36 @@ class Tables:
             start = datetime.fromisoformat(count["start"]).strftime("%Y-%m-%d %H:%M:%S")
             yield start, count["passages"], *(total[name] for name in directions)
 
+    def statement(self, statement: Record) -> Iterator[Row]:
+        """A row for each of its lines, and then for each time that was not watched."""
+        yield STATEMENT_HEADER
+        empty = dict.fromkeys(STATEMENT_HEADER)
+        for section, name in (("billed", "billed"), ("adjustments", "adjustment"), ("unsure", "unsure")):
+            for vessel in statement["vessels"]:
+                for line in vessel[section]:
+                    cells = empty | vessel | line | self._ends(line if "since" in line else statement)
+                    yield _row(cells | {"section": f"later_{name}" if line.get("is_later") else name}, STATEMENT_HEADER)
+        for one in statement["unwatched"]:
+            cells = {"section": "unwatched", "item": "hours", "quantity": _hours(one["duration_s"])}
+            yield _row(empty | one | cells | self._ends(one), STATEMENT_HEADER)
+
+    def _ends(self, period: Record) -> Record:
+        return {f"{end}_local": local_text(period[end], self._zone) for end in ("since", "until")}
+
+
+def _row(cells: Record, header: Sequence[str]) -> Row:
+    return [_cell(name, cells[name]) for name in header]
+
+
+def _cell(column: str, value: Any) -> Any:
+    if value and column.endswith("mmsi"):
+        return f"{value:09}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def _hours(seconds: float) -> float:
+    return round(seconds / 3600, 2)
+
 
 def direction_word(crossing: Record) -> str:
     return str(crossing["direction_name"] or crossing["direction"])
@@ -95,7 +130,8 @@ def csv_lines(rows: Iterable[Row], separator: Separator = "comma") -> Iterator[s
     # Quote every cell. Otherwise a spreadsheet that splits at the other separator could find a formula inside a name.
     writer = csv.writer(line, delimiter="," if separator == "comma" else ";", quoting=csv.QUOTE_ALL)
     for row in rows:
-        writer.writerow(_not_a_formula(cell_text(cell, "." if separator == "comma" else ",")) for cell in row)
+        texts = [cell_text(cell, "." if separator == "comma" else ",") for cell in row]
+        writer.writerow(map(_as_typed, row, texts))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
@@ -109,6 +145,7 @@ def cell_text(value: object, decimal_mark: str = ".") -> str:
     return "" if value is None else str(value)
 
 
-def _not_a_formula(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from reading the cell as a formula."""
-    return f"'{text}" if text.lstrip().startswith(FORMULA_PREFIXES) else text
+def _as_typed(value: object, text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from reading a text as a formula. A negative number stays a number."""
+    is_formula = not isinstance(value, int | float) and text.lstrip().startswith(FORMULA_PREFIXES)
+    return f"'{text}" if is_formula else text

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple
@@ -23,6 +24,16 @@ class FleetEntry:
     length_m: float | None = None
 
 
+class FleetRow(NamedTuple):
+    """What a file says of one vessel. It has a name or a registration."""
+
+    name: str | None
+    registrations: Sequence[str]
+    mmsi: int | None = None
+    ship_type: str | None = None
+    length_m: float | None = None
+
+
 class FleetKey(NamedTuple):
     key: str
     kind: KeyKind
@@ -38,29 +49,35 @@ class FleetTable:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
-    def put(self, name: str | None, registrations: Sequence[str]) -> int:
-        """Add an entry, or update the one with one of these registrations or else this name. Returns its number."""
-        numbers = list(map(registration_key, registrations))
-        names = painted_keys(name) if name else []
-        same_name = self._with_keys(names, "name")
-        if same_name and not numbers:
-            return same_name[0].number
-        # Two vessels may have one name, so an entry with another registration is not this one.
-        same = self._with_keys(numbers, "registration") or [one for one in same_name if not one.registration]
+    def put(self, row: FleetRow, replace: bool = False) -> int:
+        """Add an entry, or update the one that the row is about. Returns its number.
+
+        An empty cell leaves the entry's value as it is, unless the row is to `replace` the entry.
+        """
+        numbers = list(map(registration_key, row.registrations))
+        names = painted_keys(row.name) if row.name else []
+        same = self._with_keys(numbers, "registration") or self._namesakes(row, names)
+        kept = same[0] if same and not replace else FleetEntry(0, None, None)
+        keys = [(key, "registration") for key in numbers] or self._keys_of(kept.number, "registration")
+        keys += [(key, "name") for key in names] or self._keys_of(kept.number, "name")
+        mmsi = row.mmsi or kept.mmsi
+        own_key = keys[0][0] if keys[0][1] == "registration" else f"{keys[0][0]} {mmsi}"
         for one in same:
             self.remove(one.number)
-        row = same[0].number if same else None, (numbers or names)[0], name, next(iter(registrations), None)
-        query = "REPLACE INTO fleet (number, key, name, registration) VALUES (?, ?, ?, ?) RETURNING number"
-        ((number,),) = self._sql.execute(query, row).fetchall()
-        keys = [(key, number, "registration") for key in numbers] + [(key, number, "name") for key in names]
-        self._sql.executemany("INSERT OR IGNORE INTO fleet_keys VALUES (?, ?, ?)", keys)
+        values = row.name or kept.name, next(iter(row.registrations), kept.registration), mmsi
+        ((number,),) = self._sql.execute(
+            """REPLACE INTO fleet (number, key, name, registration, mmsi, ship_type, length_m)
+               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number""",
+            (
+                same[0].number if same else None,
+                own_key,
+                *values,
+                row.ship_type or kept.ship_type,
+                row.length_m or kept.length_m,
+            ),
+        ).fetchall()
+        self._sql.executemany("INSERT OR IGNORE INTO fleet_keys VALUES (?, ?, ?)", [(k, number, v) for k, v in keys])
         return int(number)
-
-    def describe(self, number: int, mmsi: int | None, ship_type: str | None, length_m: float | None) -> None:
-        """Set those of the entry's details that are not None."""
-        query = """UPDATE fleet SET mmsi = coalesce(?, mmsi), ship_type = coalesce(?, ship_type),
-                                    length_m = coalesce(?, length_m) WHERE number = ?"""
-        self._sql.execute(query, (mmsi, ship_type, length_m, number))
 
     def remove(self, number: int) -> None:
         self._sql.execute("DELETE FROM fleet WHERE number = ?", (number,))
@@ -101,5 +118,39 @@ class FleetTable:
         rows = self._sql.execute(f"SELECT {_COLUMNS} FROM fleet WHERE mmsi = ? LIMIT 2", (mmsi,)).fetchall()
         return FleetEntry(*rows[0]) if len(rows) == 1 else None
 
+    def _namesakes(self, row: FleetRow, names: list[str]) -> list[FleetEntry]:
+        """At most one. Two vessels may have one name, so an entry with another registration or MMSI is not this one."""
+        fitting = [
+            one
+            for one in self._with_keys(names, "name")
+            if not (row.registrations and one.registration) and not (row.mmsi and one.mmsi and row.mmsi != one.mmsi)
+        ]
+        return sorted(fitting, key=lambda one: (one.mmsi != row.mmsi, bool(one.registration)))[:1]
+
+    def _keys_of(self, number: int, kind: KeyKind) -> list[tuple[str, str]]:
+        query = "SELECT key, kind FROM fleet_keys WHERE entry = ? AND kind = ?"
+        return [tuple(row) for row in self._sql.execute(query, (number, kind))]
+
     def _with_keys(self, keys: Iterable[str], kind: KeyKind) -> list[FleetEntry]:
         return list(dict.fromkeys(one.entry for one in self.find(keys) if one.kind == kind))
+
+
+class LoadedFleet(FleetTable):
+    """Answers from memory, as the list was when this was made."""
+
+    def __init__(self, fleet: FleetTable) -> None:
+        super().__init__(fleet._sql)
+        entries = {one.number: one for one in self.entries()}
+        self._by_key: dict[str, list[FleetKey]] = defaultdict(list)
+        for key, number, kind in self._sql.execute("SELECT key, entry, kind FROM fleet_keys"):
+            if number in entries:
+                self._by_key[key].append(FleetKey(key, kind, entries[number]))
+        self._by_mmsi: dict[int | None, FleetEntry | None] = {None: None}
+        for one in entries.values():
+            self._by_mmsi[one.mmsi] = None if one.mmsi in self._by_mmsi else one
+
+    def find(self, keys: Iterable[str]) -> list[FleetKey]:
+        return [one for key in keys for one in self._by_key.get(key, ())]
+
+    def entry_with_mmsi(self, mmsi: int | None) -> FleetEntry | None:
+        return self._by_mmsi.get(mmsi)

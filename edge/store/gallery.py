@@ -24,6 +24,7 @@ from edge.store.places import Places
 from edge.store.stay_events import stay_event
 from edge.store.stays import Stays
 from edge.store.tracks import Tracks
+from edge.store.vessel_types import VesselTypes
 from edge.store.vessels import Vessel, Vessels
 from edge.store.watched import Watched
 from edge.store.watchlist import Entry, WatchlistTable
@@ -48,6 +49,7 @@ class Gallery:
         self.comparisons = Comparisons(connection)
         self.tracks = Tracks(connection)
         self.vessels = Vessels(connection)
+        self.types = VesselTypes(connection)
         self.places = Places(connection)
         self.watched = Watched(connection)
         self.crossings = Crossings(connection)
@@ -69,6 +71,15 @@ class Gallery:
             yield
             if is_outermost:
                 self.derive_stays()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries see one state of the gallery, and no writer waits for them."""
+        self.sql.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.sql.execute("RELEASE reading")
 
     def derive_stays(self) -> None:
         for change in self.stays.derive():

@@ -2,23 +2,34 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from edge.core.errors import HullprintError, NotFoundError
-from edge.core.local_time import END_OF_TIME
 from edge.core.pictures import as_jpeg
-from edge.store.database import LAST
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops, unpack_readings
-from edge.store.particulars import particulars
+from edge.store.particulars import particulars, with_guess
 from edge.store.register import Register
 from edge.store.register_filter import IS_FIRST_SHOWING
+from edge.store.vessel_types import TYPE_OF_VESSEL
 from edge.store.vessels import Vessel
 from edge.text.alignment import is_same_line
 from edge.text.reading import Reading
 from edge.window.portrait import portrait
 
 Record = dict[str, Any]
+Order = Literal["enrolled", "seen", "name", "type", "passages"]
+
+_VESSELS = """vessels LEFT JOIN vessel_types ON vessel_types.vessel_id = id
+              LEFT JOIN passage_counts ON passage_counts.vessel_id = id"""
+_LAST_IN_ORDER = "char(1114111)"
+_ORDERS = {
+    "enrolled": ("number", "ASC"),
+    "seen": ("active_at", "DESC"),
+    "name": (f"lower(coalesce(name, ais_name, read_name, {_LAST_IN_ORDER}))", "ASC"),
+    "type": (f"lower(coalesce({TYPE_OF_VESSEL}, {_LAST_IN_ORDER}))", "ASC"),
+    "passages": ("coalesce(passages, 0)", "DESC"),
+}
 
 GIVEN = ("given_registration", "given_type", "given_length_m", "given_mmsi")
 
@@ -40,27 +51,34 @@ class Listing:
         self._gallery = gallery
         self._sql = gallery.sql
 
-    def vessels(self, after: str, limit: int, words: str = "", recent: bool = False) -> list[Record]:
-        """In order of enrolment, or with `recent` the last seen first. A search by `words` gives the newest first."""
-        last = self._sql.execute("SELECT active_at, number FROM vessels WHERE id = ?", (after,)).fetchone()
+    def vessels(
+        self, after: str, limit: int, words: str = "", order: Order = "enrolled", of_type: str = ""
+    ) -> list[Record]:
+        """A search by `words` gives the newest first, unless another `order` than by time is asked for."""
         if exact := self._gallery.vessel(words.strip().lower()):
-            return [] if last else [self.summary(exact)]
+            return [] if after else [self.summary(exact)]
+        key, direction = _ORDERS[order]
+        conditions = ["merged_into IS NULL", f"{TYPE_OF_VESSEL} = :type COLLATE NOCASE" if of_type else "true"]
         if words.strip():
-            found = "SELECT rowid FROM vessel_words (?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?"
-            query = f"number IN ({found}) ORDER BY number DESC"
-            return self._summaries(
-                query, self._gallery.vessels.full_text_query(words), last["number"] if last else LAST, limit
-            )
-        if recent:
-            query = """merged_into IS NULL AND (active_at, number) < (?, ?)
-                       ORDER BY active_at DESC, number DESC LIMIT ?"""
-            return self._summaries(query, *(last or (END_OF_TIME, 0)), limit)
-        query = "merged_into IS NULL AND number > ? ORDER BY number LIMIT ?"
-        return self._summaries(query, last["number"] if last else 0, limit)
+            conditions.append("number IN (SELECT rowid FROM vessel_words (:words))")
+            key, direction = ("number", "DESC") if order in ("enrolled", "seen") else (key, direction)
+        last = self._sql.execute(f"SELECT {key}, number FROM {_VESSELS} WHERE id = ?", (after,)).fetchone()
+        if last:
+            conditions.append(f"({key}, number) {'<' if direction == 'DESC' else '>'} (:key, :number)")
+        query = f"""SELECT id FROM {_VESSELS} WHERE {" AND ".join(conditions)}
+                    ORDER BY {key} {direction}, number {direction} LIMIT :limit"""
+        values = {"type": of_type, "words": self._gallery.vessels.full_text_query(words), "limit": limit}
+        ids = [
+            one for (one,) in self._sql.execute(query, values | dict(zip(("key", "number"), last or (), strict=False)))
+        ]
+        return list(map(self.summary, filter(None, map(self._gallery.vessel, ids))))
 
     def summary(self, vessel: Vessel) -> Record:
         seen = dict(self._sql.execute(_SEEN, (vessel.id,)).fetchone())
-        return {"vessel_id": vessel.id, "enrolled_at": vessel.enrolled_at} | vessel.as_announced() | seen
+        known = particulars(vessel, self._gallery.fleet)
+        typed = with_guess(known, self._gallery.types.guess(vessel.id))
+        types = {"known_type": known.ship_type} | {name: typed[name] for name in ("guessed_type", "type_probability")}
+        return {"vessel_id": vessel.id, "enrolled_at": vessel.enrolled_at} | vessel.as_announced() | seen | types
 
     def vessel(self, vessel_id: str) -> Record:
         vessel = self._gallery.existing_vessel(vessel_id)
@@ -134,7 +152,3 @@ class Listing:
                 described | {"patch": patch, "read_on": next(iter(places), None), "is_corrected": bool(corrected)}
             )
         return records
-
-    def _summaries(self, condition: str, *values: object) -> list[Record]:
-        ids = [one for (one,) in self._sql.execute(f"SELECT id FROM vessels WHERE {condition}", values)]
-        return list(map(self.summary, filter(None, map(self._gallery.vessel, ids))))

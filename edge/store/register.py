@@ -12,10 +12,10 @@ from functools import cache
 from typing import Any
 
 from edge.core.errors import NotFoundError
-from edge.core.events import seconds_between
+from edge.core.events import seconds_between, timestamp
 from edge.core.local_time import Period
 from edge.store.gallery import Gallery
-from edge.store.particulars import particulars
+from edge.store.particulars import particulars, with_guess
 from edge.store.passages import as_corrected
 from edge.store.register_filter import (
     IS_PASSAGE,
@@ -104,6 +104,24 @@ class Register:
             for counter in self._count_in_one_pass(f"SELECT at, {columns} {selection.sql}", wanted, parts)
         ]
 
+    def count_by_vessel(self, wanted: Filter) -> list[tuple[str | None, str | None, int, int]]:
+        """For each vessel and heading, how many of its passages are surely its own, and how many it has."""
+        query = f"""SELECT vessel_id, json_extract(data, '$.heading'),
+                           sum(EXISTS (SELECT 1 FROM sure_tracks WHERE track_id = passages.track_id)), count(*)
+                    FROM passages WHERE track_id IN (SELECT track_id {select_passages(wanted).sql}) GROUP BY 1, 2"""
+        return self._sql.execute(query, _parameters(wanted, wanted.period)).fetchall()
+
+    def known_before(self, vessel_ids: Iterable[str], at: str) -> set[str]:
+        """Those of the vessels that had passed, or had been enrolled, by this time."""
+        query = """SELECT id FROM vessels WHERE id IN (SELECT value FROM json_each(?1)) AND (enrolled_at < ?2
+                   OR EXISTS (SELECT 1 FROM passages WHERE vessel_id = id AND last_at < ?2))"""
+        return {one for (one,) in self._sql.execute(query, (json.dumps(list(vessel_ids)), at))}
+
+    def latest_at(self) -> str | None:
+        """When the last passage began that is not in the future."""
+        query = f"SELECT max(first_at) FROM passages WHERE {IS_PASSAGE} AND first_at <= ?"
+        return next(at for (at,) in self._sql.execute(query, (timestamp(),)).fetchall())
+
     def span(self) -> tuple[str, str] | None:
         """When the first passage began, and the last time at which one began, crossed a line or entered a zone."""
         first, *lasts = self._sql.execute(
@@ -152,7 +170,8 @@ class Register:
     def _with_particulars(self, records: Iterable[Record]) -> list[Record]:
         @cache
         def of(vessel_id: str | None, heard_mmsi: int | None) -> Record:
-            return particulars(self._gallery.vessel(vessel_id), self._gallery.fleet, heard_mmsi)._asdict()
+            known = particulars(self._gallery.vessel(vessel_id), self._gallery.fleet, heard_mmsi)
+            return with_guess(known, self._gallery.types.guess(vessel_id))
 
         return [record | of(record["vessel_id"], record.get("mmsi")) for record in records]
 

@@ -213,6 +213,12 @@ CREATE TRIGGER passage_changed AFTER UPDATE OF vessel_id, last_at ON passages BE
     WHERE id IN (old.vessel_id, new.vessel_id);
 END;
 
+CREATE TABLE vessel_types ( -- `register/types.py` derives it as a whole
+    vessel_id TEXT PRIMARY KEY REFERENCES vessels (id) ON DELETE CASCADE,
+    type TEXT NOT NULL,
+    probability REAL -- of a guess. Null if the type is known
+) WITHOUT ROWID;
+
 -- The console's search. Its rowid is the vessel's number.
 CREATE VIRTUAL TABLE vessel_words USING fts5 (words, tokenize = 'unicode61 remove_diacritics 2', prefix = '1 2 3');
 
@@ -408,7 +414,7 @@ CREATE INDEX moorings_by_camera ON moorings (camera);
 
 CREATE TABLE fleet (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    key TEXT NOT NULL UNIQUE, -- its first registration, or else its name
+    key TEXT NOT NULL UNIQUE, -- its first registration, or else its name and its MMSI
     name TEXT,
     registration TEXT,
     mmsi INTEGER,
@@ -606,6 +612,21 @@ CREATE TRIGGER passages_up AFTER INSERT ON passages BEGIN
 END;
 CREATE TRIGGER passages_down AFTER DELETE ON passages BEGIN
     UPDATE metadata SET value = value - 1 WHERE name = 'passages';
+END;
+CREATE TABLE passage_counts (vessel_id TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID; -- to sort by
+CREATE TRIGGER passage_counted AFTER UPDATE OF vessel_id, repeats ON passages
+WHEN (old.vessel_id, old.repeats) IS NOT (new.vessel_id, new.repeats) BEGIN
+    UPDATE passage_counts SET passages = passages - 1 WHERE vessel_id = old.vessel_id AND old.repeats IS NULL;
+    DELETE FROM passage_counts WHERE vessel_id = old.vessel_id AND passages = 0;
+    INSERT INTO passage_counts SELECT new.vessel_id, 1 WHERE new.vessel_id NOT NULL AND new.repeats IS NULL
+    ON CONFLICT DO UPDATE SET passages = passages + 1;
+END;
+CREATE TRIGGER passage_copied AFTER INSERT ON passages WHEN new.vessel_id NOT NULL BEGIN
+    INSERT INTO passage_counts VALUES (new.vessel_id, 1) ON CONFLICT DO UPDATE SET passages = passages + 1;
+END;
+CREATE TRIGGER passage_uncounted AFTER DELETE ON passages WHEN old.repeats IS NULL BEGIN
+    UPDATE passage_counts SET passages = passages - 1 WHERE vessel_id = old.vessel_id;
+    DELETE FROM passage_counts WHERE vessel_id = old.vessel_id AND passages = 0;
 END;
 CREATE TRIGGER observations_up AFTER INSERT ON observations WHEN NOT new.is_lasting BEGIN
     UPDATE metadata SET value = value + new.bytes WHERE name = 'observation_bytes';

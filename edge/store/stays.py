@@ -44,13 +44,6 @@ class Stays:
         """They are stored, because a command that corrects a passage derives stays too."""
         write_metadata(self._sql, stay_settings=settings.model_dump_json())
 
-    def set_cameras(self, cameras: Collection[str]) -> None:
-        """No vessel is waited for on any other."""
-        write_metadata(self._sql, cameras=json.dumps(sorted(cameras)))
-        self._sql.execute(
-            "INSERT INTO stale_berths SELECT camera, berth, arrived_at, 0 FROM stays WHERE left_at IS NULL"
-        )
-
     def mark_stale(self, camera: str, berth: str, since: str) -> None:
         self._sql.execute("INSERT INTO stale_berths VALUES (?, ?, ?, 0)", (camera, berth, since))
 
@@ -120,12 +113,11 @@ class Stays:
     def _coverage(self, camera: str, since: str) -> Coverage:
         watched = Watched(self._sql)
         period = Period(watched.clear_before(camera, since))
-        cameras = read_metadata(self._sql, "cameras")
         return Coverage(
             watched.times(camera, ["clear", "dim"], period),
             watched.times(camera, ["clear"], period),
             watched.times(camera, ["clear", "unrecorded"], period),
-            goes_on=camera in watched.cameras() and (cameras is None or camera in json.loads(cameras)),
+            watched.goes_on(camera),
         )
 
     def _save(self, stay_id: str, camera: str, berth: str, stay: Stay, stored: sqlite3.Row | None) -> None:

@@ -92,6 +92,16 @@ class Vessels:
         row = self._sql.execute(query, (vessel_id,)).fetchone()
         return Vessel(*row) if row else None
 
+    def present(self, ids: Iterable[str | None] | None = None) -> list[Vessel]:
+        """Those with these ids, or else all, the most recently active first."""
+        if ids is None:
+            rows = self._sql.execute(f"{_SELECT} WHERE merged_into IS NULL ORDER BY active_at DESC")
+        else:
+            rows = self._sql.execute(
+                f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))", (json.dumps(list(ids)),)
+            )
+        return [Vessel(*row) for row in rows]
+
     def exactly(self, vessel_id: str | None) -> Vessel | None:
         """For a former id, this has only what operators entered under that id."""
         row = self._sql.execute(f"{_SELECT} WHERE id = ?", (vessel_id,)).fetchone()

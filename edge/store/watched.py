@@ -1,5 +1,6 @@
 """The times at which each camera was watched, live or in a recording. Changes run in the caller's transaction."""
 
+import json
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
@@ -8,6 +9,7 @@ from typing import Literal
 
 from edge.core.events import seconds_between
 from edge.core.local_time import Period
+from edge.store.metadata import read_metadata, write_metadata
 
 # What the picture was like. An earlier release did not store when it watched, so its whole time is `unrecorded`.
 View = Literal["clear", "dim", "turned", "unrecorded"]
@@ -50,6 +52,19 @@ class Watched:
                           (SELECT max(until) FROM watched WHERE camera = places.camera)
                    FROM places WHERE kind = 'camera'"""
         return {camera: Period(since, until) for camera, since, until in self._sql.execute(query) if since}
+
+    def set_cameras(self, cameras: Collection[str]) -> None:
+        """These are all that the site has now. No vessel is waited for on any other."""
+        write_metadata(self._sql, cameras=json.dumps(sorted(cameras)))
+        self._sql.execute(
+            "INSERT INTO stale_berths SELECT camera, berth, arrived_at, 0 FROM stays WHERE left_at IS NULL"
+        )
+
+    def goes_on(self, camera: str) -> bool:
+        """Whether more of its video is to be expected."""
+        cameras = read_metadata(self._sql, "cameras")
+        is_video = self._sql.execute("SELECT 1 FROM watched WHERE camera = ? LIMIT 1", (camera,)).fetchall()
+        return bool(is_video) and (cameras is None or camera in json.loads(cameras))
 
     def to_skip(self, camera: str) -> list[tuple[float, float]]:
         """The Unix times that a recording of this camera need not be read for."""

@@ -1,4 +1,4 @@
-"""The register: passages, crossings, stays and counts, as JSON and as CSV."""
+"""The register: passages, crossings, stays, counts, statements and traffic, as JSON and as CSV."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
@@ -6,81 +6,98 @@ from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tzlocal import get_localzone_name
 
-from edge.core.local_time import Step, read_period, today
+from edge.core.events import shifted
+from edge.core.local_time import END_OF_TIME, Period, Step, local, read_period, today
 from edge.core.settings import Site
 from edge.register.reports import Reports
+from edge.register.statements import Statements
+from edge.register.traffic import traffic as count_traffic
 from edge.spreadsheets.tables import BYTE_ORDER_MARK, Row, Separator, Tables, csv_lines
+from edge.store.billing import Billing
 from edge.store.database import LAST, connect
 from edge.store.gallery import Gallery
 from edge.store.register import Record, Register
 from edge.store.register_filter import Filter
-from edge.web.context import OpenGallery, ThePipeline
+from edge.web.context import OpenGallery, Summarise, ThePipeline
 
 routes = APIRouter()
 
 LINES_IN_A_CHUNK = 500
 
 
-class _Where(BaseModel):
+class Dates(BaseModel):
     """An unknown parameter is refused, because a misspelt filter would silently give too many rows."""
 
     model_config = ConfigDict(extra="forbid")
 
     since: str = Field("", description="A date or a time. Without an offset, it is in the site's time zone.")
     until: str = Field("", description="A date includes that whole day. A time is not included.")
-    camera: str = ""
+    month: str = Field("", description="As 2026-06, instead of `since` and `until`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_cache_buster(cls, given: Any) -> Any:
+        """Some HTTP clients add `_` to every request."""
+        return {name: value for name, value in given.items() if name != "_"} if isinstance(given, dict) else given
+
+    def period(self, site: Site) -> Period:
+        return read_period(self.since, self.until, site.time_zone, self.month)
+
+
+class OfVessel(Dates):
     vessel_id: str = ""
 
     def as_filter(self, site: Site, gallery: Gallery) -> Filter:
-        return Filter(
-            read_period(self.since, self.until, site.time_zone),
-            camera=self.camera or None,
-            vessel_id=gallery.existing_vessel(self.vessel_id).id if self.vessel_id else None,
-            **self._areas(),
-        )
+        vessel_id = gallery.existing_vessel(self.vessel_id).id if self.vessel_id else None
+        wanted = Filter(self.period(site), vessel_id=vessel_id, **self._places())
+        return wanted.checked(gallery.places, at_berths=isinstance(self, _Stays))
 
-    def _areas(self) -> dict[str, Any]:
+    def _places(self) -> dict[str, Any]:
         return {}
 
 
-class _Passages(_Where):
+class _Where(OfVessel):
+    camera: str = ""
+    unsure: bool = Field(False, description="Only the crossings or stays whose vessel is unknown or in doubt.")
+
+    def _places(self) -> dict[str, Any]:
+        return {"camera": self.camera or None, "only_unsure": self.unsure}
+
+
+class Passages(_Where):
     line: str = ""
     direction: str = Field("", description="left_to_right, right_to_left, or the site's own word.")
     zone: str = ""
 
-    def _areas(self) -> dict[str, Any]:
-        return {"line": self.line or None, "direction": self.direction or None, "zone": self.zone or None}
+    def _places(self) -> dict[str, Any]:
+        return super()._places() | {name: getattr(self, name) or None for name in ("line", "direction", "zone")}
 
 
 class _Stays(_Where):
     berth: str = ""
     open: bool = Field(False, description="Only the vessels that are there now.")
 
-    def _areas(self) -> dict[str, Any]:
-        return {"zone": self.berth or None}
+    def _places(self) -> dict[str, Any]:
+        return super()._places() | {"zone": self.berth or None}
 
 
 class _Page(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
 
 
-class _File(BaseModel):
+class _File(Dates):
     separator: Separator = "comma"
 
 
-class PassagesPage(_Passages, _Page):
-    """This route has always ignored unknown parameters, and programs may rely on that."""
-
-    model_config = ConfigDict(extra="ignore")
-
+class PassagesPage(Passages, _Page):
     after: str = ""
 
 
-class CrossingsPage(_Passages, _Page):
+class CrossingsPage(Passages, _Page):
     before: int | None = Field(None, ge=1, le=LAST, description="The last `number` of the page before.")
 
 
@@ -88,11 +105,11 @@ class StaysPage(_Stays, _Page):
     after: str = ""
 
 
-class Counts(_Passages):
+class Counts(Passages):
     by: Step = "day"
 
 
-class PassagesFile(_Passages, _File):
+class PassagesFile(Passages, _File):
     pass
 
 
@@ -104,9 +121,13 @@ class CountsFile(Counts, _File):
     pass
 
 
+class StatementFile(OfVessel, _File):
+    pass
+
+
 @routes.get("/register")
-def choices(pipeline: ThePipeline) -> Record:
-    """The site's time zone, and the names that the register can be filtered by."""
+def choices(pipeline: ThePipeline, gallery: OpenGallery) -> Record:
+    """The site's time zone, its cameras, and all names that the register can be filtered by."""
     site = pipeline.site
     zone_name = site.time_zone and site.time_zone.key
     with suppress(LookupError, ValueError, OSError):  # the machine's zone may have no name
@@ -123,7 +144,14 @@ def choices(pipeline: ThePipeline) -> Record:
         }
         for camera in (pipeline.camera_settings(one.name) for one in site.cameras)
     ]
-    return {"time_zone": zone_name, "today": today(site.time_zone), "cameras": cameras}
+    latest_at = Register(gallery).latest_at()
+    return {
+        "time_zone": zone_name,
+        "today": today(site.time_zone),
+        "latest_day": latest_at and local(latest_at, site.time_zone).date(),
+        "cameras": cameras,
+        "places": [one._asdict() for one in gallery.places.all()],
+    }
 
 
 @routes.get("/passages")
@@ -149,13 +177,51 @@ def counts(query: Annotated[Counts, Query()], pipeline: ThePipeline, gallery: Op
     return Reports(gallery, pipeline.site.time_zone).counts(query.as_filter(pipeline.site, gallery), query.by)
 
 
+@routes.get("/traffic")
+def traffic(query: Annotated[Passages, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> Record:
+    return count_traffic(gallery, query.as_filter(pipeline.site, gallery))
+
+
+@routes.get("/statement", response_model=Record)
+def statement(query: Annotated[OfVessel, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> JSONResponse:
+    return JSONResponse(_statement(query, pipeline.site, gallery))  # FastAPI's own encoder is several times slower
+
+
+@routes.get("/periods")
+def closed_periods(gallery: OpenGallery) -> list[Record]:
+    fields = ("since", "until", "closed_at", "closed_by")
+    return [{name: getattr(one, name) for name in fields} for one in Billing(gallery.sql).closed_periods()]
+
+
+@routes.post("/periods", status_code=204)
+def close_period(dates: Dates, pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise) -> None:
+    Statements(gallery, pipeline.site.time_zone).close(period := dates.period(pipeline.site))
+    summarise(f"Closed the period {_name_of(period, pipeline.site)}")
+
+
+@routes.delete("/periods", status_code=204)
+def reopen_period(
+    dates: Annotated[Dates, Query()], pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise
+) -> None:
+    Statements(gallery, pipeline.site.time_zone).reopen(period := dates.period(pipeline.site))
+    summarise(f"Reopened the period {_name_of(period, pipeline.site)}")
+
+
+@routes.get("/statement.csv", response_class=StreamingResponse)
+def statement_csv(
+    query: Annotated[StatementFile, Query()], pipeline: ThePipeline, gallery: OpenGallery
+) -> StreamingResponse:
+    rows = Tables(pipeline.site.time_zone).statement(_statement(query, pipeline.site, gallery))
+    return _download("statement", rows, query, pipeline.site)
+
+
 @routes.get("/passages.csv", response_class=StreamingResponse)
 def passages_csv(
     query: Annotated[PassagesFile, Query()], pipeline: ThePipeline, gallery: OpenGallery
 ) -> StreamingResponse:
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.passages(reports.passages(wanted)))
-    return _download("passages", rows, query.separator)
+    return _download("passages", rows, query, pipeline.site)
 
 
 @routes.get("/crossings.csv", response_class=StreamingResponse)
@@ -164,21 +230,38 @@ def crossings_csv(
 ) -> StreamingResponse:
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.crossings(reports.crossings(wanted)))
-    return _download("crossings", rows, query.separator)
+    return _download("crossings", rows, query, pipeline.site)
 
 
 @routes.get("/stays.csv", response_class=StreamingResponse)
 def stays_csv(query: Annotated[StaysFile, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> StreamingResponse:
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.stays(reports.stays(wanted, query.open)))
-    return _download("stays", rows, query.separator)
+    return _download("stays", rows, query, pipeline.site)
 
 
 @routes.get("/counts.csv", response_class=StreamingResponse)
 def counts_csv(query: Annotated[CountsFile, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> StreamingResponse:
-    return _download(
-        "counts", Tables(pipeline.site.time_zone).counts(counts(query, pipeline, gallery)), query.separator
+    rows = Tables(pipeline.site.time_zone).counts(counts(query, pipeline, gallery))
+    return _download("counts", rows, query, pipeline.site)
+
+
+def _statement(query: OfVessel, site: Site, gallery: Gallery) -> Record:
+    wanted = query.as_filter(site, gallery)
+    return Statements(gallery, site.time_zone).statement(wanted.period, wanted.vessel_id)
+
+
+def _name_of(period: Period, site: Site) -> str:
+    """Its first and its last day. An open end is today."""
+    last = (
+        today(site.time_zone)
+        if period.until == END_OF_TIME
+        else local(shifted(period.until, -1), site.time_zone).date()
     )
+    if not period.since:
+        return f"until-{last}"
+    first = local(period.since, site.time_zone).date()
+    return str(first) if first >= last else f"{first}-to-{last}"
 
 
 def _read(site: Site, rows: Callable[[Reports, Tables], Iterator[Row]]) -> Iterator[Row]:
@@ -187,12 +270,12 @@ def _read(site: Site, rows: Callable[[Reports, Tables], Iterator[Row]]) -> Itera
         yield from rows(Reports(Gallery(connection), site.time_zone), Tables(site.time_zone))
 
 
-def _download(name: str, rows: Iterable[Row], separator: Separator) -> StreamingResponse:
+def _download(name: str, rows: Iterable[Row], query: _File, site: Site) -> StreamingResponse:
     def chunks() -> Iterator[str]:
         yield BYTE_ORDER_MARK
-        lines = csv_lines(rows, separator)
+        lines = csv_lines(rows, query.separator)
         while chunk := "".join(islice(lines, LINES_IN_A_CHUNK)):
             yield chunk
 
-    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+    headers = {"Content-Disposition": f'attachment; filename="{name}-{_name_of(query.period(site), site)}.csv"'}
     return StreamingResponse(chunks(), headers=headers, media_type="text/csv")

@@ -1,6 +1,6 @@
 """The gallery: vessels, and what operators do to them."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
 from pydantic import StrictFloat, StrictInt
@@ -10,7 +10,7 @@ from edge.core.errors import HullprintError
 from edge.identity.corrections import Corrections
 from edge.identity.history import History
 from edge.store.database import LAST
-from edge.store.listing import Listing, Record
+from edge.store.listing import Listing, Order, Record
 from edge.web.context import Before, Limit, OpenGallery, Summarise
 
 routes = APIRouter()
@@ -24,9 +24,15 @@ def vessels(
     after: str = "",
     limit: Limit = 100,
     q: Annotated[str, Query(max_length=200)] = "",
-    order: Literal["enrolled", "seen"] = "enrolled",
+    order: Order = "enrolled",
+    of_type: Annotated[str, Query(alias="type", max_length=200)] = "",
 ) -> list[Record]:
-    return Listing(gallery).vessels(after, limit, q, recent=order == "seen")
+    return Listing(gallery).vessels(after, limit, q, order, of_type)
+
+
+@routes.get("/types")
+def types(gallery: OpenGallery) -> list[Record]:
+    return gallery.types.counts()
 
 
 @routes.get("/vessels/{vessel_id}")
@@ -90,6 +96,16 @@ def split(
 ) -> Record:
     summarise(f"Split vessel {vessel_id[:8]}")
     return Listing(gallery).vessel(Corrections(gallery).split(vessel_id, track_ids, keep_identity))
+
+
+@routes.post("/vessels/{vessel_id}/stays")
+def assign_stay(
+    vessel_id: str, stay_id: Annotated[str, Field], gallery: OpenGallery, summarise: Summarise
+) -> dict[str, int]:
+    """Give it all passages of that stay."""
+    number = Corrections(gallery).assign_stay(stay_id, vessel_id)
+    summarise(f"Assigned a stay to vessel {vessel_id[:8]}")
+    return {"correction": number}
 
 
 @routes.delete("/vessels/{vessel_id}", status_code=204)

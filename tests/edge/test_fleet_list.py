@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 from edge.cli.gallery import app
 from edge.core.errors import HullprintError
 from edge.spreadsheets.fleet_file import import_fleet
+from edge.store.fleet import FleetEntry
 from edge.store.gallery import Gallery
 from edge.web.api import build_api
 from tests.edge.painted import Harbour
@@ -42,7 +43,32 @@ def test_a_second_import_updates_entries(gallery):
     assert imported(gallery, second) == [("Anna", "VE 3"), ("Berta II", "ve1"), ("Carla", "VE 2"), ("Carla", "VE 4")]
     assert not gallery.fleet.entry_for(None, ["Berta"])
     assert not gallery.fleet.entry_for(None, ["Carla"])  # two vessels have that name
-    assert imported(gallery, "name\nAnna\nDora", replace=True) == [("Anna", "VE 3"), ("Dora", None)]
+
+
+def test_an_empty_cell_keeps_its_value_unless_the_file_replaces_the_list(gallery):
+    imported(gallery, "name,registration,type,length\nAnna,VE 3,tug,12\nBerta,,,")
+    imported(gallery, "registration,type,length\nVE 3,,13")
+    assert gallery.fleet.entry_for(None, ["Anna"]) == FleetEntry(1, "Anna", "VE 3", None, "tug", 13)
+    imported(gallery, "name,registration,type,length\nAnna,,,14", replace=True)
+    assert gallery.fleet.entries() == [FleetEntry(1, "Anna", None, None, None, 14)]
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    ["name,mmsi\nAnna,211000001\nAnna,211000002", "name,registration\nAnna,none\nBerta,none\nAnna,NONE"],
+)
+def test_two_vessels_stay_two_entries(gallery, text, replace):
+    first = imported(gallery, text, replace)
+    assert imported(gallery, text, replace) == first
+    assert [registration for _, registration in first] == [None, None]
+
+
+def test_a_file_with_only_a_header_does_not_wipe_the_list(gallery):
+    imported(gallery, "name\nAnna")
+    with pytest.raises(HullprintError, match="no vessel"):
+        imported(gallery, "name,registration\n", replace=True)
+    assert gallery.fleet.count() == 1
 
 
 @pytest.mark.parametrize(
@@ -53,6 +79,10 @@ def test_a_second_import_updates_entries(gallery):
         ("name,owner\nAnna,A\n,B", "line 3: it has no name and no registration"),
         ("name\nAnna\n***", "line 3: '\\*\\*\\*' is not a name"),
         ("name,length\nAnna,11\nBerta,12\nTotal,23", "line 4: it looks like a row of totals"),
+        ("name,registration\nAnna,2\nBerta,7\nTotal,2", "line 4: it looks like a row of totals"),
+        ("registration,length\nVE 1,11\nTotal,11", "line 3: it looks like a row of totals"),
+        ("name,registration\nAnna,VE 1\nBerta,ve1", "line 3: it cannot be told from line 2"),
+        ("name,length\nAnna,11\nAnna,7", "line 3: it cannot be told from line 2"),
         ("owner\nA", "no header that is known"),
     ],
 )

@@ -74,7 +74,6 @@ def hullprint(harbour, *arguments):
     [
         ("", [0, 1, 2, 3]),
         ("camera=west", [3]),
-        ("camera=north", []),
         ("since=2026-06-30&until=2026-06-30", [0]),
         ("since=2026-07-01&until=2026-07-01T02:00", [1, 2]),
         ("since=2026-06-30T23:00:00Z", [2, 3]),
@@ -133,7 +132,8 @@ def test_crossings_are_counted_by_local_day_and_direction(api):
         ("open=true", 1),
         ("since=2026-08-01", 1),
         ("until=2026-06-30", 0),
-        ("berth=A2", 0),
+        ("berth=A1", 1),
+        ("unsure=true", 0),
         ("vessel_id={0}", 1),
         ("vessel_id={1}", 0),
     ],
@@ -155,6 +155,13 @@ def test_stays_are_filtered(harbour, api, query, count):
         "passages.csv?vessel_id=unknown",
         "counts?by=hour&since=1999-01-01",
         "stays?line=gate",
+        "passages?lines=gate",
+        "passages?camera=north",
+        "crossings?direction=up",
+        "stays?berth=basin",
+        "statement?since=2026-06-01",
+        "statement?month=June",
+        "statement.csv?month=2026-06&until=2026-06-05",
     ],
 )
 def test_a_filter_that_cannot_be_applied_is_refused(api, route):
@@ -162,18 +169,40 @@ def test_a_filter_that_cannot_be_applied_is_refused(api, route):
     assert 400 <= answer.status_code < 500 and answer.json()["detail"]
 
 
-def test_the_released_list_of_passages_still_ignores_an_unknown_parameter(api):
+def test_a_misspelt_name_is_refused_with_the_right_one(harbour):
+    done = CliRunner().invoke(app, ["register", "crossings", "--line", "Gate", "--state", str(harbour.site.state)])
+    assert "no line 'Gate'. Did you mean 'gate'?" in str(done.exception) + done.output
+
+
+def test_a_download_has_its_dates_in_its_name_and_an_mmsi_its_zeros(harbour, api):
+    Corrections(harbour.gallery).edit(harbour.ids()[1], mmsi="002111234")
+    answer = api.get("/api/crossings.csv?month=2026-07")
+    assert "crossings-2026-07-01-to-2026-07-31.csv" in answer.headers["Content-Disposition"]
+    assert rows(answer)[-1]["mmsi"] == "002111234"
+
+
+def test_traffic_counts_vessels_and_gives_a_range_for_those_without_an_id(api):
+    traffic = api.get("/api/traffic?since=2026-07-01").json()
+    counts = [traffic[name] for name in ("passages", "vessels", "fewest_vessels", "most_vessels", "new", "returning")]
+    assert counts == [3, 2, 2, 3, 1, 1]
+    assert api.get("/api/traffic").json()["most_frequent"][0].items() >= {"name": "=Möwe", "passages": 2}.items()
+    assert api.get("/api/traffic?line=gate").json()["passages"] == 3
+
+
+def test_a_parameter_against_caching_is_ignored(api):
     assert api.get("/api/passages?_=1700000000").json() == api.get("/api/passages").json() != []
 
 
 def test_the_commands_give_what_the_api_gives_in_the_zone_that_the_daemon_ran_with(harbour, api, tmp_path):
     day = ["--since", "2026-07-01", "--until", "2026-07-01"]
-    for kind in ("passages", "crossings", "stays", "counts"):
+    for kind in ("passages", "crossings", "stays", "counts", "statement"):
         hullprint(harbour, "register", kind, *day, "--csv", str(tmp_path / "out.csv"))
         assert (tmp_path / "out.csv").read_bytes() == api.get(f"/api/{kind}.csv?since={day[1]}&until={day[1]}").content
     assert len(hullprint(harbour, "gallery", "export", *day).splitlines()) == 1 + 3
     lines = hullprint(harbour, "register", "crossings", "--vessel", "=Möwe", "--json").splitlines()
     assert list(map(json.loads, lines)) == api.get("/api/crossings?until=2026-06-30").json()
+    assert "3 passages, 1 of them unidentified" in hullprint(harbour, "register", "traffic", *day)
+    assert "\nUnsure\n" in hullprint(harbour, "register", "statement", "--month", "2026-07")
     table = hullprint(harbour, "register", "stays", "--open").splitlines()
     assert table[1].index("A1") == table[0].index("berth")
 

@@ -1,0 +1,110 @@
+"""What a statement is made from, and what closed ones have billed. Changes run in the caller's transaction."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from edge.core.events import timestamp
+from edge.core.local_time import Period
+from edge.store.metadata import read_metadata
+from edge.store.stays import STAY_LAST_SEEN_AT
+
+
+class Charge(NamedTuple):
+    """What a line of a statement counts."""
+
+    vessel_id: str | None
+    item: Literal["crossings", "nights", "hours"]
+    camera: str
+    area: str
+    direction: str = ""
+
+
+class BerthTime(NamedTuple):
+    vessel_id: str | None
+    is_sure: bool
+    camera: str
+    berth: str
+    seen: Period  # from its arrival until it was last seen
+    possible: Period
+    unwatched: list[Period]
+
+
+class ClosedPeriod(NamedTuple):
+    number: int
+    since: str
+    until: str
+    closed_at: str
+    closed_by: str | None
+    is_changed: bool
+
+    @property
+    def period(self) -> Period:
+        return Period(self.since, self.until)
+
+
+class Billing:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+
+    @property
+    def expired_until(self) -> str:
+        """Retention has deleted passages up to this time."""
+        return str(read_metadata(self._sql, "expired_until", ""))
+
+    def crossings(self, period: Period, vessel_id: str | None) -> Iterator[tuple[Charge, int, int]]:
+        """Each with the numbers of its sure crossings and of all."""
+        source = "crossings INDEXED BY crossings_by_time WHERE"
+        if vessel_id:
+            source = """crossings INDEXED BY crossings_by_track WHERE track_id IN
+                        (SELECT track_id FROM passages WHERE vessel_id = :vessel_id AND last_at >= :since) AND"""
+        query = f"""SELECT vessel_id, camera, line, coalesce(direction_name, direction), sum(is_sure), count(*)
+                    FROM {source} at >= :since AND at < :until GROUP BY 1, 2, 3, 4"""
+        for vessel, camera, line, direction, sure, count in self._sql.execute(
+            query, vars(period) | {"vessel_id": vessel_id}
+        ):
+            yield Charge(vessel, "crossings", camera, line, direction), sure, count
+
+    def berth_times(self, period: Period, vessel_id: str | None) -> Iterator[BerthTime]:
+        """Of the stays that may reach into the period, the earliest first."""
+        query = f"""SELECT vessel_id, is_sure, camera, berth, arrived_at, coalesce(left_at, {STAY_LAST_SEEN_AT}),
+                           earliest_at, latest_at, unwatched FROM stays
+                    WHERE latest_at >= :since AND earliest_at <= :until {"AND vessel_id = :vessel_id" * bool(vessel_id)}
+                    ORDER BY +arrived_at"""
+        for *stay, arrived_at, last_at, earliest_at, latest_at, unwatched in self._sql.execute(
+            query, vars(period) | {"vessel_id": vessel_id}
+        ):
+            gaps = [Period(*one) for one in json.loads(unwatched)]
+            yield BerthTime._make([*stay, Period(arrived_at, last_at), Period(earliest_at, latest_at), gaps])
+
+    def closed_periods(self) -> list[ClosedPeriod]:
+        """In the order in which they were closed."""
+        return [ClosedPeriod(*row) for row in self._sql.execute("SELECT * FROM closed_periods ORDER BY number")]
+
+    def billed(self, statement: int | None = None, period: int | None = None) -> Iterator[tuple[int, Charge, float]]:
+        """What this statement has billed, or what all have for this period. Each starts with its period's number.
+
+        A vessel has its present id. What was billed to one that has been forgotten is left out.
+        """
+        query = f"""SELECT period, coalesce(merged_into, vessel_id), item, camera, area, direction, quantity
+                    FROM billed LEFT JOIN vessels ON id = vessel_id WHERE {"statement" if statement else "period"} = ?
+                    AND (id NOT NULL OR NOT EXISTS (SELECT 1 FROM assertions WHERE track_id IS NULL AND kind = 'forgets'
+                                                    AND assertions.vessel_id = billed.vessel_id))"""
+        for number, *charge, quantity in self._sql.execute(query, (statement or period,)):
+            yield number, Charge(*charge), quantity
+
+    def close(self, period: Period, by: str | None) -> int:
+        query = "INSERT INTO closed_periods (since, until, closed_at, closed_by) VALUES (?, ?, ?, ?)"
+        return self._sql.execute(query, (period.since, period.until, timestamp(), by)).lastrowid or 0
+
+    def bill(self, statement: int, period: int, quantities: Iterable[tuple[Charge, float]]) -> None:
+        """With these, all that the period's facts give has been billed."""
+        rows = ((statement, period, *charge, quantity) for charge, quantity in quantities)
+        self._sql.executemany("INSERT INTO billed VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._sql.execute("UPDATE closed_periods SET is_changed = 0 WHERE number = ?", (period,))
+
+    def reopen(self, number: int) -> None:
+        """The adjustments that its statement has billed are due again."""
+        self._sql.execute("DELETE FROM closed_periods WHERE number = ?", (number,))
+        self._sql.execute("UPDATE closed_periods SET is_changed = 1")

@@ -1,0 +1,70 @@
+"""Types by example, and the list of vessels by type."""
+
+import numpy as np
+import pytest
+
+from edge.identity.corrections import Corrections
+from edge.register.classifier import guess_types
+from edge.register.types import derive_types
+from edge.spreadsheets.fleet_file import import_fleet
+from edge.store.packing import pack_embedding
+from tests.edge.painted import Harbour, description, enrol, hear
+from tests.edge.test_web import client
+
+
+def pictured(gallery, colour, **details):
+    vessel_id = enrol(gallery, **details)
+    with gallery.transaction():
+        (track,) = gallery.tracks.of_vessel(vessel_id)
+        gallery.observations.keep(track.track_id, [], pack_embedding(gallery.model_id, description(colour)))
+    return vessel_id
+
+
+def test_operators_the_fleet_list_and_ais_give_examples_and_a_guess_yields_to_a_word(database):
+    harbour = Harbour(database)
+    gallery, api = harbour.gallery, client(harbour)
+    import_fleet(gallery, b"name,type\nListed,tug", "fleet.csv")
+    pictured(gallery, (255, 0, 0), ship_type="Tug")
+    pictured(gallery, (255, 40, 0), name="Listed")
+    hear(gallery, pictured(gallery, (255, 0, 40)), 211000001, ship_type="tug")
+    for green in (0, 30, 60):
+        pictured(gallery, (0, green, 255), ship_type="ferry")
+    unknown = pictured(gallery, (250, 20, 20), name="Anna")
+    derive_types(gallery)
+    vessel = api.get(f"/api/vessels/{unknown}").json()
+    assert (vessel["ship_type"], vessel["guessed_type"].lower(), vessel["type_probability"] > 0.9) == (
+        None,
+        "tug",
+        True,
+    )
+    assert [(one["known"], one["guessed"]) for one in api.get("/api/types").json()] == [(3, 0), (3, 1)]
+    assert len(api.get("/api/vessels?type=TUG").json()) == 4
+
+    Corrections(gallery).edit(unknown, ship_type="ferry")
+    assert api.get(f"/api/vessels/{unknown}").json()["guessed_type"] is None
+    assert [one["name"] for one in api.get("/api/vessels?type=ferry&order=name&limit=1").json()] == ["Anna"]
+
+
+@pytest.mark.parametrize("order", ["name", "type", "passages", "seen"])
+def test_each_order_lists_every_vessel_once_in_pages(database, order):
+    harbour = Harbour(database)
+    for colour in ((255, 0, 0), (0, 0, 255), (0, 0, 255)):
+        harbour.sail(colour)
+    red, blue = harbour.ids()
+    for vessel_id, word in ((red, "berta"), (blue, "Anna")):
+        Corrections(harbour.gallery).edit(vessel_id, name=word, ship_type=word)
+    api = client(harbour)
+    paged = [""]
+    while page := api.get(f"/api/vessels?order={order}&limit=1&after={paged[-1]}").json():
+        paged.append(page[0]["vessel_id"])
+    assert paged[1:] == [blue, red]
+
+
+def test_a_vessel_that_is_like_no_example_gets_a_low_probability():
+    generator = np.random.default_rng(0)
+    kinds = np.repeat(np.arange(3), 100)
+    keys = 3 * np.eye(16)[kinds] + generator.normal(0, 0.5, (300, 16))
+    labels = np.where((np.arange(300) % 10 == 0) & (kinds < 2), kinds, -1)
+    guessed, probabilities = guess_types(keys, labels)
+    assert (guessed == kinds)[:200].all()
+    assert np.median(probabilities[:200]) > 0.9 and probabilities[200:].max() < 0.4
