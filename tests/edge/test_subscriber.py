@@ -138,3 +138,26 @@ def test_the_subscriber_drops_a_name_when_an_id_goes_without_being_forgotten(dat
     harbour.post(f"/passages/{second}/assign", vessel_id=green)
     harbour.check_subscriber()
     assert harbour.tables()[1] == {green: "ANNA"}
+
+
+def test_a_correction_carries_its_values_and_the_passages_that_it_has_moved(database):
+    harbour = BusyHarbour(database)
+    harbour.pass_by(RED, "ANNA")
+    harbour.pass_by(GREEN)
+    red, green = harbour.ids()
+    red_track, green_track = harbour.tracks()
+    harbour.edit(red, notes="Pays yearly")
+    harbour.edit(red, notes="Pays monthly")
+    harbour.undo(harbour.last_correction())
+    harbour.edit(red, registration="VE 7969", length_m=12)
+    harbour.api.put(f"/passages/{red_track}/texts/0", json={"text": "HANNA"}).raise_for_status()
+    harbour.undo(harbour.merge(red, green))
+    assert [(one["action"], one["values"], one["track_ids"]) for one in harbour.of_kind("correction")] == [
+        ("noted", {"notes": "Pays yearly"}, []),
+        ("noted", {"notes": "Pays monthly"}, []),
+        ("undone", {"notes": "Pays yearly"}, []),
+        ("described", {"registration": "VE 7969", "mmsi": None, "ship_type": None, "length_m": 12}, []),
+        ("reread", {"text": "HANNA"}, [red_track]),
+        ("merged", {}, [green_track]),
+        ("undone", {}, [green_track]),
+    ]
