@@ -17,6 +17,7 @@ OPERATOR_CHANGES = (
     "/api/fleet",
     "/api/non-vessels",
     "/api/passages",
+    "/api/periods",
     "/api/review",
     "/api/vessels",
     "/api/watchlist",
