@@ -37,6 +37,7 @@ from edge.mqtt.publisher import Publisher
 from edge.passages.hooks import ClueSource
 from edge.passages.text_reading import PassageReading
 from edge.register.keeper import RegisterKeeper
+from edge.register.types import TypeUpdater
 from edge.text.reader import TextReader
 from edge.video.feeds import Feeds
 from edge.video.source import Source
@@ -190,6 +191,8 @@ def run_daemon(
             supervisor.start("reading", partial(late_reading.serve, daemon.text))  # a download is not waited for
             stack.callback(late_reading.close)
             stack.callback(supervisor.stop.set)
+        types = TypeUpdater(site.state, feeds.live)
+        stack.enter_context(supervisor.running("types", types.serve, types.close))
         if notifiers:
             stack.enter_context(notifiers.running())
             daemon.problem_sources.append(notifiers.problems)

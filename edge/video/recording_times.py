@@ -149,9 +149,10 @@ def _by_file_dates(folder: Source, undated: list[Recording], is_all: bool) -> li
     placed = [replace(one, start_s=Path(one.source.address).stat().st_mtime - one.length_s) for one in undated]
     placed.sort(key=lambda one: one.end_s)
     if not is_all or any(_overlaps(after, before.end_s) for before, after in pairwise(placed)):
+        other_way = "copy the files with their dates" if is_all else "read this one by itself"
         raise HullprintError(
             f"{undated[0].source.shown} has no time in its path or its metadata, and the files' dates do not tell it",
-            "Say how the paths give times with --time-pattern, or copy the files with their dates."
+            f"Say how the paths give times with --time-pattern, or {other_way}."
             " If each begins where the one before it ends, give --start.",
         )
     log.warning("Camera %s: no recording states its time, so each is taken to end at its date", folder.camera.name)
@@ -162,9 +163,8 @@ def _with_repeated_hours_apart(recordings: list[Recording]) -> list[Recording]:
     """When summer time ends, names repeat. The files that follow each other best are of the first hour."""
     placed = sorted(_placed(recordings), key=lambda one: one.start_s)
     second_hour: set[str] = set()
-    for _, one_night in groupby(
-        (one for one in placed if one.later_start_s), lambda one: time.gmtime(one.start_s).tm_year
-    ):
+    in_doubt = [one for one in placed if one.later_start_s]
+    for _, one_night in groupby(in_doubt, lambda one: time.gmtime(one.start_s).tm_year):
         left = list(one_night)
         end_s = max((one.end_s for one in placed if one.start_s < left[0].start_s), default=left[0].start_s)
         first_hour = set()
