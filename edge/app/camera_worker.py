@@ -33,6 +33,7 @@ class FrameResult:
     frame: Frame
     seen: list[TrackState]
     ended: list[int]  # track numbers
+    found: Detections = NOTHING
 
 
 class CameraWorker:
@@ -108,7 +109,7 @@ class CameraWorker:
             frame.convert()
         frame.is_dim = self._mooring_watch.is_dim
         frame.view_shift = self._home_view.update(self.camera, thumbnail, found.boxes, now_s)
-        return FrameResult(frame, *self._occlusions.update(seen, lost + ended, thumbnail, now_s))
+        return FrameResult(frame, *self._occlusions.update(seen, lost + ended, thumbnail, now_s), found)
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:
         """Each vessel is a track of one frame. It counts as having moved, since a passage triggered the snapshot."""
@@ -119,7 +120,7 @@ class CameraWorker:
                 vessels.append(
                     TrackState(len(vessels), box, frame.stream_s, score, score, has_moved=True, in_front=NO_BOXES)
                 )
-        return FrameResult(frame, vessels, [])
+        return FrameResult(frame, vessels, [], found)
 
     def _unmasked(self, found: Detections) -> Detections:
         """The masks may be changed while it runs."""

@@ -6,7 +6,7 @@
     writer            search > fuse > match > store     one transaction for a decision and its events
 
 The publisher then takes the outbox to MQTT. Recordings have no match queue: the writer embeds each window itself, so
-the same frames always give the same decisions. A snapshot skips the tracker: see `snapshot_passages.py`.
+the same frames always give the same decisions. Snapshots are linked on the writer: see `snapshot_passages.py`.
 """
 
 from collections import Counter
@@ -17,6 +17,7 @@ import cv2
 
 from edge.app.camera_worker import CameraWorker, FrameResult
 from edge.app.match_queue import MatchJob, MatchQueue
+from edge.app.scenery import SceneryLearning
 from edge.app.snapshot_passages import Decide, SnapshotPassages
 from edge.app.writer import Writer
 from edge.core.frame import Frame, Snapshot
@@ -80,7 +81,10 @@ class Pipeline:
         self._being_matched: set[Passage] = set()
         self._live_views: dict[str, LiveView] = {}
         self._saved_s: dict[str, float] = {}
-        self._snapshots = SnapshotPassages(gallery, self._resolver, site.identity, sources, self._embed)
+        self._scenery = SceneryLearning(gallery, site.identity.moving_score, detector.scores.still_score)
+        self._snapshots = SnapshotPassages(
+            gallery, self._resolver, self._screening, self._scenery, site.identity, sources, listeners, self._embed
+        )
         gallery.outbox.release(on_event)
 
     @property
@@ -102,6 +106,7 @@ class Pipeline:
     def end_tracks(self, camera: str) -> None:
         """The camera has gone, for now or for good."""
         self._write(lambda: self._end(camera, list(self.passages[camera])))
+        self._write(partial(self._snapshots.end_all, camera))
 
     def wait_for_matches(self) -> None:
         if self._match_queue:
@@ -140,6 +145,8 @@ class Pipeline:
 
     def _tick(self) -> None:
         self._resolver.tick()
+        if self._match_queue:  # in a replay, only the pictures' own times count
+            self._snapshots.end_idle()
         for listener in self._listeners:
             listener.on_tick()
 
@@ -151,13 +158,14 @@ class Pipeline:
         for source in self._sources:
             source.observe(frame, seen)
         for passage in seen:
-            if passage.take_lines():
+            if self._resolver.captions.take_lines(passage, only_if_changed=True):
                 passage.schedule.reopen()
             self._advance(passage)
             for listener in self._listeners:
                 listener.on_seen(passage)
         for listener in self._listeners:
             listener.on_frame(frame, seen)
+        self._scenery.look(result, seen)
         self._save_times(frame)
 
     def _passage_of(self, track: TrackState, frame: Frame) -> Passage:
@@ -207,7 +215,8 @@ class Pipeline:
     def _process_snapshot(self, result: FrameResult) -> None:
         frame = result.frame
         self._live_views[frame.camera] = LiveView(frame, ())
-        self._snapshots.process(frame, [self._new_passage(track, frame) for track in result.seen])
+        detected = [self._new_passage(track, frame) for track in result.seen]
+        self._snapshots.process(result, detected, self.camera_settings(frame.camera))
 
     def _embed(self, requests: list[MatchRequest], decide: Decide) -> None:
         """Do the slow part of these matches, and then `decide` on the writer's thread."""

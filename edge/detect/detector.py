@@ -6,6 +6,7 @@ import numpy as np
 from edge.core.boxes import NOTHING, Detections, inside, sizes, touching
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import RESIZE_METHODS, scaled_size, shrunk
+from edge.detect.phantoms import without_phantoms
 from edge.detect.regions import joined, regions_around
 from edge.detect.suppression import PART_SHARE, agreed_by_coarse_pass, non_max_suppression, with_large_hulls
 from edge.inference.backends.interface import Graph
@@ -33,7 +34,7 @@ class Detector:
     def __call__(self, picture: Picture, least_score: float) -> Detections:
         """Run every inference pass on the whole picture."""
         found = self.run_pass(picture, self._fine_side, least_score)
-        return self._merged(found, self._large_hulls(picture, least_score), least_score)
+        return self._merged(picture, found, self._large_hulls(picture, least_score), least_score)
 
     def around(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections:
         """Find at least the vessels that touch the regions of interest, with as little work as possible.
@@ -51,7 +52,7 @@ class Detector:
             found = self.run_pass(picture, self._fine_side, least_score)
             if not has_large_roi:
                 hulls = self._large_hulls(picture, least_score)
-        return self._merged(found, hulls, least_score)
+        return self._merged(picture, found, hulls, least_score)
 
     def run_pass(self, picture: Picture, side: int, least_score: float) -> Detections:
         """Run the graph once, on the picture scaled so that its longer side has `side` pixels."""
@@ -60,10 +61,11 @@ class Detector:
         boxes = ((found.boxes - np.tile(content[:2], 2)) / np.tile(sizes(content), 2)).clip(0, 1)
         return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
 
-    def _merged(self, fine: Detections, hulls: Detections, least_score: float) -> Detections:
+    def _merged(self, picture: Picture, fine: Detections, hulls: Detections, least_score: float) -> Detections:
         if self._coarse_passes:
             fine = agreed_by_coarse_pass(fine, hulls, self._coarse_passes[0].smallest + AGREEMENT_MARGIN)
-        return with_large_hulls(fine[fine.scores >= least_score], hulls, self.scores.confident_score)
+        found = with_large_hulls(fine[fine.scores >= least_score], hulls, self.scores.confident_score)
+        return without_phantoms(picture, found, found, self.scores)
 
     def _brightened(self, scaled: Picture, frame: Picture) -> Picture:
         """The gain is that of the whole frame, so that a dark hull by day stays as it is."""

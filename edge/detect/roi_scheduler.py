@@ -12,6 +12,7 @@ from edge.core.frame import Frame
 from edge.core.pictures import Floats, Picture
 from edge.detect.detector import Detector
 from edge.detect.motion_gate import CELLS, MotionGate
+from edge.detect.phantoms import without_phantoms
 from edge.detect.suppression import PART_SHARE, merged
 
 SMALL_WIDTH = 0.04  # of the frame; a narrower vessel is detected reliably only in a close-up
@@ -107,4 +108,5 @@ class RoiScheduler:
         found = self._detector.run_pass(part, CLOSE_UP_SIDE, self._least_score)
         found = found[((found.boxes > CLOSE_UP_BORDER) & (found.boxes < 1 - CLOSE_UP_BORDER)).all(1)]
         boxes = (found.boxes * np.tile(part_px, 2) + np.tile(corner, 2)) / np.tile(frame_px, 2)
-        return Detections(boxes, found.scores)[sizes(boxes)[:, 0] < 1.5 * SMALL_WIDTH]
+        small = Detections(boxes, found.scores)[sizes(boxes)[:, 0] < 1.5 * SMALL_WIDTH]
+        return without_phantoms(picture, small, self._found, self._detector.scores)

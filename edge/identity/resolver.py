@@ -9,6 +9,7 @@ from operator import or_
 from edge.core.assertions import Claim
 from edge.core.events import IdentityData, RunnerUp
 from edge.core.pictures import as_jpeg
+from edge.identity.captions import Captions
 from edge.identity.claims import founding, placing
 from edge.identity.derivation import Identities
 from edge.identity.known import TOGETHER_S, journeys
@@ -16,7 +17,7 @@ from edge.identity.recognition import Recogniser, Recognition
 from edge.identity.review import MIN_REVIEW_PROBABILITY
 from edge.identity.revisions import Join, Revisions
 from edge.passages.hooks import ClueSource, PassageListener
-from edge.passages.passage import MatchRequest, Passage, Standing
+from edge.passages.passage import MOST_SNAPSHOTS, MatchRequest, Passage, Standing
 from edge.passages.screening import Screened
 from edge.reid.comparison import face_opposite_ways
 from edge.reid.embeddings import Embeddings
@@ -30,6 +31,7 @@ from edge.store.tracks import Track
 
 MAX_ATTEMPTS = 3  # after which a passage with an id and a whole hull is settled, even if it is not sure
 RUNNERS_UP = 3
+RECORDED_SNAPSHOTS = 20  # of a passage in view, whose row is written again with each
 
 
 class IdentityResolver:
@@ -47,6 +49,7 @@ class IdentityResolver:
 
         Recordings must give the same result on every run, whenever the ticks come. There, each decision clears it.
         """
+        self.captions = Captions(gallery)
         self._gallery = gallery
         self._recogniser = recogniser
         self._settings = recogniser.settings
@@ -59,22 +62,26 @@ class IdentityResolver:
 
     def begin(self, passage: Passage) -> None:
         with self._transaction():
-            self._open[passage] = None
-            self._record(passage)
+            self._open[passage] = self._worth_announcing(passage) if passage.verdict else None
+            self.record(passage)
             self._gallery.outbox.add("track.started", passage.data())
 
     def resolve(self, screened: Screened) -> None:
         request = screened.request
         passage = request.passage
+        if passage.schedule.is_withdrawn:  # while this window was being embedded
+            return
         passage.note_screening(screened.refusal, screened.dropped)
         if (embedding := screened.embedding) is None:
             return
+        passage.shortfall = screened.shortfall
+        passage.bow = screened.bow or passage.bow
         with self._transaction():
-            if passage.standing.confirmed:
+            if passage.standing.confirmed or passage.schedule.is_withdrawn:
                 return
-            passage.take_lines()
+            self.captions.take_lines(passage)
             for one in self._open:  # exclusions read their times from the gallery
-                self._record(one)
+                self.record(one)
             self._identities.refresh(completely=not self._live)
             announced = self._open[passage]
             odds = self._decide(request, embedding)
@@ -86,19 +93,24 @@ class IdentityResolver:
 
     def end(self, passage: Passage) -> None:
         with self._transaction():
-            passage.take_lines()
+            self.captions.take_lines(passage)
             if passage.verdict or passage.ais:
                 self._say(passage, [])
                 self._keep_patches(passage)
-            self._record(passage, ended=True)
+            self.record(passage, ended=True)
             for listener in self._listeners:
                 listener.on_end(passage)
-            self._gallery.outbox.add("track.ended", passage.data())
+            self._gallery.outbox.add("track.ended", passage.data(MOST_SNAPSHOTS))
             del self._open[passage]
             if passage.readings and (vessel := self._gallery.vessel(passage.vessel_id)):
                 self._revisions.part_by_paint(vessel)
             self._identities.refresh(completely=not self._live)
             self._follow_gallery()
+
+    def record(self, passage: Passage, ended: bool = False) -> None:
+        """Store what has been seen of it, in the caller's transaction."""
+        data = passage.data(MOST_SNAPSHOTS if ended else RECORDED_SNAPSHOTS)
+        self._gallery.passages.record(data, passage.first_s, passage.last_s, ended)
 
     def tick(self) -> None:
         """Take up what operators and other nodes have done."""
@@ -120,9 +132,12 @@ class IdentityResolver:
             passage.standing = Standing(*self._gallery.passages.standing(passage.track_id))
             if (announced or passage.standing.confirmed) and passage.standing != before:
                 self._open[passage] = self._worth_announcing(passage)
-
-    def _record(self, passage: Passage, ended: bool = False) -> None:
-        self._gallery.passages.record(passage.data(), passage.first_s, passage.last_s, ended)
+            if before.verdict and not (passage.verdict or passage.standing.confirmed):  # it was found to be scenery
+                stored = self._gallery.passages.own_data(passage.track_id)
+                is_marked = stored and stored.no_id_reason == "dismissed"
+                passage.schedule.note_withdrawal("dismissed" if is_marked else "not_a_vessel")
+            elif passage.verdict and not before.verdict:
+                passage.schedule.end_withdrawal()
 
     def _recognise(self, passage: Passage, embedding: Embeddings) -> Recognition:
         query = Observed(passage.track_id, passage.vessel_id, embedding)
@@ -160,11 +175,13 @@ class IdentityResolver:
         odds = recognition.odds
         matched_to = passage.vessel_id if passage.verdict == "matched" else None
         verdict = judge(odds, self._settings, request.complete, request.ending, matched_to)
+        if verdict == "new" and passage.shortfall:
+            verdict = "uncertain"
         # A track that matches two ids may be either of two sisters.
         is_sure = verdict == "matched" and odds.best >= self._settings.sure_probability and not odds.has_two_matches
         if verdict or passage.verdict == "new":
             self._observe(request, embedding, recognition, in_doubt=not is_sure)
-            is_view = is_sure and (request.complete or request.ending)
+            is_view = is_sure and (request.complete or request.ending) and not passage.shortfall
             self._say(passage, self._placement(passage, verdict, recognition, is_view))
         elif passage.verdict:
             self._say(passage, [])
@@ -237,7 +254,7 @@ class IdentityResolver:
 
     def _announce(self, passage: Passage, embedding: Embeddings, odds: Odds) -> None:
         self._open[passage] = self._worth_announcing(passage)
-        self._record(passage)
+        self.record(passage)
         vessel = self._gallery.vessel(passage.vessel_id)
         runners_up = odds.candidates[passage.verdict == "matched" :][:RUNNERS_UP]
         data = IdentityData(

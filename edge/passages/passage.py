@@ -1,12 +1,24 @@
 """One confirmed track in view: what has been seen of it so far."""
 
 import time
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
 
 from edge.core.boxes import rounded
-from edge.core.events import Crossing, NoIdReason, ReadText, TrackData, Transmission, shifted, timestamp
+from edge.core.events import (
+    Crossing,
+    Direction,
+    NoIdReason,
+    ReadText,
+    SnapshotBox,
+    TrackData,
+    Transmission,
+    shifted,
+    timestamp,
+)
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings, IdentitySettings
 from edge.passages.schedule import MatchSchedule
@@ -14,14 +26,18 @@ from edge.reid.verdict import Verdict
 from edge.reid.verification import Refusal
 from edge.text.reader import TextLine
 from edge.text.reading import Reading
+from edge.text.snapshot_text import Caption
 from edge.track.areas import Route
+from edge.track.heading import Travel, shift_of_ends
 from edge.track.length import LengthMeter
 from edge.track.position import Position
 from edge.track.state import TrackState
 from edge.window.buffer import Observation, WindowBuffer
 from edge.window.crop import Crop
+from edge.window.sufficiency import Shortfall
 
 MOORED_CROP_EVERY_S = 10
+MOST_SNAPSHOTS = 1000  # the latest are listed, since a stay may last for months
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +61,33 @@ class Standing(NamedTuple):
 class Passage:
     """Each attribute has one owner. The pipeline moves it on, and the resolver copies its `standing` from the gallery.
 
-    AIS sets `ais`, and the text reader `latest_lines`. That is the only one which another thread sets.
+    AIS sets `ais`, and the text reader `latest_lines` and `latest_captions`. No other thread sets any other.
     """
 
     def __init__(self, track: TrackState, frame: Frame, window: WindowBuffer, camera: CameraSettings) -> None:
         self.track_id = str(uuid4())
         self.camera = frame.camera
         self.first_s = frame.clock_s  # this and `last_s` are on the clock that the cameras share
-        self.snapshot = frame if frame.snapshot else None
+        self.snapshot: Frame | None = None  # the latest
+        self.snapshots: deque[SnapshotBox] = deque(maxlen=MOST_SNAPSHOTS)
         self.track = track
         self.window = window
         self.route = Route()
         self.length = LengthMeter()
+        self.travel = Travel()
+        self.bow: Direction | None = None
+        self.shortfall: Shortfall | None = None  # of its last window
         self.schedule = MatchSchedule()
         self.standing = Standing()
         self.ending = False  # its track has ended, and only its last match is still to come
         self.ais: Transmission | None = None
         self.latest_lines: tuple[TextLine, ...] = ()
+        self.latest_captions: tuple[Caption, ...] = ()  # those of its lines that belong to the scene
         self.lines: tuple[TextLine, ...] = ()  # as they were last taken, so that one decision sees one text
+        if track.first and track.has_moved:  # it may have crossed a line before it was confirmed
+            box, first_s = track.first
+            first = Position(box, frame.clock_s - (frame.stream_s - first_s))
+            self.route.follow(first, camera.model_copy(update={"zones": {}}), frame.view_shift)
         self.update(track, frame, camera)
 
     @property
@@ -82,6 +107,10 @@ class Passage:
         return self.ais.mmsi if self.ais else None
 
     @property
+    def heading(self) -> Direction | None:
+        return self.travel.heading or self.bow
+
+    @property
     def is_counted(self) -> bool:
         """Whether the register lists it. What has never moved and has no verdict may be a crane or a house."""
         has_moved = self.track.has_moved and not self.is_scenery
@@ -92,7 +121,7 @@ class Passage:
         if self.vessel_id:
             return None
         if self.verdict:
-            return "uncertain"
+            return self.shortfall or "uncertain"
         if self.standing.confirmed:
             return "forgotten"
         if not self.window.was_wide_enough:
@@ -107,22 +136,34 @@ class Passage:
         """Its track is in another frame."""
         # The moored vessels of a camera all take their crops from the same few frames.
         is_new_period = track.seen_s // MOORED_CROP_EVERY_S != self.track.seen_s // MOORED_CROP_EVERY_S
-        self.track = track
-        self.last_s = frame.clock_s
-        self.seen_at = timestamp(frame.seen_at)
-        self.file = frame.file
-        self.route.follow(Position(track.box, frame.clock_s), camera, frame.view_shift)
-        if camera.pose:
-            self.length.follow(track, camera.pose, frame.aspect)
+        if track.has_moved and not track.moored:
+            self.travel.add(shift_of_ends(self.track.box, track.box), track.box)
+        self.note_position(track, frame, camera)
         if not track.moored:
             self.schedule.note_movement(self.last_s)
         if not (self.schedule.settled or self.standing.confirmed) and (is_new_period or not track.moored):
             self.window.offer(Observation(frame.picture, track.box, track.score, track.in_front, frame.stream_s))
 
-    def take_lines(self) -> bool:
+    def note_position(self, track: TrackState, frame: Frame, camera: CameraSettings) -> None:
+        self.track = track
+        self.last_s = frame.clock_s
+        self.seen_at = timestamp(frame.seen_at)
+        self.file = frame.file
+        if self.travel.heading:  # scenery does not leave
+            self.schedule.end_withdrawal()
+        if frame.snapshot:
+            self.snapshot = frame
+            self.snapshots.append(SnapshotBox(file=frame.file, box=rounded(track.box)))
+            camera = camera.model_copy(update={"lines": {}})  # snapshots would show only a chance few of the crossings
+        self.route.follow(Position(track.box, frame.clock_s), camera, frame.view_shift)
+        if camera.pose:
+            self.length.follow(track, camera.pose, frame.aspect)
+
+    def take_lines(self, lines: Sequence[TextLine]) -> bool:
         """Returns whether the text now says something else."""
         before = {(one.key, one.is_sure) for one in self.readings}
-        self.lines = self.latest_lines
+        if tuple(lines) != self.lines:
+            self.lines = tuple(lines)
         return before != {(one.key, one.is_sure) for one in self.readings}
 
     def note_screening(self, refusal: Refusal | None, dropped: tuple[Crop, ...]) -> None:
@@ -136,10 +177,12 @@ class Passage:
         schedule.has_low_score = self.track.best_score < least_score
         if schedule.has_low_score or self.standing.confirmed:
             return None
-        attempt = schedule.next_attempt(self.window, self.last_s, self.ending, bool(self.vessel_id))
+        may_be_last = self.ending or bool(self.snapshot)
+        attempt = schedule.next_attempt(self.window, self.last_s, may_be_last, bool(self.vessel_id))
         return MatchRequest(self, *attempt) if attempt else None
 
-    def data(self) -> TrackData:
+    def data(self, snapshots: int = 0) -> TrackData:
+        """With at most this many of its latest snapshots."""
         is_forgotten = self.no_id_reason == "forgotten"
         readings = [] if is_forgotten else self.readings
         return TrackData(
@@ -156,6 +199,8 @@ class Passage:
             measured_length_m=self.length.length_m,
             no_id_reason=self.no_id_reason,
             texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in readings],
+            heading=self.heading,
+            snapshots=list(self.snapshots)[-snapshots:] if snapshots else [],
         )
 
     def time_at(self, position: Position) -> str:

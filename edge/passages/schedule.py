@@ -24,13 +24,14 @@ class MatchSchedule:
     attempts: int = 0
     has_low_score: bool = False
     refusal: Refusal | None = None  # why the last window was not matched
+    is_withdrawn: bool = False  # it had a verdict, and has since been found to be scenery
     _refusals: int = 0
     _last: Attempt | None = None
     _next_s: float = 0
 
     def next_attempt(self, window: WindowBuffer, now_s: float, ending: bool, has_id: bool) -> Attempt | None:
         last = self._last
-        if self.settled or not window.crops or (last and last.ending):
+        if self.settled or self.is_withdrawn or not window.crops or (last and last.ending):
             return None
         has_changed = not last or tuple(window.crops) != last.crops
         if ending:
@@ -52,6 +53,16 @@ class MatchSchedule:
             self.attempts -= 1
             self._next_s = now_s + _pause_s(self._refusals)
             self._refusals += 1
+
+    def note_withdrawal(self, reason: Refusal) -> None:
+        self.refusal = reason
+        self.is_withdrawn = True
+
+    def end_withdrawal(self) -> None:
+        if self.is_withdrawn:
+            self.refusal = None
+            self.is_withdrawn = False
+            self.reopen()
 
     def note_movement(self, now_s: float) -> None:
         if self.refusal:

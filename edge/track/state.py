@@ -31,6 +31,7 @@ class TrackState:
     has_moved: bool
     in_front: Floats  # the boxes of the vessels that may hide it
     moored: bool = False
+    first: tuple[Floats, float] | None = None  # its first box and the time of that, from before it was confirmed
 
 
 @dataclass(eq=False)
@@ -40,6 +41,7 @@ class Track:
     box: Floats  # as last detected
     score: float  # a running mean of the detector's scores
     first_box: Floats
+    first_s: float
     seen_s: float  # by the detector, or by its template
     detected_s: float
     berth: Floats  # the box that it has stayed near since `berthed_s`

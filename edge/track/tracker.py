@@ -106,6 +106,7 @@ class Tracker:
             box=box,
             score=score,
             first_box=box,
+            first_s=time_s,
             seen_s=time_s,
             detected_s=time_s,
             berth=box,
@@ -158,7 +159,15 @@ class Tracker:
         in_front = touching(boxes, boxes) & is_nearer & is_solid & ~np.eye(len(seen), dtype=bool)
         return [
             TrackState(
-                one.number, one.box, one.seen_s, one.score, one.best_score, one.has_moved, boxes[row], one.moored
+                one.number,
+                one.box,
+                one.seen_s,
+                one.score,
+                one.best_score,
+                one.has_moved,
+                boxes[row],
+                one.moored,
+                (one.first_box, one.first_s),
             )
             for one, row in zip(seen, in_front, strict=True)
             if one.confirmed

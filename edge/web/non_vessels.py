@@ -1,4 +1,4 @@
-"""The things that operators mark as not vessels."""
+"""The cameras' scenery: the things that operators mark as not vessels, and those that a camera has learned."""
 
 from typing import Annotated
 
@@ -20,14 +20,16 @@ def mark(
     summarise: Summarise,
     former_id_count: Annotated[int | None, Query(ge=0)] = None,
 ) -> None:
-    """Forget the id, and enrol the thing no more on the cameras that saw it."""
+    """Forget the id, withdraw the thing's other ids, and enrol the thing no more on the cameras that saw it."""
     mark_as_non_vessel(gallery, vessel_id, former_id_count)
     summarise(f"Marked {vessel_id[:8]} as not a vessel")
 
 
 @routes.get("/non-vessels")
-def non_vessels(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[NonVessel]:
-    return gallery.non_vessels.page(before, limit)
+def non_vessels(
+    gallery: OpenGallery, before: Before = LAST, limit: Limit = 100, camera: str | None = None
+) -> list[NonVessel]:
+    return gallery.non_vessels.page(before, limit, camera)
 
 
 @routes.get("/non-vessels/{number}/picture", response_class=Response)
@@ -39,5 +41,6 @@ def non_vessel_picture(number: Number, gallery: OpenGallery) -> Response:
 
 @routes.delete("/non-vessels/{number}", status_code=204)
 def unmark(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Remove a mark, or overrule what a camera has learned. The ids that were withdrawn return."""
     remove_mark(gallery, number)
     summarise("Removed a mark from the things that are not vessels")

@@ -109,11 +109,17 @@ class WindowBuffer:
         crop = Crop(np.array(no_wider_than(pixels, KEPT_WIDTH_PX)), placement, quality, at_frame_edge)
         if occlusion > MOST_OCCLUSION:
             self._occluded = max(self._occluded or crop, crop, key=lambda one: (one.placement.whole, one.quality))
-        elif placement.whole:
-            if _extent([crop]) >= LEAST_WHOLE_SHARE * min(_extent(self._partial), 1):
-                self._add_whole(crop, float(seen.box[0]))
-        elif len(self._whole) < 2:
-            self._add_partial(crop)
+        else:
+            self._add(crop, float(seen.box[0]))
+
+    def take(self, later: "WindowBuffer", distance: float) -> None:
+        """The crop of a later snapshot, if it improves the window. The hull has come this many frame widths."""
+        self._now_s = later._now_s
+        self.was_wide_enough |= later.was_wide_enough
+        for crop in later.crops:
+            place = crop.placement
+            on_hull = replace(place, start=place.start - distance, end=place.end - distance)
+            self._add(crop if place.whole else replace(crop, placement=on_hull), place.start)
 
     def discard(self, crops: Collection[Crop]) -> None:
         """Make room for later crops, because these do not show the vessel."""
@@ -121,6 +127,13 @@ class WindowBuffer:
         self._partial = [crop for crop in self._partial if crop not in crops]
         if self._occluded in crops:
             self._occluded = None
+
+    def _add(self, crop: Crop, left: float) -> None:
+        if not crop.placement.whole:
+            if len(self._whole) < 2:
+                self._add_partial(crop)
+        elif _extent([crop]) >= LEAST_WHOLE_SHARE * min(_extent(self._partial), 1):
+            self._add_whole(crop, left)
 
     def _add_whole(self, crop: Crop, left: float) -> None:
         if self._last_whole:
@@ -152,7 +165,7 @@ class WindowBuffer:
 
 
 class SnapshotWindow(WindowBuffer):
-    """No second picture will come, so one crop completes it, even a partial or an occluded one."""
+    """No second picture may come, so one crop completes it, even a partial or an occluded one."""
 
     @property
     def complete(self) -> bool:

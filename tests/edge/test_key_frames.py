@@ -212,3 +212,8 @@ def test_no_frame_that_lost_a_packet_is_decoded_on_demand(mediamtx):
     taken = [frame.picture.astype(int) for frame in filter(Frame.decode, frames)]
     assert len(taken) > 10
     assert max(min(np.abs(frame - picture).mean((1, 2)).max() for picture in pictures) for frame in taken) < 25
+
+
+def test_a_boat_that_crosses_before_its_track_is_confirmed_is_counted(tmp_path):
+    events = run(tmp_path, scene(6, (RED, 2.05, 1.9, 0.4)), key_frame_s=0, idle_rate_hz=2.5)
+    assert crossings(events) == pytest.approx([3], abs=0.2)

@@ -59,6 +59,8 @@ def decide(harbour, detector=None):
     for item in feeds.read(camera_workers, threading.Event(), harbour.pipeline.decided):
         if not isinstance(item, StatusChange):
             harbour.pipeline.process(item)
+    for name in camera_workers:
+        harbour.pipeline.end_tracks(name)
     return harbour
 
 
@@ -199,7 +201,7 @@ def test_a_picture_is_stored_whole_or_not_at_all_and_a_restart_goes_on_from_it(d
         decide(Harbour(database, cameras=[camera(folder)]))
     database.execute("DROP TRIGGER full")
     harbour = decide(Harbour(database, cameras=[camera(folder)]))
-    assert [one["file"] for one in harbour.of_kind("")] == ["20260304_110000.jpg"] * 6
+    assert [one["file"] for one in harbour.of_kind("")] == ["20260304_100000.jpg"] + ["20260304_110000.jpg"] * 6
     assert len(harbour.gallery.vessels) == 3
 
 

@@ -61,13 +61,17 @@ def score_returns(labels: list[Label], tracks: list[TrackEvents]) -> Figures:
     """Tracks on vessels without a label are ignored."""
     in_file = defaultdict(list)
     for track in tracks:
-        in_file[track.events[-1]["file"]].append(track)
+        for seen in max((one["snapshots"] for one in track.events), key=len):
+            in_file[seen["file"]].append((track, seen["box"]))
     passages = []
+    counted: set[tuple[int, str]] = set()
     for label in labels:
-        boxes = np.reshape([track.events[-1]["box"] for track in in_file[label.file]], (-1, 4))
-        ious = overlap(label.box[None], boxes)[0]
-        on_vessel = [track for track, iou in zip(in_file[label.file], ious, strict=True) if iou >= ON_VESSEL]
-        passages.append(LabelledPassage(label.vessel, 0, 0, tracks=on_vessel))
+        ious = overlap(label.box[None], np.reshape([box for _, box in in_file[label.file]], (-1, 4)))[0]
+        on_vessel = [track for (track, _), iou in zip(in_file[label.file], ious, strict=True) if iou >= ON_VESSEL]
+        keys = {(id(track), label.vessel) for track in on_vessel}
+        if not keys & counted:  # a further snapshot of one passage is no return
+            passages.append(LabelledPassage(label.vessel, 0, 0, tracks=on_vessel))
+        counted |= keys
     counts = count_outcomes(passages)
     right = counts["whole right"] + counts["partial right"]
     returns = counts["whole"] + counts["partial"]

@@ -14,7 +14,7 @@ def mark(
     config: Config = None,
     state: State = None,
 ) -> None:
-    """Delete an id that was given to a pier or a building. Its cameras will not enrol that thing again."""
+    """Delete an id that was given to a pier or a building, and withdraw its twins. It is not enrolled again."""
     from edge.identity.non_vessels import mark_as_non_vessel
 
     with open_gallery(config, state) as context:
@@ -31,7 +31,7 @@ def list_marks(
     config: Config = None,
     state: State = None,
 ) -> None:
-    """List the things that are marked as not vessels: number, time, box and camera."""
+    """List the things that are marked or learned as not vessels: number, time, box, camera and kind."""
     from edge.identity.non_vessels import remove_mark
     from edge.store.database import LAST
 
@@ -39,4 +39,4 @@ def list_marks(
         if remove:
             return remove_mark(context.gallery, remove)
         for one in context.gallery.non_vessels.page(LAST, LAST):
-            print(f"{one.number:<6}{one.at}  {list(one.box)}  {one.camera}")
+            print(f"{one.number:<6}{one.at}  {list(one.box)}  {one.camera}  {one.kind}")

@@ -80,6 +80,8 @@ def _advice(reason: str, view: CameraView, smallest_px: int) -> str:
         return f"under {smallest_px} px wide. Zoom in {zoom:g} times, move closer, or use the camera's main stream."
     return {
         "not_whole": "partly hidden, or in one box with another vessel. Mount the camera higher, or aim at open water.",
+        "scrap": "only an end was in view, at the picture's edge. Zoom out, or trigger the camera nearer the middle.",
+        "blurred": "they are out of focus or smeared. Focus on the fairway, clean the lens, or shorten the exposure.",
         "low_score": "the detector is unsure of them. Avoid looking into the sun, and show more water around them.",
     }.get(reason, "they gave no usable crop. Show more of their way.")
 

@@ -72,6 +72,7 @@ class _Collector(PassageListener):
         self.views = {name: CameraView() for name in cameras}
         self.frame: Frame | None = None  # the one that the pipeline is working on
         self._embedder = embedder
+        self.ended: dict[str, SeenTrack] = {}  # by track id
         self._open: dict[Passage, SeenTrack] = {}
 
     def on_seen(self, passage: Passage) -> None:
@@ -86,15 +87,14 @@ class _Collector(PassageListener):
         seen.positions.add(tuple(waterline_middle(box).round(2)))
 
     def on_end(self, passage: Passage) -> None:
-        if passage.snapshot:
-            self.on_seen(passage)
         seen = self._open.pop(passage)
-        seen.has_moved = passage.track.has_moved and not passage.snapshot
+        seen.has_moved = bool(passage.travel.heading) if passage.snapshot else passage.track.has_moved
         # A doubt between two known vessels is no fault of the camera's place.
-        seen.reason = None if passage.verdict else passage.no_id_reason
+        seen.reason = None if passage.no_id_reason == "uncertain" else passage.no_id_reason
         if seen.reason == "low_score" and self._is_scenery(seen.crop):
             seen.reason = "not_a_vessel"
         self.views[passage.camera].tracks.append(seen)
+        self.ended[passage.track_id] = seen
 
     def _is_scenery(self, picture: Picture) -> bool:
         if not (verifier := self._embedder.verifier):
@@ -131,4 +131,7 @@ def watch_cameras(site: Site, detector: Detector, embedder: Embedder, limit: flo
                     break
         for camera in collector.views:
             pipeline.end_tracks(camera)
+        for track_id, seen in collector.ended.items():  # the camera may have learned since that it is scenery
+            if (stored := gallery.passages.own_data(track_id)) and stored.no_id_reason == "not_a_vessel":
+                seen.reason = "not_a_vessel"
     return collector.views

@@ -1,19 +1,28 @@
-// A camera's masks, zones and lines.
+// A camera's masks, zones and lines, and its scenery.
 
 import { get, path, poll, send } from "./api.js";
 import { KINDS, areaEditor } from "./area-editor.js";
 import { confirmed, h, noticeWithUndo, refill } from "./dom.js";
+import { sceneryArea, sceneryRow } from "./non-vessels.js";
 import { dotted, empty } from "./parts.js";
 import { scene } from "./scene.js";
 import { restoreWatch } from "./watch.js";
 
 export async function camera(name, signal) {
   const list = h("div.card.rows");
+  const sceneryList = h("div.card.rows");
+  let scenery = [];
   const editor = areaEditor(name, () => view.drawAreas());
 
   async function listAreas() {
     const none = () => empty("No areas yet", "An administrator sets some points on the picture, and saves them.");
     refill(list, await get(path`cameras/${name}/areas`), (areas) => (areas.length ? areas.map(row) : none()));
+  }
+
+  async function listScenery() {
+    scenery = await get(path`non-vessels?camera=${name}`);
+    const none = () => empty("No scenery yet", "Fixtures and captions that the camera has learned are listed here.");
+    refill(sceneryList, scenery, (all) => (all.length ? all.map((one) => sceneryRow(one, listScenery)) : none()));
   }
 
   function row(area) {
@@ -46,9 +55,10 @@ export async function camera(name, signal) {
     });
   }
 
-  const [view] = await Promise.all([scene(name, signal, editor.withDraft), poll(listAreas, 3000, signal)]);
+  const shapes = (areas) => [...scenery.map(sceneryArea), ...editor.withDraft(areas)];
+  const [view] = await Promise.all([scene(name, signal, shapes), poll(listAreas, 3000, signal), poll(listScenery, 10000, signal)]);
   view.append(editor.surface);
   editor.edit();
   addEventListener("changed", () => listAreas().catch(() => {}), { signal });
-  return [h("h1", `Areas of ${name}`), h("div.columns", h("div.card.camera.drawing", view), h("div.stack", editor.element, list))];
+  return [h("h1", `Areas of ${name}`), h("div.columns", h("div.card.camera.drawing", view), h("div.stack", editor.element, list, sceneryList))];
 }

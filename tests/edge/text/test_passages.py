@@ -88,6 +88,7 @@ def test_in_snapshots_a_sign_and_the_name_of_the_boat_behind_count_for_nothing(h
     harbour.show_lettered([], [sign], snapshot=True)
     hulls = [(BLUE, (0.02, 0.2, 0.35, 0.42)), (RED, (0.2, 0.3, 0.7, 0.6))]
     harbour.show_lettered(hulls, [sign, ("BEHIND", 0.22, 0.32), ("NORDSTERN", 0.6, 0.5)], snapshot=True)
+    harbour.pipeline.end_tracks("east")
     assert [text["text"] for one in harbour.of_kind("track.ended") for text in one["texts"]] == ["NORDSTERN"]
 
 

@@ -1,0 +1,143 @@
+"""Links one camera's sightings into trails: of a vessel that passes within moments, or that stays in its place."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge.core.boxes import inside, overlap
+from edge.core.frame import Frame
+from edge.inference.calibration import Calibration
+from edge.passages.sightings import ALIKE, CLOSE, MOMENTS_S, SIMILAR, SURELY_ALIKE, Sighting, may_be_one, move_between
+from edge.track.confirmation import AROUND_SHARE, DUPLICATE_SHARE
+from edge.track.cutouts import Cutout
+from edge.track.heading import Travel
+from edge.track.mooring import COVERED_SHARE
+from edge.track.tracker import LONGEST_UNDETECTED_S, SAME_PLACE
+
+FIRST_REACH = 0.04  # of its size: how far a vessel may have swung when it is first found in its place
+MOORED_REACH = 0.12
+UNCHANGED = 0.95  # the correlation that shows a stay where vessels usually pass
+PASSED_REMEMBERED = 50
+FAIRWAY_FROM = 3  # vessels that were gone from a place in the next picture
+LEAST_LEAD = 0.1  # in correlation, over any other way to link one of the two
+MOST_MISSES = 2  # pictures in a row in which a vessel should have been seen
+DIM_SHARE = 0.4  # of the contrast that the picture had when the vessel was last detected
+
+
+@dataclass(eq=False)
+class Trail:
+    sighting: Sighting  # its latest detection
+    seen_s: float
+    travel: Travel = field(default_factory=Travel)
+    distance: float = 0  # to the right since its first sighting, in frame widths
+    moored: bool = False
+    misses: int = 0
+
+
+@dataclass
+class Step:
+    """What one snapshot has changed. A sighting that is in none of these is a part of a moored vessel."""
+
+    detected: dict[Sighting, Trail] = field(default_factory=dict)  # the trail may be new
+    held: list[Trail] = field(default_factory=list)  # the detector has missed them, but they are in their places
+    ended: list[Trail] = field(default_factory=list)
+
+
+class SnapshotTracker:
+    def __init__(self, calibration: Calibration) -> None:
+        self.trails: list[Trail] = []
+        self._calibration = calibration
+        self._passed: deque[np.ndarray] = deque(maxlen=PASSED_REMEMBERED)
+
+    def update(self, frame: Frame, sightings: Sequence[Sighting]) -> Step:
+        """A snapshot that arrives late leaves the later trails alone."""
+        step = Step()
+        scene = Cutout.of_frame(frame.picture)
+        waiting = [one for one in self.trails if one.seen_s <= frame.clock_s]
+        correlations = {one: self._correlation_in_place(one, scene) for one in waiting}
+        in_place = [one for one in waiting if self._is_in_place(one, correlations[one], frame)]
+        for trail in in_place:
+            self._stay(trail, correlations[trail], [one for one in sightings if one not in step.detected], step)
+        seen = [*step.detected.values(), *step.held]
+        for trail in seen:
+            trail.moored |= frame.clock_s - trail.sighting.frame.clock_s > MOMENTS_S
+        held = np.reshape([one.sighting.box for one in step.held], (-1, 4))
+        others = [
+            one
+            for one in sightings
+            if one not in step.detected and inside(one.box[None], held).max(initial=0) <= DUPLICATE_SHARE
+        ]
+        self._move([one for one in waiting if one not in seen], others, step)
+        seen = [*step.detected.values(), *step.held]
+        for trail in waiting:
+            if trail not in seen and self._miss(trail, frame, sightings, correlations[trail]):
+                step.ended.append(trail)
+        self.trails = [one for one in self.trails if one not in step.ended]
+        for sighting in others:
+            if sighting not in step.detected:
+                step.detected[sighting] = Trail(sighting, frame.clock_s)
+                self.trails.append(step.detected[sighting])
+        for sighting, trail in step.detected.items():
+            trail.sighting = sighting
+        for trail in seen:
+            trail.seen_s = frame.clock_s
+            trail.misses = 0
+        return step
+
+    def _correlation_in_place(self, trail: Trail, scene: Cutout) -> float:
+        return trail.sighting.cutout.find_in_place(scene, MOORED_REACH if trail.moored else FIRST_REACH).correlation
+
+    def _is_in_place(self, trail: Trail, correlation: float, frame: Frame) -> bool:
+        if frame.clock_s - trail.sighting.frame.clock_s > LONGEST_UNDETECTED_S:
+            return False
+        if trail.moored:
+            return correlation >= SIMILAR
+        passed = overlap(trail.sighting.box[None], np.reshape(self._passed, (-1, 4))) >= SAME_PLACE
+        may_be_another = trail.misses or trail.sighting.has_sisters or passed.sum() >= FAIRWAY_FROM
+        return correlation >= (UNCHANGED if may_be_another else CLOSE)
+
+    def _stay(self, trail: Trail, correlation: float, sightings: Sequence[Sighting], step: Step) -> None:
+        """Give it the detection in its place. Without one it is held, unless a larger box may show it."""
+        box = trail.sighting.box[None]
+        boxes = np.reshape([one.box for one in sightings], (-1, 4))
+        overlaps = overlap(box, boxes)[0]
+        if overlaps.max(initial=0) >= SAME_PLACE:
+            sighting = sightings[overlaps.argmax()]
+            least_log_ratio = ALIKE if correlation >= CLOSE else SURELY_ALIKE  # two hulls in one berth are similar
+            if may_be_one(trail.sighting, sighting, self._calibration, least_log_ratio):
+                step.detected[sighting] = trail
+        elif inside(box, boxes).max(initial=0) <= AROUND_SHARE:
+            step.held.append(trail)
+
+    def _move(self, trails: Sequence[Trail], sightings: Sequence[Sighting], step: Step) -> None:
+        moves = {
+            (trail, sighting): move
+            for trail in trails
+            for sighting in sightings
+            if (move := move_between(trail.sighting, sighting, trail.travel.heading, self._calibration))
+        }
+        for (trail, sighting), move in moves.items():
+            rivals = (one for pair, one in moves.items() if (pair[0] is trail) != (pair[1] is sighting))
+            if all(move.correlation >= one.correlation + LEAST_LEAD for one in rivals):
+                step.detected[sighting] = trail
+                trail.moored = False
+                trail.distance += float(move.shift[0])
+                trail.travel.add(float(move.shift[0]), sighting.box)
+
+    def _miss(self, trail: Trail, frame: Frame, sightings: Sequence[Sighting], correlation: float) -> bool:
+        """Returns whether the trail has ended."""
+        box = trail.sighting.box[None]
+        if not trail.moored:
+            if not trail.misses and correlation < SIMILAR:
+                self._passed.append(trail.sighting.box)
+            trail.misses += 1
+            return trail.misses > MOST_MISSES or frame.clock_s - trail.seen_s > MOMENTS_S
+        boxes = np.reshape([one.box for one in sightings], (-1, 4))
+        is_replaced = overlap(box, boxes).max(initial=0) >= SAME_PLACE
+        is_covered = inside(box, boxes).max(initial=0) > COVERED_SHARE and not is_replaced
+        is_dim = frame.thumbnail.std() < DIM_SHARE * trail.sighting.frame.thumbnail.std()
+        trail.misses += not (is_covered or is_dim)
+        is_overdue = frame.clock_s - trail.sighting.frame.clock_s > LONGEST_UNDETECTED_S
+        return is_overdue or (trail.misses > MOST_MISSES and frame.clock_s - trail.seen_s > MOMENTS_S)
