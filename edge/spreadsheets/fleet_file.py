@@ -51,7 +51,8 @@ def import_fleet(gallery: Gallery, content: bytes, origin: str, replace: bool = 
     for row in reader:
         if vessels and _is_total(row):
             raise row.fault("it looks like a row of totals", "Delete it. If it is a vessel, give its type or number.")
-        vessels.append((row, FleetRow(*_name_and_registrations(row), *_details(row, unit))))
+        name, registrations = _name_and_registrations(row)
+        vessels.append((row, FleetRow(name, registrations, *_details(row, unit))))
         if len(vessels) > MAX_ROWS:
             raise HullprintError(f"{origin} has over {MAX_ROWS:,} rows", "Give a shorter list.")
     if not vessels:

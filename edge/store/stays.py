@@ -76,7 +76,7 @@ class Stays:
         before = {row["id"]: row for row in self._sql.execute(query, (camera, berth, cutoff))}
         visits = self._visits(camera, berth, cutoff, before)
         coverage = self._coverage(camera, min([cutoff, *(one.entered_at for one in visits)]))
-        stay_ids = {}
+        stay_ids: dict[int, str] = {}
         for stay in StayRules(settings, coverage, Crossings(self._sql).times_of).stays(visits):
             stay_id = next((one.stay_id for one in stay.visits if one.stay_id in before), None) or str(uuid4())
             stay_ids |= {one.number: stay_id for one in stay.visits}

@@ -36,7 +36,7 @@ class HomeView:
         self._areas: object = None
         self._points = np.zeros((0, 2), int)
         self._patches = np.zeros((0, 2 * RADIUS + 1, 2 * RADIUS + 1), np.float32)
-        self._light = np.ones(2)
+        self._light: Floats = np.ones(2, np.float32)
         self._renewed_s = -np.inf
         self._offset: NDArray[np.int_] | None = np.zeros(2, int)  # in pixels. None if no landmark can be found
         self._was_plain = False  # many landmarks were found in the frame before
