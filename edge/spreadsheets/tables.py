@@ -138,7 +138,7 @@ def csv_lines(rows: Iterable[Row], separator: Separator = "comma") -> Iterator[s
 
 
 def cell_text(value: object, decimal_mark: str = ".") -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return " / ".join(cell_text(one, decimal_mark) for one in value)
     if isinstance(value, float):
         return str(value).replace(".", decimal_mark)

@@ -29,6 +29,7 @@ class Filter:
     zone: str | None = None
     vessel_id: str | None = None
     only_unsure: bool = False  # of crossings and stays: those without a vessel, or with a doubtful one
+    began_earlier: bool = False  # only the passages that began before the period, and crossed a line in it
     other_nodes: bool = False  # include the passages that came with vessels from a shared gallery
 
     def parameters(self) -> dict[str, Any]:
@@ -76,7 +77,7 @@ def select_passages(wanted: Filter) -> Selection:
 
 def select_rows_of_passages(wanted: Filter) -> Selection:
     """Like `select_passages`, but with all of a passage's crossings or visits that fit."""
-    if wanted.line or wanted.direction or wanted.only_unsure:
+    if wanted.line or wanted.direction or wanted.only_unsure or wanted.began_earlier:
         return select_crossings(wanted)
     if wanted.zone:
         conditions = ["zone = :zone", *_given(wanted.camera and "camera = :camera", wanted.vessel_id and _OF_VESSEL)]
@@ -101,6 +102,7 @@ def select_crossings(wanted: Filter) -> Selection:
         wanted.camera and "camera = :camera",
         wanted.vessel_id and _OF_VESSEL,
         wanted.only_unsure and "NOT is_sure",
+        wanted.began_earlier and "(SELECT first_at FROM passages WHERE track_id = found.track_id) < :since",
         wanted.zone
         and "EXISTS (SELECT 1 FROM visits INDEXED BY visits_by_track WHERE track_id = found.track_id AND zone = :zone)",
     )

@@ -95,6 +95,10 @@ class _File(Dates):
 
 class PassagesPage(Passages, _Page):
     after: str = ""
+    began_earlier: bool = Field(False, description="Those that began before the period, and crossed a line in it.")
+
+    def _places(self) -> dict[str, Any]:
+        return super()._places() | {"began_earlier": self.began_earlier}
 
 
 class CrossingsPage(Passages, _Page):

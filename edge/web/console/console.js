@@ -2,24 +2,27 @@
 
 import { account, activity } from "./account.js";
 import { alerts } from "./alerts.js";
+import { get } from "./api.js";
 import { camera } from "./camera.js";
 import { fill, h, ignoreSecondClicks } from "./dom.js";
 import { setPageTitle, startHeader } from "./header.js";
 import { live } from "./live.js";
 import { nonVessels } from "./non-vessels.js";
-import { empty } from "./parts.js";
+import { empty, timeZoneWords, useTimeZone } from "./parts.js";
 import { passage } from "./passage.js";
 import { berths, passages } from "./register.js";
 import { review } from "./review.js";
 import { signInForm } from "./sign-in.js";
+import { statement } from "./statement.js";
 import { daemon, refreshStatus, startAsking, watchStatus } from "./status.js";
+import { traffic } from "./traffic.js";
 import { vessel } from "./vessel.js";
 import { photograph, vessels } from "./vessels.js";
 import { beginVisit, forgetVisits } from "./visit.js";
 import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
-const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, review, alerts, watchlist, account, activity, "non-vessels": nonVessels }));
+const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, traffic, statement, review, alerts, watchlist, account, activity, "non-vessels": nonVessels }));
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON
@@ -50,6 +53,7 @@ async function show() {
 async function draw(page, argument, signal) {
   try {
     if (daemon.failure?.status === 0 || !daemon.status) throw daemon.failure;
+    await learnTimeZone();
     return await page(decodeURIComponent(argument), signal);
   } catch (error) {
     if (error.status === 0 || error.status >= 500) {
@@ -58,6 +62,14 @@ async function draw(page, argument, signal) {
     }
     return empty("This page cannot be shown", error.message, " ", h("a", { href: "#/" }, "Go to the cameras"));
   }
+}
+
+async function learnTimeZone() {
+  const note = document.getElementById("time-zone");
+  if (note.textContent) return;
+  useTimeZone((await get("register")).time_zone ?? undefined);
+  note.textContent = timeZoneWords();
+  refreshStatus(); // the header may show a time
 }
 
 function showAgainIfNeeded() {

@@ -6,10 +6,10 @@ import { paged, searchable } from "./list.js";
 import { empty, picture, vesselCard } from "./parts.js";
 
 // A search field, and the vessels that it finds. `onSearch` is called with the words of each new search.
-export function finder(words, card, onSearch) {
+export function finder(words, card, onSearch, { order = "seen", type = "" } = {}) {
   function list(typed) {
-    const load = (last, limit) => get(path`vessels?order=seen&q=${typed}&after=${last?.vessel_id ?? ""}&limit=${limit}`);
-    return paged("div.tiles", load, card, typed.trim() ? empty("No vessel fits", "Try fewer words, or only the start of a name.") : nothingKnown());
+    const load = (last, limit) => get(path`vessels?order=${order}&type=${type}&q=${typed}&after=${last?.vessel_id ?? ""}&limit=${limit}`);
+    return paged("div.tiles", load, card, typed.trim() || type ? empty("No vessel fits", "Try fewer words, or only the start of a name.") : nothingKnown());
   }
   return searchable(words, "Name, MMSI, id, type or notes", list, onSearch);
 }

@@ -3,7 +3,7 @@
 import { acknowledge } from "./alerts.js";
 import { path } from "./api.js";
 import { h, refill, reporting } from "./dom.js";
-import { count, dotted, picture, title, when } from "./parts.js";
+import { count, dotted, picture, timeZoneWords, title, when } from "./parts.js";
 import { allowSound, isSoundBlocked, soundAlarm, wantSound, wantsSound } from "./sound.js";
 import { daemon, watchStatus } from "./status.js";
 
@@ -34,7 +34,7 @@ function showStatus({ status, failure, answeredAt }) {
   refill(byId("problems"), lost ? failure.message : (status?.problems ?? []), (problems) =>
     lost ? h("li", h("strong", problems), since) : problems.map((one) => h("li", one)),
   );
-  refill(byId("alert"), [status?.latest_open_alert, status?.open_alerts], alertBanner);
+  refill(byId("alert"), [status?.latest_open_alert, status?.open_alerts, timeZoneWords()], alertBanner);
   byId("node").textContent = status?.node;
   byId("to-review").textContent = badge(status?.to_review);
   byId("open-alerts").textContent = badge(status?.open_alerts);

@@ -39,6 +39,7 @@ export const numbers = (vessel) => [vessel.name && vessel.registration && h("bdi
 
 // "left_to_right" is relative to how a line was drawn, and may be right to left in the picture. Its arrow shows which.
 export const DIRECTIONS = { left_to_right: "with the arrow", right_to_left: "against the arrow" };
+export const HEADINGS = { left_to_right: "heading right", right_to_left: "heading left" };
 export const directionWords = (crossing) => crossing.direction_name ?? DIRECTIONS[crossing.direction];
 
 const WITHOUT_ACCOUNT = {
@@ -62,11 +63,34 @@ export function percent(share) {
   return share > 0.999 ? "over 99.9%" : `${(100 * share).toFixed(share > 0.9 ? 1 : 0)}%`;
 }
 
-export function when(at) {
-  const moment = new Date(at);
-  const isToday = moment.toDateString() === new Date().toDateString();
-  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" };
-  return h("time", { datetime: at }, moment.toLocaleString([], style));
+// Every page shows the site's time, as the register does, wherever the browser is.
+let formats;
+
+export function useTimeZone(timeZone) {
+  const format = (locale, style) => new Intl.DateTimeFormat(locale, { timeZone, ...style });
+  formats = {
+    timeZone,
+    day: format("sv", { dateStyle: "short" }), // Swedish dates are ISO 8601
+    short: format([], { timeStyle: "medium" }),
+    long: format([], { dateStyle: "medium", timeStyle: "short" }),
+    exact: format([], { dateStyle: "medium", timeStyle: "medium" }),
+  };
+}
+useTimeZone(undefined);
+
+export const timeZoneWords = () => (formats.timeZone ? `Times are those of ${formats.timeZone}.` : "Times are this browser's.");
+export const dayOf = (at) => formats.day.format(new Date(at));
+export const exactly = (at) => h("time", { datetime: at }, formats.exact.format(new Date(at)));
+
+// It leaves out the date of `knownDay`.
+export const when = (at, knownDay = dayOf(Date.now())) =>
+  h("time", { datetime: at }, (dayOf(at) === knownDay ? formats.short : formats.long).format(new Date(at)));
+
+// A type that is known, or else one that is guessed from examples.
+export function typeOf(vessel) {
+  const known = vessel.known_type ?? vessel.ship_type;
+  if (known) return h("bdi", known);
+  return vessel.guessed_type && h("span", h("bdi", vessel.guessed_type), `? (${percent(vessel.type_probability)})`);
 }
 
 export function picture(trackId, { alt = "" } = {}) {
@@ -90,7 +114,7 @@ export function vesselCard(vessel, action = { href: path`#/vessel/${vessel.vesse
     picture(vessel.pictured_by),
     h("strong", h("bdi", title(vessel))),
     vessel.probability != null && h("span.chip", `${percent(vessel.probability)} likely`),
-    numbers(vessel).length > 0 && h("small", dotted(...numbers(vessel), vessel.ship_type)),
+    (numbers(vessel).length > 0 || typeOf(vessel)) && h("small", dotted(...numbers(vessel), typeOf(vessel))),
     h("small", dotted(count(vessel.sightings, "passage"), seen)),
   );
 }

@@ -5,7 +5,7 @@ import { get, path, poll } from "./api.js";
 import { correctionRow } from "./corrections.js";
 import { h, refill } from "./dom.js";
 import { footage } from "./footage.js";
-import { directionWords, dotted, duration, empty, mmsi, NO_ID_REASONS, vesselLink, when } from "./parts.js";
+import { directionWords, dotted, duration, empty, exactly, HEADINGS, mmsi, NO_ID_REASONS, vesselLink, when } from "./parts.js";
 import { paintedText } from "./painted-text.js";
 import { isSoleOwner, passageActions } from "./passage-actions.js";
 import { reasons, standing, stepRows } from "./passage-history.js";
@@ -44,14 +44,14 @@ export async function passage(trackId, signal) {
 }
 
 function heading(passed, isAlone) {
-  const crossings = passed.crossings.map((one) => ["crossed ", h("a", { href: path`#/camera/${passed.camera}` }, one.line), ` ${directionWords(one)}`]);
+  const crossings = passed.crossings.map((one) => ["crossed ", h("a", { href: path`#/camera/${passed.camera}` }, one.line), ` ${directionWords(one)}`, one.at && [" at ", exactly(one.at)]]);
   const lasted = duration((Date.parse(passed.last_at) - Date.parse(passed.first_at)) / 1000);
   const end = passed.ended ? [" to ", when(passed.last_at), ` (${lasted})`] : ", still in view";
   const times = passed.ended && passed.last_at === passed.first_at ? when(passed.first_at) : [when(passed.first_at), end];
   const name = passed.vessel_id ? vesselLink(passed) : "an unidentified vessel";
   return [
     h("div.bar", h("h1", "Passage of ", name, " ", standing(passed)), passageActions(passed, isAlone)),
-    h("p.facts", dotted(passed.camera, times, ...passed.zones.map((zone) => `in ${zone}`), ...crossings)),
+    h("p.facts", dotted(passed.camera, times, HEADINGS[passed.heading], ...passed.zones.map((zone) => `in ${zone}`), ...crossings)),
     passed.ais && h("p.facts", transmission(passed.ais)),
   ];
 }

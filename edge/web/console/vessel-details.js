@@ -2,6 +2,7 @@
 
 import { get, path, send } from "./api.js";
 import { ask, form, h, notice } from "./dom.js";
+import { percent } from "./parts.js";
 import { daemon } from "./status.js";
 
 const PARTICULARS = { registration: "Registration", mmsi: "MMSI", ship_type: "Type", length_m: "Length in metres" };
@@ -19,10 +20,11 @@ const stored = (record) => ({
 export function vesselDetails(vessel) {
   const route = path`vessels/${vessel.vessel_id}`;
   const readonly = daemon.status.user.role === "viewer";
+  const guess = vessel.guessed_type && `${vessel.guessed_type}? (${percent(vessel.type_probability)})`;
   const inputs = {
     name: h("input", { maxlength: 200, placeholder: vessel.ais_name ?? vessel.read_name, readonly }),
     // An empty field shows what the register takes from the fleet list or from AIS.
-    ...Object.fromEntries(Object.keys(PARTICULARS).map((field) => [field, h("input", { maxlength: 200, placeholder: vessel.particulars[field], readonly })])),
+    ...Object.fromEntries(Object.keys(PARTICULARS).map((field) => [field, h("input", { maxlength: 200, placeholder: vessel.particulars[field] ?? (field === "ship_type" && guess), readonly })])),
     notes: h("textarea", { rows: 3, maxlength: 10000, readonly }),
   };
   const saved = {};

@@ -1,17 +1,31 @@
 // The gallery, searched by words or by a photograph.
 
-import { path, send } from "./api.js";
+import { get, path, send } from "./api.js";
 import { filePicker, fill, h } from "./dom.js";
 import { finder } from "./finder.js";
 import { empty, percent, POSSIBLE, title, vesselCard } from "./parts.js";
 import { go, replaceAddress } from "./visit.js";
 
 const MAX_PHOTOGRAPHS = 10;
+const ORDERS = { seen: "Last seen", passages: "Most passages", name: "By name", type: "By type", enrolled: "Oldest" };
+const view = { order: "seen", type: "" }; // kept while the console is open
 const photographs = new Map(); // by the key in the address: the file, and the answer once it has come
 
 export async function vessels(words) {
-  const { field, results } = await finder(words, vesselCard, (typed) => replaceAddress(path`#/vessels/${typed}`));
-  return [h("div.bar", h("h1", "Vessels"), field, photographPicker("Find by photograph"), h("a.button", { href: "#/non-vessels" }, "Not vessels")), results];
+  const [{ field, results }, types] = await Promise.all([finder(words, vesselCard, (typed) => replaceAddress(path`#/vessels/${typed}`), view), get("types")]);
+  function select(label, name, choices) {
+    const onchange = ({ target }) => {
+      view[name] = target.value;
+      go();
+    };
+    return h("label", label, h("select", { onchange }, choices.map(([value, text]) => h("option", { value, selected: value === view[name] }, text))));
+  }
+  const typeChoices = [["", "All"], ...types.map((one) => [one.type, `${one.type} (${(one.known + one.guessed).toLocaleString("en")})`])];
+  return [
+    h("div.bar", h("h1", "Vessels"), field, photographPicker("Find by photograph"), h("a.button", { href: "#/non-vessels" }, "Not vessels")),
+    h("div.filters", select("Order", "order", Object.entries(ORDERS)), (types.length > 0 || view.type) && select("Type", "type", typeChoices)),
+    results,
+  ];
 }
 
 // Each photograph gets an address of its own, so that Back returns to its results.

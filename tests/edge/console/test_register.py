@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
-from tests.browser import open_tab, press
+from tests.browser import PHONE, choose, confirm, open_tab, press
 from tests.edge.painted import BLUE, RED
 from tests.edge.test_crossings import box, course
 from tests.edge.test_register import CAMERAS
@@ -30,7 +30,7 @@ def test_a_days_passages_are_charted_filtered_and_downloaded_in_the_sites_time(s
     )
     press(page, "Earlier")
     expect(page.locator(".entry")).to_have_count(2)
-    expect(page.get_by_role("img", name="08:00: 1 gate inbound, 1 gate outbound")).to_be_visible()
+    expect(page.get_by_role("button", name="08:00: 1 gate inbound, 1 gate outbound")).to_be_visible()
     page.get_by_label("Direction").select_option("inbound")
     expect(page.locator(".entry")).to_have_count(1)
     expect(page.locator(".entry")).to_contain_text("<b>AnnaVE 1 · 12.5 m")
@@ -59,3 +59,54 @@ def test_a_berth_that_was_drawn_shows_who_is_there(serve):
     page.get_by_role("link", name="Berths").click()
     expect(page.locator(".berths .taken")).to_contain_text(f"B2Vessel {harbour.ids()[0][:8]}")
     expect(page.locator(".entry")).to_contain_text("Still there")
+
+
+def test_a_phone_opens_on_the_last_day_and_shows_an_hour_with_the_boat_at_midnight(serve):
+    harbour = serve(RED, start=datetime(2026, 6, 30, 11, 59, 57, tzinfo=UTC), **SITE)  # 23:59:57 at the site
+    harbour.now_s += 3600
+    harbour.sail(BLUE)
+    page = harbour.open("passages", PHONE)
+    expect(page.get_by_label("From")).to_have_value("2026-07-01")
+    expect(page.locator(".entry")).to_have_count(2)
+    page.get_by_role("button", name="00:00: 1 gate inbound").tap()
+    expect(page.locator(".readout").last).to_contain_text("00:00: 1 gate inbound")
+    page.get_by_role("link", name="Show these").tap()
+    expect(page.get_by_role("button", name="Show the whole day")).to_be_visible()
+    expect(page.locator(".entry")).to_have_count(1)
+    page.locator(".entry").tap()
+    expect(page.locator(".facts").first).to_contain_text("inbound at Jul 1, 2026, 12:00:0")
+    expect(page.locator("footer")).to_have_text("Times are those of Pacific/Auckland.")
+
+
+def test_two_typed_dates_are_both_taken_also_by_a_download(serve):
+    page = serve(RED, start=START, **SITE).open("passages")
+    for label, digits in (("From", "06282026"), ("To", "07032026")):
+        page.get_by_label(label, exact=True).click(position={"x": 15, "y": 15})
+        page.keyboard.type(digits)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Crossings").click()
+    assert download.value.suggested_filename == "crossings-2026-06-28-to-2026-07-03.csv"
+    expect(page.locator(".chart h2").first).to_have_text("Passages by day")
+
+
+def test_a_month_is_closed_and_a_stay_is_assigned(serve):
+    harbour = serve(BLUE, start=datetime(2025, 7, 10, 11, 58, tzinfo=UTC), **SITE)
+    for _ in range(90):
+        harbour.now_s += 2 * (harbour.now_s > 40)
+        harbour.show((RED, box(0.5)), camera="west")
+    harbour.now_s += 90
+    harbour.show((RED, box(0.5)), camera="west")
+    harbour.pipeline.end_tracks("west")
+    page = harbour.open("statement")
+    expect(page.locator(".figures")).to_contain_text("1crossings1nights")
+    press(page, "Close")
+    confirm(page, "Close the period")
+    expect(page.locator(".period-state")).to_contain_text("closed on")
+    page.get_by_role("link", name="Berths").click()
+    press(page, "Assign")
+    choose(page, harbour.ids()[0][:8])
+    expect(page.locator(".entry")).to_contain_text(harbour.ids()[0][:8])
+    page.get_by_role("link", name="Traffic").click()
+    expect(page.locator(".figures")).to_contain_text("2passages1different vessels")
+    page.get_by_role("link", name="Statement").click()
+    expect(page.locator(".figures")).to_contain_text("1crossings1nights")
