@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
@@ -75,8 +75,12 @@ def build_api(
     api.mount("/console", StaticFiles(directory=CONSOLE))
 
     @api.get("/", include_in_schema=False)
-    async def console() -> FileResponse:
-        return FileResponse(CONSOLE / "index.html")
+    async def console(request: Request) -> Response:
+        if "setup" not in request.query_params:
+            return FileResponse(CONSOLE / "index.html")
+        without_key = RedirectResponse("./", 303)
+        sign_in.keep_setup_key(request, without_key)
+        return without_key
 
     @api.get("/health")
     async def health(response: Response) -> dict[str, Any]:

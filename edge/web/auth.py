@@ -9,12 +9,14 @@ from fastapi.responses import JSONResponse
 
 from edge.core.errors import HullprintError
 from edge.store.activity import ActivityLog
+from edge.web.peers import is_another_user
 from edge.web.proxies import is_direct_and_local
 from edge.web.roles import READING, is_change, required_role
 from edge.web.sign_in import SignIn
 
 log = logging.getLogger(__name__)
 
+SETUP_REMEDY = "Open the link that the daemon logged at its start, or run `hullprint accounts add`."
 LARGEST_BODY = 256 << 10
 LARGEST_UPLOAD = 16 << 20
 UPLOADS = ("/api/search", "/api/identify", "/api/watchlist/import", "/api/fleet/import")
@@ -57,9 +59,8 @@ class Auth:
     def _check_request(self, request: Request) -> None:
         path = request.scope["path"]
         headers = request.headers
-        if not (is_direct_and_local(request) or self._sign_in.locked):
-            cause = "A console without accounts answers only at localhost, and not through a proxy."
-            raise HTTPException(403, f"{cause} Run `hullprint accounts add`, or set web.password or web.token.")
+        if not self._sign_in.locked:
+            self._check_without_accounts(request)
         if request.method in READING and (path == "/" or path.startswith("/console/")):
             return  # the console's static files hold no private data
         if request.method not in READING and _from_another_site(request):
@@ -73,6 +74,19 @@ class Auth:
         most = LARGEST_UPLOAD if path in UPLOADS else LARGEST_BODY
         if int(headers.get("content-length", 0)) > most:
             raise HTTPException(413, f"That is too large. Send at most {most >> 10:,} KiB.")
+
+    def _check_without_accounts(self, request: Request) -> None:
+        """A proxy need not show in the headers. It still runs as a user of its own, and it never has the key."""
+        if not is_direct_and_local(request):
+            cause = "A console without accounts answers only at localhost, and not through a proxy."
+            raise HTTPException(403, f"{cause} Run `hullprint accounts add`, or set web.password or web.token.")
+        if self._sign_in.has_setup_key(request):
+            return
+        if request.client and is_another_user(request.client, request.scope["server"]):
+            cause = "A console without accounts answers only the user who runs the daemon, and so no proxy."
+            raise HTTPException(403, f"{cause} {SETUP_REMEDY} A program can send web.token.")
+        if request.method == "POST" and request.scope["path"] == "/api/accounts":
+            raise HTTPException(403, f"The first account needs the set-up link. {SETUP_REMEDY}")
 
     async def _log_change(self, request: Request) -> None:
         entry = request.state.user.name, request.state.summary, f"{request.method} {request.scope['path']}"

@@ -42,8 +42,9 @@ class WebServer:
         stats: Callable[[], dict[str, Any]],
         camera_control: CameraControl | None = None,
     ) -> None:
+        api = build_api(pipeline, stats, camera_control)
         config = uvicorn.Config(
-            build_api(pipeline, stats, camera_control),
+            api,
             log_config=None,
             log_level="warning",
             access_log=False,
@@ -55,7 +56,10 @@ class WebServer:
         self._server = uvicorn.Server(config)
         self._port = port
         host, number, *_ = port.getsockname()
-        log.info("Console on http://%s:%d/", f"[{host}]" if ":" in host else host, number)
+        url = f"http://[{host}]:{number}/" if ":" in host else f"http://{host}:{number}/"
+        log.info("Console on %s", url)
+        if not api.state.sign_in.locked:
+            log.info("To add the first administrator, open %s?setup=%s", url, api.state.sign_in.setup_key)
 
     def run(self) -> None:
         self._server.run([self._port])

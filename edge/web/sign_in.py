@@ -38,6 +38,7 @@ class SignIn:
         self._guesses: OrderedDict[str, list[Guess]] = OrderedDict()
         self._hashing = asyncio.Lock()  # one password at a time, so that sign-ins leave the cameras their cores
         self.accounts = Accounts(site.state, keep_administrator=not self._secrets)
+        self.setup_key = secrets.token_urlsafe()  # it opens nothing once the console is locked
 
     @property
     def has_shared_secret(self) -> bool:
@@ -47,6 +48,15 @@ class SignIn:
     def locked(self) -> bool:
         """A console on the network stays locked even if a command removes its last account."""
         return self.has_shared_secret or self._on_network or self.accounts.exist() or self.accounts.were_lost()
+
+    def has_setup_key(self, request: Request) -> bool:
+        given = request.query_params.get("setup") or request.cookies.get(_cookie_name(request), "")
+        return secrets.compare_digest(given.encode(errors="replace"), self.setup_key.encode())
+
+    def keep_setup_key(self, request: Request, response: Response) -> None:
+        """The browser holds it in the session's cookie, until the first sign-in replaces it."""
+        if not self.locked and self.has_setup_key(request):
+            _set_cookie(request, response, self.setup_key)
 
     def user(self, request: Request) -> User:
         if not self.locked:

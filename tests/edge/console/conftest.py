@@ -52,6 +52,7 @@ class ServedHarbour(Lettered, Harbour):
         self._port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}"
         api = build_api(self.pipeline, lambda: self.health)
+        self.setup_key = api.state.sign_in.setup_key
         self._server = uvicorn.Server(uvicorn.Config(api, log_config=None, ws="none", timeout_graceful_shutdown=1))
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()
@@ -61,10 +62,10 @@ class ServedHarbour(Lettered, Harbour):
         self._server.should_exit = True
         self._thread.join()
 
-    def open(self, place="", screen=DESKTOP):
-        """A page with cookies of its own."""
+    def open(self, place="", screen=DESKTOP, setup=False):
+        """A page with cookies of its own. With `setup`, it is opened by the link in the daemon's log."""
         page = self._stack.enter_context(tab(self._browser, self.url, screen))
-        page.goto(f"/#/{place}")
+        page.goto(f"/?setup={self.setup_key}#/{place}" if setup else f"/#/{place}")
         return page
 
     def pass_again(self, *colours):

@@ -26,7 +26,7 @@ def add_account(page, name, role):
 def test_an_administrator_adds_people_and_sees_who_did_what(serve):
     harbour = serve(RED)
     (red,) = harbour.ids()
-    anna = harbour.open("account")
+    anna = harbour.open("account", setup=True)
     add_account(anna, "Anna", "administrator")
     expect(anna.locator("main")).to_contain_text("Signed in as Anna")
     add_account(anna, "Berta", "viewer")
