@@ -259,7 +259,7 @@ def write_csv(rows: Rows, file: Path | None, semicolons: bool) -> None:
     """Without a file, to standard output."""
     from edge.spreadsheets.tables import csv_lines
 
-    lines = csv_lines(rows, "semicolon" if semicolons else "comma")
+    lines = csv_lines(rows, "semicolon" if semicolons else "comma", for_spreadsheet=bool(file))
     if not file:
         sys.stdout.writelines(lines)
         return

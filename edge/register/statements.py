@@ -4,8 +4,10 @@ A statement is derived from the register whenever it is asked for. Closing its p
 whatever the register later gives beyond that is an adjustment.
 """
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from zoneinfo import ZoneInfo
 
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
@@ -19,8 +21,9 @@ from edge.store.particulars import described
 from edge.store.register import Record
 from edge.store.watched import VIEWS, View, missing_from
 
+Line = tuple[str, Charge, float, Record]  # its section, what it counts, how much, and its further fields
+
 ITEMS = ("crossings", "nights", "hours")
-SECTIONS = ("billed", "adjustments", "unsure")
 SAVING_LAG_S = 30  # a camera that is watched now is stored as watched until a little earlier
 
 
@@ -32,9 +35,9 @@ class Statements:
 
     def statement(self, period: Period, vessel_id: str | None = None) -> Record:
         _check_ends(period)
-        with self._gallery.reading():
+        with self._gallery.reading(), _without_garbage_collection():
             closed = next((one for one in self._billing.closed_periods() if one.period == period), None)
-            vessels = self._vessels(self._lines(period, closed, vessel_id))
+            vessels = self._vessels(list(self._lines(period, closed, vessel_id)))
             return {
                 "since": period.since,
                 "until": period.until,
@@ -73,10 +76,7 @@ class Statements:
                 )
             self._billing.reopen(closed[-1].number)
 
-    def _lines(
-        self, period: Period, closed: ClosedPeriod | None, vessel_id: str | None
-    ) -> Iterator[tuple[str, Charge, float, Record]]:
-        """Each has its section, what it counts, how much, and its further fields."""
+    def _lines(self, period: Period, closed: ClosedPeriod | None, vessel_id: str | None) -> Iterator[Line]:
         charges = count_charges(self._billing, period, self._zone, vessel_id)
         for (charge, reason), quantity in charges.unsure.items():
             dates = sorted(set(map(str, charges.unsure_nights.get((charge, reason), ()))))
@@ -94,19 +94,33 @@ class Statements:
         if not self._has_expired(period):
             yield from _adjustments(_difference(charges.sure, billed[closed.number]), closed, is_later=True)
 
-    def _vessels(self, lines: Iterator[tuple[str, Charge, float, Record]]) -> list[Record]:
+    def _vessels(self, lines: list[Line]) -> list[Record]:
         """By name, then those without one, and last what has no vessel."""
-        vessels: dict[str | None, Record] = defaultdict(lambda: dict.fromkeys(ITEMS, 0) | {one: [] for one in SECTIONS})
+        gallery = self._gallery
+        vessels = described(
+            gallery.vessels, gallery.fleet, gallery.types, dict.fromkeys(one[1].vessel_id for one in lines)
+        )
+        twins = possible_twins(gallery)
+        for vessel_id, vessel in vessels.items():
+            vessel.update(crossings=0, nights=0, hours=0, billed=[], adjustments=[], unsure=[])
+            vessel["may_be"] = twins.get(vessel_id, ())
         for section, (vessel_id, item, camera, area, direction), quantity, more in lines:
             vessel = vessels[vessel_id]
-            line = {"item": item, "camera": camera, "area": area, "direction": direction or None, "quantity": quantity}
-            vessel[section].append(line | more)
+            vessel[section].append(
+                {
+                    "item": item,
+                    "camera": camera,
+                    "area": area,
+                    "direction": direction or None,
+                    "quantity": quantity,
+                    **more,
+                }
+            )
             if section == "billed":
                 vessel[item] = round(vessel[item] + quantity, 2)
-        details = described(self._gallery.vessels, self._gallery.fleet, self._gallery.types, vessels)
-        twins = possible_twins(self._gallery)
-        records = [details[one] | vessel | {"may_be": twins.get(one, [])} for one, vessel in vessels.items()]
-        return sorted(records, key=lambda one: (not one["vessel_id"], not one["name"], (one["name"] or "").casefold()))
+        return sorted(
+            vessels.values(), key=lambda one: (not one["vessel_id"], not one["name"], (one["name"] or "").casefold())
+        )
 
     def _changed_before(self, period: Period) -> list[ClosedPeriod]:
         earlier = (one for one in self._billing.closed_periods() if one.until <= period.since)
@@ -149,6 +163,16 @@ class Statements:
         return f"from {local_text(period.since, self._zone)} to {local_text(period.until, self._zone)}"
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large statement makes 100,000 lists and dictionaries. Searching them for cycles takes a third of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def _check_ends(period: Period) -> None:
     if not period.since or period.until in (END_OF_TIME, period.since):
         raise HullprintError("A statement needs a period", "Give a `month`, or both `since` and `until`.")
@@ -159,9 +183,7 @@ def _difference(now: dict[Charge, float], billed: dict[Charge, float]) -> dict[C
     return {charge: change for charge, change in changes.items() if abs(change) > 0.011}  # more than a rounding
 
 
-def _adjustments(
-    quantities: dict[Charge, float], closed: ClosedPeriod, is_later: bool
-) -> Iterator[tuple[str, Charge, float, Record]]:
+def _adjustments(quantities: dict[Charge, float], closed: ClosedPeriod, is_later: bool) -> Iterator[Line]:
     more = {"since": closed.since, "until": closed.until, "is_later": is_later}
     return (("adjustments", charge, quantity, more) for charge, quantity in quantities.items() if quantity)
 

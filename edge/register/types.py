@@ -3,21 +3,28 @@
 Nothing that is fitted is stored, so the types follow every correction, and a new model.
 """
 
+import logging
+import sqlite3
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
+from edge.core.pictures import Floats
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.particulars import all_particulars
 from edge.store.vessel_types import VesselType
 
+log = logging.getLogger(__name__)
+
 FEWEST_EXAMPLES = 3  # of a type
 MOST_EXAMPLES = 200  # the latest
+MOST_UNIDENTIFIED = 5000  # the latest passages without a vessel
 LEAST_PAUSE_S = 30
 PAUSE_RATIO = 50  # to the time that it has taken
 
@@ -26,32 +33,42 @@ def derive_types(gallery: Gallery) -> None:
     """It has a transaction of its own, which it begins only after the slow part."""
     vessels = all_particulars(gallery.vessels.present(), gallery.fleet)
     known = {vessel_id: one.ship_type for vessel_id, one in vessels.items() if one.ship_type}
+    guesses = _guesses(gallery, vessels, known)
     types = [VesselType(vessel_id, name, None) for vessel_id, name in known.items()]
-    if len({name.casefold() for name in known.values()}) > 1:
-        types += _guesses(gallery, list(vessels), known)
     with gallery.transaction():
-        gallery.types.replace(types)
+        gallery.types.replace(types + [one for one in guesses if one.id in vessels])
+        gallery.types.add_passages([one for one in guesses if one.id not in vessels], sorted(set(known.values())))
 
 
-def _guesses(gallery: Gallery, vessel_ids: list[str], known: dict[str, str]) -> list[VesselType]:
+def _guesses(gallery: Gallery, vessel_ids: Collection[str], known: dict[str, str]) -> list[VesselType]:
+    if len(_examples(known)) < 2:
+        return []
     from edge.register.classifier import guess_types  # SciPy's optimiser loads slowly
 
-    looks = {one: key for one in vessel_ids if (key := gallery.types.looks(one, gallery.model_id)) is not None}
-    by_type = defaultdict(list)
-    for vessel_id in filter(looks.__contains__, known):
-        by_type[known[vessel_id].casefold()].append(vessel_id)
-    examples = [some[:MOST_EXAMPLES] for some in by_type.values() if len(some) >= FEWEST_EXAMPLES]
+    looks: dict[str, Floats] = {
+        one: token for one in vessel_ids if (token := gallery.types.looks(one, gallery.model_id)) is not None
+    }
+    examples = _examples({vessel_id: name for vessel_id, name in known.items() if vessel_id in looks})
     if len(examples) < 2:
         return []
+    looks |= gallery.types.looks_without_vessel(gallery.model_id, MOST_UNIDENTIFIED)
     labels = {vessel_id: label for label, some in enumerate(examples) for vessel_id in some}
     guessed, probabilities = guess_types(
         np.array(list(looks.values())), np.array([labels.get(one, -1) for one in looks])
     )
     return [
-        VesselType(vessel_id, known[examples[label][0]], round(float(probability), 3))
-        for vessel_id, label, probability in zip(looks, guessed, probabilities, strict=True)
-        if vessel_id not in known
+        VesselType(one, known[examples[label][0]], round(float(probability), 3))
+        for one, label, probability in zip(looks, guessed, probabilities, strict=True)
+        if one not in known
     ]
+
+
+def _examples(known: dict[str, str]) -> list[list[str]]:
+    """The vessels of each type that has enough of them."""
+    by_type = defaultdict(list)
+    for vessel_id, name in known.items():
+        by_type[name.casefold()].append(vessel_id)
+    return [some[:MOST_EXAMPLES] for some in by_type.values() if len(some) >= FEWEST_EXAMPLES]
 
 
 class TypeUpdater:
@@ -62,7 +79,7 @@ class TypeUpdater:
         self._state = state
         self._live = live
         self._closed = threading.Event()
-        self._fingerprint: tuple[int, ...] = ()
+        self._fingerprint: tuple[object, ...] = ()
 
     def serve(self) -> None:
         pause_s: float = LEAST_PAUSE_S
@@ -77,8 +94,11 @@ class TypeUpdater:
         self._closed.set()
 
     def _update(self) -> None:
-        with closing(connect(self._state)) as connection:
-            gallery = Gallery(connection)
-            if (fingerprint := gallery.types.fingerprint()) != self._fingerprint:
-                self._fingerprint = fingerprint
-                derive_types(gallery)
+        try:
+            with closing(connect(self._state)) as connection:
+                gallery = Gallery(connection)
+                if (fingerprint := gallery.types.fingerprint()) != self._fingerprint:
+                    derive_types(gallery)
+                    self._fingerprint = fingerprint
+        except sqlite3.OperationalError as error:  # such as a full disk, which the daemon outlives
+            log.warning("The vessels' types could not be updated: %s", error)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -16,6 +17,8 @@ Row = Sequence[Any]
 
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a file as UTF-8
 FORMULA_PREFIXES = tuple("=+-@＝＋－＠")
+# Text that a spreadsheet would change: it drops leading zeros, rounds long numbers, and finds dates in 12-3.
+CHANGED_BY_SPREADSHEETS = re.compile(r"0\d+|\d{12,}|\d+[eE][+-]?\d+|\d{1,4}([-/.,:]\d{1,4}){1,2}", re.ASCII)
 DETAILS = ("registration", "ship_type", "length_m", "measured_length_m")
 GUESS = ("guessed_type", "type_probability")
 VESSEL = ("vessel_id", "name", "mmsi", *DETAILS)
@@ -124,14 +127,14 @@ def direction_word(crossing: Record) -> str:
     return str(crossing["direction_name"] or crossing["direction"])
 
 
-def csv_lines(rows: Iterable[Row], separator: Separator = "comma") -> Iterator[str]:
+def csv_lines(rows: Iterable[Row], separator: Separator = "comma", for_spreadsheet: bool = False) -> Iterator[str]:
     """Spreadsheets that expect semicolons also expect decimal commas."""
     line = io.StringIO()
     # Quote every cell. Otherwise a spreadsheet that splits at the other separator could find a formula inside a name.
     writer = csv.writer(line, delimiter="," if separator == "comma" else ";", quoting=csv.QUOTE_ALL)
     for row in rows:
         texts = [cell_text(cell, "." if separator == "comma" else ",") for cell in row]
-        writer.writerow(map(_as_typed, row, texts))
+        writer.writerow(_as_typed(cell, text, for_spreadsheet) for cell, text in zip(row, texts, strict=True))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
@@ -145,7 +148,9 @@ def cell_text(value: object, decimal_mark: str = ".") -> str:
     return "" if value is None else str(value)
 
 
-def _as_typed(value: object, text: str) -> str:
+def _as_typed(value: object, text: str, for_spreadsheet: bool) -> str:
     """A leading apostrophe stops a spreadsheet from reading a text as a formula. A negative number stays a number."""
+    if for_spreadsheet and value in (text, [text]) and CHANGED_BY_SPREADSHEETS.fullmatch(text):
+        return f'="{text}"'  # the one way in CSV to show exactly this. It holds no quote, so it can do nothing else
     is_formula = not isinstance(value, int | float) and text.lstrip().startswith(FORMULA_PREFIXES)
     return f"'{text}" if is_formula else text

@@ -104,11 +104,15 @@ class Register:
             for counter in self._count_in_one_pass(f"SELECT at, {columns} {selection.sql}", wanted, parts)
         ]
 
-    def count_by_vessel(self, wanted: Filter) -> list[tuple[str | None, str | None, int, int]]:
-        """For each vessel and heading, how many of its passages are surely its own, and how many it has."""
+    def count_by_vessel(self, wanted: Filter) -> list[tuple[str | None, str | None, str | None, int, int]]:
+        """For each vessel and heading, how many of its passages are surely its own, and how many it has.
+
+        The third value is the guessed type of those without a vessel.
+        """
         query = f"""SELECT vessel_id, json_extract(data, '$.heading'),
+                           (SELECT type FROM passage_types WHERE vessel_id IS NULL AND track_id = passages.track_id),
                            sum(EXISTS (SELECT 1 FROM sure_tracks WHERE track_id = passages.track_id)), count(*)
-                    FROM passages WHERE track_id IN (SELECT track_id {select_passages(wanted).sql}) GROUP BY 1, 2"""
+                    FROM passages WHERE track_id IN (SELECT track_id {select_passages(wanted).sql}) GROUP BY 1, 2, 3"""
         return self._sql.execute(query, _parameters(wanted, wanted.period)).fetchall()
 
     def known_before(self, vessel_ids: Iterable[str], at: str) -> set[str]:
@@ -169,11 +173,14 @@ class Register:
 
     def _with_particulars(self, records: Iterable[Record]) -> list[Record]:
         @cache
-        def of(vessel_id: str | None, heard_mmsi: int | None) -> Record:
+        def of(vessel_id: str | None, heard_mmsi: int | None, track_id: str | None) -> Record:
             known = particulars(self._gallery.vessel(vessel_id), self._gallery.fleet, heard_mmsi)
-            return with_guess(known, self._gallery.types.guess(vessel_id))
+            return with_guess(known, self._gallery.types.guess(vessel_id, track_id))
 
-        return [record | of(record["vessel_id"], record.get("mmsi")) for record in records]
+        return [
+            one | of(one["vessel_id"], one.get("mmsi"), None if one["vessel_id"] else one["track_id"])
+            for one in records
+        ]
 
     def _by_track(self, columns_and_table: str, ids: str) -> defaultdict[str, list[Record]]:
         query = (

@@ -218,6 +218,11 @@ CREATE TABLE vessel_types ( -- `register/types.py` derives it as a whole
     type TEXT NOT NULL,
     probability REAL -- of a guess. Null if the type is known
 ) WITHOUT ROWID;
+CREATE TABLE passage_types ( -- guesses for those without a vessel. Each outlasts its embedding
+    track_id TEXT PRIMARY KEY REFERENCES passages (track_id) ON DELETE CASCADE,
+    type TEXT NOT NULL,
+    probability REAL NOT NULL
+) WITHOUT ROWID;
 
 -- The console's search. Its rowid is the vessel's number.
 CREATE VIRTUAL TABLE vessel_words USING fts5 (words, tokenize = 'unicode61 remove_diacritics 2', prefix = '1 2 3');

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
@@ -71,7 +71,7 @@ def build_api(
     api.state.sign_in = sign_in
     api.middleware("http")(Auth(sign_in, ActivityLog(pipeline.site.state)))
     for module in ROUTE_MODULES:
-        api.include_router(module.routes, prefix="/api")
+        api.include_router(module.routes, prefix="/api", dependencies=[Depends(_refuse_unknown_filters)])
     api.mount("/console", StaticFiles(directory=CONSOLE))
 
     @api.get("/", include_in_schema=False)
@@ -122,6 +122,13 @@ def build_api(
         return _error_response(503, f"The gallery cannot be used ({error}). Check the disk's free space.")
 
     return api
+
+
+async def _refuse_unknown_filters(request: Request) -> None:
+    """A list would silently have too many rows. Some HTTP clients add `_` to every request."""
+    known = [one.alias for one in request.scope["route"].dependant.query_params]
+    if "limit" in known and (unknown := set(request.query_params) - {*known, "_"}):
+        raise HullprintError(f"This list has no filter {min(unknown)[:40]!r}", f"It takes {', '.join(known)}.")
 
 
 def _error_response(status: int, detail: str) -> Response:

@@ -91,6 +91,7 @@ class _Page(BaseModel):
 
 class _File(Dates):
     separator: Separator = "comma"
+    spreadsheet: bool = Field(False, description='Write text that looks like a number as ="007", so that it stays.')
 
 
 class PassagesPage(Passages, _Page):
@@ -277,7 +278,7 @@ def _read(site: Site, rows: Callable[[Reports, Tables], Iterator[Row]]) -> Itera
 def _download(name: str, rows: Iterable[Row], query: _File, site: Site) -> StreamingResponse:
     def chunks() -> Iterator[str]:
         yield BYTE_ORDER_MARK
-        lines = csv_lines(rows, query.separator)
+        lines = csv_lines(rows, query.separator, query.spreadsheet)
         while chunk := "".join(islice(lines, LINES_IN_A_CHUNK)):
             yield chunk
 

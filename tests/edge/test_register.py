@@ -14,6 +14,7 @@ from edge.core.errors import HullprintError
 from edge.core.local_time import Period, read_period, steps
 from edge.identity.corrections import Corrections
 from edge.register import reports
+from edge.spreadsheets.tables import csv_lines
 from edge.store.database import open_state
 from tests.edge.painted import BLUE, GREEN, RED, STEP_S, Harbour
 from tests.edge.test_crossings import box, course
@@ -161,6 +162,8 @@ def test_stays_are_filtered(harbour, api, query, count):
         "stays?berth=basin",
         "statement?since=2026-06-01",
         "statement?month=June",
+        "vessels?typ=tug",
+        "alerts?camera=east",
         "statement.csv?month=2026-06&until=2026-06-05",
     ],
 )
@@ -179,6 +182,13 @@ def test_a_download_has_its_dates_in_its_name_and_an_mmsi_its_zeros(harbour, api
     answer = api.get("/api/crossings.csv?month=2026-07")
     assert "crossings-2026-07-01-to-2026-07-31.csv" in answer.headers["Content-Disposition"]
     assert rows(answer)[-1]["mmsi"] == "002111234"
+    assert rows(api.get("/api/crossings.csv?spreadsheet=true"))[-1]["mmsi"] == '="002111234"'
+
+
+def test_only_text_that_a_spreadsheet_would_change_is_written_as_a_formula():
+    changed, others = ["007", "12-3", "1E5", "1234567890123456"], ["7", "VE 007", '0"&A1&"', "2026-06-30 14:00:05", 0.5]
+    (cells,) = csv.reader(csv_lines([changed + others], for_spreadsheet=True))
+    assert cells == [f'="{one}"' for one in changed] + list(map(str, others))
 
 
 def test_traffic_counts_vessels_and_gives_a_range_for_those_without_an_id(api):
@@ -197,7 +207,8 @@ def test_the_commands_give_what_the_api_gives_in_the_zone_that_the_daemon_ran_wi
     day = ["--since", "2026-07-01", "--until", "2026-07-01"]
     for kind in ("passages", "crossings", "stays", "counts", "statement"):
         hullprint(harbour, "register", kind, *day, "--csv", str(tmp_path / "out.csv"))
-        assert (tmp_path / "out.csv").read_bytes() == api.get(f"/api/{kind}.csv?since={day[1]}&until={day[1]}").content
+        download = api.get(f"/api/{kind}.csv?since={day[1]}&until={day[1]}&spreadsheet=true")
+        assert (tmp_path / "out.csv").read_bytes() == download.content
     assert len(hullprint(harbour, "gallery", "export", *day).splitlines()) == 1 + 3
     lines = hullprint(harbour, "register", "crossings", "--vessel", "=Möwe", "--json").splitlines()
     assert list(map(json.loads, lines)) == api.get("/api/crossings?until=2026-06-30").json()

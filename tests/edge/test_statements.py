@@ -17,6 +17,7 @@ from edge.core.local_time import read_period
 from edge.identity.corrections import Corrections
 from edge.identity.moorings import MooringClues
 from edge.register.statements import Statements
+from edge.register.traffic import traffic
 from edge.store.database import open_state
 from edge.store.register import Register
 from edge.store.register_filter import Filter
@@ -192,6 +193,11 @@ def test_the_month_has_each_vessels_true_crossings_and_nights_or_says_which_are_
     assert unsure_nights(statement) == {"Resident": nights(15, 16)}
     outages = [(one["camera"], round(one["duration_s"] / 60, -1)) for one in statement["unwatched"]]
     assert outages == [(camera, minutes) for camera in ("lock", "pontoon") for minutes in (0, 48 * 60)]
+
+
+def test_an_id_that_may_be_either_of_two_vessels_does_not_make_those_one(run):
+    counted = traffic(run.gallery, Filter(OCTOBER))
+    assert [counted[name] for name in ("fewest_vessels", "vessels", "most_vessels")] == [3, 4, 5]
 
 
 def test_hours_are_real_ones_on_the_night_when_the_clocks_go_back(run):

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from edge.core.assertions import Claim
 from edge.identity.corrections import Corrections
+from edge.identity.derivation import Identities
 from edge.register.classifier import guess_types
 from edge.register.types import derive_types
 from edge.spreadsheets.fleet_file import import_fleet
 from edge.store.packing import pack_embedding
-from tests.edge.painted import Harbour, description, enrol, hear
+from tests.edge.painted import BLUE, RED, Harbour, description, enrol, hear
 from tests.edge.test_web import client
 
 
@@ -43,6 +45,22 @@ def test_operators_the_fleet_list_and_ais_give_examples_and_a_guess_yields_to_a_
     Corrections(gallery).edit(unknown, ship_type="ferry")
     assert api.get(f"/api/vessels/{unknown}").json()["guessed_type"] is None
     assert [one["name"] for one in api.get("/api/vessels?type=ferry&order=name&limit=1").json()] == ["Anna"]
+
+
+def test_a_passage_that_may_be_any_of_several_sisters_has_their_type(database):
+    harbour = Harbour(database)
+    gallery, api = harbour.gallery, client(harbour)
+    for _ in range(3):
+        pictured(gallery, RED, ship_type="taxi")
+        pictured(gallery, BLUE, ship_type="ferry")
+    harbour.sail(RED)
+    with gallery.transaction():
+        (passage,) = api.get("/api/passages").json()
+        Identities(gallery).say([Claim("is", passage["track_id"], value={"verdict": "uncertain"})])
+    derive_types(gallery)
+    (passage,) = api.get("/api/passages").json()
+    assert (passage["vessel_id"], passage["guessed_type"]) == (None, "taxi")
+    assert api.get("/api/traffic").json()["types"] == [{"type": "taxi", "vessels": 0, "guessed": 0, "passages": 1}]
 
 
 @pytest.mark.parametrize("order", ["name", "type", "passages", "seen"])

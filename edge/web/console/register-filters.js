@@ -88,7 +88,7 @@ export async function filterForm(page, filters, choices, offersVessel = true) {
   function download(kind, label, more = {}) {
     const separator = (1.5).toLocaleString().includes(",") && "semicolon";
     const link = h("a.button", { download: "", onclick: () => setTimeout(apply) }, label);
-    links.push(() => link.setAttribute("href", `api/${kind}.csv?${query({ ...current(), ...more, separator })}`));
+    links.push(() => link.setAttribute("href", `api/${kind}.csv?${query({ ...current(), ...more, separator, spreadsheet: true })}`));
     links.at(-1)();
     return link;
   }

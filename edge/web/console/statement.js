@@ -43,7 +43,7 @@ export async function statement(argument) {
 function periodState(record, filters) {
   const [vessel] = filters.vessel_id ? record.vessels : [];
   const state = record.closed_at ? ["closed on ", time(record.closed_at), record.closed_by && [" by ", person(record.closed_by)]] : "open";
-  return h("p.period-state", dotted(daemon.status.node, vessel && h("strong", h("bdi", title(vessel))), [time(record.since), " to ", time(record.until)], state));
+  return h("p.period-state", dotted(daemon.status.node, vessel && h("strong", h("bdi", title(vessel))), periodWords(record), state));
 }
 
 function closing(record, { since, until }) {
@@ -63,14 +63,21 @@ function closing(record, { since, until }) {
 
 function billedRow(vessel, name) {
   const twins = vessel.may_be.length > 0 && h("small", "It may be a vessel that is known already. See the ", h("a", { href: "#/review" }, "review"), ".");
-  const where = vessel.billed.filter((line) => line.item !== "nights").map((line) => h("div", place(line), line.item === "crossings" && ` × ${number(line.quantity)}`));
+  const places = Map.groupBy(vessel.billed, (line) => JSON.stringify([line.camera, line.area, line.direction]));
+  const where = [...places.values()].map((lines) => h("div", place(lines[0]), places.size > 1 && `: ${lines.map((line) => quantity(line)).join(", ")}`));
   const details = h("small", dotted(...numbers(vessel), typeOf(vessel), vessel.length_m && `${vessel.length_m} m`));
   return [[name, details, twins], where, number(vessel.crossings), number(vessel.nights), number(vessel.hours, TWO_DECIMALS)];
 }
 
+// As the date fields show it, unless it begins or ends within a day.
+function periodWords({ since, until }) {
+  const isMidnight = (at) => dayOf(at) !== dayOf(Date.parse(at) - 1);
+  return isMidnight(since) && isMidnight(until) ? `${dayOf(since)} to ${dayOf(Date.parse(until) - 1)}` : [time(since), " to ", time(until)];
+}
+
 const place = (line) => h("bdi", `${line.camera}/${line.area} ${DIRECTIONS[line.direction] ?? line.direction ?? ""}`.trim());
 const quantity = (line, signDisplay) => `${number(line.quantity, { signDisplay })} ${Math.abs(line.quantity) === 1 ? line.item.slice(0, -1) : line.item}`;
-const adjustedPeriod = (line) => (line.is_later ? "This period, since it was closed. A later statement bills it." : `${dayOf(line.since)} to ${dayOf(Date.parse(line.until) - 1)}`);
+const adjustedPeriod = (line) => (line.is_later ? "This period, since it was closed. A later statement bills it." : periodWords(line));
 
 // Consecutive nights are written as a range.
 function nightsOf(dates) {

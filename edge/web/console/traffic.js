@@ -26,7 +26,7 @@ function report({ passages, unidentified, vessels, fewest_vessels: fewest, most_
       table("Most frequent", ["Vessel", "Type", "#Passages"], counted.most_frequent.map((one) => [vesselName(one), typeOf(one), number(one.passages)])),
       h(
         "div",
-        table("By type", ["Type", "#Vessels", "#Of those guessed", "#Passages"], types, "Give a few vessels of each type their type, and the others' is guessed."),
+        table("By type", ["Type", "#Vessels", "#Of those guessed", "#Passages"], types, "Enter the type of a few vessels of each kind, and that of the others is guessed."),
         table("By heading", ["In the picture", "#Passages"], counted.headings.map((one) => [HEADINGS[one.heading] ?? "not known", number(one.passages)])),
       ),
     ),

@@ -1,6 +1,7 @@
 import csv
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import PHONE, choose, confirm, open_tab, press
@@ -68,7 +69,10 @@ def test_a_phone_opens_on_the_last_day_and_shows_an_hour_with_the_boat_at_midnig
     page = harbour.open("passages", PHONE)
     expect(page.get_by_label("From")).to_have_value("2026-07-01")
     expect(page.locator(".entry")).to_have_count(2)
-    page.get_by_role("button", name="00:00: 1 gate inbound").tap()
+    column = page.get_by_role("button", name="00:00: 1 gate inbound")
+    whole, bar = (one.bounding_box() for one in (column, column.locator("span")))
+    assert bar["y"] + bar["height"] == pytest.approx(whole["y"] + whole["height"], abs=1)  # it stands on the axis
+    column.tap()
     expect(page.locator(".readout").last).to_contain_text("00:00: 1 gate inbound")
     page.get_by_role("link", name="Show these").tap()
     expect(page.get_by_role("button", name="Show the whole day")).to_be_visible()
