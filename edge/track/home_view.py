@@ -40,23 +40,27 @@ class HomeView:
         self._renewed_s = -np.inf
         self._offset: NDArray[np.int_] | None = np.zeros(2, int)  # in pixels. None if no landmark can be found
         self._was_plain = False  # many landmarks were found in the frame before
+        self._is_steady = False  # and the landmarks before these lasted until they were renewed, as waves do not
 
     def update(self, camera: CameraSettings, thumbnail: Picture, vessels: Floats, time_s: float) -> Shift | None:
         """Returns how far the picture has shifted, or None while the camera is turned away."""
         if not (camera.lines or camera.zones):
             return 0, 0
-        picture = np.asarray(cv2.GaussianBlur(shrunk(thumbnail, *SIZE), (3, 3), 0), np.float32)
+        grey = np.asarray(cv2.GaussianBlur(shrunk(thumbnail, *SIZE), (3, 3), 0), np.float32)
+        picture = _without_long_edges(grey)
+        light = np.array([grey.mean(), grey.std()]) + 1
         free = outside_of(vessels)
         if self._areas != (camera.lines, camera.zones):  # they have just been drawn, on this view
             self._areas = camera.lines, camera.zones
-            self._renew(picture, free, time_s)
+            self._renew(picture, free, light, time_s)
         if len(self._points) >= FEWEST_LANDMARKS:
-            self._locate(picture, free)
+            self._locate(picture, free, light)
         is_home = self._offset is not None and not self._offset.any()
         if time_s - self._renewed_s >= (RENEW_EVERY_S if is_home else LONGEST_AWAY_S):
             if self._shift() is None:
                 log.warning("Camera %s has not turned back. Check its lines and zones.", camera.name)
-            self._renew(picture, free, time_s)
+            self._is_steady = self._was_plain
+            self._renew(picture, free, light, time_s)
         return self._shift()
 
     def _shift(self) -> Shift | None:
@@ -64,7 +68,7 @@ class HomeView:
             return None
         return float(shift[0]), float(shift[1])
 
-    def _locate(self, picture: Floats, free: Picture) -> None:
+    def _locate(self, picture: Floats, free: Picture, light: Floats) -> None:
         was_plain = self._was_plain
         visible = 0
         for offset in (np.zeros(2, int), *([] if self._offset is None else [self._offset])):
@@ -74,9 +78,9 @@ class HomeView:
                 self._offset = offset
                 return
         is_home = self._offset is not None and not self._offset.any()
-        if is_home and not was_plain:  # open water or darkness: there is nothing to search for
+        if is_home and not (was_plain and self._is_steady):  # open water or darkness: there is nothing to search for
             return
-        ratios = _light(picture) / self._light
+        ratios = light / self._light
         if (searched := self._search(picture)) is not None:
             self._offset = searched
             self._was_plain = True
@@ -101,14 +105,14 @@ class HomeView:
             return None
         return np.asarray(np.median(offsets[agree[agree.sum(1).argmax()]], 0).round(), int)
 
-    def _renew(self, picture: Floats, free: Picture, time_s: float) -> None:
+    def _renew(self, picture: Floats, free: Picture, light: Floats, time_s: float) -> None:
         band = round(CAPTION_BAND * SIZE[1]) + RADIUS
         mask = np.zeros_like(free)
         mask[band:-band, RADIUS:-RADIUS] = free[band:-band, RADIUS:-RADIUS]
         corners = cv2.goodFeaturesToTrack(picture, maxCorners=60, qualityLevel=0.02, minDistance=12, mask=mask)
         self._points = np.zeros((0, 2), int) if corners is None else corners.reshape(-1, 2).astype(int)
         self._patches = _patches(picture, self._points)
-        self._light = _light(picture)
+        self._light = light
         self._renewed_s = time_s
         self._offset = np.zeros(2, int)
 
@@ -121,6 +125,8 @@ def _patches(picture: Floats, points: NDArray[np.int_]) -> NDArray[np.float32]:
     return np.asarray(patches / (np.sqrt((patches**2).sum((1, 2), keepdims=True)) + 1e-6), np.float32)
 
 
-def _light(picture: Floats) -> Floats:
-    """Its brightness and its contrast."""
-    return np.array([picture.mean(), picture.std()]) + 1
+def _without_long_edges(grey: Floats) -> Floats:
+    """A horizon or a quay looks the same after a pan, and a mast after a tilt. They would seem to be in place."""
+    for size in ((2 * RADIUS + 1, 1), (1, 2 * RADIUS + 1)):
+        grey = grey - cv2.blur(grey, size)
+    return grey

@@ -7,7 +7,7 @@ from edge.core.boxes import NO_BOXES
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings
 from edge.track.areas import Route
-from edge.track.home_view import LONGEST_AWAY_S, HomeView
+from edge.track.home_view import LONGEST_AWAY_S, RENEW_EVERY_S, HomeView
 from edge.track.occlusion import LONGEST_HIDDEN_S, Occlusions
 from edge.track.position import Position
 from edge.track.state import TrackState
@@ -23,16 +23,28 @@ def view(left):
     return SCENE[:, left : left + 320].copy()
 
 
-def shifts(*pictures, step_s=1):
+def shifts(*pictures, step_s=1, first=None):
     home = HomeView()
-    return [home.update(SETTINGS, one, NO_BOXES, step_s * number) for number, one in enumerate([view(0), *pictures])][
-        1:
-    ]
+    for time_s in (-RENEW_EVERY_S, 0):
+        home.update(SETTINGS, view(0) if first is None else first, NO_BOXES, time_s)
+    return [home.update(SETTINGS, one, NO_BOXES, step_s * number) for number, one in enumerate(pictures, 1)]
 
 
 def test_a_small_turn_is_measured_and_a_large_one_is_away_until_the_camera_is_back():
     found = shifts(view(0), view(16), view(120), view(900), view(900), view(8), view(0))
     assert found == [(0, 0), (-0.05, 0), None, None, None, (-0.025, 0), (0, 0)]
+
+
+def test_a_horizon_does_not_hide_a_pan():
+    scene = SCENE // 8 + np.where(np.arange(180) % 90 < 45, 190, 40).astype(np.uint8)[:, None]
+    first, *others = (scene[:, left : left + 320].copy() for left in (0, 80, 160, 0))
+    assert shifts(*others, first=first) == [None, None, (0, 0)]
+
+
+def test_waves_that_last_for_a_few_frames_are_no_landmarks():
+    home = HomeView()
+    waves = [view(320 * (number // 3 % 3)) for number in range(16)]
+    assert {home.update(SETTINGS, one, NO_BOXES, 0.3 * number) for number, one in enumerate(waves)} == {(0, 0)}
 
 
 def test_a_jump_to_another_scene_is_away_until_it_has_become_the_view():
