@@ -1,4 +1,4 @@
-"""How long a day's page takes among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
+"""Statements and pages among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
 
 A FOLDER keeps the register for the next run. Ten million passages need more than 11 GB there.
 """
@@ -11,12 +11,17 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 import httpx
+import numpy as np
 import psutil
 
 from edge.core.events import Crossing, TrackData, timestamp
+from edge.core.local_time import read_period
+from edge.register.statements import Statements
 from edge.store.database import FILE_NAME, open_state
+from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata
 from tests.browser import chromium, tab
 from tests.support import Node, free_port, wait_for
@@ -24,8 +29,11 @@ from tests.support import Node, free_port, wait_for
 A_DAY = 10_000
 VESSELS = 20_000
 CAMERAS = 4
+BERTHS = 200
+STAY_DAYS = 3
 FIRST_DAY = date(2024, 1, 1)
 LOADS = 11
+ROME = ZoneInfo("Europe/Rome")
 _OPEN = """(place) => new Promise((shown) => {
     const began = performance.now();
     const drawn = () => requestAnimationFrame(() => shown(performance.now() - began));
@@ -44,9 +52,10 @@ def _time(seconds):
 
 
 def fill(state, size):
-    """Each passage crosses a line, every fifth visits a zone, and every tenth has no vessel.
+    """Each passage crosses a line, every fifth visits a zone, and every tenth has no vessel. Each berth has a
+    new stay every three days, and each camera an outage of a minute every day.
 
-    The derived tables are written directly, without the assertions, which the register never reads.
+    The derived tables are written directly, without the assertions and the stays' visits.
     """
     crossings = [Crossing(line="gate", direction="left_to_right")]
     seen = {
@@ -85,9 +94,10 @@ def fill(state, size):
             (size, data),
         )
         database.execute(
-            """INSERT INTO crossings (track_id, camera, line, direction, direction_name, at)
+            """INSERT INTO crossings (track_id, camera, line, direction, direction_name, at, vessel_id, is_sure)
                SELECT track_id, camera, 'gate', iif(rowid % 7 < 4, 'left_to_right', 'right_to_left'),
-                      iif(rowid % 7 < 4, 'inbound', 'outbound'), last_at FROM passages ORDER BY rowid"""
+                      iif(rowid % 7 < 4, 'inbound', 'outbound'), last_at, vessel_id, vessel_id NOT NULL
+               FROM passages ORDER BY rowid"""
         )
         database.execute(
             """INSERT INTO visits (track_id, camera, zone, entered_at, left_at)
@@ -99,6 +109,26 @@ def fill(state, size):
                SELECT track_id, rowid, vessel_id, vessel_id, verdict, 1, 0, 0, 0 FROM passages
                WHERE vessel_id NOT NULL ORDER BY rowid"""
         )
+        arrival_s = f"n / {BERTHS} * {STAY_DAYS * 86_400} + n % {BERTHS} * 300"
+        ends = f"{_time(arrival_s)}, {_time(f'{arrival_s} + {(STAY_DAYS - 0.5) * 86_400}')}"
+        database.execute(
+            f"""{numbers} INSERT INTO stays (id, camera, berth, vessel_id, is_sure, arrival_seen, departure_seen,
+                                             arrived_at, left_at, earliest_at, latest_at)
+                SELECT {_id("n")}, 'camera 0', 'A' || (n % {BERTHS}), {_id(f"n % {VESSELS}")}, 1, 1, 1, {ends}, {ends}
+                FROM numbers""",
+            (size // A_DAY // STAY_DAYS * BERTHS,),
+        )
+        day_s = f"n / {CAMERAS} * 86400"
+        database.execute(
+            f"""{numbers} INSERT INTO watched (camera, since, until, view)
+                SELECT 'camera ' || (n % {CAMERAS}), {_time(day_s)}, {_time(f"{day_s} + 86340")}, 'clear'
+                FROM numbers""",
+            (size // A_DAY * CAMERAS,),
+        )
+        places = [("line", "gate"), ("direction", "inbound"), ("direction", "outbound"), ("zone", "basin")]
+        for camera in (f"camera {number}" for number in range(CAMERAS)):
+            rows = [(camera, *one) for one in [("camera", camera), *places]]
+            database.executemany("INSERT INTO places VALUES (?, ?, ?, NULL)", rows)
         for _, name, statement in postponed:
             print(f"Building {name}", file=sys.stderr)
             database.execute(statement)
@@ -126,12 +156,32 @@ def processor_ms():
     return 1000 * sum(sum(one.cpu_times()[:2]) for one in psutil.Process().children(recursive=True))
 
 
+def measure_statements(state, size):
+    """Each is of another month, as far as the register has them."""
+    months = [f"{FIRST_DAY + timedelta(days=(size // A_DAY - 31) * load // LOADS):%Y-%m}" for load in range(LOADS)]
+    print(
+        "| a month's statement | vessels | median, ms | slowest, ms | processor, ms |\n| --- | --- | --- | --- | --- |"
+    )
+    with open_state(state) as database:
+        gallery = Gallery(database)
+        for name, vessel_id in (("of all", None), ("of one", gallery.vessels.present()[1].id)):
+            times = []
+            for month in months:
+                began = np.array([time.perf_counter(), time.process_time()])
+                statement = Statements(gallery, ROME).statement(read_period(None, None, ROME, month), vessel_id)
+                times.append(1000 * ([time.perf_counter(), time.process_time()] - began))
+            waits, used = np.transpose(times)
+            count = len(statement["vessels"])
+            print(f"| {name} | {count:,} | {median(waits):.0f} | {max(waits):.0f} | {median(used):.0f} |")
+
+
 def measure(folder, size):
     source = f"rtsp://127.0.0.1:{free_port()}/live"  # it never answers
     camera = {"name": "camera 1", "source": source, "lines": {"gate": [[0.5, 1], [0.5, 0]]}}
     with Node(folder, cameras=[camera], time_zone="Europe/Rome", limits={"passages": 2 * size}) as node:
         if not (node.state / FILE_NAME).exists():
             fill(node.state, size)
+        measure_statements(node.state, size)
         node.start()
         wait_for(lambda: node.get("/health") is not None)
         vessel_id = node.get("/api/vessels?limit=2").json()[1]["vessel_id"]
