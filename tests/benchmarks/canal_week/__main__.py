@@ -1,0 +1,48 @@
+"""Lets the canal's week pass a daemon with an empty gallery and default settings, and scores its held-out boats."""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.benchmarks.canal_week import archive
+from tests.benchmarks.canal_week.figures import score
+from tests.benchmarks.canal_week.labels import GROUPS, read_labels
+from tests.benchmarks.tables import table
+from tests.support import command, read_events
+
+
+def watch(snapshots, models):
+    """Returns the file of the events."""
+    (events := archive.FOLDER / "events.jsonl").unlink(missing_ok=True)
+    with TemporaryDirectory(dir=archive.FOLDER) as state:
+        (site := Path(state, "site.yaml")).write_text("mqtt: {embedded_port: 0}")
+        options = ["--snapshots", snapshots, "--config", site, "--state", state, "--events", events, "--no-web"]
+        if subprocess.run(command("edge", "run", *options, *(["--models", models] if models else []))).returncode:
+            raise SystemExit("error: The run has failed, so nothing is scored. Its own error is above.")
+    return events
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.canal_week", description=__doc__)
+    parser.add_argument("--archive", default=archive.URL, help="a git URL, or the folder of a clone")
+    parser.add_argument("--models", help="a bundle, instead of the starter")
+    parser.add_argument("--events", type=Path, help="score this file of an earlier run, and do not run")
+    parser.add_argument("--part", choices=("val", "train"), default="val", help="the boats that are measured")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    given = parser.parse_args(arguments)
+    if given.events and not given.events.is_file():
+        parser.error(f"{given.events} is not a file. Give what `hullprint run --events` wrote.")
+    week = archive.unpacked(given.archive)
+    events = read_events(given.events or watch(week.snapshots, given.models))
+    figures = score(events, read_labels(week.types), given.part)
+    if given.json:
+        return print(json.dumps(figures))
+    groups = [figures.pop(group) for group in GROUPS]
+    table(["figure", *GROUPS], ([name, *(one[name] for one in groups)] for name in groups[0]))
+    table(["figure", "all"], figures.items())
+
+
+if __name__ == "__main__":
+    main()
