@@ -3,17 +3,24 @@ PYTHON ?= python3
 RUN := .venv/bin
 DEV := .venv-dev/bin
 
-.PHONY: run test lint dev servers benchmark speed gpu
+.PHONY: run test lint dev servers benchmark speed gpu check-gpu
 
 run: .venv/installed  ## the daemon on SOURCE, or else the demo; ARGS are further options
 	@$(RUN)/hullprint $(if $(SOURCE),run "$$SOURCE",demo) $(ARGS)
 
+gpu: .venv/gpu  ## gives `make run` TensorRT and CUDA 13, which needs NVIDIA's driver 580 or later
+	$(RUN)/hullprint doctor
+
+check-gpu: .venv/gpu  ## checks this machine's GPU from end to end, and writes gpu-report.md
+	$(RUN)/pip install --quiet --constraint constraints.txt hypothesis pytest trustme
+	$(RUN)/python -m tests.benchmarks.gpu $(ARGS)
+
 # onnxruntime-gpu overwrites onnxruntime's files, so the one has to go before the other comes.
-gpu: .venv/installed  ## gives `make run` TensorRT and CUDA 13, which needs NVIDIA's driver 580 or later
+.venv/gpu: .venv/installed
 	$(RUN)/pip install --quiet --constraint constraints.txt --editable ".[tensorrt]"
 	$(RUN)/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu
 	$(RUN)/pip install --quiet --constraint constraints.txt "onnxruntime-gpu[cuda,cudnn]"
-	$(RUN)/hullprint doctor
+	@touch $@
 
 # Tests skip, with the reason, where their server is absent.
 test: dev

@@ -1,5 +1,6 @@
 """The `python -m export` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,20 +8,23 @@ import typer
 
 from edge.core.command_line import needing_train_extra, new_app, run_program
 from edge.core.errors import HullprintError
-from edge.inference.backends.choice import choose_backend
 
 app = new_app("Write a model bundle for `hullprint run --models`.")
 
 
 @app.command(no_args_is_help=True)
 def export(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The bundle to write.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The bundle to write, or with --engines alone to read.")
+    ] = None,
     identity: Annotated[
         Path | None, typer.Option(metavar="RUN", help="The folder of `python -m trainer train`, or its checkpoint.")
     ] = None,
     detector: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A checkpoint of `python -m trainer detector`, or of Ultralytics."),
+        typer.Option(
+            metavar="FILE", help="A checkpoint of `python -m trainer detector`, or Ultralytics' .pt or .onnx."
+        ),
     ] = None,
     verifier: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The file that `python -m trainer verifier` leaves.")
@@ -41,23 +45,34 @@ def export(
     ] = None,
     no_fp16: Annotated[bool, typer.Option("--no-fp16", help="Leave out the graphs in 16 bits.")] = False,
     engines: Annotated[bool, typer.Option("--engines", help="Build and check TensorRT engines for this GPU.")] = False,
+    gpu: Annotated[
+        str | None,
+        typer.Option(metavar="CAPABILITY", help="Build the engines for an RTX card in another machine, such as 8.6."),
+    ] = None,
 ) -> None:
     """Write a model bundle of ONNX graphs. It fails unless each graph agrees with PyTorch."""
-    if not (identity or detector or verifier):
-        raise HullprintError("There is nothing to export", "Give --identity, --detector or --verifier.")
-    if engines:
-        choose_backend("tensorrt")  # fail now if TensorRT is missing, and not after the long export
-    from export.bundle import read_verifier, write_bundle
-    from export.engines import build_engines
-    from export.graphs import Exporter
-    from trainer.identity.trained import TrainedIdentity
+    from export.engines import build_and_check, build_for_another_machine, builder_for, local_tensorrt
 
-    trained = TrainedIdentity.load(identity) if identity else None
-    exporter = Exporter(compact, not no_fp16, int8, int8_crops)
-    head = read_verifier(verifier) if verifier else None
-    write_bundle(out, trained, detector, verifier=head, classes=classes or (), base=base, exporter=exporter)
-    if engines:
-        build_engines(out)
+    build = None  # chosen first, so that a missing TensorRT does not show only after the long export
+    if gpu:
+        build = partial(build_for_another_machine, builder=builder_for(gpu))
+    elif engines:
+        build = partial(build_and_check, backend=local_tensorrt())
+    if identity or detector or verifier:
+        if not out:
+            raise HullprintError("The bundle has nowhere to go", "Give --out.")
+        from export.bundle import read_verifier, write_bundle
+        from export.graphs import Exporter
+        from trainer.identity.trained import TrainedIdentity
+
+        trained = TrainedIdentity.load(identity) if identity else None
+        exporter = Exporter(compact, not no_fp16, int8, int8_crops)
+        head = read_verifier(verifier) if verifier else None
+        write_bundle(out, trained, detector, verifier=head, classes=classes or (), base=base, exporter=exporter)
+    elif not build:
+        raise HullprintError("There is nothing to export", "Give --identity, --detector, --verifier or --engines.")
+    if build:
+        build(out or base)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from edge.core.errors import HullprintError
 from edge.core.scaling import RESIZE_METHODS, scaled_size
+from edge.inference.backends.onnx_runtime import Session
 from edge.inference.bundle import file_name
 from edge.inference.manifest import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest
 from edge.inference.parity import BackendGraph, probes
@@ -49,11 +50,9 @@ class Exporter:
     int8_crops: Path | None = None  # calibrate the crop graph on these pictures, not on `int8_frames`
 
     def detector(self, path: Path, classes: Sequence[str] = ()) -> tuple[Files, DetectorManifest]:
-        network, manifest = _load_detector(path, classes)
         cases = [{"pictures": pictures(*shape)} for shape in ((1, 320, 192), (2, 256, 160), (1, 640, 352))]
-        axes = BATCH | {1: "height", 2: "width"}
-        model = trace(network, network.forward, cases[0], ["boxes", "scores"], axes, fold=True)
-        graphs = self._exact("detector", model, network, cases[1:])
+        model, reference, manifest = _detector_graph(path, classes, cases[0])
+        graphs = self._exact("detector", model, reference, cases[1:])
         if self.fp16:
             drawn = probes("detector", *scaled_size(manifest.passes[0].side, 1920, 1080))
             graphs.add("fp16", in_fp16(model, keep_last_layers=True), drawn)
@@ -148,6 +147,22 @@ class Exporter:
     @property
     def _tolerance(self) -> float:
         return HALVED_TOLERANCE if self.compact else TOLERANCE
+
+
+def _detector_graph(
+    path: Path, classes: Sequence[str], inputs: dict[str, Tensor]
+) -> tuple[onnx.ModelProto, Callable[..., Any], DetectorManifest]:
+    """The graph, what it has to agree with, and its manifest."""
+    if path.suffix.lower() == ".onnx":
+        from export.yolo_onnx import detector_from_onnx
+
+        model, side = detector_from_onnx(path, classes)
+        unrounded = Session(model.SerializeToString())
+        manifest = DetectorManifest(family="ultralytics", passes=[InferencePass(side=side)])
+        return model, lambda given: map(torch.from_numpy, unrounded(given.numpy())), manifest
+    network, manifest = _load_detector(path, classes)
+    axes = BATCH | {1: "height", 2: "width"}
+    return trace(network, network.forward, inputs, ["boxes", "scores"], axes, fold=True), network, manifest
 
 
 def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, DetectorManifest]:

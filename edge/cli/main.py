@@ -26,7 +26,9 @@ app.add_typer(register_app, name="register")
 
 Mqtt = Annotated[str | None, typer.Option(metavar="URL", help="The broker: mqtt://HOST:PORT, or mqtts:// for TLS.")]
 Events = Annotated[Path | None, typer.Option(metavar="FILE", help="Also append each event here, as a line of JSON.")]
-Backend = Annotated[str | None, typer.Option(metavar="NAME", help="tensorrt, cuda, openvino, cpu or auto.")]
+Backend = Annotated[
+    str | None, typer.Option(metavar="NAME", help="tensorrt, tensorrt-rtx, cuda, openvino, cpu or auto.")
+]
 
 
 def _print_version(is_asked: bool) -> None:

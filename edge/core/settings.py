@@ -78,7 +78,7 @@ def _time_pattern(pattern: str) -> str:
     return pattern
 
 
-BackendName = Literal["tensorrt", "cuda", "openvino", "cpu"]
+BackendName = Literal["tensorrt", "tensorrt-rtx", "cuda", "openvino", "cpu"]
 Precision = Literal["fp32", "fp16", "int8"]
 Aspect = Annotated[float, BeforeValidator(_ratio), Field(ge=0.1, le=10)]
 Name = Annotated[str, AfterValidator(_topic_level)]

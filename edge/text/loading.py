@@ -38,13 +38,19 @@ def load_reader(site: Site, backend: Backend, threads: int) -> TextReader:
             log.warning("The text models go to %s instead of %s: %s", backend.name, failed, error)
 
 
-def _checked_reader(models: TextModels, backend: Backend, threads: int, classifier: Classifier) -> TextReader:
+def text_graphs(models: TextModels, threads: int = 1) -> list[tuple[bytes, Workload]]:
+    """The detector's, and the recogniser's."""
     pictures = (1, 32, 32, 3), (1, 192, 640, 3), (1, LARGEST_SIDE_PX, LARGEST_SIDE_PX, 3)
     narrowest, usual, widest = ((1, STRIP_HEIGHT_PX, width, 3) for width in sorted((192, *STRIP_WIDTHS_PX)))
+    return [
+        (_detector_graph(models), Workload("text-detector", *pictures, threads=threads)),
+        (_recogniser_graph(models), Workload("text-recogniser", narrowest, usual, widest, threads=threads)),
+    ]
+
+
+def _checked_reader(models: TextModels, backend: Backend, threads: int, classifier: Classifier) -> TextReader:
     try:
-        detector = backend.load(_detector_graph(models), Workload("text-detector", *pictures, threads=threads))
-        strips = Workload("text-recogniser", narrowest, usual, widest, threads=threads)
-        recogniser = backend.load(_recogniser_graph(models), strips)
+        detector, recogniser = (backend.load(*one) for one in text_graphs(models, threads))
     except HullprintError:
         raise
     except Exception as error:  # onnxruntime's errors share no base class

@@ -25,17 +25,28 @@ from edge.inference.bundle import Bundle
 from edge.inference.parity import check_agreement, probes
 from tests.support import ROOT, free_port, of_kind, read_events, refusal, run, wait_for
 
+GPU_BACKENDS = ("tensorrt", "tensorrt-rtx", "cuda")
 ON_GPU = [
     pytest.param(backend, precision, marks=pytest.mark.gpu)
-    for backend, precisions in (("cuda", ("fp32", "fp16")), ("tensorrt", ("fp32", "fp16", "int8")))
-    for precision in precisions
+    for backend in GPU_BACKENDS
+    for precision in ("fp32", "fp16", "int8")
+    if (backend, precision) != ("cuda", "int8")
 ]
+
+
+@pytest.fixture
+def installed(backend):
+    """A GPU machine seldom has all three. One that is installed has to work."""
+    try:
+        choice.start_backend(backend)
+    except choice.NotInstalledError as reason:
+        (pytest.skip if backend in GPU_BACKENDS else pytest.fail)(str(reason))
 
 
 @pytest.mark.parametrize(
     ("backend", "precision"), [("cpu", "int8"), ("openvino", "fp32"), ("openvino", "int8"), *ON_GPU]
 )
-def test_a_back_end_agrees_with_the_exact_graphs_at_any_size(backend, precision):
+def test_a_back_end_agrees_with_the_exact_graphs_at_any_size(installed, backend, precision):
     models = Models(Site(backend=backend, precision=precision))
     assert models.backend.name == backend
     for name, sizes in (("detector", [(96, 96), (640, 352)]), ("crop", [Bundle.open().manifest.identity.crop])):
@@ -45,17 +56,15 @@ def test_a_back_end_agrees_with_the_exact_graphs_at_any_size(backend, precision)
             np.testing.assert_allclose(graph(pictures)[1][2:3], graph(pictures[2:3])[1], atol=0.1)
 
 
-@pytest.mark.parametrize(
-    "backend", ["cpu", *(pytest.param(one, marks=pytest.mark.gpu) for one in ("cuda", "tensorrt"))]
-)
-def test_the_daemon_runs_on_the_back_end_that_is_asked_for(harbour, tmp_path, backend):
+@pytest.mark.parametrize("backend", ["cpu", *(pytest.param(one, marks=pytest.mark.gpu) for one in GPU_BACKENDS)])
+def test_the_daemon_runs_on_the_back_end_that_is_asked_for(installed, harbour, tmp_path, backend):
     (tmp_path / "site.yaml").write_text("mqtt: {embedded_port: 0}")
     place = ["--config", tmp_path / "site.yaml", "--state", tmp_path, "--events", tmp_path / "events.jsonl", "--no-web"]
     assert f" on {backend} " in run("edge", "run", harbour / "quay.mp4", "--backend", backend, *place).stderr
     assert len(of_kind(read_events(tmp_path / "events.jsonl"), "identity.new")) == 3
 
 
-@pytest.mark.parametrize("backend", ["tensorrt", "cuda"])
+@pytest.mark.parametrize("backend", GPU_BACKENDS)
 def test_a_back_end_that_is_asked_for_and_not_active_is_an_error(harbour, tmp_path, backend):
     line = refusal(
         "edge", "run", harbour / "quay.mp4", "--backend", backend, "--state", tmp_path, CUDA_VISIBLE_DEVICES=""

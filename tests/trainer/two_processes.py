@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -25,4 +26,5 @@ def fit_and_keep(objective, optimiser, batches, schedule, *rest):
 
 context.fit = fit_and_keep
 train_identity(read_catalogue(data).train, Backdrops(), recipe(sys.argv[3], loop={"accumulate": 2}), out)
+assert torch.distributed.group.WORLD._get_backend(torch.device("cpu")).options._timeout >= timedelta(days=1)
 torch.save(states, out / f"process-{os.environ['RANK']}.pt")

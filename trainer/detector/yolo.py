@@ -77,7 +77,7 @@ class YoloDetector(nn.Module):
         super().__init__()
         opened = open_yolo(str(checkpoint))
         self.side = int(opened.overrides.get("imgsz", 640))
-        self.classes = _class_numbers(list(opened.names.values()), classes)
+        self.classes = class_numbers(list(opened.names.values()), classes)
         self.network = opened.model.float().eval()
         head = self.network.model[-1]
         head.dynamic, head.xyxy, head.end2end = True, True, False
@@ -89,10 +89,10 @@ class YoloDetector(nn.Module):
         return found[..., :4], vessel * (1 - (best - vessel) / NEAR_TIE).clamp(min=0)
 
 
-def _class_numbers(names: list[str], wanted: Sequence[str]) -> list[int]:
+def class_numbers(names: list[str], wanted: Sequence[str]) -> list[int]:
     known = [name.casefold() for name in names]
     chosen = [name.casefold() for name in wanted] or (known if len(known) == 1 else [COCO_CLASS])
     if missing := [name for name in chosen if name not in known]:
-        cause = f"The checkpoint has no class '{missing[0]}'"
+        cause = f"The detector has no class '{missing[0]}'"
         raise HullprintError(cause, f"Give --class for each that is a vessel, out of: {', '.join(names)}.")
     return [known.index(name) for name in chosen]

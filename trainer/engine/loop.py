@@ -10,12 +10,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.utils import broadcast, send_to_device
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -85,7 +86,11 @@ def start_accelerator(settings: LoopSettings) -> Accelerator:
         mixed_precision=_fastest_precision() if settings.precision == "auto" else settings.precision,
         # Some stages freeze parts of a network, so parameters may be unused. Buffers are not broadcast at each step,
         # because the memory bank is too large.
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+            # The others wait while the first process labels frames or fills a cache. NCCL would give up in 10 minutes.
+            InitProcessGroupKwargs(timeout=timedelta(days=1)),
+        ],
     )
 
 

@@ -1,15 +1,17 @@
 """Chooses a back end: the one asked for, or the best that the machine has."""
 
+import importlib
 import logging
 from typing import Literal
 
 from edge.core.errors import HullprintError
 from edge.core.settings import BackendName
+from edge.inference.backends.gpu_access import has_driver
 from edge.inference.backends.interface import Backend, UnavailableError
 
 log = logging.getLogger(__name__)
 
-BEST_FIRST: tuple[BackendName, ...] = ("tensorrt", "cuda", "openvino", "cpu")
+BEST_FIRST: tuple[BackendName, ...] = ("tensorrt", "tensorrt-rtx", "cuda", "openvino", "cpu")
 REMEDY = "See docs/speed.md for how to install it, or set `backend` to auto."
 
 
@@ -20,11 +22,14 @@ class NotInstalledError(UnavailableError):
 def start_backend(name: BackendName) -> Backend:
     from edge.inference.backends.onnx_runtime import Cpu, Cuda, has_cuda
 
+    if name == "tensorrt-rtx" and not has_driver():  # it may be there only to build for another machine
+        raise NotInstalledError("NVIDIA's driver is not installed")
     try:
-        if name == "tensorrt":
+        if name == "tensorrt" or name == "tensorrt-rtx":
+            importlib.import_module(name.replace("-", "_"))  # torch, too, installs the CUDA bindings
             from edge.inference.backends.tensor_rt import TensorRt
 
-            return TensorRt()
+            return TensorRt(name)
         if name == "openvino":
             from edge.inference.backends.open_vino import OpenVino
 

@@ -21,9 +21,10 @@ def call(function: Any, *arguments: Any) -> Any:
     return result[0] if result else None
 
 
-def describe_gpu() -> str:
+def describe_gpu() -> tuple[str, str]:
+    """Its name and its compute capability."""
     gpu = call(runtime.cudaGetDeviceProperties, 0)
-    return f"{gpu.name.decode()}, compute capability {gpu.major}.{gpu.minor}"
+    return gpu.name.decode(), f"{gpu.major}.{gpu.minor}"
 
 
 class Stream:

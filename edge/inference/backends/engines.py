@@ -1,6 +1,6 @@
 """Prepares graphs for TensorRT, and keeps its engines on disk. None of this needs TensorRT itself.
 
-An engine takes minutes to build, and runs only on the kind of GPU and the version of TensorRT that built it.
+An engine can take minutes to build, and runs only on the kind of GPU and the version of TensorRT that built it.
 """
 
 import hashlib
@@ -13,12 +13,33 @@ import numpy as np
 import onnx
 from filelock import FileLock
 from onnx import helper, numpy_helper
+from platformdirs import user_cache_path
 
+from edge.core.errors import HullprintError
 from edge.inference.backends.interface import Workload
 
 log = logging.getLogger(__name__)
 
 Engine = TypeVar("Engine")
+
+
+def engine_folder() -> Path:
+    return user_cache_path("hullprint") / "engines"
+
+
+def stored_engine(
+    model: bytes,
+    workload: Workload,
+    device: str,
+    build: Callable[[bytes, Workload], bytes],
+    load: Callable[[bytes], Engine | None],
+) -> Engine | None:
+    path = engine_path(engine_folder(), model, workload, device)
+    try:
+        return cached_engine(path, lambda: build(model, workload), load)
+    except OSError as error:
+        cause = f"TensorRT's engine cannot be kept in {path.parent} ({error.strerror})"
+        raise HullprintError(cause, "Check its permissions and the free disk space.") from None
 
 
 def engine_path(folder: Path, model: bytes, workload: Workload, device: str) -> Path:
@@ -36,7 +57,7 @@ def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes]
         # TensorRT does not check an engine, and may crash on a damaged one.
         if stored[:32] == hashlib.sha256(stored[32:]).digest() and (engine := load(stored[32:])) is not None:
             return engine
-        log.info("Building %s, which takes some minutes, once", path)
+        log.info("Building %s, which can take minutes, once", path)
         plan = build()
         path.write_bytes(hashlib.sha256(plan).digest() + plan)
         return load(plan)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from edge.core.errors import HullprintError
 from edge.core.settings import BackendName
+from edge.inference.backends.gpu_access import access_advice
 from edge.inference.backends.interface import RUN_REMEDY, Graph, Tensors, UnavailableError, Workload
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ class Cuda:
         try:
             Session(onnx.parser.parse_model(trivial).SerializeToString(), 1, CUDA)
         except Exception as error:  # onnxruntime's errors share no base class
-            raise UnavailableError(_last_line(error)) from None
+            raise UnavailableError(_last_line(error) + access_advice()) from None
 
     def load(self, model: bytes, workload: Workload) -> Graph:
         try:
