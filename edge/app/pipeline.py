@@ -116,8 +116,8 @@ class Pipeline:
         """Take up what operators and other nodes have done to the gallery."""
         self._write(self._tick)
 
-    def decided(self, camera: str, file: str) -> Snapshot | None:
-        return self.writer.call(self._snapshots.decided, camera, file)
+    def decided(self, camera: str, file: str, version: str) -> dict[str, Snapshot]:
+        return self.writer.call(self._snapshots.decided, camera, file, version)
 
     def live_view(self, camera: str) -> LiveView | None:
         return self._live_views.get(camera)

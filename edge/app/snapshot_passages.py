@@ -59,10 +59,9 @@ class SnapshotPassages:
         self._decided = DecidedSnapshots(gallery.sql)
         self._cameras: dict[str, _Camera] = {}
 
-    def decided(self, camera: str, file: str) -> Snapshot | None:
-        """The snapshot that was last decided under this name, in this run or an earlier one."""
-        stored = self._decided.get(camera, file)
-        return Snapshot(*stored) if stored else None
+    def decided(self, camera: str, file: str, version: str = "") -> dict[str, Snapshot]:
+        """The snapshots that were last decided under this name or with this version, in this run or an earlier one."""
+        return {name: Snapshot(*stored) for name, stored in self._decided.get(camera, file, version).items()}
 
     def process(self, result: FrameResult, detected: list[Passage], settings: CameraSettings) -> None:
         """`detected` has a new passage for each vessel in the picture. Those that continue another are dropped."""
@@ -167,7 +166,7 @@ class SnapshotPassages:
                 self._resolver.end(passage)
 
     def _is_decided(self, frame: Frame) -> bool:
-        return self.decided(frame.camera, frame.file or "") == frame.snapshot
+        return self.decided(frame.camera, frame.file or "").get(frame.file or "") == frame.snapshot
 
 
 def _merged(earlier: Sequence[TextLine], later: Sequence[TextLine]) -> tuple[TextLine, ...]:

@@ -51,11 +51,12 @@ class DecidedSnapshots:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
-    def get(self, camera: str, file: str) -> tuple[str, str] | None:
-        """The version of the file that was decided last, and the digest of its pixels."""
-        query = "SELECT version, digest FROM snapshots WHERE camera = ? AND file = ?"
-        row = self._sql.execute(query, (camera, file)).fetchone()
-        return (row["version"], row["digest"]) if row else None
+    def get(self, camera: str, file: str, version: str) -> dict[str, tuple[str, str]]:
+        """The version and the pixels' digest, by file, of those that have this name or this version."""
+        query = """SELECT file, version, digest FROM snapshots WHERE camera = ?1 AND file = ?2
+                   UNION SELECT file, version, digest FROM snapshots WHERE +camera = ?1 AND version = ?3"""
+        rows = self._sql.execute(query, (camera, file, version))
+        return {row["file"]: (row["version"], row["digest"]) for row in rows}
 
     def add(self, camera: str, file: str, version: str, digest: str) -> None:
         """Runs in the caller's transaction."""

@@ -534,6 +534,7 @@ CREATE TABLE snapshots ( -- those that have been decided
     digest TEXT NOT NULL,
     UNIQUE (camera, file)
 );
+CREATE INDEX snapshots_by_version ON snapshots (version); -- finds a file that has been moved
 
 CREATE TABLE footage_read ( -- the stretches of recordings that have been read
     camera TEXT NOT NULL,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
-from edge.core.frame import Frame
+from edge.core.frame import Frame, Snapshot
 from edge.video.certificates import checking_context
 from edge.video.container import check_decoder
 from edge.video.live_scheduling import LiveScheduler
@@ -41,8 +41,8 @@ def check_source(source: Source) -> None:
         )
 
 
-def _none_decided(_camera: str, _file: str) -> None:
-    return None
+def _none_decided(_camera: str, _file: str, _version: str) -> dict[str, Snapshot]:
+    return {}
 
 
 class Feeds:

@@ -25,7 +25,8 @@ FEWEST_COPIES = 10
 COPY_S = 0.2  # a camera does not go on uploading faster than this, but a copy does
 UNDATED_STEP_S = 60  # far enough apart for each to be a passage
 
-Decided = Callable[[str, str], Snapshot | None]  # (camera, file name) -> the last snapshot decided there
+# (camera, file name, version) -> by file name, the decided snapshots that have that name or that version
+Decided = Callable[[str, str, str], dict[str, Snapshot]]
 
 
 class SnapshotFolder:
@@ -80,11 +81,17 @@ class SnapshotFolder:
         return f"{len(times)} snapshots" + (f", from {times[0]} to {times[-1]}" if times else "")
 
     def _undecided(self, listing: Listing, decided: Decided) -> Listing:
-        return {
-            path: version
-            for path, version in listing.items()
-            if not ((earlier := decided(self._camera.name, self._name(path))) and earlier.version == str(version))
-        }
+        return {path: version for path, version in listing.items() if not self._is_decided(path, str(version), decided)}
+
+    def _is_decided(self, path: Path, version: str, decided: Decided) -> bool:
+        name = self._name(path)
+        alike = [one for one, earlier in decided(self._camera.name, name, version).items() if earlier.version == version]
+        return name in alike or any(self._was_moved(self._folder / one, path) for one in alike)
+
+    def _was_moved(self, old: Path, new: Path) -> bool:
+        """As into an archive. Size and date alone do not show that, since unpacked files may all have one date."""
+        before, after = (time_in_path(one, self._camera.time_pattern) for one in (old, new))
+        return before == after and (bool(after) or old.name == new.name) and not old.exists()
 
     def _read(self, listing: Listing, decided: Decided, zero_s: float) -> Iterator[Frame]:
         for taken, path in self._in_time_order(listing):
@@ -95,7 +102,7 @@ class SnapshotFolder:
                 continue
             name = self._name(path)
             snapshot = Snapshot(str(listing[path]), pixel_digest(picture))
-            if (earlier := decided(self._camera.name, name)) and earlier.digest == snapshot.digest:
+            if (earlier := decided(self._camera.name, name, snapshot.version).get(name)) and earlier.digest == snapshot.digest:
                 continue  # it was only copied or touched
             self._first = self._first or taken
             self._stream_s = max(self._stream_s, (taken - self._first).total_seconds())

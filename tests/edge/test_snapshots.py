@@ -214,6 +214,18 @@ def test_a_name_that_is_used_again_is_a_new_passage_and_a_touched_file_is_not(da
     assert decide(harbour).verdicts() == [("new", 0), ("new", 1)]
 
 
+def test_a_file_that_is_moved_is_not_decided_again_and_one_of_the_same_size_and_date_is(database, folder):
+    names = "20261226_143000.jpg", "gate.jpg", "20261226_160000.jpg"
+    for name in names:
+        os.utime(upload(folder, name, (RED, MIDDLE)), (FILE_DATE.timestamp(),) * 2)
+    harbour = decide(Harbour(database, cameras=[camera(folder)]))
+    (folder / "archive").mkdir()
+    for name, moved in zip(names, ("east-20261226_143000.jpg", "gate.jpg", "20261226_170000.jpg"), strict=True):
+        (folder / name).rename(folder / "archive" / moved)
+    files = [one["file"] for one in decide(harbour).of_kind("track.started")]
+    assert files[3:] == ["archive/20261226_170000.jpg"]
+
+
 @pytest.mark.parametrize("filler", [b"", b"\0"], ids=["cut short", "preallocated"])
 def test_a_half_written_file_waits_and_does_not_delay_the_others(folder, monkeypatch, caplog, filler):
     monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
