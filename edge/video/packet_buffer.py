@@ -54,10 +54,12 @@ class PacketBuffer:
             groups = [list(one.packets) for one in self._groups]
         times = [[packet.stream_s for packet in one if packet.stream_s is not None] for one in groups]
         spans = {number: (min(some), max(some)) for number, some in enumerate(times) if some}
-        middle = next((groups[number] for number, (begin_s, end_s) in spans.items() if begin_s <= at_s <= end_s), None)
-        if not middle:
+        # A main stream's frames have their own times, so `at_s` may fall just after a group's last one.
+        near = [number for number, (begin_s, end_s) in spans.items() if begin_s <= at_s <= end_s + LONGEST_STEP_S]
+        if not near:
             return []
-        first_s, last_s = at_s - before_s, at_s + after_s
+        middle = groups[near[-1]]
+        first_s, last_s = min(at_s - before_s, spans[near[-1]][1]), at_s + after_s
         wanted = [number for number, (begin_s, end_s) in spans.items() if end_s >= first_s and begin_s <= last_s]
         first = wanted[0]
         while first > max(wanted[0] - REFRESHES_NEEDED, 0) and not groups[first][0].is_entry:

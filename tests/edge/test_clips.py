@@ -55,3 +55,9 @@ def test_a_clip_has_the_pictures_true_shape(tmp_path, pixel_aspect, settings):
     frames = read_frames(source(encoded(tmp_path / "a.mp4", pixel_aspect=pixel_aspect), **settings))
     with av.open(io.BytesIO(as_mp4(buffered(frames).around(0.5, 1, 1)))) as clip:
         assert clip.streams.video[0].sample_aspect_ratio == 2
+
+
+def test_a_moment_between_a_groups_last_frame_and_the_next_key_frame_has_a_clip(tmp_path):
+    frames = list(read_frames(source(write_video(tmp_path / "main.mp4", moving(30), FPS, g="10", sc_threshold="0"))))
+    assert frames[10].is_key
+    assert_shows_the_frames(frames, 0.95, 0.5, (0.5, 1.4))

@@ -233,7 +233,7 @@ def test_a_half_written_file_waits_and_does_not_delay_the_others(folder, monkeyp
     (folder / "20260304_100000.jpg").write_bytes(whole[:-400] + filler * 400)
     upload(folder, "20260304_110000.jpg", (GREEN, MIDDLE))
     source = Source.of(CameraSettings(**camera(folder, follow=True)))
-    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: None)) as feed:
+    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: {})) as feed:
         assert next(feed).status == "online"
         assert next(feed).file == "20260304_110000.jpg"
         assert "20260304_100000.jpg" in caplog.text
@@ -247,7 +247,7 @@ def test_a_followed_folder_may_be_missing_at_the_start_and_an_old_file_may_be_ov
     monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
     monkeypatch.setattr("edge.video.picture_listing.OLD_FILES_PER_SCAN", 1)
     source = Source.of(CameraSettings(**camera(folder / "mount", follow=True)))
-    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: None)) as feed:
+    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: {})) as feed:
         assert next(feed).status == "offline"
         for name in "abc":
             os.utime(upload(folder, f"mount/{name}.jpg", (RED, MIDDLE)), (1e9, 1e9))
