@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from edge import __version__
 from edge.cli import ais as ais_commands
 from edge.cli.accounts import app as accounts_app
 from edge.cli.event_table import EventPrinter
@@ -33,9 +34,7 @@ Backend = Annotated[
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        print(f"hullprint {version('hullprint')}")
+        print(f"hullprint {__version__}")
         raise typer.Exit
 
 

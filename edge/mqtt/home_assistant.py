@@ -6,9 +6,9 @@ No user-given name is put into a template, where Home Assistant would run it as 
 import hashlib
 import json
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
+from edge import __version__
 from edge.core.events import CHANNELS, TYPE_PREFIX, topic
 
 _LAST_VESSEL = "{{ value_json.data.name or (value_json.data.vessel_id or 'uncertain')[:36] }}"
@@ -54,7 +54,7 @@ def discovery(node: str, cameras: list[str], removed: Sequence[str] = ()) -> tup
     ) in removed:  # Home Assistant keeps an entity that is left out, and removes one that has only its platform
         components |= {key: {"platform": one["platform"]} for key, one in _camera_entities(node, camera).items()}
     configuration = {
-        "device": {"identifiers": [device], "name": f"Hullprint {node}", "sw_version": version("hullprint")},
+        "device": {"identifiers": [device], "name": f"Hullprint {node}", "sw_version": __version__},
         "origin": {"name": "Hullprint"},
         "availability_topic": topic(node, "available"),
         "availability_template": "{{ 'online' if value == 'online' else 'offline' }}",

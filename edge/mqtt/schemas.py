@@ -1,12 +1,12 @@
 """JSON Schemas of the events, and the AsyncAPI document, both made from the event models."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import create_model
 
+from edge import __version__
 from edge.core.events import CHANNELS, TYPE_PREFIX, Event, topic
 
 DRAFT = "http://json-schema.org/draft-07/schema#"
@@ -47,7 +47,7 @@ def asyncapi() -> dict[str, Any]:
     }
     return {
         "asyncapi": "3.0.0",
-        "info": {"title": "Hullprint", "version": version("hullprint"), "description": "Events are CloudEvents 1.0."},
+        "info": {"title": "Hullprint", "version": __version__, "description": "Events are CloudEvents 1.0."},
         "defaultContentType": "application/json",
         "servers": {"embedded": {"host": "localhost:1883", "protocol": "mqtt"}},
         "channels": channels,

@@ -85,7 +85,9 @@ class SnapshotFolder:
 
     def _is_decided(self, path: Path, version: str, decided: Decided) -> bool:
         name = self._name(path)
-        alike = [one for one, earlier in decided(self._camera.name, name, version).items() if earlier.version == version]
+        alike = [
+            one for one, earlier in decided(self._camera.name, name, version).items() if earlier.version == version
+        ]
         return name in alike or any(self._was_moved(self._folder / one, path) for one in alike)
 
     def _was_moved(self, old: Path, new: Path) -> bool:
@@ -102,7 +104,9 @@ class SnapshotFolder:
                 continue
             name = self._name(path)
             snapshot = Snapshot(str(listing[path]), pixel_digest(picture))
-            if (earlier := decided(self._camera.name, name, snapshot.version).get(name)) and earlier.digest == snapshot.digest:
+            if (
+                earlier := decided(self._camera.name, name, snapshot.version).get(name)
+            ) and earlier.digest == snapshot.digest:
                 continue  # it was only copied or touched
             self._first = self._first or taken
             self._stream_s = max(self._stream_s, (taken - self._first).total_seconds())

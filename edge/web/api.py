@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from edge import __version__
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.store.activity import ActivityLog
 from edge.store.database import LAST
@@ -63,7 +63,7 @@ def build_api(
 ) -> FastAPI:
     # FastAPI's own pages of documentation would load scripts from a CDN.
     api = FastAPI(
-        title="Hullprint", version=version("hullprint"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+        title="Hullprint", version=__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     api.state.pipeline = pipeline
     api.state.camera_control = camera_control

@@ -1,8 +1,7 @@
-from importlib.metadata import version
-
 import pytest
 from typer.testing import CliRunner
 
+from edge import __version__
 from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.settings import read_site
@@ -58,4 +57,4 @@ def test_a_bad_setting_is_named_and_its_value_is_not(tmp_path, text, message):
 
 
 def test_the_version_is_the_packages():
-    assert CliRunner().invoke(app, ["--version"]).output == f"hullprint {version('hullprint')}\n"
+    assert CliRunner().invoke(app, ["--version"]).output == f"hullprint {__version__}\n"
