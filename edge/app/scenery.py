@@ -16,7 +16,7 @@ from edge.track.fixtures import SAME_THING, FixtureWatch
 log = logging.getLogger(__name__)
 
 LOOK_EVERY_S = 300  # in video. Frames that are nearer in time have the same light, and so the same errors
-EARLIER_SNAPSHOTS = 6
+EARLIER_SNAPSHOTS = 12
 DARK = 40  # the mean grey level below which the detector misses vessels too
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 
 from edge.app.camera_worker import FrameResult
 from edge.app.scenery import SceneryLearning
@@ -13,7 +14,7 @@ from edge.identity.resolver import IdentityResolver
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import MatchRequest, Passage
 from edge.passages.screening import Screened, Screening
-from edge.passages.sightings import Sighting
+from edge.passages.sightings import MOMENTS_S, Sighting
 from edge.passages.snapshot_tracker import SnapshotTracker, Trail
 from edge.store.gallery import Gallery
 from edge.store.progress import DecidedSnapshots
@@ -32,6 +33,13 @@ class _Camera:
     passages: dict[Trail, Passage] = field(default_factory=dict)  # one that has ended while idle may yet go on
     undecided: int = 0  # snapshots in the match queue
     decided_s: float = 0  # on the monotonic clock
+    taken_s: float = -inf  # its latest picture, on the cameras' clock
+    pause_s: float = inf  # before that picture
+
+    @property
+    def patience_s(self) -> float:
+        """A camera that sends a picture every few moments is given the time for its next."""
+        return max(IDLE_S, 2 * self.pause_s) if self.pause_s <= MOMENTS_S else IDLE_S
 
 
 class SnapshotPassages:
@@ -85,7 +93,7 @@ class SnapshotPassages:
     def end_idle(self) -> None:
         for camera in self._cameras.values():
             idle_s = 0 if camera.undecided else time.monotonic() - camera.decided_s
-            if idle_s > IDLE_S:
+            if idle_s > camera.patience_s:
                 is_overdue = idle_s > LONGEST_UNDETECTED_S
                 self._end([one for trail, one in camera.passages.items() if is_overdue or not trail.moored])
 
@@ -104,6 +112,8 @@ class SnapshotPassages:
         camera.decided_s = time.monotonic()
         if self._is_decided(frame):  # it was in the queue twice
             return
+        camera.pause_s = frame.clock_s - camera.taken_s
+        camera.taken_s = frame.clock_s
         sightings = {_sighting(frame, one, windows.get(one)): one for one in detected}
         step = camera.tracker.update(frame, list(sightings))
         with self._gallery.transaction():
@@ -141,7 +151,9 @@ class SnapshotPassages:
         self, passage: Passage, latest: Passage, trail: Trail, frame: Frame, settings: CameraSettings
     ) -> None:
         passage.travel = trail.travel
-        passage.note_position(replace(latest.track, seen_s=frame.stream_s, moored=trail.moored), frame, settings)
+        best_score = max(passage.track.best_score, latest.track.score)
+        track = replace(latest.track, seen_s=frame.stream_s, moored=trail.moored, best_score=best_score)
+        passage.note_position(track, frame, settings)
         if passage.ending:
             passage.ending = False
             self._resolver.begin(passage)

@@ -1,14 +1,24 @@
 """Runs the bundle's detector on a whole frame or on regions of it. The manifest says how to prepare and decode."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from edge.core.boxes import NOTHING, Detections, inside, sizes, touching
+from edge.core.boxes import NOTHING, Detections, inside, overlap, sizes, touching
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import RESIZE_METHODS, scaled_size, shrunk
 from edge.detect.phantoms import without_phantoms
 from edge.detect.regions import joined, regions_around
-from edge.detect.suppression import PART_SHARE, agreed_by_coarse_pass, non_max_suppression, with_large_hulls
+from edge.detect.suppression import (
+    PART_SHARE,
+    SAME_VESSEL_OVERLAP,
+    agreed_by_coarse_pass,
+    non_max_suppression,
+    with_large_hulls,
+    with_near_hulls,
+    without_groups,
+)
 from edge.inference.backends.interface import Graph
 from edge.inference.manifest import DetectorManifest
 
@@ -17,6 +27,14 @@ WAKE_MARGIN = 0.1 * np.array([-1, -1, 1, 1])  # motion this near to a large hull
 REGION_MARGIN_PX = 2  # a box this near to a side of its region may continue outside it
 MOST_GAIN = 4  # on a dark frame. More only shows its noise
 AGREEMENT_MARGIN = 0.1  # over a coarse pass's `smallest`, so that it has not dropped its own box of that hull
+NEAR_PX = 40  # in a coarse pass's input. It is not trusted with a smaller hull
+
+
+class CoarseHulls(NamedTuple):
+    """What the passes at low resolution have found."""
+
+    large: Detections = NOTHING  # from a pass's `smallest`
+    near: Detections = NOTHING  # smaller ones
 
 
 class Detector:
@@ -34,7 +52,7 @@ class Detector:
     def __call__(self, picture: Picture, least_score: float) -> Detections:
         """Run every inference pass on the whole picture."""
         found = self.run_pass(picture, self._fine_side, least_score)
-        return self._merged(picture, found, self._large_hulls(picture, least_score), least_score)
+        return self._merged(picture, found, self._coarse_hulls(picture, least_score), least_score)
 
     def around(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections:
         """Find at least the vessels that touch the regions of interest, with as little work as possible.
@@ -44,14 +62,14 @@ class Detector:
         if self._whole_frames:
             return self(picture, least_score)
         has_large_roi = any(sizes(joined(rois)).max() > one.smallest for one in self._coarse_passes)
-        hulls = self._large_hulls(picture, least_score) if has_large_roi else NOTHING
-        explained = hulls.boxes[hulls.scores >= self.scores.confident_score] + WAKE_MARGIN
+        hulls = self._coarse_hulls(picture, least_score) if has_large_roi else CoarseHulls()
+        explained = hulls.large.boxes[hulls.large.scores >= self.scores.confident_score] + WAKE_MARGIN
         rois = rois[inside(rois, explained).max(1, initial=0) < PART_SHARE]
         found = self._in_regions(picture, rois, tracked, least_score)
+        if not has_large_roi and (found is None or self._lacks_near_hull(found, tracked)):
+            hulls = self._coarse_hulls(picture, least_score)
         if found is None:
             found = self.run_pass(picture, self._fine_side, least_score)
-            if not has_large_roi:
-                hulls = self._large_hulls(picture, least_score)
         return self._merged(picture, found, hulls, least_score)
 
     def run_pass(self, picture: Picture, side: int, least_score: float) -> Detections:
@@ -61,23 +79,33 @@ class Detector:
         boxes = ((found.boxes - np.tile(content[:2], 2)) / np.tile(sizes(content), 2)).clip(0, 1)
         return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
 
-    def _merged(self, picture: Picture, fine: Detections, hulls: Detections, least_score: float) -> Detections:
+    def _merged(self, picture: Picture, fine: Detections, hulls: CoarseHulls, least_score: float) -> Detections:
         if self._coarse_passes:
-            fine = agreed_by_coarse_pass(fine, hulls, self._coarse_passes[0].smallest + AGREEMENT_MARGIN)
-        found = with_large_hulls(fine[fine.scores >= least_score], hulls, self.scores.confident_score)
+            fine = agreed_by_coarse_pass(fine, hulls.large, self._coarse_passes[0].smallest + AGREEMENT_MARGIN)
+        sure = hulls.near[hulls.near.scores >= self.scores.moving_score]
+        found = with_near_hulls(without_groups(fine[fine.scores >= least_score], sure), sure, self.scores.moving_score)
+        found = with_large_hulls(found, without_groups(hulls.large, sure), self.scores.confident_score)
         return without_phantoms(picture, found, found, self.scores)
+
+    def _lacks_near_hull(self, found: Detections, tracked: Floats) -> bool:
+        """Whether a track has no good box, and is large enough for a coarse pass to find it."""
+        good = found.boxes[found.scores >= self.scores.moving_score]
+        missed = tracked[overlap(tracked, good).max(1, initial=0) < SAME_VESSEL_OVERLAP]
+        return any(one.side * sizes(missed).max(initial=0) >= NEAR_PX for one in self._coarse_passes)
 
     def _brightened(self, scaled: Picture, frame: Picture) -> Picture:
         """The gain is that of the whole frame, so that a dark hull by day stays as it is."""
         gain = min(self._processing.least_brightness / (frame[::32, ::32].mean() + 1), MOST_GAIN)
         return np.asarray(cv2.convertScaleAbs(scaled, alpha=gain)) if gain > 1 else scaled
 
-    def _large_hulls(self, picture: Picture, least_score: float) -> Detections:
-        hulls = NOTHING
+    def _coarse_hulls(self, picture: Picture, least_score: float) -> CoarseHulls:
+        large = near = NOTHING
         for coarse in self._coarse_passes:
             found = self.run_pass(picture, coarse.side, least_score)
-            hulls += found[sizes(found.boxes).max(1) >= coarse.smallest]
-        return hulls
+            size = sizes(found.boxes).max(1)
+            large += found[size >= coarse.smallest]
+            near += found[(size < coarse.smallest) & (size * coarse.side >= NEAR_PX)]
+        return CoarseHulls(large, near)
 
     def _in_regions(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections | None:
         """None if a full-frame pass is needed: the regions are too many or too large, or one cuts a vessel off."""

@@ -57,3 +57,20 @@ def with_large_hulls(fine: Detections, hulls: Detections, confident_score: float
     confident = hulls.boxes[hulls.scores >= confident_score]
     is_part = (inside(fine.boxes, confident) > PART_SHARE) & (overlap(fine.boxes, confident) < SAME_BOX_OVERLAP)
     return merged(fine[~is_part.any(1)], hulls)
+
+
+def with_near_hulls(fine: Detections, near: Detections, least_score: float) -> Detections:
+    """Add the `near` hulls, from a low resolution, that have no box of this score in `fine`.
+
+    At high resolution, a near hull among clutter gets many weak boxes. Where it gets a good one, that is more exact.
+    """
+    good = fine.boxes[fine.scores >= least_score]
+    is_known = np.maximum(inside(near.boxes, good), inside(good, near.boxes).T) > PART_SHARE
+    return merged(fine, near[~is_known.any(1)])
+
+
+def without_groups(found: Detections, near: Detections) -> Detections:
+    """Without the boxes around two separate hulls that both score higher, such as a pontoon with its boats."""
+    holds = (inside(near.boxes, found.boxes).T > PART_SHARE) & (near.scores > found.scores[:, None])
+    are_apart = inside(near.boxes, near.boxes) < 1 - PART_SHARE
+    return found[~((holds @ (are_apart & are_apart.T)) & holds).any(1)]

@@ -14,7 +14,7 @@ from edge.passages.passage import MatchRequest
 from edge.reid.bows import bow_heading
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
-from edge.reid.verification import Refusal, Thresholds, Verified, thresholds_for, verify
+from edge.reid.verification import STRICT, Refusal, Thresholds, Verified, thresholds_for, verify
 from edge.store.non_vessels import NonVessel, NonVessels
 from edge.store.packing import StoredCrop, unpack_crops
 from edge.track.cutouts import Cutout
@@ -88,11 +88,20 @@ class Screening:
     def embedded(self, request: MatchRequest) -> Screened:
         """For crops that have been accepted."""
         embedding = self._embedder.embed(request.crops)
-        verifier = self._embedder.verifier
-        whole = verifier(self._embedder.summaries(request.crops))[:, Content.WHOLE].max() if verifier else 0
-        lacking = shortfall(request.crops, looks_whole=whole >= SURELY_WHOLE)
+        lacking = self._shortfall(request)
         bow = None if lacking else bow_heading(embedding, self.manifest.bow)
         return Screened(request, embedding, shortfall=lacking, bow=bow)
+
+    def _shortfall(self, request: MatchRequest) -> Shortfall | None:
+        if not (verifier := self._embedder.verifier):
+            return shortfall(request.crops)
+        probabilities = verifier(self._embedder.summaries(request.crops))
+        passage = request.passage
+        # It may lie still, so it is held to the limit for a still track.
+        is_faint = passage.snapshot and not passage.travel.heading and passage.track.best_score < self._still_score
+        is_doubted = is_faint and probabilities[:, Content.SCENERY].min() > STRICT.most_scenery
+        looks_whole = probabilities[:, Content.WHOLE].max() >= SURELY_WHOLE
+        return shortfall(request.crops, looks_whole) or ("low_score" if is_doubted else None)
 
     def _screen(
         self,

@@ -20,7 +20,7 @@ from edge.reid.lettering import are_in_conflict
 from edge.text.reading import Reading
 from edge.track.cutouts import Cutout, Found, grown
 
-MOMENTS_S = 30  # the longest pause in a passage that moves
+MOMENTS_S = 60  # the longest pause in a passage that moves
 AT_ONCE_S = 6  # a boat that follows another takes longer to reach its place
 FASTEST = 0.75  # its own lengths a second. A second is added to each pause, since names often give whole ones
 MOST_GROWTH = 1.35
@@ -31,14 +31,15 @@ SLOWEST = 0.05  # lengths a second
 CLEAR_ADVANCE = 0.3  # lengths
 MOST_SETBACK = 0.1  # lengths
 
-# Correlations of the pixels. docs/snapshots.md says what each allows.
+# Correlations of the pixels.
 SIMILAR = 0.5
 CLOSE = 0.75
 IDENTICAL = 0.9
+NEEDED = (SIMILAR, CLOSE, IDENTICAL)  # by the number of doubts
 
-# Log likelihood ratios, from the bundle's calibration.
-SURELY_ALIKE = 12
-ALIKE = 4  # for a hull that is cut off, or that lies in its place
+# Values of `likeness`.
+SURELY_ALIKE = 0.4
+ALIKE = 0.05  # for a hull that is cut off, or whose pixels are nearly identical
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +58,6 @@ class Sighting:
     def cutout(self) -> Cutout:
         return self.scene.part(self.box)
 
-    @property
-    def has_sisters(self) -> bool:
-        """It is of a class whose ships the bundle cannot tell apart."""
-        return self.embedding is not None and self.embedding.fleet is not None and self.embedding.fleet[0] > 0.5
-
 
 @dataclass(frozen=True)
 class Move:
@@ -69,12 +65,23 @@ class Move:
     shift: Floats  # of the hull, in shares of the frame
 
 
-def may_be_one(earlier: Sighting, later: Sighting, calibration: Calibration, least_log_ratio: float) -> bool:
-    """Neither their embeddings nor their paint speak against it."""
+def likeness(earlier: Sighting, later: Sighting, calibration: Calibration) -> float:
+    """The evidence that they are one vessel, as a share of what two copies of one picture would give.
+
+    A share means much the same in any bundle. It is 0 if an embedding is missing, or if their paint says otherwise.
+    """
+    if earlier.embedding is None or later.embedding is None or are_in_conflict(later.readings, earlier.readings):
+        return 0
+    both = Embeddings.joined([earlier.embedding, later.embedding])
+    log_ratios = calibration.log_ratio(compare(both, both))
+    return float(log_ratios[0, 1] / max(log_ratios.diagonal().mean(), 1))
+
+
+def is_same_in_place(earlier: Sighting, later: Sighting, correlation: float, calibration: Calibration) -> bool:
+    """For two that have one place. Any two hulls in one berth are similar, and sisters are close."""
     if earlier.embedding is None or later.embedding is None:
-        return True
-    log_ratio = calibration.log_ratio(compare(earlier.embedding, later.embedding)).item()
-    return log_ratio >= least_log_ratio and not are_in_conflict(later.readings, earlier.readings)
+        return correlation >= CLOSE
+    return likeness(earlier, later, calibration) >= (ALIKE if correlation >= IDENTICAL else SURELY_ALIKE)
 
 
 def move_between(
@@ -82,27 +89,22 @@ def move_between(
 ) -> Move | None:
     """How the vessel has moved, if both surely show one that is under way. `heading` is the way it has moved so far."""
     pause_s = later.frame.clock_s - earlier.frame.clock_s
-    if earlier.embedding is None or later.embedding is None or pause_s > MOMENTS_S:
-        return None
     is_whole = shows_both_ends(earlier.box) and shows_both_ends(later.box)
     widths = float(sizes(earlier.box)[0]), float(sizes(later.box)[0])
-    if is_whole and max(widths) > MOST_GROWTH * min(widths):
+    if pause_s > MOMENTS_S or (is_whole and max(widths) > MOST_GROWTH * min(widths)):
         return None
-    if not may_be_one(earlier, later, calibration, SURELY_ALIKE if is_whole else ALIKE):
+    if (alike := likeness(earlier, later, calibration)) < (SURELY_ALIKE if is_whole else ALIKE):
         return None
     move = _registered(earlier, later, is_whole)
     across, down = move.shift / [1, later.frame.aspect] / max(widths)
     distance = np.hypot(across, down)
     ahead = heading or earlier.bow or later.bow
-    is_backwards = ahead and across * (1 if ahead == "left_to_right" else -1) < -MOST_SETBACK
+    is_backwards = bool(ahead and across * (1 if ahead == "left_to_right" else -1) < -MOST_SETBACK)
+    if distance > FASTEST * (pause_s + 1) or (is_backwards and heading):
+        return None
     is_slow = distance < min(SLOWEST * (pause_s - 1), CLEAR_ADVANCE)
-    is_late = pause_s > AT_ONCE_S
-    if distance > FASTEST * (pause_s + 1) or (is_backwards and heading) or (is_late and is_slow):
-        return None
-    if (is_late or is_backwards) and (earlier.has_sisters or later.has_sisters):
-        return None
-    needed = IDENTICAL if is_backwards or is_slow else CLOSE if is_late or not is_whole else SIMILAR
-    return move if move.correlation >= needed else None
+    doubts = sum([pause_s > AT_ONCE_S, is_slow, alike < SURELY_ALIKE]) + 2 * is_backwards
+    return move if doubts < len(NEEDED) and move.correlation >= NEEDED[doubts] else None
 
 
 def _registered(earlier: Sighting, later: Sighting, is_whole: bool) -> Move:

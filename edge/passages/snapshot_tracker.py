@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from edge.core.boxes import inside, overlap
 from edge.core.frame import Frame
 from edge.inference.calibration import Calibration
-from edge.passages.sightings import ALIKE, CLOSE, MOMENTS_S, SIMILAR, SURELY_ALIKE, Sighting, may_be_one, move_between
+from edge.passages.sightings import CLOSE, MOMENTS_S, SIMILAR, Sighting, is_same_in_place, move_between
 from edge.track.confirmation import AROUND_SHARE, DUPLICATE_SHARE
 from edge.track.cutouts import Cutout
 from edge.track.heading import Travel
@@ -22,6 +22,7 @@ UNCHANGED = 0.95  # the correlation that shows a stay where vessels usually pass
 PASSED_REMEMBERED = 50
 FAIRWAY_FROM = 3  # vessels that were gone from a place in the next picture
 LEAST_LEAD = 0.1  # in correlation, over any other way to link one of the two
+APART = 0.5  # two boxes' shares in each other add up to less than this
 MOST_MISSES = 2  # pictures in a row in which a vessel should have been seen
 DIM_SHARE = 0.4  # of the contrast that the picture had when the vessel was last detected
 
@@ -38,7 +39,7 @@ class Trail:
 
 @dataclass
 class Step:
-    """What one snapshot has changed. A sighting that is in none of these is a part of a moored vessel."""
+    """What one snapshot has changed. A sighting that is in none of these shows a part of a moored vessel, or several."""
 
     detected: dict[Sighting, Trail] = field(default_factory=dict)  # the trail may be new
     held: list[Trail] = field(default_factory=list)  # the detector has missed them, but they are in their places
@@ -58,8 +59,9 @@ class SnapshotTracker:
         waiting = [one for one in self.trails if one.seen_s <= frame.clock_s]
         correlations = {one: self._correlation_in_place(one, scene) for one in waiting}
         in_place = [one for one in waiting if self._is_in_place(one, correlations[one], frame)]
+        sightings = [one for one in sightings if not _is_around_several(one, in_place)]
         for trail in in_place:
-            self._stay(trail, correlations[trail], [one for one in sightings if one not in step.detected], step)
+            self._stay(trail, correlations[trail], sightings, step)
         seen = [*step.detected.values(), *step.held]
         for trail in seen:
             trail.moored |= frame.clock_s - trail.sighting.frame.clock_s > MOMENTS_S
@@ -69,7 +71,8 @@ class SnapshotTracker:
             for one in sightings
             if one not in step.detected and inside(one.box[None], held).max(initial=0) <= DUPLICATE_SHARE
         ]
-        self._move([one for one in waiting if one not in seen], others, step)
+        waiting = [one for one in waiting if one not in seen and one not in step.ended]
+        self._move(waiting, others, step)
         seen = [*step.detected.values(), *step.held]
         for trail in waiting:
             if trail not in seen and self._miss(trail, frame, sightings, correlations[trail]):
@@ -80,7 +83,8 @@ class SnapshotTracker:
                 step.detected[sighting] = Trail(sighting, frame.clock_s)
                 self.trails.append(step.detected[sighting])
         for sighting, trail in step.detected.items():
-            trail.sighting = sighting
+            known = trail.sighting.embedding  # the next sighting is still compared with it, if this one has none
+            trail.sighting = replace(sighting, embedding=known) if sighting.embedding is None else sighting
         for trail in seen:
             trail.seen_s = frame.clock_s
             trail.misses = 0
@@ -95,7 +99,7 @@ class SnapshotTracker:
         if trail.moored:
             return correlation >= SIMILAR
         passed = overlap(trail.sighting.box[None], np.reshape(self._passed, (-1, 4))) >= SAME_PLACE
-        may_be_another = trail.misses or trail.sighting.has_sisters or passed.sum() >= FAIRWAY_FROM
+        may_be_another = trail.misses or passed.sum() >= FAIRWAY_FROM
         return correlation >= (UNCHANGED if may_be_another else CLOSE)
 
     def _stay(self, trail: Trail, correlation: float, sightings: Sequence[Sighting], step: Step) -> None:
@@ -105,8 +109,9 @@ class SnapshotTracker:
         overlaps = overlap(box, boxes)[0]
         if overlaps.max(initial=0) >= SAME_PLACE:
             sighting = sightings[overlaps.argmax()]
-            least_log_ratio = ALIKE if correlation >= CLOSE else SURELY_ALIKE  # two hulls in one berth are similar
-            if may_be_one(trail.sighting, sighting, self._calibration, least_log_ratio):
+            if sighting in step.detected:  # by an older trail, which had lost the vessel for a while
+                step.ended.append(trail)
+            elif is_same_in_place(trail.sighting, sighting, correlation, self._calibration):
                 step.detected[sighting] = trail
         elif inside(box, boxes).max(initial=0) <= AROUND_SHARE:
             step.held.append(trail)
@@ -141,3 +146,10 @@ class SnapshotTracker:
         trail.misses += not (is_covered or is_dim)
         is_overdue = frame.clock_s - trail.sighting.frame.clock_s > LONGEST_UNDETECTED_S
         return is_overdue or (trail.misses > MOST_MISSES and frame.clock_s - trail.seen_s > MOMENTS_S)
+
+
+def _is_around_several(sighting: Sighting, in_place: Sequence[Trail]) -> bool:
+    """Whether it is one box around vessels that have had a box each."""
+    boxes = np.reshape([one.sighting.box for one in in_place], (-1, 4))
+    within = boxes[inside(boxes, sighting.box[None])[:, 0] > DUPLICATE_SHARE]
+    return bool((inside(within, within) + inside(within, within).T < APART).any())

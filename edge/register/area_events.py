@@ -65,8 +65,10 @@ class AreaEvents(PassageListener):
         """Single pictures show no entering or leaving, so their zones are stored without events."""
         self._gallery.passages.count(passage.data(), passage.last_s)
         for visit in passage.route.visits.values():
-            if not (visit.is_berth and visit.dwell_s >= self._arrival_s):
-                self._gallery.visits.end(self._begin(passage, visit), passage.data_at(visit.end), exit_seen=False)
+            # A passage that has ended while its camera was idle may go on, and end again.
+            if visit not in self._visits and not (visit.is_berth and visit.dwell_s >= self._arrival_s):
+                self._visits[visit] = self._begin(passage, visit)
+                self._gallery.visits.end(self._visits[visit], passage.data_at(visit.end), exit_seen=False)
 
     def _cross(self, passage: Passage, crossing: LineCrossing) -> None:
         data = LineData(

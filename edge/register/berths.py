@@ -53,13 +53,11 @@ class BerthVisits(PassageListener):
         self._tracks: dict[ZoneVisit, _TrackInBerth] = {}
 
     def on_seen(self, passage: Passage) -> None:
-        if passage.snapshot:
-            return
         for visit in passage.route.just_left:
             if track := self._tracks.pop(visit, None):
                 self._end(track, exit_seen=bool(visit.exited))
         for visit in passage.route.visits.values():
-            if visit.is_berth:
+            if visit.is_berth and not (passage.snapshot and visit.dwell_s < self._settings.arrival_s):
                 self._follow(self._tracks.setdefault(visit, _TrackInBerth(passage, visit, visit.entered)))
 
     def on_end(self, passage: Passage) -> None:

@@ -1,10 +1,9 @@
 """Learns which things in a camera's view are fixtures, such as a landing stage, that only now and then get a box.
 
 One picture cannot tell them from a moored boat. Many can: the detector finds a boat in most of the pictures that show
-it, and a fixture in few of them.
+it, and a fixture in few of them. And a fixture was there long ago.
 """
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,12 +30,13 @@ MOST_VIEWS = 4  # of one thing, in different light
 MOST_THINGS = 100
 VIEW_WIDTH_PX = 448
 EARLIER_WIDTH_PX = 1280
+LONGEST_STRIDE = 256  # pictures, between two earlier ones that are kept
 
 
 @dataclass(eq=False)
 class Thing:
     views: list[Cutout]
-    is_vessel: bool = False  # it was seen to arrive, or the detector has been sure of it
+    is_vessel: bool = False  # the detector has been sure of it, or has found it steadily
     looks: int = 0
     detections: int = 0
     absences: int = 0
@@ -57,7 +57,10 @@ class FixtureWatch:
         self._least_score = least_score
         self._sure_score = sure_score
         self._things: list[Thing] = []
-        self._earlier: deque[tuple[Cutout, Detections]] = deque(maxlen=earlier_pictures)
+        self._most_earlier = earlier_pictures
+        self._earlier: list[tuple[Cutout, Detections]] = []
+        self._pictures = 0
+        self._stride = 1
 
     def update(self, picture: Picture, found: Detections, doubted: Sequence[Floats]) -> list[Thing]:
         """Watch the `doubted` boxes from now on. Returns the things that are now known to be fixtures."""
@@ -70,22 +73,38 @@ class FixtureWatch:
             known = [one for one, place in places.items() if overlap(box[None], place[None])[0, 0] >= SAME_THING]
             if known:
                 known[0].views = [known[0].views[0], *known[0].views[1:][-(MOST_VIEWS - 2) :], view]
-            elif len(self._things) < MOST_THINGS:
-                self._things.append(self._new_thing(view))
-        if self._earlier.maxlen:
-            self._earlier.append((Cutout.of_frame(no_wider_than(picture, EARLIER_WIDTH_PX)), found))
+            elif len(self._things) < MOST_THINGS and (thing := self._unless_arrived(view)):
+                self._things.append(thing)
+        if self._most_earlier:
+            self._remember(picture, found)
         fixtures = [one for one in self._things if one.is_fixture]
         self._things = [one for one in self._things if not (one.is_fixture or one.has_left)]
         return fixtures
 
-    def _new_thing(self, view: Cutout) -> Thing:
-        thing = Thing([view])
-        was_there = [self._look(thing, *earlier) is not None for earlier in self._earlier]
-        thing.is_vessel |= bool(was_there) and not any(was_there)
-        thing.looks += 1
-        thing.detections += 1
+    def _unless_arrived(self, view: Cutout) -> Thing | None:
+        """A new thing, if one of the older half of the earlier pictures shows it."""
+        thing = Thing([view], looks=1, detections=1)
+        half = (len(self._earlier) + 1) // 2
+        places = [self._look(thing, *earlier) for earlier in self._earlier[:half]]
+        if places and all(one is None for one in places):
+            return None
+        for earlier in self._earlier[half:]:
+            self._look(thing, *earlier)
         thing.absences = 0
         return thing
+
+    def _remember(self, picture: Picture, found: Detections) -> None:
+        """The earlier pictures are spread evenly over all that there have been, or over the last few thousand."""
+        if self._pictures % self._stride == 0:
+            self._earlier.append((Cutout.of_frame(no_wider_than(picture, EARLIER_WIDTH_PX)), found))
+        self._pictures += 1
+        if len(self._earlier) <= self._most_earlier:
+            return
+        if self._stride < LONGEST_STRIDE:
+            self._earlier = self._earlier[::2]
+            self._stride *= 2
+        else:
+            del self._earlier[0]
 
     def _look(self, thing: Thing, scene: Cutout, found: Detections) -> Floats | None:
         """Count this picture, if it shows the thing. Returns where."""

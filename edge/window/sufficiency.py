@@ -10,7 +10,7 @@ from edge.core.pictures import Picture
 from edge.core.scaling import resized
 from edge.window.crop import Crop
 
-Shortfall = Literal["scrap", "blurred"]
+Shortfall = Literal["scrap", "blurred", "low_score"]
 
 # Of a hull that the frame's side cuts off, this much must have been seen.
 LEAST_LENGTH = 0.25  # frame widths
