@@ -73,3 +73,11 @@ def is_inside(inner, outer):
         outer[start] - 1 <= inner[start] and inner[start] + inner[size] <= outer[start] + outer[size] + 1
         for start, size in (("x", "width"), ("y", "height"))
     )
+
+
+def fits(page):
+    """Whether nothing makes the page wider than the screen, and no button cuts off its words."""
+    return page.evaluate(
+        """() => [document.documentElement, ...document.querySelectorAll("button, nav a, #alert, #alert .words > *")]
+                 .every((one) => one.scrollWidth <= one.clientWidth + 1)"""
+    )

@@ -6,9 +6,9 @@ from edge.core.errors import HullprintError
 from edge.core.settings import MANUAL, MOST_CAMERAS, CameraSettings, Site
 from edge.core.settings_file import validated
 from edge.store.added_cameras import AddedCameras, read_added_cameras
-from edge.video.source import Source
+from edge.video.source import SCHEMES, Source, split_url
 
-AREAS = {"masks", "zones", "lines", "directions", "berths"}
+AREAS = {"masks", "privacy", "zones", "lines", "directions", "berths"}
 VIEW = AREAS | {"aspect", "pose"}
 
 
@@ -31,6 +31,19 @@ def all_cameras(site: Site, added: AddedCameras) -> list[CameraSettings]:
     return cameras
 
 
+def changed_camera(stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """None removes a setting. A password is not shown again, so nobody may have it sent to a host of their choice."""
+    changed = {name: value for name, value in (stored | changes).items() if value is not None}
+    if changed.get("password") and "password" not in changes and not _hosts(changed) <= _hosts(stored):
+        raise HullprintError("That is another host than the password was given for", "Give the password again.")
+    return changed
+
+
+def _hosts(settings: dict[str, Any]) -> set[str | None]:
+    urls = [str(settings.get(key)) for key in ("source", "detect_source")]
+    return {split_url(url, SCHEMES, "A camera's").hostname for url in urls if "://" in url}
+
+
 def _with_added_view(site: Site, camera: CameraSettings, added: AddedCameras) -> CameraSettings:
     """The recordings of an added camera have its lines and zones, or they would count as watched with no crossing."""
     if camera.name not in added:
@@ -40,12 +53,13 @@ def _with_added_view(site: Site, camera: CameraSettings, added: AddedCameras) ->
 
 
 def _added_camera(site: Site, name: str, settings: dict[str, Any]) -> CameraSettings:
-    """The API must not reach this machine's files, devices or environment variables."""
+    """The API must not reach this machine's files, devices or environment variables. Its routes check a folder."""
     remedy = "Put such a camera into the settings file."
     if any(isinstance(value, str) and value.startswith("${") for value in settings.values()):
         raise HullprintError("A camera that is added through the API cannot use environment variables", remedy)
-    addresses = [value for key, value in settings.items() if key.endswith("source") and value is not None]
+    urls = ("detect_source",) if settings.get("follow") else ("source", "detect_source")
+    addresses = [settings[key] for key in urls if settings.get(key) is not None]
     if settings.get("ca_file") or not all("://" in str(address) for address in addresses):
-        raise HullprintError("A camera that is added through the API can use only URLs, and no files", remedy)
+        raise HullprintError("A camera that is added through the API can use only URLs and followed folders", remedy)
     camera = validated(CameraSettings, settings | {"name": name}, f"Camera {name!r}", MANUAL)
     return camera.of_site(site.state, site.time_zone)

@@ -68,6 +68,8 @@ class CameraWorker:
         return is_due
 
     def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
+        if isinstance(item, Frame):
+            item.hide(self.camera.privacy)
         return self._selector.select(item)
 
     def __call__(self, item: Frame | StatusChange) -> FrameResult | StatusChange:
@@ -76,6 +78,7 @@ class CameraWorker:
             self._occlusions = Occlusions()
             self._mooring_watch = MooringWatch()
             return item
+        item.hide(self.camera.privacy)
         return self._process_snapshot(item) if item.snapshot else self._process_video_frame(item)
 
     def _process_video_frame(self, frame: Frame) -> FrameResult:

@@ -56,6 +56,7 @@ class Daemon:
         self._resumer = Resumer(feeds, pipeline)
         self._started_s = time.monotonic()
         self._status = dict.fromkeys(pipeline.camera_workers, "offline")
+        self._reasons: dict[str, str | None] = {}  # why a camera is offline
         self._has_lost_all_cameras = False
 
     def run(self, between_results: Callable[[], None]) -> None:
@@ -82,6 +83,7 @@ class Daemon:
         """A camera has been added, restarted or removed. An empty payload deletes a retained topic."""
         others = {name: status for name, status in self._status.items() if name != camera}
         self._status = others | ({camera: "offline"} if exists else {})
+        self._reasons.pop(camera, None)
         self._has_lost_all_cameras = not self._status
         self._publisher.retain(topic(self._site.node, camera, "status"), "offline" if exists else "")
         self._announce_cameras()
@@ -93,6 +95,7 @@ class Daemon:
         cameras = {
             name: {
                 "status": self._status.get(name, "offline"),
+                "reason": self._reasons.get(name),
                 "frames": self._pipeline.frames[name],
                 "tracks": len(passages),
                 "dropped_frames": load.dropped if (load := self._feeds.loads.get(name)) else 0,
@@ -128,7 +131,11 @@ class Daemon:
             self._publisher.problem,
             self._sync.problem if self._sync else None,
             *(problem for problems in self.problem_sources for problem in problems()),
-            *(f"Camera {name} is offline." for name, status in self._status.items() if status == "offline"),
+            *(
+                f"Camera {name} is offline. {self._reasons.get(name) or 'It has not answered yet.'}"
+                for name, status in self._status.items()
+                if status == "offline"
+            ),
             *(
                 f"Camera {name}'s main stream is offline, so its vessels are identified in the small one."
                 for name, main in self._feeds.main_streams.copy().items()
@@ -146,6 +153,7 @@ class Daemon:
         if isinstance(result, StatusChange):
             self._resumer.note(result)
             self._pipeline.end_tracks(result.camera)
+            self._reasons[result.camera] = result.reason
             self._set_status(result.camera, result.status)
             return
         while not self._maintenance.has_room():

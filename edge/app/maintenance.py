@@ -10,6 +10,7 @@ from contextlib import closing
 
 from edge.app.allocator import give_back_memory
 from edge.app.pipeline import Pipeline
+from edge.identity.expiry import forget_unseen
 from edge.store.connection import MAX_WAL_BYTES
 from edge.store.database import connect, reusable_bytes
 from edge.store.gallery import Gallery
@@ -87,6 +88,8 @@ class Maintenance:
             media.delete_unwanted(look_again=look_again)
             self._retention.media_bytes = allowed_bytes(connection, self._site.state, self._site.limits)
             has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+            if (days := self._pipeline.site.limits.vessel_days) and not self._keeps_passages:
+                has_deleted |= self._pipeline.writer.call(forget_unseen, self._gallery, self._retention.before(days))
             media.delete_unwanted()
             self.evidence = holdings(connection, self._retention.media_bytes)
         return has_deleted

@@ -9,9 +9,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from edge.alerts.rules import AlertRules
+from edge.app.added_settings import read_added_settings, with_added_settings
 from edge.app.allocator import limit_arenas
 from edge.app.annotator import Annotator
-from edge.app.camera_changes import CameraChanges, catching_hangups
 from edge.app.camera_list import cameras_at_start
 from edge.app.camera_worker import FrameResult
 from edge.app.daemon import Daemon
@@ -20,7 +20,9 @@ from edge.app.guest import as_guest, guest_gallery, hosting_guests, open_as_gues
 from edge.app.late_reading import LateReading
 from edge.app.match_queue import MatchQueue
 from edge.app.models import Models, usable_cores
+from edge.app.notifying import Notifying
 from edge.app.pipeline import Pipeline
+from edge.app.site_changes import Setup, SiteChanges, catching_hangups
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.app.state_folder import open_state
 from edge.app.summary import RunSummary
@@ -35,6 +37,7 @@ from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
 from edge.passages.hooks import ClueSource
+from edge.passages.placement import RecentTracks
 from edge.passages.text_reading import PassageReading
 from edge.register.keeper import RegisterKeeper
 from edge.register.types import TypeUpdater
@@ -70,12 +73,14 @@ def run_daemon(
         hangup = stack.enter_context(catching_hangups())
 
         # Whatever can be refused comes before the models are loaded, and before anything is stored.
-        guest = as_guest(configured, named)
+        added_settings = read_added_settings(configured.state)
+        site = with_added_settings(configured, added_settings)
+        guest = as_guest(site, named)
         if guest and events_file:
             raise HullprintError(
                 "The running daemon gets this run's events", "Drop --events, or give it to the daemon."
             )
-        site, added_cameras = cameras_at_start(guest or configured)
+        site, added_cameras = cameras_at_start(guest or site)
         sources = [Source.of(camera, looped) for camera in site.cameras]
         feeds = Feeds(sources, site.evidence.clip_s, on_demand=site.detect.longest_skip_s > 0)
         annotator = Annotator(annotate, feeds) if annotate else None
@@ -91,11 +96,7 @@ def run_daemon(
             from edge.store.shared.address import ServerAddress
 
             shared_gallery = ServerAddress.of(site.gallery.get_secret_value())
-        notifiers = None
-        if site.notify:
-            from edge.notify.notifier import Notifiers
-
-            notifiers = Notifiers(site)
+        notifying = Notifying(site)
         database = stack.enter_context(open_as_guest(site.state) if guest else open_state(site.state))
         web_port = stack.enter_context(claim_port(site)) if site.web.enabled else None
         if not (broker or guest):
@@ -121,7 +122,8 @@ def run_daemon(
         summary = None if feeds.live else RunSummary(site, feeds, gallery.alerts)
         reader, text_problem = models.reader_if_available()
         reading = reader and _reading(reader, feeds)
-        listeners = moorings, ais, register, AlertRules(gallery), media_keeper, summary
+        recent_tracks = RecentTracks()
+        listeners = moorings, ais, register, AlertRules(gallery), media_keeper, summary, recent_tracks
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         sources_of_clues: list[ClueSource] = [source for source in (reading, moorings, ais) if source]
         pipeline = Pipeline(
@@ -170,7 +172,7 @@ def run_daemon(
         # What only a daemon does.
         assert broker
         if not sources:
-            log.info("There is no camera yet. Add one through the API, or read recordings with another `hullprint run`")
+            log.info("There is no camera yet. Add one in the console, or read recordings with another `hullprint run`")
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
         publisher = Publisher(broker, site.node, site.state, supervisor.fail)
         daemon = Daemon(feeds, pipeline, publisher, supervisor, models.backend.name, ais, sync)
@@ -178,9 +180,9 @@ def run_daemon(
         daemon.problem_sources.append(media_writer.problems)
         daemon.text = {"reading": bool(reader), "problem": text_problem}
         read_settings = read_settings or (lambda: configured)
-        changes = CameraChanges(
-            configured, added_cameras, read_settings, hangup, models.detector, feeds, pipeline, daemon
-        )
+        setup = Setup(configured, added_cameras, added_settings)
+        changes = SiteChanges(setup, read_settings, hangup, models.detector, feeds, pipeline, daemon, notifying)
+        changes.on_new_view = recent_tracks.start_again
         changes.on_change.append(register.set_cameras)
         if ais:
             changes.on_change.append(ais.set_cameras)
@@ -193,15 +195,14 @@ def run_daemon(
             stack.callback(supervisor.stop.set)
         types = TypeUpdater(site.state, feeds.live)
         stack.enter_context(supervisor.running("types", types.serve, types.close))
-        if notifiers:
-            stack.enter_context(notifiers.running())
-            daemon.problem_sources.append(notifiers.problems)
+        stack.enter_context(notifying.running())
+        daemon.problem_sources.append(notifying.problems)
         if ais_receiver:
             supervisor.start("AIS", partial(ais_receiver.listen, supervisor.stop))
         if sync:
             supervisor.start("sync", sync.run)
         if web_port:
-            server = WebServer(web_port, pipeline, daemon.stats, changes)
+            server = WebServer(web_port, pipeline, daemon.stats, changes, recent_tracks)
             stack.enter_context(supervisor.running("web", server.run, server.stop))
         if feeds.live:
             stack.enter_context(hosting_guests(site.state))

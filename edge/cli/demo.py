@@ -10,9 +10,13 @@ from edge.core.settings import Site, read_site
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.subscriber import subscription
-from edge.synthetic.harbour import CAMERAS, render_video
+from edge.register.alerting import SAME_PASSAGE_S
+from edge.synthetic.harbour import CAMERAS, PASSAGE_S, render_video
 
 log = logging.getLogger(__name__)
+
+# The same for both cameras, so that they stay in step. A ship that came back sooner would count as only hidden.
+LAP_S = PASSAGE_S + SAME_PASSAGE_S + 10
 
 
 def run_demo(
@@ -22,7 +26,7 @@ def run_demo(
     log.info("Synthetic harbour: four drawn ships pass the entrance, and three come back past the quay.")
     with TemporaryDirectory(prefix="hullprint-demo-") as folder, embedded_broker(0, Path(folder)) as broker:
         for name, camera in CAMERAS.items():
-            render_video(camera, Path(folder, f"{name}.mp4"))
+            render_video(camera, Path(folder, f"{name}.mp4"), LAP_S if web else None)
         with subscription(broker, show, expect_retained=False):
             site = _site(Path(folder), models, backend, broker, web)
             run_daemon(site, events_file, lambda _event: None, looped=bool(web))

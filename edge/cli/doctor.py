@@ -12,8 +12,9 @@ from tempfile import mkdtemp
 from typing import Any, Literal
 
 from edge.app.models import Models
-from edge.cli.placement.findings import described, findings_of
+from edge.app.state_folder import open_to_read
 from edge.cli.placement.picture import placement_picture
+from edge.cli.placement.report import described
 from edge.cli.placement.watch import CameraView, watch_cameras
 from edge.core.errors import HullprintError
 from edge.core.events import timestamp
@@ -25,6 +26,9 @@ from edge.inference.backends.interface import UnavailableError
 from edge.inference.parity import BackendGraph, probes
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import check_login
+from edge.passages.placement import findings_of
+from edge.store.database import FILE_NAME
+from edge.store.drawings import with_drawings
 from edge.video.container import decoder_names
 from edge.video.feeds import check_source
 from edge.video.reader import read_frames
@@ -128,6 +132,7 @@ def _check_camera(camera: CameraSettings) -> str:
 
 def _check_placement(site: Site, watch: float | None, out: Path | None) -> Iterator[CheckResult]:
     """Live cameras are watched together, and recordings one after another."""
+    site = site.model_copy(update={"cameras": _with_drawn_privacy(site)})
     live = [camera for camera in site.cameras if Source.of(camera).live]
     groups = [(live, watch or WATCH_LIVE_S)] if live else []
     groups += [([camera], watch or WATCH_RECORDED) for camera in site.cameras if camera not in live]
@@ -142,10 +147,18 @@ def _check_placement(site: Site, watch: float | None, out: Path | None) -> Itera
             yield from (_placement(name, view, site.identity.smallest_px, out) for name, view in views.items())
 
 
+def _with_drawn_privacy(site: Site) -> list[CameraSettings]:
+    """The check has a gallery of its own, and writes pictures."""
+    if not (site.state / FILE_NAME).is_file():
+        return site.cameras
+    with open_to_read(site.state) as connection:
+        return [one.model_copy(update={"privacy": with_drawings(connection, one).privacy}) for one in site.cameras]
+
+
 def _placement(camera: str, view: CameraView, smallest_px: int, out: Path) -> CheckResult:
     if view.picture is None:
         return CheckResult(f"placement {camera}", "warning", "no picture came while it was watched")
-    findings = findings_of(view)
+    findings = findings_of(view.tracks, view.is_snapshots)
     path = out / f"{camera}.jpg"
     path.write_bytes(as_jpeg(placement_picture(view, findings)))
     detail = "\n        ".join([*described(view, findings, smallest_px), f"Picture: {path}"])

@@ -268,11 +268,13 @@ def notify(
     config: Config = None,
 ) -> None:
     """Send a test message, with a picture, to the destinations under `notify` in the settings."""
+    from edge.app.added_settings import read_added_settings, with_added_settings
     from edge.core.settings import read_site
     from edge.notify.destination import Destination
     from edge.notify.message import trial_message
 
     site = read_site(config, {}, [])
+    site = with_added_settings(site, read_added_settings(site.state))
     known = [one.name for one in site.notify]
     if not known:
         raise HullprintError("The settings have no `notify`", "Give --config, and see docs/notifications.md.")

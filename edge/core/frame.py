@@ -13,6 +13,7 @@ import numpy as np
 
 from edge.core.packets import Coded
 from edge.core.pictures import Floats, Picture
+from edge.core.privacy import Areas, blacked_out
 from edge.core.scaling import shrunk
 
 THUMBNAIL = (640, 360)
@@ -47,6 +48,7 @@ class Frame:
     after_gap: bool = False  # the recordings have no frames for some seconds before this one
     view_shift: tuple[float, float] | None = (0, 0)  # from the view that the areas were drawn on. None if turned away
     is_dim: bool = False  # much darker or duller than usual, as at night or in fog
+    privacy: Areas = ()  # the areas that are black in its picture. `hide` sets them
     _thumbnail: Picture | None = field(default=None, init=False)
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False)  # the console reads frames too
 
@@ -67,6 +69,15 @@ class Frame:
             self._pixels, self.true_aspect = decoded
         return self._pixels is not None
 
+    def hide(self, areas: Areas) -> None:
+        """Black out these areas for every later reader of its pixels."""
+        if areas and areas != self.privacy:
+            with self._converting:
+                self.privacy = areas
+                self._thumbnail = None
+                if isinstance(self._pixels, np.ndarray):
+                    self._pixels = blacked_out(self._pixels, areas)
+
     def convert(self) -> None:
         """Make the thumbnail and the picture now. The thumbnail is first, since it is quicker from the planes."""
         _ = self.thumbnail, self.picture
@@ -76,9 +87,9 @@ class Frame:
         with self._converting:
             if isinstance(decoded := self._pixels, av.VideoFrame):
                 upright = _upright(decoded.to_ndarray(format="rgb24", threads=1), decoded)
-                self._pixels = with_aspect(upright, self.true_aspect)
+                self._pixels = blacked_out(with_aspect(upright, self.true_aspect), self.privacy)
             elif callable(decoded):
-                self._pixels = decoded()
+                self._pixels = blacked_out(decoded(), self.privacy)
             return np.asarray(self._pixels)
 
     @property
@@ -92,7 +103,8 @@ class Frame:
             if isinstance(decoded := self._pixels, av.VideoFrame) and decoded.format.name in FORMATS_WITH_GREY_PLANE:
                 plane = decoded.planes[0]
                 rows = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
-                self._thumbnail = shrunk(_upright(rows, decoded) if decoded.rotation else rows, *THUMBNAIL)
+                small = shrunk(_upright(rows, decoded) if decoded.rotation else rows, *THUMBNAIL)
+                self._thumbnail = blacked_out(small, self.privacy)
             else:
                 self._thumbnail = np.asarray(cv2.cvtColor(shrunk(self.picture, *THUMBNAIL), cv2.COLOR_RGB2GRAY))
         return self._thumbnail

@@ -62,13 +62,16 @@ def words_of(text: str) -> list[str]:
 def search_words(*names: str | None) -> str:
     """What a text search should find these names by, beside their own words.
 
-    That is each word's spellings, alone and joined to the words after it: `seastar` finds "MV Sea-Star".
+    That is each word's spellings, alone and joined to the words after it: `seastar` finds "MV Sea-Star". Letters
+    and digits that touch are two words: `9334` finds "VE9334".
     """
     found: dict[str, None] = {}
     for name in filter(None, names):
-        words = words_of(name.lower())[:MOST_SEARCH_WORDS]
+        own = words_of(name.lower())
+        words = [part for word in own for part in re.findall(r"\d+|\D+", word)][:MOST_SEARCH_WORDS]
+        found |= {one: None for word in own[:MOST_SEARCH_WORDS] for one in spellings(word) if one not in own}
         for index, word in enumerate(words):
-            found |= {one: None for one in spellings(word) + spellings("".join(words[index:])) if one not in words}
+            found |= {one: None for one in spellings(word) + spellings("".join(words[index:])) if one not in own}
     return " ".join(found)
 
 

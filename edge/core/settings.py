@@ -31,6 +31,7 @@ from edge.core.time_patterns import TimePattern
 
 MOST_CAMERAS = 64
 MANUAL = "docs/settings.md"
+ONE_NODE_FORGETS = "`vessel_days` cannot go with a shared `gallery`: a node does not know what the others have seen"
 
 
 def _usual_state() -> Path:
@@ -85,6 +86,7 @@ Name = Annotated[str, AfterValidator(_topic_level)]
 Secret = Annotated[SecretStr, BeforeValidator(_from_environment)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+VesselDays = Annotated[float, Field(ge=1)]
 Point = tuple[Share, Share]
 Polygon = Annotated[list[Point], Field(min_length=3, max_length=256)]
 
@@ -129,6 +131,7 @@ class CameraSettings(Strict):
     start: Annotated[datetime, BeforeValidator(_moment)] | None = None
     time_pattern: Annotated[str, AfterValidator(_time_pattern)] | None = None
     masks: list[Polygon] = []
+    privacy: list[Polygon] = []
     zones: dict[Name, Polygon] = {}
     lines: dict[Name, tuple[Point, Point]] = {}
     directions: dict[Name, DirectionNames] = {}  # by line
@@ -336,6 +339,7 @@ class Limits(Strict):
     least_free_mb: NonNegativeFloat = 200
     passages: PositiveInt = 10_000_000
     passage_days: PositiveFloat | None = None
+    vessel_days: VesselDays | None = None
     pictures_mb: PositiveFloat | None = None  # by default it follows the disk
     observations_mb: PositiveFloat | None = None
     picture_days: PositiveFloat | None = 90
@@ -391,6 +395,12 @@ class Site(Strict):
             raise ValueError(f"two cameras are named '{twice[0]}': give each as NAME=SOURCE")
         if unknown := {name for journey in self.identity.least_travel for name in journey.between} - set(names):
             raise ValueError(f"identity.least_travel names '{min(unknown)}', which is not a camera")
+        return self
+
+    @model_validator(mode="after")
+    def _check_forgetting(self) -> Self:
+        if self.gallery and self.limits.vessel_days:
+            raise ValueError(ONE_NODE_FORGETS)
         return self
 
     def with_defaults(self, defaults: BundleDefaults) -> Self:

@@ -1,21 +1,34 @@
-"""The review: an operator sees a doubtful passage beside its candidates, and says which of them it is.
+"""Takes the answers of the review: about a grid of look-alikes, or about one doubtful passage and its candidates.
 
-A question is not stored. It is open for as long as the assertions leave one of its candidates possible.
+A doubt is not stored. It is open for as long as the assertions leave one of its candidates possible.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
 
 from edge.core.assertions import Claim
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.identity.claims import correction, founding, placing
 from edge.identity.corrections import Corrections
+from edge.identity.undo import undo
 from edge.store.comparisons import StoredComparison
 from edge.store.database import LAST
 from edge.store.gallery import Gallery
+from edge.store.reviews import Reviews
 from edge.store.tracks import Track
 
 MIN_REVIEW_PROBABILITY = 0.02  # a less likely candidate is not shown
 MAX_RANKED = 1000  # only the latest are ranked, so that a long backlog does not slow the page
+
+
+@dataclass(frozen=True)
+class Answer:
+    """About one tile of a grid."""
+
+    track_id: str
+    vessel_id: str | None  # its own, as the operator saw it
+    same: bool | None  # None if the pictures do not tell
 
 
 class Review:
@@ -72,6 +85,47 @@ class Review:
             # If the operator has passed over the vessel that it was matched with, only the passage moves.
             number = self._confirm(track, first_id, with_its_vessel=track.vessel_id not in choices)
             return [number, *(self._corrections.merge(first_id, other_id) for other_id in other_ids)]
+
+    def answer_grid(self, vessel_id: str, answers: Sequence[Answer], day: date) -> list[int]:
+        """Say of each tile whether it is this vessel. Returns the numbers of the corrections."""
+        gallery = self._gallery
+        with gallery.transaction():
+            vessel = gallery.vessel(vessel_id)
+            tracks = [gallery.tracks.get(one.track_id) for one in answers]
+            apart = gallery.vessels.apart_from(vessel) if vessel else set()
+            if not (vessel and vessel.id == vessel_id) or any(
+                not track or track.vessel_id != one.vessel_id or track.vessel_id in apart
+                for one, track in zip(answers, tracks, strict=True)
+            ):
+                raise ConflictError("Those vessels have been changed meanwhile", "Look at them again.")
+            track_of = self._corrections.track
+            # A merge may change the vessel's id, so those come last.
+            numbers = [self._set_apart(track_of(one.track_id), vessel_id) for one in answers if one.same is False]
+            for one in (one for one in answers if one.same):
+                present_id = gallery.existing_vessel(vessel_id).id
+                numbers.append(self._confirm(track_of(one.track_id), present_id, with_its_vessel=True))
+            reviews = Reviews(gallery.sql)
+            reviews.set_undecidable([one.track_id for one in answers if one.same is None], True)
+            reviews.count_answers(day, 1)
+        return numbers
+
+    def take_back(self, numbers: Sequence[int], undecidable: Sequence[str], day: date) -> None:
+        """All of an answer about a grid, or nothing."""
+        with self._gallery.transaction():
+            for number in sorted(numbers, reverse=True):
+                undo(self._gallery, number)
+            reviews = Reviews(self._gallery.sql)
+            reviews.set_undecidable(undecidable, False)
+            reviews.count_answers(day, -1)
+
+    def _set_apart(self, track: Track, vessel_id: str) -> int:
+        """An id that was merged into the vessel comes back. A passage that was matched with it becomes a new vessel."""
+        was_merged = track.verdict == "new" and track.enrolment_id != vessel_id
+        if track.vessel_id == vessel_id and not was_merged:
+            return self._reject(track, [vessel_id])
+        own_id = track.enrolment_id if track.vessel_id == vessel_id else track.vessel_id
+        denial = Claim("different", None, own_id, vessel_id) if own_id else Claim("is_not", track.track_id, vessel_id)
+        return self._corrections.say(denial, correction("rejected", own_id, vessel_id, [track.track_id]))
 
     def _confirm(self, track: Track, candidate_id: str, with_its_vessel: bool) -> int:
         corrections = self._corrections

@@ -19,7 +19,7 @@ from edge.core.pictures import Floats, as_jpeg
 from edge.core.settings import Site
 from edge.store.database import connect
 from edge.store.media import Media, disk_of
-from edge.video.clips import as_mp4, shown_span
+from edge.video.clips import as_mp4, shown_span, without_areas
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,10 @@ class MediaWriter:
             first_at, last_at = (
                 timestamp(seen_at + timedelta(seconds=at_s - frame.stream_s)) for at_s in shown_span(job.packets)
             )
-            media.add(job.track_id, "clip", as_mp4(job.packets), first_at, last_at, {"codec": stream_format.codec})
+            clip, codec = as_mp4(job.packets), stream_format.codec
+            if frame.privacy:
+                clip, codec = without_areas(clip, frame.privacy, frame.aspect), "h264"
+            media.add(job.track_id, "clip", clip, first_at, last_at, {"codec": codec})
         self._problem = None
 
     def _report(self, reason: str) -> None:

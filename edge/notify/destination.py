@@ -52,6 +52,7 @@ class Destination:
             cause = f"The URL of the notification '{self.name}' is not one URL that apprise can use"
             raise HullprintError(cause, "See docs/notifications.md, and give each URL as an entry of its own.")
         self._service: Any = self._apprise[0]
+        self.service_name = str(self._service.service_name)
         if not re.search("[?&]rto=", url):
             self._service.socket_read_timeout = ANSWER_S
         if self._service.service_name == "E-Mail" and not re.search("[?&]cto=", url):

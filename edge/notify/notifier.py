@@ -4,8 +4,9 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import defaultdict
+from contextlib import closing
+from typing import Any
 
 from edge.core.settings import Site
 from edge.notify.destination import Destination, Failure
@@ -21,6 +22,9 @@ LONGEST_RETRY_S = 300
 UNANSWERED_S = 60  # the first pause before an alert that may have arrived is sent again. Each is four times the last
 LAST_TRY_S = 15  # the longest that a daemon which stops waits for a destination
 
+# A notifier waits for the one that it replaces, which may be in the middle of a message.
+_turns: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
+
 
 class Notifier(threading.Thread):
     """A new alert is sent at once. Those that have failed take turns, after a pause that grows while none arrives.
@@ -32,6 +36,7 @@ class Notifier(threading.Thread):
         super().__init__(name=f"notify {destination.name}", daemon=True)
         self.destination = destination
         self.finishing = threading.Event()
+        self.is_retired = False  # another takes its place, so it does not try once more
         self.waiting = 0
         self._queue = queue
         self._site = site
@@ -46,7 +51,7 @@ class Notifier(threading.Thread):
         return f"Alerts do not reach '{self.destination.name}': {failure}." if failure else None
 
     def run(self) -> None:
-        with closing(connect(self._site.state)) as connection:
+        with _turns[self._site.state, self._queue], closing(connect(self._site.state)) as connection:
             notifications = Notifications(connection)
             while not self.finishing.is_set():
                 self._send_due(notifications)
@@ -56,7 +61,7 @@ class Notifier(threading.Thread):
 
     def _send_due(self, notifications: Notifications) -> None:
         try:
-            while waiting := self._next_due(notifications):
+            while not self.is_retired and (waiting := self._next_due(notifications)):
                 self.waiting = notifications.count(self._queue)
                 self._send(waiting, notifications)
             if self.waiting:
@@ -115,20 +120,30 @@ class Notifiers:
     def problems(self) -> list[str]:
         return [problem for notifier in self._notifiers if (problem := notifier.problem)]
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """At the end of the block, each tries once more."""
+    def described(self) -> list[dict[str, Any]]:
+        """Without their URLs."""
+        return [
+            one.destination.settings.model_dump(exclude={"url"})
+            | {"service": one.destination.service_name, "problem": one.problem}
+            for one in self._notifiers
+        ]
+
+    def start(self) -> None:
         for notifier in self._notifiers:
             notifier.start()
-        try:
-            yield
-        finally:
-            for notifier in self._notifiers:
-                notifier.finishing.set()
-            deadline_s = time.monotonic() + LAST_TRY_S
-            for notifier in self._notifiers:
-                notifier.join(max(deadline_s - time.monotonic(), 0))
-                if notifier.waiting:
-                    log.warning(
-                        "%d alerts for '%s' wait for the next run.", notifier.waiting, notifier.destination.name
-                    )
+
+    def retire(self) -> None:
+        """It does not wait."""
+        for notifier in self._notifiers:
+            notifier.is_retired = True
+            notifier.finishing.set()
+
+    def finish(self) -> None:
+        """Each tries once more."""
+        for notifier in self._notifiers:
+            notifier.finishing.set()
+        deadline_s = time.monotonic() + LAST_TRY_S
+        for notifier in self._notifiers:
+            notifier.join(max(deadline_s - time.monotonic(), 0))
+            if notifier.waiting:
+                log.warning("%d alerts for '%s' wait for the next run.", notifier.waiting, notifier.destination.name)

@@ -1,5 +1,6 @@
-"""The masks, zones and lines that operators draw in the console. They are added to those of the settings."""
+"""The areas that operators draw in the console. They are added to those of the settings."""
 
+import hashlib
 import json
 import math
 import sqlite3
@@ -14,7 +15,8 @@ from edge.core.settings_file import validated
 from edge.store.database import transaction
 from edge.store.places import Places
 
-Kind = Literal["masks", "zones", "lines"]
+Kind = Literal["masks", "privacy", "zones", "lines"]
+UNNAMED = ("masks", "privacy")  # the settings have lists of these, and the register does not know them
 
 MAX_DRAWINGS = 256  # on one camera
 SHORTEST_LINE = 0.01  # this and the next are in shares of the picture
@@ -28,6 +30,11 @@ class Area(NamedTuple):
     berth: bool = False
     directions: DirectionNames | None = None
 
+    @property
+    def version(self) -> str:
+        """It changes with each edit."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+
 
 def drawings(connection: sqlite3.Connection, camera: str) -> list[Area]:
     query = "SELECT kind, name, points, berth, directions FROM areas WHERE camera = ? ORDER BY rowid"
@@ -40,8 +47,8 @@ def drawings(connection: sqlite3.Connection, camera: str) -> list[Area]:
 def with_drawings(connection: sqlite3.Connection, camera: CameraSettings) -> CameraSettings:
     settings = camera.model_dump()
     for area in drawings(connection, camera.name):
-        if area.kind == "masks":
-            settings["masks"].append(area.points)
+        if area.kind in UNNAMED:
+            settings[area.kind].append(area.points)
         elif area.name not in settings[area.kind]:
             settings[area.kind][area.name] = area.points
             if area.berth:
@@ -57,15 +64,21 @@ def draw(
     area: Area,
     replace: bool = True,
     previous_name: str | None = None,
+    previous_version: str | None = None,
 ) -> None:
-    """With `previous_name`, that area becomes this one. Without `replace`, no other area of this name is lost."""
-    if area.kind != "masks" and area.name in getattr(camera, area.kind):
+    """With `previous_name`, that area becomes this one. Without `replace`, no other area of this name is lost.
+
+    It is refused if that area is gone, or is no longer at `previous_version`.
+    """
+    if area.kind not in UNNAMED and area.name in getattr(camera, area.kind):
         raise HullprintError(f"The settings file has {area.name!r} already", "Choose another name.")
     if (area.berth and area.kind != "zones") or (area.directions and area.kind != "lines"):
         raise HullprintError("Only a zone can be a `berth`, and only a line has `directions`", "Leave that out.")
     directions = area.directions and area.directions.model_dump_json()
     row = camera.name, area.kind, area.name, json.dumps(area.points), area.berth, directions
     with transaction(connection):
+        if previous_name:
+            _check_unchanged(drawings(connection, camera.name), area.kind, previous_name, previous_version)
         if area.name != previous_name:
             if not replace and any(one[:2] == area[:2] for one in drawings(connection, camera.name)):
                 raise ConflictError(f"There is an area {area.name!r} already", "Choose another name, or replace it.")
@@ -79,9 +92,17 @@ def draw(
         Places(connection).note(drawn)
 
 
+def _check_unchanged(drawn: list[Area], kind: Kind, name: str, version: str | None) -> None:
+    stored = next((one for one in drawn if (one.kind, one.name) == (kind, name)), None)
+    if not stored:
+        raise NotFoundError(f"{name!r} has been renamed or deleted, or was never drawn", "List the areas again.")
+    if version not in (None, stored.version):
+        raise ConflictError(f"Someone has changed {name!r} meanwhile", "Look at it again, and then save.")
+
+
 def _give_up_name(connection: sqlite3.Connection, camera: str, area: Area, previous_name: str) -> None:
     """An area that is renamed keeps its counts and its stays, and a zone stays on the watchlist."""
-    if area.kind != "masks":
+    if area.kind not in UNNAMED:
         Places(connection).rename(camera, area.kind.removesuffix("s"), previous_name, area.name)
     if area.kind == "zones":
         query = "UPDATE OR IGNORE watchlist SET key = ?1, label = ?1 WHERE kind = 'zone' AND key = ?2"

@@ -92,6 +92,9 @@ class Listing:
             "read_registration": vessel.read_registration,
             "texts": self._texts(vessel),
             "notes": vessel.notes,
+            "same_registration": [
+                one for one in self._gallery.vessels.with_registration(vessel.registration or "") if one != vessel.id
+            ],
             **{name: getattr(vessel, name) for name in GIVEN},
             "particulars": particulars(vessel, self._gallery.fleet)._asdict(),
             "watch_entry": self._gallery.watch_entry(vessel.id),

@@ -113,6 +113,15 @@ class Media:
                    AND (?4 IS NULL OR vessel_id = ?4) AND substr(track_id, 1, length(?5)) = ?5 ORDER BY first_at"""
         return [track_id for (track_id,) in self._sql.execute(query, (since, until, camera, vessel_id, prefix))]
 
+    def delete_of_camera(self, camera: str) -> int:
+        """All of its frames and clips that no operator keeps. Returns how many they were."""
+        query = """DELETE FROM media WHERE track_id IN (SELECT track_id FROM passages WHERE camera = ?)
+                   AND track_id NOT IN (SELECT track_id FROM kept_passages)"""
+        with transaction(self._sql):
+            count = self._sql.execute(query, (camera,)).rowcount
+        self.delete_unwanted()
+        return count
+
     def delete_unwanted(self, after_restart: bool = False, look_again: bool = False) -> None:
         """Delete the files whose rows have gone. Inside a transaction, which could be rolled back, they stay listed.
 

@@ -62,6 +62,10 @@ class Notifications:
                 cause = f"{count} alerts wait for a destination that is no longer under `notify`."
                 log.warning("%s To send them, give an entry `name: %s`.", cause, queue)
 
+    def drop_waiting(self, queue: str) -> None:
+        with transaction(self._sql):
+            self._sql.execute("DELETE FROM notifications WHERE destination = ?", (queue,))
+
     def add(self, kind: str, alert: AlertData) -> None:
         """Runs in the caller's transaction."""
         query = "INSERT INTO notifications (destination, track_id, kind, attempts, data) VALUES (?, ?, ?, 0, ?)"

@@ -153,6 +153,9 @@ CREATE TABLE candidates (
     PRIMARY KEY (comparison, rank)
 ) WITHOUT ROWID;
 CREATE INDEX doubtful_candidates ON candidates (comparison) WHERE is_doubtful;
+CREATE TABLE undecidable ( -- the pictures of which an operator could not tell. The review does not ask again
+    track_id TEXT PRIMARY KEY REFERENCES observations (track_id) ON DELETE CASCADE
+) WITHOUT ROWID;
 
 
 -- 3. WHO IT WAS. `identity/derivation.py` derives these tables from the assertions, and can do so again.

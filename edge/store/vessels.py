@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from edge.core.events import NameSource, TrackData
-from edge.core.names import search_words, spellings, words_of
+from edge.core.names import registration_key, search_words, spellings, words_of
 from edge.store.metadata import read_metadata
 from edge.store.packing import unpack_readings
 
@@ -142,6 +142,23 @@ class Vessels:
         query = "SELECT id FROM text_keys JOIN vessels ON id = vessel_id WHERE key = ? ORDER BY number LIMIT ?"
         return list(dict.fromkeys(one for key in keys for one in self._ids(query, key, VESSELS_FOR_A_KEY)))
 
+    def with_registration(self, registration: str) -> list[str]:
+        """Whether it was entered or read, and however it is spaced."""
+        key = registration_key(registration)
+        query = "SELECT id FROM vessels WHERE number IN (SELECT rowid FROM vessel_words (?))"
+        found = self.present(self._ids(query, f"{self.full_text_query(registration)} OR {self.full_text_query(key)}"))
+        return [one.id for one in found if one.registration and registration_key(one.registration) == key]
+
+    def unseen(self, since: str, limit: int) -> list[str]:
+        """Those that were neither seen nor enrolled since then, and that nothing else holds."""
+        query = """SELECT id FROM vessels own WHERE merged_into IS NULL AND active_at < ?1 AND enrolled_at < ?1
+                   AND id NOT IN (SELECT coalesce(merged_into, id) FROM watchlist JOIN vessels ON id = key
+                                  WHERE kind = 'vessel')
+                   AND NOT EXISTS (SELECT 1 FROM stays WHERE vessel_id = own.id AND left_at IS NULL)
+                   AND NOT EXISTS (SELECT 1 FROM passages JOIN kept_passages USING (track_id) WHERE vessel_id = own.id)
+                   ORDER BY active_at LIMIT ?2"""
+        return self._ids(query, since, limit)
+
     def full_text_query(self, typed: str) -> str:
         """Each word must start a word of the vessel's, in any spelling. Or all of them, joined, must start one."""
         words = words_of(_REST_OF_ID.sub("", _LABEL.sub("", typed)))[:MAX_SEARCH_WORDS]
@@ -198,7 +215,8 @@ def _any_of(prefixes: list[str]) -> str:
 
 def _words(vessel: Vessel) -> str:
     painted = [one.shown for one in unpack_readings(vessel.readings) if one.score >= LEAST_SEARCHED_SCORE]
-    names = [vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration, *painted]
-    details = [vessel.notes, vessel.ship_type, vessel.given_type, vessel.given_registration]
+    names = [vessel.name, vessel.ais_name, vessel.read_name, vessel.read_registration, vessel.given_registration]
+    names += painted
+    details = [vessel.notes, vessel.ship_type, vessel.given_type]
     mmsi = f"{vessel.mmsi:09}" if vessel.mmsi else None
     return " ".join(filter(None, [vessel.id[:ID_WORD_LENGTH], *names, search_words(*names), *details, mmsi]))

@@ -37,13 +37,14 @@ CAMERAS = {
 }
 
 
-def render_video(camera: Viewpoint, path: Path) -> None:
+def render_video(camera: Viewpoint, path: Path, length_s: float | None = None) -> None:
+    """Without a length, it ends when the last ship has left."""
     with av.open(str(path), "w") as video:
         stream = video.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
         stream.width = WIDTH
         stream.height = HEIGHT
         ships = {name: _scaled_ship(name, camera) for name in camera.ships}
-        for number in range(round((max(camera.ships.values()) + PASSAGE_S + 1) * FPS)):
+        for number in range(round((length_s or max(camera.ships.values()) + PASSAGE_S + 1) * FPS)):
             picture = _background(camera, number)
             for name, start_s in camera.ships.items():
                 _paste_ship(picture, ships[name], camera, (number / FPS - start_s) / PASSAGE_S)

@@ -1,4 +1,4 @@
-"""Writes a camera's packets into an MP4 file, without encoding them again."""
+"""Writes a camera's packets into an MP4 file, without encoding them again unless a part must be hidden."""
 
 import io
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from itertools import chain, pairwise
 
 import av
 
+from edge.core.frame import Frame
 from edge.core.packets import KeptPacket, StreamFormat
+from edge.core.privacy import Areas
 from edge.video.nal_units import NalReader, annex_b
 
 TICKS_PER_S = 90_000
@@ -40,6 +42,26 @@ def as_mp4(packets: Sequence[KeptPacket]) -> bytes:
             packet.duration = step
             packet.is_keyframe = kept.is_entry or kept is packets[0]  # a player must not start at a gradual refresh
             clip.mux(packet)
+    return content.getvalue()
+
+
+def without_areas(clip: bytes, areas: Areas, aspect: float) -> bytes:
+    """The clip with these areas blacked out, upright and as H.264. It holds none of the camera's own packets."""
+    content = io.BytesIO()
+    with av.open(io.BytesIO(clip), "r") as original, av.open(content, "w", "mp4") as hidden:
+        source = original.streams.video[0]
+        source.codec_context.thread_count = 1
+        stream = hidden.add_stream("libx264", 25, {"preset": "superfast", "crf": "25", "bf": "0", "threads": "1"})
+        stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
+        for number, decoded in enumerate(original.decode(source)):
+            picture = Frame("", 0, 0, decoded, true_aspect=aspect, privacy=areas).picture
+            if number == 0:
+                stream.height, stream.width = (side - side % 2 for side in picture.shape[:2])  # as H.264 needs
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.time_base = stream.time_base
+            frame.pts = round(decoded.time * TICKS_PER_S)
+            hidden.mux(stream.encode(frame))
+        hidden.mux(stream.encode())
     return content.getvalue()
 
 

@@ -59,7 +59,7 @@ class MainStream:
             self._align(small, moving)
         at_s = small.stream_s + self._offset_s
         for candidate in sorted(self._around(at_s, FARTHEST_S, wait_for_s=at_s), key=lambda f: abs(f.stream_s - at_s)):
-            if decoded := _decoded(candidate):
+            if decoded := _decoded(candidate, small):
                 decoded.stream_s = small.stream_s
                 decoded.clock_s = small.clock_s
                 decoded.seen_at = small.seen_at
@@ -78,7 +78,7 @@ class MainStream:
         times_s = []
         differences = []
         for candidate in self._around(at_s, self._search_s, wait_for_s=at_s + self._search_s):
-            if decoded := _decoded(candidate):
+            if decoded := _decoded(candidate, small):
                 times_s.append(candidate.stream_s)
                 differences.append(float(np.std(decoded.thumbnail[mask] - wanted)))  # whatever their brightness
         if len(differences) < 3:
@@ -115,7 +115,8 @@ class MainStream:
             self._buffer.add(item, item.stream_s - self._offset_s)
 
 
-def _decoded(frame: Frame) -> Frame | None:
+def _decoded(frame: Frame, small: Frame) -> Frame | None:
     """A copy, so that the kept frame stays a few packets."""
     copy = frame.copy()
+    copy.hide(small.privacy)
     return copy if copy.decode() else None

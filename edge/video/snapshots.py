@@ -59,7 +59,8 @@ class SnapshotFolder:
             except OSError as error:
                 if online is not False:
                     log.warning("Camera %s: %s: %s. Trying again.", self._camera.name, error.filename, error.strerror)
-                    yield StatusChange(self._camera.name, "offline")
+                    reason = f"{error.filename}: {error.strerror}. Check the path, or mount it."
+                    yield StatusChange(self._camera.name, "offline", reason=reason)
                 online = False
                 stop.wait(SCAN_EVERY_S)
                 continue

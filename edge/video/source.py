@@ -64,7 +64,7 @@ def is_own_file(path: Path, folder: Path) -> bool:
     return path.is_file() and not (path.is_symlink() and path.resolve().is_relative_to(folder.resolve()))
 
 
-def _holds_recordings(folder: Path) -> bool:
+def holds_recordings(folder: Path) -> bool:
     videos = len(video_files(folder))
     return videos > 0 and sum(map(is_picture, folder.iterdir())) <= PICTURES_PER_VIDEO * videos
 
@@ -121,7 +121,7 @@ class Source:
                 )
             return cls(camera, "snapshots", str(path.absolute()), given)
         if path.is_dir():
-            return cls(camera, "recordings" if _holds_recordings(path) else "folder", str(path.absolute()), given)
+            return cls(camera, "recordings" if holds_recordings(path) else "folder", str(path.absolute()), given)
         # Absolute, so that FFmpeg cannot take the start of a name such as `12:30.mp4` for a protocol.
         return cls(camera, "loop" if looped else "recording", str(path.absolute()), given)
 

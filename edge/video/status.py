@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -26,6 +26,7 @@ class StatusChange:
     camera: str
     status: Literal["online", "offline", "ended"]
     clock_s: float = 0
+    reason: str | None = field(default=None, compare=False)  # why it is offline, with the remedy
 
 
 Feed = Iterator[Frame | StatusChange]
@@ -68,6 +69,6 @@ def reconnecting(source: Source, clock_s: Callable[[], float], stop: threading.E
         if problem != logged_problem and not stop.is_set():
             log.warning("Camera %s: %s Trying again.", name, problem)
             logged_problem = problem
-            yield StatusChange(name, "offline")
+            yield StatusChange(name, "offline", reason=problem)
         stop.wait(pause_s)
         pause_s = min(2 * pause_s, LONGEST_RETRY_S)

@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from edge import __version__
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
+from edge.passages.placement import RecentTracks
 from edge.store.activity import ActivityLog
 from edge.store.database import LAST
 from edge.web import (
@@ -25,14 +26,18 @@ from edge.web import (
     media,
     non_vessels,
     passages,
+    placement,
+    questions,
     register,
     review,
     search,
+    site_settings,
     vessels,
     watchlist,
 )
 from edge.web.auth import Auth
 from edge.web.context import OpenGallery, RunningPipeline, TheUser
+from edge.web.control import SiteControl
 from edge.web.metrics import exposition
 from edge.web.sign_in import SignIn
 
@@ -48,9 +53,12 @@ ROUTE_MODULES = (
     media,
     non_vessels,
     passages,
+    placement,
+    questions,
     register,
     review,
     search,
+    site_settings,
     vessels,
     watchlist,
 )
@@ -59,14 +67,17 @@ ROUTE_MODULES = (
 def build_api(
     pipeline: RunningPipeline,
     stats: Callable[[], dict[str, Any]],
-    camera_control: camera_settings.CameraControl | None = None,
+    control: SiteControl | None = None,
+    recent_tracks: RecentTracks | None = None,
 ) -> FastAPI:
     # FastAPI's own pages of documentation would load scripts from a CDN.
     api = FastAPI(
         title="Hullprint", version=__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     api.state.pipeline = pipeline
-    api.state.camera_control = camera_control
+    api.state.control = control
+    api.state.open_questions = open_questions = questions.OpenQuestions()
+    api.state.recent_tracks = recent_tracks or RecentTracks()
     sign_in = SignIn(pipeline.site)
     api.state.sign_in = sign_in
     api.middleware("http")(Auth(sign_in, ActivityLog(pipeline.site.state)))
@@ -96,6 +107,7 @@ def build_api(
     def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
         return stats() | {
             "to_review": gallery.comparisons.count_in_doubt(),
+            "questions": open_questions.left_today(gallery, pipeline),
             "open_alerts": gallery.alerts.open_count(),
             "latest_open_alert": next(iter(gallery.alerts.page(LAST, 1, only_open=True)), None),
             "locked": sign_in.locked,

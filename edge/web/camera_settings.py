@@ -1,33 +1,24 @@
-"""Adding, changing and removing cameras."""
+"""Finding, adding, changing and removing cameras."""
 
-from typing import Annotated, Any, Protocol
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Request
+from fastapi import APIRouter, Body, Request
 
-from edge.core.errors import ConflictError
+from edge.core.errors import HullprintError
+from edge.core.ports import is_loopback
 from edge.core.settings import Name
-from edge.web.context import Summarise
+from edge.store.added_cameras import UPLOADS
+from edge.video.source import holds_recordings
+from edge.web.context import Summarise, ThePipeline
+from edge.web.control import Changed, Control, Settings
+from edge.web.proxies import is_direct_and_local
 
 routes = APIRouter()
 
-
-class CameraControl(Protocol):
-    def listed(self) -> list[dict[str, Any]]: ...
-
-    def put(self, name: str, settings: dict[str, Any]) -> dict[str, list[str]]: ...
-
-    def delete(self, name: str) -> dict[str, list[str]]: ...
-
-    def reload(self) -> dict[str, list[str]]: ...
-
-
-async def _control(request: Request) -> CameraControl:
-    if not (control := request.app.state.camera_control):
-        raise ConflictError("This server cannot change its cameras", "Use `hullprint run`.")
-    return control  # type: ignore[no-any-return, unused-ignore]
-
-
-Control = Annotated[CameraControl, Depends(_control)]
+Text = Annotated[str, Body(embed=True)]
 
 
 @routes.get("/cameras")
@@ -38,21 +29,81 @@ def cameras(control: Control) -> list[dict[str, Any]]:
 
 @routes.put("/cameras/{camera}")
 def put_camera(
-    camera: Name, settings: Annotated[dict[str, Any], Body()], control: Control, summarise: Summarise
-) -> dict[str, list[str]]:
+    camera: Name,
+    settings: Settings,
+    request: Request,
+    pipeline: ThePipeline,
+    control: Control,
+    summarise: Summarise,
+    replace: bool = True,
+) -> Changed:
     """Add a camera, or replace all its settings. The body has the same settings as a camera in the settings file."""
     summarise(f"Set camera {camera}")
-    return control.put(camera, settings)
+    return control.put(camera, _with_folder(camera, settings, request, pipeline.site.state), replace)
+
+
+@routes.patch("/cameras/{camera}")
+def change_camera(
+    camera: str, settings: Settings, request: Request, pipeline: ThePipeline, control: Control, summarise: Summarise
+) -> Changed:
+    """The settings that are not given stay, and null removes one."""
+    summarise(f"Changed camera {camera}")
+    return control.patch(camera, _with_folder(camera, settings, request, pipeline.site.state))
 
 
 @routes.delete("/cameras/{camera}")
-def delete_camera(camera: str, control: Control, summarise: Summarise) -> dict[str, list[str]]:
+def delete_camera(camera: str, control: Control, summarise: Summarise) -> Changed:
     summarise(f"Removed camera {camera}")
     return control.delete(camera)
 
 
 @routes.post("/reload")
-def reload(control: Control, summarise: Summarise) -> dict[str, list[str]]:
+def reload(control: Control, summarise: Summarise) -> Changed:
     """Read the cameras from the settings file again, as SIGHUP does."""
     summarise("Reloaded the settings")
     return control.reload()
+
+
+@routes.post("/onvif/streams")
+def streams(address: Text, summarise: Summarise, user: Text = "", password: Text = "") -> list[dict[str, Any]]:
+    from edge.video.onvif_streams import camera_streams  # its SOAP library loads slowly
+
+    summarise("Asked a camera for its streams")
+    return list(map(asdict, camera_streams(address.strip(), user, password)))
+
+
+@routes.post("/onvif/search")
+def search(summarise: Summarise) -> list[dict[str, Any]]:
+    """Nothing else sends to the network's multicast group."""
+    from edge.video.onvif_search import search_cameras
+
+    summarise("Searched the network for cameras")
+    return list(map(asdict, search_cameras()))
+
+
+def _with_folder(camera: str, settings: dict[str, Any], request: Request, state: Path) -> dict[str, Any]:
+    """Make a folder's path absolute. Only someone at this machine may name one outside the state's `uploads`."""
+    source = settings.get("source")
+    if not isinstance(source, str) or "://" in source:
+        return settings
+    if not settings.get("follow"):
+        raise HullprintError("That source is not a URL", "For a folder, give `snapshots` and `follow` with it.")
+    state = state.resolve()
+    is_at_machine = bool(request.client and is_loopback(request.client.host) and is_direct_and_local(request))
+    try:
+        folder = (state / UPLOADS / Path(source).expanduser()).resolve()
+        if folder.is_relative_to(state / UPLOADS):
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not is_at_machine:
+            cause = f"From another machine, only folders in {state / UPLOADS} can be added"
+            raise HullprintError(cause, "Open the console on the daemon's machine, or use the settings file.")
+        elif folder.is_relative_to(state) or state.is_relative_to(folder):
+            raise HullprintError(f"{folder} holds the daemon's own pictures", "Give the camera a folder of its own.")
+        if holds_recordings(folder):
+            remedy = f"Read them with `hullprint run {shlex.quote(f'{camera}={folder}')} --state {state}`."
+            raise HullprintError(f"{folder} holds videos", remedy)
+        next(folder.iterdir(), None)
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise HullprintError(f"The daemon cannot read the folder {source} ({reason})", "Check the path.") from None
+    return settings | {"source": str(folder)}

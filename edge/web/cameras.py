@@ -10,6 +10,7 @@ from edge.core.boxes import rounded
 from edge.core.errors import NotFoundError
 from edge.core.events import timestamp
 from edge.core.pictures import as_jpeg
+from edge.core.privacy import blacked_out
 from edge.core.scaling import no_wider_than
 from edge.core.settings import CameraSettings, DirectionNames, Name, Point
 from edge.passages.passage import LiveView, Passage
@@ -22,17 +23,20 @@ routes = APIRouter()
 
 WIDEST_PX = 960
 LATE_S = 4  # a picture is no longer live when the next is this late
+KIND_WORDS = {"masks": "mask", "privacy": "privacy area", "zones": "zone", "lines": "line"}
 
 
 @routes.get("/cameras/{camera}")
 def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, Any]:
     """The last frame that was processed, as a JPEG in base64, with its tracks."""
-    settings = _configured(pipeline, camera)
+    settings = configured(pipeline, camera)
     jpeg = None
     tracks = []
     if view := pipeline.live_view(camera):
         tracks = [_track(passage, gallery) for passage in view.passages if not passage.ending]
-        jpeg = b64encode(as_jpeg(no_wider_than(view.frame.picture, WIDEST_PX), 75)).decode()
+        # A snapshot may be older than a privacy area.
+        picture = blacked_out(no_wider_than(view.frame.picture, WIDEST_PX), pipeline.camera_settings(camera).privacy)
+        jpeg = b64encode(as_jpeg(picture, 75)).decode()
     detect = pipeline.site.detect
     frame_interval_s = max(1 / detect.idle_rate_hz, detect.longest_skip_s, settings.poll_s)
     return {
@@ -47,14 +51,15 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
 
 @routes.get("/cameras/{camera}/areas")
 def areas(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> list[dict[str, Any]]:
-    """Its masks, zones and lines. Those that were `drawn` can be deleted; the others are in the settings."""
-    settings = _configured(pipeline, camera)
+    """Those that were `drawn` can be deleted; the others are in the settings."""
+    settings = configured(pipeline, camera)
     fixed = [Area("masks", "", points) for points in settings.masks]
+    fixed += [Area("privacy", "", points) for points in settings.privacy]
     fixed += [Area("zones", name, points, berth=name in settings.berths) for name, points in settings.zones.items()]
     for name, ends in settings.lines.items():
         fixed.append(Area("lines", name, list(ends), directions=settings.directions.get(name)))
     return [
-        area._asdict() | {"drawn": drawn}
+        area._asdict() | {"drawn": drawn, "version": area.version}
         for drawn, some in ((False, fixed), (True, drawings.drawings(gallery.sql, camera)))
         for area in some
     ]
@@ -73,10 +78,11 @@ def draw(
     directions: Annotated[DirectionNames | None, Body()] = None,
     replace: Annotated[bool, Body()] = True,
     previous_name: Annotated[str | None, Body()] = None,
+    previous_version: Annotated[str | None, Body()] = None,
 ) -> None:
     area = Area(kind, name, points, berth, directions)
-    drawings.draw(gallery.sql, _configured(pipeline, camera), area, replace, previous_name)
-    summarise(f"Drew the {kind.removesuffix('s')} {name} on {camera}")
+    drawings.draw(gallery.sql, configured(pipeline, camera), area, replace, previous_name, previous_version)
+    summarise(f"Drew the {KIND_WORDS[kind]} {name} on {camera}")
     _apply(pipeline, gallery, camera)
 
 
@@ -85,8 +91,15 @@ def erase(
     camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise
 ) -> None:
     drawings.erase(gallery.sql, camera, kind, name)
-    summarise(f"Deleted the {kind.removesuffix('s')} {name} on {camera}")
+    summarise(f"Deleted the {KIND_WORDS[kind]} {name} on {camera}")
     _apply(pipeline, gallery, camera)
+
+
+@routes.delete("/cameras/{camera}/evidence")
+def delete_evidence(camera: str, gallery: OpenGallery, summarise: Summarise) -> dict[str, int]:
+    """Its frames and clips, except those that an operator keeps."""
+    summarise(f"Deleted the frames and clips of {camera}")
+    return {"deleted": gallery.media.delete_of_camera(camera)}
 
 
 def _age_s(view: LiveView) -> float:
@@ -111,10 +124,10 @@ def _track(passage: Passage, gallery: Gallery) -> dict[str, Any]:
 
 
 def _apply(pipeline: RunningPipeline, gallery: Gallery, camera: str) -> None:
-    pipeline.set_camera_settings(drawings.with_drawings(gallery.sql, _configured(pipeline, camera)))
+    pipeline.set_camera_settings(drawings.with_drawings(gallery.sql, configured(pipeline, camera)))
 
 
-def _configured(pipeline: RunningPipeline, camera: str) -> CameraSettings:
+def configured(pipeline: RunningPipeline, camera: str) -> CameraSettings:
     for one in pipeline.site.cameras:
         if one.name == camera:
             return one

@@ -8,7 +8,7 @@ from edge.core.users import Role
 READING = ("GET", "HEAD")
 
 # Each path also stands for those below it.
-ADMINISTRATOR_READS = ("/api/accounts", "/api/activity")
+ADMINISTRATOR_READS = ("/api/accounts", "/api/activity", "/api/settings")
 SEARCHES = ("/api/search", "/api/identify")  # they are sent with POST, but change nothing
 VIEWER_CHANGES = ("/api/password",)
 OPERATOR_CHANGES = (

@@ -10,10 +10,11 @@ import uvicorn
 from edge.core.errors import HullprintError
 from edge.core.ports import is_loopback, listen
 from edge.core.settings import Site
+from edge.passages.placement import RecentTracks
 from edge.store.accounts import Accounts
 from edge.web.api import build_api
-from edge.web.camera_settings import CameraControl
 from edge.web.context import RunningPipeline
+from edge.web.control import SiteControl
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +41,10 @@ class WebServer:
         port: socket.socket,
         pipeline: RunningPipeline,
         stats: Callable[[], dict[str, Any]],
-        camera_control: CameraControl | None = None,
+        control: SiteControl | None = None,
+        recent_tracks: RecentTracks | None = None,
     ) -> None:
-        api = build_api(pipeline, stats, camera_control)
+        api = build_api(pipeline, stats, control, recent_tracks)
         config = uvicorn.Config(
             api,
             log_config=None,

@@ -26,7 +26,13 @@ def vessels(
     q: Annotated[str, Query(max_length=200)] = "",
     order: Order = "enrolled",
     of_type: Annotated[str, Query(alias="type", max_length=200)] = "",
+    registration: Annotated[str, Query(max_length=200)] = "",
 ) -> list[Record]:
+    """With a `registration`, those that have that very one."""
+    if registration:
+        return list(
+            map(Listing(gallery).summary, gallery.vessels.present(gallery.vessels.with_registration(registration)))
+        )
     return Listing(gallery).vessels(after, limit, q, order, of_type)
 
 

@@ -44,7 +44,7 @@ class Observation:
 
 class WindowBuffer:
     def __init__(self, size: int, smallest_px: int) -> None:
-        self.was_wide_enough = False  # in any frame so far
+        self.widest_px = 0  # in any frame so far
         self._size = size
         self._smallest_px = smallest_px
         self._odometer = Odometer()
@@ -89,6 +89,10 @@ class WindowBuffer:
         """The window has not improved for some time. With only an occluded crop, it waits three times as long."""
         return self._now_s - self._improved_s > STALLED_AFTER_S * (1 if self._whole or self._partial else 3)
 
+    @property
+    def was_wide_enough(self) -> bool:
+        return self.widest_px >= self._smallest_px
+
     def offer(self, seen: Observation) -> None:
         """Keep this frame's crop, if it improves the window."""
         rows, columns = seen.picture.shape[:2]
@@ -100,9 +104,9 @@ class WindowBuffer:
         if not pixels.size:
             return
         placement = self._odometer.place(seen.box, seen.picture, seen.time_s)
+        self.widest_px = max(self.widest_px, int(right - left))
         if right - left < self._smallest_px:
             return
-        self.was_wide_enough = True
         occlusion = float(inside(seen.box[None], seen.in_front).max(initial=0))
         quality = seen.score * min((right - left) / FULL_QUALITY_PX, 1) ** 0.5 * (1 - occlusion)
         at_frame_edge = bool(seen.box[1] < FRAME_MARGIN or seen.box[3] > 1 - FRAME_MARGIN)
@@ -115,7 +119,7 @@ class WindowBuffer:
     def take(self, later: "WindowBuffer", distance: float) -> None:
         """The crop of a later snapshot, if it improves the window. The hull has come this many frame widths."""
         self._now_s = later._now_s
-        self.was_wide_enough |= later.was_wide_enough
+        self.widest_px = max(self.widest_px, later.widest_px)
         for crop in later.crops:
             place = crop.placement
             on_hull = replace(place, start=place.start - distance, end=place.end - distance)

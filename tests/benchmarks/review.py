@@ -21,7 +21,8 @@ from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.core.frame import Frame, Snapshot, pixel_digest
 from edge.core.pictures import read_picture
 from edge.core.settings import Site
-from edge.identity.review import Review
+from edge.identity.questions import questions
+from edge.identity.review import Answer, Review
 from edge.store.database import open_state
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA
@@ -96,13 +97,12 @@ class Canal:
             likeliest = question.candidates[0]
             return self.review.answer(question.track_id, likeliest.vessel_id, self.is_same(question, likeliest))
 
-    def answer_most_useful(self):
+    def answer_grid(self):
         """As the console asks."""
-        if question := self.review.most_useful():
-            shown = [one.vessel_id for one in question.candidates]
-            same = [one.vessel_id for one in question.candidates if self.is_same(question, one)]
-            own_id = self.gallery.tracks.get(question.track_id).vessel_id
-            return self.review.choose(question.track_id, own_id, shown, same)
+        for question in questions(self.gallery)[:1]:
+            boat = self.boats[self.gallery.tracks.shown(question.vessel_id)[0]]
+            answers = [Answer(one.track_id, one.vessel_id, self.boats[one.track_id] == boat) for one in question.tiles]
+            return self.review.answer_grid(question.vessel_id, answers, datetime.now(UTC).date())
 
     def figures(self):
         ids_of_boat = defaultdict(Counter)
@@ -145,7 +145,7 @@ def main():
     passages = held_out_passages()
     days = [list(paths) for _, paths in groupby(passages, key=lambda path: path.name[:8])]
     print(f"{len(passages)} passages of {len({one.parent for one in passages})} boats, on {len(days)} days\n")
-    orders = {"latest pair": Canal.answer_latest_pair, "most useful": Canal.answer_most_useful}
+    orders = {"latest pair": Canal.answer_latest_pair, "grid": Canal.answer_grid}
     runs = [("none", None, 0)] + [(name, answer, budget) for budget in BUDGETS for name, answer in orders.items()]
     for name, answer, budget in runs:
         with empty_canal(models.detector, embedder) as canal:

@@ -38,7 +38,8 @@ def client(harbour, name=None, cookies=None):
     return api
 
 
-def test_a_viewer_changes_nothing_and_a_new_route_is_closed_to_all_but_administrators(harbour):
+def test_a_viewer_changes_nothing_and_a_new_route_is_closed_to_all_but_administrators(harbour, monkeypatch):
+    monkeypatch.setattr("edge.video.onvif_search.search_cameras", list)  # no probe leaves, even if the guard fails
     viewer = client(harbour, "viewer")
     allowed = {
         f"{method.upper()} {route}"

@@ -4,6 +4,7 @@ from io import BytesIO
 import pytest
 
 from edge.alerts.watchlist import Watchlist
+from edge.cli.demo import LAP_S
 from edge.core.errors import HullprintError
 from edge.core.pictures import read_picture
 from edge.identity.corrections import Corrections
@@ -122,3 +123,13 @@ def test_a_zone_alerts_only_for_a_vessel_that_was_in_it_while_it_was_watched(dat
     harbour.wait(30)
     assert len(harbour.of_kind("zone.left")) == 1
     assert len(harbour.of_kind("alert.unknown")) == is_watched_from_the_start
+
+
+def test_a_watched_ship_alerts_on_each_lap_of_the_demo(database):
+    harbour = Harbour(database)
+    harbour.sail(RED)
+    Watchlist(harbour.gallery).add("vessel", *harbour.ids())
+    for lap in (1, 2, 3):
+        harbour.now_s = lap * LAP_S
+        harbour.sail(RED)  # as long in view as the demo's ships
+    assert len(harbour.of_kind("alert")) == 3

@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 from edge.alerts.acknowledgement import acknowledge
 from edge.alerts.watchlist import Watchlist
+from edge.app.notifying import Notifying
 from edge.cli.main import app
 from edge.core.errors import HullprintError
 from edge.core.events import AlertData
@@ -24,7 +25,6 @@ from edge.identity.corrections import Corrections
 from edge.notify import notifier
 from edge.notify.destination import Destination
 from edge.notify.message import Message, trial_message
-from edge.notify.notifier import Notifiers
 from edge.store.backup import copy_gallery, restore_gallery
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
@@ -123,9 +123,9 @@ def test_alerts_wait_on_disk_until_the_service_is_back_and_no_secret_is_shown(da
     hook.status = 503
     harbour = alerting_harbour(database, {"name": "office", "url": hook.url})
     harbour.sail(RED)
-    with (first_run := Notifiers(harbour.site)).running():
+    with (first_run := Notifying(harbour.site)).running():
         assert wait_for(first_run.problems) == ["Alerts do not reach 'office': it answers with HTTP status 503."]
-    with (second_run := Notifiers(harbour.site)).running():
+    with (second_run := Notifying(harbour.site)).running():
         wait_for(second_run.problems)
         hook.status = 200
         wait_for(lambda: not second_run.problems())
@@ -137,7 +137,7 @@ def test_alerts_wait_on_disk_until_the_service_is_back_and_no_secret_is_shown(da
 def test_a_service_that_hangs_holds_up_no_camera_and_one_that_is_down_no_other(database, hook):
     harbour = alerting_harbour(database, {"name": "down", "url": f"json://127.0.0.1:{free_port()}"}, hook.url)
     hook.may_answer.clear()
-    with Notifiers(harbour.site).running():
+    with Notifying(harbour.site).running():
         harbour.sail(RED)
         harbour.wait(40)
         harbour.sail(RED)
@@ -164,7 +164,7 @@ def test_the_command_sends_a_test_message_and_says_which_destination_fails(tmp_p
 
 def test_a_url_that_apprise_does_not_know_is_refused_without_showing_it():
     with pytest.raises(HullprintError, match="notification '1' is not one URL") as refused:
-        Notifiers(Site(notify=["pigeon://hunter2"]))
+        Notifying(Site(notify=["pigeon://hunter2"]))
     assert "hunter2" not in str(refused.value)
 
 
@@ -176,7 +176,7 @@ def queue(database, tmp_path, destinations, *reasons):
     with database:
         for reason in reasons:
             Notifications(database).add("watched", AlertData(**seen, track_id=reason, reason=reason, picture=None))
-    return Notifiers(site)
+    return Notifying(site)
 
 
 def reasons(hook):
@@ -214,7 +214,7 @@ def test_an_alert_is_given_up_only_once_someone_has_acknowledged_it(database, ho
     hook.status = 400
     harbour = alerting_harbour(database, {"name": "office", "url": hook.url, "picture": False})
     harbour.sail(RED)
-    with (notifiers := Notifiers(harbour.site)).running():
+    with (notifiers := Notifying(harbour.site)).running():
         wait_for(lambda: hook.requests >= 3)
         acknowledge(harbour.gallery, 1, "Berta", "")
         wait_for(lambda: not notifiers.problems())

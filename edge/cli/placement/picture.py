@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.cli.placement.findings import Findings
-from edge.cli.placement.watch import CameraView, SeenTrack
+from edge.cli.placement.watch import CameraView
 from edge.core.pictures import Picture
 from edge.core.scaling import resized
+from edge.passages.placement import Findings, SeenTrack
 
 WIDTH_PX = 1280
 TILE = (160, 90)

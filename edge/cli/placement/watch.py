@@ -15,15 +15,15 @@ from edge.app.pipeline import Pipeline
 from edge.app.startup import prepare_gallery, with_bundle_defaults
 from edge.core.boxes import sizes, waterline_middle
 from edge.core.errors import HullprintError
-from edge.core.events import NoIdReason
 from edge.core.frame import Frame
-from edge.core.pictures import Floats, Picture
+from edge.core.pictures import Picture
 from edge.core.scaling import no_wider_than
 from edge.core.settings import Site
 from edge.detect.detector import Detector
 from edge.inference.verifier import Content
 from edge.passages.hooks import PassageListener
 from edge.passages.passage import Passage
+from edge.passages.placement import SeenTrack, placement_reason
 from edge.reid.embedder import Embedder
 from edge.reid.verification import USUAL
 from edge.store.database import open_state
@@ -35,16 +35,6 @@ from edge.window.crop import Crop
 log = logging.getLogger(__name__)
 
 CROP_WIDTH_PX = 224
-
-
-@dataclass
-class SeenTrack:
-    box: Floats  # the widest that it had before its verdict
-    width_px: int
-    crop: Picture
-    positions: set[tuple[float, float]] = field(default_factory=set)  # where masks would apply to it
-    has_moved: bool = False
-    reason: NoIdReason | None = None  # None if it could be identified
 
 
 @dataclass
@@ -89,8 +79,7 @@ class _Collector(PassageListener):
     def on_end(self, passage: Passage) -> None:
         seen = self._open.pop(passage)
         seen.has_moved = bool(passage.travel.heading) if passage.snapshot else passage.track.has_moved
-        # A doubt between two known vessels is no fault of the camera's place.
-        seen.reason = None if passage.no_id_reason == "uncertain" else passage.no_id_reason
+        seen.reason = placement_reason(passage)
         if seen.reason == "low_score" and self._is_scenery(seen.crop):
             seen.reason = "not_a_vessel"
         self.views[passage.camera].tracks.append(seen)

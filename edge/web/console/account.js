@@ -9,10 +9,10 @@ import { daemon } from "./status.js";
 const ROLES = {
   viewer: "sees everything, and changes nothing",
   operator: "also acknowledges alerts, reviews, corrects vessels and edits the watchlist",
-  administrator: "also edits areas, cameras and accounts",
+  administrator: "also changes the settings, areas and accounts",
 };
 
-const newPassword = () => h("input", { name: "password", type: "password", autocomplete: "new-password", minlength: 8, required: true });
+export const newPassword = (name = "password") => h("input", { name, type: "password", autocomplete: "new-password", minlength: 8, required: true });
 const roleOptions = (chosen) => Object.keys(ROLES).map((role) => h("option", { selected: role === chosen }, role));
 const pages = (open) => tabs(["#/account", "Accounts", open === "account"], ["#/activity", "Activity", open === "activity"]);
 

@@ -6,7 +6,7 @@ import { paged } from "./list.js";
 import { count, dotted, empty, person, picture, tabs, title, when } from "./parts.js";
 import { daemon, watchStatus } from "./status.js";
 
-const KINDS = { watched: "Watched", unknown: "Unknown", silent: "No AIS", other_hull: "Other hull", other_name: "Other name" };
+export const ALERT_KINDS = { watched: "Watched", unknown: "Unknown", silent: "No AIS", other_hull: "Other hull", other_name: "Other name" };
 
 export async function alerts(filter, signal) {
   const onlyOpen = filter === "open";
@@ -25,7 +25,7 @@ export function alertRow(alert) {
   const isOpen = !alert.acknowledged_at;
   const words = h(
     "span.words",
-    h("strong", h("bdi", title(alert)), " ", h(isOpen ? "span.chip.alert" : "span.chip", KINDS[alert.kind] ?? alert.kind)),
+    h("strong", h("bdi", title(alert)), " ", h(isOpen ? "span.chip.alert" : "span.chip", ALERT_KINDS[alert.kind] ?? alert.kind)),
     h("bdi", alert.reason),
     h("small", dotted(when(alert.at), alert.camera)),
   );

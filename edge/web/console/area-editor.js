@@ -1,15 +1,16 @@
-// Draws a new mask, zone or line, or changes one that was drawn before.
+// Draws a new area, or changes one that was drawn before.
 
-import { path, send } from "./api.js";
-import { confirmed, form, h, notice } from "./dom.js";
+import { get, path, send } from "./api.js";
+import { ask, confirmed, form, h, NAME_RULE, notice } from "./dom.js";
+import { count } from "./parts.js";
 import { drawingSurface } from "./surface.js";
 
 export const KINDS = {
   zones: { name: "Zone", least: 3, most: 256, use: "Events say when a vessel enters and leaves a zone." },
   lines: { name: "Line", least: 2, most: 2, use: "Events say when a vessel crosses a line. They call the arrow's direction left_to_right." },
   masks: { name: "Mask", least: 3, most: 256, use: "Vessels whose waterline is in a mask are ignored." },
+  privacy: { name: "Privacy area", least: 3, most: 256, use: "It is black in every picture and clip, and also to the models." },
 };
-const NAME_RULE = { maxlength: 100, pattern: String.raw`\s*[^.$\/\\+#\s][^\/\\+#]*`, title: String.raw`Without / \ + or #, and not starting with . or $` };
 
 // `onChange` is called whenever the draft looks different.
 export function areaEditor(camera, onChange) {
@@ -79,17 +80,20 @@ export function areaEditor(camera, onChange) {
   async function save() {
     if (points.length < rules().least) throw new Error(`Set at least ${rules().least} points on the picture first.`);
     const given = name.value.trim();
-    const put = (replace) => send("PUT", path`cameras/${camera}/${kind.value}/${given}`, { ...draft(), replace, previous_name: original?.name });
-    try {
-      await put(false);
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      const consequence = `There is a ${rules().name.toLowerCase()} of that name already. Its shape will be lost.`;
-      if (!(await confirmed(`Replace ${given}?`, consequence, "Replace"))) return;
-      await put(true);
+    const stored = (await get(path`cameras/${camera}/areas`)).filter((one) => one.drawn && one.kind === kind.value);
+    const previous = stored.find(isOriginal);
+    if (original && previous?.version !== original.version) {
+      const keepsMine = await resolveClash(original.name, previous);
+      if (keepsMine === false) edit();
+      if (!keepsMine) return;
     }
+    const replace = given !== previous?.name && stored.some((one) => one.name === given);
+    const consequence = `There is a ${rules().name.toLowerCase()} of that name already. Its shape will be lost.`;
+    if (replace && !(await confirmed(`Replace ${given}?`, consequence, "Replace"))) return;
+    await send("PUT", path`cameras/${camera}/${kind.value}/${given}`, { ...draft(), replace, previous_name: previous?.name, previous_version: previous?.version });
     edit();
     notice("Saved. It applies from the next frame.");
+    if (kind.value === "privacy") await offerToDeleteEvidence(camera);
   }
 
   const takeBack = h("button.repeats", { type: "button", onclick: () => remove(points.length - 1) }, "Take back a point");
@@ -115,4 +119,19 @@ function nearestEdge(points, point) {
     return distance(one, point) + distance(point, next) - distance(one, next);
   });
   return detours.indexOf(Math.min(...detours));
+}
+
+// Resolves to whether to save after all, or to undefined.
+const resolveClash = (name, stillThere) =>
+  ask(`Someone has ${stillThere ? "changed" : "renamed or deleted"} ${name} meanwhile`, (close) => [
+    h("p", stillThere ? "Saving yours undoes their change." : "Saving yours makes a further area, and what both count is counted twice."),
+    h("div.actions", h("button.primary", { onclick: () => close(false) }, "Keep theirs"), h("button", { onclick: () => close(true) }, stillThere ? "Keep mine" : "Save as a new area")),
+  ]);
+
+async function offerToDeleteEvidence(camera) {
+  if (!(await get(path`passages?camera=${camera}&limit=1`)).length) return;
+  const consequence = `The frames and clips that ${camera} has stored so far still show that area. They can be deleted for good, except those that are marked to keep.`;
+  if (!(await confirmed("Delete the earlier pictures too?", consequence, "Delete them"))) return;
+  const { deleted } = await send("DELETE", path`cameras/${camera}/evidence`);
+  notice(`Deleted ${count(deleted, "file")}.`);
 }

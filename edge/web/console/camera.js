@@ -1,4 +1,4 @@
-// A camera's masks, zones and lines, and its scenery.
+// A camera's areas, and its scenery.
 
 import { get, path, poll, send } from "./api.js";
 import { KINDS, areaEditor } from "./area-editor.js";
@@ -8,7 +8,9 @@ import { dotted, empty } from "./parts.js";
 import { scene } from "./scene.js";
 import { restoreWatch } from "./watch.js";
 
-export async function camera(name, signal) {
+export const camera = async (name, signal) => [h("h1", `Areas of ${name}`), await areasOf(name, signal)];
+
+export async function areasOf(name, signal) {
   const list = h("div.card.rows");
   const sceneryList = h("div.card.rows");
   let scenery = [];
@@ -60,5 +62,5 @@ export async function camera(name, signal) {
   view.append(editor.surface);
   editor.edit();
   addEventListener("changed", () => listAreas().catch(() => {}), { signal });
-  return [h("h1", `Areas of ${name}`), h("div.columns", h("div.card.camera.drawing", view), h("div.stack", editor.element, list, sceneryList))];
+  return h("div.columns", h("div.card.camera.drawing", view), h("div.stack", editor.element, list, sceneryList));
 }

@@ -8,21 +8,22 @@ import { fill, h, ignoreSecondClicks } from "./dom.js";
 import { setPageTitle, startHeader } from "./header.js";
 import { live } from "./live.js";
 import { nonVessels } from "./non-vessels.js";
-import { empty, timeZoneWords, useTimeZone } from "./parts.js";
+import { empty, showTimeZone } from "./parts.js";
 import { passage } from "./passage.js";
 import { berths, passages } from "./register.js";
 import { review } from "./review.js";
+import { isNewSite, settings } from "./settings.js";
 import { signInForm } from "./sign-in.js";
 import { statement } from "./statement.js";
 import { daemon, refreshStatus, startAsking, watchStatus } from "./status.js";
 import { traffic } from "./traffic.js";
 import { vessel } from "./vessel.js";
 import { photograph, vessels } from "./vessels.js";
-import { beginVisit, forgetVisits } from "./visit.js";
+import { beginVisit, forgetVisits, replaceAddress } from "./visit.js";
 import { watchlist } from "./watchlist.js";
 
 // A page takes what follows its name in the address, and a signal that aborts when it is left.
-const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, traffic, statement, review, alerts, watchlist, account, activity, "non-vessels": nonVessels }));
+const PAGES = new Map(Object.entries({ live, camera, vessels, photograph, vessel, passage, passages, berths, traffic, statement, review, alerts, watchlist, settings, account, activity, "non-vessels": nonVessels }));
 
 const main = document.querySelector("main");
 let shownTo; // the user that the page was drawn for, as JSON
@@ -32,6 +33,7 @@ const isSignedOut = () => daemon.failure?.status === 401;
 const currentUser = () => JSON.stringify(daemon.status?.user ?? isSignedOut());
 
 async function show() {
+  if (!location.hash && daemon.status && isNewSite(daemon.status)) replaceAddress("#/settings");
   const [, name, argument = ""] = location.hash.split("/");
   const page = PAGES.has(name) ? name : "live";
   const visit = beginVisit();
@@ -65,10 +67,8 @@ async function draw(page, argument, signal) {
 }
 
 async function learnTimeZone() {
-  const note = document.getElementById("time-zone");
-  if (note.textContent) return;
-  useTimeZone((await get("register")).time_zone ?? undefined);
-  note.textContent = timeZoneWords();
+  if (document.getElementById("time-zone").textContent) return;
+  showTimeZone((await get("register")).time_zone ?? undefined);
   refreshStatus(); // the header may show a time
 }
 

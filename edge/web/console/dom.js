@@ -3,6 +3,9 @@
 const SVG = new Set(["svg", "polygon", "polyline"]);
 const ONE_AT_A_TIME = new Set(["onclick", "onsubmit"]);
 
+// For a field whose text becomes a part of an MQTT topic.
+export const NAME_RULE = { maxlength: 100, pattern: String.raw`\s*[^.$\/\\+#\s][^\/\\+#]*`, title: String.raw`Without / \ + or #, and not starting with . or $` };
+
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);

@@ -14,6 +14,8 @@ let alarm = { number: 0, at: -Infinity };
 
 export function startHeader() {
   watchStatus(showStatus);
+  // For whatever else sticks to the top.
+  new ResizeObserver(() => document.body.style.setProperty("--banners", `${byId("banners").offsetHeight}px`)).observe(byId("banners"));
   byId("sound").addEventListener("click", reporting(toggleSound));
   const allow = () => allowSound().then(showSound);
   addEventListener("click", allow);
@@ -36,7 +38,7 @@ function showStatus({ status, failure, answeredAt }) {
   );
   refill(byId("alert"), [status?.latest_open_alert, status?.open_alerts, timeZoneWords()], alertBanner);
   byId("node").textContent = status?.node;
-  byId("to-review").textContent = badge(status?.to_review);
+  byId("to-review").textContent = badge(status?.questions);
   byId("open-alerts").textContent = badge(status?.open_alerts);
   byId("user").textContent = status && !status.user.name.startsWith("(") ? status.user.name : "Account";
   showTitle();

@@ -11,11 +11,14 @@ export async function live(_, signal) {
   const cameras = h("div.cameras");
   const passages = h("div.card.rows");
   const cards = new Map();
+  const noCameras = empty("No cameras", "An administrator adds them under ", h("a", { href: "#/settings/cameras" }, "Settings"), ".");
+  cameras.append(noCameras);
 
   function showStatus({ status, failure }) {
     if (!status) return;
     const unknown = ([name]) => [name, "Unknown", "no connection", null];
     refill(figures, failure ? statusFigures(status).map(unknown) : statusFigures(status), (all) => all.map(figure));
+    noCameras.hidden = Object.keys(status.cameras).length > 0;
     for (const [name, card] of cards) {
       if (name in status.cameras) continue;
       card.close();

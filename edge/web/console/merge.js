@@ -9,7 +9,7 @@ const listed = (items) => items.map((one, index) => [index > 0 && " and ", one])
 const typed = (text) => h("bdi", text);
 
 // Sentences about merging these vessels. As in the daemon, the oldest id stays, and so does what was entered for the oldest.
-export function mergeOutcome(vessels) {
+function mergeOutcome(vessels) {
   const oldestFirst = vessels.toSorted((one, other) => (age(one) < age(other) ? -1 : 1));
   const each = vessels.map((one) => [bold(one), ` (${count(one.sightings, "passage")})`]);
   const mmsis = distinct(oldestFirst, "mmsi");

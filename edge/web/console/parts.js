@@ -66,7 +66,7 @@ export function percent(share) {
 // Every page shows the site's time, as the register does, wherever the browser is.
 let formats;
 
-export function useTimeZone(timeZone) {
+function useTimeZone(timeZone) {
   const format = (locale, style) => new Intl.DateTimeFormat(locale, { timeZone, ...style });
   formats = {
     timeZone,
@@ -77,6 +77,11 @@ export function useTimeZone(timeZone) {
   };
 }
 useTimeZone(undefined);
+
+export function showTimeZone(timeZone) {
+  useTimeZone(timeZone);
+  document.getElementById("time-zone").textContent = timeZoneWords();
+}
 
 export const timeZoneWords = () => (formats.timeZone ? `Times are those of ${formats.timeZone}.` : "Times are this browser's.");
 export const dayOf = (at) => formats.day.format(new Date(at));

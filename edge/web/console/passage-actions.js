@@ -69,7 +69,9 @@ async function remove(passage) {
   const owner = await readVessel(passage.vessel_id);
   if (isSoleOwner(owner, passage)) return forget(owner, "This is its vessel's only passage, so the vessel is forgotten too.");
   const alerts = passage.alerts.length ? ` and its ${count(passage.alerts.length, "alert")}` : "";
-  const consequence = `It is deleted for good, with its pictures${alerts}.${owner ? " Its vessel stays." : ""}`;
+  const counted = [passage.crossings.length && count(passage.crossings.length, "crossing"), passage.visits.length && count(passage.visits.length, "visit to a zone", "visits to zones")].filter(Boolean);
+  const fromRegister = counted.length ? ` The register loses its ${counted.join(" and ")}, and so does any statement that is not closed.` : "";
+  const consequence = `It is deleted for good, with its pictures${alerts}.${fromRegister}${owner ? " Its vessel stays." : ""}`;
   if (!(await confirmed("Delete this passage?", [ownPicture(passage), h("p", consequence)], "Delete"))) return;
   await send("DELETE", route(passage));
   go(owner ? path`#/vessel/${passage.vessel_id}` : "#/");

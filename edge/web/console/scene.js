@@ -12,7 +12,7 @@ const VERDICTS = { matched: "recognised", new: "new", uncertain: "uncertain" };
 // `areasOf` takes the camera's areas, and returns those to draw.
 export async function scene(camera, signal, areasOf = (areas) => areas) {
   const image = h("img", { alt: `The view of ${camera}`, hidden: true, onload: drawAreas });
-  const waiting = h("p.waiting", "No picture yet. Check this camera with hullprint doctor.");
+  const waiting = h("p.waiting");
   const areas = h("div.layer.areas");
   const boxes = h("div.layer.boxes");
   const age = h("span.age");
@@ -39,9 +39,11 @@ export async function scene(camera, signal, areasOf = (areas) => areas) {
 
   // On a timer of its own, because a request to a daemon that hangs does not return.
   function showAge() {
+    const { status, reason } = daemon.status?.cameras[camera] ?? {};
+    waiting.textContent = reason ?? (status === "online" ? "Waiting for its first picture." : "Connecting…");
     if (!latest.picture) return fill(age);
     const ageS = latest.age_s + (Date.now() - receivedAt) / 1000;
-    const isOnline = !daemon.failure && daemon.status?.cameras[camera]?.status === "online";
+    const isOnline = !daemon.failure && status === "online";
     const isSnapshot = latest.live_for_s === null;
     const isStale = !isOnline || (!isSnapshot && ageS > latest.live_for_s);
     whole.classList.toggle("stale", isStale);

@@ -62,7 +62,7 @@ export async function forget(asShown, why) {
 export function losses(vessel) {
   const staying = vessel.watched_by.filter((row) => row.kind !== "vessel");
   const lost = [
-    `${count(vessel.sightings, "passage")}, with their pictures`,
+    `${count(vessel.sightings, "passage")}, with their pictures, crossings and stays`,
     (vessel.given_name || vessel.notes) && "its name and notes",
     vessel.alerts > 0 && `${count(vessel.alerts, "alert")}, with any acknowledgements`,
     vessel.watch_entry && "its watchlist entry, so that it raises no alert when it comes back",

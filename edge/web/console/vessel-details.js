@@ -1,9 +1,11 @@
 // The form for a vessel's name, particulars and notes.
 
 import { get, path, send } from "./api.js";
-import { ask, form, h, notice } from "./dom.js";
-import { percent } from "./parts.js";
+import { ask, confirmed, form, h, notice, refill } from "./dom.js";
+import { keepDraft } from "./drafts.js";
+import { percent, vesselCard } from "./parts.js";
 import { daemon } from "./status.js";
+import { go } from "./visit.js";
 
 const PARTICULARS = { registration: "Registration", mmsi: "MMSI", ship_type: "Type", length_m: "Length in metres" };
 
@@ -31,7 +33,11 @@ export function vesselDetails(vessel) {
   const shown = {};
   const isEdited = (field) => inputs[field].value !== shown[field];
 
+  const twins = h("small.failure");
+
   function show(record, fields) {
+    const twin = (id) => [" ", h("a", { href: path`#/vessel/${id}` }, `Vessel ${id.slice(0, 8)}`)];
+    refill(twins, record.same_registration, (ids) => ids.length > 0 && ["This registration is also that of", ids.map(twin), "."]);
     for (const field of fields) {
       saved[field] = stored(record)[field];
       inputs[field].value = saved[field];
@@ -52,23 +58,42 @@ export function vesselDetails(vessel) {
       body[`previous_${field}`] = now[field];
       if (body[field] === undefined) return;
     }
+    if (body.registration && !(await mayShareRegistration(vessel, body.registration))) return;
     show(await send("PATCH", route, body), Object.keys(inputs));
     notice("Saved.");
   }
 
   const follow = (record) => show(record, Object.keys(inputs).filter((field) => !isEdited(field) && stored(record)[field] !== saved[field]));
 
+  // With the value that it was typed over, so that a colleague's change in between is still noticed.
+  function draft() {
+    const edited = Object.keys(inputs).filter(isEdited);
+    return edited.length ? edited.map((field) => [field, inputs[field].value, saved[field]]) : null;
+  }
+
   show(vessel, Object.keys(inputs));
+  const back = h("button.quiet", { onclick: () => go(path`#/vessel/${vessel.vessel_id}`) }, "Go back");
+  for (const [field, typed, before] of keepDraft(vessel.vessel_id, draft, back) ?? []) {
+    inputs[field].value = typed;
+    saved[field] = before;
+  }
   const element = form(
     ".card.fields",
     save,
     h("label", "Name", inputs.name),
     h("div.particulars", Object.entries(PARTICULARS).map(([field, label]) => h("label", label, inputs[field]))),
+    twins,
     h("label", "Notes", inputs.notes),
     h("div.actions.for-operator", h("button.primary", "Save")),
     h("small", "Id ", h("code", vessel.vessel_id)),
   );
   return Object.assign(element, { follow });
+}
+
+async function mayShareRegistration(vessel, registration) {
+  const others = (await get(path`vessels?registration=${registration}`)).filter((one) => one.vessel_id !== vessel.vessel_id);
+  const warning = [h("p", "If they are one vessel, merge them instead. Otherwise one of the two has a wrong registration."), h("div.tiles.spaced", others.map((one) => vesselCard(one)))];
+  return !others.length || confirmed(`Another vessel has the registration ${registration}`, warning, "Save anyway");
 }
 
 // Resolves to the text to save, or to undefined.

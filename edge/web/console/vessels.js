@@ -42,13 +42,19 @@ export async function photograph(key) {
   const search = photographs.get(key);
   const bar = h("div.bar", h("h1", "Search by photograph"), h("a.button", { href: "#/vessels" }, "All vessels"), photographPicker("Another photograph"));
   if (!search) return [bar, empty("This photograph is no longer here", "It is not stored, so a reload loses it. Choose it again.")];
-  if (search.answer) return [bar, outcome(search)];
+  if (search.answer && (await isCurrent(search.answer))) return [bar, outcome(search)];
   const result = h("div", empty("Comparing…", h("bdi", search.file.name)));
   send("POST", "identify", search.file).then(
     (answer) => fill(result, outcome(Object.assign(search, { answer }))),
     (error) => fill(result, empty("This photograph cannot be searched for", error.message)),
   );
   return [bar, result];
+}
+
+// A vessel may have been renamed, merged or forgotten since.
+async function isCurrent({ candidates }) {
+  const now = await Promise.all(candidates.map((one) => get(path`vessels/${one.vessel_id}`).catch(() => null)));
+  return candidates.every((one, index) => ["vessel_id", "name", "registration", "mmsi"].every((field) => one[field] === now[index]?.[field]));
 }
 
 function outcome({ file, answer: { verdict, picture, candidates } }) {

@@ -1,7 +1,11 @@
+import io
+from base64 import b64decode
+
 import pytest
 from playwright.sync_api import expect
 
 from edge.alerts.watchlist import Watchlist
+from edge.core.pictures import read_picture
 from edge.store.database import LAST
 from tests.browser import PHONE, button, confirm, is_inside, press
 from tests.edge.painted import RED
@@ -75,3 +79,47 @@ def test_a_line_drawn_downwards_has_its_arrow_to_the_right_and_a_zone_needs_a_si
     assert crossed["direction"] == "left_to_right"
     page.goto(f"/#/passage/{crossed['track_id']}")
     expect(page.locator(".facts")).to_contain_text("with the arrow")
+
+
+def test_saving_neither_undoes_a_colleagues_edit_nor_brings_back_a_renamed_line(serve):
+    harbour = serve(RED)
+    page = harbour.open("camera/east")
+    theirs = [[0.3, 0.1], [0.3, 0.9]]
+
+    def colleague_draws(name, **more):
+        return page.request.put(f"/api/cameras/east/lines/{name}", data={"points": theirs} | more).status
+
+    colleague_draws("gate", points=[[0.5, 0.1], [0.5, 0.9]])
+    for new_name, news in (("gate", "changed gate"), ("lock", "renamed or deleted gate")):
+        page.reload()
+        press(page, "Edit gate")
+        colleague_draws(new_name, previous_name="gate")
+        press(page, "Save")
+        expect(page.get_by_role("dialog")).to_contain_text(news)
+        confirm(page, "Keep theirs")
+        assert harbour.pipeline.camera_settings("east").lines == {new_name: tuple(map(tuple, theirs))}
+    assert colleague_draws("gate", previous_name="gate") == 404
+    assert colleague_draws("lock", previous_name="lock", previous_version="earlier") == 409
+
+
+def test_a_privacy_area_is_black_at_once_and_an_alert_does_not_move_the_picture(serve):
+    harbour = serve(RED)
+    (red,) = harbour.ids()
+    (track_id,) = harbour.gallery.tracks.shown(red)
+    harbour.gallery.media.add(track_id, "frame", b"earlier", "", "", {})
+    page = harbour.open("camera/east")
+    page.get_by_label("Kind").select_option("privacy")
+    set_points(page, *TRIANGLE[:2])
+    before = page.locator(".scene").bounding_box()
+    Watchlist(harbour.gallery).add("vessel", red, "Dues")
+    harbour.pass_again(RED)
+    expect(page.locator("#alert")).to_contain_text("Dues")
+    assert page.locator(".scene").bounding_box() == before
+
+    harbour.show((RED, (0, 0, 1, 1)))
+    set_points(page, TRIANGLE[2])
+    save_as(page, "windows")
+    confirm(page, "Delete them")
+    expect(page.locator("#notice")).to_have_text("Deleted 1 file.")
+    picture = read_picture(io.BytesIO(b64decode(page.request.get("/api/cameras/east").json()["picture"])))
+    assert picture[70, 160].max() < 10 < 240 < picture[170, 160].max()

@@ -178,44 +178,12 @@ def test_a_merge_is_undone_after_a_split_and_each_vessel_has_its_own_again(serve
     expect(page.locator(".facts")).to_contain_text("Watched MMSI 211000001 · 1 passage")
 
 
-def test_review_shows_read_numbers_and_asks_before_it_merges_them(serve):
-    harbour = serve().start_reading()
-    harbour.pass_by(RED, "VE 8784")
-    harbour.pass_by(BLUE, "VE 8978")
-    harbour.pass_by(PURPLE)
-    Corrections(harbour.gallery).edit(harbour.ids()[1], "Berta", mmsi=211000001)
-    page = harbour.open("review")
-    expect(page.locator(".question")).to_contain_text("VE 8784")
-    expect(page.locator(".question .side", has_text="Berta")).to_contain_text("VE 8978 · MMSI 211000001")
-    for name in ("VE 8784", "Berta"):
-        page.get_by_label(f"It is {name}").check()
-    press(page, "Same as ticked")
-    expect(page.get_by_role("dialog")).to_contain_text("Their registrations differ: VE 8784 and VE 8978")
-    press(page, "Cancel")
-    assert harbour.gallery.vessel(harbour.ids()[1]).name == "Berta"
-    assert not harbour.of_kind("vessel.merged")
-
-
-def test_review_asks_before_it_merges_away_a_number_that_was_read_on_the_passage(serve):
-    harbour = serve().start_reading()
-    harbour.pass_by(RED)
-    harbour.pass_by(LIKE_RED, "VE 8784")
-    page = harbour.open("review")
-    expect(page.locator(".question")).to_contain_text("enrolled as VE 8784")
-    press(page, "Same vessel")
-    confirm(page, "Merge")
-    expect(page.locator(".empty")).to_contain_text("Nothing to review")
-
-
-def test_forgetting_the_first_candidate_leaves_the_other_in_review(serve):
+def test_a_passage_is_assigned_to_the_candidate_that_is_left_after_the_first_was_forgotten(serve):
     harbour = serve(RED, BLUE, PURPLE)
-    page = harbour.open("review")
+    page = harbour.open()
     first, second = (one["vessel_id"] for one in page.request.get("/api/review/next").json()["candidates"])
-    expect(page.locator(".question img")).to_have_count(3)
     Corrections(harbour.gallery).forget(first)
-    expect(page.locator(".question img")).to_have_count(2)
-    expect(page.locator(".question")).to_contain_text(second[:8])
     page.goto(f"/#/passage/{tracks(harbour)[-1]}")
     press(page, f"Assign to Vessel {second[:8]}")
     confirm(page, "Assign")
-    expect(page.locator("#to-review")).to_be_empty()
+    expect(page.locator("h1")).to_contain_text(second[:8])

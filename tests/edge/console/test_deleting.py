@@ -61,3 +61,19 @@ def test_stopping_a_watch_removes_every_entry_and_forgetting_says_what_it_delete
     expect(button(page, "Watch")).to_be_visible()
     harbour.pass_again(RED)
     assert (len(harbour.of_kind("alert")), watched(harbour)) == (1, ["Berta"])
+
+
+def test_unsaved_notes_wait_and_deleting_a_passage_says_that_its_crossing_goes(serve):
+    harbour = serve(RED, RED, cameras=[{"name": "east", "source": "none", "lines": {"gate": [[0.5, 1], [0.5, 0]]}}])
+    (red,) = harbour.ids()
+    page = harbour.open(f"vessel/{red}")
+    page.get_by_role("textbox", name="Notes").fill("Owes dues")
+    page.locator("a.row").first.click()
+    expect(page.locator("#notice")).to_contain_text("not saved yet")
+    press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("The register loses its 1 crossing")
+    confirm(page, "Delete")
+    expect(page.get_by_role("textbox", name="Notes")).to_have_value("Owes dues")
+    press(page, "Save")
+    expect(page.locator("#notice")).to_have_text("Saved.")
+    assert harbour.gallery.vessel(red).notes == "Owes dues"

@@ -1,12 +1,10 @@
-import re
-
 from playwright.sync_api import expect
 
+from edge.alerts.watchlist import Watchlist
 from edge.identity.corrections import Corrections
-from tests.browser import button, confirm, open_tab
+from tests.browser import PHONE, button, confirm, fits, open_tab, press
+from tests.edge.doubts import WHITE, passages, set_doubts
 from tests.edge.painted import BLUE, GREEN, RED
-
-LIKE_RED, LIKE_GREEN, PURPLE = (255, 0, 230), (0, 255, 255), (255, 0, 255)
 
 
 def key(page, letter, name):
@@ -14,77 +12,78 @@ def key(page, letter, name):
     page.keyboard.press(letter)
 
 
-def test_the_page_says_what_yes_does_and_asks_before_it_merges_a_named_vessel(serve):
-    harbour = serve(RED, RED, LIKE_RED)
-    red, like_red = harbour.ids()
-    Corrections(harbour.gallery).edit(red, "Anna")
-    Corrections(harbour.gallery).edit(like_red, "Berta")
+def test_a_grid_is_joined_and_set_apart_in_three_presses_and_undone_after_a_reload(serve):
+    harbour = serve(RED, GREEN, BLUE, WHITE)
+    red, green, blue, white = harbour.ids()
+    set_doubts(harbour, {1: {0: 0.8}, 2: {0: 0.7}, 3: {1: 0.6}})
+    with harbour.gallery.transaction():
+        query = "UPDATE passages SET data = json_set(data, '$.heading', 'right_to_left') WHERE track_id = ?"
+        harbour.gallery.sql.execute(query, passages(harbour)[1:2])
     page = harbour.open("review")
-    outcome = "Berta (1 passage) and Anna (2 passages) become one vessel. The name Anna stays. The name Berta moves"
-    expect(page.locator(".consequences")).to_contain_text(outcome)
-    key(page, "y", "Same vessel")
-    expect(page.get_by_role("dialog")).to_contain_text(outcome)
-    page.wait_for_function("() => [...document.querySelectorAll('dialog img')].filter((one) => one.naturalWidth)[1]")
-    page.keyboard.press("n")  # it must not reach the page behind the dialog
-    confirm(page, "Merge")
-    expect(page.locator(".empty")).to_contain_text("Nothing to review")
-    assert (len(harbour.gallery.vessels), harbour.gallery.vessel(like_red).name) == (1, "Anna")
-    assert [one["action"] for one in harbour.of_kind("correction")][2:] == ["confirmed"]
-
-
-def test_several_candidates_face_one_way_and_are_answered_and_undone_at_once(serve):
-    harbour = serve(RED, BLUE, PURPLE)
-    with harbour.gallery.transaction():  # painted boxes have no bow
-        harbour.gallery.sql.execute("UPDATE candidates SET faces_other_way = rank")
-    page = harbour.open("review")
-    pictures = page.locator(".question img")
-    expect(pictures).to_have_count(3)
-    assert [one.evaluate("(one) => getComputedStyle(one).scale") for one in pictures.all()] == ["none", "none", "-1 1"]
-    assert all(one.bounding_box()["width"] > 550 for one in pictures.all())
-    expect(button(page, "Same as ticked")).to_be_disabled()
-    for digit in "12":
-        page.keyboard.press(digit)
-    key(page, "y", "Same as ticked")
-    expect(page.locator(".empty")).to_contain_text("Nothing to review")
-    assert len(harbour.gallery.vessels) == 1
+    tiles = page.locator(".look-alikes img")
+    expect(tiles).to_have_count(3)
+    assert [one.evaluate("(one) => getComputedStyle(one).scale") for one in tiles.all()] == ["-1 1", "none", "none"]
+    key(page, "2", "All are it")
+    page.keyboard.press("2")
+    key(page, "y", "The rest are it")
+    expect(page.locator(".empty")).to_contain_text("Done for today")
+    gallery = harbour.gallery
+    assert [gallery.vessel(one).id for one in (green, blue, white)] == [red, blue, red]
+    assert gallery.vessels.apart_from(gallery.vessel(red)) == {blue}
 
     open_tab(page, "Vessels")
     page.reload()
     open_tab(page, "Review")
+    expect(page.locator(".history")).to_contain_text("2 the same · 1 set apart")
     key(page, "u", "Undo")
-    expect(pictures).to_have_count(3)
-    key(page, "n", "None of these")
+    expect(tiles).to_have_count(3)
+    assert len(gallery.vessels) == 4
+    key(page, "s", "Can't tell")
     expect(page.locator("#to-review")).to_be_empty()
-    red, blue, purple = harbour.ids()[:3]
-    vessels = harbour.gallery.vessels
-    assert (len(vessels), vessels.apart_from(vessels.get(purple))) == (3, {red, blue})
+    assert len(gallery.vessels) == 4
 
 
-def test_undoing_an_answer_about_a_forgotten_vessel_says_so_and_leaves_the_answer_before_it(serve):
-    harbour = serve(RED, GREEN, LIKE_RED, LIKE_GREEN)
-    red, green, like_red, _ = harbour.ids()
+def test_it_shows_numbers_asks_before_it_merges_them_and_forgets_a_forgotten_name(serve, monkeypatch):
+    monkeypatch.setattr("edge.identity.questions.DAILY_QUESTIONS", 1)
+    harbour = serve().start_reading()
+    for colour, *texts in ((RED, "VE 8784"), (GREEN, "VE 8978"), (BLUE,), (WHITE,)):
+        harbour.pass_by(colour, *texts)
+    red, green, blue, _ = harbour.ids()
+    Corrections(harbour.gallery).edit(red, "Anna")
+    Corrections(harbour.gallery).edit(green, "Berta")
+    set_doubts(harbour, {1: {0: 0.8}, 3: {2: 0.7}})
     page = harbour.open("review")
-    expect(page.locator("#to-review")).to_have_text("2")
-    expect(page.locator(".question")).to_contain_text(red[:8])  # the likelier pair, although it is the older
-    for answered in (1, 2):
-        key(page, "y", "Same vessel")
-        expect(page.locator(".history .row")).to_have_count(answered)
-    Corrections(harbour.gallery).forget(green)
-    key(page, "u", "Undo")
-    expect(page.locator("#notice")).to_contain_text("its vessel has been forgotten")
-    expect(page.locator(".history .row")).to_have_count(1)
-    assert harbour.gallery.vessel(like_red).id == red
-    key(page, "u", "Undo")
-    expect(page.locator(".question")).to_contain_text(like_red[:8])
+    expect(page.locator(".question .bar")).to_contain_text("VE 8784")
+    expect(page.locator(".look-alikes")).to_contain_text("VE 8978")
+    key(page, "y", "Same vessel")
+    expect(page.get_by_role("dialog")).to_contain_text("The name Anna stays. The name Berta moves")
+    expect(page.get_by_role("dialog")).to_contain_text("Their registrations differ: VE 8784 and VE 8978")
+    page.keyboard.press("n")  # it must not reach the page behind the dialog
+    confirm(page, "Merge")
+    expect(page.locator(".history")).to_contain_text("Anna")
+    press(page, "Go on anyway")
+    expect(page.locator(".question")).to_contain_text(blue[:8])
+
+    for vessel_id in (red, blue):
+        Corrections(harbour.gallery).forget(vessel_id)
+    expect(page.locator(".history")).to_contain_text("A forgotten vessel")
+    expect(page.locator(".empty")).to_contain_text("Done for today")
+    assert "Anna" not in page.content() + page.evaluate("JSON.stringify(sessionStorage)")
 
 
-def test_an_empty_page_and_the_badge_follow_what_happens_elsewhere(serve):
-    harbour = serve(RED)
-    page = harbour.open("review")
+def test_on_a_phone_with_large_text_the_buttons_and_the_banner_are_whole(serve):
+    harbour = serve(RED, GREEN, BLUE)
+    page = harbour.open("review", PHONE)
     expect(page.locator(".empty")).to_contain_text("Nothing to review")
-    harbour.sail(LIKE_RED)
-    expect(page.locator(".question")).to_contain_text(re.compile("enrolled as Vessel"))
+    Watchlist(harbour.gallery).add("vessel", harbour.ids()[0], "Has not paid its dues since the regatta in May")
+    harbour.pass_again(RED)
+    set_doubts(harbour, {1: {0: 0.8}, 2: {0: 0.7}})
     expect(page.locator("#to-review")).to_have_text("1")
-    Corrections(harbour.gallery).merge(*harbour.ids())
-    expect(page.locator("#to-review")).to_be_empty()
-    expect(page.locator(".empty")).to_contain_text("Nothing to review")
+    expect(button(page, "All are it")).to_be_enabled()
+    press(page, "Other: 2")
+    expect(page.locator("#alert")).to_contain_text("regatta")
+    for size in ("15px", "30px"):
+        page.evaluate("(size) => (document.documentElement.style.fontSize = size)", size)
+        assert fits(page)
+    press(page, "The rest are it")
+    expect(page.locator(".empty")).to_contain_text("Done for today")

@@ -7,6 +7,7 @@ from edge.core.pictures import as_jpeg
 from edge.identity.claims import describing, founding
 from edge.identity.corrections import Corrections
 from edge.identity.derivation import Identities
+from tests.browser import confirm, press
 from tests.edge.painted import BLUE, GREEN, RED, painting
 
 SEA_GREEN = (0, 255, 205)
@@ -36,6 +37,12 @@ def test_a_photograph_is_shown_with_a_verdict_and_back_returns_to_it(serve):
     page.go_back()
     expect(page.locator(".verdict")).to_contain_text("over 99.9% likely")
     page.wait_for_function("() => document.querySelector('[alt=\"Your photograph\"]').naturalWidth")
+    page.locator(".tile").first.click()
+    press(page, "Forget")
+    confirm(page, "Forget")
+    expect(page.locator("h1")).to_have_text("Vessels")
+    page.evaluate("history.go(-2)")
+    expect(page.locator(".verdict h2")).to_have_text("No match")
 
 
 def test_words_find_what_the_console_shows_and_back_keeps_the_place_in_the_list(serve):
@@ -68,3 +75,20 @@ def test_words_find_what_the_console_shows_and_back_keeps_the_place_in_the_list(
     page.go_back()
     expect(page.locator(".tile")).to_have_count(48)
     assert tile.bounding_box() == place
+
+
+def test_a_registration_is_found_however_it_is_spaced_and_a_second_vessel_with_it_is_warned_of(serve):
+    harbour = serve(RED, GREEN, BLUE)
+    red, green, blue = harbour.ids()
+    Corrections(harbour.gallery).edit(red, registration="VE 7969")
+    Corrections(harbour.gallery).edit(green, registration="VE9334")
+    page = harbour.open("vessels")
+    for words, found in (("VE7969", "VE 7969"), ("9334", "VE9334"), ("7969", "VE 7969"), ("ve 9334", "VE9334")):
+        page.get_by_label("Search").fill(words)
+        expect(page.locator(".tile strong")).to_have_text([found])
+    page.goto(f"/#/vessel/{blue}")
+    page.get_by_label("Registration").fill("ve-7969")
+    press(page, "Save")
+    expect(page.get_by_role("dialog").locator(".tile strong")).to_have_text(["VE 7969"])
+    confirm(page, "Save anyway")
+    expect(page.locator("main")).to_contain_text(f"This registration is also that of Vessel {red[:8]}")

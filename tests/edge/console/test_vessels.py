@@ -107,7 +107,7 @@ def test_every_page_fits_a_phone(serve):
 
 def test_empty_pages_say_what_to_do_next(serve):
     page = serve().open()
-    advice = {"": "Let one pass", "vessels": "gallery enrol", "review": "trainer retrain", "watchlist": "import a list"}
+    advice = {"": "Let one pass", "vessels": "gallery enrol", "review": "as vessels pass", "watchlist": "import a list"}
     for place, words in (advice | {"vessel/nobody": "Go to the cameras"}).items():
         page.goto(f"/#/{place}")
         expect(page.locator("main")).to_contain_text(words)

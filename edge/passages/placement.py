@@ -1,22 +1,64 @@
-"""Turns what a camera showed into figures, advice and suggested masks."""
+"""The placement check: it turns the tracks that a camera showed into figures, advice and suggested masks."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.cli.placement.watch import CameraView, SeenTrack
 from edge.core.boxes import overlap, sizes, waterline_middle
+from edge.core.events import NoIdReason
+from edge.core.pictures import Floats, Picture
 from edge.core.settings import Point
 from edge.detect.regions import joined
+from edge.passages.hooks import PassageListener
+from edge.passages.passage import Passage
 
 GOOD_SHARE = 0.7  # of the vessels, that can be identified
 COMFORTABLE_RATIO = 2  # of the smallest width that is identified
 MASK_SIZE = np.array([0.25, 0.15])  # from a false box's position to its mask's edges, in sizes of the box
 LEAST_MASK_SIZE = 0.012
 SAME_PLACE = 0.5  # intersection over union
-MANUAL = "docs/placement.md"
+RECENT_TRACKS = 200  # of each camera
+
+
+@dataclass
+class SeenTrack:
+    box: Floats  # the widest that it had before its verdict
+    width_px: int
+    crop: Picture = field(default_factory=lambda: np.zeros((0, 0, 3), np.uint8))
+    positions: set[tuple[float, float]] = field(default_factory=set)  # where masks would apply to it
+    has_moved: bool = False
+    reason: NoIdReason | None = None  # None if it could be identified
+
+
+def placement_reason(passage: Passage) -> NoIdReason | None:
+    """A doubt between two known vessels is no fault of the camera's place, and nor is what an operator has done."""
+    reason = passage.no_id_reason
+    return "not_a_vessel" if passage.is_scenery else None if reason in ("uncertain", "forgotten") else reason
+
+
+class RecentTracks(PassageListener):
+    """What the check needs of a running daemon's latest tracks. Any thread may read it."""
+
+    def __init__(self) -> None:
+        self._ended: dict[str, deque[SeenTrack]] = {}
+
+    def on_end(self, passage: Passage) -> None:
+        self._ended.setdefault(passage.camera, deque(maxlen=RECENT_TRACKS)).append(_outcome(passage))
+
+    def start_again(self, camera: str) -> None:
+        self._ended.pop(camera, None)
+
+    def of(self, camera: str, in_view: Sequence[Passage]) -> list[SeenTrack]:
+        """With those in view that have an outcome, because a moored vessel's track may not end for weeks."""
+        decided = [one for one in in_view if not one.ending and one.no_id_reason != "pending"]
+        return [*self._ended.get(camera, deque()).copy(), *map(_outcome, decided)]
+
+
+def _outcome(passage: Passage) -> SeenTrack:
+    return SeenTrack(passage.track.box, passage.window.widest_px, reason=placement_reason(passage))
 
 
 @dataclass(frozen=True)
@@ -35,9 +77,9 @@ class Findings:
         return self.vessels > 0 and self.identifiable >= GOOD_SHARE * self.vessels
 
 
-def findings_of(view: CameraView) -> Findings:
-    vessels = [one for one in view.tracks if one.reason != "not_a_vessel"]
-    others = [one for one in view.tracks if one.reason == "not_a_vessel"]
+def findings_of(tracks: Sequence[SeenTrack], is_snapshots: bool = False) -> Findings:
+    vessels = [one for one in tracks if one.reason != "not_a_vessel"]
+    others = [one for one in tracks if one.reason == "not_a_vessel"]
     widths = [one.width_px for one in vessels]
     return Findings(
         vessels=len(vessels),
@@ -45,37 +87,18 @@ def findings_of(view: CameraView) -> Findings:
         width_px=[round(one) for one in np.percentile(widths, [0, 50, 100])] if widths else None,
         reasons=dict(Counter(one.reason for one in vessels if one.reason).most_common()),
         not_vessels=len(others),
-        masks=_masks(others, vessels, view.is_snapshots),
+        masks=_masks(others, vessels, is_snapshots),
     )
 
 
-def described(view: CameraView, findings: Findings, smallest_px: int) -> list[str]:
-    """A summary, and then a line of advice for each problem."""
-    period = f"{view.watched:.0f} {'snapshots' if view.is_snapshots else 's'}"
-    if findings.width_px:
-        narrowest, median, widest = findings.width_px
-        share = findings.identifiable / findings.vessels
-        widths = f"{median} px wide" if narrowest == widest else f"{narrowest} to {widest} px wide, median {median}"
-        counts = f"{findings.identifiable} of {findings.vessels}"
-        lines = [f"{counts} tracks in {period} can be identified ({share:.0%}); {widths}"]
-    else:
-        lines = [f"no vessel in {period}", "If the camera looks at water, watch for longer with --watch SECONDS."]
-    for reason, count in findings.reasons.items():
-        lines.append(f"{count} {reason}: {_advice(reason, view, smallest_px)}")
-    if findings.not_vessels:
-        lines.append(f"{findings.not_vessels} other tracks are not vessels, and get no id.")
-    if findings.masks:
-        lines.append(
-            f"Suggested, after a look at the picture: masks: {[list(map(list, one)) for one in findings.masks]}"
-        )
-    if not findings.is_good:
-        lines.append(f"See {MANUAL}.")
-    return lines
+def advice(tracks: Sequence[SeenTrack], smallest_px: int) -> dict[str, str]:
+    """For each reason why vessels could not be identified, the commonest first."""
+    return {reason: _advice(reason, tracks, smallest_px) for reason in findings_of(tracks).reasons}
 
 
-def _advice(reason: str, view: CameraView, smallest_px: int) -> str:
+def _advice(reason: str, tracks: Sequence[SeenTrack], smallest_px: int) -> str:
     if reason == "too_small":
-        median = max(float(np.median([one.width_px for one in view.tracks if one.reason == reason])), 1)
+        median = max(float(np.median([one.width_px for one in tracks if one.reason == reason])), 1)
         zoom = math.ceil(10 * COMFORTABLE_RATIO * smallest_px / median) / 10
         return f"under {smallest_px} px wide. Zoom in {zoom:g} times, move closer, or use the camera's main stream."
     return {
