@@ -13,7 +13,7 @@ from edge.core.errors import HullprintError
 from edge.core.scaling import RESIZE_METHODS, scaled_size
 from edge.inference.backends.onnx_runtime import Session
 from edge.inference.bundle import file_name
-from edge.inference.manifest import DetectorManifest, IdentityManifest, InferencePass, TrunkManifest
+from edge.inference.manifest import SHORTLIST, DetectorManifest, IdentityManifest, InferencePass, TrunkManifest
 from edge.inference.parity import BackendGraph, probes
 from edge.window.crop import Placement, filled, layout
 from export.fp16 import in_fp16
@@ -29,7 +29,6 @@ from trainer.networks.hub import PRETRAINED
 from trainer.networks.identifier import Identifier
 from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 
-SHORTLIST = 64
 BATCH = {0: "batch"}
 # Layouts to trace and check with: a whole hull, a hull that slides past, and one end of a hull.
 WINDOWS = (
@@ -95,6 +94,8 @@ class Exporter:
             shortlist=SHORTLIST,
             calibration=trained.calibration,
             calibration_without_completion=trained.calibration_without_completion,
+            decision=trained.decision,
+            bow=trained.bow,
             defaults=recipe.defaults,
             trunk=trunk,
             crop_features=list(features),

@@ -39,6 +39,7 @@ def train(
                 "A gallery cannot be trained on together with other data", "Give it as the only --data."
             )
         return retrain(data[0], out, None, "retraining" if recipe == "edge" else recipe, epochs)
+    from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
     from trainer.bundling import export_run
     from trainer.data.backdrops import Backdrops
     from trainer.data.catalogue import read_training_sets
@@ -50,7 +51,7 @@ def train(
     if epochs:
         settings = read_recipe(IdentityRecipe, recipe, epoch_overrides(settings, epochs))
     if train_identity(read_training_sets(data), Backdrops.from_folder(scenes), settings, out):
-        export_run(out)
+        export_run(out, {"--verifier": out / VERIFIER_FILE if (out / VERIFIER_FILE).exists() else None})
 
 
 @app.command()

@@ -19,8 +19,9 @@ from edge.core.settings import CameraSettings, Site
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import Passage
 from edge.register.alerting import raise_alert
+from edge.reid.known import Clues
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues
+from edge.reid.scorer import Appearance
 from edge.store.gallery import Gallery
 from edge.store.landmarks import Landmark, save_landmarks
 from edge.store.tracks import Track
@@ -109,7 +110,7 @@ class AisClues(ClueSource, PassageListener):
             state.predicted_mmsi = mmsis.get(odds.candidates[0].vessel_id)
         holders = self._vessels_with_mmsi(passage)
         compared = [one for one in holders if one in ratios]
-        looks_different = all(max(ratios[one]) < OTHER_HULL for one in compared)
+        looks_different = all(ratios[one] < OTHER_HULL for one in compared)
         # A passage with the same transmitter is this hull in a second box.
         sending = {other.sending for other in self._states.values() if other.transmitter is not state.transmitter}
         in_view = [one for one in holders if (one, passage.mmsi) in sending]

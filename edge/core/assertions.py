@@ -4,7 +4,7 @@ Assertions are only ever appended. Identities are derived from them, whatever th
 The field names and the values are a stored format, which nodes also exchange.
 
 | kind       | about               | value                                                                          |
-| is         | track_id, vessel_id | `verdict`, `probability`, `sure`, a photograph's `album`. The id may be None   |
+| is         | track_id, vessel_id | `verdict`, `probability`, `sure`; `expected` by AIS or its mooring; an `album` |
 | is_not     | track_id, vessel_id |                                                                                |
 | sends      | track_id            | `mmsi`, `name`, `ship_type`, `sure`; or None                                   |
 | reads      | track_id            | the lines on its hull, as `pack_readings` writes them; or None                 |

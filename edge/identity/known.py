@@ -7,13 +7,13 @@ from edge.core.names import folded
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
 from edge.identity.painted_names import PaintedNames
+from edge.reid.known import LATEST_OF_A_VESSEL, NEAREST_OF_A_VESSEL, Observed
 from edge.reid.lettering import are_in_conflict
-from edge.reid.scorer import Observed
 from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 
 TOGETHER_S = 1.0  # tracks that overlap by less may be one vessel, handed from one to the other
-SEARCHED_PER_RESULT = (2, 16, 256)  # the search widens until it has enough
+SEARCHED_PER_RESULT = (4, 32, 256)  # the search widens until it has enough
 
 
 def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
@@ -24,33 +24,26 @@ def journeys(settings: IdentitySettings) -> list[tuple[str, str, float]]:
 class KnownVessels:
     """For one decision: it remembers what it has read, and so does not follow changes."""
 
-    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings, least_size: int) -> None:
-        self._least_size = least_size
+    def __init__(self, gallery: Gallery, index: ObservationIndex, settings: IdentitySettings) -> None:
         self._gallery = gallery
         self._index = index
-        self._most_views = settings.most_views
         self._journeys = journeys(settings)
         self._observed: dict[str, Observed | None] = {}
 
-    def __len__(self) -> int:
-        return max(len(self._gallery.vessels), self._least_size)
-
-    def nearest(self, key: Floats, count: int, excluded: frozenset[str]) -> list[Observed]:
-        """A vessel counts with no more observations than it has views, or a ferry would hide its look-alikes."""
+    def nearest(self, key: Floats, count: int) -> list[Observed]:
         for searched in (count * factor for factor in SEARCHED_PER_RESULT):
             found = self._index.nearest(self._gallery.sql, key, searched)
             taken: Counter[str] = Counter()
             track_ids = []
             for track_id, vessel_id in found:
-                if vessel_id and vessel_id not in excluded and taken[vessel_id] < self._most_views:
-                    taken[vessel_id] += 1
-                    track_ids.append(track_id)
+                taken[vessel_id or track_id] += 1
+                track_ids += [track_id] * (taken[vessel_id or track_id] <= NEAREST_OF_A_VESSEL)
             if len(track_ids) >= count or len(found) < searched:
                 break
         return self._read(track_ids[:count])
 
-    def views(self, vessel_id: str) -> list[Observed]:
-        return self._read(self._gallery.observations.views(vessel_id))
+    def of_vessel(self, vessel_id: str) -> list[Observed]:
+        return self._read(self._gallery.observations.of_vessel(vessel_id, LATEST_OF_A_VESSEL))
 
     def are_two(self, first_id: str, second_id: str) -> bool:
         """They were in one view together, or in two too soon after each other, or people, AIS or paint say so."""

@@ -14,8 +14,9 @@ from edge.core.boxes import overlap
 from edge.core.events import seconds_between
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import Passage
+from edge.reid.known import Clues
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues
+from edge.reid.scorer import Appearance
 from edge.store.gallery import Gallery
 from edge.store.movements import Mooring
 

@@ -12,8 +12,8 @@ from edge.detect.detector import Detector
 from edge.identity.recognition import Recogniser
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
+from edge.reid.known import Observed
 from edge.reid.odds import Odds
-from edge.reid.scorer import Observed
 from edge.reid.verdict import SURELY_KNOWN
 from edge.store.gallery import Gallery
 from edge.text.reader import TextLine, TextReader

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from edge.core.settings import IdentitySettings
 from edge.identity.known import KnownVessels
 from edge.identity.painted_names import SOUGHT_KEYS, PaintedNames
 from edge.reid.embedder import Embedder
+from edge.reid.known import Clues, Observed
 from edge.reid.lettering import weigh_texts
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues, Observed, Scorer
+from edge.reid.scorer import Appearance, Scorer
 from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 from edge.text.reading import Reading, likely_keys
@@ -20,8 +22,12 @@ MOST_SUGGESTED = 12  # by their painted text
 @dataclass(frozen=True)
 class Recognition:
     appearance: Appearance
-    by_appearance: Odds
-    odds: Odds  # with the clues
+    clues: Clues
+    odds: Odds
+
+    def was_expected(self, vessel_id: str) -> bool:
+        """AIS or a mooring has made this vessel likelier than usual."""
+        return self.clues.priors.get(vessel_id, -inf) > self.appearance.usual_prior
 
 
 class Recogniser:
@@ -31,10 +37,9 @@ class Recogniser:
         self.settings = settings
         self.scorer = Scorer(embedder.manifest, settings, embedder.correlate)
         self.index = ObservationIndex(embedder.model_id)
-        self.shared_vessels = 0  # the size of the shared gallery, of which a node holds only a part
 
     def known(self, gallery: Gallery) -> KnownVessels:
-        return KnownVessels(gallery, self.index, self.settings, self.shared_vessels)
+        return KnownVessels(gallery, self.index, self.settings)
 
     def recognise(
         self,
@@ -49,15 +54,20 @@ class Recogniser:
         lettered = gallery.vessels.with_text(likely_keys(sought, SOUGHT_KEYS))[:MOST_SUGGESTED]
         clues = Clues(suggested=tuple(lettered)) | (clues or Clues())
         appearance = self.scorer.appearance(query, self.known(gallery), clues)
-        by_appearance = self.scorer.odds(appearance, clues)
         if further_clues:
-            clues |= further_clues(appearance, by_appearance)
+            clues |= further_clues(appearance, self.scorer.odds(appearance, clues))
         if readings:
             # Vessels that were excluded from the search still count for how common a word is.
-            vessels = filter(None, map(gallery.vessel, dict.fromkeys([*appearance.best, *lettered])))
+            vessels = filter(
+                None,
+                map(
+                    gallery.vessel,
+                    dict.fromkeys([*appearance.compared, *appearance.neighbourhood.vessel_ids[:MOST_SUGGESTED]]),
+                ),
+            )
             painted = PaintedNames(gallery)
             texts = {
                 one.id: painted.texts_of(one, query.track_id if one.id == query.vessel_id else None) for one in vessels
             }
             clues = replace(clues, texts=weigh_texts(readings, texts))
-        return Recognition(appearance, by_appearance, self.scorer.odds(appearance, clues))
+        return Recognition(appearance, clues, self.scorer.odds(appearance, clues))

@@ -15,14 +15,14 @@ from edge.identity.derivation import Identities
 from edge.identity.known import TOGETHER_S, journeys
 from edge.identity.recognition import Recogniser, Recognition
 from edge.identity.review import MIN_REVIEW_PROBABILITY
-from edge.identity.revisions import Join, Revisions
+from edge.identity.revisions import Revisions
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import MOST_SNAPSHOTS, MatchRequest, Passage, Standing
 from edge.passages.screening import Screened
-from edge.reid.comparison import face_opposite_ways
 from edge.reid.embeddings import Embeddings
+from edge.reid.known import Clues, Observed
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues, Observed
+from edge.reid.scorer import MOST_REVISIONS, Appearance, Join
 from edge.reid.verdict import Verdict, judge
 from edge.store.comparisons import StoredCandidate
 from edge.store.gallery import Gallery
@@ -169,7 +169,10 @@ class IdentityResolver:
     def _decide(self, request: MatchRequest, embedding: Embeddings) -> Odds:
         passage = request.passage
         recognition = self._recognise(passage, embedding)
-        if passage.verdict != "new" and self._revisions.join_twins(recognition.by_appearance):
+        # Before the verdict, or a vessel that was once taken for its sister would be so at each return.
+        for _ in range(MOST_REVISIONS if (request.complete or request.ending) and not passage.shortfall else 0):
+            if not self._revisions.look_again(recognition):
+                break
             self._follow_gallery()
             recognition = self._recognise(passage, embedding)
         odds = recognition.odds
@@ -207,15 +210,15 @@ class IdentityResolver:
         if (track.verdict, track.vessel_id, track.is_view) == (verdict, vessel_id, is_view):
             return []
         # It joins the very id of the passage that it is most like. So it goes with that, if a merge is undone.
-        enrolment_id = self._track_by_id(found.appearance.best[vessel_id].track_id).enrolment_id
+        enrolment_id = self._track_by_id(found.appearance.compared[vessel_id][0].track_id).enrolment_id
         own = self._gallery.vessel(track.vessel_id) if track.verdict == "new" else None
         if own and self._recogniser.known(self._gallery).are_two(own.id, vessel_id):
             return []
         if own and (own.vouched or self._gallery.tracks.of_vessel(own.id, 2)[1:]):  # it is more than this passage
             self._revisions.apply(Join(own.id, vessel_id))
             enrolment_id = track.enrolment_id
-        probability = round(found.odds.best, 4)
-        return [placing(track.track_id, enrolment_id, verdict, "models", probability=probability, sure=is_view)]
+        grounds = {"probability": round(found.odds.best, 4), "sure": is_view, "expected": found.was_expected(vessel_id)}
+        return [placing(track.track_id, enrolment_id, verdict, "models", **grounds)]
 
     def _say(self, passage: Passage, claims: list[Claim]) -> None:
         """With what its paint and the other sources have to add to what is stored."""
@@ -235,11 +238,11 @@ class IdentityResolver:
         self._keep_patches(request.passage)
         candidates = []
         for one in found.odds.candidates[:RUNNERS_UP]:
-            alike = found.appearance.best[one.vessel_id]
+            alike = found.appearance.compared[one.vessel_id][0]
             seen = _parts_seen(alike.embedding)
-            faces_other_way = face_opposite_ways(embedding, alike.embedding)
+            (pair,) = self._recogniser.scorer.likenesses.between(found.appearance.query, [alike])
             candidates.append(
-                StoredCandidate(one.vessel_id, round(one.probability, 4), alike.track_id, seen, faces_other_way)
+                StoredCandidate(one.vessel_id, round(one.probability, 4), alike.track_id, seen, bool(pair.opposite))
             )
         doubtful = in_doubt * sum(one.probability >= MIN_REVIEW_PROBABILITY for one in candidates)
         gallery.comparisons.keep(track_id, _parts_seen(embedding), candidates, doubtful)

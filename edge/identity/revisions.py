@@ -1,32 +1,21 @@
 """Looks again: joins the ids of one vessel, and splits an id that holds two. It never overrules a person."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise, product
-from typing import NamedTuple
 
-from edge.core.assertions import INHERITED, Claim
+from edge.core.assertions import INHERITED, Claim, standing
 from edge.identity.claims import correction, founding
 from edge.identity.derivation import Identities
 from edge.identity.painted_names import PaintedNames
-from edge.identity.recognition import Recogniser
-from edge.reid.lettering import weigh_texts
-from edge.reid.odds import Odds
-from edge.reid.scorer import Clues
+from edge.identity.recognition import Recogniser, Recognition
+from edge.reid.known import Clues
+from edge.reid.lettering import weigh_pair
+from edge.reid.scorer import Join, Part
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_readings
-from edge.store.tracks import READ_COUNTED
+from edge.store.tracks import READ_COUNTED, Track
 from edge.store.vessels import Vessel
-from edge.text.reading import Reading
-
-
-class Join(NamedTuple):
-    first_id: str
-    second_id: str
-
-
-class Part(NamedTuple):
-    vessel_id: str
-    track_ids: list[str]  # these are another vessel than its other passages
 
 
 class Revisions:
@@ -36,11 +25,9 @@ class Revisions:
         self._gallery = gallery
         self._recogniser = recogniser
 
-    def join_twins(self, by_appearance: Odds) -> bool:
-        """Join two ids when a passage is almost certainly each of them. Returns whether it has."""
-        least = self._recogniser.settings.merge_probability
-        twins = [one.vessel_id for one in by_appearance.candidates[:2] if one.alone >= least]
-        return len(twins) == 2 and self.apply(Join(twins[0], twins[1]))
+    def look_again(self, found: Recognition) -> bool:
+        """A passage may show that two ids are one vessel, or that one id holds two. Returns whether it has."""
+        return any(map(self.apply, self._recogniser.scorer.revisions(found.appearance, found.clues, found.odds)))
 
     def part_by_paint(self, vessel: Vessel) -> None:
         """A text may become sure only after a match, and then show that a passage was a sister's."""
@@ -51,10 +38,11 @@ class Revisions:
                 continue
             readings = unpack_readings(track.readings)
             # The vessel's lines include this passage's own. Combining them without it is slow, so that comes second.
-            if any(_rules_out(readings, [line]) for line in lines) and _rules_out(
-                readings, PaintedNames(self._gallery).texts_of(vessel, except_track=track.track_id)
+            if (
+                any(weigh_pair(readings, [line]).is_conflict for line in lines)
+                and weigh_pair(readings, PaintedNames(self._gallery).texts_of(vessel, track.track_id)).is_conflict
             ):
-                self.apply(Part(vessel.id, [track.track_id]))
+                self._say(self._parting(Part(vessel.id, [track.track_id]), by_paint=True))
 
     def match_again(self, track_id: str) -> None:
         """For a track that was enrolled before this node knew all the vessels that it may be."""
@@ -70,7 +58,9 @@ class Revisions:
 
     def apply(self, revision: Join | Part) -> bool:
         """Returns False if what is known rules it out."""
-        claims = self._joining(revision) if isinstance(revision, Join) else self._parting(revision)
+        return self._say(self._joining(revision) if isinstance(revision, Join) else self._parting(revision))
+
+    def _say(self, claims: list[Claim]) -> bool:
         if claims:
             Identities(self._gallery).say(claims)
         return bool(claims)
@@ -83,7 +73,7 @@ class Revisions:
         kept, gone = ids
         return [Claim("same", None, kept, gone, source="models"), correction("merged", kept, gone, source="models")]
 
-    def _parting(self, part: Part) -> list[Claim]:
+    def _parting(self, part: Part, by_paint: bool = False) -> list[Claim]:
         """The side with the oldest passage keeps the id. What a person has vouched for stays where it is."""
         if not (vessel := self._gallery.vessel(part.vessel_id)):
             return []
@@ -93,6 +83,8 @@ class Revisions:
             return []
         staying, leaving = sorted(sides, key=lambda side: side[0].clock)
         if any(one.confirmed or one.clock < vessel.vouched for one in leaving):
+            return []
+        if not by_paint and self._are_tied(leaving, staying):
             return []
         track_ids = [one.track_id for one in leaving]
         leaving_ids, staying_ids = (
@@ -108,9 +100,15 @@ class Revisions:
             claims.append(Claim("different", None, *pair, value=INHERITED, source="models"))
         return [*claims, correction("split", claims[0].vessel_id, vessel.id, track_ids, source="models")]
 
-
-def _rules_out(readings: Sequence[Reading], texts: Sequence[Reading]) -> bool:
-    return any(ratio.is_conflict for ratio in weigh_texts(readings, {"": texts}).values())
+    def _are_tied(self, leaving: list[Track], staying: list[Track]) -> bool:
+        """Appearance does not part what an MMSI, painted text or a mooring has put together."""
+        sides = leaving, staying
+        sent, other_sent = ({json.loads(one.heard)["mmsi"] for one in side if one.heard} for side in sides)
+        read = ([one.readings for one in side if one.readings][-READ_COUNTED:] for side in sides)
+        texts, other_texts = ([line for packed in each for line in unpack_readings(packed)] for each in read)
+        said = (each for one in leaving for each in standing(self._gallery.assertions.about_track(one.track_id)))
+        was_expected = any(one.kind == "is" and one.value.get("expected") for one in said)
+        return was_expected or bool(sent & other_sent) or weigh_pair(texts, other_texts).speaks_for_one
 
 
 def _regrouping(leaving_ids: Sequence[str], staying_ids: Sequence[str]) -> list[Claim]:

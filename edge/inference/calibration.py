@@ -18,10 +18,11 @@ class Comparison:
     overlap: Floats  # the share of the hull that both sides have seen
     rarity: Floats  # the mean of both sides'
     averaging: Floats  # 0 for two single pictures, and nearer 1 the more crops both windows hold
+    opposite: Floats  # 1 where the hulls fit better mirrored, and so seem to head opposite ways
 
     def __getitem__(self, pairs: Any) -> Self:
         cues = {name: values[pairs] for name, values in self.cues.items()}
-        return type(self)(cues, self.overlap[pairs], self.rarity[pairs], self.averaging[pairs])
+        return type(self)(cues, self.overlap[pairs], self.rarity[pairs], self.averaging[pairs], self.opposite[pairs])
 
     def without_completion(self) -> Self:
         """Neither that model's score, nor what it says of the overlap."""
@@ -31,7 +32,7 @@ class Comparison:
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         cues = {name: np.concatenate([one.cues[name] for one in parts]) for name in parts[0].cues}
-        rest = zip(*((one.overlap, one.rarity, one.averaging) for one in parts), strict=True)
+        rest = zip(*((one.overlap, one.rarity, one.averaging, one.opposite) for one in parts), strict=True)
         return cls(cues, *map(np.concatenate, rest))
 
 

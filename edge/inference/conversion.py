@@ -11,7 +11,7 @@ FORMAT_1_OUTPUTS = {
 
 
 def converted_manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    """One step for each format that changed a field. Formats 3 and 4 only added optional ones."""
+    """One step for each format that changed a field. Formats 3 to 5 only added optional ones."""
     if stored["format_version"] < 2:
         stored = stored | {"identity": FORMAT_1_OUTPUTS | with_named_cues(stored["identity"])}
     return stored

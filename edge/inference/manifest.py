@@ -8,9 +8,11 @@ from edge.core.scaling import ResizeMethod
 from edge.core.settings import BundleDefaults, DetectorScores, Share
 from edge.core.settings_file import Strict
 from edge.inference.calibration import Calibration
+from edge.inference.decision import Decision
 from edge.inference.trunk import HubWeights
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+SHORTLIST = 64  # of the bundles that are written today
 
 
 class InferencePass(Strict):
@@ -69,6 +71,7 @@ class IdentityManifest(Strict):
     shortlist: PositiveInt
     calibration: Calibration
     calibration_without_completion: Calibration
+    decision: Decision = Decision()
     defaults: BundleDefaults = BundleDefaults()
     trunk: TrunkManifest | None = None
     crop_features: list[str]  # the names of the crop graph's outputs

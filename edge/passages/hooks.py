@@ -9,8 +9,9 @@ from edge.core.assertions import Claim
 from edge.core.frame import Frame
 from edge.passages.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
+from edge.reid.known import Clues
 from edge.reid.odds import Odds
-from edge.reid.scorer import Appearance, Clues
+from edge.reid.scorer import Appearance
 from edge.store.tracks import Track
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.pictures import Floats
 from edge.inference.calibration import Comparison
 from edge.reid.cues.components import Hulls, compare_hulls
-from edge.reid.cues.patches import PATCH_CUES, PatchGrids, match_patches
+from edge.reid.cues.patches import PatchGrids, match_patches
 from edge.reid.embeddings import Embeddings
 
 
@@ -26,19 +26,15 @@ def compare(first: Embeddings, second: Embeddings, wanted: Any = None) -> Compar
     if first.patches is not None and second.patches is not None:
         pairs = np.argwhere(np.ones_like(overlap) if wanted is None else wanted)
         grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
-        scores = np.zeros((len(PATCH_CUES), *overlap.shape), np.float32)
-        scores[:, *pairs.T] = match_patches(grids[0], grids[1], pairs)[:-1]
-        cues |= dict(zip(PATCH_CUES, scores, strict=True))
+        raw = (
+            None if first.raw_patches is None or second.raw_patches is None else (first.raw_patches, second.raw_patches)
+        )
+        for name, values in match_patches(grids[0], grids[1], pairs, raw).items():
+            cues[name] = np.zeros(overlap.shape, np.float32)
+            cues[name][*pairs.T] = values
+    opposite = cues.pop("opposite", np.zeros_like(overlap))
     averaging = [np.zeros(len(one)) if one.crops is None else 1 - 1 / one.crops for one in (first, second)]
-    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging))
-
-
-def face_opposite_ways(first: Embeddings, second: Embeddings) -> bool:
-    """For one window each. A bundle without patches cannot tell."""
-    if first.patches is None or second.patches is None:
-        return False
-    grids = [PatchGrids(one.patches, one.patch_weights) for one in (first, second)]
-    return bool(match_patches(grids[0], grids[1], np.zeros((1, 2), int))[-1, 0])
+    return Comparison(cues, overlap, _mean_of_pairs(first.rarity, second.rarity), _mean_of_pairs(*averaging), opposite)
 
 
 def nearest_pairs(first: Embeddings, second: Embeddings, count: int) -> Any:

@@ -1,7 +1,9 @@
 """The identity models' outputs for windows. The field names are part of the stored format."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +28,9 @@ class Embeddings:
     patches: Floats | None = None  # [n, rows, columns, d]: the hull from end to end
     patch_weights: Floats | None = None  # [n, rows, columns]
     crops: Floats | None = None  # [n]: how many different crops the window holds
-    fleet: Floats | None = None  # [n]: about 1 for a hull like the sister ships in the training data, 0 for most others
+    # [n, rows, columns, d]: the same patches as the trunk gives them. They show light and distance more than identity.
+    raw_patches: Floats | None = None
+    fleet: Floats | None = None  # [n]: some bundles give it, but nothing weighs it
 
     def __len__(self) -> int:
         return len(self.mcformer)
@@ -42,6 +46,16 @@ class Embeddings:
         each = [one.arrays() for one in parts]
         shared = set(each[0]).intersection(*each)
         return cls(**{name: np.concatenate([one[name] for one in each]) for name in shared})
+
+    @cached_property
+    def search_key(self) -> Floats:
+        """That of the first window."""
+        return np.asarray(self.search_keys()[0])
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """The same for the same windows."""
+        return int.from_bytes(hashlib.sha256(self.mcformer.tobytes() + self.trunk.tobytes()).digest()[:12])
 
     def search_keys(self) -> Floats:
         """[n, d]: all cues in one vector that does not depend on the vessel's direction."""

@@ -49,6 +49,11 @@ class TextRatio:
         """The paint says that it is another vessel."""
         return self.ceiling == CONFLICT
 
+    @property
+    def speaks_for_one(self) -> bool:
+        """Both have a registration or a name that a stranger would hardly have."""
+        return min(self.log_ratio, self.ceiling) >= SHARED_FROM
+
     def with_appearance(self, log_ratio: float) -> float:
         """From another side a vessel can look like a stranger, so appearance counts little against a strong text."""
         if self.log_ratio > LONG_WORD_LIMIT:
@@ -81,10 +86,15 @@ def weigh_texts(readings: Texts, vessels: Mapping[str, Texts]) -> dict[str, Text
     return _without_second_ids(ratios)
 
 
+def weigh_pair(first: Texts, second: Texts) -> TextRatio:
+    """For two hulls, with no others to show how common a word is."""
+    return weigh_texts(first, {"": second}).get("", TextRatio(0))
+
+
 def are_in_conflict(first: Texts, second: Texts) -> bool:
     """Whether these are the texts of two vessels rather than of one."""
-    ratio = weigh_texts(first, {"": second}).get("")
-    return bool(ratio and (ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0))
+    ratio = weigh_pair(first, second)
+    return ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0
 
 
 def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:

@@ -1,19 +1,17 @@
-"""From likelihood ratios to probabilities, in a gallery that may not hold the vessel at all."""
+"""From each vessel's odds against a stranger to probabilities, in a gallery that may not hold the vessel at all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
-from edge.reid.look_alikes import AreTwo, always_two
+AreTwo = Callable[[str, str], bool]  # whether two ids are surely two vessels
 
-# However few vessels are known, the next may be any of many. Without this, the second would pass for the first.
-SMALLEST_FLEET = 50
-# A vessel's views are averaged at this root of their ratios, so that one lucky view does not outvote the rest.
-VIEW_ROOT = 3
-# The log odds that the two likeliest ids are one vessel, beside what the track's likeness to each of them says.
-TWO_IDS = -2
+# Only this many ids are asked whether they may be one vessel, and only if both have these log odds.
+LEADING = 4
+LEAST_LOG_ODDS = -3
 
 
 @dataclass(frozen=True)
@@ -38,34 +36,25 @@ class Odds:
         return bool(self.candidates[1:]) and self.candidates[1].probability > 0.5
 
 
-def usual_prior(gallery_size: int, returning_share: float) -> float:
-    """One vessel's log odds against a stranger. The chance that a vessel is a returning one is spread over the whole
-    gallery, so the same likeness counts for less among more vessels."""
-    return float(np.log(returning_share / (1 - returning_share) / max(gallery_size, SMALLEST_FLEET)))
+def posterior_odds(log_odds: Mapping[str, float], are_two: AreTwo) -> Odds:
+    """Bayes' rule, in which a vessel competes with a stranger and with the ids that are surely other vessels.
 
-
-def posterior_odds(
-    log_ratios: dict[str, list[float]],
-    gallery_size: int,
-    returning_share: float,
-    priors: Mapping[str, float] | None = None,
-    are_two: AreTwo = always_two,
-) -> Odds:
-    """Bayes' rule over each vessel's views. `priors` replace the usual one, for vessels of which more is known."""
-    prior = usual_prior(gallery_size, returning_share)
-    log_odds = {vessel: (priors or {}).get(vessel, prior) + _pooled(ratios) for vessel, ratios in log_ratios.items()}
+    Any other id may be its own second one, and must not halve its probability. What such look-alikes say against it
+    is in its log odds already.
+    """
     ranked = sorted(log_odds, key=lambda vessel: -log_odds[vessel])
-    # A vessel that was enrolled twice must not halve its own probability. So "it is both" is a hypothesis too.
-    pair = ranked[:2] if ranked[1:] and not are_two(*ranked[:2]) else []
-    both = sum(log_odds[one] for one in pair) + TWO_IDS if pair else -np.inf
-    total = logsumexp([0, both, *log_odds.values()])
+    leading = [one for one in ranked[:LEADING] if log_odds[one] >= LEAST_LOG_ODDS]
+    are_two = cache(are_two)
+
+    def compete(first: str, second: str) -> bool:
+        if first in leading and second in leading:
+            return first == second or are_two(*sorted((first, second)))
+        return first == second or log_odds[second] > log_odds[first]
+
+    totals = [np.logaddexp.reduce([0, *(log_odds[other] for other in ranked if compete(one, other))]) for one in ranked]
     candidates = [
-        Candidate(one, min(float(np.exp(value - total)), 1), float(expit(log_odds[one])))
-        for one in ranked
-        for value in [np.logaddexp(log_odds[one], both) if one in pair else log_odds[one]]
+        Candidate(one, float(np.exp(log_odds[one] - total)), float(expit(log_odds[one])))
+        for one, total in zip(ranked, totals, strict=True)
     ]
-    return Odds(candidates, float(np.exp(-total)))
-
-
-def _pooled(log_ratios: list[float]) -> float:
-    return float(VIEW_ROOT * (logsumexp(np.divide(log_ratios, VIEW_ROOT)) - np.log(len(log_ratios))))
+    candidates.sort(key=lambda one: -one.probability)
+    return Odds(candidates, float(np.exp(-totals[0])) if totals else 1)

@@ -1,4 +1,4 @@
-"""Scores photographs as the daemon would score single snapshots."""
+"""Compares photographs in pairs, against vessels at large. The daemon also weighs their look-alikes."""
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
@@ -8,12 +8,10 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.core.pictures import Floats, read_picture
-from edge.core.settings import IdentitySettings
 from edge.reid.comparison import compare
 from edge.reid.embedder import Embedder
 from edge.reid.embeddings import Embeddings
-from edge.reid.lettering import weigh_texts
-from edge.reid.scorer import Scorer
+from edge.reid.lettering import weigh_pair
 from edge.text.reader import TextReader
 from edge.window.crop import Crop
 
@@ -27,8 +25,8 @@ def similarities(paths: Sequence[Path], embedder: Embedder, reader: TextReader |
         embeddings.append(embedder.embed([Crop.of_photograph(picture)]))
         texts.append(reader.identifying_texts(picture) if reader else [])
     embedded = Embeddings.joined(embeddings)
-    log_ratios = Scorer(embedder.manifest, IdentitySettings()).log_ratios(compare(embedded, embedded))
+    log_ratios = embedder.manifest.calibration.log_ratio(compare(embedded, embedded))
     for first, second in combinations_with_replacement(np.flatnonzero(list(map(len, texts))), 2):
-        if ratio := weigh_texts(texts[first], {"": texts[second]}).get(""):
-            log_ratios[first, second] = log_ratios[second, first] = ratio.with_appearance(log_ratios[first, second])
+        ratio = weigh_pair(texts[first], texts[second])
+        log_ratios[first, second] = log_ratios[second, first] = ratio.with_appearance(log_ratios[first, second])
     return embedder.manifest.calibration.as_similarity(log_ratios)

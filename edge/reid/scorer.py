@@ -1,146 +1,221 @@
-"""Says how likely a window is to show each known vessel. It is plain code, with no storage or clock."""
+"""Says how likely a passage is to show each known vessel, and which ids it shows to be one vessel, or two.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Protocol
+It is plain code, with no storage or clock. One question underlies all of it: do these two groups of passages show one
+vessel? The bundle's decision answers that. The work for a passage does not grow with the gallery.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.cluster.hierarchy import linkage, to_tree
+from scipy.special import expit, logit
 
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
-from edge.inference.calibration import Comparison
 from edge.inference.manifest import IdentityManifest
-from edge.reid.comparison import compare
 from edge.reid.embeddings import Embeddings
-from edge.reid.lettering import TextRatio
-from edge.reid.look_alikes import AreTwo, discount, discounted, fleet_discount
-from edge.reid.odds import Odds, posterior_odds, usual_prior
+from edge.reid.known import Clues, Known, Observed
+from edge.reid.likeness import Likenesses
+from edge.reid.links import Question, link_terms
+from edge.reid.odds import AreTwo, Odds, posterior_odds
 
-FINALIST_SHARE = 0.25  # of the shortlist, from each of its two rankings
+Group = Sequence[Observed]
 
-
-@dataclass(frozen=True, eq=False)
-class Observed:
-    """One window of a passage or a photograph."""
-
-    track_id: str
-    vessel_id: str | None  # its present id
-    embedding: Embeddings
-
-
-class Known(Protocol):
-    """The vessels to choose from: a node's gallery, or what a search of the shared one has found."""
-
-    def __len__(self) -> int: ...
-
-    def nearest(self, key: Floats, count: int, excluded: frozenset[str]) -> list[Observed]:
-        """The views of all but the `excluded` vessels, by `Embeddings.search_keys`, the nearest first."""
-
-    def views(self, vessel_id: str) -> list[Observed]: ...
-
-    def are_two(self, first_id: str, second_id: str) -> bool:
-        """People, AIS or paint say that these are two vessels, or they were in view together."""
+NEIGHBOURS = 32  # the nearest passages by the vector search, which are compared in full
+CORRELATED = 4  # further ones, which global correlation ranks high
+CANDIDATES = 5  # vessels that get odds, beside those that clues suggest
+FINALISTS = 3  # of those, the ones whose latest passages are compared too
+MOST_COMPARED = 8  # passages of one vessel
+# Clues are likelihood ratios against one of this many vessels that could have come instead.
+USUAL_FLEET = 50
+# Passages leave an id below this probability. A lower one would leave a vessel in its sister's id, where each of its
+# returns is matched wrongly again. It is far below `merge_probability`, so that ids do not flap.
+PART_PROBABILITY = 0.5
+MOST_REVISIONS = 2  # before one verdict
+LEAST_REVISED = -3  # log odds. A passage says nothing about an id that it is less like
 
 
 @dataclass(frozen=True)
-class Clues:
-    """What is known about a passage beside its appearance. `|` combines the clues of two sources."""
+class Neighbourhood:
+    """The passages that a query was compared with, the most alike first."""
 
-    excluded: frozenset[str] = frozenset()  # vessels that it cannot be
-    suggested: tuple[str, ...] = ()  # vessels to compare it with, however different they look
-    priors: Mapping[str, float] = field(default_factory=dict)  # log odds against a stranger, in place of the usual
-    texts: Mapping[str, TextRatio] = field(default_factory=dict)  # what the painted text says about each vessel
+    passages: list[Observed]
+    likenesses: list[float]
 
-    def __or__(self, other: "Clues") -> "Clues":
-        priors = {**self.priors, **other.priors}
-        for vessel in self.priors.keys() & other.priors.keys():
-            # Where both speak for the vessel, the stronger counts. Otherwise the more careful one does.
-            both = self.priors[vessel], other.priors[vessel]
-            priors[vessel] = max(both) if min(both) > 0 else min(both)
-        return Clues(
-            self.excluded | other.excluded, self.suggested + other.suggested, priors, {**self.texts, **other.texts}
-        )
+    @property
+    def vessel_ids(self) -> list[str]:
+        return list(dict.fromkeys(one.vessel_id for one in self.passages if one.vessel_id))
+
+    def without(self, *vessel_ids: str) -> list[float]:
+        pairs = zip(self.passages, self.likenesses, strict=True)
+        return [likeness for one, likeness in pairs if one.vessel_id not in vessel_ids]
 
 
 @dataclass(frozen=True)
 class Appearance:
-    """What appearance alone says about each vessel that was compared."""
+    """What appearance alone says about each vessel that was compared, the likeliest first."""
 
-    best: dict[str, Observed]  # its most alike view
-    log_ratios: dict[str, list[float]]  # a log likelihood ratio for each of its views
-    undiscounted: dict[str, list[float]]  # the same, before allowing for look-alikes
-    gallery_size: int
-    usual_prior: float  # a vessel's log odds against a stranger, when nothing more is known about it
+    query: Observed
+    neighbourhood: Neighbourhood
+    compared: dict[str, list[Observed]]  # its passages, the most alike first
+    log_ratios: dict[str, float]  # of the best of them, against vessels at large
+    log_odds: dict[str, float]  # against a stranger, who may be one of this site's look-alikes
+    usual_prior: float  # a vessel's log odds against a stranger, when nothing is known about it
     are_two: AreTwo
 
 
+class Join(NamedTuple):
+    first_id: str
+    second_id: str
+
+
+class Part(NamedTuple):
+    vessel_id: str
+    track_ids: list[str]  # these are another vessel than its other passages
+
+
 class Scorer:
+    """Keep one, for its `likenesses`. Several threads may use it."""
+
     def __init__(
         self,
         manifest: IdentityManifest,
         settings: IdentitySettings,
         correlate: Callable[[Embeddings, Embeddings], Floats] | None = None,
     ) -> None:
-        self._calibration = manifest.calibration_for(settings.completion)
+        self.likenesses = Likenesses(manifest, settings.completion)
+        self._link = manifest.decision.link
         self._shortlist = manifest.shortlist
-        self._returning_share = settings.returning_share
+        self._settings = settings
         self._correlate = correlate
-
-    def log_ratios(self, pairs: Comparison) -> Floats:
-        """For pairs of windows, each on its own."""
-        return self._calibration.log_ratio(pairs)
-
-    def probabilities(self, pairs: Comparison, gallery_size: int) -> Floats:
-        """That each pair is one vessel, in a gallery of this size without look-alikes."""
-        return np.asarray(expit(self.log_ratios(pairs) + usual_prior(gallery_size, self._returning_share)))
+        self._returning = float(logit(settings.returning_share))
 
     def appearance(self, query: Observed, known: Known, clues: Clues) -> Appearance:
-        """The slow part."""
-        views = self._views(query, known, clues)
-        by_vessel: dict[str, list[float]] = {}
-        best = {}
-        likeness = {}
-        if views:
-            pairs = compare(query.embedding, Embeddings.joined([view.embedding for view in views]))[0]
-            # Rarity lowers the ratio for a common kind of hull, and so would hide the look-alikes counted below.
-            without_rarity = self.log_ratios(replace(pairs, rarity=np.zeros(len(views)))).tolist()
-            for view, ratio, plain_ratio in zip(views, self.log_ratios(pairs).tolist(), without_rarity, strict=True):
-                vessel = str(view.vessel_id)
-                by_vessel.setdefault(vessel, []).append(ratio)
-                if ratio >= max(by_vessel[vessel]):
-                    best[vessel] = view
-                    likeness[vessel] = plain_ratio
-        amount = discount(likeness, known.are_two) + fleet_discount(query.embedding)
-        log_ratios = {vessel: discounted(each, amount) for vessel, each in by_vessel.items()}
-        size = len(known)
-        return Appearance(best, log_ratios, by_vessel, size, usual_prior(size, self._returning_share), known.are_two)
+        """The slow part. Excluded vessels are compared too: they show how alike another vessel can be."""
+        neighbourhood = self._ranked(query, self._near(query, known))
+        ranked = neighbourhood.vessel_ids[:CANDIDATES]
+        compared, log_ratios, log_odds = {}, {}, {}
+        for vessel in dict.fromkeys([*ranked, *clues.suggested]):
+            passages = [one for one in neighbourhood.passages if one.vessel_id == vessel]
+            if vessel in ranked[:FINALISTS] or vessel in clues.suggested:
+                passages += known.of_vessel(vessel)
+            others = {one.track_id: one for one in passages if one.track_id != query.track_id}
+            if group := self._ranked(query, list(others.values())[:MOST_COMPARED]).passages:
+                compared[vessel] = group
+                log_ratios[vessel] = max(one.log_ratio for one in self.likenesses.between(query, group))
+                log_odds[vessel] = self.link("matching", [query], group, neighbourhood.without(vessel))
+        log_odds = dict(sorted(log_odds.items(), key=lambda item: -item[1]))
+        prior = usual_prior(self._settings)
+        return Appearance(query, neighbourhood, compared, log_ratios, log_odds, prior, known.are_two)
 
     def odds(self, appearance: Appearance, clues: Clues) -> Odds:
         """The cheap part, which adds the clues."""
-        # In a fleet the discount leaves many vessels equally likely. They keep this order, the most alike first.
-        ranked = sorted(appearance.undiscounted, key=lambda vessel: -max(appearance.undiscounted[vessel]))
-        log_ratios = {vessel: appearance.log_ratios[vessel] for vessel in ranked if vessel not in clues.excluded}
-        for vessel in log_ratios.keys() & clues.texts.keys():
-            text = clues.texts[vessel]
-            # The text's ceiling already allows for sister ships. The discount would do so a second time.
-            ratios = appearance.undiscounted[vessel] if text.ceiling < np.inf else log_ratios[vessel]
-            log_ratios[vessel] = list(map(text.with_appearance, ratios))
-        size = appearance.gallery_size
-        return posterior_odds(log_ratios, size, self._returning_share, clues.priors, appearance.are_two)
+        others = clues.excluded | {vessel for vessel, text in clues.texts.items() if text.is_conflict}
+        others -= {appearance.query.vessel_id}
+        # A vessel that this surely is not, and that would have matched, shows that a stranger could match as well.
+        alike = float(np.logaddexp.reduce([0, *(one for name, one in appearance.log_odds.items() if name in others)]))
+        log_odds = {}
+        for vessel, by_appearance in appearance.log_odds.items():
+            if vessel in clues.excluded:
+                continue
+            prior = clues.priors.get(vessel)
+            text = clues.texts.get(vessel)
+            if prior is None and not text:
+                log_odds[vessel] = by_appearance - alike
+                continue
+            at_large = appearance.log_ratios[vessel]
+            # Look-alikes can make a likeness worthless, but they do not turn it into evidence against a clue.
+            ratio = max(by_appearance - alike - appearance.usual_prior, min(at_large, 0))
+            if text:
+                # A text's ceiling already allows for sister ships. The neighbourhood would do so a second time.
+                ratio = text.with_appearance(max(at_large, ratio) if text.ceiling < math.inf else ratio)
+            log_odds[vessel] = ratio + (appearance.usual_prior if prior is None else prior)
+        return posterior_odds(log_odds, appearance.are_two)
 
-    def _views(self, query: Observed, known: Known, clues: Clues) -> list[Observed]:
-        """All views of the likeliest vessels, and of those that the clues suggest.
+    def revisions(self, appearance: Appearance, clues: Clues, odds: Odds) -> Iterator[Join | Part]:
+        """What this passage shows about the ids that it is like. Apply one at most, and then score it again.
 
-        A vector search gives a shortlist, and global correlation ranks it a second time. The best of either ranking
-        are taken. Correlation gives no odds itself: its score for a pair changes with the rest of the list, and so
-        cannot be calibrated.
+        Their passages are weighed in its neighbourhood, which holds the look-alikes that have come since they did.
         """
-        shortlist = known.nearest(query.embedding.search_keys()[0], self._shortlist, clues.excluded)
-        if self._correlate and len(shortlist) == self._shortlist:
-            correlated = self._correlate(query.embedding, Embeddings.joined([view.embedding for view in shortlist]))
-            count = round(FINALIST_SHARE * self._shortlist)
-            shortlist = shortlist[:count] + [shortlist[place] for place in np.argsort(-correlated)[:count]]
-        vessel_ids = dict.fromkeys([*(view.vessel_id for view in shortlist), *clues.suggested])
-        views = (view for one in vessel_ids if one and one not in clues.excluded for view in known.views(one))
-        return [view for view in views if view.track_id != query.track_id]
+        if odds.best >= self._settings.match_probability:
+            yield from _with_one_number(odds.candidates[0].vessel_id, appearance, clues)
+        if likely := [one.vessel_id for one in odds.candidates if appearance.log_odds[one.vessel_id] >= LEAST_REVISED]:
+            yield from filter(None, [self._part(appearance, likely[0])])
+            yield from filter(None, [self._join(appearance, likely[0], likely[1:FINALISTS])])
+
+    def link(self, question: Question, first: Group, second: Group, around: list[float]) -> float:
+        """The log odds that two groups show one vessel. `around` are the likenesses of other vessels' passages."""
+        return float(self._link(self.terms(question, first, second, around))) + self._returning
+
+    def terms(self, question: Question, first: Group, second: Group, around: list[float]) -> dict[str, float]:
+        across = [pair for one in first for pair in self.likenesses.between(one, second)]
+        return link_terms(question, across, self.likenesses.within(first) + self.likenesses.within(second), around)
+
+    def _part(self, appearance: Appearance, vessel_id: str) -> Part | None:
+        query = appearance.query
+        if not appearance.compared[vessel_id][1:]:
+            return None
+        own, other = self._halves([query, *appearance.compared[vessel_id]])
+        if not own[1:]:  # they are more like each other than like this passage
+            return None
+        if expit(self.link("parting", own, other, appearance.neighbourhood.without(vessel_id))) >= PART_PROBABILITY:
+            return None
+        # The id's passages that were not compared are likelier to be of the larger half.
+        return Part(vessel_id, [one.track_id for one in min(other, own[1:], key=len)])
+
+    def _join(self, appearance: Appearance, vessel_id: str, other_ids: list[str]) -> Join | None:
+        if expit(appearance.log_odds[vessel_id]) < self._settings.match_probability:
+            return None
+        own = [appearance.query, *appearance.compared[vessel_id]]
+        twins = []
+        for other in other_ids:
+            around = appearance.neighbourhood.without(vessel_id, other)
+            same = expit(self.link("joining", own, appearance.compared[other], around))
+            if same >= self._settings.merge_probability and not appearance.are_two(vessel_id, other):
+                twins.append(other)
+        if not twins or any(appearance.are_two(twins[0], one) for one in twins[1:]):  # as like one sister as the other
+            return None
+        return Join(vessel_id, twins[0])
+
+    def _halves(self, passages: Group) -> list[list[Observed]]:
+        """The two groups that are least alike, by average linkage. The first passage stays first."""
+        likenesses = np.array(self.likenesses.within(passages))
+        tree = to_tree(linkage(likenesses.max() - likenesses, "average"))
+        return [
+            [passages[n] for n in half] for half in sorted(sorted(one.pre_order()) for one in (tree.left, tree.right))
+        ]
+
+    def _ranked(self, query: Observed, passages: list[Observed]) -> Neighbourhood:
+        likenesses = [one.likeness for one in self.likenesses.between(query, passages)]
+        order = sorted(range(len(passages)), key=lambda place: -likenesses[place])
+        return Neighbourhood([passages[place] for place in order], [likenesses[place] for place in order])
+
+    def _near(self, query: Observed, known: Known) -> list[Observed]:
+        """A vector search gives a shortlist, and global correlation ranks its tail a second time.
+
+        Correlation gives no evidence itself: its score for a pair changes with the rest of the list.
+        """
+        found = known.nearest(query.embedding.search_key, self._shortlist + 1)
+        shortlist = [one for one in found if one.track_id != query.track_id][: self._shortlist]
+        tail = shortlist[NEIGHBOURS:]
+        if self._correlate and len(shortlist) == self._shortlist and tail[CORRELATED:]:
+            correlated = self._correlate(query.embedding, Embeddings.joined([one.embedding for one in shortlist]))
+            tail = [tail[place] for place in np.argsort(-correlated[NEIGHBOURS:])]
+        return shortlist[:NEIGHBOURS] + tail[:CORRELATED]
+
+
+def _with_one_number(vessel_id: str, appearance: Appearance, clues: Clues) -> list[Join]:
+    """Ids on which the same registration was surely read are one vessel, unless their hulls differ."""
+    numbers = {
+        one: text.registration.key
+        for one, text in clues.texts.items()
+        if text.registration and text.registration.is_sure and appearance.log_ratios.get(one, -1) >= 0
+    }
+    return [Join(vessel_id, one) for one, key in numbers.items() if one != vessel_id and key == numbers.get(vessel_id)]
+
+
+def usual_prior(settings: IdentitySettings) -> float:
+    return float(logit(settings.returning_share)) - math.log(USUAL_FLEET)

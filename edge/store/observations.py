@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.core.events import timestamp
 from edge.reid.embedder import Embedder
-from edge.reid.scorer import Observed
+from edge.reid.known import Observed
 from edge.store.database import transaction
 from edge.store.packing import StoredCrop, StoredEmbedding, pack_embedding, unpack_crops, unpack_embedding
 

@@ -42,7 +42,7 @@ def unpack_crops(stored: Iterable[StoredCrop]) -> list[Crop]:
 
 
 def pack_search_key(embedding: Embeddings) -> bytes:
-    return embedding.search_keys().astype("<f2").tobytes()
+    return embedding.search_key.astype("<f2").tobytes()
 
 
 def pack_embedding(model_id: str, embedding: Embeddings) -> StoredEmbedding:

@@ -13,7 +13,7 @@ from edge.identity.recognition import Recogniser
 from edge.passages.hooks import ClueSource
 from edge.passages.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
-from edge.reid.scorer import Observed
+from edge.reid.known import Observed
 from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.retention import Retention

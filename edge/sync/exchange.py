@@ -53,7 +53,6 @@ class Exchange:
     def run_round(self) -> bool:
         """Returns whether there may be more to do."""
         state = self._server.state(self._position("origin", ""), self._gallery.node)
-        self._recogniser.shared_vessels = state.vessels
         if self._position("shared_gallery") != state.id or self._position("shared_sent") is None:
             self._join(state)
         elif self._position("shared_revision") > state.revision or self._position("delivered") > state.delivered:
@@ -116,7 +115,6 @@ class Exchange:
         if assertions or passages or observed:
             revision = self._server.deliver(self._position("origin"), gallery.node, assertions, passages, observed)
             write_metadata(gallery.sql, delivered=revision)
-        self._server.count_vessels(present_ids, ids - present_ids)
         for one in own + [one for one in received if one.value == "with_tracks"]:
             if one.kind == "forgets" and one.vessel_id and (one.value or not is_joining):
                 self._forget_unnamed_tracks(one)

@@ -14,7 +14,7 @@ from edge.core.pictures import Floats
 from edge.identity.derivation import Identities
 from edge.identity.grouping import track_from
 from edge.identity.recognition import Recogniser
-from edge.reid.scorer import Clues, Observed
+from edge.reid.known import Clues, Observed
 from edge.store.database import LAST, erase_deleted_content
 from edge.store.gallery import Gallery
 from edge.store.metadata import delete_metadata, read_metadata, write_metadata
@@ -39,15 +39,11 @@ class Shortlist:
     """The nearest shared observations, for the scorer. The server knows no identities, so each is its own vessel."""
 
     observed: list[Observed]
-    vessels: int
 
-    def __len__(self) -> int:
-        return self.vessels
-
-    def nearest(self, key: Floats, count: int, excluded: frozenset[str]) -> list[Observed]:
+    def nearest(self, key: Floats, count: int) -> list[Observed]:
         return self.observed[:count]
 
-    def views(self, vessel_id: str) -> list[Observed]:
+    def of_vessel(self, vessel_id: str) -> list[Observed]:
         return [one for one in self.observed if one.vessel_id == vessel_id]
 
     def are_two(self, first_id: str, second_id: str) -> bool:
@@ -72,7 +68,7 @@ class Fetcher:
             if sender != origin or not self._file.holds_track(track_id)
         ]
         scorer = recogniser.scorer
-        appearance = scorer.appearance(query, Shortlist(observed, self._server.state().vessels), Clues())
+        appearance = scorer.appearance(query, Shortlist(observed), Clues())
         candidates = scorer.odds(appearance, Clues()).candidates
         alike = [one.vessel_id for one in candidates if one.alone >= MIN_FETCH_PROBABILITY]
         labels = [f"text {key}" for key in likely_keys(readings, TEXT_KEYS)] + [f"mmsi {mmsi}"] * bool(mmsi)

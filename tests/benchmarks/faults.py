@@ -114,7 +114,7 @@ def main(seed=0):
             for node in coast.nodes:
                 faults += disagreements(node, events) + unshared(node, shared)
                 faults += [f"{node.folder.name} logged a traceback"] * ("Traceback" in node.log)
-            vessels = server.state().vessels
+            vessels = len(shared.vessels)
     kinds = list({one["id"]: one["type"] for one in events}.values())
     print(f"{FAULTS} in {time.monotonic() - began:.0f} s: {len(kinds)} events, {len(events) - len(kinds)} repeats")
     print({kind: kinds.count(kind) for kind in sorted(set(kinds))}, f"{vessels} vessels")

@@ -18,7 +18,7 @@ from edge.identity.claims import founding
 from edge.identity.derivation import Identities
 from edge.identity.recognition import Recogniser
 from edge.reid.embeddings import Embeddings
-from edge.reid.scorer import Observed
+from edge.reid.known import Observed
 from edge.store.database import open_state
 from edge.store.gallery import Gallery
 from edge.store.metadata import write_metadata

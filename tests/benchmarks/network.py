@@ -35,7 +35,6 @@ def fill(server, model_id, rows):
     ((index, definition),) = server.sql.execute(query).fetchall()
     server.sql.execute(
         f"""DROP INDEX hullprint.{index};
-            UPDATE hullprint.gallery SET vessels = {len(rows)};
             INSERT INTO hullprint.observations
             SELECT generate_series(0, {len(rows) - 1}), 'drawn', true, '{{}}', '{{}}', '', 0"""
     )

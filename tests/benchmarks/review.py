@@ -1,6 +1,6 @@
 """What an operator's answers gain on real boats: `python -m tests.benchmarks.review`.
 
-The boats of `canal/train` that were held out of the starter's training pass in the order of their times, as snapshots.
+The boats of `canal/train`, which the starter was trained on, pass in the order of their times, as snapshots.
 After each day, an operator who is always right about the pictures on the page gives an equal share of the answers.
 """
 
@@ -26,7 +26,6 @@ from edge.identity.review import Answer, Review
 from edge.store.database import open_state
 from edge.track.state import TrackState
 from tests.benchmarks.footage import DATA
-from tests.held_out import held_out_folders
 
 BUDGETS = (25, 50, 100)
 MARGIN_PX = 16  # so that no crop touches the edge of its frame, and counts as cut off
@@ -52,8 +51,8 @@ class CachingEmbedder:
         return self._embeddings[key]
 
 
-def held_out_passages():
-    return sorted((path for folder in held_out_folders(DATA) for path in folder.iterdir()), key=lambda one: one.name)
+def canal_passages():
+    return sorted(DATA.glob("canal/train/*/*.jpg"), key=lambda one: one.name)
 
 
 class Canal:
@@ -142,7 +141,7 @@ def measure(canal, days, answer, budget):
 def main():
     models = Models(Site(backend="cpu", threads=1))
     embedder = CachingEmbedder(models.embedder)
-    passages = held_out_passages()
+    passages = canal_passages()
     days = [list(paths) for _, paths in groupby(passages, key=lambda path: path.name[:8])]
     print(f"{len(passages)} passages of {len({one.parent for one in passages})} boats, on {len(days)} days\n")
     orders = {"latest pair": Canal.answer_latest_pair, "grid": Canal.answer_grid}

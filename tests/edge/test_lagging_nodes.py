@@ -20,8 +20,9 @@ from edge.identity.derivation import Identities
 from edge.identity.history import History
 from edge.identity.recognition import Recogniser
 from edge.identity.review import Review
-from edge.identity.revisions import Join, Part, Revisions
+from edge.identity.revisions import Revisions
 from edge.identity.undo import undo
+from edge.reid.scorer import Join, Part
 from edge.store.backup import copy_gallery
 from edge.store.comparisons import StoredCandidate
 from edge.store.database import FILE_NAME, open_state
@@ -147,6 +148,11 @@ def network(new_node):
     return start
 
 
+def shared_count(server):
+    with whole_gallery(server) as gallery:
+        return len(gallery.vessels)
+
+
 def settle(nodes):
     for node in nodes * 3:
         node.sync()
@@ -170,7 +176,7 @@ def test_forgetting_deletes_no_vessel_that_another_node_has_merged(network, forg
     forgetting.corrections.forget(other)
     settle(nodes[::-1])
     assert_all_have(nodes, {})
-    assert (merging.shared_tracks("observations"), merging.server.state().vessels) == (set(), 0)
+    assert (merging.shared_tracks("observations"), shared_count(merging.server)) == (set(), 0)
 
 
 @pytest.mark.parametrize("forget_arrives_first", [True, False])
@@ -351,7 +357,7 @@ def test_a_new_database_is_filled_by_a_node_that_has_only_fetched(network, new_n
     new_node("moved")
     newcomer = new_node("newcomer")
     newcomer.fetch(["x", "y"])
-    assert (newcomer.groups(), newcomer.server.state().vessels) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
+    assert (newcomer.groups(), shared_count(newcomer.server)) == ({"x": "x0 x1", "y": "y0 y1"}, 2)
     assert (newcomer.gallery.vessel("x").name, newcomer.gallery.observations.views("x")) == ("Anna", ["x0", "x1"])
 
 

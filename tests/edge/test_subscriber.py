@@ -11,7 +11,7 @@ import pytest
 from paho.mqtt.client import topic_matches_sub
 
 from edge.core.events import CHANNELS, topic
-from edge.identity.revisions import Join, Part
+from edge.reid.scorer import Join, Part
 from tests.edge.operated import AMBER, MINT, Operated
 from tests.edge.painted import BLUE, GREEN, RED
 from tests.edge.text.lettered import LetteredHarbour

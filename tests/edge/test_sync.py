@@ -9,7 +9,7 @@ import pytest
 
 from edge.core.errors import HullprintError
 from edge.identity.corrections import Corrections
-from edge.reid.scorer import Observed
+from edge.reid.known import Observed
 from edge.store.database import open_state
 from edge.store.listing import Listing
 from edge.store.packing import unpack_readings
@@ -93,7 +93,7 @@ def test_nodes_that_enrol_one_vessel_at_once_converge_on_the_oldest_id(new_node,
         assert (vessel.id, vessel.name, len(one.gallery.vessels)) == (oldest, "Anna", 1)
         assert one is nodes[0] or one.of_kind("vessel.merged")[-1]["vessel_id"] == oldest
     assert [(one["vessel_id"], one["sightings"]) for one in nodes[0].shared_vessels()] == [(oldest, 3)]
-    assert nodes[0].server.state().vessels == 1
+    assert len(nodes[0].shared_vessels()) == 1
 
 
 def test_corrections_on_one_node_reach_the_others(new_node):
@@ -126,7 +126,7 @@ def test_nodes_on_different_models_never_compare_until_the_crops_are_embedded_ag
     settle(north, turned)
     turned.sail(BLUE)  # whose embedding is the one that red has in the north
     settle(turned, north)
-    assert (turned.verdicts(), north.server.state().vessels) == ([("new", 0)], 2)
+    assert (turned.verdicts(), len(north.shared_vessels())) == ([("new", 0)], 2)
     embed_shared_views(turned.server, turned.embedder)
     turned.sail(RED)
     assert [one["vessel_id"] for one in turned.of_kind("identity.matched")] == north.ids()
@@ -208,15 +208,6 @@ def test_a_passage_is_sent_while_it_is_in_view_and_again_when_it_has_ended(new_n
     north.exchange()
     (shared,) = north.server.passages([track_id])
     assert (shared["ended"], shared["last_at"]) == (1, north.of_kind("track.ended")[0]["seen_at"])
-
-
-def test_the_odds_are_divided_by_the_size_of_the_shared_gallery(new_node):
-    north = new_node("north")
-    south = new_node("south")
-    north.sail(RED, GREEN, BLUE)
-    north.corrections.merge(*north.ids()[:2])
-    settle(north, south)
-    assert (len(south.gallery.vessels), len(south.pipeline.recogniser.known(south.gallery))) == (0, 2)
 
 
 def test_a_vessel_is_fetched_by_the_mmsi_that_it_has_sent_or_was_given(new_node):

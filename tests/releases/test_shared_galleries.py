@@ -93,7 +93,7 @@ def test_it_opens_with_every_id_detail_passage_and_view(released, postgres, rele
                     gallery.vessel(one).id for one in json.loads(row["apart"]) if gallery.vessel(one)
                 }
                 assert bool(vessel.readings) == bool(row.get("readings"))
-        assert server.state().vessels == len(gallery.vessels) == sum(not one["merged_into"] for one in vessels)
+        assert len(gallery.vessels) == sum(not one["merged_into"] for one in vessels)
         assert owners(gallery) == {one["track_id"]: one["vessel_id"] for one in sightings}
         for row in sightings:
             track = gallery.tracks.get(row["track_id"])
@@ -173,7 +173,7 @@ def test_what_a_node_had_not_sent_wins_and_its_stale_copy_does_not(released, ord
         assert gallery.vessel_of(story["unsent passage"]) == merged
     assert listed(north) == before
     assert {key: one for key, one in owners(whole).items() if one} == {key: one for key, one in passages.items() if one}
-    assert len(whole.vessels) == len(shared.results["shared"]["list"]) == shared.connect().state().vessels
+    assert len(whole.vessels) == len(shared.results["shared"]["list"])
 
 
 def test_a_merge_from_before_the_upgrade_can_be_undone_for_all_nodes(released):

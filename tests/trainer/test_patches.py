@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from edge.reid.cues.patches import COLUMN_COST, LEAST_WEIGHT, PATCH_CUES, PatchGrids, match_patches
+from edge.reid.cues.patches import COLUMN_COST, LEAST_WEIGHT, PatchGrids, match_patches
 from tests.trainer.tiny import recipe
 from trainer.identity.patch_objective import sampled_match
 from trainer.networks.patch_head import PatchHead
@@ -12,13 +12,15 @@ from trainer.networks.patch_head import PatchHead
 ROWS = 2
 COLUMNS = 8
 PATCHES = ROWS * COLUMNS
+PATCH_CUES = ("patches", "patches_anywhere", "alignment", "detail")
 HULL, CARGO = np.eye(2 * PATCHES, dtype=np.float32).reshape(2, ROWS, COLUMNS, -1)  # no two patches are alike
 
 
 def cues(first, second):
     """The weights are so large that LEAST_WEIGHT has no effect."""
     grids = [PatchGrids(one[None], np.linalg.norm(one, axis=-1)[None] * 1000) for one in (first, second)]
-    return dict(zip(PATCH_CUES, match_patches(*grids, np.zeros((1, 2), int))[:-1, 0].tolist(), strict=True))
+    found = match_patches(*grids, np.zeros((1, 2), int))
+    return {name: found[name].item() for name in PATCH_CUES}
 
 
 def scores(first, second):
@@ -61,6 +63,15 @@ def test_a_plain_hull_has_no_detail():
     assert cues(plain, plain) == pytest.approx(dict.fromkeys(PATCH_CUES, 1) | {"detail": 0}, abs=1e-3)
 
 
+def test_the_pattern_is_what_remains_without_the_livery():
+    livery = 3 * CARGO[0, 0]
+    own, sister = ((one + livery) / np.sqrt(10) for one in (HULL, np.roll(HULL, PATCHES, -1)))
+    grids = PatchGrids(np.stack([own, sister]), np.full((2, ROWS, COLUMNS), 1000))
+    found = match_patches(grids, grids, np.array([[0, 0], [0, 1]]))
+    assert found["patches"][1] > 0.8
+    assert found["pattern"] == pytest.approx([1, 0], abs=0.15)
+
+
 def test_windows_with_nothing_in_common_get_nothing_from_any_cue():
     assert cues(HULL, HULL * 0) == dict.fromkeys(PATCH_CUES, 0)
 
@@ -75,7 +86,8 @@ def test_training_scores_a_pair_as_the_daemon_does():
     totals = grids.weights.sum((1, 2))
     expected = [float(totals @ one[:, 0] / (totals.sum() + LEAST_WEIGHT)) for one in halves]
     arrays = PatchGrids(*(one.numpy() for one in grids))
-    assert match_patches(arrays, arrays, np.array([[0, 1]]))[:2, 0] == pytest.approx(expected, abs=2e-3)
+    found = match_patches(arrays, arrays, np.array([[0, 1]]))
+    assert [found[name].item() for name in PATCH_CUES[:2]] == pytest.approx(expected, abs=2e-3)
 
 
 def test_crops_are_laid_where_they_lie_on_the_hull():

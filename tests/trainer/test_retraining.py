@@ -90,7 +90,7 @@ def test_calibration_finds_the_true_shift_though_returns_were_missed():
     same = np.arange(20_000) < 150
     true_ratios = 4 * (rng.normal(4 * same) - 2)
     nothing = np.zeros(len(same), int)
-    comparison = Comparison(dict.fromkeys(CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing)
+    comparison = Comparison(dict.fromkeys(CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing, nothing)
     pairs = TrackPairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
     near_threshold = np.abs(true_ratios - 8) < 1
     assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_threshold].mean() == pytest.approx(8, abs=1.5)
@@ -102,7 +102,7 @@ def test_calibration_gives_weight_to_a_cue_that_is_useful_at_this_site():
     nothing = np.zeros(len(same), int)
     cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in CUES}
     cues |= {"mcformer": rng.normal(0.7, 0.1, len(same)), "patches": rng.normal(0.2 * same, 0.1)}
-    pairs = TrackPairs(Comparison(cues, nothing + 1, nothing, nothing), same, ~same, nothing)
+    pairs = TrackPairs(Comparison(cues, nothing + 1, nothing, nothing, nothing), same, ~same, nothing)
     weights = recalibrated(CALIBRATION, pairs).whole.cues
     assert weights["mcformer"] < 8 < weights["patches"]
 

@@ -121,7 +121,7 @@ def test_calibration_recovers_a_known_likelihood_ratio():
     same = np.arange(400_000) < 20_000
     cues = rng.normal(np.outer(same, [0.4, 0.2, 0]), 0.1)  # the log ratio is 40 a + 20 b - 10
     nothing = np.zeros(len(same))
-    comparison = Comparison(dict(zip("abc", cues.T, strict=True)), rng.random(len(same)), nothing, nothing)
+    comparison = Comparison(dict(zip("abc", cues.T, strict=True)), rng.random(len(same)), nothing, nothing, nothing)
     fitted = calibrate(LabelledPairs.weighted(comparison, same, nothing + 1, 5000), Turning(share=0))
     for end in (fitted.whole, fitted.disjoint):
         assert [*(end.cues.get(name, 0) for name in "abc"), end.bias] == pytest.approx([40, 20, 0, -10], abs=3)

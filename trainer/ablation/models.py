@@ -86,7 +86,7 @@ def patches(context: TrainingContext, trunk: FrozenTrunk, test: list[Window]) ->
 
     def score(rows: Integers, columns: Integers) -> dict[str, Floats]:
         pairs = np.array(list(product(rows, columns)))
-        return {"single": match_patches(grids, grids, pairs)[0].reshape(len(rows), -1)}
+        return {"single": match_patches(grids, grids, pairs)["patches"].reshape(len(rows), -1)}
 
     return score
 

@@ -23,11 +23,12 @@ JUNK_VESSEL = "-1"  # Market-1501's label for detections that evaluation must ig
 class RecordedPassage:
     """The real pictures of one passage: a single photograph, or several frames in order."""
 
-    vessel: str
+    vessel: str  # empty if nobody knows
     frames: tuple[Path, ...]
     camera: str | None = None
     # The index of its data set. Sets are kept separate, because vessels of two sets are too easy to tell apart.
     source: int = 0
+    look: str | None = None  # FAMILY.N: two passages of one family with different N are surely two vessels
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Catalogue:
 def by_vessel(passages: list[RecordedPassage]) -> dict[str, list[RecordedPassage]]:
     grouped = defaultdict(list)
     for passage in passages:
-        grouped[passage.vessel].append(passage)
+        if passage.vessel:
+            grouped[passage.vessel].append(passage)
     return dict(grouped)
 
 
@@ -49,17 +51,17 @@ def read_catalogue(data: Path) -> Catalogue:
     if not data.exists():
         raise HullprintError(f"{data} does not exist", "Give a folder of vessel photographs, or a CSV manifest.")
     rows = read_manifest(data) if data.is_file() else list(_rows_of_folder(data))
-    passages: dict[tuple[str, str, str | None, str], list[Path]] = defaultdict(list)
+    passages: dict[tuple[str, str, str | None, str], list[ManifestRow]] = defaultdict(list)
     for row in tqdm(rows, "checking pictures", delay=2):
         if row.vessel != JUNK_VESSEL and is_readable(row.path):
-            passages[row.split, row.vessel, row.camera, row.passage_name or str(row.path)].append(row.path)
+            passages[row.split, row.vessel, row.camera, row.passage_name or str(row.path)].append(row)
     if not passages:
         raise HullprintError(
             f"{data} holds no readable picture", "Put each vessel's photographs in a folder of its own."
         )
     splits = defaultdict(list)
     for (split, vessel, camera, _), frames in passages.items():
-        splits[split].append(RecordedPassage(vessel, tuple(frames), camera))
+        splits[split].append(RecordedPassage(vessel, tuple(one.path for one in frames), camera, look=frames[0].look))
     catalogue = Catalogue(splits["train"], splits["query"], splits["gallery"])
     refuse_leaks({one.vessel for one in catalogue.train}, catalogue.query + catalogue.gallery)
     return catalogue
@@ -70,7 +72,7 @@ def read_training_sets(folders: list[Path]) -> list[RecordedPassage]:
     if len(folders) == 1:
         return read_catalogue(folders[0]).train
     return [
-        replace(one, vessel=f"{number + 1}/{one.vessel}", source=number)
+        replace(one, vessel=one.vessel and f"{number + 1}/{one.vessel}", source=number)
         for number, folder in enumerate(folders)
         for one in read_catalogue(folder).train
     ]

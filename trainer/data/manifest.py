@@ -9,7 +9,7 @@ from edge.core.errors import HullprintError
 
 SEPARATORS = ",;\t|"
 COLUMNS = {"path": "path", "file": "path", "image": "path", "vessel": "vessel", "camera": "camera"}
-COLUMNS |= {"pass": "pass", "split": "split"}
+COLUMNS |= {"pass": "pass", "split": "split", "look": "look"}
 SPLITS = {
     "train": ("train", "training", "bounding_box_train"),
     "query": ("query", "test_query"),
@@ -25,6 +25,7 @@ class ManifestRow:
     camera: str | None = None
     passage_name: str | None = None
     split: str = "train"
+    look: str | None = None
 
 
 def split_named(name: str) -> str | None:
@@ -42,7 +43,7 @@ def read_manifest(path: Path) -> list[ManifestRow]:
         cells = {column: cell for column, cell in zip(header, line, strict=False) if column and cell}
         if not cells or _as_header(line) == header:
             continue
-        if not {"path", "vessel"} <= cells.keys():
+        if "path" not in cells or not cells.keys() & {"vessel", "look"}:
             raise HullprintError(
                 f"{path}, line {number}, lacks a path or a vessel", "Fill in both, or delete the line."
             )
@@ -53,7 +54,11 @@ def read_manifest(path: Path) -> list[ManifestRow]:
         # Names ignore case: `Anna` and `ANNA` are one vessel, with the spelling that came first.
         names = {column: spellings.setdefault((column, cell.casefold()), cell) for column, cell in cells.items()}
         picture = path.parent / cells["path"].replace("\\", "/")
-        rows.append(ManifestRow(picture, names["vessel"], names.get("camera"), names.get("pass"), split))
+        rows.append(
+            ManifestRow(
+                picture, names.get("vessel", ""), names.get("camera"), names.get("pass"), split, names.get("look")
+            )
+        )
     return [row for row in rows if row.split != "unused"]
 
 

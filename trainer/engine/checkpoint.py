@@ -11,9 +11,9 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from edge.core.errors import HullprintError
-from trainer.engine.conversion import converted_header
+from trainer.engine.conversion import converted_header, converted_tensors
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Checkpoint:
         if header["format_version"] > FORMAT_VERSION:
             raise HullprintError(f"{path} was written by a later Hullprint", "Upgrade Hullprint.")
         header = converted_header(header)
-        return cls(tensors, header["recipe"], header["facts"])
+        return cls(converted_tensors(tensors), header["recipe"], header["facts"])
 
 
 def _agrees(stored: object, given: object) -> bool:

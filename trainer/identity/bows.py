@@ -11,11 +11,13 @@ from tqdm import tqdm
 
 from edge.core.errors import HullprintError
 from edge.core.events import Direction
-from edge.core.pictures import Floats, in_name_order, is_picture, read_picture
+from edge.core.pictures import Floats, Picture, in_name_order, is_picture, read_picture
 from edge.inference.bundle import MANIFEST, Bundle
-from edge.reid.bows import asymmetries
+from edge.reid.bows import asymmetries, bow_heading
 from edge.reid.embedder import Embedder
 from edge.window.crop import Crop
+from trainer.identity.embedding import embed_crop
+from trainer.networks.identifier import Identifier
 
 FOLDS = 5
 INVERSE_PENALTY = 0.2  # for features of unit deviation
@@ -29,6 +31,16 @@ def fit_bow(to_the_right: Floats) -> tuple[list[float], float]:
     model = LogisticRegression(C=INVERSE_PENALTY, fit_intercept=False)
     accuracy = cross_val_score(model, features, signs, cv=KFold(FOLDS)).mean()
     return (model.fit(features, signs).coef_[0] / deviation).round(2).tolist(), float(accuracy)
+
+
+def carried_over(earlier: Embedder, identifier: Identifier, hulls: Sequence[Picture]) -> list[float] | None:
+    """Weights for new patch embeddings, from the headings that an earlier bundle sees in pictures of whole hulls."""
+    to_the_right = []
+    for crop in map(Crop.of_photograph, tqdm(hulls, "reading bows", delay=2)):
+        if heading := bow_heading(earlier.embed([crop]), earlier.manifest.bow):
+            (asymmetry,) = asymmetries(embed_crop(identifier, crop))
+            to_the_right.append(asymmetry if heading == "left_to_right" else -asymmetry)
+    return fit_bow(np.array(to_the_right))[0] if len(to_the_right) >= 2 * FOLDS else None
 
 
 def add_bow(bundle: Bundle, embedder: Embedder, folders: Sequence[Path]) -> float:

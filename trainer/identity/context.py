@@ -1,6 +1,6 @@
 """What all stages of identity training share: the vessels, the batches, the optimiser and the loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class TrainingContext:
     vessels: dict[str, list[RecordedPassage]]
     samples: SampleSource
     out: Path
+    look_alikes: dict[str, list[str]] = field(default_factory=dict)  # as in `WindowBatches`
 
     def sampler(self, schedule: Schedule) -> SourceSampler:
         return SourceSampler.of(self.vessels, schedule.vessels, PartialState().num_processes, self.recipe.seed)
@@ -38,7 +39,13 @@ class TrainingContext:
         schedule = schedule or model.schedule
         sampler = self.sampler(schedule)
         return WindowBatches(
-            self.samples, self.vessels, sampler, schedule.windows, self.recipe.window, model.partial_share
+            self.samples,
+            self.vessels,
+            sampler,
+            schedule.windows,
+            self.recipe.window,
+            model.partial_share,
+            self.look_alikes,
         )
 
     def train_stage(self, name: str, objective: Objective, schedule: Schedule, batches: MakeBatch) -> None:
@@ -51,7 +58,7 @@ class TrainingContext:
     @cached_property
     def _origin(self) -> dict[str, object]:
         """The recipe and the data, as a checkpoint must have them to be resumed."""
-        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults", "known_fleets"}) | {
+        return self.recipe.model_dump(mode="json", exclude={"loop", "turning", "defaults"}) | {
             "data": fingerprint(self.vessels)
         }
 

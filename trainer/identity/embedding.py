@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from edge.core.pictures import Floats
+from edge.core.scaling import resized
 from edge.reid.embeddings import Embeddings
+from edge.window.crop import Crop, layout
 from trainer.engine.loop import Batch
 from trainer.identity.windows import Window, in_batches
 from trainer.networks.identifier import Identifier
@@ -35,6 +37,19 @@ def embed_batch(identifier: Identifier, batch: Batch) -> Embeddings:
     fields = identifier.embed({name: one[on["slots"]] for name, one in read.items()}, on["layout"])
     crops = np.array([len(set(slots)) for slots in batch["slots"].tolist()], np.float32)
     return Embeddings(**{name: one.cpu().numpy() for name, one in fields.items()}, crops=crops)
+
+
+def embed_crop(identifier: Identifier, crop: Crop) -> Embeddings:
+    """As the daemon embeds a snapshot."""
+    size = identifier.recipe.window
+    return embed_batch(
+        identifier,
+        {
+            "crops": torch.from_numpy(resized(crop.picture, *identifier.recipe.crop)[None].copy()),
+            "slots": torch.zeros(1, size, dtype=torch.long),
+            "layout": torch.from_numpy(layout([crop.placement] * size)[None]),
+        },
+    )
 
 
 def embed_windows(identifier: Identifier, windows: Iterable[Window]) -> LabelledEmbeddings:

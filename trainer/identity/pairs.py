@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from edge.core.pictures import Floats
 from edge.inference.calibration import Comparison
-from edge.reid.comparison import compare
+from edge.reid.comparison import compare, nearest_pairs
 from trainer.identity.embedding import LabelledEmbeddings
 
-MOST_WINDOWS = 900  # from each data set
+MOST_WINDOWS = 600  # from each data set
+# Each window is paired with its nearest. The other pairs are easy, and a share of them stands for all.
+CLOSE_PAIRS = 48
+DRAWN_SHARE = 0.05
 # False pairs outweigh true ones as in a gallery of this size. The fit is then most accurate for look-alikes.
 TYPICAL_GALLERY = 200
 
@@ -39,10 +42,13 @@ class LabelledPairs:
         same = vessel[:, None] == vessel
         # Two samples of one photograph are too alike. Leave such pairs out if the vessel has other photographs.
         one_photograph = same & (passage[:, None] == passage) & np.isin(vessel, vessel[passage > 0])
-        kept = np.triu(~one_photograph, 1)
+        is_close = same | nearest_pairs(embeddings, embeddings, CLOSE_PAIRS)
+        is_close |= is_close.T
+        is_drawn = np.random.default_rng(0).random(same.shape) < DRAWN_SHARE
+        kept = np.triu(~one_photograph & (is_close | is_drawn), 1)
         # The number of a vessel's pairs is the square of its windows. Weight them to count in proportion to the
         # windows.
-        weight = np.where(same, 1 / same.sum(1, keepdims=True), 1)[kept]
+        weight = np.where(same, 1 / same.sum(1, keepdims=True), np.where(is_close, 1, 1 / DRAWN_SHARE))[kept]
         return cls.weighted(compare(embeddings, embeddings, kept)[kept], same[kept], weight, len(set(vessel)))
 
     @classmethod

@@ -9,6 +9,7 @@ from torch.nn import functional
 from edge.reid.cues.patches import SEEN, PatchGrids, distance_costs
 from trainer.engine.loop import Batch, Objective
 from trainer.identity.context import TrainingContext
+from trainer.identity.windows import UNNAMED
 from trainer.networks.patch_head import PatchHead
 
 HARD_NEGATIVES = 5  # for each window; matching every pair of a batch would cost ten times as much
@@ -20,8 +21,8 @@ WEIGHTS = {"pooled": 0.3, "in_place": 1.0, "anywhere": 0.3}
 LOCATOR_ERROR = 0.04
 
 
-def train_patches(head: PatchHead, context: TrainingContext) -> None:
-    context.train_stage("patches", PatchObjective(head), head.settings.schedule, context.window_batches(head.settings))
+def train_patches(head: PatchHead, context: TrainingContext, stage: str = "patches") -> None:
+    context.train_stage(stage, PatchObjective(head), head.settings.schedule, context.window_batches(head.settings))
 
 
 class PatchObjective(Objective):
@@ -34,9 +35,11 @@ class PatchObjective(Objective):
         partial = batch["layout"][..., 2:4].amax(-1, keepdim=True)
         spans = known_spans(batch) + partial * LOCATOR_ERROR * torch.randn_like(batch["spans"][:, :1])
         grids = self.head(self.head.read_crops(batch["patches"])[batch["slots"]], spans)
-        same = batch["vessel"][:, None] == batch["vessel"]
+        same = (batch["vessel"][:, None] == batch["vessel"]) & (batch["vessel"] != UNNAMED)
         others = ~torch.eye(len(same), dtype=torch.bool, device=same.device)
-        return patch_losses(grids, same & others, ~same, self.head.settings.temperature, self.query_patches)
+        return patch_losses(
+            grids, same & others, batch["different"], self.head.settings.temperature, self.query_patches
+        )
 
 
 def known_spans(batch: Batch) -> Tensor:

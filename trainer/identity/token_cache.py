@@ -1,7 +1,7 @@
 """Runs the frozen trunk once over a fixed set of samples, and stores its tokens on disk."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
@@ -21,6 +21,8 @@ from trainer.recipes.identity import FrozenTrunkSettings
 
 VESSELS_PER_SHARD = 16
 SAMPLE_CROPS = 512
+CROPS_AT_ONCE = 8
+UNNAMED_KINDS: list[Kind] = ["given", "whole"]  # such a passage is only ever a negative
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,25 @@ class Sample:
         tensors = {"crops": crops, "seen": seen, "cover": cover}
         return cls(kind, tensors, [one.placement for one in rendered], passage)
 
-    @torch.no_grad()
-    def through(self, trunk: FrozenTrunk) -> "Sample":
-        """The same sample, with the trunk's tokens in place of the crops."""
-        patches, summary = trunk(self.tensors["crops"].to(trunk.patch_mean.device))
-        truth = {name: self.tensors[name] for name in ("seen", "cover")}
-        return replace(self, tensors=truth | {"patches": patches.half().cpu(), "summary": summary.float().cpu()})
+
+@torch.no_grad()
+def through(trunk: FrozenTrunk, samples: Sequence[Sample], state: Accelerator) -> list[Sample]:
+    """The same samples, with the trunk's tokens in place of the crops."""
+    crops = torch.cat([one.tensors["crops"] for one in samples])
+    # In half precision each call converts all weights, which for a single crop takes as long as the rest.
+    with state.autocast():
+        outputs = (trunk(batch.to(trunk.patch_mean.device)) for batch in crops.split(CROPS_AT_ONCE))
+        read = [(patches.half().cpu(), summary.float().cpu()) for patches, summary in outputs]
+    patches, summaries = (
+        torch.cat(each).split([len(one.placements) for one in samples]) for each in zip(*read, strict=True)
+    )
+    return [
+        replace(
+            one,
+            tensors={"seen": one.tensors["seen"], "cover": one.tensors["cover"], "patches": own, "summary": summary},
+        )
+        for one, own, summary in zip(samples, patches, summaries, strict=True)
+    ]
 
 
 def fingerprint(vessels: dict[str, list[RecordedPassage]]) -> str:
@@ -107,9 +122,8 @@ class TokenCache:
         own_shards = [n for n in range(state.process_index, len(shards), state.num_processes) if not paths[n].exists()]
         for number in tqdm(own_shards, "caching tokens", disable=not (own_shards and state.is_main_process)):
             rng = np.random.default_rng([1, number])
-            with state.autocast():
-                made = [(name, one.through(trunk)) for name in shards[number] for one in self._make(name, rng)]
-            self._write(paths[number], made)
+            owners, made = zip(*((name, one) for name in shards[number] for one in self._make(name, rng)), strict=True)
+            self._write(paths[number], list(zip(owners, through(trunk, made, state), strict=True)))
         state.wait_for_everyone()
         samples: dict[str, list[Sample]] = {name: [] for name in names}
         for path in paths:
@@ -128,7 +142,7 @@ class TokenCache:
 
     def _make(self, vessel: str, rng: np.random.Generator) -> Iterator[Sample]:
         passages = self.vessels[vessel]
-        kinds = _each_kind(self.settings.passes)
+        kinds = _each_kind(self.settings.passes) if passages[0].vessel else UNNAMED_KINDS
         order = rng.permutation(len(passages)).tolist()
         own = _each_kind(self.settings.passes_of_sighting) if passages[1:] else []
         plan = [(kind, passage) for kind in own for passage in range(len(passages))]

@@ -63,7 +63,7 @@ def tune_trunk(trunk: FrozenTrunk, head: PatchHead, context: TrainingContext, sy
     folder = context.out / "untuned-tokens"
     cache = TokenCache(folder, context.vessels, settings.model_copy(update=UNTUNED_SAMPLES), synthesiser)
     untuned = CachedSampleSource(cache.samples(trunk, start_accelerator(context.recipe.loop)))
-    batches = replace(context.window_batches(head.settings), samples=untuned, partial_share=0)
+    batches = replace(context.window_batches(head.settings), samples=untuned, partial_share=0, look_alikes={})
     context.train_stage("untuned-patches", PatchObjective(head), head.settings.schedule, batches)
 
     batches = context.window_batches(head.settings, settings.tuning_schedule)

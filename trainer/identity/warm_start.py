@@ -10,6 +10,7 @@ import torch
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
+from trainer.engine.conversion import converted_recipe
 from trainer.networks.identifier import Identifier
 from trainer.networks.onnx_names import RECIPE_KEY, WEIGHT_PREFIX
 from trainer.recipe_file import read_recipe
@@ -28,10 +29,6 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
         return False
     earlier = identifier_of(bundle, own.frozen_trunk.brighten)
-    if earlier.fleets and not identifier.fleets:
-        # A user's few vessels seldom hold these fleets, and further training moves their embeddings only a little.
-        identifier.fleets = earlier.fleets
-        identifier.recipe = own.model_copy(update={"known_fleets": True})
     identifier.load_state_dict(identifier.state_dict() | earlier.state_dict())
     return True
 
@@ -48,7 +45,7 @@ def _networks(recipe: IdentityRecipe) -> dict[str, object]:
 def recipe_of(bundle: Bundle) -> IdentityRecipe:
     stated = {one.key: one.value for one in onnx.load_from_string(bundle.graph("window")).metadata_props}
     if RECIPE_KEY in stated:
-        return IdentityRecipe.model_validate(json.loads(stated[RECIPE_KEY]))
+        return IdentityRecipe.model_validate(converted_recipe(json.loads(stated[RECIPE_KEY])))
     return read_recipe(IdentityRecipe, str(FIRST_STARTER))
 
 

@@ -1,8 +1,8 @@
 """Cuts windows of K crops from samples, and collects them into batches."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -18,6 +18,7 @@ from trainer.identity.token_cache import Sample
 from trainer.recipes.identity import Schedule
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
+UNNAMED = -1  # the vessel of a window that is only known not to be certain others
 ODOMETRY_ERROR = 0.025  # the tracker's error in placing a sliding crop, in hull lengths
 
 
@@ -160,6 +161,9 @@ class WindowBatches:
     windows: int
     size: int
     partial_share: float
+    # For each vessel, the vessels and unnamed passages that look like it and surely are not. A batch gets one for each
+    # vessel. They may show any other vessel, so `different` [n, n] marks the pairs that are known to be two.
+    look_alikes: Mapping[str, list[str]] = field(default_factory=dict)
 
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.sampler.seed, number, process])
@@ -171,4 +175,15 @@ class WindowBatches:
             for slot, passage in enumerate(passages.tolist()):
                 source = self.samples.draw(names[vessel], passage, slot > 0 and rng.random() < odds, rng)
                 windows.append(Window.random(source, vessel, rng))
-        return collate(windows, self.size, rng)
+        others = [self.look_alikes.get(names[window.vessel], []) for window in windows]
+        unnamed = [some[rng.integers(len(some))] for some in others[:: self.windows] if some]
+        for name in unnamed:
+            passage = rng.integers(len(self.vessels[name])) if name in self.vessels else 0
+            windows.append(Window.random(self.samples.draw(name, int(passage), False, rng), UNNAMED, rng))
+        batch = collate(windows, self.size, rng)
+        different = batch["vessel"][:, None] != batch["vessel"]
+        for row, name in enumerate(unnamed, len(others)):
+            different[row, : len(others)] = different[: len(others), row] = torch.tensor(
+                [name in one for one in others]
+            )
+        return batch | {"different": different}

@@ -1,5 +1,8 @@
 """All identity networks in one module. `read_crops`, `embed` and `correlate` become the bundle's three graphs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,7 +10,6 @@ from torch.nn import functional
 from trainer.networks.adapters import ADAPTER_WEIGHTS
 from trainer.networks.cohort import Cohort
 from trainer.networks.completion.model import Completion
-from trainer.networks.known_fleets import KnownFleets
 from trainer.networks.mcformer.model import MCFormer
 from trainer.networks.neck import window_mean
 from trainer.networks.patch_head import PatchHead
@@ -26,13 +28,21 @@ class Identifier(nn.Module):
         self.mcformer = MCFormer(recipe.mcformer, recipe.crop, self.trunk)
         self.completion = Completion(recipe.completion, self.trunk)
         self.cohort = Cohort(recipe.mcformer.width)
-        self.fleets = KnownFleets(recipe.mcformer.width) if recipe.known_fleets else None
         self.texture: Texture | None = None
         self.patches: PatchHead | None = None
         if self.trunk and recipe.texture:
             self.texture = Texture(self.trunk.channels, self.trunk.transformer.channels)
         if self.trunk and recipe.patches:
             self.patches = PatchHead(recipe.patches, self.trunk.channels, self.trunk.transformer.grid)
+
+    @contextmanager
+    def using(self, head: PatchHead | None) -> Iterator[None]:
+        """Embed with another patch head for a while."""
+        own, self.patches = self.patches, head
+        try:
+            yield
+        finally:
+            self.patches = own
 
     @torch.no_grad()
     def fit_texture(self, crops: Tensor) -> None:
@@ -58,7 +68,11 @@ class Identifier(nn.Module):
         if self.texture:
             summary = torch.cat([self.texture(patches, hull_logits.sigmoid()), summary], -1)
         features = {"tokens": self.mcformer.read_crops(patches)[0], "columns": columns, "summary": summary}
-        return features | ({"grid": self.patches.read_crops(patches)} if self.patches else {})
+        if self.patches:
+            features["grid"] = self.patches.read_crops(patches)
+        if self.trunk and self.patches and (width := self.patches.settings.raw_width):
+            features["raw_grid"] = functional.pad(self.trunk.raw_features(patches, width), (0, 1), value=1)
+        return features
 
     def embed(self, features: dict[str, Tensor], layout: Tensor) -> dict[str, Tensor]:
         """The features from `read_crops`, arranged in windows [n, K, ...] -> the fields of `Embeddings`."""
@@ -68,10 +82,10 @@ class Identifier(nn.Module):
         completed = self.completion(features["columns"], layout)
         fields = {"mcformer": embedding, "tokens": tokens, "trunk": trunk, **completed.hulls._asdict()}
         fields["rarity"] = self.cohort(embedding)
-        if self.fleets:
-            fields["fleet"] = self.fleets(embedding)
         if self.patches:
             fields["patches"], fields["patch_weights"] = self.patches(features["grid"], completed.spans)
+        if self.patches and "raw_grid" in features:
+            fields["raw_patches"] = self.patches(features["raw_grid"], completed.spans).features
         return fields
 
     def correlate(self, tokens: Tensor) -> Tensor:

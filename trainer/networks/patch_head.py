@@ -9,12 +9,17 @@ from trainer.recipes.identity import PatchSettings
 
 
 class PatchHead(nn.Module):
-    """A single linear layer, because a few hundred real pairs are too few to train more."""
+    """A linear layer, and beside it one hidden layer that starts at zero. A thousand real pairs can train no more."""
 
     def __init__(self, settings: PatchSettings, channels: int, grid: tuple[int, int]) -> None:
         super().__init__()
         self.settings = settings
         self.project = nn.Linear(settings.channels or channels, settings.width + 1)
+        self.correct: nn.Module | None = None
+        if settings.hidden:
+            last = nn.Linear(settings.hidden, settings.width + 1)
+            nn.init.zeros_(last.weight)
+            self.correct = nn.Sequential(nn.Linear(self.project.in_features, settings.hidden), nn.GELU(), last)
         self.row_bias = nn.Parameter(torch.zeros(grid[0], 1))
         self.dropout = nn.Dropout(settings.dropout)
 
@@ -26,7 +31,7 @@ class PatchHead(nn.Module):
         patches = patches[..., : self.project.in_features].to(self.project.weight.dtype)
         if self.training:
             patches = patches * self.dropout(patches.new_ones(len(patches), 1, 1, patches.shape[-1]))
-        projected = self.project(patches)
+        projected = self.project(patches) + self.correct(patches) if self.correct else self.project(patches)
         weights = (projected[..., -1] + 3 * self.row_bias).sigmoid()[..., None]
         return torch.cat([functional.normalize(projected[..., :-1], dim=-1) * weights, weights], -1)
 

@@ -140,6 +140,14 @@ class FrozenTrunk(nn.Module):
         crops = self._brightened(crops)
         return self._reduced(crops, *self._read(crops))
 
+    def raw_features(self, patches: Tensor, width: int) -> Tensor:
+        """The patches' colours, first tap and middle tap, with equal weight, reduced by summing blocks of `width`."""
+        colours = MEAN_CHANNELS + HISTOGRAM_CHANNELS * self.histograms
+        taps = len(self.taps)
+        groups = patches[..., :colours], patches[..., colours::taps], patches[..., colours + taps // 2 :: taps]
+        joined = torch.cat([functional.normalize(one.float(), dim=-1) for one in groups], -1)
+        return torch.stack(functional.pad(joined, (0, -int(joined.shape[-1]) % width)).split(width, -1)).sum(0)
+
     def with_middle_tap(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """The patches, and the middle tap's unreduced tokens on the same grid."""
         crops = self._brightened(crops)

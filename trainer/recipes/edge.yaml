@@ -3,17 +3,16 @@
 warm_start: true
 crop: [224, 168]  # taller than a hull, so that thin stripes along it fill more patches
 texture: false
-defaults: {match_probability: 0.96, returning_share: 0.75}
+defaults: {match_probability: 0.8, returning_share: 0.75}
 frozen_trunk:
   name: dinov2-small
   taps: [2, 4, 6, 8, 10, 12]
   taps_apart: true
   histograms: true
   channels: 537
-  adapter_rank: 8
-  passes: {whole: 2, passing: 1, sliding: 2}
+  passes: {whole: 2, passing: 1, sliding: 1}
   passes_of_sighting: {given: 1, whole: 2}
-  augmentation: {occlusion: 0.2, exposure: 0.15}
+  augmentation: {occlusion: 0.2, exposure: 0.2}
 mcformer:
   hidden: 192
   layers: 1
@@ -33,4 +32,9 @@ completion:
   partial_share: 0.35
   schedule: {epochs: 20, least_steps: 40, rate: 0.001, vessels: 32, windows: 2}
 patches:
+  hidden: 256
+  folds: true
+  raw_width: 64
+  dropout: 0.1
+  temperature: 0.05
   schedule: {epochs: 30, least_steps: 100, rate: 0.002, vessels: 32, windows: 2}

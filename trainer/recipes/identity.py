@@ -107,6 +107,11 @@ class CompletionSettings(ModelSettings):
 class PatchSettings(Strict):
     channels: PositiveInt | None = None
     width: PositiveInt = 64
+    hidden: NonNegativeInt = 0
+    # Train a head for each fold of the vessels too, so that all can be asked about when the decision is fitted.
+    # The head that is kept then learns from all vessels, also from those that are set aside.
+    folds: bool = False
+    raw_width: NonNegativeInt = 0  # of the untrained features that are kept beside each patch's own
     dropout: float = Field(0.3, ge=0, lt=1)
     temperature: PositiveFloat = 0.03
     partial_share: float = Field(0.15, ge=0, le=1)
@@ -130,7 +135,6 @@ class IdentityRecipe(Strict):
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)
     most_made_up: PositiveInt | None = None  # the most vessels with only one passage to take from each data set
     turning: Turning = Turning()
-    known_fleets: bool = False  # mark hulls that look like the sister ships among the training vessels
     defaults: BundleDefaults = BundleDefaults()  # the daemon's default settings with this bundle
     texture: bool = True  # add the hull's texture to the class token in the `trunk` cue
     frozen_trunk: FrozenTrunkSettings | None = None

@@ -5,12 +5,13 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 from scipy.stats import binomtest
 
 from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
 from edge.inference.manifest import IdentityManifest
-from edge.reid.scorer import Scorer
+from edge.reid.scorer import usual_prior
 from trainer.retraining.calibration import TrackPairs
 
 # Margins are measured against these two quantiles of the strangers' scores. Higher quantiles are not used: they hold
@@ -34,14 +35,16 @@ class BundleScores:
 
     # How far each true pair scores above the upper quantile, in units of the distance between the two quantiles.
     margins: Floats
-    true_matches: int  # at the daemon's default threshold
+    true_matches: int  # at the daemon's default threshold, if no look-alike were known
     false_matches: int  # among the pairs that are known to be different vessels
 
     @classmethod
-    def of(cls, pairs: TrackPairs, manifest: IdentityManifest, gallery_size: int) -> Self:
+    def of(cls, pairs: TrackPairs, manifest: IdentityManifest) -> Self:
         settings = IdentitySettings().with_defaults(manifest.defaults)
-        matched = Scorer(manifest, settings).probabilities(pairs.comparison, gallery_size) >= settings.match_probability
-        scores = pairs.scores(manifest.calibration)
+        calibration = manifest.calibration
+        ratios = calibration.log_ratio(pairs.comparison)
+        matched = ratios + usual_prior(settings) >= logit(settings.match_probability)
+        scores = pairs.scores(calibration)
         low, high = np.quantile(scores[~pairs.same], STRANGER_QUANTILES) if (~pairs.same).any() else (0, 0)
         margins = (scores[pairs.same] - high) / max(high - low, 1e-6)
         return cls(margins, int(matched[pairs.same].sum()), int(matched[pairs.apart].sum()))

@@ -72,7 +72,13 @@ def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path
     without_completion = replace(pairs, comparison=pairs.comparison.without_completion())
     baseline = recalibrated(manifest.calibration_without_completion, without_completion)
     trained = TrainedIdentity(
-        identifier.cpu(), fused, baseline, names[~is_set_aside].tolist(), names[is_set_aside].tolist()
+        identifier.cpu(),
+        fused,
+        baseline,
+        names[~is_set_aside].tolist(),
+        names[is_set_aside].tolist(),
+        manifest.decision,
+        bow=manifest.bow,
     )
     trained.save(out / FILE_NAME)
     samples = _written_samples(labels, out / "int8-crops") if "int8" in base.precisions("crop") else None
@@ -134,4 +140,4 @@ def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64
     embedder = Models(Site(models=bundle, backend="cpu")).embedder
     embedded = [embedder.embed(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
     pairs = TrackPairs.of(Embeddings.joined(embedded), tracks, labels)
-    return BundleScores.of(pairs, embedder.manifest, len(labels.open))
+    return BundleScores.of(pairs, embedder.manifest)

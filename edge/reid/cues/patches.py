@@ -11,7 +11,6 @@ import numpy as np
 from edge.core.pictures import Floats
 from edge.reid.cues.alignment import alignment_scores
 
-PATCH_CUES = ("patches", "patches_anywhere", "alignment", "detail")
 ROW_COST = 0.01  # of similarity, for a match one row away. It grows with the square of the distance
 COLUMN_COST = 0.005
 COSTED_ROWS = 8  # a taller grid has the same cost for the same share of the height
@@ -34,23 +33,78 @@ def distance_costs(rows: int, columns: int) -> Floats:
     return np.array(costs, np.float32)
 
 
-def match_patches(first: PatchGrids, second: PatchGrids, pairs: Any) -> Floats:
-    """[5, p]: the `PATCH_CUES` for `pairs` [p, 2], and 1 where the hulls seem to head opposite ways.
+class Matches(NamedTuple):
+    """For n pairs of hulls, each in the direction that fits better. The second axis is the hull whose patches ask."""
 
-    Only the stretch of hull that both sides have seen counts.
-    The first two are mean similarities: of matches at about the same place, and of matches anywhere, which stands a
-    change of viewpoint better. The next are the `alignment_scores`.
+    products: Floats  # [n, patches, patches]
+    found: Any  # [n, 2, patches]: each patch's best match on the other hull, at about the same place
+    weights: Floats  # [n, 2, patches]
+    cues: dict[str, Floats]
+
+    def similarities(self) -> Floats:
+        """[n, 2, patches]: of each patch to its match."""
+        pair, patch = np.arange(len(self.found))[:, None], np.arange(self.found.shape[2])
+        return np.stack([self.products[pair, patch, self.found[:, 0]], self.products[pair, self.found[:, 1], patch]], 1)
+
+    def mean(self, values: Floats) -> Floats:
+        return np.asarray((self.weights * values).sum((1, 2)))
+
+
+def match_patches(
+    first: PatchGrids, second: PatchGrids, pairs: Any, raw: tuple[Floats, Floats] | None = None
+) -> dict[str, Floats]:
+    """The cues for `pairs` [p, 2], and `opposite`, which is 1 where the hulls seem to head opposite ways.
+
+    Only the stretch of hull that both sides have seen counts. `raw` holds both sides' `Embeddings.raw_patches`.
     """
-    scores = []
+    parts = []
     for some in np.split(pairs, range(AT_ONCE, len(pairs), AT_ONCE)):
         own = PatchGrids(*(part[some[:, 0]] for part in first))
         other = PatchGrids(*(part[some[:, 1]] for part in second))
-        scores.append(_match(own, other))
-    return np.concatenate(scores, 1)
+        matches = _match(own, other)
+        grid = own.weights.shape[1:]
+        aligned = alignment_scores(matches.products, matches.found[:, 0], matches.weights[:, 0], grid)
+        aligned += alignment_scores(matches.products.swapaxes(1, 2), matches.found[:, 1], matches.weights[:, 1], grid)
+        similarities = matches.similarities()
+        cues = matches.cues | {"alignment": aligned[0], "detail": aligned[1], "squares": matches.mean(similarities**2)}
+        cues["pattern"] = matches.mean(_without_livery(similarities, matches, own.features, other.features))
+        if raw:
+            cues["raw"] = matches.mean(_at_matches(raw[0][some[:, 0]], raw[1][some[:, 1]], matches.found))
+        parts.append(cues)
+    return {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
 
 
-def _match(first: PatchGrids, second: PatchGrids) -> Floats:
-    """[5, n], for the n-th of `first` and the n-th of `second`, in the direction that fits better."""
+def _without_livery(similarities: Floats, matches: Matches, first: Floats, second: Floats) -> Floats:
+    """The `similarities` that remain when each hull's mean feature is taken from all its patches."""
+    count, _, size = matches.found.shape
+    features = [one.reshape(count, size, one.shape[-1]) for one in (first, second)]
+    shares = matches.weights / (matches.weights.sum(2, keepdims=True) + 1e-9)
+    means = np.concatenate([shares[:, side, None] @ features[side] for side in (0, 1)], 1)
+    among = means @ means.swapaxes(1, 2)
+    along = [one @ means.swapaxes(1, 2) for one in features]  # [n, patches, the mean's hull]
+    lengths = [np.sqrt(np.maximum(1 - 2 * along[n][..., n] + among[:, n, n, None], 1e-3)) for n in (0, 1)]
+    centred = np.empty_like(similarities)
+    for own, other in ((0, 1), (1, 0)):
+        found = np.arange(count)[:, None], matches.found[:, own]
+        product = similarities[:, own] - along[own][..., other] - along[other][..., own][found] + among[:, 0, 1, None]
+        centred[:, own] = product / (lengths[own] * lengths[other][found])
+    return centred
+
+
+def _at_matches(first: Floats, second: Floats, found: Any) -> Floats:
+    """[n, 2, patches]: the similarity of other features than those that were matched."""
+    count, _, size = found.shape
+    features = [one.reshape(count, size, one.shape[-1]) for one in (first, second)]
+    pair = np.arange(count)[:, None]
+    return np.stack([np.einsum("npd,npd->np", features[n], features[1 - n][pair, found[:, n]]) for n in (0, 1)], 1)
+
+
+def _match(first: PatchGrids, second: PatchGrids) -> Matches:
+    """The n-th of `first` with the n-th of `second`.
+
+    Its cues are mean similarities: of matches at about the same place, and of matches anywhere, which stands a change
+    of viewpoint better.
+    """
     count, rows, columns, width = first.features.shape
     size = rows * columns
     costs = distance_costs(rows, columns)
@@ -71,9 +125,8 @@ def _match(first: PatchGrids, second: PatchGrids) -> Floats:
         matches[n] = of_first[direction], (nearby[direction] == best[direction, 1]).argmax(0)
         anywhere = products[n, np.arange(size), products[n].argmax(1)], products[n].max(0)
         scores[:, n] = in_place[direction], (weights[n] * anywhere).sum(), direction
-    aligned = alignment_scores(products, matches[:, 0], weights[:, 0], (rows, columns))
-    aligned += alignment_scores(products.swapaxes(1, 2), matches[:, 1], weights[:, 1], (rows, columns))
-    return np.vstack([scores[:2], aligned, scores[2]])
+    cues = dict(zip(("patches", "patches_anywhere", "opposite"), scores, strict=True))
+    return Matches(products, matches, weights, cues)
 
 
 def _shared_weights(first: PatchGrids, second: PatchGrids) -> Floats:

@@ -14,11 +14,9 @@ LOCK_SCHEMA = "SELECT pg_advisory_xact_lock(hashtext('hullprint.schema'))"
 TABLES = """
     CREATE EXTENSION IF NOT EXISTS vector;
     CREATE SCHEMA IF NOT EXISTS hullprint;
-    CREATE TABLE IF NOT EXISTS hullprint.gallery (id text, version int, revision bigint, vessels bigint);
-    INSERT INTO hullprint.gallery SELECT gen_random_uuid(), 0, 0, 0 WHERE NOT EXISTS (TABLE hullprint.gallery);
+    CREATE TABLE IF NOT EXISTS hullprint.gallery (id text, version int, revision bigint);
+    INSERT INTO hullprint.gallery SELECT gen_random_uuid(), 0, 0 WHERE NOT EXISTS (TABLE hullprint.gallery);
     CREATE TABLE IF NOT EXISTS hullprint.deliveries (origin text PRIMARY KEY, revision bigint NOT NULL); -- the last
-    -- The present ids, as nodes have last derived them. They only serve to count the vessels.
-    CREATE TABLE hullprint.present_ids (id text COLLATE "C" PRIMARY KEY);
 
     CREATE TABLE IF NOT EXISTS hullprint.passages (
         track_id text PRIMARY KEY,

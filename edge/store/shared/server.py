@@ -33,18 +33,11 @@ _ADD_PASSAGES = """
     WHERE excluded.node = %(node)s AND excluded.last_at >= kept.last_at
     AND (excluded.last_at, excluded.data, excluded.ended) != (kept.last_at, kept.data, kept.ended)
 """
-_COUNT = """
-    WITH added AS (INSERT INTO hullprint.present_ids SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING RETURNING 1 n),
-         gone AS (DELETE FROM hullprint.present_ids WHERE id = ANY (%s) RETURNING -1),
-         change AS (SELECT sum(n) AS n FROM (TABLE added UNION ALL TABLE gone) AS each)
-    UPDATE hullprint.gallery SET vessels = vessels + n FROM change WHERE n != 0
-"""
 
 
 class ServerState(NamedTuple):
     id: str
     revision: int
-    vessels: int
     delivered: int  # the last revision that the asking node has made
     open_tracks: list[str]  # that node's passages which were still in view when it sent them
 
@@ -72,7 +65,7 @@ class Server:
         self.sql.close()
 
     def state(self, origin: str = "", node: str = "") -> ServerState:
-        query = """SELECT id, gallery.revision, vessels, coalesce(deliveries.revision, 0),
+        query = """SELECT id, gallery.revision, coalesce(deliveries.revision, 0),
                           ARRAY(SELECT track_id FROM hullprint.passages WHERE node = %s AND ended = 0)
                    FROM hullprint.gallery LEFT JOIN hullprint.deliveries ON origin = %s"""
         return ServerState(*self.sql.execute(query, (node, origin)).fetchall()[0])
@@ -99,12 +92,6 @@ class Server:
                        ON CONFLICT (origin) DO UPDATE SET revision = excluded.revision"""
             self.sql.execute(query, (origin, revision))
         return int(revision)
-
-    def count_vessels(self, present_ids: set[str], other_ids: set[str]) -> None:
-        """Note which ids a node has found to be vessels, and which are merged or forgotten."""
-        with self.sql.transaction():
-            self.sql.execute("LOCK hullprint.present_ids IN EXCLUSIVE MODE")  # two nodes' rows could deadlock
-            self.sql.execute(_COUNT, (list(present_ids), list(other_ids)))
 
     def add_assertions(self, assertions: Iterable[Assertion], revision: int) -> None:
         rows = [

@@ -27,7 +27,7 @@ _RESHAPE = """
     ALTER TABLE hullprint.observations ALTER at DROP DEFAULT, ALTER revision DROP DEFAULT;
 """
 _DROP_IDENTITIES = """
-    INSERT INTO hullprint.present_ids SELECT id FROM hullprint.vessels WHERE merged_into IS NULL AND NOT forgotten;
+    ALTER TABLE hullprint.gallery DROP vessels;
     DROP TABLE IF EXISTS hullprint.vessels, hullprint.merges, hullprint.forgotten_tracks
 """
 _RESHAPE_KEYS = "ALTER TABLE {0} RENAME description TO arrays"

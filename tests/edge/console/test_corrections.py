@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from edge.alerts.watchlist import Watchlist
 from edge.identity.corrections import Corrections
-from edge.identity.revisions import Join, Part, Revisions
+from edge.identity.revisions import Revisions
+from edge.reid.scorer import Join, Part
 from tests.browser import button, choose, confirm, press, undo
 from tests.edge.painted import BLUE, GREEN, RED, painting
 

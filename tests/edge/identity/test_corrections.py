@@ -266,5 +266,5 @@ def test_a_regular_visitor_does_not_hide_its_look_alike_from_the_search(database
         for track_id in map(str, range(130)):
             site.gallery.observations.keep(track_id, [], pack_embedding("painted", first.embedding))
             Identities(site.gallery).say([placing(track_id, red)])
-    nearest = site.pipeline.recogniser.known(site.gallery).nearest(first.embedding.search_keys()[0], 16, frozenset())
-    assert [one.vessel_id for one in nearest] == [red] * 6 + [amber]
+    nearest = site.pipeline.recogniser.known(site.gallery).nearest(first.embedding.search_keys()[0], 16)
+    assert [one.vessel_id for one in nearest] == [red] * 4 + [amber]

@@ -14,8 +14,9 @@ from edge.identity.corrections import Corrections
 from edge.identity.derivation import Identities
 from edge.identity.history import History
 from edge.identity.recognition import Recogniser
-from edge.identity.revisions import Join, Part, Revisions
+from edge.identity.revisions import Revisions
 from edge.identity.undo import undo
+from edge.reid.scorer import Join, Part
 from edge.store.assertions import Assertions
 from edge.store.database import open_state
 from edge.store.gallery import Gallery

@@ -9,6 +9,7 @@ from edge.core.assertions import Claim
 from edge.identity.derivation import Identities
 from edge.identity.enrolment import Enrolment
 from edge.identity.photographs import PhotographModels, PhotographSearch
+from edge.reid.scorer import Part
 from edge.store.packing import pack_readings
 from tests.edge.operated import Operated
 from tests.edge.painted import RED, PaintedDetector, painting
@@ -108,3 +109,9 @@ def test_a_passage_whose_number_turns_out_to_be_a_sisters_is_split_off(database,
         Identities(site.gallery).say([late])
     site.pass_by(RED, "VE 8784")
     assert [one == bus for one in site.owners()] == [True, True, not is_parted, True]
+
+
+def test_appearance_does_not_part_passages_with_one_number(site):
+    site.pass_by(RED, "VE 8784")
+    site.revise(Part(site.ids()[0], site.tracks()[-1:]))
+    assert site.owners()[-1] == site.ids()[0]

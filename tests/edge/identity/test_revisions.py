@@ -2,7 +2,10 @@
 
 import pytest
 
-from edge.identity.revisions import Join, Part
+from edge.core.assertions import Claim
+from edge.identity.claims import placing
+from edge.identity.derivation import Identities
+from edge.reid.scorer import Join, Part
 from tests.edge.operated import OperatedHarbour
 from tests.edge.painted import BLUE, RED
 
@@ -116,3 +119,16 @@ def test_the_passages_that_a_person_has_chosen_to_keep_the_identity_are_confirme
     site = OperatedHarbour(database, RED, RED)
     site.split(site.vessels[0], site.tracks()[1], keep_identity=True)
     assert [one["confirmed"] for one in site.get("/passages")] == [True, True]
+
+
+@pytest.mark.parametrize("tie", ["MMSI", "mooring"])
+def test_appearance_does_not_part_what_a_clue_has_put_together(database, tie):
+    site = OperatedHarbour(database, RED, RED)
+    sent = {"mmsi": 211000001, "name": None, "ship_type": None, "sure": True}
+    claims = [Claim("sends", one, value=sent, source="ais") for one in site.tracks()]
+    if tie == "mooring":
+        claims = [placing(site.tracks()[1], site.vessels[0], source="models", expected=True)]
+    with site.gallery.transaction():
+        Identities(site.gallery).say(claims)
+    part(site, 1)
+    assert site.owners() == site.vessels * 2

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from edge.alerts.watchlist import Watchlist
 from edge.cli.gallery import app
 from edge.core.settings import Limits
-from edge.identity.revisions import Join
+from edge.reid.scorer import Join
 from edge.store.retention import Retention
 from tests.edge.operated import AMBER, BARELY_RED, MINT, OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED

@@ -1,22 +1,19 @@
 """From the recogniser's probabilities to readings, their kinds and their likelihood ratios."""
 
-from dataclasses import replace
-
-import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from edge.core.settings import IdentitySettings, TextSettings
-from edge.reid.lettering import weigh_texts
-from edge.reid.scorer import Clues, Observed, Scorer
+from edge.core.settings import TextSettings
+from edge.reid.known import Clues
+from edge.reid.lettering import weigh_pair, weigh_texts
 from edge.store.packing import pack_readings, unpack_readings
-from edge.sync.fetching import Shortlist
 from edge.text.alignment import combined
 from edge.text.kinds import Classifier
 from edge.text.reading import Place, Reading
 from edge.text.recogniser import decoded
 from edge.text.scoring import listed_key
-from tests.edge.painted import RED, PaintedEmbedder, description
+from tests.edge.painted import RED
+from tests.edge.test_scorer import Site
 from tests.edge.text.lettered import reading
 
 BOW = Place(0.1, 0.7, 0.1, 12)
@@ -125,6 +122,11 @@ def test_text_and_appearance_are_weighed_together(first, second, appearance, mat
     assert (total(first, second, appearance) > MATCH) == matches
 
 
+def test_one_number_speaks_for_one_vessel_and_a_sisters_or_none_does_not():
+    others = [read("VE [08]784")], [read("VE 8788")], []
+    assert [weigh_pair([read("VE 8784")], other).speaks_for_one for other in others] == [True, False, False]
+
+
 def test_an_owner_amidships_does_not_join_two_look_alikes():
     owner = read("GRIMALDI", place=Place(0.42, 0.6, 0.08, 12))
     (ratio,) = weigh_texts([owner], {"": [owner]}).values()
@@ -160,10 +162,7 @@ def test_of_several_ids_with_one_number_the_one_with_most_passages_is_preferred(
 
 @pytest.mark.parametrize(("number", "is_match"), [("VE [08][17][38]4", True), ("VE 878[14]", False), ("", False)])
 def test_in_a_fleet_the_hull_supports_a_doubtful_number_except_in_its_last_digit(number, is_match):
-    scorer = Scorer(PaintedEmbedder().manifest, IdentitySettings(returning_share=0.75))
-    one_of_a_fleet = replace(description(RED), fleet=np.ones(1))
-    known = Shortlist([Observed("earlier", "bus", description(RED))], 1)
-    appearance = scorer.appearance(Observed("now", None, one_of_a_fleet), known, Clues())
+    fleet = Site(*[(f"sister {n}", RED) for n in range(20)], ("bus", RED))
     texts = weigh_texts([read(number)] if number else [], {"bus": [read("VE 8784")]})
     assert all(one.log_ratio < MATCH for one in texts.values())
-    assert (scorer.odds(appearance, Clues(texts=texts)).best >= 0.96) == is_match
+    assert (fleet.odds(RED, Clues(suggested=("bus",), texts=texts)).best >= 0.96) == is_match
