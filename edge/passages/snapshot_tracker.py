@@ -39,7 +39,7 @@ class Trail:
 
 @dataclass
 class Step:
-    """What one snapshot has changed. A sighting that is in none of these shows a part of a moored vessel, or several."""
+    """What one snapshot has changed. A sighting in none of these shows a part of a moored vessel, or several."""
 
     detected: dict[Sighting, Trail] = field(default_factory=dict)  # the trail may be new
     held: list[Trail] = field(default_factory=list)  # the detector has missed them, but they are in their places

@@ -53,7 +53,8 @@ class Reviews:
             rows = list(group)
             own = rows[0]
             yield Decision(
-                *(own[name] for name in ("track_id", "clock", "enrolment_id", "vessel_id", "verdict", "probability")),
+                **{name: own[name] for name in ("track_id", "clock", "enrolment_id", "vessel_id", "verdict")},
+                probability=own["probability"],
                 confirmed=bool(own["confirmed"]),
                 denied_ids=json.loads(own["denied"] or "[]"),
                 is_poor=bool(own["is_poor"]) and not own["vessel_id"],

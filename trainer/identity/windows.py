@@ -178,8 +178,8 @@ class WindowBatches:
         others = [self.look_alikes.get(names[window.vessel], []) for window in windows]
         unnamed = [some[rng.integers(len(some))] for some in others[:: self.windows] if some]
         for name in unnamed:
-            passage = rng.integers(len(self.vessels[name])) if name in self.vessels else 0
-            windows.append(Window.random(self.samples.draw(name, int(passage), False, rng), UNNAMED, rng))
+            passage = int(rng.integers(len(self.vessels[name]))) if name in self.vessels else 0
+            windows.append(Window.random(self.samples.draw(name, passage, False, rng), UNNAMED, rng))
         batch = collate(windows, self.size, rng)
         different = batch["vessel"][:, None] != batch["vessel"]
         for row, name in enumerate(unnamed, len(others)):

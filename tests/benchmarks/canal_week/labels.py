@@ -1,4 +1,4 @@
-"""Who is in which snapshot. A model grouped the boats that it was sure of, so some returns are missing, and a few wrong.
+"""Who is in which snapshot. A model grouped the boats that it was sure of, so some returns are missing or wrong.
 
 In `labels.csv`, `part` is `train` or `val`, and a boat is in only one. Train on no snapshot that is not listed as
 `train`: it may show a measured boat. `vessel` is empty where it is not sure. `look` is FAMILY.N: two boats of one
