@@ -42,6 +42,9 @@ class KnownVessels:
                 break
         return self._read(track_ids[:count])
 
+    def passage_count(self) -> int:
+        return len(self._index)
+
     def of_vessel(self, vessel_id: str) -> list[Observed]:
         return self._read(self._gallery.observations.of_vessel(vessel_id, LATEST_OF_A_VESSEL))
 

@@ -30,6 +30,9 @@ class Known(Protocol):
         At most `NEAREST_OF_A_VESSEL` are of one vessel, or a regular visitor would hide its look-alikes.
         """
 
+    def passage_count(self) -> int:
+        """How many `nearest` chooses from."""
+
     def of_vessel(self, vessel_id: str) -> list[Observed]:
         """Up to `LATEST_OF_A_VESSEL` passages, the latest first."""
 

@@ -22,7 +22,8 @@ REMEMBERED_PAIRS = 100_000
 class Pair(NamedTuple):
     likeness: float
     log_ratio: float  # against vessels at large
-    overlap: float  # these three are as in `Comparison`
+    overlap: float  # these four are as in `Comparison`
+    rarity: float
     averaging: float
     opposite: float
 
@@ -60,5 +61,5 @@ class Likenesses:
         likenesses = log_ratios = self.calibration.log_ratio(comparison)
         if self._whole:
             likenesses = log_ratios + comparison.overlap**2 * (self._whole(likeness_terms(comparison)) - log_ratios)
-        rest = comparison.overlap, comparison.averaging, comparison.opposite
+        rest = comparison.overlap, comparison.rarity, comparison.averaging, comparison.opposite
         return list(map(Pair._make, np.column_stack([likenesses, log_ratios, *rest]).tolist()))

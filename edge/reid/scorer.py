@@ -26,6 +26,8 @@ Group = Sequence[Observed]
 
 NEIGHBOURS = 32  # the nearest passages by the vector search, which are compared in full
 CORRELATED = 4  # further ones, which global correlation ranks high
+SHARED = 12  # of the query's neighbours, which a vessel is compared with too
+CLOSE_CALL = 3  # the likeness from which that is worth its time
 CANDIDATES = 5  # vessels that get odds, beside those that clues suggest
 FINALISTS = 3  # of those, the ones whose latest passages are compared too
 MOST_COMPARED = 8  # passages of one vessel
@@ -44,14 +46,18 @@ class Neighbourhood:
 
     passages: list[Observed]
     likenesses: list[float]
+    searched: int  # how many passages they were chosen from
 
     @property
     def vessel_ids(self) -> list[str]:
         return list(dict.fromkeys(one.vessel_id for one in self.passages if one.vessel_id))
 
-    def without(self, *vessel_ids: str) -> list[float]:
-        pairs = zip(self.passages, self.likenesses, strict=True)
-        return [likeness for one, likeness in pairs if one.vessel_id not in vessel_ids]
+    def without(self, *vessel_ids: str) -> "Neighbourhood":
+        kept = [place for place, one in enumerate(self.passages) if one.vessel_id not in vessel_ids]
+        return self.at(kept)
+
+    def at(self, places: Sequence[int]) -> "Neighbourhood":
+        return Neighbourhood([self.passages[n] for n in places], [self.likenesses[n] for n in places], self.searched)
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class Scorer:
 
     def appearance(self, query: Observed, known: Known, clues: Clues) -> Appearance:
         """The slow part. Excluded vessels are compared too: they show how alike another vessel can be."""
-        neighbourhood = self._ranked(query, self._near(query, known))
+        neighbourhood = self._ranked(query, self._near(query, known), known.passage_count())
         ranked = neighbourhood.vessel_ids[:CANDIDATES]
         compared, log_ratios, log_odds = {}, {}, {}
         for vessel in dict.fromkeys([*ranked, *clues.suggested]):
@@ -146,13 +152,18 @@ class Scorer:
             yield from filter(None, [self._part(appearance, likely[0])])
             yield from filter(None, [self._join(appearance, likely[0], likely[1:FINALISTS])])
 
-    def link(self, question: Question, first: Group, second: Group, around: list[float]) -> float:
-        """The log odds that two groups show one vessel. `around` are the likenesses of other vessels' passages."""
+    def link(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> float:
+        """The log odds that two groups show one vessel. `around` holds only other vessels' passages."""
         return float(self._link(self.terms(question, first, second, around))) + self._returning
 
-    def terms(self, question: Question, first: Group, second: Group, around: list[float]) -> dict[str, float]:
+    def terms(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> dict[str, float]:
         across = [pair for one in first for pair in self.likenesses.between(one, second)]
-        return link_terms(question, across, self.likenesses.within(first) + self.likenesses.within(second), around)
+        within = self.likenesses.within(first) + self.likenesses.within(second)
+        around_other = around.likenesses
+        if (best := max(across)).likeness >= CLOSE_CALL:
+            pairs = self.likenesses.between(second[across.index(best) % len(second)], around.passages[:SHARED])
+            around_other = [one.likeness for one in pairs]
+        return link_terms(question, across, within, around.likenesses, around_other, around.searched)
 
     def _part(self, appearance: Appearance, vessel_id: str) -> Part | None:
         query = appearance.query
@@ -188,10 +199,10 @@ class Scorer:
             [passages[n] for n in half] for half in sorted(sorted(one.pre_order()) for one in (tree.left, tree.right))
         ]
 
-    def _ranked(self, query: Observed, passages: list[Observed]) -> Neighbourhood:
+    def _ranked(self, query: Observed, passages: list[Observed], searched: int = 0) -> Neighbourhood:
         likenesses = [one.likeness for one in self.likenesses.between(query, passages)]
         order = sorted(range(len(passages)), key=lambda place: -likenesses[place])
-        return Neighbourhood([passages[place] for place in order], [likenesses[place] for place in order])
+        return Neighbourhood(passages, likenesses, searched).at(order)
 
     def _near(self, query: Observed, known: Known) -> list[Observed]:
         """A vector search gives a shortlist, and global correlation ranks its tail a second time.

@@ -82,6 +82,9 @@ class ObservationIndex:
         self._next_sweep = SWEEP_EVERY
         self._lock = threading.Lock()
 
+    def __len__(self) -> int:
+        return len(self._index)
+
     def nearest(self, connection: sqlite3.Connection, key: Floats, count: int) -> list[tuple[str, str | None]]:
         """The tracks whose search keys are most like this one, the nearest first, each with its vessel."""
         query = """SELECT number, track_id, vessel_id FROM json_each(?) AS near CROSS JOIN embeddings ON number = value

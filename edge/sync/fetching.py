@@ -43,6 +43,9 @@ class Shortlist:
     def nearest(self, key: Floats, count: int) -> list[Observed]:
         return self.observed[:count]
 
+    def passage_count(self) -> int:
+        return len(self.observed)
+
     def of_vessel(self, vessel_id: str) -> list[Observed]:
         return [one for one in self.observed if one.vessel_id == vessel_id]
 

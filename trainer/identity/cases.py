@@ -12,8 +12,8 @@ from edge.inference.calibration import Comparison
 from edge.inference.manifest import IdentityManifest
 from edge.reid.known import Observed
 from edge.reid.likeness import Likenesses, likeness_terms
-from edge.reid.links import RANKS, Question, link_terms
-from edge.reid.scorer import NEIGHBOURS, Group, Scorer
+from edge.reid.links import Question, crowding
+from edge.reid.scorer import NEIGHBOURS, Group, Neighbourhood, Scorer
 from trainer.identity.replay import Traffic, replay
 
 SMALL_GALLERIES = (2, 3, 5, 8, 12, 20, 35) * 2  # in vessels
@@ -71,7 +71,7 @@ class CaseCollector(Scorer):
         self.cases: list[Case] = []
         self._traffic = traffic
 
-    def terms(self, question: Question, first: Group, second: Group, around: list[float]) -> dict[str, float]:
+    def terms(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> dict[str, float]:
         terms = super().terms(question, first, second, around)
         if terms["likeness"] >= LEAST_LIKENESS and (case := _case(terms, first, second, self._traffic)):
             self.cases.append(case)
@@ -99,12 +99,11 @@ def pair_cases(traffic: Traffic, likenesses: Likenesses) -> Iterator[Case]:
         comparison = likenesses.compared(one, near)
         pairs = likenesses.of(comparison)
         is_own = [other.track_id in labels and label.is_same(labels[other.track_id]) for other in near]
-        around = sorted((pair.likeness for pair, own in zip(pairs, is_own, strict=True) if not own), reverse=True)
+        levels = crowding([pair.likeness for pair, own in zip(pairs, is_own, strict=True) if not own])
         cues = likeness_terms(comparison)
-        levels = link_terms("matching", pairs, [], around)
         for place, (other, pair) in enumerate(zip(near, pairs, strict=True)):
             terms = {name: float(values[place]) for name, values in cues.items()}
-            terms |= {name: levels[name] for name in RANKS} | {"log_ratio": pair.log_ratio}
+            terms |= levels | {"log_ratio": pair.log_ratio}
             if pair.overlap >= WHOLE and (case := _case(terms, [one], [other], traffic)):
                 yield case
 

@@ -33,8 +33,8 @@ LIKENESS_TERMS: Bounds = dict.fromkeys(
 NEIGHBOURHOOD_TERMS: Bounds = {"nearest": FREE, "near": FREE, "far": FREE}
 # The direction in which each term may count, so that a few odd cases cannot teach nonsense.
 LINK_TERMS: Bounds = {
-    "likeness": RISES,
-    **dict.fromkeys(("spread", "gap", "rival", "nearest", "near", "dense"), FALLS),
+    **dict.fromkeys(("likeness", "watched", "rarity"), RISES),
+    **dict.fromkeys(("twin", "spread", "gap", "rival", "nearest", "near", "dense", "other_near"), FALLS),
     **dict.fromkeys(("far", "pairs", "groups", "joining", "parting", "overlap", "averaging"), FREE),
 }
 PRIOR_STD = 1.0  # in log odds, of what a term's spread adds to the earlier decision's

@@ -91,6 +91,9 @@ class KnownInMemory:
                 break
         return nearest
 
+    def passage_count(self) -> int:
+        return len(self._passages)
+
     def of_vessel(self, vessel_id: str) -> list[Observed]:
         return [self._passages[row] for row in reversed(self._members[vessel_id][-LATEST_OF_A_VESSEL:])]
 
