@@ -84,7 +84,7 @@ def write_bundle(
             (out / name).unlink(missing_ok=True)
     if VERIFIER_FILE not in files:
         (out / VERIFIER_FILE).unlink(missing_ok=True)
-    log.info("Wrote model %s to %s", model_id, out)
+    log.info("Wrote bundle %s, with identity model %s, to %s", manifest.bundle_id, model_id, out)
 
 
 def read_verifier(path: Path) -> Verifier:

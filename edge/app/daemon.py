@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 from edge.app import systemd
 from edge.app.camera_worker import FrameResult
 from edge.app.maintenance import Maintenance
+from edge.app.models import Models
 from edge.app.pipeline import Pipeline
 from edge.app.resuming import Resumer
 from edge.app.supervisor import Supervisor
 from edge.core.events import topic
+from edge.identity.self_check import SelfCheck
 from edge.mqtt.home_assistant import discovery
 from edge.mqtt.publisher import Publisher
 from edge.store.announced_cameras import note_cameras
@@ -37,7 +39,8 @@ class Daemon:
         pipeline: Pipeline,
         publisher: Publisher,
         supervisor: Supervisor,
-        backend: str,
+        models: Models,
+        self_check: SelfCheck,
         ais: "AisClues | None" = None,
         sync: "SyncClient | None" = None,
     ) -> None:
@@ -48,7 +51,9 @@ class Daemon:
         self._pipeline = pipeline
         self._publisher = publisher
         self._supervisor = supervisor
-        self._backend = backend
+        self._backend = models.backend.name
+        self._bundle_id = models.bundle.manifest.bundle_id
+        self._self_check = self_check
         self._ais = ais
         self._sync = sync
         self._site = pipeline.site
@@ -111,6 +116,7 @@ class Daemon:
             "broker_connected": self._publisher.connected,
             "gallery_connected": self._sync and not self._sync.problem,
             "backend": self._backend,
+            "bundle_id": self._bundle_id,
             "model_id": self._pipeline.gallery.model_id,
             "overloaded": self._feeds.overloaded,
             "vessels": maintenance.vessels,
@@ -120,6 +126,7 @@ class Daemon:
             "clock_jumps": maintenance.clock_jumps,
             "cameras": cameras,
             "text": self.text,
+            "appearance": self._self_check.stats(),
             "ais": self._ais and self._ais.stats(),
         }
 

@@ -51,7 +51,9 @@ class Models:
         precisions = ", ".join(f"{name} in {precision}" for name, precision in self.precisions.items())
         if self.backends["crop"].name != self.backend.name:
             precisions += f" on {self.backends['crop'].name}"
-        return f"Model {self.bundle.manifest.model_id} on {self.backend.name} ({self.backend.device}): {precisions}"
+        manifest = self.bundle.manifest
+        device = f"{self.backend.name} ({self.backend.device})"
+        return f"Bundle {manifest.bundle_id} with identity model {manifest.model_id} on {device}: {precisions}"
 
     @property
     def backend(self) -> Backend:

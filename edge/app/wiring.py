@@ -12,6 +12,7 @@ from edge.alerts.rules import AlertRules
 from edge.app.added_settings import read_added_settings, with_added_settings
 from edge.app.allocator import limit_arenas
 from edge.app.annotator import Annotator
+from edge.app.background import Updater
 from edge.app.camera_list import cameras_at_start
 from edge.app.camera_worker import FrameResult
 from edge.app.daemon import Daemon
@@ -31,6 +32,7 @@ from edge.core.errors import HullprintError
 from edge.core.printing import printing_in_background
 from edge.core.settings import Site
 from edge.identity.moorings import MooringClues
+from edge.identity.self_check import SelfCheck
 from edge.media.keeper import MediaKeeper
 from edge.media.writer import MediaWriter
 from edge.mqtt.broker import embedded_broker
@@ -40,7 +42,8 @@ from edge.passages.hooks import ClueSource
 from edge.passages.placement import RecentTracks
 from edge.passages.text_reading import PassageReading
 from edge.register.keeper import RegisterKeeper
-from edge.register.types import TypeUpdater
+from edge.register.types import derive_types
+from edge.store.reviews import Reviews
 from edge.text.reader import TextReader
 from edge.video.feeds import Feeds
 from edge.video.source import Source
@@ -145,6 +148,10 @@ def run_daemon(
             sources_of_clues.append(sync)
         log.info("%s", models)
         log.info("%d vessels known in %s", len(gallery.vessels), site.state)
+        self_check = SelfCheck(pipeline.recogniser)
+        checking = Updater("The self-check", site.state, self_check.update, lambda read: Reviews(read.sql).version())
+        if not feeds.live:  # only now, because recordings must give the same decisions on every run
+            checking.update()
 
         # The threads around it.
         supervisor = Supervisor()
@@ -175,7 +182,7 @@ def run_daemon(
             log.info("There is no camera yet. Add one in the console, or read recordings with another `hullprint run`")
         log.info("Publishing to %s under hullprint/%s/", broker, site.node)
         publisher = Publisher(broker, site.node, site.state, supervisor.fail)
-        daemon = Daemon(feeds, pipeline, publisher, supervisor, models.backend.name, ais, sync)
+        daemon = Daemon(feeds, pipeline, publisher, supervisor, models, self_check, ais, sync)
         daemon.on_frame = on_frame
         daemon.problem_sources.append(media_writer.problems)
         daemon.text = {"reading": bool(reader), "problem": text_problem}
@@ -193,8 +200,10 @@ def run_daemon(
             supervisor.start("reading", partial(late_reading.serve, daemon.text))  # a download is not waited for
             stack.callback(late_reading.close)
             stack.callback(supervisor.stop.set)
-        types = TypeUpdater(site.state, feeds.live)
-        stack.enter_context(supervisor.running("types", types.serve, types.close))
+        types = Updater("The vessels' types", site.state, derive_types, lambda read: read.types.fingerprint())
+        stack.enter_context(supervisor.running("types", partial(types.serve, at_end=not feeds.live), types.close))
+        if feeds.live:
+            stack.enter_context(supervisor.running("self-check", partial(checking.serve, 0), checking.close))
         stack.enter_context(notifying.running())
         daemon.problem_sources.append(notifying.problems)
         if ais_receiver:

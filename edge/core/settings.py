@@ -238,6 +238,7 @@ class IdentitySettings(Strict):
     moving_score: Share = DetectorScores().moving_score
     still_score: Share = DetectorScores().still_score
     completion: bool = True
+    adapt: bool = True
     most_views: PositiveInt = 6
     least_travel: list[Journey] = []
     _bundle_probability: float = PrivateAttr(0.98)  # the bundle's own `match_probability`

@@ -1,5 +1,6 @@
 """Asks the scorer who a window shows. The daemon, the search by photograph and the shared gallery all ask here."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -11,12 +12,15 @@ from edge.reid.embedder import Embedder
 from edge.reid.known import Clues, Observed
 from edge.reid.lettering import weigh_texts
 from edge.reid.odds import Odds
+from edge.reid.regression import LEAST_LIKENESS
 from edge.reid.scorer import Appearance, Scorer
+from edge.store.appearances import StoredAppearance, StoredLink
 from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 from edge.text.reading import Reading, likely_keys
 
 MOST_SUGGESTED = 12  # by their painted text
+STORED_LINKS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Recogniser:
         self.settings = settings
         self.scorer = Scorer(embedder.manifest, settings, embedder.correlate)
         self.index = ObservationIndex(embedder.model_id)
+        deciding = f"{embedder.model_id} {settings.completion} {embedder.manifest.model_dump_json()}"
+        self.decider = hashlib.sha256(deciding.encode()).hexdigest()[:12]
 
     def known(self, gallery: Gallery) -> KnownVessels:
         return KnownVessels(gallery, self.index, self.settings)
@@ -71,3 +77,18 @@ class Recogniser:
             }
             clues = replace(clues, texts=weigh_texts(readings, texts))
         return Recognition(appearance, clues, self.scorer.odds(appearance, clues))
+
+    def by_appearance_alone(self, found: Recognition) -> StoredAppearance:
+        appearance = found.appearance
+        odds = self.scorer.odds_by_appearance(appearance, found.clues)
+        is_match = odds.best >= self.settings.match_probability
+        links = [
+            StoredLink(vessel_id, appearance.compared[vessel_id][0].track_id, _rounded(appearance.terms[vessel_id]))
+            for vessel_id in (one.vessel_id for one in odds.candidates[:STORED_LINKS])
+            if is_match or appearance.terms[vessel_id]["likeness"] >= LEAST_LIKENESS
+        ]
+        return StoredAppearance(is_match, links)
+
+
+def _rounded(terms: dict[str, float]) -> dict[str, float]:
+    return {name: round(float(value), 3) for name, value in terms.items() if value}

@@ -246,6 +246,7 @@ class IdentityResolver:
             )
         doubtful = in_doubt * sum(one.probability >= MIN_REVIEW_PROBABILITY for one in candidates)
         gallery.comparisons.keep(track_id, _parts_seen(embedding), candidates, doubtful)
+        gallery.appearances.keep(track_id, self._recogniser.decider, self._recogniser.by_appearance_alone(found))
 
     def _keep_patches(self, passage: Passage) -> None:
         self._gallery.observations.keep_patches(passage.track_id, [as_jpeg(one.patch) for one in passage.lines])

@@ -1,5 +1,6 @@
 """The format of a bundle's `manifest.json`. `conversion.py` brings earlier formats to this one."""
 
+import hashlib
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveInt, model_validator
@@ -89,3 +90,8 @@ class Manifest(Strict):
     checksums: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9.]*$")], str]  # of every file
     detector: DetectorManifest
     identity: IdentityManifest
+
+    @property
+    def bundle_id(self) -> str:
+        """It changes with any of the models, and with their calibration and thresholds."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]

@@ -3,30 +3,19 @@
 Nothing that is fitted is stored, so the types follow every correction, and a new model.
 """
 
-import logging
-import sqlite3
-import threading
-import time
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
 from edge.core.pictures import Floats
-from edge.store.database import connect
 from edge.store.gallery import Gallery
 from edge.store.particulars import all_particulars
 from edge.store.vessel_types import VesselType
 
-log = logging.getLogger(__name__)
-
 FEWEST_EXAMPLES = 3  # of a type
 MOST_EXAMPLES = 200  # the latest
 MOST_UNIDENTIFIED = 5000  # the latest passages without a vessel
-LEAST_PAUSE_S = 30
-PAUSE_RATIO = 50  # to the time that it has taken
 
 
 def derive_types(gallery: Gallery) -> None:
@@ -69,36 +58,3 @@ def _examples(known: dict[str, str]) -> list[list[str]]:
     for vessel_id, name in known.items():
         by_type[name.casefold()].append(vessel_id)
     return [some[:MOST_EXAMPLES] for some in by_type.values() if len(some) >= FEWEST_EXAMPLES]
-
-
-class TypeUpdater:
-    """Keeps the types up to date, on a thread and a connection of its own."""
-
-    def __init__(self, state: Path, live: bool) -> None:
-        """Unless it is `live`, it also takes in the run's last vessels."""
-        self._state = state
-        self._live = live
-        self._closed = threading.Event()
-        self._fingerprint: tuple[object, ...] = ()
-
-    def serve(self) -> None:
-        pause_s: float = LEAST_PAUSE_S
-        while not self._closed.wait(pause_s):
-            began_s = time.monotonic()
-            self._update()
-            pause_s = max(LEAST_PAUSE_S, PAUSE_RATIO * (time.monotonic() - began_s))
-        if not self._live:
-            self._update()
-
-    def close(self) -> None:
-        self._closed.set()
-
-    def _update(self) -> None:
-        try:
-            with closing(connect(self._state)) as connection:
-                gallery = Gallery(connection)
-                if (fingerprint := gallery.types.fingerprint()) != self._fingerprint:
-                    derive_types(gallery)
-                    self._fingerprint = fingerprint
-        except sqlite3.OperationalError as error:  # such as a full disk, which the daemon outlives
-            log.warning("The vessels' types could not be updated: %s", error)

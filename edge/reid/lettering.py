@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from edge.core.names import painted_key
@@ -120,7 +120,8 @@ def _without_second_ids(ratios: dict[str, TextRatio]) -> dict[str, TextRatio]:
     for place, vessel in enumerate(ranked):
         odds = sum(SECOND_ID * math.exp(line_ratio(likely[one], likely[vessel]).value) for one in ranked[:place])
         ratio = ratios[vessel]
-        ratios[vessel] = TextRatio(ratio.log_ratio - math.log1p(odds), ratio.ceiling - math.log1p(odds))
+        shared = math.log1p(odds)
+        ratios[vessel] = replace(ratio, log_ratio=ratio.log_ratio - shared, ceiling=ratio.ceiling - shared)
     return ratios
 
 

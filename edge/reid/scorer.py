@@ -6,7 +6,7 @@ vessel? The bundle's decision answers that. The work for a passage does not grow
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +69,7 @@ class Appearance:
     compared: dict[str, list[Observed]]  # its passages, the most alike first
     log_ratios: dict[str, float]  # of the best of them, against vessels at large
     log_odds: dict[str, float]  # against a stranger, who may be one of this site's look-alikes
+    terms: dict[str, dict[str, float]]  # which the link has weighed for those odds
     usual_prior: float  # a vessel's log odds against a stranger, when nothing is known about it
     are_two: AreTwo
 
@@ -93,7 +94,7 @@ class Scorer:
         correlate: Callable[[Embeddings, Embeddings], Floats] | None = None,
     ) -> None:
         self.likenesses = Likenesses(manifest, settings.completion)
-        self._link = manifest.decision.link
+        self.link_weights = manifest.decision.link  # a site may adapt them
         self._shortlist = manifest.shortlist
         self._settings = settings
         self._correlate = correlate
@@ -103,7 +104,7 @@ class Scorer:
         """The slow part. Excluded vessels are compared too: they show how alike another vessel can be."""
         neighbourhood = self._ranked(query, self._near(query, known), known.passage_count())
         ranked = neighbourhood.vessel_ids[:CANDIDATES]
-        compared, log_ratios, log_odds = {}, {}, {}
+        compared, log_ratios, terms = {}, {}, {}
         for vessel in dict.fromkeys([*ranked, *clues.suggested]):
             passages = [one for one in neighbourhood.passages if one.vessel_id == vessel]
             if vessel in ranked[:FINALISTS] or vessel in clues.suggested:
@@ -112,10 +113,10 @@ class Scorer:
             if group := self._ranked(query, list(others.values())[:MOST_COMPARED]).passages:
                 compared[vessel] = group
                 log_ratios[vessel] = max(one.log_ratio for one in self.likenesses.between(query, group))
-                log_odds[vessel] = self.link("matching", [query], group, neighbourhood.without(vessel))
-        log_odds = dict(sorted(log_odds.items(), key=lambda item: -item[1]))
+                terms[vessel] = self.terms("matching", [query], group, neighbourhood.without(vessel))
+        log_odds = dict(sorted(((one, self._weigh(terms[one])) for one in terms), key=lambda item: -item[1]))
         prior = usual_prior(self._settings)
-        return Appearance(query, neighbourhood, compared, log_ratios, log_odds, prior, known.are_two)
+        return Appearance(query, neighbourhood, compared, log_ratios, log_odds, terms, prior, known.are_two)
 
     def odds(self, appearance: Appearance, clues: Clues) -> Odds:
         """The cheap part, which adds the clues."""
@@ -141,6 +142,12 @@ class Scorer:
             log_odds[vessel] = ratio + (appearance.usual_prior if prior is None else prior)
         return posterior_odds(log_odds, appearance.are_two)
 
+    def odds_by_appearance(self, appearance: Appearance, clues: Clues) -> Odds:
+        """As if nothing had been read or heard: without those clues, and without the vessels that they suggested."""
+        found = appearance.neighbourhood.vessel_ids[:CANDIDATES]
+        log_odds = {vessel: one for vessel, one in appearance.log_odds.items() if vessel in found}
+        return self.odds(replace(appearance, log_odds=log_odds), Clues(excluded=clues.excluded))
+
     def revisions(self, appearance: Appearance, clues: Clues, odds: Odds) -> Iterator[Join | Part]:
         """What this passage shows about the ids that it is like. Apply one at most, and then score it again.
 
@@ -154,7 +161,7 @@ class Scorer:
 
     def link(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> float:
         """The log odds that two groups show one vessel. `around` holds only other vessels' passages."""
-        return float(self._link(self.terms(question, first, second, around))) + self._returning
+        return self._weigh(self.terms(question, first, second, around))
 
     def terms(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> dict[str, float]:
         across = [pair for one in first for pair in self.likenesses.between(one, second)]
@@ -164,6 +171,9 @@ class Scorer:
             pairs = self.likenesses.between(second[across.index(best) % len(second)], around.passages[:SHARED])
             around_other = [one.likeness for one in pairs]
         return link_terms(question, across, within, around.likenesses, around_other, around.searched)
+
+    def _weigh(self, terms: dict[str, float]) -> float:
+        return float(self.link_weights(terms)) + self._returning
 
     def _part(self, appearance: Appearance, vessel_id: str) -> Part | None:
         query = appearance.query

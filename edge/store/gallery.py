@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from edge.core.errors import NotFoundError
 from edge.core.settings import IdentitySettings
 from edge.store.alerts import AlertTable
+from edge.store.appearances import Appearances
 from edge.store.assertions import Assertions
 from edge.store.comparisons import Comparisons
 from edge.store.database import transaction
@@ -47,6 +48,7 @@ class Gallery:
         self.media = Media(connection)
         self.assertions = Assertions(connection)
         self.comparisons = Comparisons(connection)
+        self.appearances = Appearances(connection)
         self.tracks = Tracks(connection)
         self.vessels = Vessels(connection)
         self.types = VesselTypes(connection)

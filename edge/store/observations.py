@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.core.events import timestamp
+from edge.core.pictures import Floats
 from edge.reid.embedder import Embedder
 from edge.reid.known import Observed
 from edge.store.database import transaction
@@ -62,6 +63,11 @@ class Observations:
                    WHERE track_id = ? AND model_id = ?"""
         row = self._sql.execute(query, (track_id, self._model_id)).fetchone()
         return Observed(track_id, row["vessel_id"], unpack_embedding(row["arrays"])) if row else None
+
+    def search_keys(self, track_ids: Sequence[str]) -> dict[str, Floats]:
+        query = "SELECT search_key FROM embeddings WHERE track_id = ? AND model_id = ?"
+        found = ((one, key) for one in track_ids for (key,) in self._sql.execute(query, (one, self._model_id)))
+        return {one: np.frombuffer(key, "<f2").astype(np.float32) for one, key in found}
 
     def of_vessel(self, vessel_id: str, limit: int, condition: str = "true") -> list[str]:
         """The track ids, the latest first."""
@@ -137,10 +143,9 @@ class Observations:
         """While there are too many, drop the later of the two most similar. The first always stays."""
         if len(track_ids) <= self._most_views:
             return track_ids
-        query = "SELECT search_key FROM embeddings WHERE track_id = ? AND model_id = ?"
-        keys = {one: key for one in track_ids for (key,) in self._sql.execute(query, (one, self._model_id))}
+        keys = self.search_keys(track_ids)
         compared = list(keys)
-        vectors = np.array([np.frombuffer(key, "<f2") for key in keys.values()], np.float32, ndmin=2)
+        vectors = np.array(list(keys.values()), ndmin=2)
         similarity = np.where(np.tri(len(vectors), k=-1, dtype=bool), vectors @ vectors.T, -np.inf)
         while len(compared) > self._most_views:
             later = int(similarity.max(1).argmax())

@@ -153,6 +153,12 @@ CREATE TABLE candidates (
     PRIMARY KEY (comparison, rank)
 ) WITHOUT ROWID;
 CREATE INDEX doubtful_candidates ON candidates (comparison) WHERE is_doubtful;
+CREATE TABLE appearances ( -- what appearance alone would have decided
+    track_id TEXT PRIMARY KEY REFERENCES comparisons (track_id) ON DELETE CASCADE,
+    decider TEXT NOT NULL, -- stands for the models and their calibration, in whose units the links' terms are
+    is_match INTEGER NOT NULL,
+    links TEXT NOT NULL -- JSON: each is a `StoredLink`
+);
 CREATE TABLE undecidable ( -- the pictures of which an operator could not tell. The review does not ask again
     track_id TEXT PRIMARY KEY REFERENCES observations (track_id) ON DELETE CASCADE
 ) WITHOUT ROWID;

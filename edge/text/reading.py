@@ -70,6 +70,11 @@ class Reading:
         return self.kind != "text"
 
     @property
+    def form(self) -> str:
+        """Where its letters and its digits are."""
+        return "".join("#" if one.isdigit() else "@" for one in self.key)
+
+    @property
     def shown(self) -> str:
         return PREFIXES.get(self.kind, "") + self.text
 

@@ -49,8 +49,7 @@ def line_ratio(first: Reading, second: Reading) -> LineRatio:
 
 def have_one_form(first: Reading, second: Reading) -> bool:
     """A vessel may have several registrations, but not two with their letters and digits in the same places."""
-    forms = [[one.isdigit() for one in reading.key] for reading in (first, second)]
-    return first.is_registration and second.is_registration and forms[0] == forms[1]
+    return first.is_registration and second.is_registration and first.form == second.form
 
 
 def listed_key(reading: Reading, keys: Iterable[str], list_length: int) -> str | None:

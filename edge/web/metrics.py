@@ -16,6 +16,12 @@ GAUGES = {
     "vessels": "Vessels that this node knows",
     "waiting_events": "Events that the broker has not acknowledged",
 }
+APPEARANCE = {
+    "returns": "Recent returns that AIS or painted text has confirmed",
+    "recognised": "Of those, the ones that appearance alone had recognised",
+    "wrong": "Matches by appearance alone that AIS or painted text has refuted",
+    "adapted": "1 while the decision is adapted to this site's labels",
+}
 
 
 @dataclass(eq=False)
@@ -44,10 +50,21 @@ class _StatsCollector:
         for name in ("frame", "clip"):
             if (days := stats.get("evidence", {}).get(f"{name}_days")) is not None:
                 yield GaugeMetricFamily(f"hullprint_evidence_{name}_days", f"How far back {name}s reach", days)
+        yield from _appearance(stats["appearance"])
         if ais := stats["ais"]:
             yield GaugeMetricFamily("hullprint_ais_alive", "1 while AIS messages arrive", ais["alive"])
             yield CounterMetricFamily("hullprint_ais_messages", "AIS messages decoded", ais["messages"])
             yield CounterMetricFamily("hullprint_ais_bad_lines", "Lines of the AIS feed skipped", ais["bad_lines"])
+
+
+def _appearance(figures: dict[str, Any]) -> Iterator[Metric]:
+    for name, meaning in APPEARANCE.items():
+        yield GaugeMetricFamily(f"hullprint_appearance_{name}", meaning, figures[name])
+    for name in (one for one in ("recall", "precision") if figures[one]):
+        family = GaugeMetricFamily(f"hullprint_appearance_{name}", f"The range of its {name}", labels=["bound"])
+        for bound, value in zip(("low", "high"), figures[name], strict=True):
+            family.add_metric([bound], value)
+        yield family
 
 
 def exposition(stats: dict[str, Any]) -> bytes:

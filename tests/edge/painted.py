@@ -101,6 +101,7 @@ class PaintedModels:
         self.site = site
         self.detector, self.embedder = PaintedDetector(), PaintedEmbedder()
         self.backend = SimpleNamespace(name="cpu")
+        self.bundle = SimpleNamespace(manifest=SimpleNamespace(bundle_id="painted"))
 
     def reader_if_available(self):
         return None, None

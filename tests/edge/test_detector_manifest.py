@@ -112,3 +112,13 @@ def test_a_camera_follows_the_bundles_scores(scores, vessels, snapshot):
     worker = CameraWorker(CameraSettings(name="quay", source="none"), site, detector)
     results = [worker(Frame("quay", second, second, TEXTURED, snapshot=snapshot)) for second in range(3)]
     assert len(results[-1].seen) == vessels
+
+
+def test_a_bundles_id_changes_with_any_of_its_models_and_its_embeddings_stay_comparable():
+    manifest = Bundle.open().manifest
+    changed = [
+        manifest.model_copy(update={"checksums": manifest.checksums | {name: "0"}})
+        for name in ("detector.weights", "verifier.safetensors")
+    ]
+    assert len({one.bundle_id for one in (manifest, Bundle.open().manifest, *changed)}) == 3
+    assert {one.model_id for one in changed} == {manifest.model_id}

@@ -17,12 +17,13 @@ from edge.app.daemon import Daemon
 from edge.app.maintenance import Maintenance
 from edge.app.supervisor import Supervisor
 from edge.core.settings import CameraSettings
+from edge.identity.self_check import SelfCheck
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
 from edge.video.feeds import Feeds
 from edge.video.source import Source
 from tests.audit import disagreements
-from tests.edge.painted import BLUE, GREEN, RED, Harbour, procession
+from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedModels, procession
 from tests.support import PATIENCE_S, Node, free_port, wait_for, write_video
 
 
@@ -131,7 +132,7 @@ def cameras_of(pipeline):
 def idle_daemon(feeds, pipeline):
     supervisor = Supervisor()
     publisher = Publisher(BrokerAddress("127.0.0.1", free_port()), "test", pipeline.site.state, supervisor.fail)
-    return Daemon(feeds, pipeline, publisher, supervisor, "cpu")
+    return Daemon(feeds, pipeline, publisher, supervisor, PaintedModels(), SelfCheck(pipeline.recogniser))
 
 
 def test_a_pipeline_that_hangs_is_unhealthy(database, monkeypatch):

@@ -64,7 +64,7 @@ def test_a_proxy_that_runs_as_another_user_gets_nothing_until_there_are_accounts
             return int(proxy.makefile("rb").readline().split()[1])
 
     assert [status_of(path) for path in ("/", "/api/vessels", "/health")] == [403] * 3
-    assert status_of(f"/api/vessels?{link.params}") == 200
+    assert status_of(f"/api/status?{link.params}") == 200
     Accounts(Harbour(database).site.state).add(**ANNA)
     assert [status_of(path) for path in ("/", "/api/vessels")] == [200, 401]
 

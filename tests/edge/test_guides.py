@@ -44,27 +44,33 @@ def read_rows(name):
     return list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines()))
 
 
-def test_the_lock_bills_a_vessel_once_and_counts_it_at_both_gates(site, database):
+def last_month(zone, *time_of_day):
+    return datetime.combine(today(zone).replace(day=1) - timedelta(days=10), time(*time_of_day), zone)
+
+
+def billed(name, *columns):
+    return [tuple(one[column] for column in columns) for one in read_rows(name) if one["section"] == "billed"]
+
+
+def test_the_lock_bills_a_vessel_at_both_gates(site, database):
     settings = site("lock")
-    zone = settings["time_zone"]
-    harbour = Harbour(database, start=datetime.combine(today(zone) - timedelta(days=1), time(12), zone), **settings)
+    harbour = Harbour(database, start=last_month(settings["time_zone"], 12), **settings)
     for camera in ("upper", "lower"):
         for middle in course(0.1, 0.9, step=0.04):
             harbour.show((RED, box(middle)), camera=camera)
         harbour.wait(6, camera)
         harbour.now_s += 600
-    _, counts, waits = follow_guide("lock")
-    assert [(one["direction"], one["vessel_id"]) for one in read_rows("tolls.csv")] == [("downstream", *harbour.ids())]
-    assert counts.split()[-3:] == ["2", "1", "1"]
+    *_, waits = follow_guide("lock")
+    rows = billed("tolls.csv", "camera", "direction", "vessel_id")
+    assert sorted(rows) == [(camera, "downstream", *harbour.ids()) for camera in ("lower", "upper")]
     assert len(waits.splitlines()) == 2
 
 
-def test_the_marina_lists_the_boat_at_its_berth(site, database):
+def test_the_marina_bills_the_night_at_its_berth(site, database):
     settings = site("marina")
-    harbour = Harbour(database, start=datetime(2026, 6, 15, tzinfo=settings["time_zone"]), **settings)
-    for middle in course(0.2, 0.48, step=0.04) + [0.48] * 45:
+    harbour = Harbour(database, start=last_month(settings["time_zone"], 23, 58), **settings)
+    for middle in course(0.2, 0.48, step=0.04) + [0.48] * 60:
         harbour.show((RED, box(middle)), camera="pontoon")
         harbour.now_s += 2.6
-    there, *_ = follow_guide("marina")
-    assert [(one["berth"], one["vessel_id"]) for one in read_rows("june.csv")] == [("A2", *harbour.ids())]
-    assert " A2 " in there
+    follow_guide("marina")
+    assert ("nights", "1", *harbour.ids()) in billed("nights.csv", "item", "quantity", "vessel_id")

@@ -8,7 +8,7 @@ from edge.core.settings import IdentitySettings
 from edge.reid import likeness
 from edge.reid.known import Clues, Observed
 from edge.reid.lettering import CONFLICT, TextRatio, weigh_texts
-from edge.reid.scorer import Join, Part, Scorer
+from edge.reid.scorer import SHARED, Join, Part, Scorer
 from edge.text.reading import Reading
 from tests.edge.painted import BLUE, GREEN, RED, PaintedEmbedder, description
 from trainer.identity.replay import KnownInMemory, Traffic
@@ -56,7 +56,7 @@ def test_unlike_vessels_change_neither_the_odds_nor_the_work():
             return site.odds(NEARLY_RED).best, sum(len(call.args[1]) for call in compare.call_args_list)
 
     odds, comparisons = odds_and_comparisons(2000)
-    assert comparisons <= PaintedEmbedder.manifest.shortlist
+    assert comparisons <= PaintedEmbedder.manifest.shortlist + SHARED
     assert odds == pytest.approx(odds_and_comparisons(0)[0])
 
 

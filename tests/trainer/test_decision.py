@@ -10,15 +10,16 @@ from edge.core.settings import IdentitySettings
 from edge.inference.decision import Decision
 from edge.inference.verifier import Verifier
 from edge.reid.known import Observed
+from edge.reid.regression import LINK_TERMS, Case, regression
 from edge.reid.scorer import Scorer
 from tests.edge.painted import PaintedEmbedder, description
 from tests.trainer.tiny import recipe, write_fleet
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import RecordedPassage, read_catalogue
 from trainer.data.synthesis import Augmentation
-from trainer.identity.cases import Case, Compared
+from trainer.identity.cases import Compared
 from trainer.identity.context import TrainingContext
-from trainer.identity.decision import LINK_TERMS, fit_decision, regression
+from trainer.identity.decision import fit_decision
 from trainer.identity.replay import Label, Traffic, replay
 from trainer.identity.training_data import TrainingData
 from trainer.identity.windows import UNNAMED

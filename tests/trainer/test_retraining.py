@@ -7,17 +7,23 @@ import numpy as np
 import pytest
 
 from edge.app.models import Models
-from edge.core.settings import Site
+from edge.core.settings import IdentitySettings, Site
+from edge.identity.corrections import Corrections
+from edge.identity.labels import SiteLabels
 from edge.inference.bundle import Bundle
-from edge.inference.calibration import Comparison
+from edge.inference.decision import Decision, Linear
+from edge.reid.known import Observed
+from edge.reid.scorer import Scorer
+from edge.reid.tally import Checked, Tally
 from edge.store.database import open_state
-from tests.edge.painted import BLUE, CALIBRATION, CUES, GREEN, RED, Harbour, PaintedEmbedder, description
-from tests.support import refusal, run
+from tests.edge.painted import GREEN, RED, Harbour, PaintedEmbedder, description
+from tests.support import run
+from trainer.identity.replay import Traffic
 from trainer.identity.trained import TrainedIdentity
 from trainer.identity.warm_start import identifier_of
-from trainer.retraining.calibration import TrackPairs, recalibrated
-from trainer.retraining.labels import read_labels
-from trainer.retraining.model_comparison import BundleScores, ModelComparison
+from trainer.retraining import workflow
+from trainer.retraining.contest import Contest, Judged, judged_replay
+from trainer.retraining.labels import Split, TrainingLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import read_windows
 
@@ -38,96 +44,62 @@ def state(tmp_path):
         yield database
 
 
-def relations(harbour):
-    """By the order of the tracks' starts: which are one vessel, and which are known to be two."""
-    labels = read_labels(harbour.gallery, 100)
-    started = [one["track_id"] for one in harbour.of_kind("track.started")]
-    vessel = labels.vessel[list(map(labels.tracks.index, started))]
-    return tuple(
-        set(zip(*np.nonzero(np.triu(one, 1)), strict=True))
-        for one in (vessel[:, None] == vessel, labels.apart[np.ix_(vessel, vessel)])
-    )
+def label_returns(harbour):
+    """As an operator who confirms each match."""
+    for one in harbour.of_kind("identity.matched"):
+        Corrections(harbour.gallery).assign(one["track_id"], one["vessel_id"])
 
 
-def test_a_sure_match_is_one_vessel_and_tracks_in_view_together_are_two(state):
-    harbour = Harbour(state)
-    for together in ([RED], [RED], [GREEN, BLUE]):
-        harbour.sail(*together)
-    assert relations(harbour) == ({(0, 1)}, {(2, 3)})
-
-
-def test_boats_in_one_snapshot_are_two(state):
-    harbour = Harbour(state)
-    harbour.sail(RED, GREEN)
-    with state:
-        state.execute("UPDATE passages SET first_s = 5, last_s = 5")
-    assert relations(harbour) == (set(), {(0, 1)})
+def outcomes(pattern, strangers=0):
+    """One return of each vessel: r is recognised, w is matched wrongly, and a dash is missed."""
+    kinds = {"r": ("recognised", 0.02), "w": ("wrong", 4), "-": ("unmatched", 0.8)}
+    return [Judged(Checked(str(n), True, kinds[one][0]), kinds[one][1], n < strangers) for n, one in enumerate(pattern)]
 
 
 @pytest.mark.parametrize(
-    ("colours", "mmsis", "other_hull", "expected"),
+    ("new", "strangers", "advice"),
     [
-        ([RED, GREEN, BLUE], [1, 1, 2], False, ({(0, 1)}, {(0, 2), (1, 2)})),  # a return that the models missed
-        ([RED, RED], [1, 2], False, (set(), {(0, 1)})),  # a match that they got wrong
-        ([RED, GREEN], [1, 1], True, (set(), set())),
+        ("rr" + "r" * 30, 2, "switch"),
+        ("rw" + "r" * 30, 0, "keep"),  # a wrong match more
+        ("-r" + "r" * 30, 2, "keep"),  # worse at strangers
+        ("rrr" + "-" * 29, 0, "keep"),  # it may be luck
+        ("rr" + "-" * 30, 0, "keep"),
     ],
 )
-def test_an_mmsi_is_a_label_unless_it_has_come_with_two_hulls(state, colours, mmsis, other_hull, expected):
-    harbour = Harbour(state)
-    for colour in colours:
+def test_the_advice_is_to_switch_only_for_a_clear_gain_that_loses_nothing(new, strangers, advice):
+    assert Contest(outcomes("rr" + "-" * 30, strangers), outcomes(new, strangers)).advice == advice
+
+
+def test_a_replay_is_judged_by_labels_on_tracks_that_are_not_trained_on(state):
+    harbour = Harbour(state, DistinctColourEmbedder)
+    for colour in FLEET[:5] * 3:
         harbour.sail(colour)
-    tracks = [one["track_id"] for one in harbour.of_kind("track.started")]
-    with state:
-        state.executemany("UPDATE passages SET mmsi = ? WHERE track_id = ?", zip(mmsis, tracks, strict=True))
-        if other_hull:
-            harbour.gallery.alerts.add(tracks[-1], "other_hull", "")
-    assert relations(harbour) == expected
+    label_returns(harbour)
+    labels = SiteLabels(harbour.gallery)
+    split = Split.of(labels, RetrainingRecipe())
+    trained = [one for tracks in split.training.values() for one in tracks]
+    assert (len(split.strangers), len(split.asked), len(set(trained) - split.asked)) == (3, 7, 8)
+    observed = [harbour.gallery.observations.get(one.track_id) for one in labels.tracks]
+    traffic = Traffic([Observed(one.track_id, None, one.embedding) for one in observed], {})
 
+    def tally(bias):
+        link = Linear(weights={"likeness": 1}, bias=bias)
+        manifest = PaintedEmbedder.manifest.model_copy(update={"decision": Decision(link=link)})
+        settings = IdentitySettings()
+        return Tally.of(
+            [one.checked for one in judged_replay(traffic, Scorer(manifest, settings), settings, labels, split)]
+        )
 
-def test_calibration_finds_the_true_shift_though_returns_were_missed():
-    """The score's true log ratio is 4 (score - 2), and the old calibration gives 4 less."""
-    rng = np.random.default_rng(0)
-    same = np.arange(20_000) < 150
-    true_ratios = 4 * (rng.normal(4 * same) - 2)
-    nothing = np.zeros(len(same), int)
-    comparison = Comparison(dict.fromkeys(CUES, (true_ratios - 4 + 40) / 60), nothing + 1, nothing, nothing, nothing)
-    pairs = TrackPairs(comparison, same & (rng.random(len(same)) < 0.6), nothing > 0, nothing)
-    near_threshold = np.abs(true_ratios - 8) < 1
-    assert pairs.scores(recalibrated(CALIBRATION, pairs))[near_threshold].mean() == pytest.approx(8, abs=1.5)
-
-
-def test_calibration_gives_weight_to_a_cue_that_is_useful_at_this_site():
-    rng = np.random.default_rng(0)
-    same = np.arange(20_000) < 300
-    nothing = np.zeros(len(same), int)
-    cues = {name: rng.normal(0.6 + 0.15 * same, 0.05) for name in CUES}
-    cues |= {"mcformer": rng.normal(0.7, 0.1, len(same)), "patches": rng.normal(0.2 * same, 0.1)}
-    pairs = TrackPairs(Comparison(cues, nothing + 1, nothing, nothing, nothing), same, ~same, nothing)
-    weights = recalibrated(CALIBRATION, pairs).whole.cues
-    assert weights["mcformer"] < 8 < weights["patches"]
-
-
-@pytest.mark.parametrize(
-    ("gains", "true_and_false", "advice"),
-    [
-        ([0.2] * 11 + [-0.2], (5, 0), "switch"),
-        ([0.2] * 11 + [-0.2], (4, 0), "switch with care"),
-        ([0.2] * 11 + [-0.2], (5, 1), "keep"),
-        ([3] * 7 + [-0.1] * 5, (5, 0), "keep"),
-        ([0] * 12, (5, 0), "keep"),
-        ([0.2] * 9, (5, 0), "too few"),
-    ],
-)
-def test_the_advice_is_to_switch_only_for_a_clear_gain_without_more_false_matches(gains, true_and_false, advice):
-    present = BundleScores(np.ones(len(gains)), 5, 0)
-    new = BundleScores(1 + np.array(gains), *true_and_false)
-    assert ModelComparison(present, new, np.arange(len(gains))).advice == advice
+    right, strict, loose = map(tally, (-4, -100, 100))
+    assert (right.returns, right.recognised, right.wrong, strict.recognised) == (6, 6, 0, 0)
+    assert loose.wrong > 3
 
 
 def test_a_bundle_gives_back_the_networks_that_it_was_made_from(state, tiny_run, tmp_path):
     harbour = Harbour(state)
     harbour.sail(RED, GREEN)
-    labels = read_labels(harbour.gallery, 100)
+    site = SiteLabels(harbour.gallery)
+    labels = TrainingLabels.of(harbour.gallery, site, {one.track_id: [one.track_id] for one in site.tracks})
     embedded = []
     for identifier in (
         TrainedIdentity.load(tiny_run).identifier,
@@ -144,22 +116,23 @@ def test_a_backup_gives_a_bundle_that_the_daemon_switches_to_and_back_from(state
     backup = tmp_path / "backup"
     out = tmp_path / "run"
     harbour.sail(RED)
-    assert "pictures of 1 vessels" in refusal("trainer", "train", "--data", tmp_path / "state", "--out", out)
     for colour in FLEET * 2:
         harbour.sail(colour)
-    run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
     recipe = tmp_path / "short.yaml"
-    recipe.write_text("{extends: retraining, least_steps: 4}")
-    options = ["--data", backup, "--out", out, "--models", tiny_run / "bundle", "--epochs", 2, "--recipe", recipe]
-    assert "Keep the present bundle" in run("trainer", "retrain", *options).stdout
+    recipe.write_text("{extends: retraining, least_steps: 4, fewest_returning: 2}")
+    options = ["--out", out, "--models", tiny_run / "bundle", "--epochs", 2, "--recipe", recipe]
+    unreviewed = workflow.retrain(tmp_path / "state", tiny_run / "bundle", RetrainingRecipe(fewest_returning=2), out)
+    assert "Nothing was trained" in unreviewed
+    assert (json.loads((out / "contest.json").read_text())["advice"], (out / "bundle").exists()) == ("too few", False)
+    label_returns(harbour)
+    run("edge", "gallery", "backup", backup, "--state", tmp_path / "state")
+    assert "Keep the present bundle" in run("trainer", "retrain", "--data", backup, *options).stdout
 
     trained = TrainedIdentity.load(out)
     before = TrainedIdentity.load(tiny_run)
     ids = harbour.ids()
     assert (len(ids), json.loads((out / "contest.json").read_text())["returning_vessels"] > 0) == (13, True)
-    old, new = (one.identifier.mcformer.state_dict() for one in (before, trained))
-    assert any(not old[name].equal(new[name]) for name in old)
-    assert trained.identifier.cohort.members.any(1).sum() == len(trained.trained_on)
+    assert trained.calibration == before.calibration
     assert not trained.identifier.patches.project.weight.equal(before.identifier.patches.project.weight)
     retrained = Models(Site(models=out / "bundle", backend="cpu")).embedder
     for embedder in (retrained, DistinctColourEmbedder()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from edge.inference.manifest import IdentityManifest
 from edge.reid.known import Observed
 from edge.reid.likeness import Likenesses, likeness_terms
 from edge.reid.links import Question, crowding
+from edge.reid.regression import LEAST_LIKENESS, Case
 from edge.reid.scorer import NEIGHBOURS, Group, Neighbourhood, Scorer
 from trainer.identity.replay import Traffic, replay
 
@@ -22,15 +22,7 @@ SMALL_GALLERIES = (2, 3, 5, 8, 12, 20, 35) * 2  # in vessels
 SMALL_SHARE = 0.15
 MOST_PASSAGES = 6  # of a vessel in a small gallery
 UNNAMED_WEIGHT = 0.5  # of a passage that has only a look. Its labels can show a match to be wrong, but never right
-LEAST_LIKENESS = -6  # less alike pairs are no question, and would pull a straight line away from the close calls
 WHOLE = 0.9  # the overlap from which two views count as whole
-
-
-class Case(NamedTuple):
-    terms: dict[str, float]
-    same: float  # the share of its pairs that show one vessel
-    vessel: str  # the one that was asked about
-    weight: float
 
 
 class Compared:

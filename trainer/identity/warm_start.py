@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from torch import nn
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
@@ -33,6 +34,14 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     return True
 
 
+@torch.no_grad()
+def blend_back(tuned: nn.Module, earlier: nn.Module, kept_share: float) -> None:
+    """Move tuned weights part of the way back. Most of the gain stays, and what was known of strangers returns."""
+    for own, before in zip(tuned.state_dict().values(), earlier.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(before.to(own), kept_share)
+
+
 def _networks(recipe: IdentityRecipe) -> dict[str, object]:
     """The settings that define the architecture, without those that only affect training."""
     training = {"schedule", "correlation_schedule", "fusion_schedule", "joint_schedule", "correlation_set", "loss"}
@@ -49,7 +58,7 @@ def recipe_of(bundle: Bundle) -> IdentityRecipe:
     return read_recipe(IdentityRecipe, str(FIRST_STARTER))
 
 
-def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
+def identifier_of(bundle: Bundle, brighten: bool | None = None) -> Identifier:
     """Build the bundle's identity networks, with its weights."""
     graphs = [onnx.load_from_string(bundle.graph(name)) for name in ("crop", "window", "correlate")]
     recipe = recipe_of(bundle)
@@ -60,7 +69,7 @@ def identifier_of(bundle: Bundle, brighten: bool) -> Identifier:
     for node in (node for graph in graphs for node in graph.graph.node):
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
-    trunk = recipe.frozen_trunk.model_copy(update={"brighten": brighten})
+    trunk = recipe.frozen_trunk.model_copy(update={} if brighten is None else {"brighten": brighten})
     identifier = Identifier(recipe.model_copy(update={"frozen_trunk": trunk}))
     weights = {
         name: torch.from_numpy(np.array(onnx.numpy_helper.to_array(stored[WEIGHT_PREFIX + name])))

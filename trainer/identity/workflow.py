@@ -33,7 +33,7 @@ from trainer.identity.token_cache import sample_crops
 from trainer.identity.traffic import traffic_of
 from trainer.identity.trained import FILE_NAME, Fold, TrainedIdentity
 from trainer.identity.training_data import TrainingData, by_source
-from trainer.identity.warm_start import warm_start
+from trainer.identity.warm_start import blend_back, warm_start
 from trainer.identity.windows import fixed_windows
 from trainer.networks import cohort
 from trainer.networks.identifier import Identifier
@@ -62,6 +62,7 @@ def train_identity(
     def sample_source(augmentation: Augmentation) -> SampleSource:
         return cached or data.fresh(augmentation)
 
+    began = deepcopy(_heads(identifier)) if earlier else []
     folds = _train_heads(identifier.patches, data, cached, out) if identifier.patches and cached else []
     train_mcformer(
         identifier.mcformer, TrainingContext(recipe, training, sample_source(recipe.mcformer.augmentation), out)
@@ -71,14 +72,20 @@ def train_identity(
     )
     if not accelerator.is_main_process:
         return None
+    if earlier:
+        for tuned, before in zip(_heads(identifier), began, strict=True):
+            blend_back(tuned, before, recipe.kept_share)
+        for head in filter(None, (one.head for one in folds)):
+            blend_back(head, began[-1], recipe.kept_share)
     if identifier.texture:
         firsts = [passages[0] for passages in training.values()]
         sample = sample_crops(firsts, data.fresh(Augmentation()).synthesiser, ("whole",))
         identifier.eval().fit_texture(sample.to(accelerator.device))
     plain = sample_source(Augmentation())
-    first_windows = (next(fixed_windows(plain, dict([vessel]))) for vessel in islice(training.items(), cohort.SIZE))
-    members = embed_windows(identifier.eval(), first_windows).embeddings
-    identifier.cohort.fit(torch.from_numpy(members.mcformer))
+    identifier.eval()
+    if len(training) > identifier.cohort.members.any(1).sum():  # among a few vessels every stranger would be rare
+        first_windows = (next(fixed_windows(plain, dict([one]))) for one in islice(training.items(), cohort.SIZE))
+        identifier.cohort.fit(torch.from_numpy(embed_windows(identifier, first_windows).embeddings.mcformer))
     unseen = folds or [Fold(list(set_aside), identifier.patches)]
     with identifier.using(unseen[0].head):
         pairs = _held_out_pairs(identifier, plain, set_aside)
@@ -103,6 +110,10 @@ def train_identity(
     trained = TrainedIdentity(identifier.cpu(), fused, baseline, trained_on, list(set_aside), decision, folds, bow)
     trained.save(out / FILE_NAME)
     return trained
+
+
+def _heads(identifier: Identifier) -> list[torch.nn.Module]:
+    return [identifier.mcformer, identifier.completion, *filter(None, [identifier.patches])]
 
 
 def _train_heads(head: PatchHead, data: TrainingData, cached: SampleSource, out: Path) -> list[Fold]:

@@ -130,6 +130,7 @@ class Turning(Strict):
 class IdentityRecipe(Strict):
     seed: NonNegativeInt = 0
     warm_start: bool = False  # start from the starter's weights, if the networks have the same sizes
+    kept_share: float = Field(0.5, ge=0, lt=1)  # of the starter's weights, in the end, after a warm start
     crop: tuple[PositiveInt, PositiveInt] = (224, 112)  # width, height
     window: int = Field(4, ge=1, le=16)
     held_out: float = Field(HELD_OUT_SHARE, gt=0, lt=1)

@@ -1,65 +1,46 @@
-"""Fine-tunes the identity models on a site's windows."""
+"""Fine-tunes the patch head on a site's windows. It tells look-alikes apart, and is small enough for few labels.
+
+The other networks stay as they are, and so does what they know of vessels that the site has not seen.
+"""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from edge.inference.calibration import Calibration
 from edge.reid.comparison import compare, nearest_pairs
-from edge.reid.cues.components import compare_hulls
 from edge.reid.embeddings import Embeddings
 from trainer.engine.loop import Batch, Objective, StageSchedule, fit
 from trainer.identity.patch_objective import patch_losses
+from trainer.identity.warm_start import blend_back
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
-from trainer.retraining.labels import GalleryLabels
+from trainer.networks.patch_head import PatchHead
+from trainer.retraining.labels import TrainingLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.windows import TrackWindows
 
-WINDOWS_EACH = 3
+WINDOWS_EACH = 2
 LOOK_ALIKES = 3
 PATCH_SHORTLIST = 32  # in the search for look-alikes, match patches for this many neighbours of a track
-ORIGINAL_SHARE = 0.4  # the share of a batch's windows that are not augmented
+ORIGINAL_SHARE = 0.6  # the share of a batch's windows that are not augmented
 WEIGHT_DECAY = 0.01
-# These modules are not trained. A gallery has no ground truth for where on a hull a crop lies, or what is hidden.
-FROZEN_MODULES = ("completion.locator.", "completion.visibility.", "mcformer.global_correlation.")
 
 
 class RetrainingObjective(Objective):
-    def __init__(self, identifier: Identifier, temperature: float) -> None:
+    def __init__(self, head: PatchHead, temperature: float) -> None:
         super().__init__()
-        self.mcformer = identifier.mcformer
-        self.completion = identifier.completion
+        self.head = head
         self.temperature = temperature
-        self.patches = identifier.patches
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        tokens, columns = (
-            model.read_crops(batch["patches"])[0][batch["slots"]] for model in (self.mcformer, self.completion)
-        )
-        embeddings = self.mcformer.embed(self.mcformer.pool(tokens, batch["layout"]))
-        completed = self.completion(columns, batch["layout"])
-        hulls = completed.hulls._replace(doubt=completed.hulls.doubt.detach())
-        losses = {
-            "mcformer": self._contrast(embeddings @ embeddings.T, batch),
-            "completion": self._contrast(compare_hulls(hulls, hulls)[0], batch),
-        }
-        if self.patches:
-            grids = self.patches(self.patches.read_crops(batch["patches"])[batch["slots"]], completed.spans.detach())
-            losses |= patch_losses(grids, batch["same"], batch["different"], self.patches.settings.temperature)
-        return losses
-
-    def _contrast(self, similarity: Tensor, batch: Batch) -> Tensor:
-        """InfoNCE over each row. A pair whose label is uncertain is neither a positive nor a negative."""
-        logits = similarity.float() / self.temperature
-        negatives = logits.masked_fill(~batch["different"], -1e4).logsumexp(1, keepdim=True)
-        return functional.softplus(negatives - logits)[batch["same"]].mean()
+        grids = self.head(self.head.read_crops(batch["patches"])[batch["slots"]], batch["spans"])
+        return patch_losses(grids, batch["same"], batch["different"], self.temperature)
 
 
 @dataclass(frozen=True)
@@ -67,14 +48,14 @@ class TrackBatches:
     """A `MakeBatch`. A vessel's windows come from different tracks where possible."""
 
     windows: TrackWindows
-    labels: GalleryLabels
-    vessels: NDArray[np.int64]
+    spans: Tensor  # of each window's crops
+    labels: TrainingLabels
     sampler: VesselSampler
 
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.sampler.seed, number, process])
         chosen = []
-        for vessel in self.vessels[self.sampler(number, process)]:
+        for vessel in self.sampler(number, process):
             tracks = rng.permutation(np.flatnonzero(self.labels.vessel == vessel))
             for slot, track in enumerate(np.resize(tracks, WINDOWS_EACH)):
                 original = slot < len(tracks) and rng.random() < ORIGINAL_SHARE
@@ -84,12 +65,13 @@ class TrackBatches:
         vessel = self.labels.vessel[self.windows.track[chosen]]
         same = vessel[:, None] == vessel
         return self.windows.batch(np.array(chosen)) | {
+            "spans": self.spans[np.array(chosen)],
             "same": torch.from_numpy(same & ~np.eye(len(vessel), dtype=bool)),
             "different": torch.from_numpy(~same & ~self.labels.open[np.ix_(vessel, vessel)]),
         }
 
 
-def with_look_alikes_open(labels: GalleryLabels, tracks: Embeddings, calibration: Calibration) -> GalleryLabels:
+def with_look_alikes_open(labels: TrainingLabels, tracks: Embeddings, calibration: Calibration) -> TrainingLabels:
     """Mark each vessel's nearest look-alikes as uncertain, so that they are not used as negatives.
 
     They are often missed returns of the same vessel. As the hardest negatives, they would dominate the loss.
@@ -103,22 +85,24 @@ def with_look_alikes_open(labels: GalleryLabels, tracks: Embeddings, calibration
 
 
 def tune(
-    identifier: Identifier,
-    windows: TrackWindows,
-    labels: GalleryLabels,
-    vessels: NDArray[np.int64],
-    recipe: RetrainingRecipe,
-    out: Path,
+    identifier: Identifier, windows: TrackWindows, labels: TrainingLabels, recipe: RetrainingRecipe, out: Path
 ) -> None:
-    sampler = VesselSampler(len(vessels), recipe.vessels, 1, recipe.seed)
-    steps = max(math.ceil(recipe.epochs * len(vessels) / sampler.count), recipe.least_steps)
-    objective = RetrainingObjective(identifier, recipe.temperature)
-    for name, weight in objective.named_parameters():
-        weight.requires_grad_(not name.startswith(FROZEN_MODULES))
-    optimiser = torch.optim.AdamW(
-        [one for one in objective.parameters() if one.requires_grad], recipe.rate, weight_decay=WEIGHT_DECAY
-    )
+    assert identifier.patches
+    earlier = deepcopy(identifier.patches)
+    vessels = len(labels.open)
+    sampler = VesselSampler(vessels, recipe.vessels, 1, recipe.seed)
+    steps = max(math.ceil(recipe.epochs * vessels / sampler.count), recipe.least_steps)
+    objective = RetrainingObjective(identifier.patches, recipe.temperature)
+    optimiser = torch.optim.AdamW(objective.parameters(), recipe.rate, weight_decay=WEIGHT_DECAY)
     schedule = StageSchedule(
-        "retraining", steps, steps // 10, recipe.seed, recipe.model_dump(mode="json", exclude={"loop"})
+        "retraining", steps, steps // 10, recipe.seed, recipe.model_dump(mode="json", exclude={"loop", "kept_share"})
     )
-    fit(objective, optimiser, TrackBatches(windows, labels, vessels, sampler), schedule, recipe.loop, out)
+    fit(
+        objective,
+        optimiser,
+        TrackBatches(windows, windows.spans(identifier), labels, sampler),
+        schedule,
+        recipe.loop,
+        out,
+    )
+    blend_back(identifier.patches, earlier, recipe.kept_share)

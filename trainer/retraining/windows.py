@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from accelerate.utils import send_to_device
 from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
@@ -18,7 +19,7 @@ from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import Batch, start_accelerator
 from trainer.identity.embedding import embed_batch
 from trainer.networks.identifier import Identifier
-from trainer.retraining.labels import GalleryLabels
+from trainer.retraining.labels import TrainingLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.variations import variations
 
@@ -44,9 +45,20 @@ class TrackWindows:
         groups = np.split(chosen, range(EMBEDDING_BATCH, len(chosen), EMBEDDING_BATCH))
         return Embeddings.joined([embed_batch(identifier.eval(), self.batch(one)) for one in groups])
 
+    @torch.no_grad()
+    def spans(self, identifier: Identifier) -> Tensor:
+        """[windows, K, 2]: where on its hull each crop lies, as the daemon would estimate it."""
+        completion = identifier.completion.eval()
+        device = next(completion.parameters()).device
+        spans = []
+        for chosen in torch.arange(len(self.slots)).split(EMBEDDING_BATCH):
+            batch = send_to_device(self.batch(chosen.numpy()), device)
+            spans.append(completion(completion.read_crops(batch["patches"])[0][batch["slots"]], batch["layout"]).spans)
+        return torch.cat(spans).cpu()
+
 
 def read_windows(
-    labels: GalleryLabels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
+    labels: TrainingLabels, identifier: Identifier, recipe: RetrainingRecipe, folder: Path, model_id: str
 ) -> TrackWindows:
     """Writes each shard atomically, so that an interrupted run can resume after the last complete shard."""
     shards = []
@@ -74,7 +86,7 @@ def read_windows(
 
 
 @torch.no_grad()
-def _read(labels: GalleryLabels, tracks: range, identifier: Identifier, recipe: RetrainingRecipe) -> dict[str, Tensor]:
+def _read(labels: TrainingLabels, tracks: range, identifier: Identifier, recipe: RetrainingRecipe) -> dict[str, Tensor]:
     assert identifier.trunk
     pictures: list[np.ndarray] = []
     rows = []

@@ -2,36 +2,31 @@
 
 import json
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from PIL import Image
 
+from edge.app.allocator import give_back_memory
 from edge.app.models import Models
 from edge.app.state_folder import open_to_change
-from edge.core.command_line import progress
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
+from edge.identity.labels import SiteLabels
+from edge.identity.questions import questions
 from edge.inference.bundle import Bundle
 from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
-from edge.reid.embeddings import Embeddings
 from edge.store.backup import copy_gallery
 from edge.store.database import FILE_NAME as GALLERY_FILE
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
 from trainer.bundling import export_run
-from trainer.data.holdout import held_out
 from trainer.data.non_vessels import marked_pictures
 from trainer.engine.loop import start_accelerator
 from trainer.identity.trained import FILE_NAME, TrainedIdentity
 from trainer.identity.warm_start import identifier_of
-from trainer.networks import cohort
-from trainer.retraining.calibration import TrackPairs, recalibrated
-from trainer.retraining.labels import GalleryLabels, read_labels
-from trainer.retraining.model_comparison import BundleScores, ModelComparison
+from trainer.retraining.contest import Contest, judged
+from trainer.retraining.labels import Split, TrainingLabels
 from trainer.retraining.recipe import RetrainingRecipe
 from trainer.retraining.tuning import tune, with_look_alikes_open
 from trainer.retraining.windows import read_windows
@@ -40,78 +35,74 @@ from trainer.verifier.tuning import MOST_VESSELS, tuned_for_site
 
 log = logging.getLogger(__name__)
 
-FEWEST_VESSELS = 8
 INT8_CROPS = 64
+CONTEST_FILE = "contest.json"
 
 
-def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> ModelComparison:
-    """Resumes from what `out` already holds."""
+def retrain(data: Path, models: Path | None, recipe: RetrainingRecipe, out: Path) -> str:
+    """Returns the advice. Resumes from what `out` already holds."""
     base = Bundle.open(models)
     if (out / "bundle").resolve() == base.folder.resolve():
         raise HullprintError(f"{base.folder} would be overwritten", "Choose a new --out folder.")
-    labels = _labels_of_copy(data, base, recipe, out / "gallery")
-    names = np.array(labels.names)
-    least = 2 / len(labels.open)
-    is_set_aside = np.isin(names, list(held_out(names, min(max(recipe.held_out, least), 1 - least))))
-    training = np.flatnonzero(~is_set_aside)
-    set_aside = np.flatnonzero(is_set_aside[labels.vessel])
-    log.info("%d tracks of %d vessels, of which %d are set aside", len(labels.tracks), len(names), is_set_aside.sum())
+    if "patches" not in base.manifest.identity.description:
+        raise HullprintError(
+            f"{base.folder} has no patch head to retrain", "Leave out --models, to start from the starter."
+        )
+    # The original may change, and a resumed run needs the same tracks.
+    if (copy := out / "gallery" / GALLERY_FILE).exists():
+        log.info("Resuming with the copy of the gallery in %s", copy.parent)
+    else:
+        copy_gallery(data, copy)
+    with open_to_change(copy.parent) as connection:
+        gallery = Gallery(connection)
+        if gallery.model_id not in ("none", base.manifest.model_id):
+            log.warning(
+                "The daemon ran with model %s. To start from that one, give it with --models.", gallery.model_id
+            )
+        labels = SiteLabels(gallery)
+        split = Split.of(labels, recipe)
+        open_questions = (
+            f"{len(questions(gallery))} questions are open in the console's Review, and each answer is a label."
+        )
+        if split.returning >= recipe.fewest_returning:
+            log.info("%s", open_questions)
+            _write_bundle(base, models, TrainingLabels.of(gallery, labels, split.training), recipe, out)
+            contest = Contest(*(judged(one, gallery, labels, split) for one in (base.folder, out / "bundle")))
+            (out / CONTEST_FILE).write_text(json.dumps(contest.figures(), indent=1) + "\n")
+            return str(contest)
+    copy.unlink()  # so that the same command reads the gallery again
+    (out / CONTEST_FILE).write_text(json.dumps({"advice": "too few", "returning_vessels": split.returning}) + "\n")
+    return (
+        f"Keep the present bundle. Nothing was trained: it takes {recipe.fewest_returning} vessels with a labelled"
+        f" return to set aside, and there are {split.returning}.\n"
+        f"{open_questions} So is each passage that AIS or painted text names."
+    )
 
+
+def _write_bundle(
+    base: Bundle, models: Path | None, labels: TrainingLabels, recipe: RetrainingRecipe, out: Path
+) -> None:
+    """The calibration and the decision stay. People label the hard cases, and a fit to those alone would be far off."""
+    log.info("Training on %d tracks of %d vessels", len(labels.tracks), len(labels.open))
     identifier = identifier_of(base, recipe.brighten)
     manifest = base.manifest.identity
-    identifier.to(start_accelerator(recipe.loop).device)
+    own = identifier.recipe.model_copy(update={"defaults": manifest.defaults})
+    identifier.to(start_accelerator(recipe.loop).device).recipe = own
     windows = read_windows(labels, identifier, recipe, out / "tokens", base.manifest.model_id)
-    originals = np.flatnonzero(windows.is_own)
-    training_labels = with_look_alikes_open(labels, windows.embedded(identifier, originals), manifest.calibration)
-    tune(identifier, windows, training_labels, training, recipe, out)
-    first_tracks = np.unique(labels.vessel, return_index=True)[1][training][: cohort.SIZE]
-    identifier.cohort.fit(torch.from_numpy(windows.embedded(identifier, originals[first_tracks]).mcformer))
-
-    pairs = TrackPairs.of(windows.embedded(identifier, originals[set_aside]), set_aside, labels)
-    fused = recalibrated(manifest.calibration, pairs)
-    without_completion = replace(pairs, comparison=pairs.comparison.without_completion())
-    baseline = recalibrated(manifest.calibration_without_completion, without_completion)
-    trained = TrainedIdentity(
-        identifier.cpu(),
-        fused,
-        baseline,
-        names[~is_set_aside].tolist(),
-        names[is_set_aside].tolist(),
-        manifest.decision,
-        bow=manifest.bow,
-    )
+    originals = windows.embedded(identifier, np.flatnonzero(windows.is_own))
+    tune(identifier, windows, with_look_alikes_open(labels, originals, manifest.calibration), recipe, out)
+    del windows, originals  # the export needs the memory
+    give_back_memory()
+    calibrations = manifest.calibration, manifest.calibration_without_completion
+    trained_on = [labels.tracks[one] for one in np.unique(labels.vessel, return_index=True)[1]]
+    trained = TrainedIdentity(identifier.cpu(), *calibrations, trained_on, [], manifest.decision, bow=manifest.bow)
     trained.save(out / FILE_NAME)
     samples = _written_samples(labels, out / "int8-crops") if "int8" in base.precisions("crop") else None
     verifier = _tuned_verifier(base, labels, recipe, out)
     export_run(out, {"--base": models, "--verifier": verifier, "--int8-crops": samples})
 
-    present, new = (_bundle_scores(folder, labels, set_aside) for folder in (base.folder, out / "bundle"))
-    comparison = ModelComparison(present, new, pairs.vessel[pairs.same])
-    (out / "contest.json").write_text(json.dumps(comparison.figures(), indent=1) + "\n")
-    return comparison
 
-
-def _labels_of_copy(data: Path, base: Bundle, recipe: RetrainingRecipe, folder: Path) -> GalleryLabels:
-    """Read the labels from a copy of the gallery. The original may change, and a resumed run needs the same tracks."""
-    if resumed := (folder / GALLERY_FILE).exists():
-        log.info("Resuming with the copy of the gallery in %s", folder)
-    else:
-        copy_gallery(data, folder / GALLERY_FILE)
-    with open_to_change(folder) as connection:
-        gallery = Gallery(connection)
-        labels = read_labels(gallery, recipe.most_tracks)
-        model_id = gallery.model_id
-    if len(labels.open) < FEWEST_VESSELS:
-        if not resumed:
-            (folder / GALLERY_FILE).unlink()
-        cause = f"{data} holds pictures of {len(labels.open)} vessels"
-        raise HullprintError(cause, f"Let at least {FEWEST_VESSELS} pass first; a few hundred teach much more.")
-    if model_id not in ("none", base.manifest.model_id):
-        log.warning("The daemon ran with model %s. To start from that one, give it with --models.", model_id)
-    return labels
-
-
-def _tuned_verifier(base: Bundle, labels: GalleryLabels, recipe: RetrainingRecipe, out: Path) -> Path | None:
+def _tuned_verifier(base: Bundle, labels: TrainingLabels, recipe: RetrainingRecipe, out: Path) -> Path | None:
     """The base's verifier, after it has learned the things that operators marked as not vessels.
 
     None if there is nothing to learn. The export then keeps the base's.
@@ -127,17 +118,9 @@ def _tuned_verifier(base: Bundle, labels: GalleryLabels, recipe: RetrainingRecip
     return out / VERIFIER_FILE
 
 
-def _written_samples(labels: GalleryLabels, folder: Path) -> Path:
+def _written_samples(labels: TrainingLabels, folder: Path) -> Path:
     """Write crops of the site's vessels, on which the export calibrates the graph in 8 bits."""
     folder.mkdir(exist_ok=True)
     for number, crops in enumerate(labels.crops[:INT8_CROPS]):
         Image.fromarray(unpack_crops(crops[:1])[0].picture).save(folder / f"{number:02}.png")
     return folder
-
-
-def _bundle_scores(bundle: Path, labels: GalleryLabels, tracks: NDArray[np.int64]) -> BundleScores:
-    """Score the bundle on these tracks, with the code that a daemon runs on a CPU."""
-    embedder = Models(Site(models=bundle, backend="cpu")).embedder
-    embedded = [embedder.embed(unpack_crops(labels.crops[one])) for one in progress(list(tracks), "Comparing")]
-    pairs = TrackPairs.of(Embeddings.joined(embedded), tracks, labels)
-    return BundleScores.of(pairs, embedder.manifest)

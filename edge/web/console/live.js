@@ -67,11 +67,10 @@ function cameraCard(name, parent, pageSignal) {
 
 // Each is a name, a value, a detail, and whether it is well.
 function statusFigures(status) {
-  const { ais, cameras, evidence, broker_connected: broker, gallery_connected: shared } = status;
+  const { ais, appearance, cameras, evidence, broker_connected: broker, gallery_connected: shared } = status;
   const states = Object.values(cameras).map((one) => one.status);
   const online = states.filter((state) => state === "online").length;
   const load = !status.deciding ? "Stopped" : status.overloaded ? "Dropping frames" : "Keeping up";
-  const precision = ais?.matches_checked ? `${(100 * ais.match_precision).toFixed(1)}%` : "Not known yet";
   return [
     ["Cameras", `${online} of ${states.length} online`, count(status.vessels, "known vessel"), !states.includes("offline")],
     ["Broker", broker ? "Connected" : "Not connected", `${count(status.waiting_events, "event")} waiting`, broker],
@@ -79,8 +78,14 @@ function statusFigures(status) {
     evidence?.frame_days != null && evidenceFigure(evidence),
     shared != null && ["Shared gallery", shared ? "Connected" : "Cut off", shared ? "in step" : "deciding alone", shared],
     ais && ["AIS", ais.alive ? "Receiving" : "Silent", count(ais.messages, "message"), ais.alive],
-    ais && ["Match precision", precision, `${count(ais.matches_checked, "match", "matches")} checked by AIS`, null],
+    appearance?.returns > 0 && appearanceFigure(appearance),
   ].filter(Boolean);
+}
+
+function appearanceFigure({ returns, recognised, wrong, recall, adapted }) {
+  const [low, high] = recall.map((share) => Math.round(100 * share));
+  const counted = `Of ${count(returns, "return")} that a name or AIS confirmed, it had recognised ${recognised}, and got ${wrong} wrong`;
+  return ["By appearance alone", `${low} to ${high} of 100 returns`, `${counted}.${adapted ? " Adapted to this site." : ""}`, null];
 }
 
 function evidenceFigure({ frame_days: frames, clip_days: clips, used_mb: used, limit_mb: limit }) {

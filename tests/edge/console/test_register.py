@@ -27,7 +27,7 @@ def test_a_days_passages_are_charted_filtered_and_downloaded_in_the_sites_time(s
     page.get_by_label("To", exact=True).fill("2026-07-02")
     expect(page.locator("main")).to_contain_text("No passages")
     expect(page.get_by_role("link", name="Crossings")).to_have_attribute(
-        "href", r"api/crossings.csv?since=2026-07-02&until=2026-07-02"
+        "href", r"api/crossings.csv?since=2026-07-02&until=2026-07-02&spreadsheet=true"
     )
     press(page, "Earlier")
     expect(page.locator(".entry")).to_have_count(2)
@@ -53,7 +53,7 @@ def test_a_berth_that_was_drawn_shows_who_is_there(serve):
     page.get_by_label("Name").fill("B2")
     page.get_by_label("A berth").check()
     press(page, "Save")
-    expect(page.locator(".rows")).to_contain_text("Berth")
+    expect(page.locator(".rows").first).to_contain_text("Berth")
     for _ in range(25):
         harbour.show((RED, box(0.5)))
     open_tab(page, "Passages")

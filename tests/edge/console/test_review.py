@@ -46,7 +46,7 @@ def test_a_grid_is_joined_and_set_apart_in_three_presses_and_undone_after_a_relo
 def test_it_shows_numbers_asks_before_it_merges_them_and_forgets_a_forgotten_name(serve, monkeypatch):
     monkeypatch.setattr("edge.identity.questions.DAILY_QUESTIONS", 1)
     harbour = serve().start_reading()
-    for colour, *texts in ((RED, "VE 8784"), (GREEN, "VE 8978"), (BLUE,), (WHITE,)):
+    for colour, *texts in ((RED, "VE 8784"), (GREEN, "VE 8978"), (BLUE,), ((255, 0, 255),)):
         harbour.pass_by(colour, *texts)
     red, green, blue, _ = harbour.ids()
     Corrections(harbour.gallery).edit(red, "Anna")

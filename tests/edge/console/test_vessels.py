@@ -96,6 +96,7 @@ def test_every_page_fits_a_phone(serve):
     harbour.pass_again(RED)
     passage = harbour.of_kind("alert")[0]["track_id"]
     tabs = page.locator("header [data-pages]").evaluate_all("(links) => links.map((link) => link.hash)")
+    tabs.remove("#/settings")  # it needs a whole daemon, as in the guide's tests
     for place in (*tabs, "#/camera/east", f"#/vessel/{red}", f"#/passage/{passage}", "#/activity", "#/non-vessels"):
         page.evaluate("(hash) => { document.querySelector('main').replaceChildren(); location.hash = hash; }", place)
         expect(page.locator("main h1")).to_be_attached()

@@ -1,0 +1,43 @@
+"""Adapts a bundle's link to a site's labelled cases, if that is clearly better on vessels that it was not fitted to."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from edge.core.settings import IdentitySettings
+from edge.inference.decision import Linear
+from edge.reid.regression import CASES_OF_A_VESSEL, LINK_TERMS, Case, have_both_answers, regression
+
+# A site's labels can tell no more: how much a likeness counts there, and how much its look-alikes do.
+ADAPTED_TERMS = {name: LINK_TERMS[name] for name in ("likeness", "near", "dense")}
+FEWEST_VESSELS = 10  # with each of the two answers
+FOLDS = 5
+LEAST_GAIN = 2  # in standard errors over the vessels
+
+
+def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> Linear | None:
+    """None, unless it predicts the labels better and makes no more wrong matches among them."""
+    if any(len({one.vessel for one in cases if bool(one.same) == same}) < FEWEST_VESSELS for same in (True, False)):
+        return None
+    counts = Counter(one.vessel for one in cases)
+    cases = [one._replace(weight=min(CASES_OF_A_VESSEL / counts[one.vessel], 1)) for one in cases]
+    numbers = {vessel: number for number, vessel in enumerate(counts)}
+    vessel = np.array([numbers[one.vessel] for one in cases])
+    offset = float(logit(settings.returning_share))
+    before = np.array([link(one.terms) for one in cases]) + offset
+    after = before.copy()
+    for fold in range(FOLDS):
+        is_asked = vessel % FOLDS == fold
+        if have_both_answers(others := [one for one, asked in zip(cases, is_asked, strict=True) if not asked]):
+            fitted = regression(others, ADAPTED_TERMS, link, offset)
+            after[is_asked] = [fitted(cases[place].terms) + offset for place in np.flatnonzero(is_asked)]
+    same, weight = np.array([(one.same, one.weight) for one in cases]).T
+    loss_before, loss_after = (weight * (np.logaddexp(0, each) - same * each) for each in (before, after))
+    gains = np.bincount(vessel, loss_before - loss_after)
+    wrong_before, wrong_after = (
+        (each[same == 0] >= logit(settings.match_probability)).sum() for each in (before, after)
+    )
+    is_better = gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5 and wrong_after <= wrong_before
+    return regression(cases, ADAPTED_TERMS, link, offset) if is_better else None
