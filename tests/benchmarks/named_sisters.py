@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from tests.benchmarks.footage import DATA, NIGHT_SCENES, OPEN_WATER, VIDEOS, shared_tool
+from tests.benchmarks.footage import DATA, VIDEOS, shared_tool
 
 LETTER_PX = 12
 OVERSAMPLING = 4
+TRAINING_SCENE = "shore_dlwk_2022-07-16_11-26"
+OPEN_WATER = 0.62  # of that frame, from the top right; below it is the shore
 # Each row is one hull's sisters. Some of their names differ in one character.
 NAMES = {
     "test": (
@@ -81,7 +83,7 @@ def _painted(colour, alpha, name, mirrored):
 
 def _training_scene(folder):
     (folder / "water").mkdir(exist_ok=True)
-    scene = cv2.imread(str(DATA / f"detect/images/train/{NIGHT_SCENES['fairway']}.jpg"))
+    scene = cv2.imread(str(DATA / f"detect/images/train/{TRAINING_SCENE}.jpg"))
     rows, columns = (round(OPEN_WATER * side) for side in scene.shape[:2])
     cv2.imwrite(str(folder / "water/fairway.jpg"), scene[:rows, -columns:])
     return folder

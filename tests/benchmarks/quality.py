@@ -30,24 +30,6 @@ STAGED = {
     "half-every-frame": (["--half"], EVERY_FRAME),
     "unhurried": ([], UNHURRIED),
 }
-TARGETS = {
-    "canal": {"precision": 0.97, "recall": 0.75, "found": 0.97, "ids_per_vessel": "1 to 1.8"},
-    "canal-crops": {"map": 0.92},
-    "sisters": {"wrong_matches": "≤ 3"},
-    "staged": {
-        "precision": 0.98,
-        "recall_whole": 0.92,
-        "recall_partial": 0.85,
-        "tracked": 0.99,
-        "tracks_per_pass": "≤ 1.05",
-        "ghost_identities": "≤ 2",
-        "median_wait_s": "≤ 3",
-    },
-    "half": {"recall_partial": 0.6},
-    "val": {"ap50": 0.33, "share_of_detr_time": "≤ 0.1"},
-    "fleet": {"map": 0.44},
-    "tracks": {"idf1": "above ByteTrack's"},
-}
 
 
 def scored(kind, printed):
@@ -114,7 +96,7 @@ def tracks(bundle, _models):
 
 def report(name, figures):
     for figure, value in figures.items():
-        print(f"| {name} | `{figure}` | {value} | {TARGETS.get(name, {}).get(figure, '')} |", flush=True)
+        print(f"| {name} | `{figure}` | {value} |", flush=True)
 
 
 def main():
@@ -129,7 +111,7 @@ def main():
     if not DATA.is_dir():
         parser.error(f"{DATA} does not exist: see docs/development.md")
     models, names = ["--models", given.models] if given.models else [], [one for one in given.rows if one in STAGED]
-    print("| on | figure | measured | target |\n| --- | --- | --- | --- |")
+    print("| on | figure | measured |\n| --- | --- | --- |")
     with ThreadPoolExecutor(os.cpu_count()) as cores:
         list(cores.map(lambda flags: footage.staged(VESSELS, *flags), {tuple(STAGED[name][0]) for name in names}))
         for name, figures in zip(names, cores.map(lambda name: staged(name, models), names), strict=True):

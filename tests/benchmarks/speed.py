@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from edge.app.models import Models
 from edge.core.settings import Site
-from tests.benchmarks import footage, full_hd, large_gallery, live_cameras, slow_peers
+from tests.benchmarks import footage, full_hd, large_gallery, live_cameras, real_water, slow_peers
 from tests.benchmarks.processes import on_cores
 from tests.benchmarks.quality import UNHURRIED
 from tests.benchmarks.tables import table
@@ -83,6 +83,20 @@ def hd(settings):
     table(["Ultralytics `track`, with a vessel a fifth of the time", "its processor time, against ours"], peer_rows)
 
 
+def real(settings):
+    """Processor time after start-up, on real moving water."""
+    rows = []
+    for name, video in (("a distant ferry", real_water.ferry()), ("five moored boats", real_water.moored())):
+        with TemporaryDirectory() as folder:
+            run = daemon([video], settings | {"events": str(events := Path(folder, "events.jsonl"))})
+            ids = {one["vessel_id"] for one in of_kind(read_events(events), "identity")} - {None}
+        seconds = footage.length(video)[0]
+        stages = sorted(run["stages"].items(), key=lambda item: -item[1])[:4]
+        costs = ", ".join(f"{stage} {1000 * spent_s / seconds:.0f}" for stage, spent_s in stages)
+        rows.append([name, f"{run['processor_s'] / slow_peers.decoding_processor_s(video):.2f}", len(ids), costs])
+    table(["1080p25", "against decoding", "ids", "processor ms for a second"], rows)
+
+
 def fast(settings):
     """Boats that cross the 1080p picture in 3 s."""
     video, starts_s = full_hd.fast_boats()
@@ -136,7 +150,7 @@ def gallery(settings):
 
 
 def main():
-    parts = {one.__name__: one for one in (peers, hd, fast, cores, cameras, backends, gallery)}
+    parts = {one.__name__: one for one in (peers, hd, real, fast, cores, cameras, backends, gallery)}
     names = [*parts, "live"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=names, help=", ".join(names))

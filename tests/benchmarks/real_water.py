@@ -1,0 +1,64 @@
+"""A real clip of moving water, scaled to 1080p25 with sensor noise, as a camera would send it."""
+
+import av
+import cv2
+import numpy as np
+
+from tests.benchmarks.footage import DATA
+from tests.benchmarks.full_hd import BIT_RATE, ENCODERS, FOLDER, FPS, KEY_EVERY, SIZE, joined, side_views
+
+CLIP = DATA / "clips/distant-ferry.mp4"
+NOISE = 2  # grey levels
+# Each boat's left end, waterline and length, in shares of the picture.
+BERTHS = ((0.04, 0.95, 0.26), (0.37, 0.92, 0.22), (0.68, 0.96, 0.27), (0.15, 0.78, 0.15), (0.55, 0.76, 0.14))
+SWAY_PX = 3
+MOORED_S = 30
+
+
+def ferry():
+    """One slow, distant ferry."""
+    return _filmed(FOLDER / "ferry.mp4", _frames())
+
+
+def moored():
+    """Photographs of five hulls sway on that water for two minutes."""
+    hulls = [cv2.imread(str(one), cv2.IMREAD_UNCHANGED) for one in side_views("test", len(BERTHS))]
+    hulls = [
+        cv2.resize(hull, None, fx=(scale := length * SIZE[0] / hull.shape[1]), fy=scale, interpolation=cv2.INTER_AREA)
+        for hull, (_, _, length) in zip(hulls, BERTHS, strict=True)
+    ]
+
+    def with_boats(number, frame):
+        for phase, (hull, (left, waterline, _)) in enumerate(zip(hulls, BERTHS, strict=True)):
+            bottom = round(waterline * SIZE[1] + SWAY_PX * np.sin(2 * np.pi * number / (5 * FPS) + phase))
+            place = frame[bottom - len(hull) : bottom, round(left * SIZE[0]) :][:, : hull.shape[1]]
+            np.copyto(place, hull[..., :3], where=hull[..., 3:] > 127)
+        return frame
+
+    piece = _filmed(FOLDER / "moored-piece.mp4", map(with_boats, range(MOORED_S * FPS), _frames()))
+    return joined(FOLDER / "moored.mp4", [piece] * 4)
+
+
+def _frames():
+    with av.open(str(CLIP)) as clip:
+        for frame in clip.decode(video=0):
+            yield cv2.resize(frame.to_ndarray(format="bgr24"), SIZE)
+
+
+def _filmed(path, frames):
+    if path.exists():
+        return path
+    rng = np.random.default_rng(0)
+    grain = rng.normal(0, NOISE, (2 * SIZE[1], SIZE[0])).round().astype(np.int16)
+    encoder, options = ENCODERS["H.264"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(partial := path.with_suffix(".partial")), "w", "mp4") as video:
+        stream = video.add_stream(encoder, FPS, options | {"b": str(BIT_RATE), "g": str(KEY_EVERY)})
+        stream.width, stream.height = SIZE
+        for frame in frames:
+            planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
+            noise = grain[rng.integers(SIZE[1]) :][: SIZE[1]]
+            planes[: SIZE[1]] = cv2.add(planes[: SIZE[1]], noise, dtype=cv2.CV_8U)
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        video.mux(stream.encode())
+    return partial.rename(path)
