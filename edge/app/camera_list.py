@@ -6,17 +6,15 @@ from edge.core.errors import HullprintError
 from edge.core.settings import MANUAL, MOST_CAMERAS, CameraSettings, Site
 from edge.core.settings_file import validated
 from edge.store.added_cameras import AddedCameras, read_added_cameras
+from edge.store.camera_views import VIEW, read_views, view_of
 from edge.video.source import SCHEMES, Source, split_url
-
-AREAS = {"masks", "privacy", "zones", "lines", "directions", "berths"}
-VIEW = AREAS | {"aspect", "pose"}
 
 
 def cameras_at_start(site: Site) -> tuple[Site, AddedCameras]:
     """A run of recordings leaves out the added cameras, or it would never end."""
     is_live = not site.cameras or any(Source.of(camera).live for camera in site.cameras)
     added = read_added_cameras(site.state)
-    cameras = all_cameras(site, added) if is_live else [_with_added_view(site, one, added) for one in site.cameras]
+    cameras = all_cameras(site, added) if is_live else [_with_live_view(site, one, added) for one in site.cameras]
     if not (cameras or site.web.enabled):
         raise HullprintError("There is no camera to watch, and no console to serve", "Give a SOURCE, or drop --no-web.")
     return site.model_copy(update={"cameras": cameras}), added
@@ -44,12 +42,18 @@ def _hosts(settings: dict[str, Any]) -> set[str | None]:
     return {split_url(url, SCHEMES, "A camera's").hostname for url in urls if "://" in url}
 
 
-def _with_added_view(site: Site, camera: CameraSettings, added: AddedCameras) -> CameraSettings:
-    """The recordings of an added camera have its lines and zones, or they would count as watched with no crossing."""
-    if camera.name not in added:
+def _with_live_view(site: Site, camera: CameraSettings, added: AddedCameras) -> CameraSettings:
+    """Recordings have their live camera's areas and time zone, also in a run without the daemon's settings file.
+
+    Otherwise an outage would count as watched with no crossing, and its privacy areas would be stored.
+    """
+    name = camera.name
+    view = view_of(_added_camera(site, name, added[name])) if name in added else read_views(site.state).get(name)
+    if not view or VIEW & camera.model_fields_set:
         return camera
-    live = _added_camera(site, camera.name, added[camera.name])
-    return camera.model_copy(update={name: getattr(live, name) for name in VIEW - camera.model_fields_set})
+    live = validated(CameraSettings, view | {"name": name, "source": "live"}, f"Camera {name!r}", MANUAL)
+    settings = {key: getattr(live, key) for key in VIEW}
+    return camera.model_copy(update=settings | {"time_zone": camera.time_zone or live.time_zone})
 
 
 def _added_camera(site: Site, name: str, settings: dict[str, Any]) -> CameraSettings:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from edge.app.added_settings import AddedSettings, with_added_settings, write_added_settings
-from edge.app.camera_list import AREAS, all_cameras, changed_camera
+from edge.app.camera_list import all_cameras, changed_camera
 from edge.app.camera_worker import CameraWorker
 from edge.app.daemon import Daemon
 from edge.app.notifying import Notifying
@@ -19,6 +19,7 @@ from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.settings import CameraSettings, Site
 from edge.detect.detector import Detector
 from edge.store.added_cameras import UPLOADS, AddedCameras, write_added_cameras
+from edge.store.camera_views import AREAS, keep_views
 from edge.store.drawings import with_drawings
 from edge.store.metadata import write_metadata
 from edge.video.feeds import Feeds, check_source
@@ -212,6 +213,7 @@ class SiteChanges:
         sources = {one.name: _live_source(one) for one in different if _needs_connection(before.get(one.name), one)}
         has_new_settings = setup.settings != self._setup.settings
         notifiers = self._notifying.prepare(site) if has_new_settings else None
+        keep_views(site.state, different)
         if setup.cameras != self._setup.cameras:
             write_added_cameras(site.state, setup.cameras)
         if has_new_settings:

@@ -30,6 +30,7 @@ def prepare_gallery(database: sqlite3.Connection, site: Site, embedder: Embedder
     write_metadata(database, time_zone=site.time_zone.key if site.time_zone else "")
     gallery = Gallery(database)
     gallery.notifications.set_destinations(site.notify)
+    gallery.stays.set_settings(site.stays)
     observations = gallery.observations
     stale = (
         observations.views_to_embed(embedder.model_id) if live else observations.to_embed(embedder.model_id).values()

@@ -43,6 +43,7 @@ from edge.passages.placement import RecentTracks
 from edge.passages.text_reading import PassageReading
 from edge.register.keeper import RegisterKeeper
 from edge.register.types import derive_types
+from edge.store.camera_views import keep_views
 from edge.store.reviews import Reviews
 from edge.text.reader import TextReader
 from edge.video.feeds import Feeds
@@ -214,6 +215,7 @@ def run_daemon(
             server = WebServer(web_port, pipeline, daemon.stats, changes, recent_tracks)
             stack.enter_context(supervisor.running("web", server.run, server.stop))
         if feeds.live:
+            keep_views(site.state, site.cameras)
             stack.enter_context(hosting_guests(site.state))
         daemon.run(changes.make_pending)
         finish(supervisor.signalled.is_set())

@@ -20,7 +20,6 @@ class RegisterKeeper(PassageListener):
         self._watched = WatchedTimes(gallery)
         self._areas = AreaEvents(gallery, self._watched, site.stays.arrival_s)
         self._berths = BerthVisits(gallery, self._watched, site.stays)
-        gallery.stays.set_settings(site.stays)
         self.set_cameras(site.cameras, are_all=live)
 
     def set_cameras(self, cameras: Sequence[CameraSettings], are_all: bool = True) -> None:

@@ -1,28 +1,37 @@
 """Recordings that are read while a daemon is running on the same state."""
 
+import json
+
 import pytest
 
 from edge.app.guest import as_guest, guest_gallery, hosting_guests
 from edge.core.errors import HullprintError
 from edge.core.settings import Site
+from edge.store.database import open_state
+from edge.store.metadata import read_metadata
 from tests.edge.painted import GREEN, RED, Harbour, procession
 from tests.edge.test_camera_changes import cameras  # noqa: F401
 from tests.edge.test_recordings import record
 from tests.support import Node, run, wait_for
 
 
-def test_a_live_cameras_recordings_are_read_beside_it_and_the_daemon_publishes_them(tmp_path, cameras):  # noqa: F811
+@pytest.mark.parametrize("option", ["config", "state"])
+def test_a_live_cameras_recordings_are_read_beside_it_with_its_lines_and_its_clock(tmp_path, cameras, option):  # noqa: F811
     record(tmp_path / "recorder", 0, procession(GREEN, RED))
     lock = {"name": "lock", "source": cameras.url, "lines": {"gate": [[0.8, 1], [0.8, 0]]}}
-    with Node(tmp_path, cameras=[lock, lock | {"name": "quay"}], time_zone="UTC").start() as node:
+    settings = {"time_zone": "Pacific/Kiritimati", "stays": {"absent_s": 900}}
+    with Node(tmp_path, cameras=[lock, lock | {"name": "quay"}], **settings).start() as node:
         wait_for(lambda: len(node.of_kind("identity")) == 2)
-        log = run("tests.edge.painted", "run", f"lock={tmp_path / 'recorder'}", "--config", node.config).stderr
+        source = f"lock={tmp_path / 'recorder'}"
+        log = run("tests.edge.painted", "run", source, f"--{option}", getattr(node, option)).stderr
         wait_for(lambda: len(node.of_kind("track.ended")) == 2)
         assert all(one["file"] for one in node.of_kind("track.ended"))  # the live passages go on
         assert node.health()["healthy"]
         node.stop()
     assert "2 passages: 1 new, 1 known" in log
-    assert [one["seen_at"][:10] for one in node.of_kind("line.crossed")] == ["2026-12-26"] * 2
+    assert [one["seen_at"][:16] for one in node.of_kind("line.crossed")] == ["2026-12-26T00:30"] * 2
+    with open_state(node.state) as database:
+        assert json.loads(read_metadata(database, "stay_settings"))["absent_s"] == 900
     assert len({one["id"] for one in node.events()}) == len(node.events())
 
 
