@@ -61,8 +61,11 @@ def import_fleet(gallery: Gallery, content: bytes, origin: str, replace: bool = 
         )
     with gallery.transaction():  # only after those checks, because the daemon waits for the write lock
         taken: dict[int, tuple[CsvRow, FleetRow]] = {}  # by the entry's number
+        # A mere namesake must not take the entry of a later row either.
+        claimed = {one.number for _, vessel in vessels for one in gallery.fleet.surely_of(vessel)}
         for row, vessel in vessels:
-            number = gallery.fleet.put(vessel, replace)
+            number = gallery.fleet.put(vessel, replace, claimed)
+            claimed.add(number)
             if number in taken:
                 gallery.fleet.put(_agreeing(row, vessel, *taken[number]))
             else:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple
 
@@ -49,14 +49,15 @@ class FleetTable:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
-    def put(self, row: FleetRow, replace: bool = False) -> int:
+    def put(self, row: FleetRow, replace: bool = False, claimed: Container[int] = ()) -> int:
         """Add an entry, or update the one that the row is about. Returns its number.
 
         An empty cell leaves the entry's value as it is, unless the row is to `replace` the entry.
+        `claimed` are the entries of the same file's other rows.
         """
         numbers = list(map(registration_key, row.registrations))
         names = painted_keys(row.name) if row.name else []
-        same = self._with_keys(numbers, "registration") or self._namesakes(row, names)
+        same = self._with_keys(numbers, "registration") or self._namesakes(row, names, claimed)
         kept = same[0] if same and not replace else FleetEntry(0, None, None)
         keys = [(key, "registration") for key in numbers] or self._keys_of(kept.number, "registration")
         keys += [(key, "name") for key in names] or self._keys_of(kept.number, "name")
@@ -78,6 +79,12 @@ class FleetTable:
         ).fetchall()
         self._sql.executemany("INSERT OR IGNORE INTO fleet_keys VALUES (?, ?, ?)", [(k, number, v) for k, v in keys])
         return int(number)
+
+    def surely_of(self, row: FleetRow) -> list[FleetEntry]:
+        """The entries with one of the row's registrations, or else with its name and its MMSI."""
+        named = self._with_keys(painted_keys(row.name), "name") if row.name and row.mmsi else []
+        registered = self._with_keys(map(registration_key, row.registrations), "registration")
+        return registered or [one for one in named if one.mmsi == row.mmsi]
 
     def remove(self, number: int) -> None:
         self._sql.execute("DELETE FROM fleet WHERE number = ?", (number,))
@@ -118,13 +125,19 @@ class FleetTable:
         rows = self._sql.execute(f"SELECT {_COLUMNS} FROM fleet WHERE mmsi = ? LIMIT 2", (mmsi,)).fetchall()
         return FleetEntry(*rows[0]) if len(rows) == 1 else None
 
-    def _namesakes(self, row: FleetRow, names: list[str]) -> list[FleetEntry]:
-        """At most one. Two vessels may have one name, so an entry with another registration or MMSI is not this one."""
-        fitting = [
-            one
-            for one in self._with_keys(names, "name")
-            if not (row.registrations and one.registration) and not (row.mmsi and one.mmsi and row.mmsi != one.mmsi)
-        ]
+    def _namesakes(self, row: FleetRow, names: list[str], claimed: Container[int]) -> list[FleetEntry]:
+        """At most one. Two vessels may have one name, so an entry with another registration or MMSI is not this one.
+
+        Within one file, nor is an entry that has a number which the row lacks, or lacks one that the row has.
+        """
+
+        def fits(one: FleetEntry) -> bool:
+            if one.number in claimed:
+                return row.mmsi == one.mmsi and bool(row.mmsi or not (row.registrations or one.registration))
+            return not (row.mmsi and one.mmsi and row.mmsi != one.mmsi)
+
+        named = self._with_keys(names, "name")
+        fitting = [one for one in named if not (row.registrations and one.registration) and fits(one)]
         return sorted(fitting, key=lambda one: (one.mmsi != row.mmsi, bool(one.registration)))[:1]
 
     def _keys_of(self, number: int, kind: KeyKind) -> list[tuple[str, str]]:

@@ -64,6 +64,17 @@ def test_two_vessels_stay_two_entries(gallery, text, replace):
     assert [registration for _, registration in first] == [None, None]
 
 
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_namesakes_in_one_file_stay_apart_although_only_some_have_a_number(gallery, order, replace):
+    header = "name,registration,mmsi\n"
+    imported(gallery, header + "Anna,VE 1,")
+    for _ in range(2):
+        imported(gallery, header + "\n".join(["Anna,none,", "Anna,none,211000001", "Anna,VE 1,"][::order]), replace)
+        found = {(one.registration, one.mmsi) for one in gallery.fleet.entries()}
+        assert found == {("VE 1", None), (None, 211000001), (None, None)} and gallery.fleet.count() == 3
+
+
 def test_a_file_with_only_a_header_does_not_wipe_the_list(gallery):
     imported(gallery, "name\nAnna")
     with pytest.raises(HullprintError, match="no vessel"):

@@ -33,7 +33,7 @@ export async function fleetList() {
   const importing = h(
     "div.card.fields",
     h("h2", "Import a list"),
-    h("small", "A CSV file with a column headed name, registration or MMSI, and if you like type and length."),
+    h("small", "A CSV file with a column headed name or registration, and if you like MMSI, type and length."),
     h("label.check", replace, "Remove the entries that the file lacks"),
     h("div.actions", filePicker("Import CSV", ".csv,.tsv,.txt", addFromFile)),
     leftOut,
