@@ -170,7 +170,7 @@ def statement(
         statements = Statements(found.context.gallery, found.context.time_zone)
         record = statements.statement(found.wanted.period, found.wanted.vessel_id)
     if record["has_expired"]:
-        log.warning("Passages of that time have expired, so it may be incomplete. See limits.passage_days.")
+        log.warning("Passages of that time have expired, so it may be incomplete. See `limits` in the settings.")
     if as_json or csv or semicolons:
         return _write([record], lambda _: found.tables.statement(record), None, csv, semicolons, as_json)
     header, *rows = found.tables.statement(record)

@@ -14,7 +14,6 @@ from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.events import seconds_between, timestamp
 from edge.core.local_time import END_OF_TIME, Period, local_text
 from edge.register.charges import count_charges
-from edge.register.traffic import possible_twins
 from edge.store.billing import Billing, Charge, ClosedPeriod
 from edge.store.gallery import Gallery
 from edge.store.particulars import described
@@ -37,13 +36,15 @@ class Statements:
         _check_ends(period)
         with self._gallery.reading(), _without_garbage_collection():
             closed = next((one for one in self._billing.closed_periods() if one.period == period), None)
-            vessels = self._vessels(list(self._lines(period, closed, vessel_id)))
+            twins = self._gallery.comparisons.possible_twins(vessel_id)
+            vessels = self._vessels(list(self._lines(period, closed, vessel_id)), twins)
+            lacks_vessels = not closed and period.since < self._billing.forgotten_until
             return {
                 "since": period.since,
                 "until": period.until,
                 "closed_at": closed and closed.closed_at,
                 "closed_by": closed and closed.closed_by,
-                "has_expired": self._has_expired(period),
+                "has_expired": self._has_expired(period) or lacks_vessels,
                 "totals": {item: round(sum(one[item] for one in vessels), 2) for item in ITEMS},
                 "vessels": vessels,
                 "unwatched": sorted(self._unwatched(period), key=lambda one: (one["camera"], one["since"])),
@@ -87,20 +88,20 @@ class Statements:
                 yield from _adjustments(self._due(one, vessel_id), one, is_later=False)
             return
         billed = self._billed(vessel_id, statement=closed.number)
-        yield from (("billed", charge, quantity, {}) for charge, quantity in billed[closed.number].items())
+        for charge, quantity in billed[closed.number].items():
+            yield "billed", charge, quantity, {} if charge.vessel_id else {"reason": "forgotten"}
         for one in self._billing.closed_periods():
             if one != closed:
                 yield from _adjustments(billed[one.number], one, is_later=False)
         if not self._has_expired(period):
             yield from _adjustments(_difference(charges.sure, billed[closed.number]), closed, is_later=True)
 
-    def _vessels(self, lines: list[Line]) -> list[Record]:
+    def _vessels(self, lines: list[Line], twins: dict[str | None, list[str]]) -> list[Record]:
         """By name, then those without one, and last what has no vessel."""
         gallery = self._gallery
         vessels = described(
             gallery.vessels, gallery.fleet, gallery.types, dict.fromkeys(one[1].vessel_id for one in lines)
         )
-        twins = possible_twins(gallery)
         for vessel_id, vessel in vessels.items():
             vessel.update(crossings=0, nights=0, hours=0, billed=[], adjustments=[], unsure=[])
             vessel["may_be"] = twins.get(vessel_id, ())
@@ -179,7 +180,8 @@ def _check_ends(period: Period) -> None:
 
 
 def _difference(now: dict[Charge, float], billed: dict[Charge, float]) -> dict[Charge, float]:
-    changes = {charge: round(now.get(charge, 0) - billed.get(charge, 0), 2) for charge in now | billed}
+    """What was billed to a vessel that has been forgotten is not taken back."""
+    changes = {one: round(now.get(one, 0) - billed.get(one, 0), 2) for one in now | billed if one.vessel_id}
     return {charge: change for charge, change in changes.items() if abs(change) > 0.011}  # more than a rounding
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from edge.store.database import LAST
 from edge.store.gallery import Gallery
 from edge.store.particulars import described
 from edge.store.register import Record, Register
@@ -27,7 +26,7 @@ def traffic(gallery: Gallery, wanted: Filter) -> Record:
         details = described(gallery.vessels, gallery.fleet, gallery.types, passages)
         ids = set(filter(None, passages))
         returning = register.known_before(ids, wanted.period.since)
-        twins = possible_twins(gallery)
+        twins = gallery.comparisons.possible_twins()
     # An id that may be an earlier one is taken for that. It is only one of them, so it does not join them.
     distinct = {next(iter(twins.get(one, ())), one) for one in ids if ids.isdisjoint(twins.get(one, ()))}
     frequent = [(vessel_id, count) for vessel_id, count in passages.most_common(MOST_FREQUENT + 1) if vessel_id]
@@ -43,16 +42,6 @@ def traffic(gallery: Gallery, wanted: Filter) -> Record:
         "types": _by_type(passages, details, unidentified),
         "headings": [{"heading": heading, "passages": count} for heading, count in headings.most_common()],
     }
-
-
-def possible_twins(gallery: Gallery) -> dict[str | None, list[str]]:
-    """For each id that was founded in doubt, the earlier vessels that it may be. The review asks about them."""
-    twins = {}
-    for doubt in gallery.comparisons.in_doubt(LAST, LAST):
-        track = gallery.tracks.get(doubt.track_id)
-        if track and track.verdict == "new":
-            twins[track.vessel_id] = [one.vessel_id for one in doubt.candidates if one.vessel_id != track.vessel_id]
-    return twins
 
 
 def _by_type(

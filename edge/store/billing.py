@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from edge.core.events import timestamp
 from edge.core.local_time import Period
-from edge.store.metadata import read_metadata
+from edge.store.metadata import read_metadata, write_metadata
 from edge.store.stays import STAY_LAST_SEEN_AT
 
 
@@ -53,6 +53,14 @@ class Billing:
         """Retention has deleted passages up to this time."""
         return str(read_metadata(self._sql, "expired_until", ""))
 
+    @property
+    def forgotten_until(self) -> str:
+        """Vessels that were last seen before this time have been forgotten by age."""
+        return str(read_metadata(self._sql, "forgotten_until", ""))
+
+    def note_forgotten(self, until: str) -> None:
+        write_metadata(self._sql, forgotten_until=max(until, self.forgotten_until))
+
     def crossings(self, period: Period, vessel_id: str | None) -> Iterator[tuple[Charge, int, int]]:
         """Each with the numbers of its sure crossings and of all."""
         source = "crossings INDEXED BY crossings_by_time WHERE"
@@ -85,12 +93,14 @@ class Billing:
     def billed(self, statement: int | None = None, period: int | None = None) -> Iterator[tuple[int, Charge, float]]:
         """What this statement has billed, or what all have for this period. Each starts with its period's number.
 
-        A vessel has its present id. What was billed to one that has been forgotten is left out.
+        A vessel has its present id, or none if it has been forgotten.
         """
-        query = f"""SELECT period, coalesce(merged_into, vessel_id), item, camera, area, direction, quantity
-                    FROM billed LEFT JOIN vessels ON id = vessel_id WHERE {"statement" if statement else "period"} = ?
-                    AND (id NOT NULL OR NOT EXISTS (SELECT 1 FROM assertions WHERE track_id IS NULL AND kind = 'forgets'
-                                                    AND assertions.vessel_id = billed.vessel_id))"""
+        column = "statement" if statement else "period"
+        is_forgotten = """id IS NULL AND EXISTS (SELECT 1 FROM assertions WHERE track_id IS NULL AND kind = 'forgets'
+                                                 AND assertions.vessel_id = billed.vessel_id)"""
+        query = f"""SELECT period, iif({is_forgotten}, NULL, coalesce(merged_into, vessel_id)),
+                           item, camera, area, direction, quantity
+                    FROM billed LEFT JOIN vessels ON id = vessel_id WHERE {column} = ?"""
         for number, *charge, quantity in self._sql.execute(query, (statement or period,)):
             yield number, Charge(*charge), quantity
 
@@ -99,10 +109,14 @@ class Billing:
         return self._sql.execute(query, (period.since, period.until, timestamp(), by)).lastrowid or 0
 
     def bill(self, statement: int, period: int, quantities: Iterable[tuple[Charge, float]]) -> None:
-        """With these, all that the period's facts give has been billed."""
+        """With these, all that the period's facts give has been billed.
+
+        But a vessel that was last seen within it, as at dusk, may be found again, and that changes no row of `stays`.
+        """
         rows = ((statement, period, *charge, quantity) for charge, quantity in quantities)
         self._sql.executemany("INSERT INTO billed VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        self._sql.execute("UPDATE closed_periods SET is_changed = 0 WHERE number = ?", (period,))
+        may_grow = f"EXISTS (SELECT 1 FROM stays WHERE left_at IS NULL AND {STAY_LAST_SEEN_AT} < closed_periods.until)"
+        self._sql.execute(f"UPDATE closed_periods SET is_changed = {may_grow} WHERE number = ?", (period,))
 
     def reopen(self, number: int) -> None:
         """The adjustments that its statement has billed are due again."""

@@ -90,6 +90,18 @@ class Comparisons:
         rows.close()
         return found
 
+    def possible_twins(self, only_id: str | None = None) -> dict[str | None, list[str]]:
+        """For each id that was founded in doubt, the earlier vessels that it may be, the likeliest first."""
+        tracks = "tracks CROSS JOIN comparisons" if only_id else "comparisons CROSS JOIN tracks"
+        founding = f"SELECT number FROM {tracks} USING (track_id) WHERE verdict = 'new'"
+        query = f"""SELECT own.vessel_id, {_ALIKE} {_IN_DOUBT}
+                    AND comparison IN ({founding} {"AND vessel_id = :id" * bool(only_id)}) ORDER BY comparison, rank"""
+        twins: dict[str | None, list[str]] = {}
+        for vessel_id, other_id in self._sql.execute(query, {"id": only_id}):
+            if other_id not in twins.setdefault(vessel_id, []):
+                twins[vessel_id].append(other_id)
+        return twins
+
     def count_in_doubt(self) -> int:
         return int(self._sql.execute(f"SELECT count(DISTINCT comparison) {_IN_DOUBT}").fetchone()[0])
 

@@ -15,6 +15,7 @@ from edge.core.errors import HullprintError
 from edge.core.events import timestamp
 from edge.core.local_time import read_period
 from edge.identity.corrections import Corrections
+from edge.identity.expiry import forget_unseen
 from edge.identity.moorings import MooringClues
 from edge.register.statements import Statements
 from edge.register.traffic import traffic
@@ -198,6 +199,11 @@ def test_the_month_has_each_vessels_true_crossings_and_nights_or_says_which_are_
 def test_an_id_that_may_be_either_of_two_vessels_does_not_make_those_one(run):
     counted = traffic(run.gallery, Filter(OCTOBER))
     assert [counted[name] for name in ("fewest_vessels", "vessels", "most_vessels")] == [3, 4, 5]
+    statements = Statements(run.gallery, ROME)
+    twins = {one["vessel_id"]: one["may_be"] for one in statements.statement(OCTOBER)["vessels"] if one["may_be"]}
+    assert twins
+    for doubted, others in twins.items():
+        assert [one["may_be"] for one in statements.statement(OCTOBER, doubted)["vessels"]] == [others]
 
 
 def test_hours_are_real_ones_on_the_night_when_the_clocks_go_back(run):
@@ -254,6 +260,32 @@ def test_a_merge_a_new_name_for_a_line_and_retention_adjust_nothing(run):
     expired = statements.statement(OCTOBER)
     assert expired["has_expired"] and summary(expired) == summary(october)
     assert summary(expired, "adjustments") == summary(statements.statement(NOVEMBER), "adjustments") == {}
+
+
+def test_a_night_that_was_still_dark_when_its_month_was_closed_is_billed_with_the_next(database):
+    run = Run(database, "31 17:00", {}).arrive(RED, "A1").name("Resident").stop()
+    with run.gallery.transaction():
+        dusk = run.gallery.watched.cameras()["pontoon"].until
+        run.gallery.watched.extend(run.gallery.watched.begin("pontoon", dusk, "dim"), timestamp(at("11-01 07:01")))
+    statements = Statements(run.gallery, ROME)
+    statements.close(OCTOBER)
+    assert unsure_nights(statements.statement(OCTOBER)) == {"Resident": nights(31, 31)}
+    Run(database, "11-01 07:00", run.moored).stop()
+    assert summary(statements.statement(NOVEMBER), "adjustments") == {("Resident", "nights"): 1}
+
+
+def test_a_closed_statement_keeps_its_totals_when_vessels_are_forgotten_and_an_open_one_says_so(run):
+    statements = Statements(run.gallery, ROME)
+    statements.close(OCTOBER)
+    totals = statements.statement(OCTOBER)["totals"]
+    assert not statements.statement(NOVEMBER)["has_expired"]
+    forget_unseen(run.gallery, timestamp())
+    run.gallery.derive_stays()
+    october = statements.statement(OCTOBER)
+    (nobody,) = october["vessels"]
+    assert (october["totals"], nobody["vessel_id"], nobody["adjustments"]) == (totals, None, [])
+    assert {one["reason"] for one in nobody["billed"]} == {"forgotten"}
+    assert statements.statement(NOVEMBER)["has_expired"] and not october["has_expired"]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ export async function statement(argument) {
     h("div.bar.downloads", periodState(record, filters), closing(record, filters), h("button", { onclick: () => print() }, "Print"), form.download("statement", "CSV")),
     record.has_expired && h("p.failure", "Passages of this time have expired, so it may be incomplete."),
     figures([number(totals.crossings), "crossings"], [number(totals.nights), "nights"], [number(totals.hours, TWO_DECIMALS), "hours at a berth"]),
-    table("To bill", ["Vessel", "Where", "#Crossings", "#Nights", "#Hours"], billed.map((one) => billedRow(one, name(one)))) || empty("Nothing to bill", "No identified vessel crossed a line or lay at a berth."),
+    table("To bill", ["Vessel", "Where", "#Crossings", "#Nights", "#Hours"], billed.map((one) => billedRow(one, one.vessel_id ? name(one) : "Forgotten since"))) || empty("Nothing to bill", "No identified vessel crossed a line or lay at a berth."),
     table("Adjustments", ["Vessel", "Where", "For", "#Change"], lines("adjustments", (vessel, line) => [name(vessel), place(line), adjustedPeriod(line), quantity(line, "always")])),
     table("Unsure, and not billed", ["Vessel", "Where", "Why", "#How much"], lines("unsure", (vessel, line) => [name(vessel), place(line), [h("a", { href: unsureList(vessel, line) }, UNSURE[line.reason]), h("small", nightsOf(line.dates))], quantity(line)])),
     table("Its crossings", ["When", "Where"], crossings.reverse().map((one) => [h("a", { href: path`#/passage/${one.track_id}` }, time(one.at)), place({ ...one, area: one.line, direction: one.direction_name ?? one.direction })]), crossings.length === MOST_ITEMS && "Only the latest are listed."),
