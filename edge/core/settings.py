@@ -164,7 +164,7 @@ class CameraSettings(Strict):
         return bool(self.verify_certificate or self.ca_file)
 
     def of_site(self, state: Path, time_zone: ZoneInfo | None) -> Self:
-        camera = self.model_copy(update={"time_zone": self.time_zone or time_zone})
+        camera = self.model_copy(update={"time_zone": time_zone} if time_zone and not self.time_zone else {})
         camera._state = state
         return camera
 

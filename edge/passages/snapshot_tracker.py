@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.core.boxes import inside, overlap
 from edge.core.frame import Frame
+from edge.core.pictures import Floats
 from edge.inference.calibration import Calibration
 from edge.passages.sightings import CLOSE, MOMENTS_S, SIMILAR, Sighting, is_same_in_place, move_between
 from edge.track.confirmation import AROUND_SHARE, DUPLICATE_SHARE
@@ -142,10 +143,18 @@ class SnapshotTracker:
         boxes = np.reshape([one.box for one in sightings], (-1, 4))
         is_replaced = overlap(box, boxes).max(initial=0) >= SAME_PLACE
         is_covered = inside(box, boxes).max(initial=0) > COVERED_SHARE and not is_replaced
-        is_dim = frame.thumbnail.std() < DIM_SHARE * trail.sighting.frame.thumbnail.std()
+        is_dim = _contrast_around(box[0], frame) < DIM_SHARE * _contrast_around(box[0], trail.sighting.frame)
         trail.misses += not (is_covered or is_dim)
         is_overdue = frame.clock_s - trail.sighting.frame.clock_s > LONGEST_UNDETECTED_S
         return is_overdue or (trail.misses > MOST_MISSES and frame.clock_s - trail.seen_s > MOMENTS_S)
+
+
+def _contrast_around(box: Floats, frame: Frame) -> float:
+    """Without the vessel's own, which goes when it leaves."""
+    left, top, right, bottom = (box * np.tile(frame.thumbnail.shape[1::-1], 2) + [-1, -1, 2, 2]).clip(0).astype(int)
+    is_around = np.ones(frame.thumbnail.shape, bool)
+    is_around[top:bottom, left:right] = False
+    return float(frame.thumbnail[is_around].std() if is_around.any() else frame.thumbnail.std())
 
 
 def _is_around_several(sighting: Sighting, in_place: Sequence[Trail]) -> bool:

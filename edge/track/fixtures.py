@@ -62,11 +62,17 @@ class FixtureWatch:
         self._pictures = 0
         self._stride = 1
 
-    def update(self, picture: Picture, found: Detections, doubted: Sequence[Floats]) -> list[Thing]:
-        """Watch the `doubted` boxes from now on. Returns the things that are now known to be fixtures."""
+    def update(self, picture: Picture, found: Detections | None, doubted: Sequence[Floats]) -> list[Thing]:
+        """Watch the `doubted` boxes from now on. Returns the things that are now known to be fixtures.
+
+        Without `found`, the picture does not count: it was chosen for its detections, and is no fair sample.
+        """
         scene = Cutout.of_frame(picture)
-        found = found[found.scores >= self._least_score]
-        places = {one: place for one in self._things if (place := self._look(one, scene, found)) is not None}
+        found = None if found is None else found[found.scores >= self._least_score]
+        each = (
+            (one, _place_of(one, scene) if found is None else self._look(one, scene, found)) for one in self._things
+        )
+        places = {one: place for one, place in each if place is not None}
         for box in doubted:
             view = scene.part(box)
             view = Cutout(no_wider_than(view.pixels, VIEW_WIDTH_PX).copy(), view.box)
@@ -75,7 +81,7 @@ class FixtureWatch:
                 known[0].views = [known[0].views[0], *known[0].views[1:][-(MOST_VIEWS - 2) :], view]
             elif len(self._things) < MOST_THINGS and (thing := self._unless_arrived(view)):
                 self._things.append(thing)
-        if self._most_earlier:
+        if self._most_earlier and found is not None:
             self._remember(picture, found)
         fixtures = [one for one in self._things if one.is_fixture]
         self._things = [one for one in self._things if not (one.is_fixture or one.has_left)]
@@ -108,9 +114,7 @@ class FixtureWatch:
 
     def _look(self, thing: Thing, scene: Cutout, found: Detections) -> Floats | None:
         """Count this picture, if it shows the thing. Returns where."""
-        each = (view.find_in_place(scene, REACH) for view in reversed(thing.views))
-        place = next((one.box.clip(0, 1) for one in each if one.correlation >= PRESENT), None)
-        if place is None:
+        if (place := _place_of(thing, scene)) is None:
             thing.absences += 1
             return None
         thing.absences = 0
@@ -122,6 +126,11 @@ class FixtureWatch:
         is_steady = thing.looks >= LEAST_LOOKS and thing.detections >= VESSEL_SHARE * thing.looks
         thing.is_vessel |= is_steady or score >= self._sure_score
         return place
+
+
+def _place_of(thing: Thing, scene: Cutout) -> Floats | None:
+    each = (view.find_in_place(scene, REACH) for view in reversed(thing.views))
+    return next((one.box.clip(0, 1) for one in each if one.correlation >= PRESENT), None)
 
 
 def shows(crop: Cutout, view: Cutout) -> bool:

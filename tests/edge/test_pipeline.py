@@ -167,7 +167,7 @@ def test_masks_zones_and_lines(database):
 
 def test_a_track_that_is_only_probably_each_of_two_vessels_does_not_join_them(database):
     harbour = Harbour(database)
-    for colour in (RED, (255, 205, 0), (255, 20, 0)):
+    for colour in (RED, (255, 205, 0), (255, 4, 0)):
         harbour.sail(colour)
     assert len(harbour.of_kind("identity.new")) == 2
     assert not harbour.of_kind("vessel.merged")

@@ -107,7 +107,7 @@ def test_a_caption_over_a_berth_is_taken_from_the_first_boat_and_not_given_to_th
         harbour.pipeline.end_tracks("east")
         harbour.wait(400)
     assert [(one["kind"], one["text"]) for one in scenery(harbour)] == [("caption", "CAMERA ONE")]
-    assert [one["read_name"] for one in client(harbour).get("/api/vessels").json()] == [None, None]
+    assert [one["name"] for one in client(harbour).get("/api/vessels").json()] == [None, None]
 
 
 def kept(picture, *boxes):

@@ -15,6 +15,7 @@ SETTINGS = {one.__name__: one for one in (Site, IdentityRecipe, DetectorRecipe, 
 
 # It is still accepted. A passage has only one picture now, so it changes nothing.
 IGNORED = {("GET /api/passages/{track_id}/picture", "query view")}
+REMOVED = {"known_fleets: boolean"}  # CHANGELOG.md gives the upgrade step
 
 
 def differences(today, released, path=""):
@@ -46,7 +47,7 @@ def assert_offers_released_surface(released):
     commands |= surface.commands(trainer_cli.app, "trainer") | surface.commands(export_cli.app, "export")
     assert_accepts_released_calls(commands, released["commands"])
     for name, fields in released["settings"].items():
-        assert not set(fields) - set(surface.fields(SETTINGS[name].model_json_schema())), name
+        assert not set(fields) - set(surface.fields(SETTINGS[name].model_json_schema())) - REMOVED, name
     topics = {name: channel["address"] for name, channel in asyncapi()["channels"].items()}
     assert released["topics"].items() <= topics.items()
     for family, fields in released["events"].items():
