@@ -1,5 +1,5 @@
 # A lock with a camera at each end: hullprint run --config configs/lock.yaml
-# docs/lock.md is its guide.
+# docs/setup.md is its guide.
 node: lock
 time_zone: Europe/Amsterdam  # for the register's days and hours
 

@@ -1,5 +1,5 @@
 # A marina with a camera at the entrance and one over a pontoon: hullprint run --config configs/marina.yaml
-# docs/marina.md is its guide.
+# docs/setup.md is its guide.
 node: marina
 time_zone: Europe/Rome  # for the register's days and hours
 

@@ -1,4 +1,4 @@
-# docs/deploy.md says what goes into `.env` and `site.yaml`, beside this file.
+# docs/operations.md says what goes into `.env` and `site.yaml`, beside this file.
 # The ports carry passwords without TLS, so they are published on loopback only.
 name: hullprint
 

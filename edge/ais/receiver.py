@@ -29,7 +29,7 @@ class Receiver:
     def __init__(self, site: Site, feeds: Feeds) -> None:
         assert site.ais.source
         if not any(camera.pose for camera in site.cameras):
-            raise HullprintError("AIS is set, and no camera has a pose", "Give a camera its `pose`: see docs/ais.md.")
+            raise HullprintError("AIS is set, and no camera has a pose", "Give a camera its `pose`: see docs/names.md.")
         self._feeds = feeds
         self.decoder = Decoder()
         self.messages = 0
@@ -84,7 +84,7 @@ class Receiver:
                 )
         if not times:
             raise HullprintError(
-                f"{path} does not say when its messages came", "Record them with their times: see docs/ais.md."
+                f"{path} does not say when its messages came", "Record them with their times: see docs/names.md."
             )
         start = site.ais.start
         start_s = start.replace(tzinfo=start.tzinfo or UTC).timestamp() if start else self._zero_s(path, times.values())

@@ -53,4 +53,4 @@ def _destination(name: str, settings: dict[str, Any]) -> NotifySettings:
     if url.startswith("${") or FILE_PARAMETER.search(unquote(url).replace("+", " ")):
         cause = "A notification that is added through the API cannot use environment variables, templates or key files"
         raise HullprintError(cause, "Put it into the settings file.")
-    return validated(NotifySettings, settings | {"name": name}, f"Notification {name!r}", "docs/notifications.md")
+    return validated(NotifySettings, settings | {"name": name}, f"Notification {name!r}", MANUAL)

@@ -160,7 +160,7 @@ def compare(
     models: BundleFolder = None,
     config: Config = None,
 ) -> None:
-    """Score each pair of vessel pictures as the daemon would score two passages of one picture each."""
+    """Score each pair of vessel pictures by appearance and text. Unlike the daemon, it weighs no look-alikes."""
     from edge.app.models import Models
     from edge.core.settings import read_site
     from edge.reid.photographs import similarities
@@ -277,7 +277,7 @@ def notify(
     site = with_added_settings(site, read_added_settings(site.state))
     known = [one.name for one in site.notify]
     if not known:
-        raise HullprintError("The settings have no `notify`", "Give --config, and see docs/notifications.md.")
+        raise HullprintError("The settings have no `notify`", "Give --config, and see docs/console.md.")
     if unknown := set(names or ()) - set(known):
         raise HullprintError(f"There is no destination {min(unknown)!r}", f"Give one of: {', '.join(known)}.")
     failed = False

@@ -50,7 +50,7 @@ class Destination:
         url = settings.url.get_secret_value()
         if not self._apprise.add(url) or len(self._apprise) != 1:
             cause = f"The URL of the notification '{self.name}' is not one URL that apprise can use"
-            raise HullprintError(cause, "See docs/notifications.md, and give each URL as an entry of its own.")
+            raise HullprintError(cause, "See docs/console.md, and give each URL as an entry of its own.")
         self._service: Any = self._apprise[0]
         self.service_name = str(self._service.service_name)
         if not re.search("[?&]rto=", url):

@@ -1,4 +1,8 @@
-"""Guesses the types of vessels from a few examples of each, with the help of all the others that the site has seen."""
+"""Guesses the types of vessels from a few examples of each, with the help of all the others that the site has seen.
+
+It is a logistic regression on each vessel's key, averaged with those of the nearest vessels, and corrected for how
+common each type is.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

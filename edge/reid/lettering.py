@@ -15,6 +15,7 @@ from edge.text.scoring import LineRatio, have_one_form, line_ratio
 Texts = Sequence[Reading]
 
 # Any word may be an owner's or a port's, and so be on a stranger too. Short words are the likeliest to be.
+# These limits are set by judgement, because the training data holds only about twenty legible words.
 WORD_LIMITS = {3: 3.0, 4: 4.5, 5: 6.0}  # by the number of characters
 LONG_WORD_LIMIT = 7.5
 NAME_LIMIT = 9.0  # for a word that is known to be a name

@@ -1,1 +1,1 @@
-"""Reads the names and numbers that are painted on hulls. docs/text.md says how well."""
+"""Reads the names and numbers that are painted on hulls. docs/names.md describes it."""

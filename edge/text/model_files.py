@@ -13,7 +13,7 @@ from edge.inference.trunk import checksum
 
 FOLDER_VARIABLE = "HULLPRINT_TEXT_MODELS"
 SWITCHED_OFF = "off"  # as the value of that variable
-REMEDY = f"See docs/text.md for how to put the text models into a folder, and name it in {FOLDER_VARIABLE}."
+REMEDY = f"See docs/names.md for how to put the text models into a folder, and name it in {FOLDER_VARIABLE}."
 
 _DETECTOR = "PaddlePaddle/PP-OCRv6_small_det_onnx", "28fe5895c24fd108c19eb3e8479f4ab385fbfc62"
 _RECOGNISER = "PaddlePaddle/PP-OCRv6_small_rec_onnx", "b8f84f0b80c529de40b4fbb3544b84fa7233a513"

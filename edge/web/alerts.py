@@ -21,6 +21,7 @@ def alerts(
     limit: Limit = 100,
     only_open: Annotated[bool, Query(alias="open")] = False,
 ) -> list[Alert]:
+    """List the alerts; with `open`, those that nobody has acknowledged."""
     return gallery.alerts.page(before, limit, only_open)
 
 
@@ -28,6 +29,7 @@ def alerts(
 def acknowledge_one(
     number: Number, gallery: OpenGallery, user: TheUser, summarise: Summarise, note: Note = ""
 ) -> Alert:
+    """Acknowledge one. It answers 409 if someone has done so already."""
     alert = acknowledge(gallery, number, user.name, note.strip())
     summarise(f"Acknowledged an alert on {alert.camera}")
     return alert
@@ -41,6 +43,10 @@ def acknowledge_all(
     summarise: Summarise,
     note: Note = "",
 ) -> dict[str, int]:
+    """Acknowledge all open alerts up to that number, and give how many were `acknowledged`.
+
+    With a note, it answers 409 if none was open.
+    """
     count = acknowledge_up_to(gallery, up_to, user.name, note.strip())
     summarise(f"Acknowledged all open alerts ({count})")
     return {"acknowledged": count}

@@ -1,4 +1,4 @@
-"""Puts the routes and the console together. docs/http.md describes them."""
+"""Puts the routes and the console together. Each route's docstring is its reference, in /api/openapi.json."""
 
 import sqlite3
 from collections.abc import Callable
@@ -95,16 +95,24 @@ def build_api(
 
     @api.get("/health")
     async def health(response: Response) -> dict[str, Any]:
+        """The daemon's state, with status 503 while it has a problem. docs/http.md lists the fields."""
         now = stats()
         response.status_code = 200 if now["healthy"] else 503
         return now
 
     @api.get("/metrics")
     async def metrics() -> Response:
+        """The same, for Prometheus."""
         return Response(exposition(stats()), media_type=CONTENT_TYPE_LATEST)
 
     @api.get("/api/status")
     def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
+        """The fields of /health, always with status 200, and those that the console needs.
+
+        `to_review` counts the doubtful passages, `questions` those left today, and `open_alerts` the alerts, of which
+        it gives the `latest_open_alert`. `locked` is true if signing in is needed, and `user` has your `name` and
+        `role`.
+        """
         return stats() | {
             "to_review": gallery.comparisons.count_in_doubt(),
             "questions": open_questions.left_today(gallery, pipeline),

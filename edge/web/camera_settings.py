@@ -23,7 +23,7 @@ Text = Annotated[str, Body(embed=True)]
 
 @routes.get("/cameras")
 def cameras(control: Control) -> list[dict[str, Any]]:
-    """Each camera's name and host, and whether it was `added` through the API."""
+    """Each camera's `name`, `source` without its secrets, `snapshots`, and whether it was `added` through the API."""
     return control.listed()
 
 
@@ -37,7 +37,11 @@ def put_camera(
     summarise: Summarise,
     replace: bool = True,
 ) -> Changed:
-    """Add a camera, or replace all its settings. The body has the same settings as a camera in the settings file."""
+    """Add a camera, or replace all its settings. The body has the same settings as a camera in the settings file.
+
+    It is a live URL or a followed folder, and cannot use `${NAME}` or `ca_file`. A run of recordings does not start it.
+    Without `replace`, a name that is taken is refused.
+    """
     summarise(f"Set camera {camera}")
     return control.put(camera, _with_folder(camera, settings, request, pipeline.site.state), replace)
 
@@ -46,26 +50,32 @@ def put_camera(
 def change_camera(
     camera: str, settings: Settings, request: Request, pipeline: ThePipeline, control: Control, summarise: Summarise
 ) -> Changed:
-    """The settings that are not given stay, and null removes one."""
+    """The settings that are not given stay, and null removes one. A new host needs the password again."""
     summarise(f"Changed camera {camera}")
     return control.patch(camera, _with_folder(camera, settings, request, pipeline.site.state))
 
 
 @routes.delete("/cameras/{camera}")
 def delete_camera(camera: str, control: Control, summarise: Summarise) -> Changed:
+    """Remove a camera that was added through the API."""
     summarise(f"Removed camera {camera}")
     return control.delete(camera)
 
 
 @routes.post("/reload")
 def reload(control: Control, summarise: Summarise) -> Changed:
-    """Read the cameras from the settings file again, as SIGHUP does."""
+    """Read the cameras from the settings file again, as SIGHUP does.
+
+    Like any change of cameras, it gives the names that were `added`, `changed` and `removed`. `needs_restart` lists
+    other settings that differ.
+    """
     summarise("Reloaded the settings")
     return control.reload()
 
 
 @routes.post("/onvif/streams")
 def streams(address: Text, summarise: Summarise, user: Text = "", password: Text = "") -> list[dict[str, Any]]:
+    """List the streams of the camera at that address."""
     from edge.video.onvif_streams import camera_streams  # its SOAP library loads slowly
 
     summarise("Asked a camera for its streams")
@@ -74,7 +84,7 @@ def streams(address: Text, summarise: Summarise, user: Text = "", password: Text
 
 @routes.post("/onvif/search")
 def search(summarise: Summarise) -> list[dict[str, Any]]:
-    """Nothing else sends to the network's multicast group."""
+    """List the network's cameras. Nothing else sends to the network's multicast group."""
     from edge.video.onvif_search import search_cameras
 
     summarise("Searched the network for cameras")

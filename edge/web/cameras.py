@@ -28,7 +28,11 @@ KIND_WORDS = {"masks": "mask", "privacy": "privacy area", "zones": "zone", "line
 
 @routes.get("/cameras/{camera}")
 def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, Any]:
-    """The last frame that was processed, as a JPEG in base64, with its tracks."""
+    """The last frame that was processed, as a JPEG in base64 in `picture`.
+
+    With it come `tracks`, `areas`, `seen_at`, `age_s`, and `live_for_s`, the age from which it is not live, or null for
+    snapshots.
+    """
     settings = configured(pipeline, camera)
     jpeg = None
     tracks = []
@@ -51,7 +55,10 @@ def now(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> dict[str, A
 
 @routes.get("/cameras/{camera}/areas")
 def areas(camera: str, pipeline: ThePipeline, gallery: OpenGallery) -> list[dict[str, Any]]:
-    """Those that were `drawn` can be deleted; the others are in the settings."""
+    """List its areas: `kind`, `name`, `points`, `berth`, `directions` and `version`.
+
+    Those that were `drawn` can be deleted; the others are in the settings.
+    """
     settings = configured(pipeline, camera)
     fixed = [Area("masks", "", points) for points in settings.masks]
     fixed += [Area("privacy", "", points) for points in settings.privacy]
@@ -80,6 +87,10 @@ def draw(
     previous_name: Annotated[str | None, Body()] = None,
     previous_version: Annotated[str | None, Body()] = None,
 ) -> None:
+    """Draw an area. Without `replace`, a name that is taken is refused.
+
+    `previous_name` edits or renames that area, unless it is gone or no longer at `previous_version`.
+    """
     area = Area(kind, name, points, berth, directions)
     drawings.draw(gallery.sql, configured(pipeline, camera), area, replace, previous_name, previous_version)
     summarise(f"Drew the {KIND_WORDS[kind]} {name} on {camera}")
@@ -90,6 +101,7 @@ def draw(
 def erase(
     camera: str, kind: drawings.Kind, name: str, pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise
 ) -> None:
+    """Delete an area that was drawn, and a zone's watchlist entry."""
     drawings.erase(gallery.sql, camera, kind, name)
     summarise(f"Deleted the {KIND_WORDS[kind]} {name} on {camera}")
     _apply(pipeline, gallery, camera)
@@ -97,7 +109,7 @@ def erase(
 
 @routes.delete("/cameras/{camera}/evidence")
 def delete_evidence(camera: str, gallery: OpenGallery, summarise: Summarise) -> dict[str, int]:
-    """Its frames and clips, except those that an operator keeps."""
+    """Delete its frames and clips, except those that an operator keeps."""
     summarise(f"Deleted the frames and clips of {camera}")
     return {"deleted": gallery.media.delete_of_camera(camera)}
 

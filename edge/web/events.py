@@ -18,6 +18,6 @@ def events(
     after: Annotated[int, Query(ge=0, le=LAST, description="The `sequence` of the last event that you have.")] = 0,
     limit: Limit = 100,
 ) -> dict[str, Any]:
-    """The events that follow `after`, the earliest first. If `after` is below `expired`, some are missing."""
+    """The `events` that follow `after`, the earliest first. If `after` is below `expired`, some are missing."""
     found = events_after(gallery.sql, after, limit)
     return {"events": list(map(json.loads, found)), "expired": last_expired(gallery.sql)}

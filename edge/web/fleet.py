@@ -12,6 +12,7 @@ routes = APIRouter()
 
 @routes.get("/fleet")
 def fleet_entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[FleetEntry]:
+    """List the entries."""
     return gallery.fleet.page(before, limit)
 
 
@@ -19,13 +20,14 @@ def fleet_entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 10
 def import_fleet_list(
     content: Upload, gallery: OpenGallery, summarise: Summarise, replace: bool = False
 ) -> FleetReport:
-    """The request's body is the CSV file."""
+    """The request's body is the CSV file. With `replace`, it replaces the list."""
     summarise("Replaced the fleet list" if replace else "Imported a fleet list")
     return import_fleet(gallery, content, "The file", replace)
 
 
 @routes.delete("/fleet/{number}", status_code=204)
 def remove_fleet_entry(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Remove an entry."""
     summarise("Removed an entry from the fleet list")
     with gallery.transaction():
         gallery.fleet.remove(number)

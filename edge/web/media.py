@@ -17,7 +17,7 @@ routes = APIRouter()
 
 @routes.get("/passages/{track_id}/evidence")
 def evidence(track_id: str, gallery: OpenGallery) -> list[dict[str, Any]]:
-    """The files that are kept of it, with their times and checksums."""
+    """Its files, as in an export's manifest. `kept` is null, or says `at` and `by`."""
     kept = gallery.media.kept(track_id)
     return [file.described() | {"kept": kept} for file in gallery.media.of(track_id)]
 
@@ -32,22 +32,26 @@ def keep(track_id: str, gallery: OpenGallery, summarise: Summarise) -> None:
 
 @routes.delete("/passages/{track_id}/kept", status_code=204)
 def release(track_id: str, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Let it expire again."""
     gallery.media.release(track_id)
     summarise(f"Let the evidence of passage {track_id[:8]} expire")
 
 
 @routes.get("/passages/{track_id}/frame.jpg", response_class=FileResponse)
 def frame(track_id: str, gallery: OpenGallery) -> FileResponse:
+    """Its full frame."""
     return FileResponse(_file(gallery, track_id, "frame").path, media_type="image/jpeg")
 
 
 @routes.get("/passages/{track_id}/clip.mp4", response_class=FileResponse)
 def clip(track_id: str, gallery: OpenGallery) -> FileResponse:
+    """Its clip."""
     return FileResponse(_file(gallery, track_id, "clip").path, media_type="video/mp4")
 
 
 @routes.get("/passages/{track_id}/evidence.zip", response_class=Response)
 def archive(track_id: str, gallery: OpenGallery) -> Response:
+    """Its frame and clip, as an export with checksums."""
     _file(gallery, track_id, None)
     write_archive(gallery, [track_id], content := BytesIO())
     headers = {"Content-Disposition": f'attachment; filename="passage-{track_id[:8]}.zip"'}

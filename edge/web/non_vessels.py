@@ -29,11 +29,13 @@ def mark(
 def non_vessels(
     gallery: OpenGallery, before: Before = LAST, limit: Limit = 100, camera: str | None = None
 ) -> list[NonVessel]:
+    """List the marked and the learned scenery, or one camera's."""
     return gallery.non_vessels.page(before, limit, camera)
 
 
 @routes.get("/non-vessels/{number}/picture", response_class=Response)
 def non_vessel_picture(number: Number, gallery: OpenGallery) -> Response:
+    """A JPEG of the thing."""
     if not (crop := gallery.non_vessels.crop(number)):
         raise NotFoundError(f"Nothing is marked with the number {number}", "It may have been removed.")
     return Response(crop.jpeg, media_type="image/jpeg")

@@ -14,7 +14,7 @@ routes = APIRouter()
 
 @routes.get("/cameras/{camera}/placement")
 def placement(camera: str, request: Request, pipeline: ThePipeline) -> dict[str, Any]:
-    """From its latest tracks since the daemon started."""
+    """The placement check, from its latest tracks since the daemon started."""
     recent: RecentTracks = request.app.state.recent_tracks
     in_view = view.passages if (view := pipeline.live_view(configured(pipeline, camera).name)) else ()
     tracks = recent.of(camera, in_view)

@@ -48,7 +48,11 @@ class OpenQuestions:
 def question(
     request: Request, pipeline: ThePipeline, gallery: OpenGallery, prefer: str = "", more: bool = False
 ) -> Record:
-    """The worthiest, or that about the vessel `prefer`. Once the day's are answered, there is one only with `more`."""
+    """The worthiest `question`, or that about the vessel `prefer`, or null.
+
+    Once the day's are answered, there is one only with `more`. It also gives `answered_today`, `left_today`, and how
+    many are `open`.
+    """
     open_questions: OpenQuestions = request.app.state.open_questions
     found = open_questions.now(gallery)
     left = open_questions.left_today(gallery, pipeline)
@@ -69,6 +73,7 @@ def answer(
     gallery: OpenGallery,
     summarise: Summarise,
 ) -> Record:
+    """Answer for each of the question's `tiles`. `same` is null if the pictures do not tell."""
     numbers = Review(gallery).answer_grid(vessel_id, answers, today(pipeline.site.time_zone))
     same, different = (sum(one.same is kind for one in answers) for kind in (True, False))
     summarise(f"Answered that {same} look-alikes are vessel {vessel_id[:8]}, and {different} are not")

@@ -132,7 +132,11 @@ class StatementFile(OfVessel, _File):
 
 @routes.get("/register")
 def choices(pipeline: ThePipeline, gallery: OpenGallery) -> Record:
-    """The site's time zone, its cameras, and all names that the register can be filtered by."""
+    """What the register can be filtered by.
+
+    It gives the site's `time_zone`, `today`, the `latest_day` with a passage, its `cameras` with their `lines`, `zones`
+    and `berths`, and all `places` that it has ever had.
+    """
     site = pipeline.site
     zone_name = site.time_zone and site.time_zone.key
     with suppress(LookupError, ValueError, OSError):  # the machine's zone may have no name
@@ -161,6 +165,16 @@ def choices(pipeline: ThePipeline, gallery: OpenGallery) -> Record:
 
 @routes.get("/passages")
 def passages(query: Annotated[PassagesPage, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
+    """List the passages. With no filter but `vessel_id`, that includes those from other nodes.
+
+    Each has `track_id`, `node`, `camera`, `first_at`, `last_at`, `ended`, `verdict`, `confirmed` (by an operator) and
+    `has_evidence`; `zones`, `ais`, `texts` and `no_id_reason` as in events; `crossings`, each with `line`, `direction`,
+    `direction_name` and `at`; and `visits`, each with `zone`, `entered_at`, `left_at`, `dwell_s` and `stay_id`.
+
+    Passages, crossings and stays also have their vessel's `vessel_id`, `name`, `name_source` (as in events, or `list`
+    for the fleet list's), `registration`, `mmsi`, `ship_type`, `guessed_type`, `type_probability`, `length_m` and
+    `measured_length_m`. Any may be null.
+    """
     wanted = query.as_filter(pipeline.site, gallery)
     if wanted == Filter(vessel_id=wanted.vessel_id):
         wanted = Filter(vessel_id=wanted.vessel_id, other_nodes=True)
@@ -169,37 +183,62 @@ def passages(query: Annotated[PassagesPage, Query()], pipeline: ThePipeline, gal
 
 @routes.get("/crossings")
 def crossings(query: Annotated[CrossingsPage, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
+    """List each crossing: `number`, `at`, `camera`, `line`, `direction`, `direction_name`, `track_id`, `is_sure`."""
     return Register(gallery).crossings(query.as_filter(pipeline.site, gallery), query.before, query.limit)
 
 
 @routes.get("/stays")
 def stays(query: Annotated[StaysPage, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
+    """List the stays at berths.
+
+    Each has `stay_id`, `camera`, `berth`, `arrived_at`; `left_at`, null while it is open; `last_seen_at`; `duration_s`,
+    up to the one or the other; `arrival_seen`, `departure_seen`; `tracked`, true while a track follows its vessel;
+    `watched_s`, the `unwatched` times, `earliest_at`, `latest_at`, `is_sure`; its `track_ids`, and the latest
+    `track_id`.
+    """
     return Register(gallery).stays(query.as_filter(pipeline.site, gallery), query.after, query.limit, query.open)
 
 
 @routes.get("/counts")
 def counts(query: Annotated[Counts, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
+    """Count by day or by hour, in up to 10,000 rows, the earliest first.
+
+    A row has `start`, in the site's time with its offset; `passages`; and `crossings`, a `count` for each `camera`,
+    `line`, `direction` and `direction_name`.
+    """
     return Reports(gallery, pipeline.site.time_zone).counts(query.as_filter(pipeline.site, gallery), query.by)
 
 
 @routes.get("/traffic")
 def traffic(query: Annotated[Passages, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> Record:
+    """Count the traffic of a period.
+
+    It gives `passages`, `unidentified`, `vessels`, `fewest_vessels`, `most_vessels`, `new`, `returning`,
+    `most_frequent`, `types` and `headings`.
+    """
     return count_traffic(gallery, query.as_filter(pipeline.site, gallery))
 
 
 @routes.get("/statement", response_model=Record)
 def statement(query: Annotated[OfVessel, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> JSONResponse:
+    """The statement of a period, or of one vessel in it.
+
+    It has `totals`, `closed_at`, `has_expired` (retention has reached it), `unwatched`, and `vessels` with their
+    `billed`, `adjustments` and `unsure` lines.
+    """
     return JSONResponse(_statement(query, pipeline.site, gallery))  # FastAPI's own encoder is several times slower
 
 
 @routes.get("/periods")
 def closed_periods(gallery: OpenGallery) -> list[Record]:
+    """List the closed periods: `since`, `until`, `closed_at`, `closed_by`."""
     fields = ("since", "until", "closed_at", "closed_by")
     return [{name: getattr(one, name) for name in fields} for one in Billing(gallery.sql).closed_periods()]
 
 
 @routes.post("/periods", status_code=204)
 def close_period(dates: Dates, pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Close a period that has ended."""
     Statements(gallery, pipeline.site.time_zone).close(period := dates.period(pipeline.site))
     summarise(f"Closed the period {_name_of(period, pipeline.site)}")
 
@@ -208,6 +247,7 @@ def close_period(dates: Dates, pipeline: ThePipeline, gallery: OpenGallery, summ
 def reopen_period(
     dates: Annotated[Dates, Query()], pipeline: ThePipeline, gallery: OpenGallery, summarise: Summarise
 ) -> None:
+    """Reopen the period that was closed last."""
     Statements(gallery, pipeline.site.time_zone).reopen(period := dates.period(pipeline.site))
     summarise(f"Reopened the period {_name_of(period, pipeline.site)}")
 
@@ -216,6 +256,7 @@ def reopen_period(
 def statement_csv(
     query: Annotated[StatementFile, Query()], pipeline: ThePipeline, gallery: OpenGallery
 ) -> StreamingResponse:
+    """The statement, as CSV."""
     rows = Tables(pipeline.site.time_zone).statement(_statement(query, pipeline.site, gallery))
     return _download("statement", rows, query, pipeline.site)
 
@@ -224,6 +265,7 @@ def statement_csv(
 def passages_csv(
     query: Annotated[PassagesFile, Query()], pipeline: ThePipeline, gallery: OpenGallery
 ) -> StreamingResponse:
+    """All these passages as CSV, the earliest first."""
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.passages(reports.passages(wanted)))
     return _download("passages", rows, query, pipeline.site)
@@ -233,6 +275,7 @@ def passages_csv(
 def crossings_csv(
     query: Annotated[PassagesFile, Query()], pipeline: ThePipeline, gallery: OpenGallery
 ) -> StreamingResponse:
+    """All these crossings as CSV, the earliest first."""
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.crossings(reports.crossings(wanted)))
     return _download("crossings", rows, query, pipeline.site)
@@ -240,6 +283,7 @@ def crossings_csv(
 
 @routes.get("/stays.csv", response_class=StreamingResponse)
 def stays_csv(query: Annotated[StaysFile, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> StreamingResponse:
+    """All these stays as CSV, the earliest first."""
     wanted = query.as_filter(pipeline.site, gallery)
     rows = _read(pipeline.site, lambda reports, tables: tables.stays(reports.stays(wanted, query.open)))
     return _download("stays", rows, query, pipeline.site)
@@ -247,6 +291,7 @@ def stays_csv(query: Annotated[StaysFile, Query()], pipeline: ThePipeline, galle
 
 @routes.get("/counts.csv", response_class=StreamingResponse)
 def counts_csv(query: Annotated[CountsFile, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> StreamingResponse:
+    """The counts, as CSV."""
     rows = Tables(pipeline.site.time_zone).counts(counts(query, pipeline, gallery))
     return _download("counts", rows, query, pipeline.site)
 

@@ -19,6 +19,7 @@ Ids = Annotated[list[str], Body(max_length=10)]
 
 @routes.get("/review")
 def pairs(gallery: OpenGallery, before: Before = LAST, limit: Limit = 20) -> list[Record]:
+    """List every doubtful pair: `number`, `passage` and `candidate`."""
     listing = Listing(gallery)
     return [
         {
@@ -35,7 +36,10 @@ def pairs(gallery: OpenGallery, before: Before = LAST, limit: Limit = 20) -> lis
 def next_question(
     gallery: OpenGallery, prefer: str = "", skip: Annotated[list[str] | None, Query(max_length=200)] = None
 ) -> Record | None:
-    """The passage whose answer is worth most, with all of its candidates. `prefer` and `skip` take track ids."""
+    """The `passage` whose answer is worth most, with its own `vessel` and all its `candidates`, or null.
+
+    `prefer` and `skip` take track ids.
+    """
     review = Review(gallery)
     if not (question := review.question(prefer) or review.most_useful(skip or ())):
         return None
@@ -56,6 +60,7 @@ def answer(
     gallery: OpenGallery,
     summarise: Summarise,
 ) -> dict[str, int]:
+    """Say whether the passage is that vessel, and get the number of the `correction`."""
     number = Review(gallery).answer(track_id, vessel_id, same)
     summarise(f"Answered that a passage {'is' if same else 'is not'} vessel {vessel_id[:8]}")
     return {"correction": number}
@@ -70,6 +75,10 @@ def choose(
     summarise: Summarise,
     vessel_id: Annotated[str | None, Body()] = None,
 ) -> dict[str, list[int]]:
+    """Say which of the `shown` candidates are the `same` as the passage, whose own vessel is `vessel_id`.
+
+    It gives the numbers of the `corrections`, or 409 if `shown` or `vessel_id` is out of date.
+    """
     numbers = Review(gallery).choose(track_id, vessel_id, shown, same)
     chosen = " and ".join(f"vessel {one[:8]}" for one in same)
     summarise(f"Answered that a passage is {chosen or 'none of its candidates'}")
@@ -78,6 +87,7 @@ def choose(
 
 @routes.post("/corrections/{number}/undo", status_code=204)
 def undo(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Undo a correction. It answers 404 unless that is `undoable`."""
     undo_together([number], gallery, summarise)
 
 
@@ -87,7 +97,7 @@ def undo_together(
     gallery: OpenGallery,
     summarise: Summarise,
 ) -> None:
-    """All of them, the latest first, or none."""
+    """Undo all of them, the latest first, or none."""
     with gallery.transaction():
         restored = [one for number in sorted(numbers, reverse=True) for one in undo_correction(gallery, number)]
     summarise(f"Undid a correction of vessel {' and '.join(one[:8] for one in dict.fromkeys(restored))}")

@@ -21,14 +21,17 @@ SHOWN_WIDTH_PX = 720
 
 @routes.post("/search")
 def search(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> list[Record]:
-    """The vessels that are most like it, however unlikely they are."""
+    """The six vessels that are most like the photograph in the body, each with its `probability`, however low."""
     result = pipeline.photograph_search.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
     return _candidates(gallery, result.odds)
 
 
 @routes.post("/identify")
 def identify(photograph: Upload, pipeline: ThePipeline, gallery: OpenGallery) -> Record:
-    """Like a search, with a verdict. It returns the picture as a JPEG, because few browsers can show HEIC."""
+    """Like a search, as `candidates`, with a `verdict`: `matched`, `uncertain`, `no_match` or `no_vessel`.
+
+    It returns the `picture` that was compared as a JPEG in base64, because few browsers can show HEIC.
+    """
     result = pipeline.photograph_search.identify(gallery, read_picture(BytesIO(photograph), most_pixels=MOST_PIXELS))
     return {
         "verdict": result.verdict,

@@ -14,6 +14,7 @@ routes = APIRouter()
 
 @routes.get("/settings")
 def settings(control: Control) -> dict[str, Any]:
+    """The site's `time_zone`, `vessel_days`, and `notify` without its URLs."""
     return control.settings()
 
 
@@ -30,19 +31,24 @@ def change_settings(settings: Settings, control: Control, summarise: Summarise) 
 def put_destination(
     name: Name, settings: Settings, control: Control, summarise: Summarise, replace: bool = True
 ) -> None:
-    """Add a destination, or change one. The settings that are not given stay."""
+    """Add a destination, or change one. The settings that are not given stay.
+
+    It cannot use `${NAME}`, or a template or key file.
+    """
     control.change_destination(name, settings, replace)
     summarise(f"Set the notification {name}")
 
 
 @routes.delete("/settings/notify/{name}", status_code=204)
 def delete_destination(name: str, control: Control, summarise: Summarise) -> None:
+    """Remove a destination."""
     control.change_destination(name, None)
     summarise(f"Removed the notification {name}")
 
 
 @routes.post("/settings/notify/{name}/test", status_code=204)
 def send_test(name: str, pipeline: ThePipeline, summarise: Summarise) -> None:
+    """Send it a test message."""
     from edge.notify.destination import Destination  # apprise loads slowly
     from edge.notify.message import trial_message
 

@@ -17,6 +17,7 @@ routes = APIRouter()
 
 @routes.get("/watchlist")
 def entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> list[Entry]:
+    """List the entries."""
     return Watchlist(gallery).entries(before, limit)
 
 
@@ -24,6 +25,7 @@ def entries(gallery: OpenGallery, before: Before = LAST, limit: Limit = 100) -> 
 def rows(
     gallery: OpenGallery, q: Annotated[str, Query(max_length=200)] = "", before: Before = LAST, limit: Limit = 100
 ) -> list[Row]:
+    """The same, but an MMSI and a name that were added together are one row. `q` searches names, MMSIs and notes."""
     return Watchlist(gallery).rows(before, limit, q)
 
 
@@ -37,6 +39,7 @@ def add(
     note: Annotated[str, Body()] = "",
     name: Annotated[str | None, Body()] = None,
 ) -> dict[str, int]:
+    """Add an entry, and give its `number`. A zone's `value` is `CAMERA/ZONE`. An MMSI may come with a `name`."""
     cameras = [pipeline.camera_settings(one.name) for one in pipeline.site.cameras]
     zones = {f"{camera.name}/{zone}" for camera in cameras for zone in camera.zones}
     if kind == "zone" and value not in zones:
@@ -48,7 +51,11 @@ def add(
 
 @routes.post("/watchlist/import")
 def add_from_csv(content: Upload, gallery: OpenGallery, summarise: Summarise) -> Record:
-    """The request's body is the CSV file."""
+    """The request's body is the CSV file.
+
+    It gives the number of `rows`, and of those that `changed` the list; the `ignored_columns` and `total_lines` that it
+    skipped; and `warnings`, the same as sentences.
+    """
     result = Watchlist(gallery).import_csv(content, "The file")
     summarise(f"Imported rows into the watchlist ({result.changed})")
     return asdict(result) | {"warnings": result.warnings()}
@@ -56,6 +63,7 @@ def add_from_csv(content: Upload, gallery: OpenGallery, summarise: Summarise) ->
 
 @routes.delete("/watchlist/{number}", status_code=204)
 def remove(number: Number, gallery: OpenGallery, summarise: Summarise) -> None:
+    """Remove an entry, and the name or MMSI that was added with it."""
     rows = Watchlist(gallery).remove(number)
     removed = ", ".join(_describe(one.kind, one.label if one.kind == "name" else one.key) for one in rows)
     summarise(f"Took {removed or 'nothing'} off the watchlist")

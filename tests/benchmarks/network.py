@@ -1,4 +1,4 @@
-"""What a shared gallery costs: `python -m tests.benchmarks.network`. It prints the table in docs/nodes.md."""
+"""What a shared gallery costs: `python -m tests.benchmarks.network`."""
 
 import time
 from contextlib import closing

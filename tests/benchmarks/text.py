@@ -1,4 +1,9 @@
-"""Prints the figures in docs/text.md: `python -m tests.benchmarks.text [ROW...]`."""
+"""How well painted text is read, and what it adds: `python -m tests.benchmarks.text [ROW...]`.
+
+`sisters` flatters the finding of text, because its snapshots are among those in which a text detector found the number.
+`staged` is not blind: its failures led to the rule for numbered sisters, to splitting lines, and to searching the
+negative.
+"""
 
 import argparse
 import json

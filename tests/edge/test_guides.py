@@ -32,8 +32,9 @@ def site(tmp_path, monkeypatch):
 
 def follow_guide(name):
     """The output of each of its `hullprint register` commands."""
+    guide = (ROOT / "docs/setup.md").read_text().split(f"\n## A {name}\n")[1].split("\n## ")[0]
     outputs = []
-    for command in re.findall(r"hullprint (register [^`\n]+)", (ROOT / f"docs/{name}.md").read_text()):
+    for command in re.findall(r"hullprint (register [^`\n]+)", guide):
         done = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
         assert done.exit_code == 0, done.output
         outputs.append(done.stdout)

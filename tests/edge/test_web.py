@@ -111,8 +111,8 @@ def test_what_is_drawn_applies_at_once_and_after_a_restart(harbour, database):
 
 
 def test_every_route_is_documented(harbour):
-    manual = (ROOT / "docs/http.md").read_text()
     routes = client(harbour).get("/api/openapi.json").json()["paths"]
-    assert not [
-        (method, route) for route in routes for method in routes[route] if f"{method.upper()} {route}" not in manual
-    ]
+    assert not [(method, path) for path in routes for method, one in routes[path].items() if "description" not in one]
+    manual = (ROOT / "docs/http.md").read_text()
+    groups = {path.removeprefix("/api").split("/")[1].removesuffix(".csv") for path in routes}
+    assert not [group for group in groups if f"{group}`" not in manual and f"## GET /{group}" not in manual]

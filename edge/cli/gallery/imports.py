@@ -74,7 +74,7 @@ def fleet(
     with open_gallery(config, state, create=bool(file), only_reads=not file) as context:
         if content is not None:
             for column in import_fleet(context.gallery, content, str(file), replace).ignored_columns:
-                log.warning("The column %r was ignored. docs/gallery.md lists the headings that are known.", column)
+                log.warning("The column %r was ignored. docs/names.md lists the headings that are known.", column)
         for one in context.gallery.fleet.entries():
             length = one.length_m and f"{one.length_m:g} m"
             cells = (printable(cell or "") for cell in (one.name, one.registration, one.mmsi, one.ship_type, length))

@@ -3,7 +3,7 @@
 from edge.cli.placement.watch import CameraView
 from edge.passages.placement import Findings, advice
 
-MANUAL = "docs/placement.md"
+MANUAL = "docs/setup.md"
 
 
 def described(view: CameraView, findings: Findings, smallest_px: int) -> list[str]:

@@ -1,4 +1,4 @@
-// The daemon's HTTP API. docs/http.md describes it.
+// The daemon's HTTP API. /api/openapi.json describes it.
 
 const LARGEST_UPLOAD = 16 << 20;
 // A daemon that hangs still accepts connections, so only a time limit notices it.
