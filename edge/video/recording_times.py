@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 NAME_PRECISION_S = 0.999  # a name gives whole seconds, so a smaller gap or overlap is not a real one
 EARLIEST_YEAR = 1995  # a recorder without a clock writes 1904 or 1970
 DATE_TELLS_S = 1200  # a file's date tells which of two hours is meant if it is this near to one of them
-ZONEMINDER = re.compile(r"\d+-video")  # the number, which is its folder's name too, is an event's id
+ZONEMINDER = re.compile(r"(\d+-video|incomplete)(\.\w+)?")  # with any codec. Its folder's name is an event's id
 FINGERPRINT_BYTES = 1 << 16
 REAL_TIME = ""  # the timeline of all files that have a date of their own
 

@@ -92,9 +92,10 @@ def test_files_without_a_time_follow_each_other_from_a_start_and_are_refused_wit
         times(tmp_path)
 
 
-def test_files_with_only_their_dates_end_then_and_an_events_id_is_no_time(tmp_path):
+@pytest.mark.parametrize("name", ["{}-video.mp4", "{}-video.h264.mp4", "incomplete.mp4"])
+def test_files_with_only_their_dates_end_then_and_an_events_id_is_no_time(tmp_path, name):
     for event, end_s in ((134702, 2), (134703, 7202)):
-        path = record(tmp_path, 0, shades(0, 10), f"2026-12-26/{event}/{event}-video.mp4")
+        path = record(tmp_path, 0, shades(0, 10), f"2026-12-26/{event}/{name.format(event)}")
         os.utime(path, (0, START.timestamp() + end_s))
     (tmp_path / "newest.mp4").symlink_to(path)
     assert times(tmp_path) == fifths((0, 2), (7200, 7202))
