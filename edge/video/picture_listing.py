@@ -4,7 +4,7 @@ import filecmp
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -80,6 +80,11 @@ class FolderWatch:
                         settled[path] = version
                     self._known[name] = version
         return settled
+
+    def find_again(self, paths: Iterable[Path]) -> None:
+        """The next scan takes these for new."""
+        for path in paths:
+            del self._known[str(path)]
 
     def _is_copy(self, path: Path, version: FileVersion) -> bool:
         if not NEWEST.match(path.name) or any(map(str.isdigit, path.stem)):

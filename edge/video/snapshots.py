@@ -36,6 +36,7 @@ class SnapshotFolder:
         self._folder = Path(source.address)
         self._first: datetime | None = None
         self._stream_s = 0.0
+        self._unreadable: set[Path] = set()  # through a fault of the disk or a permission, which may pass
         self._listing = {} if source.live else list_pictures(self._folder)
         if not (self._listing or source.live):
             raise HullprintError(f"{source.shown} holds no pictures", "Check the path, or wait for some with --follow.")
@@ -70,6 +71,7 @@ class SnapshotFolder:
                 yield StatusChange(self._camera.name, "online")
             stop.wait(SCAN_EVERY_S)
             yield from self._read(self._undecided(watch.settled(changes), decided), decided, zero_s)
+            watch.find_again(self._unreadable)
             stop.wait(next_scan_s - time.monotonic())
 
     def check(self) -> str:
@@ -97,9 +99,15 @@ class SnapshotFolder:
         return before == after and (bool(after) or old.name == new.name) and not old.exists()
 
     def _read(self, listing: Listing, decided: Decided, zero_s: float) -> Iterator[Frame]:
+        reported, self._unreadable = self._unreadable, set()
         for taken, path in self._in_time_order(listing):
             try:
                 picture = _read_whole(path, listing[path])
+            except OSError as error:
+                if path not in reported:
+                    log.warning("Camera %s: %s waits until it can be read: %s", self._camera.name, path, error.strerror)
+                self._unreadable.add(path)
+                continue
             except HullprintError as error:
                 log.warning("Camera %s: %s. It waits until it is whole.", self._camera.name, error.args[0].rstrip("."))
                 continue
@@ -151,12 +159,13 @@ def _times_of_copies(source: Source, listing: Listing) -> dict[Path, datetime]:
 
 
 def _read_whole(path: Path, listed: FileVersion) -> Picture:
-    picture = read_picture(path, most_pixels=MOST_PIXELS)
     try:
-        content = path.read_bytes()
-        changed = FileVersion.of(path.stat()) != listed
-    except OSError as error:
-        raise HullprintError(f"{path} cannot be read: {error.strerror}", "Check its permissions.") from None
+        picture = read_picture(path, most_pixels=MOST_PIXELS)
+    except HullprintError:
+        path.open("rb").close()  # so that a fault of the disk is not taken for one of the picture
+        raise
+    content = path.read_bytes()
+    changed = FileVersion.of(path.stat()) != listed
     # Windows gives a file its full size before it fills it, and a JPEG decoder takes the zeros for pixels.
     unfilled = content.startswith(b"\xff\xd8") and content.endswith(bytes(64))
     if changed or (unfilled and b"\xff\xd9" not in content.rstrip(b"\0")[-1024:]):

@@ -257,6 +257,21 @@ def test_a_followed_folder_may_be_missing_at_the_start_and_an_old_file_may_be_ov
         assert next(feed).file == "b.jpg"
 
 
+def test_a_picture_that_the_disk_fails_to_give_is_tried_again(folder, monkeypatch, caplog):
+    monkeypatch.setattr("edge.video.snapshots.SCAN_EVERY_S", 0.01)
+    for name in "ab":
+        os.utime(upload(folder, f"{name}.jpg", (RED, MIDDLE)), (1e9, 1e9))
+    source = Source.of(CameraSettings(**camera(folder, follow=True)))
+    with closing(Feeds([source]).feed(source, threading.Event(), lambda *_: {})) as feed:
+        assert (next(feed).status, next(feed).file) == ("online", "a.jpg")
+        away = folder.rename(folder.with_name("unmounted"))
+        assert next(feed).status == "offline"
+        upload(away, "c.jpg", (GREEN, MIDDLE))
+        away.rename(folder)
+        assert (next(feed).status, next(feed).file, next(feed).file) == ("online", "b.jpg", "c.jpg")
+    assert caplog.text.count("b.jpg") == 1
+
+
 def test_a_link_to_the_newest_picture_or_a_copy_of_it_is_not_another(folder, tmp_path):
     newest = upload(folder, "2026-03-04/14-30-00.jpg", (RED, MIDDLE))
     (folder / "now.jpg").symlink_to(newest)
