@@ -15,7 +15,7 @@ from edge.store.connection import MAX_WAL_BYTES
 from edge.store.database import connect, reusable_bytes
 from edge.store.gallery import Gallery
 from edge.store.media import Media
-from edge.store.media_space import allowed_bytes, holdings
+from edge.store.media_space import MediaSpace
 from edge.store.retention import Retention
 from edge.video.feeds import STUCK_S
 
@@ -86,12 +86,12 @@ class Maintenance:
             if look_again := time.monotonic() >= self._next_look_s:
                 self._next_look_s = time.monotonic() + LOOK_AGAIN_EVERY_S
             media.delete_unwanted(look_again=look_again)
-            self._retention.media_bytes = allowed_bytes(connection, self._site.state, self._site.limits)
-            has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages)
+            space = MediaSpace(connection, self._site.state, self._site.limits)
+            has_deleted = self._pipeline.writer.call(self._retention.prune, self._keeps_passages, space)
             if (days := self._pipeline.site.limits.vessel_days) and not self._keeps_passages:
                 has_deleted |= self._pipeline.writer.call(forget_unseen, self._gallery, self._retention.before(days))
             media.delete_unwanted()
-            self.evidence = holdings(connection, self._retention.media_bytes)
+            self.evidence = space.holdings()
         return has_deleted
 
     def _check_room(self) -> bool:

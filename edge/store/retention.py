@@ -14,7 +14,7 @@ from edge.core.events import timestamp
 from edge.core.settings import Limits
 from edge.store.events import expire_events
 from edge.store.gallery import Gallery
-from edge.store.media_space import HAS_ALERT, IS_KEPT
+from edge.store.media_space import HAS_ALERT, IS_KEPT, MediaSpace
 from edge.store.metadata import read_metadata, write_metadata
 from edge.store.tracks import READ_COUNTED
 
@@ -32,7 +32,6 @@ class Retention:
     def __init__(self, connection: sqlite3.Connection, limits: Limits) -> None:
         self._sql = connection
         self._limits = limits
-        self.media_bytes = limits.pictures_mb * 1e6 if limits.pictures_mb else math.inf  # the caller measures the disk
         self._steady_s: float = read_metadata(connection, "steady_clock_s", 0)
         self._monotonic_s = time.monotonic()
 
@@ -47,10 +46,11 @@ class Retention:
         self._steady_s = max(self._steady_s, now_s)
         return timestamp(datetime.fromtimestamp(max(now_s - days * DAY_S, 0), UTC)) if days else ""
 
-    def prune(self, keep_passages: bool = False) -> bool:
+    def prune(self, keep_passages: bool = False, space: MediaSpace | None = None) -> bool:
         """Delete one batch. Returns whether it deleted anything, in which case there may be more to delete.
 
         The files of the deleted rows are left to `Media.delete_unwanted`, because a disk may be slow at that.
+        For the same reason, the caller measures the `space`. Without it, only `limits.pictures_mb` bounds the files.
         """
         limits = self._limits
         gallery = Gallery(self._sql)
@@ -68,7 +68,7 @@ class Retention:
             for track_id in expired:
                 gallery.observations.keep_patches(track_id, [])  # a view that lasts needs none
                 self._drop_assertions(track_id)
-            for path in self._expired_media():
+            for path in self._expired_media(space):
                 self._sql.execute("DELETE FROM media WHERE path = ?", (path,))
                 expired.append(path)
             event_days = min(limits.event_days, limits.passage_days or math.inf)
@@ -76,16 +76,20 @@ class Retention:
             write_metadata(self._sql, steady_clock_s=self._steady_s)
         return bool(expired) or has_expired_events
 
-    def _expired_media(self) -> Iterator[str]:
+    def _expired_media(self, space: MediaSpace | None) -> Iterator[str]:
         """First what is too old. Then, for room, clips before frames, and those of alerts last."""
         files = f"path, at FROM media WHERE NOT {IS_KEPT}"
         yield from self._oldest(files, self._limits.picture_days, "media_bytes", math.inf)
+        most_bytes = (self._limits.pictures_mb or math.inf) * 1e6
+        if space:
+            files += f" AND {space.is_there}"
+            most_bytes = space.allowed_bytes + space.absent_bytes
         for has_alert, kind in product((False, True), ("clip", "frame")):
-            if read_metadata(self._sql, "media_bytes") <= self.media_bytes:
+            if read_metadata(self._sql, "media_bytes") <= most_bytes:
                 return
             some = f"{files} AND kind = '{kind}' AND {HAS_ALERT} = {has_alert}"
             count = 0
-            for path in self._oldest(some, None, "media_bytes", self.media_bytes):
+            for path in self._oldest(some, None, "media_bytes", most_bytes):
                 count += 1
                 yield path
             if count == BATCH_SIZE:  # there may be more of these

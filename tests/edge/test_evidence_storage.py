@@ -11,7 +11,7 @@ from edge.cli.main import app
 from edge.core.events import shifted, timestamp
 from edge.core.settings import Limits
 from edge.store.backup import restore_gallery
-from edge.store.media_space import allowed_bytes
+from edge.store.media_space import MediaSpace
 from edge.store.retention import Retention
 from tests.edge.operated import OperatedHarbour
 from tests.edge.painted import BLUE, GREEN, RED
@@ -66,8 +66,8 @@ def test_clips_go_before_frames_those_of_alerts_last_and_what_an_operator_keeps_
 @pytest.mark.parametrize(("total_gb", "free_gb", "allowed_gb"), [(500, 400, 350), (500, 30, 5), (8, 2, 1)])
 def test_by_default_the_room_follows_the_disk(database, tmp_path, monkeypatch, total_gb, free_gb, allowed_gb):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=total_gb * 1e9, free=free_gb * 1e9))
-    assert allowed_bytes(database, tmp_path, Limits()) == allowed_gb * 1e9
-    assert allowed_bytes(database, tmp_path, Limits(pictures_mb=7)) == 7e6
+    assert MediaSpace(database, tmp_path, Limits()).allowed_bytes == allowed_gb * 1e9
+    assert MediaSpace(database, tmp_path, Limits(pictures_mb=7)).allowed_bytes == 7e6
 
 
 def test_the_health_says_how_many_days_are_held(harbour):
@@ -77,6 +77,20 @@ def test_the_health_says_how_many_days_are_held(harbour):
             harbour.gallery.sql.execute("UPDATE media SET at = ? WHERE kind = ?", (at, kind))
     (maintenance := Maintenance(harbour.pipeline)).tick()
     assert (maintenance.evidence["frame_days"], maintenance.evidence["clip_days"]) == (40, 9)
+
+
+def test_files_whose_disk_is_away_are_neither_counted_as_held_nor_given_up_for_room(harbour, tmp_path, monkeypatch):
+    folder = harbour.site.state / "evidence"
+    folder.rename(tmp_path / "away")
+    folder.mkdir()  # the mount point, on a disk that is nearly full
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=8e9, free=1000))
+    (maintenance := Maintenance(harbour.pipeline)).tick()
+    folder.rmdir()
+    (tmp_path / "away").rename(folder)
+    assert held(harbour) == ["fc"] * 3
+    assert (maintenance.evidence["frame_days"], maintenance.evidence["clip_days"]) == (None, None)
+    Maintenance(harbour.pipeline).tick()  # now there is something to gain
+    assert held(harbour) == ["f"] * 3
 
 
 def test_with_the_folder_gone_each_command_fails_and_nothing_is_lost_or_left(harbour, tmp_path):
