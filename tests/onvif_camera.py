@@ -36,6 +36,7 @@ def _field(request, name):
 class Services(BaseHTTPRequestHandler):
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self.server.requests.append(request)
         body = self._answer(request)
         content = ENVELOPE.format("", body).encode()
         self.send_response(400 if body == REFUSAL else 200)
@@ -86,13 +87,16 @@ class Discovery(socketserver.BaseRequestHandler):
 
 
 @contextmanager
-def onvif_camera(stream_port):
-    """Gives its discovery server, which has `probes` and `service_port`."""
+def onvif_camera(stream_port, tls=None):
+    """Gives its discovery server, which has `probes`, `service_port` and the services' `requests`."""
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), Services) as services,
         socketserver.UDPServer(("127.0.0.1", 0), Discovery) as discovery,
     ):
+        if tls:
+            services.socket = tls.wrap_socket(services.socket, server_side=True)
         services.stream_port = stream_port
+        services.requests = discovery.requests = []
         discovery.service_port = services.server_port
         discovery.probes = []
         for server in (services, discovery):

@@ -65,11 +65,13 @@ def reload(control: Control, summarise: Summarise) -> Changed:
 
 
 @routes.post("/onvif/streams")
-def streams(address: Text, summarise: Summarise, user: Text = "", password: Text = "") -> list[dict[str, Any]]:
+def streams(
+    address: Text, pipeline: ThePipeline, summarise: Summarise, user: Text = "", password: Text = ""
+) -> list[dict[str, Any]]:
     from edge.video.onvif_streams import camera_streams  # its SOAP library loads slowly
 
     summarise("Asked a camera for its streams")
-    return list(map(asdict, camera_streams(address.strip(), user, password)))
+    return list(map(asdict, camera_streams(address.strip(), user, password, pipeline.site.state)))
 
 
 @routes.post("/onvif/search")

@@ -22,10 +22,12 @@ from edge.core.errors import HullprintError
 from edge.core.frame import Frame
 from edge.core.settings import Site
 from edge.passages.passage import LiveView
+from edge.video.onvif_streams import camera_streams
 from edge.video.reader import read_frames
 from edge.video.source import Source
 from edge.video.status import reconnecting
 from edge.web.cameras import _age_s
+from tests import onvif_camera
 from tests.edge.painted import BLUE, GREEN, RED, Harbour, PaintedDetector
 from tests.edge.test_snapshots import MIDDLE, jpeg
 from tests.edge.test_video import greys, source
@@ -244,6 +246,20 @@ def test_a_certificate_is_trusted_on_first_use_and_another_gets_no_password(tls_
     assert f"delete {remembered}" in str(refused.value)
     remembered.unlink()
     assert first_frame().picture.size
+
+
+def test_onvif_knows_a_camera_by_its_certificate_too(tmp_path):
+    with onvif_camera.onvif_camera(554) as camera:
+        assert camera_streams(f"127.0.0.1:{camera.service_port}", "me", onvif_camera.PASSWORD, tmp_path)
+    certificate = Certificate(trustme.CA())
+    with onvif_camera.onvif_camera(554, certificate.context) as camera:
+        question = f"https://127.0.0.1:{camera.service_port}", "me", onvif_camera.PASSWORD, tmp_path
+        assert camera_streams(*question)[0].source == "http://127.0.0.1:554/main"
+        camera.requests.clear()
+        certificate.change(trustme.CA())
+        with pytest.raises(HullprintError, match="certificate has changed"):
+            camera_streams(*question)
+        assert not camera.requests
 
 
 def test_a_certificate_that_an_authority_signed_may_be_renewed_but_not_replaced(tls_camera, authority, monkeypatch):
