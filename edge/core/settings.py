@@ -149,8 +149,6 @@ class CameraSettings(Strict):
             raise ValueError(f"`directions` names '{min(unknown)}', which is not one of the camera's `lines`")
         if unknown := set(self.berths) - self.zones.keys():
             raise ValueError(f"`berths` names '{min(unknown)}', which is not one of the camera's `zones`")
-        if self.berths and self.snapshots:
-            raise ValueError("snapshots cannot show how long a vessel stays: drop `berths`, or give a video stream")
         return self
 
     @property

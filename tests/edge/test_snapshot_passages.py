@@ -14,7 +14,7 @@ from tests.edge.test_web import client
 from tests.edge.textured import TexturedHarbour, hull, scene
 
 MOORED = hull(RED, 0.3)
-QUAY = {"name": "east", "source": "none", "zones": {"quay": [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]}}
+QUAY = {"name": "east", "source": "none", "snapshots": True, "zones": {"quay": [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]}}
 
 
 @pytest.fixture

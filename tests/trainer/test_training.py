@@ -22,7 +22,7 @@ from trainer.identity.calibration import calibrate
 from trainer.identity.embedding import embed_windows
 from trainer.identity.pairs import LabelledPairs
 from trainer.identity.trained import TrainedIdentity
-from trainer.identity.warm_start import warm_start
+from trainer.identity.warm_start import blend_back, warm_start
 from trainer.identity.workflow import train_identity
 from trainer.networks.identifier import Identifier
 from trainer.recipe_file import read_recipe
@@ -75,8 +75,8 @@ def test_two_processes_end_with_equal_weights_and_banks(photographs, tmp_path, p
     place = ["--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port()]
     run("torch.distributed.run", *place, "-m", "tests.trainer.two_processes", photographs, tmp_path, profile)
     first, second = (torch.load(tmp_path / f"process-{rank}.pt") for rank in range(2))
-    rest = ["mcformer-joint", "completion", "patches"] if profile == "edge" else ["completion"]
-    tuning = ["untuned-patches", "trunk"] if profile == "edge" else []
+    rest = ["mcformer-joint", "completion"] if profile == "edge" else ["completion"]
+    tuning = ["untuned-patches", "trunk", "patches"] if profile == "edge" else []
     assert list(first) == [*tuning, "mcformer-encoder", "mcformer-correlation", "mcformer-fusion", *rest]
     for stage, (_, after) in first.items():
         torch.testing.assert_close(after, second[stage][1], atol=0, rtol=0)
@@ -112,8 +112,9 @@ def test_training_warm_starts_from_a_bundle_only_if_its_networks_are_the_same(ti
     assert not warm_start(bundle, Identifier(recipe(patches={"width": 4})))
 
 
-def test_the_default_recipe_warm_starts_from_the_starter():
-    assert warm_start(Bundle.open(), Identifier(read_recipe(IdentityRecipe, "edge")))
+def test_the_default_recipe_warm_starts_from_the_starter_also_with_adapters():
+    recipe = read_recipe(IdentityRecipe, "edge", {"frozen_trunk": {"adapter_rank": 8}})
+    assert warm_start(Bundle.open(), Identifier(recipe))
 
 
 def test_calibration_recovers_a_known_likelihood_ratio():
@@ -171,3 +172,21 @@ def test_every_row_of_the_papers_ablations_trains(photographs, tmp_path):
     assert printed.count("| plain head |") == len(tables)
     assert all(f"| {row} |" in printed for table in tables.values() for row in table["rows"])
     assert "nan" not in printed
+
+
+def test_with_folds_every_vessel_is_trained_on_and_is_unseen_by_one_head(tmp_path):
+    passages = read_catalogue(write_fleet(tmp_path / "data", range(8))).train
+    folded = recipe(patches={"folds": True}, held_out=0.5, frozen_trunk={"tuning_schedule": None})
+    train_identity(passages, Backdrops(), folded, tmp_path)
+    trained = TrainedIdentity.load(tmp_path)
+    assert sorted(one for fold in trained.folds for one in fold.vessels) == sorted(trained.trained_on)
+    assert len(trained.trained_on) == 8
+    first, second = (one.head.project.weight for one in trained.folds)
+    assert not first.equal(second)
+
+
+def test_blending_moves_weights_part_of_the_way_back():
+    tuned, earlier = torch.nn.BatchNorm1d(2), torch.nn.BatchNorm1d(2)
+    tuned.weight.data += 4
+    blend_back(tuned, earlier, 0.25)
+    assert tuned.weight.tolist() == [4, 4]

@@ -26,7 +26,9 @@ REMEDY = "Export its checkpoint again, or train on photographs with `python -m t
 def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     """Load the bundle's weights into `identifier` if both have the same architecture. Returns whether it did."""
     own = identifier.recipe
-    if not own.frozen_trunk or _networks(own) != _networks(recipe_of(bundle)):
+    base = recipe_of(bundle)
+    is_untuned = not (base.frozen_trunk and base.frozen_trunk.adapter_rank)  # new adapters change nothing at first
+    if not own.frozen_trunk or _networks(own, is_untuned) != _networks(base, is_untuned):
         log.info("The recipe's networks are not those of the starter, so they are trained from the beginning")
         return False
     earlier = identifier_of(bundle, own.frozen_trunk.brighten)
@@ -42,11 +44,11 @@ def blend_back(tuned: nn.Module, earlier: nn.Module, kept_share: float) -> None:
             own.lerp_(before.to(own), kept_share)
 
 
-def _networks(recipe: IdentityRecipe) -> dict[str, object]:
+def _networks(recipe: IdentityRecipe, ignore_adapters: bool) -> dict[str, object]:
     """The settings that define the architecture, without those that only affect training."""
     training = {"schedule", "correlation_schedule", "fusion_schedule", "joint_schedule", "correlation_set", "loss"}
     training |= {"augmentation", "partial_share", "dropout", "temperature", "passes", "passes_of_sighting", "brighten"}
-    training |= {"tuning_schedule"}
+    training |= {"tuning_schedule", "folds"} | ({"adapter_rank"} if ignore_adapters else set())
     sections = dict.fromkeys(("frozen_trunk", "mcformer", "completion", "patches"), training)
     return recipe.model_dump(include={"crop", "texture", *sections}, exclude=sections)
 
