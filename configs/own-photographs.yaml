@@ -1,5 +1,5 @@
 # An example recipe: python -m trainer train --recipe configs/own-photographs.yaml --data DIR --out DIR
-# docs/training.md lists every setting.
+# trainer/recipes/README.md lists every setting.
 extends: edge
 
 # This site sees all vessels from the same side,

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def real_data():
     folder = SHARED / "data"
-    need(folder.is_dir(), "the public data is absent: see docs/development.md")
+    need(folder.is_dir(), "the public data is absent: see docs/design.md#development")
     return folder
 
 

@@ -115,7 +115,7 @@ def erratic_run(labels, seed):
 
 @pytest.mark.parametrize(("seed", "part"), [(0, "val"), (1, "train")])
 def test_the_figures_are_those_of_the_tool_that_came_with_the_labels(seed, part):
-    need((source := DATA / "canal/week.csv").exists(), "needs the shared data: see docs/development.md")
+    need((source := DATA / "canal/week.csv").exists(), "needs the shared data: see docs/design.md#development")
     with source.open(newline="") as table:
         labels = read_labels({row["file"]: row["type"] for row in csv.DictReader(table)})
     events = list(erratic_run(list(labels.values()), seed))

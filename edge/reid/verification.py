@@ -20,7 +20,7 @@ class Thresholds:
     least_whole: float  # the probability of one whole vessel, if it is not scenery
 
 
-USUAL = Thresholds(0.5, 0.25)  # docs/training.md gives what these keep and remove on held-out pictures
+USUAL = Thresholds(0.5, 0.25)  # docs/quality.md gives what these keep and remove on held-out pictures
 MOVING = Thresholds(0.7, 0.25)  # land does not move, so a track that has moved is likelier to be a vessel
 STRICT = Thresholds(0.2, 0.4)
 

@@ -109,7 +109,7 @@ def main():
     if unknown := set(given.rows) - {*STAGED, *others}:
         parser.error(f"there is no row {min(unknown)}")
     if not DATA.is_dir():
-        parser.error(f"{DATA} does not exist: see docs/development.md")
+        parser.error(f"{DATA} does not exist: see docs/design.md#development")
     models, names = ["--models", given.models] if given.models else [], [one for one in given.rows if one in STAGED]
     print("| on | figure | measured |\n| --- | --- | --- |")
     with ThreadPoolExecutor(os.cpu_count()) as cores:

@@ -163,7 +163,7 @@ def main():
     if unknown := set(given.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     if not footage.DATA.is_dir():
-        parser.error(f"{footage.DATA} does not exist: see docs/development.md")
+        parser.error(f"{footage.DATA} does not exist: see docs/design.md#development")
     for name in given.parts:
         parts[name]({"models": given.models, "backend": given.backend})
 

@@ -50,8 +50,8 @@ def test_operators_the_fleet_list_and_ais_give_examples_and_a_guess_yields_to_a_
 def test_a_passage_that_may_be_any_of_several_sisters_has_their_type(database):
     harbour = Harbour(database)
     gallery, api = harbour.gallery, client(harbour)
-    for _ in range(3):
-        pictured(gallery, RED, ship_type="taxi")
+    for number in range(3):
+        pictured(gallery, RED, ship_type="taxi", name=f"Taxi {number}")
         pictured(gallery, BLUE, ship_type="ferry")
     harbour.sail(RED)
     with gallery.transaction():

@@ -25,7 +25,7 @@ mcformer:
   joint_schedule: {epochs: 8, rate: 0.001, vessels: 32, windows: 2}
 completion:
   components: 10
-  variational: false  # it scores worse: see docs/ablations.md
+  variational: false  # it scores worse: see trainer/networks/README.md
   hidden: 192
   width: 128
   memory: 16

@@ -1,4 +1,4 @@
-"""Settings of identity training. docs/training.md explains each of them.
+"""Settings of identity training. README.md explains each of them.
 
 A checkpoint stores only the settings that existed in its release. So the default of a new setting must give the
 behaviour from before that setting existed. Better values go into the built-in recipes.

@@ -1,2 +1,2 @@
-# Fine-tunes a bundle of the `edge` profile on a site's own tracks. docs/retraining.md lists the settings.
+# Fine-tunes a bundle of the `edge` profile on a site's own tracks. trainer/retraining/recipe.py lists the settings.
 epochs: 30
