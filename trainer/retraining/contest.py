@@ -105,13 +105,13 @@ def judged_replay(
     seen = set()
 
     def is_right(track_id: str, vessel_id: str) -> bool | None:
-        """Two labelled vessels count as two, unless the site has them under one id. That errs towards `keep`."""
-        answers = (labels.is_same(track_id, one) for one in members[vessel_id])
-        if (answer := next((one for one in answers if one is not None), None)) is not None:
-            return answer
-        return (
-            False if members[vessel_id] and all(filed[one] != filed[track_id] for one in members[vessel_id]) else None
-        )
+        """An id belongs to its first labelled vessel. To err towards `keep`, two labelled vessels count as two, unless
+        the site has them under one id.
+        """
+        for one in members[vessel_id]:
+            if (answer := labels.is_same(track_id, one)) is not None or filed[one] != filed[track_id]:
+                return bool(answer)
+        return None
 
     steps = replay(traffic, scorer, settings)
     for track_id in progress([one.track_id for one in traffic.passages], "Replaying"):
