@@ -1,6 +1,6 @@
 """Counts how often appearance was right, and says how far the true shares may be from the counted ones."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
@@ -33,9 +33,8 @@ class Tally:
         """A match that cannot be checked widens both ranges, since it may be right or wrong."""
         returns = [one for one in passages if one.is_return]
         matches = [one for one in passages if one.outcome != "unmatched"]
-        outcomes = [one.outcome for one in matches]
-        counts = map(outcomes.count, ("recognised", "wrong", "unchecked"))
-        recognised, wrong, unchecked = counts
+        counts = Counter(one.outcome for one in matches)
+        recognised, wrong, unchecked = counts["recognised"], counts["wrong"], counts["unchecked"]
         vessels = len({one.vessel for one in returns})
         return cls(vessels, len(returns), recognised, wrong, unchecked, _share_right(returns), _share_right(matches))
 

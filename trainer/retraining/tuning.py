@@ -55,8 +55,8 @@ class TrackBatches:
     def __call__(self, number: int, process: int) -> Batch:
         rng = np.random.default_rng([self.sampler.seed, number, process])
         chosen = []
-        for vessel in self.sampler(number, process):
-            tracks = rng.permutation(np.flatnonzero(self.labels.vessel == vessel))
+        for label in self.sampler(number, process):
+            tracks = rng.permutation(np.flatnonzero(self.labels.vessel == label))
             for slot, track in enumerate(np.resize(tracks, WINDOWS_EACH)):
                 original = slot < len(tracks) and rng.random() < ORIGINAL_SHARE
                 chosen.append(
