@@ -10,7 +10,9 @@ BUILT_IN = Path(__file__).parent / "recipes"
 
 
 def read_recipe(kind: type[Settings], name: str, changes: dict[str, Any] | None = None) -> Settings:
-    return validated(kind, merged(_settings(name, Path(), ()), changes or {}), f"recipe {name}", "trainer/recipes/README.md")
+    return validated(
+        kind, merged(_settings(name, Path(), ()), changes or {}), f"recipe {name}", "trainer/recipes/README.md"
+    )
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,9 @@ FILLING_S = 5
 
 TIMESTAMP_JITTER_S = 0.005
 MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between two processed frames
+# A whole hull on a known course may move further between two key frames. If it is not where it is expected, the probe
+# takes it for a new vessel, and the held frames are processed after all.
+STEADY_MOVEMENT = 0.5
 # To end on a key frame, an interval may be a little longer. The shortest may only be a little shorter.
 MOST_STRETCH = 1.1
 MOST_SQUEEZE = 0.85
@@ -131,7 +134,10 @@ class FrameRate:
         under_way = [track for track in tracks if track.under_way]
         if any(self._filling.is_filling(track.number) for track in under_way):
             return 0
-        return min([limit_s, self._pace.longest_unseen_s, *map(self._interval_for, under_way)])
+        movements = (
+            STEADY_MOVEMENT if self._filling.has_been_whole(one.number) else MOST_MOVEMENT for one in under_way
+        )
+        return min([limit_s, self._pace.longest_unseen_s, *map(self._interval_for, under_way, movements)])
 
     def _fitted_to(self, span_s: float, interval_s: float) -> float:
         """An interval near this one that divides the span. The packets of the last step need no decoding."""
@@ -141,14 +147,14 @@ class FrameRate:
         fitted_s = span_s / math.ceil(span_s / (longest_s + TIMESTAMP_JITTER_S))
         return fitted_s if fitted_s >= MOST_SQUEEZE * self._shortest_interval_s else interval_s
 
-    def _interval_for(self, track: Track) -> float:
+    def _interval_for(self, track: Track, movement: float = MOST_MOVEMENT) -> float:
         """The longest time between two processed frames that still keeps this track."""
         if not track.under_way:
             return self._longest_interval_s
         if track.hits < HITS_FOR_SPEED or track.misses:
             return self._shortest_interval_s
         sizes_per_s = (np.abs(track.motion.speed) / np.tile(sizes(track.box).clip(0.01), 2)).max()
-        return max(MOST_MOVEMENT / max(sizes_per_s, 1e-6), self._shortest_interval_s)
+        return max(movement / max(sizes_per_s, 1e-6), self._shortest_interval_s)
 
 
 class DetailSchedule:

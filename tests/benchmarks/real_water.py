@@ -1,5 +1,7 @@
 """A real clip of moving water, scaled to 1080p25 with sensor noise, as a camera would send it."""
 
+from itertools import count
+
 import av
 import cv2
 import numpy as np
@@ -12,12 +14,12 @@ NOISE = 2  # grey levels
 # Each boat's left end, waterline and length, in shares of the picture.
 BERTHS = ((0.04, 0.95, 0.26), (0.37, 0.92, 0.22), (0.68, 0.96, 0.27), (0.15, 0.78, 0.15), (0.55, 0.76, 0.14))
 SWAY_PX = 3
-MOORED_S = 30
+EMPTY_FROM_S = 66  # its traffic has gone
 
 
 def ferry():
-    """One slow, distant ferry."""
-    return _filmed(FOLDER / "ferry.mp4", _frames())
+    """A distant ferry, and for a quarter of the time a speedboat."""
+    return _filmed(FOLDER / "ferry.mp4", (cv2.resize(one, SIZE) for one in _frames()))
 
 
 def moored():
@@ -28,21 +30,25 @@ def moored():
         for hull, (_, _, length) in zip(hulls, BERTHS, strict=True)
     ]
 
-    def with_boats(number, frame):
+    def with_boats(number, water):
+        frame = cv2.resize(water, SIZE)
         for phase, (hull, (left, waterline, _)) in enumerate(zip(hulls, BERTHS, strict=True)):
-            bottom = round(waterline * SIZE[1] + SWAY_PX * np.sin(2 * np.pi * number / (5 * FPS) + phase))
+            bottom = round(waterline * SIZE[1] + SWAY_PX * np.sin(2 * np.pi * number / (4 * FPS) + phase))
             place = frame[bottom - len(hull) : bottom, round(left * SIZE[0]) :][:, : hull.shape[1]]
             np.copyto(place, hull[..., :3], where=hull[..., 3:] > 127)
         return frame
 
-    piece = _filmed(FOLDER / "moored-piece.mp4", map(with_boats, range(MOORED_S * FPS), _frames()))
-    return joined(FOLDER / "moored.mp4", [piece] * 4)
+    def there_and_back():
+        frames = list(_frames(EMPTY_FROM_S))[: 6 * KEY_EVERY]
+        yield from frames + frames[::-1]
+
+    piece = _filmed(FOLDER / "moored-piece.mp4", map(with_boats, count(), there_and_back()))
+    return joined(FOLDER / "moored.mp4", [piece] * 5)
 
 
-def _frames():
+def _frames(from_s=0):
     with av.open(str(CLIP)) as clip:
-        for frame in clip.decode(video=0):
-            yield cv2.resize(frame.to_ndarray(format="bgr24"), SIZE)
+        yield from (one.to_ndarray(format="bgr24") for one in clip.decode(video=0) if one.time >= from_s)
 
 
 def _filmed(path, frames):
