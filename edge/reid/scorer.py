@@ -157,7 +157,9 @@ class Scorer:
             yield from _with_one_number(odds.candidates[0].vessel_id, appearance, clues)
         if likely := [one.vessel_id for one in odds.candidates if appearance.log_odds[one.vessel_id] >= LEAST_REVISED]:
             yield from filter(None, [self._part(appearance, likely[0])])
-            yield from filter(None, [self._join(appearance, likely[0], likely[1:FINALISTS])])
+            # A passage whose paint or company says that it is another vessel shows only that there are sisters.
+            if likely[0] == odds.candidates[0].vessel_id and odds.best >= self._settings.match_probability:
+                yield from filter(None, [self._join(appearance, likely[0], likely[1:FINALISTS])])
 
     def link(self, question: Question, first: Group, second: Group, around: Neighbourhood) -> float:
         """The log odds that two groups show one vessel. `around` holds only other vessels' passages."""

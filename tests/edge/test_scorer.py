@@ -104,6 +104,12 @@ def test_two_ids_of_one_vessel_are_joined_unless_they_are_surely_two():
     assert Site(*passages, are_two=True).revisions(RED) == []
 
 
+def test_a_sister_with_another_name_joins_no_ids():
+    clues = Clues(texts={"a": TextRatio(0, CONFLICT)})
+    assert Site(("a", RED), ("b", RED)).revisions(RED) == [Join("a", "b")]
+    assert Site(("a", RED), ("b", RED)).revisions(RED, clues) == []
+
+
 def test_a_fleets_ids_are_joined_only_if_they_have_one_number():
     number = [Reading.given("VE8784", "registration")]
     ids = "sister 3", "sister 7"
