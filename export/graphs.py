@@ -157,13 +157,17 @@ def _detector_graph(
     if path.suffix.lower() == ".onnx":
         from export.yolo_onnx import detector_from_onnx
 
-        model, side = detector_from_onnx(path, classes)
+        model, side, names = detector_from_onnx(path, classes)
         unrounded = Session(model.SerializeToString())
-        manifest = DetectorManifest(family="ultralytics", passes=[InferencePass(side=side)])
-        return model, lambda given: map(torch.from_numpy, unrounded(given.numpy())), manifest
+        return model, lambda given: map(torch.from_numpy, unrounded(given.numpy())), _yolo_manifest(side, names)
     network, manifest = _load_detector(path, classes)
     axes = BATCH | {1: "height", 2: "width"}
-    return trace(network, network.forward, inputs, ["boxes", "scores"], axes, fold=True), network, manifest
+    outputs = ["boxes", "scores", *(["vessels"] if manifest.classes else [])]
+    return trace(network, network.forward, inputs, outputs, axes, fold=True), network, manifest
+
+
+def _yolo_manifest(side: int, names: list[str]) -> DetectorManifest:
+    return DetectorManifest(family="ultralytics", passes=[InferencePass(side=side)], classes=names if names[1:] else [])
 
 
 def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, DetectorManifest]:
@@ -171,7 +175,7 @@ def _load_detector(path: Path, classes: Sequence[str]) -> tuple[nn.Module, Detec
         from trainer.detector.yolo import YoloDetector
 
         yolo = YoloDetector(path, classes)
-        return yolo.eval(), DetectorManifest(family="ultralytics", passes=[InferencePass(side=yolo.side)])
+        return yolo.eval(), _yolo_manifest(yolo.side, yolo.names)
     checkpoint = Checkpoint.load(path)
     if checkpoint.metadata.get("model") != "detector":
         raise HullprintError(

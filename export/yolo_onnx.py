@@ -84,8 +84,8 @@ SIGNATURE = "yolo (uint8[n, height, width, 3] pictures) => (float[n, k, 4] boxes
 FROM_CENTRE_AND_SIZE = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
 
 
-def detector_from_onnx(path: Path, classes: Sequence[str]) -> tuple[ModelProto, int]:
-    """The graph, and the longer side of the pictures that it was made for."""
+def detector_from_onnx(path: Path, classes: Sequence[str]) -> tuple[ModelProto, int, list[str]]:
+    """The graph, the longer side of the pictures that it was made for, and the names of its vessels' classes."""
     model, names, side = _read(path)
     graph = model.graph
     boxes, scores, has_corners = _head(graph, path)
@@ -97,7 +97,8 @@ def detector_from_onnx(path: Path, classes: Sequence[str]) -> tuple[ModelProto, 
         log.warning("%s takes only %d × %d pixels, so it is slow on a small region. %s", path, width, height, REMEDY)
     fitting = FIXED_SIZE.format(height=height, width=width, grey=LETTERBOX_GREY[0] / 255) if height else ANY_SIZE
     to_corners = ", ".join(map(str, (np.eye(4) if has_corners else FROM_CENTRE_AND_SIZE).flat))
-    after = AFTER.format(to_corners=to_corners, classes=class_numbers(names, classes), near_tie=NEAR_TIE)
+    chosen = class_numbers(names, classes)
+    after = AFTER.format(to_corners=to_corners, classes=chosen, near_tie=NEAR_TIE)
     joints = {graph.input[0].name: "planes", boxes: "raw_boxes", scores: "raw_scores"}
     for node in graph.node:
         node.input[:] = [joints.get(name, name) for name in node.input]
@@ -105,11 +106,13 @@ def detector_from_onnx(path: Path, classes: Sequence[str]) -> tuple[ModelProto, 
     wrapped = onnx.parser.parse_graph(f"{SIGNATURE} {{{BEFORE}{fitting}}}")
     wrapped.node.extend([*graph.node, *onnx.parser.parse_graph(f"{SIGNATURE} {{{after}}}").node])
     wrapped.initializer.extend(graph.initializer)
+    if chosen[1:]:
+        wrapped.output.append(helper.make_tensor_value_info("vessels", TensorProto.FLOAT, ["n", len(chosen), "k"]))
     for node in wrapped.node:
         node.name = node.output[0]  # the other precisions choose nodes by name
     result = helper.make_model(wrapped, opset_imports=model.opset_import, ir_version=max(model.ir_version, 8))
     _check_batches(result, path)
-    return result, side
+    return result, side, [names[one] for one in chosen]
 
 
 def _read(path: Path) -> tuple[ModelProto, list[str], int]:

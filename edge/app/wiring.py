@@ -38,6 +38,7 @@ from edge.media.writer import MediaWriter
 from edge.mqtt.broker import embedded_broker
 from edge.mqtt.connection import BrokerAddress
 from edge.mqtt.publisher import Publisher
+from edge.passages.detected_classes import DetectedClasses
 from edge.passages.hooks import ClueSource
 from edge.passages.placement import RecentTracks
 from edge.passages.text_reading import PassageReading
@@ -130,6 +131,8 @@ def run_daemon(
         listeners = moorings, ais, register, AlertRules(gallery), media_keeper, summary, recent_tracks
         match_queue = MatchQueue(models.embedder) if feeds.paced else None
         sources_of_clues: list[ClueSource] = [source for source in (reading, moorings, ais) if source]
+        if models.detector.classes:
+            sources_of_clues.append(DetectedClasses(models.detector))
         pipeline = Pipeline(
             site,
             models.detector,

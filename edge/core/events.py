@@ -93,6 +93,7 @@ class TrackData(BaseModel):
     no_id_reason: NoIdReason | None = None
     texts: list[ReadText] = []
     heading: Direction | None = None  # in the picture: the way it moves, or else the way its bow points
+    detected_class: str | None = None  # by a detector that has several classes of vessels
     snapshots: list[SnapshotBox] = []  # in `track.ended`
 
     def with_vessel(self, vessel_id: str | None) -> Self:

@@ -27,6 +27,7 @@ WAKE_MARGIN = 0.1 * np.array([-1, -1, 1, 1])  # motion this near to a large hull
 REGION_MARGIN_PX = 2  # a box this near to a side of its region may continue outside it
 MOST_GAIN = 4  # on a dark frame. More only shows its noise
 AGREEMENT_MARGIN = 0.1  # over a coarse pass's `smallest`, so that it has not dropped its own box of that hull
+SURE_CLASS = 0.8  # its share of the scores of all classes
 NEAR_PX = 40  # in a coarse pass's input. It is not trusted with a smaller hull
 
 
@@ -43,6 +44,7 @@ class Detector:
     def __init__(self, graph: Graph, manifest: DetectorManifest, whole_frames: bool = False) -> None:
         """With `whole_frames`, it never runs on regions. A GPU gains more from one input shape than from few pixels."""
         self.scores = manifest.scores
+        self.classes = manifest.classes
         self._graph = graph
         self._whole_frames = whole_frames
         self._processing = manifest.processing
@@ -78,6 +80,16 @@ class Detector:
         found = self._infer(self._brightened(scaled, picture), least_score)
         boxes = ((found.boxes - np.tile(content[:2], 2)) / np.tile(sizes(content), 2)).clip(0, 1)
         return Detections(boxes, found.scores)[sizes(boxes).min(1) > 0]
+
+    def class_of(self, picture: Picture, box: Floats) -> str | None:
+        """Which of its `classes` the vessel in this box is, if it is sure."""
+        scaled, content = RESIZE_METHODS[self._processing.resize](picture, self._fine_side)
+        (boxes,), (scores,), (by_class,) = self._graph(self._brightened(scaled, picture)[None])
+        in_pixels = box * np.tile(sizes(content), 2) + np.tile(content[:2], 2)
+        own = scores * (overlap(in_pixels[None], boxes)[0] >= SAME_VESSEL_OVERLAP)
+        votes = by_class[:, own.argmax()]
+        is_sure = own.max() >= self.scores.confident_score and votes.max() >= SURE_CLASS * votes.sum()
+        return self.classes[votes.argmax()] if is_sure else None
 
     def _merged(self, picture: Picture, fine: Detections, hulls: CoarseHulls, least_score: float) -> Detections:
         if self._coarse_passes:
@@ -131,7 +143,7 @@ class Detector:
     def _infer(self, scaled: Picture, least_score: float) -> Detections:
         """Run the graph and decode its output. The boxes are in pixels of `scaled`."""
         processing = self._processing
-        (boxes,), (scores,) = self._graph(scaled[None])
+        (boxes,), (scores,), *_ = self._graph(scaled[None])
         best = np.flatnonzero(scores >= least_score)
         best = best[np.argsort(-scores[best], kind="stable")[:MOST_CANDIDATES]]
         boxes = boxes[best]

@@ -49,6 +49,7 @@ class DetectorManifest(Strict):
     passes: list[InferencePass] = Field(alias="looks", min_length=1)  # the highest resolution first
     processing: DetectorProcessing = FAMILY_PROCESSING["starter"]
     scores: DetectorScores = DetectorScores()
+    classes: list[str] = []  # with these, the graph also gives their scores [batch, classes, n]
 
     @model_validator(mode="before")
     @classmethod

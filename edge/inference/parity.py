@@ -41,8 +41,8 @@ def check_agreement(
 
 def _box_error(exact: Tensors, tried: Tensors) -> float:
     """For the best boxes: the mean difference in score, or one minus the mean overlap, whichever is larger."""
-    (boxes,), (scores,) = exact
-    (tried_boxes,), (tried_scores,) = tried
+    (boxes,), (scores,), *_ = exact
+    (tried_boxes,), (tried_scores,), *_ = tried
     if boxes.shape != tried_boxes.shape or not (np.isfinite(tried_boxes).all() and np.isfinite(tried_scores).all()):
         return np.inf
     best = np.argsort(-np.maximum(scores, tried_scores))[:COMPARED_BOXES]

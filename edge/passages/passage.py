@@ -61,7 +61,8 @@ class Standing(NamedTuple):
 class Passage:
     """Each attribute has one owner. The pipeline moves it on, and the resolver copies its `standing` from the gallery.
 
-    AIS sets `ais`, and the text reader `latest_lines` and `latest_captions`. No other thread sets any other.
+    AIS sets `ais`, the detector `detected_class`, and the text reader `latest_lines` and `latest_captions`. No other
+    thread sets any other.
     """
 
     def __init__(self, track: TrackState, frame: Frame, window: WindowBuffer, camera: CameraSettings) -> None:
@@ -81,6 +82,7 @@ class Passage:
         self.standing = Standing()
         self.ending = False  # its track has ended, and only its last match is still to come
         self.ais: Transmission | None = None
+        self.detected_class: str | None = None
         self.latest_lines: tuple[TextLine, ...] = ()
         self.latest_captions: tuple[Caption, ...] = ()  # those of its lines that belong to the scene
         self.lines: tuple[TextLine, ...] = ()  # as they were last taken, so that one decision sees one text
@@ -200,6 +202,7 @@ class Passage:
             no_id_reason=self.no_id_reason,
             texts=[ReadText(text=one.shown, kind=one.kind, score=round(one.score, 4)) for one in readings],
             heading=self.heading,
+            detected_class=self.detected_class,
             snapshots=list(self.snapshots)[-snapshots:] if snapshots else [],
         )
 

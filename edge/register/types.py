@@ -15,6 +15,7 @@ from edge.store.vessel_types import VesselType
 
 FEWEST_EXAMPLES = 3  # of a type
 MOST_EXAMPLES = 200  # the latest
+MOST_DETECTED = 5000  # the latest passages
 MOST_UNIDENTIFIED = 5000  # the latest passages without a vessel
 
 
@@ -22,11 +23,13 @@ def derive_types(gallery: Gallery) -> None:
     """It has a transaction of its own, which it begins only after the slow part."""
     vessels = all_particulars(gallery.vessels.present(), gallery.fleet)
     known = {vessel_id: one.ship_type for vessel_id, one in vessels.items() if one.ship_type}
-    guesses = _guesses(gallery, vessels, known)
+    # A detector's class teaches too, but stays a guess, since it may be wrong.
+    taught = known | {one: name for one, name in gallery.types.detected(MOST_DETECTED).items() if one not in known}
+    guesses = [one for one in _guesses(gallery, vessels, taught) if one.id not in known]
     types = [VesselType(vessel_id, name, None) for vessel_id, name in known.items()]
     with gallery.transaction():
         gallery.types.replace(types + [one for one in guesses if one.id in vessels])
-        gallery.types.add_passages([one for one in guesses if one.id not in vessels], sorted(set(known.values())))
+        gallery.types.add_passages([one for one in guesses if one.id not in vessels], sorted(set(taught.values())))
 
 
 def _guesses(gallery: Gallery, vessel_ids: Collection[str], known: dict[str, str]) -> list[VesselType]:
@@ -48,7 +51,6 @@ def _guesses(gallery: Gallery, vessel_ids: Collection[str], known: dict[str, str
     return [
         VesselType(one, known[examples[label][0]], round(float(probability), 3))
         for one, label, probability in zip(looks, guessed, probabilities, strict=True)
-        if one not in known
     ]
 
 

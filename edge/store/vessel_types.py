@@ -64,6 +64,15 @@ class VesselTypes:
                           (SELECT group_concat(key || ship_type) FROM fleet)"""
         return tuple(self._sql.execute(query).fetchone())
 
+    def detected(self, limit: int) -> dict[str, str]:
+        """By vessel, the class that the detector has given to its passages among the latest, if they all agree."""
+        query = """SELECT vessel_id, min(class) FROM (
+                       SELECT rowid AS number, vessel_id, json_extract(data, '$.detected_class') AS class
+                       FROM passages ORDER BY rowid DESC LIMIT ?
+                   ) WHERE vessel_id NOT NULL GROUP BY vessel_id
+                   HAVING min(class) = max(class) ORDER BY max(number) DESC"""
+        return dict(self._sql.execute(query, (limit,)).fetchall())
+
     def looks(self, vessel_id: str, model_id: str) -> Floats | None:
         """The mean of its latest class tokens. None if this model has embedded none of its pictures."""
         query = """SELECT arrays FROM embeddings WHERE number IN (

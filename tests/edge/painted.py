@@ -84,6 +84,7 @@ class TurnedEmbedder(PaintedEmbedder):
 
 class PaintedDetector:
     scores = DetectorScores()
+    classes = ()
 
     def __call__(self, picture, *_):
         _, _, patches, _ = cv2.connectedComponentsWithStats(np.uint8(picture.max(2) > 160))

@@ -1,11 +1,14 @@
 """Types by example, and the list of vessels by type."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from edge.core.assertions import Claim
 from edge.identity.corrections import Corrections
 from edge.identity.derivation import Identities
+from edge.passages.detected_classes import DetectedClasses
 from edge.register.classifier import guess_types
 from edge.register.types import derive_types
 from edge.spreadsheets.fleet_file import import_fleet
@@ -45,6 +48,21 @@ def test_operators_the_fleet_list_and_ais_give_examples_and_a_guess_yields_to_a_
     Corrections(gallery).edit(unknown, ship_type="ferry")
     assert api.get(f"/api/vessels/{unknown}").json()["guessed_type"] is None
     assert [one["name"] for one in api.get("/api/vessels?type=ferry&order=name&limit=1").json()] == ["Anna"]
+
+
+def test_a_detectors_classes_are_examples_and_yield_to_an_operator(database):
+    harbour = Harbour(database)
+    detector = SimpleNamespace(class_of=lambda *_: "tug")
+    harbour.sources.append(DetectedClasses(detector))
+    harbour.sail((255, 0, 0), (255, 60, 0), (255, 0, 60))
+    detector.class_of = lambda *_: "ferry"
+    harbour.sail((0, 0, 255), (0, 60, 255), (60, 0, 255))
+    assert [one["detected_class"] for one in harbour.of_kind("track.ended")] == ["tug"] * 3 + ["ferry"] * 3
+    first, last = harbour.ids()[0], pictured(harbour.gallery, (255, 30, 30))
+    Corrections(harbour.gallery).edit(first, ship_type="Tug")
+    derive_types(harbour.gallery)
+    typed = [client(harbour).get(f"/api/vessels/{one}").json() for one in (first, last)]
+    assert [(one["known_type"], one["guessed_type"]) for one in typed] == [("Tug", None), (None, "Tug")]
 
 
 def test_a_passage_that_may_be_any_of_several_sisters_has_their_type(database):

@@ -71,22 +71,28 @@ def _data_settings(data: Path, out: Path) -> dict[str, Any]:
 
 
 class YoloDetector(nn.Module):
-    """RGB bytes [n, height, width, 3] -> boxes [n, candidates, 4] in pixels, and the score of the chosen classes."""
+    """RGB bytes [n, height, width, 3] -> boxes [n, candidates, 4] in pixels, and the score of the chosen classes.
+
+    Several classes also give their own scores [n, classes, candidates].
+    """
 
     def __init__(self, checkpoint: Path, classes: Sequence[str] = ()) -> None:
         super().__init__()
         opened = open_yolo(str(checkpoint))
         self.side = int(opened.overrides.get("imgsz", 640))
         self.classes = class_numbers(list(opened.names.values()), classes)
+        self.names = [opened.names[one] for one in self.classes]
         self.network = opened.model.float().eval()
         head = self.network.model[-1]
         head.dynamic, head.xyxy, head.end2end = True, True, False
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         found = self.network(pictures.float().permute(0, 3, 1, 2) / 255)[0].transpose(1, 2)
-        best, vessel = found[..., 4:].amax(-1), found[..., 4:].index_select(-1, torch.tensor(self.classes)).amax(-1)
+        vessels = found[..., 4:].index_select(-1, torch.tensor(self.classes))
+        best, vessel = found[..., 4:].amax(-1), vessels.amax(-1)
         # Ultralytics gives a box to its best class alone. A steep ramp does that without a step for rounding to cross.
-        return found[..., :4], vessel * (1 - (best - vessel) / NEAR_TIE).clamp(min=0)
+        outputs = found[..., :4], vessel * (1 - (best - vessel) / NEAR_TIE).clamp(min=0)
+        return (*outputs, vessels.transpose(1, 2)) if self.classes[1:] else outputs
 
 
 def class_numbers(names: list[str], wanted: Sequence[str]) -> list[int]:
