@@ -10,6 +10,8 @@ from edge.core.names import painted_key
 from edge.text.reading import PREFIXES
 
 # True if the passages `a` and `b`, of one run and one camera, are in one snapshot. Earlier releases stored only `file`.
+MET_AMONG = 500
+MET_NEXT = 6
 SAME_SNAPSHOT = """a.first_s <= b.last_s AND b.first_s <= a.last_s AND (
                        a.first_s = a.last_s AND b.first_s = b.last_s
                        AND json_extract(a.data, '$.file') IS json_extract(b.data, '$.file')
@@ -115,22 +117,30 @@ class Passages:
 
     def seen_together(self, first: str, second: str, longer_than_s: float) -> bool:
         """Whether two vessels were in one snapshot, or in view of one camera together for longer than this."""
-        rows = self._sql.execute(
-            f"""SELECT 1 FROM passages a JOIN passages b USING (run, camera) WHERE a.vessel_id = ? AND b.vessel_id = ?
-                AND (min(a.last_s, b.last_s) - max(a.first_s, b.first_s) > ? OR {SAME_SNAPSHOT}) LIMIT 1""",
-            (first, second, longer_than_s),
-        )
-        return bool(rows.fetchall())
+        together = f"min(a.last_s, b.last_s) - max(a.first_s, b.first_s) > :longer_s OR {SAME_SNAPSHOT}"
+        return self._have_met(first, second, 0, f"a.camera = b.camera AND ({together})", longer_s=longer_than_s)
 
     def seen_within(self, first: str, here: str, second: str, there: str, seconds: float) -> bool:
         """Whether `first` was at the camera `here` within this many seconds of `second` being at `there`."""
-        rows = self._sql.execute(
-            """SELECT 1 FROM passages a JOIN passages b USING (run)
-               WHERE a.vessel_id = ? AND a.camera = ? AND b.vessel_id = ? AND b.camera = ?
-               AND max(a.first_s, b.first_s) - min(a.last_s, b.last_s) < ? LIMIT 1""",
-            (first, here, second, there, seconds),
+        condition = """a.camera = :here AND b.camera = :there
+                       AND max(a.first_s, b.first_s) - min(a.last_s, b.last_s) < :seconds"""
+        return self._have_met(first, second, seconds, condition, here=here, there=there)
+
+    def _have_met(self, first: str, second: str, seconds: float, condition: str, **values: object) -> bool:
+        """Each of the first's latest passages is held against the second's next few.
+
+        Every pair would be millions for two regulars after some months, at each of their decisions.
+        """
+        query = f"""
+            SELECT 1 FROM (SELECT * FROM passages WHERE vessel_id = :first ORDER BY last_at DESC LIMIT {MET_AMONG}) a
+            CROSS JOIN passages b NOT INDEXED ON b.rowid IN (
+                SELECT rowid FROM passages WHERE vessel_id = :second
+                AND last_at >= strftime('%Y-%m-%dT%H:%M:%f', a.first_at, -:seconds || ' seconds')
+                ORDER BY last_at LIMIT {MET_NEXT})
+            WHERE a.run = b.run AND {condition} LIMIT 1"""
+        return bool(
+            self._sql.execute(query, {"first": first, "second": second, "seconds": seconds, **values}).fetchall()
         )
-        return bool(rows.fetchall())
 
     def previous(self, vessel_id: str, except_track: str) -> Previous | None:
         """The vessel's latest other passage. Those that began later are skipped, because a snapshot may arrive late."""

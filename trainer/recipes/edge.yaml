@@ -3,7 +3,7 @@
 warm_start: true
 crop: [224, 168]  # taller than a hull, so that thin stripes along it fill more patches
 texture: false
-defaults: {match_probability: 0.85, returning_share: 0.75}
+defaults: {match_probability: 0.9, returning_share: 0.75}
 frozen_trunk:
   name: dinov2-small
   taps: [2, 4, 6, 8, 10, 12]
