@@ -18,7 +18,7 @@ LEAST_GAIN = 2  # in standard errors over the vessels
 
 
 def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> Linear | None:
-    """None, unless it predicts the labels better and makes no more wrong matches among them."""
+    """None, unless it predicts the labels better, and its matches among them are better too."""
     if any(len({one.vessel for one in cases if bool(one.same) == same}) < FEWEST_VESSELS for same in (True, False)):
         return None
     counts = Counter(one.vessel for one in cases)
@@ -36,8 +36,21 @@ def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> 
     same, weight = np.array([(one.same, one.weight) for one in cases]).T
     loss_before, loss_after = (weight * (np.logaddexp(0, each) - same * each) for each in (before, after))
     gains = np.bincount(vessel, loss_before - loss_after)
-    wrong_before, wrong_after = (
-        (each[same == 0] >= logit(settings.match_probability)).sum() for each in (before, after)
+    is_clearer = gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5
+    matches = (each >= logit(settings.match_probability) for each in (before, after))
+    is_better = is_clearer and _matches_better(
+        *((weight @ (one * same), weight @ (one * (1 - same))) for one in matches), settings
     )
-    is_better = gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5 and wrong_after <= wrong_before
     return regression(cases, ADAPTED_TERMS, link, offset) if is_better else None
+
+
+def _matches_better(before: tuple[float, float], after: tuple[float, float], settings: IdentitySettings) -> bool:
+    """Each is the right and the wrong matches.
+
+    People can say that two sisters differ more often than that they are the same, so their answers make any link look
+    too loose. Right matches are therefore given up only where clearly more are wrong than the threshold allows.
+    """
+    (right_before, wrong_before), (right_after, wrong_after) = before, after
+    allowed = (1 - settings.match_probability) * sum(before)
+    is_too_loose = wrong_before > allowed + LEAST_GAIN * allowed**0.5
+    return wrong_after <= wrong_before and (right_after >= right_before or is_too_loose)

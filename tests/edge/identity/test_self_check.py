@@ -158,6 +158,12 @@ def test_a_link_stays_if_it_fits_or_the_labels_are_few_or_all_alike(cases):
     assert adapted(LINK, cases, SETTINGS) is None
 
 
+def test_a_link_stays_if_it_only_seems_loose_because_people_could_tell_more_of_the_strangers():
+    cases = site_cases(0, vessels=900)
+    told = [one for number, one in enumerate(cases) if not one.same or number % 3 == 0]
+    assert adapted(LINK, told, SETTINGS) is None
+
+
 def test_the_daemon_decides_with_the_adapted_link_until_the_labels_no_longer_support_it(database, monkeypatch):
     harbour = Harbour(database)
     harbour.sail(RED)
