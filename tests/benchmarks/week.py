@@ -31,7 +31,7 @@ from edge.window.crop import layout
 from tests.benchmarks.footage import shared_tool
 from tests.support import ROOT
 from trainer.identity.cases import Compared, KeptLikenesses
-from trainer.identity.decision import fit_link
+from trainer.identity.decision import fit_decision
 from trainer.identity.embedding import embed_batch
 from trainer.identity.replay import Label, Traffic, replay
 from trainer.identity.traffic import near_asked
@@ -153,7 +153,7 @@ def main():
     )
     identity = manifest.identity
     if arguments.fit:
-        decision = identity.decision.model_copy(update={"link": fit_link(identity, folds)})
+        decision = fit_decision(identity, folds)
         identity = identity.model_copy(update={"decision": decision})
         replace(trained, decision=decision).save(CHECKPOINT)
         fitted = manifest.model_copy(update={"identity": identity})
