@@ -38,9 +38,8 @@ def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> 
     gains = np.bincount(vessel, loss_before - loss_after)
     is_clearer = gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5
     matches = (each >= logit(settings.match_probability) for each in (before, after))
-    is_better = is_clearer and _matches_better(
-        *((weight @ (one * same), weight @ (one * (1 - same))) for one in matches), settings
-    )
+    made_before, made_after = ((weight @ (one * same), weight @ (one * (1 - same))) for one in matches)
+    is_better = is_clearer and _matches_better(made_before, made_after, settings)
     return regression(cases, ADAPTED_TERMS, link, offset) if is_better else None
 
 
