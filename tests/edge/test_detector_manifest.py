@@ -86,7 +86,7 @@ def test_a_manifest_without_scores_gets_those_of_the_first_release():
 def test_a_manifest_is_stored_with_its_released_field_names():
     written = manifest(family="ultralytics", scores={"start_score": 0.2})
     stored = json.loads(written.model_dump_json())
-    assert list(stored) == ["family", "looks", "processing", "scores"]
+    assert list(stored) == ["family", "looks", "processing", "scores", "classes"]
     assert DetectorManifest.model_validate(stored) == written
 
 
