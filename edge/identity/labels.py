@@ -112,7 +112,7 @@ class SiteLabels:
     def _cannot_be_one(self, roots: set[str]) -> bool:
         values: dict[str, set[frozenset[str]]] = defaultdict(set)
         for root in roots:
-            if any(self.vessel(one) in roots - {root} for one in self._apart.get(root, ())):
+            if any(one != root and one in roots for one in map(self.vessel, self._apart.get(root, ()))):
                 return True
             marks = self._marks.get(root, ())
             for kind in {kind for kind, _ in marks}:

@@ -9,12 +9,12 @@ from scipy.special import logit
 from edge.core.settings import IdentitySettings
 from edge.inference.decision import Linear
 from edge.reid.regression import CASES_OF_A_VESSEL, LINK_TERMS, Case, have_both_answers, regression
+from edge.reid.tally import LEAST_GAIN, is_clear_gain
 
 # A site's labels can tell no more: how much a likeness counts there, and how much its look-alikes do.
 ADAPTED_TERMS = {name: LINK_TERMS[name] for name in ("likeness", "near", "dense")}
 FEWEST_VESSELS = 10  # with each of the two answers
 FOLDS = 5
-LEAST_GAIN = 2  # in standard errors over the vessels
 
 
 def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> Linear | None:
@@ -35,11 +35,10 @@ def adapted(link: Linear, cases: Sequence[Case], settings: IdentitySettings) -> 
             after[is_asked] = [fitted(cases[place].terms) + offset for place in np.flatnonzero(is_asked)]
     same, weight = np.array([(one.same, one.weight) for one in cases]).T
     loss_before, loss_after = (weight * (np.logaddexp(0, each) - same * each) for each in (before, after))
-    gains = np.bincount(vessel, loss_before - loss_after)
-    is_clearer = gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5
+    gains = np.bincount(vessel, loss_before - loss_after).astype(float)
     matches = (each >= logit(settings.match_probability) for each in (before, after))
     made_before, made_after = ((weight @ (one * same), weight @ (one * (1 - same))) for one in matches)
-    is_better = is_clearer and _matches_better(made_before, made_after, settings)
+    is_better = is_clear_gain(gains) and _matches_better(made_before, made_after, settings)
     return regression(cases, ADAPTED_TERMS, link, offset) if is_better else None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -44,7 +43,6 @@ def posterior_odds(log_odds: Mapping[str, float], are_two: AreTwo) -> Odds:
     """
     ranked = sorted(log_odds, key=lambda vessel: -log_odds[vessel])
     leading = [one for one in ranked[:LEADING] if log_odds[one] >= LEAST_LOG_ODDS]
-    are_two = cache(are_two)
 
     def compete(first: str, second: str) -> bool:
         if first in leading and second in leading:

@@ -7,6 +7,7 @@ vessel? The bundle's decision answers that. The work for a passage does not grow
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +117,8 @@ class Scorer:
                 terms[vessel] = self.terms("matching", [query], group, neighbourhood.without(vessel))
         log_odds = dict(sorted(((one, self._weigh(terms[one])) for one in terms), key=lambda item: -item[1]))
         prior = usual_prior(self._settings)
-        return Appearance(query, neighbourhood, compared, log_ratios, log_odds, terms, prior, known.are_two)
+        are_two = cache(known.are_two)  # it asks the gallery, and one decision takes its odds several times
+        return Appearance(query, neighbourhood, compared, log_ratios, log_odds, terms, prior, are_two)
 
     def odds(self, appearance: Appearance, clues: Clues) -> Odds:
         """The cheap part, which adds the clues."""

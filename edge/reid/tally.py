@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import Literal, NamedTuple, Self
 
+from edge.core.pictures import Floats
+
+LEAST_GAIN = 2  # in standard errors over the vessels
 Z = 1.96  # ranges hold the true share 95 times in 100
 
 Outcome = Literal["recognised", "wrong", "unchecked", "unmatched"]  # unchecked: matched to a vessel without a label
@@ -37,6 +40,11 @@ class Tally:
         recognised, wrong, unchecked = counts["recognised"], counts["wrong"], counts["unchecked"]
         vessels = len({one.vessel for one in returns})
         return cls(vessels, len(returns), recognised, wrong, unchecked, _share_right(returns), _share_right(matches))
+
+
+def is_clear_gain(gains: Floats) -> bool:
+    """From each vessel's gain, since the passages of one are not independent."""
+    return len(gains) > 1 and bool(gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5)
 
 
 def _share_right(passages: Sequence[Checked]) -> Range | None:

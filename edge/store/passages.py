@@ -9,9 +9,10 @@ from edge.core.events import Previous, TrackData, timestamp
 from edge.core.names import painted_key
 from edge.text.reading import PREFIXES
 
+MET_AMONG = 500  # of one vessel's passages, the latest
+MET_NEXT = 6  # of the other's, for each of those
+
 # True if the passages `a` and `b`, of one run and one camera, are in one snapshot. Earlier releases stored only `file`.
-MET_AMONG = 500
-MET_NEXT = 6
 SAME_SNAPSHOT = """a.first_s <= b.last_s AND b.first_s <= a.last_s AND (
                        a.first_s = a.last_s AND b.first_s = b.last_s
                        AND json_extract(a.data, '$.file') IS json_extract(b.data, '$.file')

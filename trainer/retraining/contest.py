@@ -15,7 +15,7 @@ from edge.identity.labels import SiteLabels
 from edge.identity.self_check import OUTCOMES
 from edge.reid.known import Observed
 from edge.reid.scorer import Scorer
-from edge.reid.tally import Checked, Tally
+from edge.reid.tally import Checked, Tally, is_clear_gain
 from edge.store.gallery import Gallery
 from edge.store.packing import unpack_crops
 from trainer.identity.replay import Traffic, replay
@@ -24,7 +24,6 @@ from trainer.retraining.labels import Split
 
 MOST_REPLAYED = 3000  # tracks
 WRONG_MATCH_COST = 3  # against that of a missed one
-LEAST_GAIN = 2  # in standard errors over the vessels
 
 Advice = Literal["switch", "keep", "too few"]
 ADVICE_TEXTS = {
@@ -57,8 +56,7 @@ class Contest:
     def advice(self) -> Advice:
         """Switch for a clear gain, with no loss in the verdicts, and none on vessels that training has not seen."""
         present, new = self._tallies()
-        gains = self._gains()
-        is_clear = len(gains) > 1 and gains.mean() > LEAST_GAIN * gains.std(ddof=1) / len(gains) ** 0.5
+        is_clear = is_clear_gain(self._gains())
         loses_nothing = new.recognised >= present.recognised and new.wrong <= present.wrong
         return "switch" if is_clear and loses_nothing and self._gains(only_strangers=True).sum() >= 0 else "keep"
 

@@ -38,10 +38,8 @@ class Split:
         set_aside = held_out((name for name in vessels if vessels[name][1:]), recipe.held_out)
         strangers = {one for name in set_aside for one in vessels.pop(name)}
         latest = {tracks.pop() for tracks in vessels.values() if tracks[2:]}
-        labelled_ids = {one.vessel_id for one in labels.tracks if labels.is_labelled(one.track_id)}
-        unlabelled = {
-            one.vessel_id: one.track_id for one in labels.tracks if one.vessel_id not in {None, *labelled_ids}
-        }
+        left_out = {None, *(one.vessel_id for one in labels.tracks if labels.is_labelled(one.track_id))}
+        unlabelled = {one.vessel_id: one.track_id for one in labels.tracks if one.vessel_id not in left_out}
         ranked = sorted(vessels.items(), key=lambda item: -len(item[1]))
         ranked += [(one, [one]) for one in list(unlabelled.values())[::-1][: len(vessels) // 2]]
         fitting = np.cumsum([len(tracks) for _, tracks in ranked]).searchsorted(recipe.most_tracks, "right")
