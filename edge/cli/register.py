@@ -46,6 +46,7 @@ MEASURED_ROWS = 200  # a printed table's column widths come from its first rows
 _VESSEL_COLUMNS = ("vessel_id", "name", "registration")
 _CHARGE_COLUMNS = (*_VESSEL_COLUMNS, "quantity", "item", "camera", "area", "direction")
 _STATEMENT_COLUMNS = {
+    "already_billed": ("since_local", "until_local"),
     "billed": _CHARGE_COLUMNS,
     "adjustment": (*_CHARGE_COLUMNS, "since_local", "until_local"),
     "later_adjustment": _CHARGE_COLUMNS,
@@ -171,6 +172,8 @@ def statement(
         record = statements.statement(found.wanted.period, found.wanted.vessel_id)
     if record["has_expired"]:
         log.warning("Passages of that time have expired, so it may be incomplete. See `limits` in the settings.")
+    if record["already_billed"]:
+        log.warning("That time overlaps a closed period, whose charges are listed again. Do not bill from it.")
     if as_json or csv or semicolons:
         return _write([record], lambda _: found.tables.statement(record), None, csv, semicolons, as_json)
     header, *rows = found.tables.statement(record)

@@ -64,7 +64,7 @@ def steps(period: Period, step: Step, zone: ZoneInfo | None) -> list[tuple[datet
     A day on which the clocks change has 23 or 25 hours.
     """
     first = local(period.since, zone)
-    start = _midnight(first.date(), zone) if step == "day" else first.replace(minute=0, second=0, microsecond=0)
+    start = midnight(first.date(), zone) if step == "day" else first.replace(minute=0, second=0, microsecond=0)
     parts: list[tuple[datetime, Period]] = []
     while timestamp(start) < period.until:
         if len(parts) == MOST_STEPS:
@@ -72,7 +72,7 @@ def steps(period: Period, step: Step, zone: ZoneInfo | None) -> list[tuple[datet
                 f"That period has over {MOST_STEPS:,} {step}s", "Give a later `since` or an earlier `until`."
             )
         if step == "day":
-            end = _midnight(start.date() + timedelta(days=1), zone)
+            end = midnight(start.date() + timedelta(days=1), zone)
         else:
             end = (start.astimezone(UTC) + timedelta(hours=1)).astimezone(zone)
         parts.append((start, Period(max(timestamp(start), period.since), min(timestamp(end), period.until))))
@@ -80,7 +80,7 @@ def steps(period: Period, step: Step, zone: ZoneInfo | None) -> list[tuple[datet
     return parts
 
 
-def _midnight(day: date, zone: ZoneInfo | None) -> datetime:
+def midnight(day: date, zone: ZoneInfo | None) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC).astimezone(zone)
 
 

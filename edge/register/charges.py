@@ -4,13 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from typing import Literal, TypeVar
-from zoneinfo import ZoneInfo
 
-from edge.core.events import seconds_between, shifted, timestamp
-from edge.core.local_time import Period, steps
-from edge.store.billing import BerthTime, Billing, Charge
+from edge.core.events import seconds_between, timestamp
+from edge.core.local_time import Period
+from edge.store.billing import BerthTime, Billing, BillingPeriod, Charge
 from edge.store.watched import missing_from
 
 # no_id: whose it is. doubtful_match: whether it is this vessel's. not_seen: whether the vessel was there.
@@ -24,7 +22,7 @@ LONGEST_SURE_GAP_S = 3600  # a vessel that lay there before and after so short a
 class Charges:
     sure: dict[Charge, float] = field(default_factory=lambda: defaultdict(int))
     unsure: dict[tuple[Charge, Reason], float] = field(default_factory=lambda: defaultdict(int))
-    unsure_nights: dict[tuple[Charge, Reason], list[date]] = field(default_factory=lambda: defaultdict(list))
+    unsure_nights: dict[tuple[Charge, Reason], list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, charge: Charge, quantity: float, reason: Reason | None) -> None:
         if reason:
@@ -34,25 +32,23 @@ class Charges:
 
 
 class Nights:
-    """A night is a midnight, and has the date of its evening. So it lies in exactly one of consecutive periods."""
+    def __init__(self, period: BillingPeriod) -> None:
+        self._midnights = list(period.midnights.values())
+        self._dates = list(period.midnights)
 
-    def __init__(self, period: Period, zone: ZoneInfo | None) -> None:
-        days = steps(Period(period.since, shifted(period.until, 0.001)), "day", zone)[1:]
-        self._midnights = [part.since for _, part in days]
-        self._dates = [start.date() - timedelta(days=1) for start, _ in days]
-
-    def within(self, period: Period) -> list[date]:
+    def within(self, period: Period) -> list[str]:
         return self._dates[bisect_left(self._midnights, period.since) : bisect_right(self._midnights, period.until)]
 
 
-def count_charges(billing: Billing, period: Period, zone: ZoneInfo | None, vessel_id: str | None) -> Charges:
+def count_charges(billing: Billing, billing_period: BillingPeriod, vessel_id: str | None) -> Charges:
+    period = billing_period.period
     charges = Charges()
     for charge, sure, count in billing.crossings(period, vessel_id):
         if sure:
             charges.add(charge, sure, None)
         if count > sure:
             charges.add(charge, count - sure, "doubtful_match" if charge.vessel_id else "no_id")
-    nights = Nights(period, zone)
+    nights = Nights(billing_period)
     by_vessel: dict[object, list[BerthTime]] = defaultdict(list)
     for number, stay in enumerate(billing.berth_times(period, vessel_id)):
         by_vessel[stay.vessel_id or number].append(stay)
@@ -65,7 +61,7 @@ def count_charges(billing: Billing, period: Period, zone: ZoneInfo | None, vesse
 
 def _count_stays(charges: Charges, stays: list[BerthTime], period: Period, nights: Nights) -> None:
     """Those of one vessel. Two berths or two cameras may show it at once, and that time counts once."""
-    counted_nights: set[date] = set()
+    counted_nights: set[str] = set()
 
     def add_nights(stay: BerthTime, part: Period, reason: Reason | None) -> None:
         charge = Charge(stay.vessel_id, "nights", stay.camera, stay.berth)

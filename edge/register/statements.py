@@ -12,9 +12,10 @@ from zoneinfo import ZoneInfo
 
 from edge.core.errors import ConflictError, HullprintError, NotFoundError
 from edge.core.events import seconds_between, timestamp
-from edge.core.local_time import END_OF_TIME, Period, local_text
+from edge.core.local_time import END_OF_TIME, Period
 from edge.register.charges import count_charges
-from edge.store.billing import Billing, Charge, ClosedPeriod
+from edge.register.periods import billing_period
+from edge.store.billing import Billing, BillingPeriod, Charge, ClosedPeriod
 from edge.store.gallery import Gallery
 from edge.store.particulars import described
 from edge.store.register import Record
@@ -32,55 +33,67 @@ class Statements:
         self._billing = Billing(gallery.sql)
         self._zone = zone
 
-    def statement(self, period: Period, vessel_id: str | None = None) -> Record:
-        _check_ends(period)
+    def statement(self, asked: Period, vessel_id: str | None = None) -> Record:
         with self._gallery.reading(), _without_garbage_collection():
-            closed = next((one for one in self._billing.closed_periods() if one.period == period), None)
+            billing = self._billing_period(asked)
+            period = billing.period
+            overlapping = self._closed_within(period)
+            closed = next((one for one in overlapping if one.period == period), None)
             twins = self._gallery.comparisons.possible_twins(vessel_id)
-            vessels = self._vessels(list(self._lines(period, closed, vessel_id)), twins)
+            vessels = self._vessels(list(self._lines(billing, closed, vessel_id)), twins)
             lacks_vessels = not closed and period.since < self._billing.forgotten_until
             return {
                 "since": period.since,
                 "until": period.until,
                 "closed_at": closed and closed.closed_at,
                 "closed_by": closed and closed.closed_by,
+                "already_billed": [vars(one.period) for one in overlapping if not closed],
                 "has_expired": self._has_expired(period) or lacks_vessels,
                 "totals": {item: round(sum(one[item] for one in vessels), 2) for item in ITEMS},
                 "vessels": vessels,
                 "unwatched": sorted(self._unwatched(period), key=lambda one: (one["camera"], one["since"])),
             }
 
-    def close(self, period: Period) -> None:
+    def close(self, asked: Period) -> None:
         """Its statement stays as it is now, with the adjustments that it carries for earlier periods."""
-        _check_ends(period)
-        if period.until > timestamp():
-            raise HullprintError("That period has not ended yet", "Close it afterwards.")
         with self._gallery.transaction():
-            for one in self._billing.closed_periods():
-                if one.since < period.until and period.since < one.until:
-                    cause = f"The period {self._words(one.period)} is closed already"
-                    raise ConflictError(cause, "Choose one that does not overlap it, or reopen that.")
-            number = self._billing.close(period, self._gallery.user)
+            billing = self._billing_period(asked)
+            period = billing.period
+            if period.until > timestamp():
+                raise HullprintError("That period has not ended yet", "Close it afterwards.")
+            if overlapping := self._closed_within(period):
+                cause = f"The period {_words(overlapping[0])} is closed already"
+                raise ConflictError(cause, "Choose one that does not overlap it, or reopen that.")
+            number = self._billing.close(billing, self._gallery.user)
             for one in self._changed_before(period):
                 self._billing.bill(number, one.number, self._due(one, None).items())
-            self._billing.bill(number, number, count_charges(self._billing, period, self._zone, None).sure.items())
+            self._billing.bill(number, number, count_charges(self._billing, billing, None).sure.items())
 
-    def reopen(self, period: Period) -> None:
+    def reopen(self, asked: Period) -> None:
         """Only the period that was closed last, since a later statement may have billed adjustments for another."""
         with self._gallery.transaction():
+            period = self._billing_period(asked).period
             closed = self._billing.closed_periods()
             if all(one.period != period for one in closed):
                 raise NotFoundError("That period is not closed", "Give the very dates that it was closed with.")
             if closed[-1].period != period:
-                raise ConflictError(
-                    f"The period {self._words(closed[-1].period)} was closed later", "Reopen that first."
-                )
+                raise ConflictError(f"The period {_words(closed[-1])} was closed later", "Reopen that first.")
             self._billing.reopen(closed[-1].number)
 
-    def _lines(self, period: Period, closed: ClosedPeriod | None, vessel_id: str | None) -> Iterator[Line]:
-        charges = count_charges(self._billing, period, self._zone, vessel_id)
+    def _billing_period(self, asked: Period) -> BillingPeriod:
+        _check_ends(asked)
+        billing = billing_period(asked, self._zone, self._billing.closed_periods())
+        _check_ends(billing.period)
+        return billing
+
+    def _closed_within(self, period: Period) -> list[ClosedPeriod]:
+        return [one for one in self._billing.closed_periods() if one.since < period.until and period.since < one.until]
+
+    def _lines(self, billing: BillingPeriod, closed: ClosedPeriod | None, vessel_id: str | None) -> Iterator[Line]:
+        period = billing.period
+        charges = count_charges(self._billing, billing, vessel_id)
         for (charge, reason), quantity in charges.unsure.items():
-            dates = sorted(set(map(str, charges.unsure_nights.get((charge, reason), ()))))
+            dates = sorted(set(charges.unsure_nights.get((charge, reason), ())))
             yield "unsure", charge, quantity, {"reason": reason, "dates": dates}
         if not closed:
             yield from (("billed", charge, quantity, {}) for charge, quantity in charges.sure.items())
@@ -129,7 +142,7 @@ class Statements:
 
     def _due(self, closed: ClosedPeriod, vessel_id: str | None) -> dict[Charge, float]:
         """What the register gives for a closed period, less what all statements have billed for it."""
-        now = count_charges(self._billing, closed.period, self._zone, vessel_id).sure
+        now = count_charges(self._billing, closed.billing, vessel_id).sure
         return _difference(now, self._billed(vessel_id, period=closed.number)[closed.number])
 
     def _billed(self, vessel_id: str | None, **which: int) -> dict[int, dict[Charge, float]]:
@@ -160,8 +173,10 @@ class Statements:
             outages = [one for one in parts if one.until != now or seconds_between(one.since, now) > SAVING_LAG_S]
             yield from _unwatched_records(camera, outages, "outage")
 
-    def _words(self, period: Period) -> str:
-        return f"from {local_text(period.since, self._zone)} to {local_text(period.until, self._zone)}"
+
+def _words(closed: ClosedPeriod) -> str:
+    """These times find it in any zone."""
+    return f"from {closed.billing.since_local} to {closed.billing.until_local}"
 
 
 @contextmanager

@@ -93,9 +93,11 @@ class Tables:
             yield start, count["passages"], *(total[name] for name in directions)
 
     def statement(self, statement: Record) -> Iterator[Row]:
-        """A row for each of its lines, and then for each time that was not watched."""
+        """A row for each closed period that it overlaps, each of its lines, and each time that was not watched."""
         yield STATEMENT_HEADER
         empty = dict.fromkeys(STATEMENT_HEADER)
+        for one in statement["already_billed"]:
+            yield _row(empty | {"section": "already_billed"} | self._ends(one), STATEMENT_HEADER)
         for section, name in (("billed", "billed"), ("adjustments", "adjustment"), ("unsure", "unsure")):
             for vessel in statement["vessels"]:
                 for line in vessel[section]:

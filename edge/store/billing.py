@@ -31,17 +31,36 @@ class BerthTime(NamedTuple):
     unwatched: list[Period]
 
 
-class ClosedPeriod(NamedTuple):
-    number: int
+class BillingPeriod(NamedTuple):
     since: str
     until: str
+    since_local: str
+    until_local: str
+    midnights: dict[str, str]  # by the date of each night's evening, in order
+
+    @property
+    def period(self) -> Period:
+        return Period(self.since, self.until)
+
+
+class ClosedPeriod(NamedTuple):
+    number: int
+    billing: BillingPeriod
     closed_at: str
     closed_by: str | None
     is_changed: bool
 
     @property
+    def since(self) -> str:
+        return self.billing.since
+
+    @property
+    def until(self) -> str:
+        return self.billing.until
+
+    @property
     def period(self) -> Period:
-        return Period(self.since, self.until)
+        return self.billing.period
 
 
 class Billing:
@@ -88,7 +107,11 @@ class Billing:
 
     def closed_periods(self) -> list[ClosedPeriod]:
         """In the order in which they were closed."""
-        return [ClosedPeriod(*row) for row in self._sql.execute("SELECT * FROM closed_periods ORDER BY number")]
+        rows = self._sql.execute("SELECT * FROM closed_periods ORDER BY number")
+        return [
+            ClosedPeriod(number, BillingPeriod._make([*ends, json.loads(midnights)]), closed_at, closed_by, is_changed)
+            for number, *ends, midnights, closed_at, closed_by, is_changed in rows
+        ]
 
     def billed(self, statement: int | None = None, period: int | None = None) -> Iterator[tuple[int, Charge, float]]:
         """What this statement has billed, or what all have for this period. Each starts with its period's number.
@@ -104,9 +127,10 @@ class Billing:
         for number, *charge, quantity in self._sql.execute(query, (statement or period,)):
             yield number, Charge(*charge), quantity
 
-    def close(self, period: Period, by: str | None) -> int:
-        query = "INSERT INTO closed_periods (since, until, closed_at, closed_by) VALUES (?, ?, ?, ?)"
-        return self._sql.execute(query, (period.since, period.until, timestamp(), by)).lastrowid or 0
+    def close(self, period: BillingPeriod, by: str | None) -> int:
+        query = """INSERT INTO closed_periods (since, until, since_local, until_local, midnights, closed_at, closed_by)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)"""
+        return self._sql.execute(query, (*period[:-1], json.dumps(period.midnights), timestamp(), by)).lastrowid or 0
 
     def bill(self, statement: int, period: int, quantities: Iterable[tuple[Charge, float]]) -> None:
         """With these, all that the period's facts give has been billed.

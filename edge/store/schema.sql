@@ -382,6 +382,10 @@ CREATE TABLE closed_periods (
     number INTEGER PRIMARY KEY,
     since TEXT NOT NULL,
     until TEXT NOT NULL,
+    -- By the site's clocks of that time, since its time zone may change.
+    since_local TEXT NOT NULL,
+    until_local TEXT NOT NULL,
+    midnights TEXT NOT NULL, -- JSON: by the date of each night's evening
     closed_at TEXT NOT NULL,
     closed_by TEXT,
     is_changed INTEGER NOT NULL DEFAULT 0 -- its facts may no longer give what has been billed

@@ -223,8 +223,8 @@ def traffic(query: Annotated[Passages, Query()], pipeline: ThePipeline, gallery:
 def statement(query: Annotated[OfVessel, Query()], pipeline: ThePipeline, gallery: OpenGallery) -> JSONResponse:
     """The statement of a period, or of one vessel in it.
 
-    It has `totals`, `closed_at`, `has_expired` (retention has reached it), `unwatched`, and `vessels` with their
-    `billed`, `adjustments` and `unsure` lines.
+    It has `totals`, `closed_at`, `has_expired` (retention has reached it), `already_billed` (the closed periods that
+    it overlaps), `unwatched`, and `vessels` with their `billed`, `adjustments` and `unsure` lines.
     """
     return JSONResponse(_statement(query, pipeline.site, gallery))  # FastAPI's own encoder is several times slower
 

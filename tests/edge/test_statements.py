@@ -19,6 +19,7 @@ from edge.identity.expiry import forget_unseen
 from edge.identity.moorings import MooringClues
 from edge.register.statements import Statements
 from edge.register.traffic import traffic
+from edge.spreadsheets.tables import Tables
 from edge.store.database import open_state
 from edge.store.register import Register
 from edge.store.register_filter import Filter
@@ -246,6 +247,40 @@ def test_a_correction_to_a_closed_month_is_an_adjustment_that_is_billed_once(run
         statements.reopen(OCTOBER)
     statements.reopen(NOVEMBER)
     assert summary(statements.statement(december), "adjustments") == adjustments
+
+
+@pytest.mark.parametrize("name", ["Europe/London", "Europe/Helsinki", "Pacific/Auckland", "America/Vancouver"])
+def test_a_closed_month_stays_closed_in_another_time_zone_and_its_neighbours_meet_it(run, name):
+    before = Statements(run.gallery, ROME)
+    whole = before.statement(read_period("2025-09-01", "2025-11-30", ROME))["totals"]
+    before.close(OCTOBER)
+    closed = before.statement(OCTOBER)
+    run.gallery.sql.execute("UPDATE closed_periods SET is_changed = 1")
+    zone = ZoneInfo(name)
+    statements = Statements(run.gallery, zone)
+    months = [read_period(None, None, zone, f"2025-{month}") for month in ("09", "10", "11")]
+    september, october, november = map(statements.statement, months)
+    assert october == closed == statements.statement(OCTOBER)
+    assert (september["until"], november["since"]) == (OCTOBER.since, OCTOBER.until)
+    assert summary(november, "adjustments", whole) == {} and not november["already_billed"]
+    totals = {item: sum(one["totals"][item] for one in (september, october, november)) for item in whole}
+    # The resident arrives at 17:00 in Rome, and so after that night's midnight in Auckland.
+    assert totals == pytest.approx(whole | {"nights": whole["nights"] - (name == "Pacific/Auckland")}, abs=0.05)
+    with pytest.raises(HullprintError, match="2025-10-01 00:00:00 to 2025-11-01 00:00:00 is closed already"):
+        statements.close(months[1])
+    statements.close(months[2])
+    statements.reopen(months[2])
+    statements.reopen(months[1])
+    assert not statements.statement(months[1])["closed_at"]
+
+
+def test_a_statement_that_overlaps_a_closed_period_says_so(run):
+    statements = Statements(run.gallery, ROME)
+    statements.close(OCTOBER)
+    overlapping = statements.statement(read_period("2025-10-15", "2025-11-14", ROME))
+    _, first, *_ = Tables(ROME).statement(overlapping)
+    assert list(filter(None, first)) == ["already_billed", "2025-10-01 00:00:00", "2025-11-01 00:00:00"]
+    assert [statements.statement(one)["already_billed"] for one in (OCTOBER, NOVEMBER)] == [[], []]
 
 
 def test_a_merge_a_new_name_for_a_line_and_retention_adjust_nothing(run):

@@ -18,9 +18,11 @@ const time = (at) => when(at, null);
 export async function statement(argument) {
   const site = await get("register");
   const filters = readFilters(argument, monthOf(site.latest_day ?? site.today), ["vessel_id"]);
-  const listed = (kind) => (filters.vessel_id ? get(`${kind}?${query({ ...filters, limit: MOST_ITEMS })}`) : []);
-  const [form, record, crossings, stays] = await Promise.all([filterForm("statement", filters, {}), get(`statement?${query(filters)}`, ANSWER_WITHIN_MS), listed("crossings"), listed("stays")]);
-  const { vessels, totals } = record;
+  const [form, record] = await Promise.all([filterForm("statement", filters, {}), get(`statement?${query(filters)}`, ANSWER_WITHIN_MS)]);
+  // Its ends are not the filters' if a closed period has set them in another time zone.
+  const { since, until, vessels, totals } = record;
+  const listed = (kind) => (filters.vessel_id ? get(`${kind}?${query({ ...filters, since, until, limit: MOST_ITEMS })}`) : []);
+  const [crossings, stays] = await Promise.all([listed("crossings"), listed("stays")]);
   const lines = (section, cells) => vessels.flatMap((vessel) => vessel[section].map((line) => cells(vessel, line)));
   const name = (vessel) => vesselName(vessel, filters.vessel_id ? undefined : address("statement", { ...filters, vessel_id: vessel.vessel_id }));
   const unsureList = (vessel, line) => address(line.item === "crossings" ? "passages" : "berths", { ...filters, vessel_id: vessel.vessel_id, unsure: line.reason !== "not_seen" });
@@ -30,6 +32,7 @@ export async function statement(argument) {
     form,
     h("div.bar.downloads", periodState(record, filters), closing(record, filters), h("button", { onclick: () => print() }, "Print"), form.download("statement", "CSV")),
     record.has_expired && h("p.failure", "Passages of this time have expired, so it may be incomplete."),
+    ...record.already_billed.map((one) => h("p.failure", "The period ", periodWords(one), " is closed. What it has billed of this time is listed again, so do not bill from this page.")),
     figures([number(totals.crossings), "crossings"], [number(totals.nights), "nights"], [number(totals.hours, TWO_DECIMALS), "hours at a berth"]),
     table("To bill", ["Vessel", "Where", "#Crossings", "#Nights", "#Hours"], billed.map((one) => billedRow(one, one.vessel_id ? name(one) : "Forgotten since"))) || empty("Nothing to bill", "No identified vessel crossed a line or lay at a berth."),
     table("Adjustments", ["Vessel", "Where", "For", "#Change"], lines("adjustments", (vessel, line) => [name(vessel), place(line), adjustedPeriod(line), quantity(line, "always")])),
@@ -58,7 +61,7 @@ function closing(record, { since, until }) {
     go();
   }
   if (record.closed_at) return h("button.for-operator", { onclick: reopen }, "Reopen");
-  return Date.parse(record.until) <= Date.now() && h("button.for-operator", { onclick: close }, "Close");
+  return Date.parse(record.until) <= Date.now() && record.already_billed.length === 0 && h("button.for-operator", { onclick: close }, "Close");
 }
 
 function billedRow(vessel, name) {

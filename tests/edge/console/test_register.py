@@ -114,3 +114,5 @@ def test_a_month_is_closed_and_a_stay_is_assigned(serve):
     expect(page.locator(".figures")).to_contain_text("2passages1different vessels")
     page.get_by_role("link", name="Statement").click()
     expect(page.locator(".figures")).to_contain_text("1crossings1nights")
+    page.get_by_label("To", exact=True).fill("2025-08-15")
+    expect(page.locator(".failure")).to_contain_text("2025-07-01 to 2025-07-31 is closed")
