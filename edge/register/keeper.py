@@ -27,7 +27,7 @@ class RegisterKeeper(PassageListener):
             for camera in cameras:
                 self._gallery.places.note(with_drawings(self._gallery.sql, camera))
             if are_all:
-                self._gallery.watched.set_cameras([camera.name for camera in cameras])
+                self._gallery.watched.set_cameras([camera.name for camera in cameras if not camera.snapshots])
 
     def on_seen(self, passage: Passage) -> None:
         self._areas.on_seen(passage)

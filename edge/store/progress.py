@@ -35,7 +35,7 @@ class FootageRead:
         """The last Unix time before this timestamp at which a vessel was seen, or a camera watched."""
         query = """SELECT max(at) FROM (
                        SELECT max(active_at) AS at FROM vessels WHERE merged_into IS NULL AND active_at < ?1
-                       UNION ALL SELECT max(until) FROM watched WHERE until < ?1)"""
+                       UNION ALL SELECT max(until) FROM watched WHERE until < ?1 AND view != 'expected')"""
         latest = self._sql.execute(query, (before,)).fetchone()[0]
         return datetime.fromisoformat(latest).timestamp() if latest else 0
 

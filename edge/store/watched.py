@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
-from edge.core.events import seconds_between
+from edge.core.events import seconds_between, timestamp
 from edge.core.local_time import Period
 from edge.store.metadata import read_metadata, write_metadata
 
 # What the picture was like. An earlier release did not store when it watched, so its whole time is `unrecorded`.
-View = Literal["clear", "dim", "turned", "unrecorded"]
+# `expected` marks the moments at which a camera was added and removed, since it may have sent nothing then.
+View = Literal["clear", "dim", "turned", "unrecorded", "expected"]
 VIEWS: tuple[View, ...] = ("clear", "dim", "turned")  # those in which frames were surely processed
 
 LEAD_IN_S = 15  # a vessel has to be tracked for a while before its crossing can be seen
@@ -47,14 +48,16 @@ class Watched:
         return next((since for (since,) in self._sql.execute(query, (camera, at)).fetchall()), "")
 
     def cameras(self) -> dict[str, Period]:
-        """From when to when each camera has been watched. One that sends snapshots is not among them."""
+        """From when to when each camera was watched, or should have been. One that sends snapshots is left out."""
         query = """SELECT camera, (SELECT since FROM watched WHERE camera = places.camera ORDER BY until LIMIT 1),
                           (SELECT max(until) FROM watched WHERE camera = places.camera)
                    FROM places WHERE kind = 'camera'"""
         return {camera: Period(since, until) for camera, since, until in self._sql.execute(query) if since}
 
     def set_cameras(self, cameras: Collection[str]) -> None:
-        """These are all that the site has now. No vessel is waited for on any other."""
+        """These are all the video cameras that the site has now. No vessel is waited for on any other."""
+        for camera in set(cameras).symmetric_difference(json.loads(read_metadata(self._sql, "cameras", "[]"))):
+            self.begin(camera, timestamp(), "expected")
         write_metadata(self._sql, cameras=json.dumps(sorted(cameras)))
         self._sql.execute(
             "INSERT INTO stale_berths SELECT camera, berth, arrived_at, 0 FROM stays WHERE left_at IS NULL"

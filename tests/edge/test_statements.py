@@ -297,6 +297,28 @@ def test_a_merge_a_new_name_for_a_line_and_retention_adjust_nothing(run):
     assert summary(expired, "adjustments") == summary(statements.statement(NOVEMBER), "adjustments") == {}
 
 
+@pytest.mark.parametrize("afterwards", ["stays offline", "comes online", "is removed"])
+def test_a_camera_that_never_sent_a_picture_is_unwatched(database, monkeypatch, afterwards):
+    site = Harbour(database, cameras=[*CAMERAS, {"name": "stills", "source": "none", "snapshots": True}])
+
+    def configure(time, cameras):
+        monkeypatch.setattr("edge.store.watched.timestamp", lambda: timestamp(at(time)))
+        site.listeners[0].set_cameras(cameras)
+
+    def unwatched(month):
+        found = Statements(site.gallery, ROME).statement(read_period(None, None, ROME, month))["unwatched"]
+        return [(one["camera"], one["reason"], one["duration_s"] / 3600) for one in found]
+
+    configure("09-30 12:00", site.site.cameras)
+    if afterwards == "comes online":
+        Run(database, "11-05 12:00", {}).stop()
+    elif afterwards == "is removed":
+        configure("11-05 12:00", [])
+    assert unwatched("2025-08") == []
+    assert unwatched("2025-10") == [(camera, "outage", 31 * 24 + 1) for camera in ("lock", "pontoon")]
+    assert bool(unwatched("2025-12")) == (afterwards != "is removed")
+
+
 def test_a_night_that_was_still_dark_when_its_month_was_closed_is_billed_with_the_next(database):
     run = Run(database, "31 17:00", {}).arrive(RED, "A1").name("Resident").stop()
     with run.gallery.transaction():
