@@ -132,9 +132,7 @@ class Statements:
             )
             if section == "billed":
                 vessel[item] = round(vessel[item] + quantity, 2)
-        return sorted(
-            vessels.values(), key=lambda one: (not one["vessel_id"], not one["name"], (one["name"] or "").casefold())
-        )
+        return sorted(vessels.values(), key=_order)
 
     def _changed_before(self, period: Period) -> list[ClosedPeriod]:
         earlier = (one for one in self._billing.closed_periods() if one.until <= period.since)
@@ -172,6 +170,10 @@ class Statements:
                 parts = [one for rest in rests for one in rest]
             outages = [one for one in parts if one.until != now or seconds_between(one.since, now) > SAVING_LAG_S]
             yield from _unwatched_records(camera, outages, "outage")
+
+
+def _order(vessel: Record) -> tuple[bool, bool, str, str | None]:
+    return not vessel["vessel_id"], not vessel["name"], (vessel["name"] or "").casefold(), vessel["vessel_id"]
 
 
 def _words(closed: ClosedPeriod) -> str:

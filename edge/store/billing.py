@@ -81,13 +81,15 @@ class Billing:
         write_metadata(self._sql, forgotten_until=max(until, self.forgotten_until))
 
     def crossings(self, period: Period, vessel_id: str | None) -> Iterator[tuple[Charge, int, int]]:
-        """Each with the numbers of its sure crossings and of all."""
-        source = "crossings INDEXED BY crossings_by_time WHERE"
+        """Each with the numbers of its sure crossings and of all. A charge comes once for each month of UTC."""
+        source = """crossings INDEXED BY crossings_by_month
+                    WHERE substr(at, 1, 7) BETWEEN substr(:since, 1, 7) AND substr(:until, 1, 7) AND"""
         if vessel_id:
             source = """crossings INDEXED BY crossings_by_track WHERE track_id IN
                         (SELECT track_id FROM passages WHERE vessel_id = :vessel_id AND last_at >= :since) AND"""
         query = f"""SELECT vessel_id, camera, line, coalesce(direction_name, direction), sum(is_sure), count(*)
-                    FROM {source} at >= :since AND at < :until GROUP BY 1, 2, 3, 4"""
+                    FROM {source} at >= :since AND at < :until
+                    GROUP BY substr(at, 1, 7), vessel_id, camera, line, direction_name, direction"""
         for vessel, camera, line, direction, sure, count in self._sql.execute(
             query, vars(period) | {"vessel_id": vessel_id}
         ):

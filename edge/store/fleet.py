@@ -165,5 +165,8 @@ class LoadedFleet(FleetTable):
     def find(self, keys: Iterable[str]) -> list[FleetKey]:
         return [one for key in keys for one in self._by_key.get(key, ())]
 
+    def entry_for(self, registration: str | None, names: Iterable[str | None]) -> FleetEntry | None:
+        return super().entry_for(registration, names) if self._by_key else None
+
     def entry_with_mmsi(self, mmsi: int | None) -> FleetEntry | None:
         return self._by_mmsi.get(mmsi)

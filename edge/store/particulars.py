@@ -47,7 +47,8 @@ def described(
     """By id, the fields that a report has for a vessel. They are empty for None, and for an id that is gone."""
     found: dict[Any, Particulars] = all_particulars(vessels.present(ids), fleet)
     guesses: dict[Any, VesselType] = types.guesses()
-    return {one: {"vessel_id": one} | with_guess(found.get(one, Particulars()), guesses.get(one)) for one in ids}
+    unknown = Particulars()
+    return {one: {"vessel_id": one} | with_guess(found.get(one, unknown), guesses.get(one)) for one in ids}
 
 
 def with_guess(known: Particulars, guess: VesselType | None) -> dict[str, Any]:

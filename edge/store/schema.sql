@@ -288,7 +288,10 @@ CREATE TABLE crossings (
     is_sure INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX crossings_by_track ON crossings (track_id);
-CREATE INDEX crossings_by_time ON crossings (at, camera, line, direction, direction_name, vessel_id, is_sure);
+CREATE INDEX crossings_by_time ON crossings (at, camera, line, direction, direction_name, is_sure);
+-- In the order of a statement's lines. Sorting a month's crossings would take half of its time.
+CREATE INDEX crossings_by_month
+    ON crossings (substr(at, 1, 7), vessel_id, camera, line, direction_name, direction, at, is_sure);
 CREATE INDEX crossings_by_line ON crossings (line, at, camera, direction, direction_name);
 
 -- One passage's time in one zone. A stay has a visit for each track that the vessel had.

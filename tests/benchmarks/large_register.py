@@ -1,6 +1,6 @@
 """Statements and pages among ten million passages: `python -m tests.benchmarks.large_register [SIZE] [FOLDER]`.
 
-A FOLDER keeps the register for the next run. Ten million passages need more than 11 GB there.
+A FOLDER keeps the register for the next run. Ten million passages need about 16 GB there.
 """
 
 import sys

@@ -319,6 +319,13 @@ def test_a_camera_that_never_sent_a_picture_is_unwatched(database, monkeypatch, 
     assert bool(unwatched("2025-12")) == (afterwards != "is removed")
 
 
+def test_a_vessels_crossings_in_two_months_of_utc_are_one_line(database):
+    run = Run(database, "01 01:00", {}).lock(BLUE, "in").until("01 03:00").lock(BLUE, "in").stop()  # 02:00 is 00:00 UTC
+    for vessel in (None, *run.ids()):
+        (found,) = Statements(run.gallery, ROME).statement(OCTOBER, vessel)["vessels"]
+        assert [one["quantity"] for one in found["billed"]] == [2]
+
+
 def test_a_night_that_was_still_dark_when_its_month_was_closed_is_billed_with_the_next(database):
     run = Run(database, "31 17:00", {}).arrive(RED, "A1").name("Resident").stop()
     with run.gallery.transaction():
