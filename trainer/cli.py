@@ -149,6 +149,7 @@ def verifier(
         list[Path] | None, typer.Option(metavar="DIR", help="Tight crops of whole vessels. May be repeated.")
     ] = None,
     land: Annotated[Path | None, typer.Option(metavar="DIR", help="Pictures of land, without vessels.")] = None,
+    hulls: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut-out hulls to make rafts of.")] = None,
     models: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The bundle it is for, if not the starter.")
     ] = None,
@@ -157,6 +158,7 @@ def verifier(
     """Train the verifier, which keeps ids from what is not one whole vessel. It leaves OUT/verifier.safetensors."""
     from edge.app.models import Models
     from edge.core.settings import Site
+    from trainer.detector.training import hulls_to_paste
     from trainer.recipe_file import read_recipe
     from trainer.verifier.recipe import VerifierRecipe
     from trainer.verifier.sample_set import find_sources
@@ -165,7 +167,7 @@ def verifier(
 
     settings = read_recipe(VerifierRecipe, recipe)
     loaded = Models(Site(models=models))
-    sources = find_sources(data, crops or [], land, loaded.detector, settings)
+    sources = find_sources(data, crops or [], land, loaded.detector, settings, hulls_to_paste(hulls) if hulls else [])
     figures = train_verifier(sources, TokenCache(loaded.embedder, out / "tokens"), settings, out)
     print(f"{'held out':10}{'crops':>8}{'accepted':>10}{'at the edge':>13}")
     for content, one in figures.items():

@@ -1,6 +1,6 @@
 """Guesses the types of vessels from a few examples of each, with the help of all the others that the site has seen.
 
-It is a logistic regression on each vessel's key, averaged with those of the nearest vessels, and corrected for how
+It is a logistic regression on each vessel's key and on its mean with those of the nearest vessels, corrected for how
 common each type is.
 """
 
@@ -28,10 +28,12 @@ def guess_types(keys: Floats, labels: NDArray[np.int_]) -> tuple[NDArray[np.int_
     Returns each vessel's likeliest type, and the probability of that.
     """
     is_example = labels >= 0
-    features = _smoothed(_reduced(keys))
+    own = _reduced(keys)
+    smoothed = _smoothed(own)
+    features = _unit(np.hstack([smoothed, own]))
     weights = _fit(features[is_example], labels[is_example])
     probabilities = _with_site_shares(softmax(features @ weights[:-1] + weights[-1], 1))
-    return probabilities.argmax(1), probabilities.max(1) * _familiarity(features, is_example)
+    return probabilities.argmax(1), probabilities.max(1) * _familiarity(smoothed, is_example)
 
 
 def _reduced(keys: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
+from edge.core.settings import Share
 from edge.core.settings_file import Strict
 from trainer.detector.network import NetworkName
 from trainer.engine.loop import LoopSettings
@@ -21,6 +22,8 @@ class DetectorRecipe(Strict):
     # Likewise: how far to move the labels' left, top, right and bottom, in shares of each box, where they are all off.
     label_shifts: dict[str, tuple[float, float, float, float]] = {}
     decoys: NonNegativeFloat = 0  # the mean number of each kind in a small scene
+    structures: NonNegativeFloat = 0  # likewise, of lighthouses, cranes, posts and pontoons. Half as many captions
+    rafts: Share = 0  # of the scenes with pasted hulls
     validations: PositiveInt = 6
     wide_scenes: tuple[PositiveInt, PositiveInt] | None = None  # the width and height of every second batch
     loop: LoopSettings = LoopSettings()

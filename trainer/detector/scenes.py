@@ -15,6 +15,8 @@ from edge.core.scaling import no_wider_than, resized, shrunk
 from trainer.data.effects import add_pylon, log_uniform, outline, paste, turned
 from trainer.data.frames import LabelledFrame
 from trainer.data.pictures import WIDEST_PX
+from trainer.data.rafts import raft
+from trainer.detector import structures
 from trainer.detector.cut_outs import (
     backlit,
     blended_in,
@@ -96,8 +98,11 @@ class Scenes:
         if rng.random() < 0.15:
             add_pylon(scene.picture, rng, log_uniform(rng, 2, 0.1 * size[0] + 2))
         if rng.random() < 0.07:
-            return at_night(scene, rng)
-        scene.picture = weathered(scene.picture, rng)
+            scene = at_night(scene, rng)
+        else:
+            scene.picture = weathered(scene.picture, rng)
+        for _ in range(rng.poisson(0.5 * self.recipe.structures)):
+            _add_caption(scene, rng)
         return scene
 
     def _panel(self, size: Size, rng: Generator) -> Scene:
@@ -126,6 +131,17 @@ class Scenes:
                 add_machinery(scene, any_hull, rng)
             for _ in range(hulls):
                 add_hull_on_land(scene, any_hull(), rng)
+        for _ in range(rng.poisson(self.recipe.structures * _room(scene)) if self.land else 0):
+            self._add_structure(scene, rng)
+
+    def _add_structure(self, scene: Scene, rng: Generator) -> None:
+        drawn = (structures.lighthouse, structures.crane, structures.post, structures.pontoon)[rng.integers(4)]
+        cut_out = drawn(self._land_picture(rng), rng)[:, :: rng.choice([1, -1])]
+        size = np.array(cut_out.shape[1::-1])
+        size = (size * (scene.size / size).min() * log_uniform(rng, 0.12, 1.1)).clip(2)
+        anywhere = rng.integers(scene.size[0]), rng.integers(scene.size[1] // 3, scene.size[1] + 1)
+        left, waterline = _place_on_water(scene, size[0], rng) or map(int, anywhere)
+        _put_cut_out(scene, resized(cut_out, *size), left, waterline, rng)
 
     def _add_vessels_and_land(self, scene: Scene, rng: Generator) -> None:
         room = _room(scene)
@@ -139,6 +155,9 @@ class Scenes:
             self._add_non_vessel(scene, rng)
         for _ in range(rng.poisson(0.7 * room)):
             self._add_inset(scene, rng)
+        if self.hulls and rng.random() < self.recipe.rafts:
+            self._add_raft(scene, rng)
+            return
         for _ in range(rng.poisson(1.4 * room) if self.hulls or self.crops else 0):
             if self._add_hull(scene, rng) > 0.7 * scene.size[0]:
                 break
@@ -287,11 +306,24 @@ class Scenes:
             place = (left, round(rows * rng.uniform(0.7, 1.05))) if scene.water.mean() > 0.2 else None
         else:
             place = _place_on_water(scene, length, rng)
-        if not (place and (box := outline(hull[..., 3]))):
+        if not place:
             return 0
-        _put_cut_out(scene, backlit(hull, rng) if rng.random() < 0.08 else hull, *place, rng)
-        scene.add_labels(np.array([box]), NO_BOXES, place[0], place[1] - len(hull))
+        _put_hull(scene, backlit(hull, rng) if rng.random() < 0.08 else hull, *place, rng)
         return length
+
+    def _add_raft(self, scene: Scene, rng: Generator) -> None:
+        length = log_uniform(rng, 36, min(0.6 * scene.size[0], 1.3 * scene.size[1]) + 36)
+        if not (place := _place_on_water(scene, length, rng)):
+            return
+        left, waterline = place
+        for hull, across, down in raft(lambda: self._cut_out(rng), length, rng):
+            left, waterline = place[0] + across, place[1] + down
+            _put_hull(scene, hull, left, waterline, rng)
+        if self.land and rng.random() < 0.4:
+            deck = structures.pontoon(self._land_picture(rng), rng)[:, :: rng.choice([1, -1])]
+            width = length * rng.uniform(1.3, 3)
+            deck = blended_in(resized(deck, width, width * deck.shape[0] / deck.shape[1]), scene.picture, rng)
+            scene.cover(deck, round(left + (length - width) / 2), round(waterline - 0.13 * length))
 
 
 def frame_weight(frame: LabelledFrame, recipe: DetectorRecipe) -> float:
@@ -342,6 +374,18 @@ def _place_on_water(scene: Scene, length: float, rng: Generator) -> tuple[int, i
         if scene.water[waterline, max(left, 0) : left + round(length) + 1].mean() > 0.6:
             return left, waterline
     return None
+
+
+def _add_caption(scene: Scene, rng: Generator) -> None:
+    text = structures.caption(log_uniform(rng, 4, 26), rng)
+    row = rng.choice([0, 1, rng.random()]) * (scene.size[1] - len(text))
+    scene.cover(text, round(rng.uniform(-0.3 * text.shape[1], 0.8 * scene.size[0])), round(row))
+
+
+def _put_hull(scene: Scene, hull: Picture, left: int, waterline: int, rng: Generator) -> None:
+    if box := outline(hull[..., 3]):
+        _put_cut_out(scene, hull, left, waterline, rng)
+        scene.add_labels(np.array([box]), NO_BOXES, left, waterline - len(hull))
 
 
 def _put_cut_out(scene: Scene, cut_out: Picture, left: int, waterline: int, rng: Generator) -> None:

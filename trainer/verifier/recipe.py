@@ -21,6 +21,7 @@ class VerifierRecipe(Strict):
     groups: dict[str, FrameGroup] = {"": FrameGroup()}  # by the start of a file's name; the longest that fits counts
     crops: NonNegativeInt = 500  # the most pictures taken from each --crops folder
     land: NonNegativeInt = 400
+    rafts: NonNegativeInt = 400  # made of --hulls
     held_out: list[str] = []  # starts of file names: the cameras that are only measured on, before the last fit
     held_out_share: float = Field(0.15, gt=0, lt=1)  # of the other pictures
     hidden: PositiveInt = 64

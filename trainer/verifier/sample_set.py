@@ -34,7 +34,12 @@ class SampleSet:
 
 
 def find_sources(
-    frames: Path, crops: Sequence[Path], land: Path | None, detect: Detect, recipe: VerifierRecipe
+    frames: Path,
+    crops: Sequence[Path],
+    land: Path | None,
+    detect: Detect,
+    recipe: VerifierRecipe,
+    hulls: Sequence[Path] = (),
 ) -> Sources:
     sources: Sources = {}
     labelled = {frame.path: frame for frame in read_frames(frames)}
@@ -47,6 +52,8 @@ def find_sources(
     if land:
         sources |= {one: partial(samples.of_land, one) for one in some_of(_pictures(land), recipe.land)}
         sources[Path("drawn ships")] = samples.of_drawn_ships
+    for one in some_of(list(labelled), recipe.rafts if hulls else 0):
+        sources[one.with_stem(f"{one.stem} with a raft")] = partial(samples.of_raft, labelled[one], hulls)
     return sources
 
 

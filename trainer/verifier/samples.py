@@ -11,11 +11,12 @@ from numpy.random import Generator
 
 from edge.core.boxes import FRAME_MARGIN, Detections, inside, overlap, sizes
 from edge.core.pictures import Floats, Picture, read_picture
-from edge.core.scaling import no_wider_than
+from edge.core.scaling import no_wider_than, resized
 from edge.inference.verifier import Content
 from edge.synthetic.harbour import stills
-from trainer.data.effects import filmed, log_uniform, relit
+from trainer.data.effects import filmed, log_uniform, outline, paste, relit
 from trainer.data.frames import LabelledFrame
+from trainer.data.rafts import raft
 from trainer.verifier.recipe import FrameGroup
 from trainer.verifier.shores import distant_shore, on_water
 
@@ -25,6 +26,7 @@ MOST_VESSEL_SHARE = 0.08  # of a crop that counts as scenery
 WHOLE_PICTURE = np.array([0.0, 0, 1, 1])
 LEAST_FALSE_SCORE = 0.15
 DRAWN_VARIATIONS = 5
+RAFT_PX = 240  # the length of its hulls
 
 Detect = Callable[[Picture, float], Detections]
 
@@ -79,6 +81,23 @@ def of_vessel(path: Path, rng: Generator) -> Iterator[Sample]:
     yield Sample(picture, Content.WHOLE)
     if picture.shape[1] > LEAST_ASPECT_FOR_PARTS * picture.shape[0] and rng.random() < 0.35:
         yield Sample(_cut(picture, _part_of(WHOLE_PICTURE, rng)), Content.PART)
+
+
+def of_raft(frame: LabelledFrame, hulls: Sequence[Path], rng: Generator) -> Iterator[Sample]:
+    """Hulls pasted over a frame's lower part. The first is also cut out alone, or being pasted would be the cue."""
+    water = _cut(read_picture(frame.path), np.array([0.2, 0.6, 0.8, 1]))
+    picture = resized(water, 4 * RAFT_PX, 3 * RAFT_PX)
+    frame_px = np.tile(picture.shape[1::-1], 2)
+    boxes: list[Floats] = []
+    for hull, across, down in raft(lambda: read_picture(hulls[rng.integers(len(hulls))], "RGBA"), RAFT_PX, rng):
+        left, waterline = round(1.5 * RAFT_PX) + across, RAFT_PX + down
+        if box := outline(paste(picture, relit(hull, rng, picture.mean((0, 1))), left, waterline - len(hull))):
+            boxes.append(box / frame_px)
+            if not boxes[1:]:
+                yield Sample(_as_filmed(_cut(picture, _jittered(boxes[0], rng)).copy(), rng), Content.WHOLE)
+    if boxes[1:]:
+        around = np.hstack([np.min(boxes, 0)[:2], np.max(boxes, 0)[2:]])
+        yield Sample(_as_filmed(_cut(picture, _jittered(around, rng)), rng), Content.SEVERAL)
 
 
 def variation_of(crop: Picture, rng: Generator) -> Picture:
