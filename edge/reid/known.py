@@ -19,6 +19,7 @@ class Observed:
     track_id: str
     vessel_id: str | None  # its present id
     embedding: Embeddings
+    enrolment_id: str | None = None  # the id that it was given, which may since have been merged into the present one
 
 
 class Known(Protocol):

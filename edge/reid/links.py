@@ -54,7 +54,8 @@ def link_terms(
         "watched": math.log(min(max(passages, FIRST_PASSAGES), ENOUGH_PASSAGES) / FIRST_PASSAGES),
         "overlap": best.overlap,
         "rarity": best.rarity,
-        "averaging": best.averaging,
+        # The likeness of partial views is the calibration's, which has allowed for it already.
+        "averaging": best.averaging * best.overlap**2,
     }
 
 

@@ -114,7 +114,7 @@ class Scorer:
             if group := self._ranked(query, list(others.values())[:MOST_COMPARED]).passages:
                 compared[vessel] = group
                 log_ratios[vessel] = max(one.log_ratio for one in self.likenesses.between(query, group))
-                terms[vessel] = self.terms("matching", [query], group, neighbourhood.without(vessel))
+                terms[vessel] = self._matching(query, group, neighbourhood.without(vessel))
         log_odds = dict(sorted(((one, self._weigh(terms[one])) for one in terms), key=lambda item: -item[1]))
         prior = usual_prior(self._settings)
         are_two = cache(known.are_two)  # it asks the gallery, and one decision takes its odds several times
@@ -175,6 +175,15 @@ class Scorer:
             pairs = self.likenesses.between(second[across.index(best) % len(second)], around.passages[:SHARED])
             around_other = [one.likeness for one in pairs]
         return link_terms(question, across, within, around.likenesses, around_other, around.searched)
+
+    def _matching(self, query: Observed, group: Group, around: Neighbourhood) -> dict[str, float]:
+        """The terms of the whole vessel, or of the former id that the query is most like, whichever speak more for it.
+
+        A boat may have got two ids because it looks different laden. Merging them must not make it harder to know.
+        """
+        former = [one for one in group if one.enrolment_id == group[0].enrolment_id]
+        groups = [group, former] if len(former) < len(group) else [group]
+        return max((self.terms("matching", [query], each, around) for each in groups), key=self._weigh)
 
     def _weigh(self, terms: dict[str, float]) -> float:
         return float(self.link_weights(terms)) + self._returning

@@ -59,10 +59,11 @@ class Observations:
         return bytes(row[0]) if row else None
 
     def get(self, track_id: str) -> Observed | None:
-        query = """SELECT vessel_id, arrays FROM embeddings LEFT JOIN tracks USING (track_id)
+        query = """SELECT vessel_id, enrolment_id, arrays FROM embeddings LEFT JOIN tracks USING (track_id)
                    WHERE track_id = ? AND model_id = ?"""
-        row = self._sql.execute(query, (track_id, self._model_id)).fetchone()
-        return Observed(track_id, row["vessel_id"], unpack_embedding(row["arrays"])) if row else None
+        if not (row := self._sql.execute(query, (track_id, self._model_id)).fetchone()):
+            return None
+        return Observed(track_id, row["vessel_id"], unpack_embedding(row["arrays"]), row["enrolment_id"])
 
     def search_keys(self, track_ids: Sequence[str]) -> dict[str, Floats]:
         query = "SELECT search_key FROM embeddings WHERE track_id = ? AND model_id = ?"

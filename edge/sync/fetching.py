@@ -15,6 +15,7 @@ from edge.identity.derivation import Identities
 from edge.identity.grouping import track_from
 from edge.identity.recognition import Recogniser
 from edge.reid.known import Clues, Observed
+from edge.reid.links import ENOUGH_PASSAGES
 from edge.store.database import LAST, erase_deleted_content
 from edge.store.gallery import Gallery
 from edge.store.metadata import delete_metadata, read_metadata, write_metadata
@@ -44,7 +45,8 @@ class Shortlist:
         return self.observed[:count]
 
     def passage_count(self) -> int:
-        return len(self.observed)
+        """The server does not say. Too few would keep a vessel from being fetched, and too many only cost a fetch."""
+        return ENOUGH_PASSAGES
 
     def of_vessel(self, vessel_id: str) -> list[Observed]:
         return [one for one in self.observed if one.vessel_id == vessel_id]

@@ -26,7 +26,7 @@ class Site:
         self.known = KnownInMemory(Traffic(self.passages, {}))
         self.known.are_two = lambda *_: are_two
         for one in self.passages:
-            self.known.add(one, one.vessel_id)
+            self.known.add(one)
 
     def appearance(self, colour, clues):
         return self.scorer.appearance(Observed("query", None, description(colour)), self.known, clues)

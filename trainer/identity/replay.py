@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -52,10 +52,10 @@ class KnownInMemory:
         self._rows: dict[str, int] = {}
         self._members: dict[str | None, list[int]] = defaultdict(list)
 
-    def add(self, passage: Observed, vessel_id: str | None) -> None:
+    def add(self, passage: Observed) -> None:
         row = self._rows[passage.track_id] = len(self._passages)
-        self._passages.append(Observed(passage.track_id, vessel_id, passage.embedding))
-        self._members[vessel_id].append(row)
+        self._passages.append(passage)
+        self._members[passage.vessel_id].append(row)
 
     def revise(self, revision: Join | Part, new_id: str) -> dict[str, str]:
         """Returns the new ids of the passages that have moved. As in a gallery, the oldest passage keeps its id."""
@@ -68,7 +68,7 @@ class KnownInMemory:
         for row in list(moved):
             passage = self._passages[row]
             self._members[passage.vessel_id] = [one for one in self._members[passage.vessel_id] if one != row]
-            self._passages[row] = Observed(passage.track_id, new_id, passage.embedding)
+            self._passages[row] = replace(passage, vessel_id=new_id)
         self._members[new_id] = sorted([*self._members[new_id], *moved])
         return {self._passages[row].track_id: new_id for row in moved}
 
@@ -124,8 +124,10 @@ def replay(traffic: Traffic, scorer: Scorer, settings: IdentitySettings) -> Iter
                 break
             moved |= known.revise(revision, next(new_ids))
         verdict = judge(odds, settings, complete=True, ending=True, matched_to=None)
-        vessel_id = (
-            odds.candidates[0].vessel_id if verdict == "matched" else next(new_ids) if verdict == "new" else None
-        )
-        known.add(passage, vessel_id)
+        if verdict == "matched":
+            vessel_id: str | None = odds.candidates[0].vessel_id
+            enrolment_id = appearance.compared[odds.candidates[0].vessel_id][0].enrolment_id
+        else:
+            vessel_id = enrolment_id = next(new_ids) if verdict == "new" else None
+        known.add(replace(passage, vessel_id=vessel_id, enrolment_id=enrolment_id))
         yield Step(passage.track_id, moved, verdict, vessel_id, odds)
