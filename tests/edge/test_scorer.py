@@ -8,6 +8,7 @@ from edge.core.settings import IdentitySettings
 from edge.reid import likeness
 from edge.reid.known import Clues, Observed
 from edge.reid.lettering import CONFLICT, TextRatio, weigh_texts
+from edge.reid.links import link_terms
 from edge.reid.scorer import SHARED, Join, Part, Scorer
 from edge.text.reading import Reading
 from tests.edge.painted import BLUE, GREEN, RED, PaintedEmbedder, description
@@ -18,11 +19,14 @@ NEARLY_RED = (255, 150, 0)  # its log ratio with red is 12
 
 
 class Site:
-    """A gallery of (vessel id, colour) passages, whose track ids are their places."""
+    """A gallery of (vessel id, colour) passages, whose track ids are their places. A former id may follow."""
 
     def __init__(self, *passages, are_two=False):
         self.scorer = Scorer(PaintedEmbedder.manifest, SETTINGS)
-        self.passages = [Observed(str(n), vessel, description(colour)) for n, (vessel, colour) in enumerate(passages)]
+        self.passages = [
+            Observed(str(n), vessel, description(colour), *former)
+            for n, (vessel, colour, *former) in enumerate(passages)
+        ]
         self.known = KnownInMemory(Traffic(self.passages, {}))
         self.known.are_two = lambda *_: are_two
         for one in self.passages:
@@ -66,6 +70,20 @@ def test_a_likeness_that_a_whole_fleet_shares_is_no_match():
 
 def test_a_regular_visitor_is_not_its_own_look_alike():
     assert Site(*[("a", RED)] * 200).odds(NEARLY_RED).best > 0.99
+
+
+def test_merging_two_ids_of_a_vessel_never_makes_it_harder_to_know():
+    apart = Site(("laden", RED), *[("empty", GREEN)] * 3).odds(NEARLY_RED).best
+    merged = Site(("empty", RED, "laden"), *[("empty", GREEN, "empty")] * 3).odds(NEARLY_RED).best
+    assert merged == pytest.approx(apart)
+    assert merged > Site(("empty", RED), *[("empty", GREEN)] * 3).odds(NEARLY_RED).best
+
+
+def test_averaged_crops_are_discounted_only_as_far_as_the_views_are_whole():
+    def averaging(overlap):
+        return link_terms("matching", [likeness.Pair(5, 5, overlap, 0, 0.75, 0)], [], [], [], 0)["averaging"]
+
+    assert (averaging(1), averaging(0)) == (0.75, 0)
 
 
 def test_it_picks_neither_of_two_sisters_but_either_of_two_ids():

@@ -12,12 +12,14 @@ from edge.core.errors import HullprintError
 from edge.core.scaling import letterboxed
 from edge.core.settings import Site
 from edge.inference.bundle import Bundle
+from edge.inference.verifier import Content
 from export.bundle import write_bundle
 from export.graphs import Exporter
 from export.parity import HALVED_TOLERANCE, check_parity, pictures
 from tests.support import run
 from tests.trainer.tiny import hull
 from trainer.data.frames import LabelledFrame, read_frames
+from trainer.data.rafts import raft
 from trainer.detector import selection
 from trainer.detector.cut_outs import without_water
 from trainer.detector.decoys import add_hull_on_land
@@ -32,6 +34,7 @@ from trainer.detector.training import pictures_in, split_by_camera, train_starte
 from trainer.detector.warm_start import detector_of, warm_started
 from trainer.detector.water import weak_labels
 from trainer.detector.yolo import open_yolo
+from trainer.verifier.samples import of_raft
 
 
 @pytest.fixture
@@ -258,3 +261,30 @@ def test_the_teacher_adds_only_sure_boats_that_have_no_label():
     taught = with_missing(LabelledFrame(Path("frame.jpg"), np.array([labelled])), found)
     assert taught.boxes == pytest.approx(np.array([labelled, missing]))
     assert suspected in taught.unsure.tolist()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_raft_has_a_box_for_each_hull_and_harbour_works_have_none(frames, seed):
+    Image.fromarray(hull(9)).save(frames / "hull.png")
+    empty = [LabelledFrame(frame.path, NO_BOXES) for frame in read_frames(frames)]
+    land, rng = [empty[0].path], np.random.default_rng(seed)
+    works = Scenes(empty, PastedPictures(land=land), {}, DetectorRecipe(structures=6))
+    assert not len(works.scene((416, 224), rng).boxes)
+
+    hulls, _, waterlines = zip(*raft(lambda: hull(9), 100, rng), strict=True)
+    assert 2 <= len(hulls) <= 4
+    assert all(np.diff(waterlines) > 0)  # so each is pasted over the one behind it
+    alone, rafted = of_raft(empty[0], [frames / "hull.png"], rng)
+    assert (alone.content, rafted.content) == (Content.WHOLE, Content.SEVERAL)
+
+
+def test_rafted_hulls_overlap_in_the_scenes(frames):
+    Image.fromarray(hull(9)).save(frames / "hull.png")
+    empty = [LabelledFrame(frame.path, NO_BOXES) for frame in read_frames(frames)]
+
+    def overlapping(rafts):
+        scenes = Scenes(empty, PastedPictures(hulls=[frames / "hull.png"]), {}, DetectorRecipe(rafts=rafts))
+        boxes = (scenes.scene((256, 160), np.random.default_rng(seed)).clipped().boxes for seed in range(60))
+        return sum(np.triu(overlap(each, each), 1).max(initial=0) > 0.15 for each in boxes)
+
+    assert overlapping(rafts=1) > 10 + overlapping(rafts=0)
