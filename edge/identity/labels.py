@@ -4,8 +4,10 @@ The models' own matches are never labels: judged by those, any model is right.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from copy import copy
 from itertools import combinations
+from typing import Self
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -16,7 +18,7 @@ from edge.identity.known import TOGETHER_S
 from edge.identity.painted_names import PaintedNames
 from edge.reid.lettering import weigh_pair
 from edge.store.gallery import Gallery
-from edge.store.labelled_tracks import TrackFacts, latest_tracks
+from edge.store.labelled_tracks import latest_tracks
 from edge.store.packing import unpack_readings
 from edge.text.reading import Reading
 
@@ -28,23 +30,23 @@ Mark = tuple[str, str]  # a kind, of which a vessel has only one, and its value
 class SiteLabels:
     """A subject is a track, or a vessel's id, which stands for the track that founded it."""
 
-    def __init__(self, gallery: Gallery, by_people: bool = True) -> None:
-        """People answer where the models were in doubt, so only labels without them are a fair sample of traffic."""
+    def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self.tracks = latest_tracks(gallery.sql, LATEST_TRACKS)
         self.together: dict[str, list[str]] = defaultdict(list)  # for a track, those that were in view with it
-        self._joined = DisjointSet(one.track_id for one in self.tracks)
-        self._marks: dict[str, set[Mark]] = defaultdict(set)  # these three are by root
-        self._names: dict[str, dict[str, Reading]] = defaultdict(dict)
-        self._apart: dict[str, set[str]] = defaultdict(set)
-        self._labelled: set[str] = set()
-        for first, second in _in_view_together(self.tracks):
+        for first, second in gallery.passages.pairs_in_view([one.track_id for one in self.tracks], TOGETHER_S):
             self.together[first].append(second)
             self.together[second].append(first)
-            self._set_apart(first, second)
-        self._take_assertions(by_people)
-        self._take_marks()
-        self._labelled = set(map(self.vessel, self._labelled))
+        enrolled = {one.enrolment_id for one in self.tracks if one.enrolment_id}
+        self._said = standing(gallery.assertions.about_vessels(enrolled))
+        self._bearers, self._readings = self._read_marks()
+        self._label(by_people=True)
+
+    def without_people(self) -> Self:
+        """People answer where the models were in doubt, so only labels without them are a fair sample of traffic."""
+        labels = copy(self)
+        labels._label(by_people=False)
+        return labels
 
     def vessel(self, subject: str) -> str:
         """The same for all subjects that are known to be one vessel."""
@@ -63,10 +65,18 @@ class SiteLabels:
         are_two = self._cannot_be_one({first, second}) or (own and other and weigh_pair(own, other).is_conflict)
         return False if are_two else None
 
+    def _label(self, by_people: bool) -> None:
+        self._joined = DisjointSet(one.track_id for one in self.tracks)
+        self._marks: dict[str, set[Mark]] = defaultdict(set)  # these three are by root
+        self._names: dict[str, dict[str, Reading]] = defaultdict(dict)
+        self._apart: dict[str, set[str]] = defaultdict(set, {one: set(each) for one, each in self.together.items()})
+        self._labelled: set[str] = set()
+        self._take_assertions(by_people)
+        self._take_marks()
+        self._labelled = set(map(self.vessel, self._labelled))
+
     def _take_assertions(self, by_people: bool) -> None:
-        gallery = self._gallery
-        said = standing(gallery.assertions.about_vessels({one.enrolment_id for one in self.tracks if one.enrolment_id}))
-        founders = {vessel_id: one.value for vessel_id, one in enrolments(said).items()}
+        founders = {vessel_id: one.value for vessel_id, one in enrolments(self._said).items()}
         for track in self.tracks:
             is_confirmed = by_people and track.confirmed
             if track.enrolment_id and (is_confirmed or founders.get(track.enrolment_id) == track.track_id):
@@ -75,16 +85,16 @@ class SiteLabels:
                     self._marks[self.vessel(track.track_id)].add(("called", folded(track.name)))
             if is_confirmed:
                 self._labelled.add(track.track_id)
-        for one in said if by_people else ():
+        for one in self._said if by_people else ():
             if one.by_person and one.kind in ("same", "different"):
                 pair = str(one.vessel_id), str(one.other_id)
-                first, second = map(gallery.vessel, pair)
+                first, second = map(self._gallery.vessel, pair)
                 if first and second and (first.id == second.id) == (one.kind == "same"):  # or it has been overruled
                     self._labelled.update(pair)
                     self._join(pair) if one.kind == "same" else self._set_apart(*pair)
 
-    def _take_marks(self) -> None:
-        """A mark that two different hulls bear is an owner's name or a borrowed transponder, and labels nothing."""
+    def _read_marks(self) -> tuple[dict[Mark, list[str]], dict[str, Reading]]:
+        """The tracks that bear each mark, and a reading of each name."""
         bearers: dict[Mark, list[str]] = defaultdict(list)
         names: dict[str, Reading] = {}
         painted = PaintedNames(self._gallery)
@@ -99,13 +109,17 @@ class SiteLabels:
             for one in (one for one in clear if one.key == name):
                 names[name] = one
                 bearers["name", name].append(track.track_id)
-        for mark in sorted(bearers, key=lambda mark: mark[0] == "name"):
-            track_ids = bearers[mark]
+        return bearers, names
+
+    def _take_marks(self) -> None:
+        """A mark that two different hulls bear is an owner's name or a borrowed transponder, and labels nothing."""
+        for mark in sorted(self._bearers, key=lambda mark: mark[0] == "name"):
+            track_ids = self._bearers[mark]
             if not self._cannot_be_one(set(map(self.vessel, track_ids))):
                 self._join(track_ids)
                 self._labelled.add(root := self.vessel(track_ids[0]))
                 if mark[0] == "name":  # a hull may bear two words, so two names need not be two vessels
-                    self._names[root][mark[1]] = names[mark[1]]
+                    self._names[root][mark[1]] = self._readings[mark[1]]
                 else:
                     self._marks[root].add(mark)
 
@@ -133,20 +147,3 @@ class SiteLabels:
     def _set_apart(self, first: str, second: str) -> None:
         self._apart[self.vessel(first)].add(second)
         self._apart[self.vessel(second)].add(first)
-
-
-def _in_view_together(tracks: Sequence[TrackFacts]) -> Iterator[tuple[str, str]]:
-    """Two passages from one snapshot have the same single time and file."""
-    by_camera = defaultdict(list)
-    for one in tracks:
-        if one.first_s is not None and one.last_s is not None:
-            by_camera[one.run, one.camera].append((one.first_s, one.last_s, one.file or "", one.track_id))
-    for passages in by_camera.values():
-        in_view: list[tuple[float, float, str, str]] = []
-        for passage in sorted(passages):
-            first_s, last_s, _, track_id = passage
-            in_view = [one for one in in_view if one[1] >= first_s]
-            for other in in_view:
-                if min(last_s, other[1]) - first_s > TOGETHER_S or (first_s == last_s and other[:3] == passage[:3]):
-                    yield other[3], track_id
-            in_view.append(passage)

@@ -35,8 +35,9 @@ class SelfCheck:
     def update(self, gallery: Gallery) -> None:
         recogniser = self._recogniser
         with gallery.reading():
-            self._tally = Tally.of(list(checked_passages(gallery, recogniser.decider)))
-            cases = list(labelled_cases(gallery, recogniser.decider)) if recogniser.settings.adapt else []
+            labels = SiteLabels(gallery)
+            self._tally = Tally.of(list(checked_passages(gallery, labels, recogniser.decider)))
+            cases = list(labelled_cases(gallery, labels, recogniser.decider)) if recogniser.settings.adapt else []
         was_adapted = self._is_adapted
         recogniser.scorer.link_weights = adapted(self._bundle_link, cases, recogniser.settings) or self._bundle_link
         if self._is_adapted != was_adapted:
@@ -48,9 +49,9 @@ class SelfCheck:
         return self._recogniser.scorer.link_weights is not self._bundle_link
 
 
-def checked_passages(gallery: Gallery, decider: str) -> Iterator[Checked]:
+def checked_passages(gallery: Gallery, labels: SiteLabels, decider: str) -> Iterator[Checked]:
     """Those that AIS or their paint has named."""
-    labels = SiteLabels(gallery, by_people=False)
+    labels = labels.without_people()
     seen = set()
     for track_id in (one.track_id for one in labels.tracks if labels.is_labelled(one.track_id)):
         vessel = labels.vessel(track_id)
@@ -60,8 +61,7 @@ def checked_passages(gallery: Gallery, decider: str) -> Iterator[Checked]:
         seen.add(vessel)
 
 
-def labelled_cases(gallery: Gallery, decider: str) -> Iterator[Case]:
-    labels = SiteLabels(gallery)
+def labelled_cases(gallery: Gallery, labels: SiteLabels, decider: str) -> Iterator[Case]:
     for track_id in (one.track_id for one in labels.tracks if labels.is_labelled(one.track_id)):
         appearance = gallery.appearances.get(track_id, decider)
         for link in appearance.links if appearance else ():

@@ -7,8 +7,7 @@ _QUERY = """
     SELECT track_id, enrolment_id, tracks.vessel_id, tracks.confirmed, vessels.name,
            iif(is_untied OR EXISTS (SELECT 1 FROM alerts WHERE track_id = tracks.track_id AND kind = 'other_hull'),
                NULL, iif(json_extract(heard, '$.sure'), json_extract(heard, '$.mmsi'), NULL)),
-           iif(misread IS NULL, tracks.readings, NULL),
-           run, camera, first_s, last_s, json_extract(data, '$.file')
+           iif(misread IS NULL, tracks.readings, NULL)
     FROM observations CROSS JOIN tracks USING (track_id) LEFT JOIN passages USING (track_id)
     LEFT JOIN vessels ON vessels.id = enrolment_id
     WHERE repeats IS NULL ORDER BY observations.number DESC LIMIT ?
@@ -17,8 +16,6 @@ _QUERY = """
 
 @dataclass(frozen=True)
 class TrackFacts:
-    """A photograph, or a view whose passage has expired, has None in the fields that come from a passage."""
-
     track_id: str
     enrolment_id: str | None
     vessel_id: str | None
@@ -26,11 +23,6 @@ class TrackFacts:
     name: str | None  # that an operator has given to its `enrolment_id`
     mmsi: int | None  # if it was surely this hull's
     readings: str | None  # unless an operator has had to correct them
-    run: str | None
-    camera: str | None
-    first_s: float | None
-    last_s: float | None
-    file: str | None
 
 
 def latest_tracks(connection: sqlite3.Connection, limit: int) -> list[TrackFacts]:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 from typing import Any
 from uuid import uuid4
 
@@ -9,8 +10,9 @@ from edge.core.events import Previous, TrackData, timestamp
 from edge.core.names import painted_key
 from edge.text.reading import PREFIXES
 
-MET_AMONG = 500  # of one vessel's passages, the latest
+MET_AMONG = 500  # of the rarer vessel's passages, the latest
 MET_NEXT = 6  # of the other's, for each of those
+LONGEST_SEARCHED_S = 600  # a longer stay has too many snapshots to search for each vessel that passed it
 
 # True if the passages `a` and `b`, of one run and one camera, are in one snapshot. Earlier releases stored only `file`.
 SAME_SNAPSHOT = """a.first_s <= b.last_s AND b.first_s <= a.last_s AND (
@@ -20,6 +22,7 @@ SAME_SNAPSHOT = """a.first_s <= b.last_s AND b.first_s <= a.last_s AND (
                                   WHERE coalesce(json_extract(value, '$.file'), '') IN (
                                       SELECT coalesce(json_extract(value, '$.file'), '')
                                       FROM json_each(b.data, '$.snapshots'))))"""
+OVERLAP_S = "min(a.last_s, b.last_s) - max(a.first_s, b.first_s)"
 
 
 class Passages:
@@ -116,19 +119,37 @@ class Passages:
         )
         return {vessel for (vessel,) in rows if vessel}
 
+    def pairs_in_view(self, track_ids: Collection[str], longer_than_s: float) -> list[tuple[str, str]]:
+        """Those of these tracks that were in one snapshot, or in view of one camera together for longer than this."""
+        query = f"""
+            WITH given AS (SELECT value FROM json_each(:tracks))
+            SELECT b.track_id, a.track_id FROM passages a CROSS JOIN passages b INDEXED BY passages_by_run
+            ON a.run = b.run AND a.camera = b.camera AND b.last_s BETWEEN a.first_s AND a.last_s
+            WHERE a.track_id IN given AND b.track_id IN given AND (b.last_s, b.rowid) < (a.last_s, a.rowid)
+            AND ({OVERLAP_S} > :longer_s
+                 OR max(a.last_s - a.first_s, b.last_s - b.first_s) <= {LONGEST_SEARCHED_S} AND {SAME_SNAPSHOT})"""
+        rows = self._sql.execute(query, {"tracks": json.dumps(list(track_ids)), "longer_s": longer_than_s})
+        return [(first, second) for first, second in rows]
+
     def seen_together(self, first: str, second: str, longer_than_s: float) -> bool:
         """Whether two vessels were in one snapshot, or in view of one camera together for longer than this."""
-        together = f"min(a.last_s, b.last_s) - max(a.first_s, b.first_s) > :longer_s OR {SAME_SNAPSHOT}"
-        return self._have_met(first, second, 0, f"a.camera = b.camera AND ({together})", longer_s=longer_than_s)
+        first, second = sorted((first, second), key=self._passages_searched)
+        condition = f"a.camera = b.camera AND ({OVERLAP_S} > :longer_s OR {SAME_SNAPSHOT})"
+        return self._have_met(first, second, 0, condition, longer_s=longer_than_s)
 
     def seen_within(self, first: str, here: str, second: str, there: str, seconds: float) -> bool:
         """Whether `first` was at the camera `here` within this many seconds of `second` being at `there`."""
-        condition = """a.camera = :here AND b.camera = :there
-                       AND max(a.first_s, b.first_s) - min(a.last_s, b.last_s) < :seconds"""
+        if self._passages_searched(second) < self._passages_searched(first):
+            first, here, second, there = second, there, first, here
+        condition = f"a.camera = :here AND b.camera = :there AND {OVERLAP_S} > -:seconds"
         return self._have_met(first, second, seconds, condition, here=here, there=there)
 
+    def _passages_searched(self, vessel_id: str) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 FROM passages WHERE vessel_id = ? LIMIT {MET_AMONG})"
+        return int(self._sql.execute(query, (vessel_id,)).fetchone()[0])
+
     def _have_met(self, first: str, second: str, seconds: float, condition: str, **values: object) -> bool:
-        """Each of the first's latest passages is held against the second's next few.
+        """Each of the first's latest passages is held against the second's next few, so give the rarer vessel first.
 
         Every pair would be millions for two regulars after some months, at each of their decisions.
         """

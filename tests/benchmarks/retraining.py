@@ -139,9 +139,9 @@ def print_own_estimate(state, labels):
     with open_to_change(state) as connection:
         gallery = Gallery(connection)
         (decider,) = connection.execute("SELECT decider FROM appearances").fetchone()
-        print(Tally.of(list(checked_passages(gallery, decider))))
+        site = SiteLabels(gallery).without_people()
+        print(Tally.of(list(checked_passages(gallery, site, decider))))
         known = labels_of_tracks(gallery, labels)
-        site = SiteLabels(gallery, by_people=False)
         seen, outcomes = set(), Counter()
         for track_id in (one.track_id for one in site.tracks if one.track_id in known and known[one.track_id].vessel):
             label = known[track_id]

@@ -1,5 +1,6 @@
 """The site's labels, what they say about appearance alone, and the link that is adapted to them."""
 
+import json
 from itertools import combinations
 
 import numpy as np
@@ -29,9 +30,11 @@ def track_ids(harbour):
     return [one["track_id"] for one in harbour.of_kind("track.started")]
 
 
-def relations(harbour, **options):
+def relations(harbour, by_people=True):
     """By the order of the tracks' starts: which are one vessel, and which are two."""
-    labels = SiteLabels(harbour.gallery, **options)
+    labels = SiteLabels(harbour.gallery)
+    without_people = labels.without_people()  # which must leave the others as they are
+    labels = labels if by_people else without_people
     answers = {
         (n, m): labels.is_same(one, other) for (n, one), (m, other) in combinations(enumerate(track_ids(harbour)), 2)
     }
@@ -53,12 +56,49 @@ def test_the_daemons_match_is_no_label_and_tracks_in_view_together_are_two(datab
     assert relations(harbour) == (set(), {(2, 3)})
 
 
-def test_boats_in_one_snapshot_are_two(database):
+@pytest.mark.parametrize(
+    ("pictures", "apart"),
+    [
+        (["a", "a"], {(0, 1)}),
+        (["a", "b"], set()),  # within one second
+        (["abc", "b"], {(0, 1)}),
+        (["ab", "bc"], {(0, 1)}),
+        (["ac", "b"], set()),  # the second may be the first, which was lost for a picture
+    ],
+)
+def test_boats_in_one_snapshot_are_two(database, pictures, apart):
     harbour = Harbour(database)
     harbour.sail(RED, GREEN)
+    query = """UPDATE passages SET first_s = ?, last_s = ?, data = json_set(data, '$.file', ?, '$.snapshots', json(?))
+               WHERE track_id = ?"""
+    times_s = {"a": 5, "b": 5, "c": 9} if len(pictures[0]) == 1 else {"a": 1, "b": 5, "c": 9}
     with database:
-        database.execute("UPDATE passages SET first_s = 5, last_s = 5")
-    assert relations(harbour) == (set(), {(0, 1)})
+        for track_id, files in zip(track_ids(harbour), pictures, strict=True):
+            snapshots = json.dumps([{"file": one, "box": [0, 0, 1, 1]} for one in files])
+            database.execute(query, (times_s[files[0]], times_s[files[-1]], files[-1], snapshots, track_id))
+    assert relations(harbour) == (set(), apart)
+
+
+def test_a_regular_and_a_rare_vessel_stay_two_however_long_ago_they_met(database, monkeypatch):
+    monkeypatch.setattr("edge.store.passages.MET_AMONG", 2)
+    harbour = Harbour(database)
+    harbour.sail(RED, GREEN)
+    harbour.sail(BLUE)
+    for _ in range(2):
+        harbour.sail(RED)
+    passages = harbour.gallery.passages
+    counts = "SELECT vessel_id FROM passages GROUP BY vessel_id ORDER BY min(first_s) > ?, count(*) DESC"
+    (last_s,) = database.execute("SELECT min(last_s) FROM passages").fetchone()
+    red, green, blue = (one for (one,) in database.execute(counts, (last_s,)))
+    assert [passages.seen_together(*pair, 1) for pair in ((red, green), (green, red), (red, blue))] == [
+        True,
+        True,
+        False,
+    ]
+    with database:
+        database.execute("UPDATE passages SET camera = 'west' WHERE vessel_id = ?", (green,))
+    assert passages.seen_within(red, "east", green, "west", 0.1)
+    assert not passages.seen_within(red, "west", green, "east", 0.1)
 
 
 def test_an_operator_labels_only_what_was_vouched_for_and_until_it_is_undone(database):
@@ -107,9 +147,10 @@ def test_paint_labels_the_sisters_that_appearance_confuses_and_the_site_measures
         1,
         stats["recall"][0],
     )
-    cases = list(labelled_cases(harbour.gallery, harbour.pipeline.recogniser.decider))
+    labels = SiteLabels(harbour.gallery)
+    cases = list(labelled_cases(harbour.gallery, labels, harbour.pipeline.recogniser.decider))
     assert {one.same for one in cases} == {True, False}
-    assert not list(labelled_cases(harbour.gallery, "another bundle"))
+    assert not list(labelled_cases(harbour.gallery, labels, "another bundle"))
 
 
 def test_a_name_labels_its_hull_but_a_word_on_two_hulls_labels_nothing(database):
