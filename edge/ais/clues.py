@@ -20,7 +20,6 @@ from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import Passage
 from edge.register.alerting import raise_alert
 from edge.reid.known import Clues
-from edge.reid.odds import Odds
 from edge.reid.scorer import Appearance
 from edge.store.gallery import Gallery
 from edge.store.landmarks import Landmark, save_landmarks
@@ -30,7 +29,6 @@ SAME_HULL = math.log(9)  # the odds that an MMSI comes with the hull that it cam
 ELSEWHERE = math.log(0.05)  # what is left of a vessel's odds while its own MMSI is heard from another hull
 OTHER_HULL = -2  # the log likelihood ratio below which a hull is clearly another
 MAX_SUGGESTED = 4  # vessels with one MMSI
-CHECKED_PASSAGES = 1000  # for the running precision
 REPORTS_TO_TRUST = 3  # after this many, a track keeps its MMSI when the transponder is switched off
 
 
@@ -38,7 +36,6 @@ REPORTS_TO_TRUST = 3  # after this many, a track keeps its MMSI when the transpo
 class _AisState:
     """What AIS has said about one open passage."""
 
-    predicted_mmsi: int | None = None  # that of the vessel that appearance alone has matched
     other_hulls: list[str] = field(default_factory=list)  # vessels that have sent this MMSI, and are not this hull
     landmarks: list[Landmark] = field(default_factory=list)
     transmitter: Transmitter | None = None
@@ -73,7 +70,6 @@ class AisClues(ClueSource, PassageListener):
         self._associations = {camera: Association(pose, self._traffic) for camera, pose in poses.items()}
         self._states: dict[str, _AisState] = {}  # by track id
         self._now_s = -math.inf
-        self._precision = self._measure_precision()
 
     def set_cameras(self, cameras: Sequence[CameraSettings]) -> None:
         """A camera whose pose has not changed keeps what it has learned of that pose's errors."""
@@ -86,7 +82,7 @@ class AisClues(ClueSource, PassageListener):
     def stats(self) -> dict[str, Any]:
         """Safe to call from any thread."""
         heard = {"messages": self._receiver.messages, "bad_lines": self._receiver.decoder.bad_lines}
-        return {"alive": self._traffic.alive(self._now_s)} | heard | self._precision
+        return {"alive": self._traffic.alive(self._now_s)} | heard
 
     def observe(self, frame: Frame, passages: Sequence[Passage]) -> None:
         self._take_messages(frame.clock_s)
@@ -100,14 +96,12 @@ class AisClues(ClueSource, PassageListener):
     def before_search(self, passage: Passage) -> Clues:
         return Clues(suggested=tuple(self._vessels_with_mmsi(passage)))
 
-    def after_search(self, passage: Passage, appearance: Appearance, odds: Odds) -> Clues:
+    def after_search(self, passage: Passage, appearance: Appearance) -> Clues:
         """Raise the prior of the vessels with this MMSI, and lower it for those whose MMSI is heard elsewhere."""
         state = self._state(passage)
         ratios = appearance.log_ratios
         vessels = filter(None, (self._gallery.vessel(one) for one in ratios if not self._has_mmsi_from(passage, one)))
         mmsis = {vessel.id: vessel.mmsi for vessel in vessels}
-        if odds.best >= self._site.identity.match_probability:
-            state.predicted_mmsi = mmsis.get(odds.candidates[0].vessel_id)
         holders = self._vessels_with_mmsi(passage)
         compared = [one for one in holders if one in ratios]
         looks_different = all(ratios[one] < OTHER_HULL for one in compared)
@@ -144,11 +138,8 @@ class AisClues(ClueSource, PassageListener):
         if association := self._associations.get(passage.camera):
             association.end(passage.track_id)
         state = self._states.pop(passage.track_id, _AisState())
-        if not passage.ais:
-            return
-        save_landmarks(self._gallery.sql, passage.camera, state.landmarks)
-        self._gallery.passages.set_predicted_mmsi(passage.track_id, state.predicted_mmsi)
-        self._precision = self._measure_precision()
+        if passage.ais:
+            save_landmarks(self._gallery.sql, passage.camera, state.landmarks)
 
     def on_tick(self) -> None:
         self._take_messages()
@@ -211,8 +202,3 @@ class AisClues(ClueSource, PassageListener):
             speed_kn=latest.speed_kn,
             course=latest.course,
         )
-
-    def _measure_precision(self) -> dict[str, Any]:
-        """Of the matches that appearance made by itself and AIS could check, the share that AIS confirmed."""
-        checked, share = self._gallery.passages.prediction_accuracy(CHECKED_PASSAGES)
-        return {"matches_checked": checked, "match_precision": share and round(share, 4)}

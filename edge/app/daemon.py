@@ -127,7 +127,7 @@ class Daemon:
             "cameras": cameras,
             "text": self.text,
             "appearance": self._self_check.stats(),
-            "ais": self._ais and self._ais.stats(),
+            "ais": self._ais and self._ais.stats() | self._self_check.match_precision(),
         }
 
     def _problems(self) -> list[str]:

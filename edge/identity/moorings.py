@@ -15,7 +15,6 @@ from edge.core.events import seconds_between
 from edge.passages.hooks import ClueSource, PassageListener
 from edge.passages.passage import Passage
 from edge.reid.known import Clues
-from edge.reid.odds import Odds
 from edge.reid.scorer import Appearance
 from edge.store.gallery import Gallery
 from edge.store.movements import Mooring
@@ -44,7 +43,7 @@ class MooringClues(ClueSource, PassageListener):
     def before_search(self, passage: Passage) -> Clues:
         return Clues(suggested=tuple(self._log_odds(passage)))
 
-    def after_search(self, passage: Passage, appearance: Appearance, odds: Odds) -> Clues:
+    def after_search(self, passage: Passage, appearance: Appearance) -> Clues:
         log_odds = self._log_odds(passage)
         return Clues(priors={vessel: one for vessel, one in log_odds.items() if one > appearance.usual_prior})
 

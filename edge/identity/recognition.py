@@ -53,7 +53,7 @@ class Recogniser:
         query: Observed,
         readings: Sequence[Reading],
         clues: Clues | None = None,
-        further_clues: Callable[[Appearance, Odds], Clues] | None = None,
+        further_clues: Callable[[Appearance], Clues] | None = None,
     ) -> Recognition:
         """`further_clues` gets what appearance alone says about the vessels that were compared."""
         sought = sorted(readings, key=lambda one: not one.is_registration)
@@ -61,7 +61,7 @@ class Recogniser:
         clues = Clues(suggested=tuple(lettered)) | (clues or Clues())
         appearance = self.scorer.appearance(query, self.known(gallery), clues)
         if further_clues:
-            clues |= further_clues(appearance, self.scorer.odds(appearance, clues))
+            clues |= further_clues(appearance)
         if readings:
             # Vessels that were excluded from the search still count for how common a word is.
             vessels = filter(

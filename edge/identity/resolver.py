@@ -145,8 +145,8 @@ class IdentityResolver:
         further_clues = partial(self._further_clues, passage)
         return self._recogniser.recognise(self._gallery, query, passage.readings, clues, further_clues)
 
-    def _further_clues(self, passage: Passage, appearance: Appearance, odds: Odds) -> Clues:
-        return reduce(or_, (source.after_search(passage, appearance, odds) for source in self._sources), Clues())
+    def _further_clues(self, passage: Passage, appearance: Appearance) -> Clues:
+        return reduce(or_, (source.after_search(passage, appearance) for source in self._sources), Clues())
 
     def _exclusions(self, passage: Passage) -> Clues:
         """The vessels that were beside it, too far away to have come here in time, or ruled out by an operator."""

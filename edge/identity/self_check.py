@@ -32,6 +32,15 @@ class SelfCheck:
     def stats(self) -> dict[str, Any]:
         return asdict(self._tally) | {"adapted": self._is_adapted}
 
+    def match_precision(self) -> dict[str, Any]:
+        """Of the matches that could be checked, the share that were right."""
+        tally = self._tally
+        checked = tally.recognised + tally.wrong
+        return {
+            "matches_checked": checked,
+            "match_precision": round(tally.recognised / checked, 4) if checked else None,
+        }
+
     def update(self, gallery: Gallery) -> None:
         recogniser = self._recogniser
         with gallery.reading():

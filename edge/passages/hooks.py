@@ -10,7 +10,6 @@ from edge.core.frame import Frame
 from edge.passages.passage import MatchRequest, Passage
 from edge.reid.embeddings import Embeddings
 from edge.reid.known import Clues
-from edge.reid.odds import Odds
 from edge.reid.scorer import Appearance
 from edge.store.tracks import Track
 
@@ -31,8 +30,8 @@ class ClueSource:
         """Which vessels to leave out of the search, and which to add."""
         return Clues()
 
-    def after_search(self, passage: Passage, appearance: Appearance, odds: Odds) -> Clues:
-        """Clues about the vessels that were compared. `odds` are those from appearance alone."""
+    def after_search(self, passage: Passage, appearance: Appearance) -> Clues:
+        """Clues about the vessels that were compared."""
         return Clues()
 
     def claims(self, passage: Passage, stored: Track) -> list[Claim]:

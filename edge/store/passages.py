@@ -78,21 +78,6 @@ class Passages:
         row = self._sql.execute("SELECT data FROM passages WHERE track_id = ? AND node IS NULL", (track_id,)).fetchone()
         return TrackData.model_validate_json(row[0]) if row else None
 
-    def set_predicted_mmsi(self, track_id: str, mmsi: int | None) -> None:
-        """Store the MMSI of the vessel that appearance alone matched this passage to."""
-        self._sql.execute("UPDATE passages SET mmsi_by_looks = ? WHERE track_id = ?", (mmsi, track_id))
-
-    def prediction_accuracy(self, limit: int) -> tuple[int, float | None]:
-        """How many of the latest passages have both a predicted and a received MMSI, and the share where they agree."""
-        count, share = self._sql.execute(
-            """SELECT count(*), avg(mmsi = mmsi_by_looks) FROM (
-                   SELECT mmsi, mmsi_by_looks FROM passages LEFT JOIN tracks USING (track_id)
-                   WHERE mmsi IS NOT NULL AND mmsi_by_looks IS NOT NULL AND is_untied IS NOT 1
-                   ORDER BY first_at DESC LIMIT ?)""",
-            (limit,),
-        ).fetchone()
-        return count, share
-
     def end_abandoned(self) -> list[TrackData]:
         """End the passages that a killed daemon left open, and return them as they were last recorded."""
         query = "UPDATE passages SET ended = 1 WHERE NOT ended RETURNING data, vessel_id, last_at"

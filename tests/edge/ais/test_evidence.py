@@ -12,6 +12,8 @@ from pyais import encode_dict
 
 from edge.ais.traffic import KNOT
 from edge.identity.corrections import Corrections
+from edge.identity.labels import SiteLabels
+from edge.identity.self_check import checked_passages
 from tests.edge.ais.traffic import POSE, Boat, in_picture, on_chart
 from tests.edge.painted import BLUE, GREEN, RED, painting
 from tests.support import Node, run, write_video
@@ -116,8 +118,9 @@ def test_a_wrong_mmsi_goes_with_the_passage_that_is_split_off_or_is_taken_away(t
 def test_matched_traffic_measures_the_precision_and_fits_the_pose(tmp_path):
     node, _ = replay(tmp_path, [RED, GREEN, RED, GREEN], [ANNA, BERTA, ANNA, 211000003])
     with node.gallery() as gallery:
-        checked = gallery.sql.execute("SELECT mmsi = mmsi_by_looks FROM passages ORDER BY first_s").fetchall()
-    assert [right for (right,) in checked] == [None, None, True, False]
+        (decider,) = gallery.sql.execute("SELECT decider FROM appearances").fetchone()
+        outcomes = [one.outcome for one in checked_passages(gallery, SiteLabels(gallery), decider)]
+    assert outcomes == ["unmatched", "unmatched", "recognised", "wrong"]
     fit = json.loads(run("edge", "pose", "quay", "--config", node.config, "--json").stdout)
     assert fit["pose"]["heading"] == pytest.approx(POSE.heading, abs=1.5)
 

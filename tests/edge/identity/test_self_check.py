@@ -138,7 +138,9 @@ def test_paint_labels_the_sisters_that_appearance_confuses_and_the_site_measures
     same, apart = relations(harbour)
     assert (same, len(apart)) == ({(0, 4), (2, 3)}, 8)
     check = SelfCheck(harbour.pipeline.recogniser)
+    assert check.match_precision() == {"matches_checked": 0, "match_precision": None}
     check.update(harbour.gallery)
+    assert check.match_precision() == {"matches_checked": 2, "match_precision": 0.5}
     stats = check.stats()
     assert [stats[one] for one in ("returns", "recognised", "wrong", "adapted")] == [2, 1, 1, False]
     assert stats["recall"][0] < 0.2 < 0.8 < stats["recall"][1]
