@@ -78,14 +78,19 @@ function statusFigures(status) {
     evidence?.frame_days != null && evidenceFigure(evidence),
     shared != null && ["Shared gallery", shared ? "Connected" : "Cut off", shared ? "in step" : "deciding alone", shared],
     ais && ["AIS", ais.alive ? "Receiving" : "Silent", count(ais.messages, "message"), ais.alive],
-    appearance?.returns > 0 && appearanceFigure(appearance),
+    appearance?.returns + appearance?.wrong > 0 && appearanceFigure(appearance),
   ].filter(Boolean);
 }
 
+// A vessel's first passage can be matched wrongly too, so the wrong matches are not a part of the returns.
 function appearanceFigure({ returns, recognised, wrong, recall, adapted }) {
-  const [low, high] = recall.map((share) => Math.round(100 * share));
-  const counted = `Of ${count(returns, "return")} that a name or AIS confirmed, it had recognised ${recognised}, and got ${wrong} wrong`;
-  return ["By appearance alone", `${low} to ${high} of 100 returns`, `${counted}.${adapted ? " Adapted to this site." : ""}`, null];
+  const range = recall ? `${recall.map((share) => Math.round(100 * share)).join(" to ")} of 100 returns` : "No returns yet";
+  const sentences = [
+    recall && `Of ${count(returns, "return")} that a name or AIS confirmed, it had recognised ${recognised}.`,
+    `${wrong} of its matches proved wrong.`,
+    adapted && "Adapted to this site.",
+  ];
+  return ["By appearance alone", range, sentences.filter(Boolean).join(" "), null];
 }
 
 function evidenceFigure({ frame_days: frames, clip_days: clips, used_mb: used, limit_mb: limit }) {

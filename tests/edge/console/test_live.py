@@ -1,9 +1,11 @@
 import re
+from dataclasses import asdict
 
 import pytest
 from playwright.sync_api import expect
 
 from edge.identity.corrections import Corrections
+from edge.reid.tally import Checked, Tally
 from tests.browser import is_inside, open_tab
 from tests.edge.painted import GREEN, RED
 
@@ -25,6 +27,24 @@ def test_a_box_says_in_words_that_it_is_recognised_and_its_label_stays_in_the_pi
     expect(view).to_contain_text(re.compile(r"Not live: this picture is \d+ s old"))
     expect(label).to_be_hidden()
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_the_sites_own_estimate_shows_wrong_matches_even_before_any_vessel_has_returned(serve):
+    harbour = serve()
+
+    def measure(passages, adapted=False):
+        harbour.health["appearance"] = asdict(Tally.of(passages)) | {"adapted": adapted}
+
+    measure([])
+    page = harbour.open()
+    card = page.locator(".figures .card", has_text="By appearance alone")
+    expect(page.locator(".figures dt")).to_have_text(["Cameras", "Broker", "Load"])
+    measure(wrong := [Checked("sister", False, "wrong")])
+    expect(card.locator("dd > *")).to_have_text(["No returns yet", "1 of its matches proved wrong."])
+    measure(wrong + [Checked(str(n), True, "recognised" if n < 96 else "unmatched") for n in range(120)], adapted=True)
+    expect(card.locator("strong")).to_have_text("72 to 86 of 100 returns")
+    expect(card).to_contain_text("Of 120 returns that a name or AIS confirmed, it had recognised 96. 1 of its")
+    expect(card).to_contain_text("Adapted to this site.")
 
 
 def test_lists_follow_what_happens_elsewhere(serve):
