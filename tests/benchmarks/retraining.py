@@ -29,6 +29,7 @@ from edge.store.gallery import Gallery
 from tests.benchmarks.canal_week import archive
 from tests.benchmarks.canal_week.figures import APRIL, score
 from tests.benchmarks.canal_week.labels import GROUPS, SAME_BOX, iou, read_labels
+from tests.benchmarks.canal_week.watching import watch
 from tests.benchmarks.tables import table
 from tests.support import ROOT, command, read_events
 from trainer.bundling import export_run
@@ -59,13 +60,6 @@ def stage(name, earlier, work):
         work(partial)
         partial.rename(state)
     return state
-
-
-def watch(state, snapshots, models=None):
-    (site := state / "site.yaml").write_text("mqtt: {embedded_port: 0}")
-    options = ["--snapshots", snapshots, "--config", site, "--state", state, "--events", state / "events.jsonl"]
-    options += ["--models", models] if models else []
-    subprocess.run(command("edge", "run", *options, "--no-web"), check=True, stdout=subprocess.DEVNULL)
 
 
 def labels_of_tracks(gallery, labels):

@@ -2,26 +2,15 @@
 
 import argparse
 import json
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks.canal_week import archive
 from tests.benchmarks.canal_week.figures import score
 from tests.benchmarks.canal_week.labels import GROUPS, read_labels
+from tests.benchmarks.canal_week.watching import watch
 from tests.benchmarks.tables import table
-from tests.support import command, read_events
-
-
-def watch(snapshots, models):
-    """Returns the file of the events."""
-    (events := archive.FOLDER / "events.jsonl").unlink(missing_ok=True)
-    with TemporaryDirectory(dir=archive.FOLDER) as state:
-        (site := Path(state, "site.yaml")).write_text("mqtt: {embedded_port: 0}")
-        options = ["--snapshots", snapshots, "--config", site, "--state", state, "--events", events, "--no-web"]
-        if subprocess.run(command("edge", "run", *options, *(["--models", models] if models else []))).returncode:
-            raise SystemExit("error: The run has failed, so nothing is scored. Its own error is above.")
-    return events
+from tests.support import read_events
 
 
 def main(arguments=None):
@@ -35,8 +24,10 @@ def main(arguments=None):
     if given.events and not given.events.is_file():
         parser.error(f"{given.events} is not a file. Give what `hullprint run --events` wrote.")
     week = archive.unpacked(given.archive)
-    events = read_events(given.events or watch(week.snapshots, given.models))
-    figures = score(events, read_labels(week.types), given.part)
+    if not (events := given.events):
+        with TemporaryDirectory(dir=archive.FOLDER) as state:
+            events = watch(Path(state), week.snapshots, given.models).replace(archive.FOLDER / "events.jsonl")
+    figures = score(read_events(events), read_labels(week.types), given.part)
     if given.json:
         return print(json.dumps(figures))
     groups = [figures.pop(group) for group in GROUPS]
