@@ -84,10 +84,10 @@ function statusFigures(status) {
 
 // A vessel's first passage can be matched wrongly too, so the wrong matches are not a part of the returns.
 function appearanceFigure({ returns, recognised, wrong, recall, adapted }) {
-  const range = recall ? `${recall.map((share) => Math.round(100 * share)).join(" to ")} of 100 returns` : "No returns yet";
+  const range = recall ? `${recall.map((share) => Math.round(100 * share)).join(" to ")}% recognised` : "No returns yet";
   const sentences = [
     recall && `Of ${count(returns, "return")} that a name or AIS confirmed, it had recognised ${recognised}.`,
-    `${wrong} of its matches proved wrong.`,
+    `Wrong matches: ${wrong}.`,
     adapted && "Adapted to this site.",
   ];
   return ["By appearance alone", range, sentences.filter(Boolean).join(" "), null];

@@ -40,10 +40,10 @@ def test_the_sites_own_estimate_shows_wrong_matches_even_before_any_vessel_has_r
     card = page.locator(".figures .card", has_text="By appearance alone")
     expect(page.locator(".figures dt")).to_have_text(["Cameras", "Broker", "Load"])
     measure(wrong := [Checked("sister", False, "wrong")])
-    expect(card.locator("dd > *")).to_have_text(["No returns yet", "1 of its matches proved wrong."])
+    expect(card.locator("dd > *")).to_have_text(["No returns yet", "Wrong matches: 1."])
     measure(wrong + [Checked(str(n), True, "recognised" if n < 96 else "unmatched") for n in range(120)], adapted=True)
-    expect(card.locator("strong")).to_have_text("72 to 86 of 100 returns")
-    expect(card).to_contain_text("Of 120 returns that a name or AIS confirmed, it had recognised 96. 1 of its")
+    expect(card.locator("strong")).to_have_text("72 to 86% recognised")
+    expect(card).to_contain_text("Of 120 returns that a name or AIS confirmed, it had recognised 96.")
     expect(card).to_contain_text("Adapted to this site.")
 
 
