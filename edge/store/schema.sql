@@ -19,7 +19,6 @@ CREATE TABLE passages (
     ended INTEGER NOT NULL,
     counted INTEGER NOT NULL DEFAULT 0, -- in the register even without a verdict
     mmsi INTEGER,
-    mmsi_by_looks INTEGER, -- of the vessel that appearance alone chose
     data TEXT NOT NULL, -- JSON: a `TrackData`
     -- The earlier passage whose vessel it found lying in the same place. If that is its vessel too, it is no further
     -- passage. Its own id, if a recording has only shown it a second time.
@@ -36,7 +35,6 @@ CREATE INDEX passages_by_camera ON passages (camera, first_at, node, repeats)
 CREATE INDEX passages_by_vessel ON passages (vessel_id, last_at);
 CREATE INDEX passages_by_run ON passages (run, camera, last_s);
 CREATE INDEX open_passages ON passages (ended) WHERE NOT ended;
-CREATE INDEX checked_passages ON passages (first_at) WHERE mmsi IS NOT NULL AND mmsi_by_looks IS NOT NULL;
 
 -- The window of crops of a passage or a photograph.
 CREATE TABLE observations (

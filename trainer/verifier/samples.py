@@ -26,7 +26,7 @@ MOST_VESSEL_SHARE = 0.08  # of a crop that counts as scenery
 WHOLE_PICTURE = np.array([0.0, 0, 1, 1])
 LEAST_FALSE_SCORE = 0.15
 DRAWN_VARIATIONS = 5
-RAFT_PX = 240  # the length of its hulls
+RAFT_PX = (90, 320)  # the length of its hulls. In a smaller crop nobody could count them
 
 Detect = Callable[[Picture, float], Detections]
 
@@ -86,18 +86,19 @@ def of_vessel(path: Path, rng: Generator) -> Iterator[Sample]:
 def of_raft(frame: LabelledFrame, hulls: Sequence[Path], rng: Generator) -> Iterator[Sample]:
     """Hulls pasted over a frame's lower part. The first is also cut out alone, or being pasted would be the cue."""
     water = _cut(read_picture(frame.path), np.array([0.2, 0.6, 0.8, 1]))
-    picture = resized(water, 4 * RAFT_PX, 3 * RAFT_PX)
+    length = round(log_uniform(rng, *RAFT_PX))
+    picture = resized(water, 4 * length, 3 * length)
     frame_px = np.tile(picture.shape[1::-1], 2)
     boxes: list[Floats] = []
-    for hull, across, down in raft(lambda: read_picture(hulls[rng.integers(len(hulls))], "RGBA"), RAFT_PX, rng):
-        left, waterline = round(1.5 * RAFT_PX) + across, RAFT_PX + down
+    for hull, across, down in raft(lambda: read_picture(hulls[int(rng.integers(len(hulls)))], "RGBA"), length, rng):
+        left, waterline = round(1.5 * length) + across, length + down
         if box := outline(paste(picture, relit(hull, rng, picture.mean((0, 1))), left, waterline - len(hull))):
             boxes.append(box / frame_px)
             if not boxes[1:]:
-                yield Sample(_as_filmed(_cut(picture, _jittered(boxes[0], rng)).copy(), rng), Content.WHOLE)
+                yield Sample(filmed(_cut(picture, _jittered(boxes[0], rng)).copy(), rng), Content.WHOLE)
     if boxes[1:]:
         around = np.hstack([np.min(boxes, 0)[:2], np.max(boxes, 0)[2:]])
-        yield Sample(_as_filmed(_cut(picture, _jittered(around, rng)), rng), Content.SEVERAL)
+        yield Sample(filmed(_cut(picture, _jittered(around, rng)).copy(), rng), Content.SEVERAL)
 
 
 def variation_of(crop: Picture, rng: Generator) -> Picture:
