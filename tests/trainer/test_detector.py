@@ -31,7 +31,7 @@ from trainer.detector.scene import Scene
 from trainer.detector.scenes import PastedPictures, Scenes
 from trainer.detector.teacher import with_missing
 from trainer.detector.training import pictures_in, split_by_camera, train_starter, with_shifted_labels
-from trainer.detector.warm_start import detector_of, warm_started
+from trainer.detector.warm_start import blended, detector_of, warm_started
 from trainer.detector.water import weak_labels
 from trainer.detector.yolo import open_yolo
 from trainer.verifier.samples import of_raft
@@ -101,6 +101,15 @@ def test_a_warm_start_gives_the_bundles_outputs_also_with_batch_statistics(frame
         wanted = detector_of(Bundle.open()).cells(sample)
         torch.testing.assert_close(network.cells(sample), wanted, atol=1e-3, rtol=0)
         torch.testing.assert_close(network.train().cells(sample), wanted, atol=0.1, rtol=0)
+
+
+def test_a_blend_lies_between_the_tuned_network_and_its_base():
+    sample = pictures(2, 96, 64)
+    tuned = warm_started(Bundle.open(), "wide-context", sample)
+    with torch.no_grad():
+        tuned.predict.bias += 2
+        wanted = detector_of(Bundle.open()).cells(sample) + 0.5
+        torch.testing.assert_close(blended(tuned, Bundle.open(), 0.75).cells(sample), wanted, atol=1e-2, rtol=0)
 
 
 def test_held_out_cameras_are_not_trained_on(frames, caplog):

@@ -24,6 +24,7 @@ class DetectorRecipe(Strict):
     decoys: NonNegativeFloat = 0  # the mean number of each kind in a small scene
     structures: NonNegativeFloat = 0  # likewise, of lighthouses, cranes, posts and pontoons. Half as many captions
     rafts: Share = 0  # of the scenes with pasted hulls
+    kept_share: Share = 0  # of the base's weights, in the result
     validations: PositiveInt = 6
     wide_scenes: tuple[PositiveInt, PositiveInt] | None = None  # the width and height of every second batch
     loop: LoopSettings = LoopSettings()

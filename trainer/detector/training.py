@@ -21,7 +21,7 @@ from trainer.detector.recipe import DetectorRecipe
 from trainer.detector.scenes import PastedPictures, Scenes, frame_weight
 from trainer.detector.selection import Cameras, SelectingObjective
 from trainer.detector.teacher import taught
-from trainer.detector.warm_start import warm_started
+from trainer.detector.warm_start import blended, detector_of, warm_started
 from trainer.detector.water import water_masks
 from trainer.engine.checkpoint import Checkpoint
 from trainer.engine.loop import StageSchedule, fit, start_accelerator
@@ -77,6 +77,8 @@ def train_starter(
         network = warm_started(base, recipe.network, scenes.sample())
     else:
         network = StarterDetector(recipe.network, recipe.pretrained)
+    if recipe.kept_share and not (base and detector_of(base).name == network.name):
+        raise HullprintError("`kept_share` needs a --base with the same network", "Give one, or set `kept_share: 0`.")
     network.to(memory_format=torch.channels_last)
     head = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     groups = [{"params": network.trunk.parameters(), "lr": recipe.trunk_rate}, {"params": head, "lr": recipe.head_rate}]
@@ -90,5 +92,8 @@ def train_starter(
     fit(objective, optimiser, scenes, schedule, recipe.loop, out)
     path = out / "detector.safetensors"
     if PartialState().is_main_process:
-        Checkpoint(objective.finish().state_dict(), settings, {"model": "detector"}).save(path)
+        network = objective.finish()
+        if base and recipe.kept_share:
+            network = blended(network, base, recipe.kept_share)
+        Checkpoint(network.state_dict(), settings, {"model": "detector"}).save(path)
     return path

@@ -1,5 +1,6 @@
 """Loads a bundle's detector into the PyTorch network, so that training can go on from it."""
 
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -7,6 +8,7 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
@@ -53,6 +55,23 @@ def warm_started(bundle: Bundle, name: NetworkName, pictures: Tensor) -> Starter
     _unfold_batch_norms(base, pictures)
     base_is_larger = network.load_state_dict(base.state_dict(), strict=False).unexpected_keys
     return base if base_is_larger else network.eval()
+
+
+@torch.no_grad()
+def blended(network: StarterDetector, bundle: Bundle, kept_share: float) -> StarterDetector:
+    """The mean of a tuned network and the bundle's that it started from, which often beats both on other cameras."""
+    base = detector_of(bundle)
+    tuned = deepcopy(network).cpu().eval()
+    for one, norm in pairwise(_layers_in_running_order(tuned)):  # as the export has done with the base
+        if isinstance(norm, nn.BatchNorm2d):
+            folded = fuse_conv_bn_eval(one, norm)
+            norm.reset_parameters()
+            norm.get_buffer("running_var").fill_(1 - norm.eps)
+            one.weight.copy_(folded.weight)
+            norm.bias.copy_(folded.bias)
+    for weight, earlier in zip(tuned.parameters(), base.parameters(), strict=True):
+        weight.lerp_(earlier, kept_share)
+    return tuned
 
 
 @torch.no_grad()
