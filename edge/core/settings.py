@@ -257,7 +257,7 @@ class IdentitySettings(Strict):
     @property
     def merge_probability(self) -> float:
         """Two ids are joined if they are one vessel with this probability. A lower one would join sister ships."""
-        return 1 - self._risk / 1.5
+        return 1 - self._risk / 2
 
     def with_defaults(self, defaults: BundleDefaults) -> Self:
         """Use the bundle's values for the settings that the site has not given."""

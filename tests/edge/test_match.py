@@ -98,8 +98,8 @@ def test_a_cue_that_is_missing_or_has_no_weight_counts_for_nothing():
 def test_a_lower_threshold_does_not_loosen_merges_or_what_the_gallery_keeps():
     lowered = IdentitySettings(match_probability=0.7)
     for defaults, expected in (
-        (BundleDefaults(), (0.995, 1 - 0.02 / 1.5)),
-        (BundleDefaults(match_probability=0.8), (0.95, 1 - 0.2 / 1.5)),
+        (BundleDefaults(), (0.995, 0.99)),
+        (BundleDefaults(match_probability=0.8), (0.95, 0.9)),
     ):
         settings = lowered.with_defaults(defaults)
         assert (settings.sure_probability, settings.merge_probability) == pytest.approx(expected)

@@ -45,6 +45,14 @@ def test_names_keep_sisters_apart_although_they_share_a_home_port(harbour):
     assert (harbour.last()["name"], harbour.last()["name_source"]) == ("SEEADLER", "read")
 
 
+def test_ids_with_two_names_are_two_vessels_even_if_the_letters_are_small(harbour, monkeypatch):
+    monkeypatch.setattr("edge.text.reading.CLEAR_LETTERS_PX", 20)
+    harbour.pass_by(RED, "TRISTAN")
+    harbour.pass_by(BLUE, "ELBE 14")
+    assert [harbour.gallery.vessel(one).read_name for one in harbour.ids()] == ["TRISTAN", "ELBE 14"]
+    assert harbour.pipeline.recogniser.known(harbour.gallery).are_two(*harbour.ids())
+
+
 def test_an_owner_stops_being_a_name_and_joins_nothing(harbour):
     harbour.pass_by(RED, "VERITAS")
     assert harbour.last()["name"] == "VERITAS"
