@@ -15,6 +15,7 @@ from tests.trainer.tiny import TINY, recipe, write_fleet, write_recipe
 from trainer.ablation.study import PAPERS, Study, run_study
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import Catalogue, read_catalogue, read_training_sets
+from trainer.engine.blending import blend_back
 from trainer.engine.checkpoint import Checkpoint
 from trainer.evaluation.evaluation_set import EvaluationSet
 from trainer.evaluation.results import evaluate_models
@@ -22,7 +23,7 @@ from trainer.identity.calibration import calibrate
 from trainer.identity.embedding import embed_windows
 from trainer.identity.pairs import LabelledPairs
 from trainer.identity.trained import TrainedIdentity
-from trainer.identity.warm_start import blend_back, warm_start
+from trainer.identity.warm_start import warm_start
 from trainer.identity.workflow import train_identity
 from trainer.networks.identifier import Identifier
 from trainer.recipe_file import read_recipe

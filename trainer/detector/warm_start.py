@@ -13,6 +13,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
 from trainer.detector.network import NetworkName, StarterDetector
+from trainer.engine.blending import blend_back
 
 FILTER_LENGTH = 1.5  # about that of the pretrained trunk's filters
 
@@ -60,7 +61,6 @@ def warm_started(bundle: Bundle, name: NetworkName, pictures: Tensor) -> Starter
 @torch.no_grad()
 def blended(network: StarterDetector, bundle: Bundle, kept_share: float) -> StarterDetector:
     """The mean of a tuned network and the bundle's that it started from, which often beats both on other cameras."""
-    base = detector_of(bundle)
     tuned = deepcopy(network).cpu().eval()
     for one, norm in pairwise(_layers_in_running_order(tuned)):  # as the export has done with the base
         if isinstance(norm, nn.BatchNorm2d):
@@ -69,8 +69,7 @@ def blended(network: StarterDetector, bundle: Bundle, kept_share: float) -> Star
             norm.get_buffer("running_var").fill_(1 - norm.eps)
             one.weight.copy_(folded.weight)
             norm.bias.copy_(folded.bias)
-    for weight, earlier in zip(tuned.parameters(), base.parameters(), strict=True):
-        weight.lerp_(earlier, kept_share)
+    blend_back(tuned, detector_of(bundle), kept_share)
     return tuned
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from torch import nn
 
 from edge.core.errors import HullprintError
 from edge.inference.bundle import Bundle
@@ -34,14 +33,6 @@ def warm_start(bundle: Bundle, identifier: Identifier) -> bool:
     earlier = identifier_of(bundle, own.frozen_trunk.brighten)
     identifier.load_state_dict(identifier.state_dict() | earlier.state_dict())
     return True
-
-
-@torch.no_grad()
-def blend_back(tuned: nn.Module, earlier: nn.Module, kept_share: float) -> None:
-    """Move tuned weights part of the way back. Most of the gain stays, and what was known of strangers returns."""
-    for own, before in zip(tuned.state_dict().values(), earlier.state_dict().values(), strict=True):
-        if own.is_floating_point():
-            own.lerp_(before.to(own), kept_share)
 
 
 def _networks(recipe: IdentityRecipe, ignore_adapters: bool) -> dict[str, object]:

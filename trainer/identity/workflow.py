@@ -17,6 +17,7 @@ from edge.inference.verifier import FILE_NAME as VERIFIER_FILE
 from trainer.data.backdrops import Backdrops
 from trainer.data.catalogue import RecordedPassage
 from trainer.data.synthesis import Augmentation
+from trainer.engine.blending import blend_back
 from trainer.engine.loop import start_accelerator
 from trainer.identity import bows
 from trainer.identity.calibration import calibrate, calibrate_without_completion
@@ -33,7 +34,7 @@ from trainer.identity.token_cache import sample_crops
 from trainer.identity.traffic import traffic_of
 from trainer.identity.trained import FILE_NAME, Fold, TrainedIdentity
 from trainer.identity.training_data import TrainingData, by_source
-from trainer.identity.warm_start import blend_back, warm_start
+from trainer.identity.warm_start import warm_start
 from trainer.identity.windows import fixed_windows
 from trainer.networks import cohort
 from trainer.networks.identifier import Identifier

@@ -15,9 +15,9 @@ from torch import Tensor
 from edge.inference.calibration import Calibration
 from edge.reid.comparison import compare, nearest_pairs
 from edge.reid.embeddings import Embeddings
+from trainer.engine.blending import blend_back
 from trainer.engine.loop import Batch, Objective, StageSchedule, fit
 from trainer.identity.patch_objective import patch_losses
-from trainer.identity.warm_start import blend_back
 from trainer.identity.windows import VesselSampler
 from trainer.networks.identifier import Identifier
 from trainer.networks.patch_head import PatchHead
