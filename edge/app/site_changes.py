@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from edge.app.added_settings import AddedSettings, with_added_settings, write_added_settings
 from edge.app.camera_list import all_cameras, changed_camera
+from edge.app.camera_renames import follow_renames
 from edge.app.camera_worker import CameraWorker
 from edge.app.daemon import Daemon
 from edge.app.notifying import Notifying
@@ -232,7 +233,9 @@ class SiteChanges:
             pipeline.set_camera_worker(name, None)
             self._daemon.note_camera(name, exists=name in after)
             self.on_new_view(name)
-        for name, camera in drawn.items():
+        pipeline.writer.call(follow_renames, pipeline.gallery, site, list(after.values()))
+        for name in drawn:
+            camera = pipeline.writer.call(with_drawings, pipeline.gallery.sql, after[name])  # it may have been renamed
             if name in sources:
                 worker = CameraWorker(camera, pipeline.site, self._detector)
                 pipeline.set_camera_worker(name, worker)

@@ -14,6 +14,7 @@ from edge.app.allocator import limit_arenas
 from edge.app.annotator import Annotator
 from edge.app.background import Updater
 from edge.app.camera_list import cameras_at_start
+from edge.app.camera_renames import follow_renames
 from edge.app.camera_worker import FrameResult
 from edge.app.daemon import Daemon
 from edge.app.event_log import event_log
@@ -114,6 +115,8 @@ def run_daemon(
             gallery = guest_gallery(database, models.embedder.model_id)
         else:
             gallery = prepare_gallery(database, site, models.embedder, feeds.live)
+            if feeds.live:
+                follow_renames(gallery, site, site.cameras)
         ais = None
         if ais_receiver:
             from edge.ais.clues import AisClues

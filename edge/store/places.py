@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from edge.core.errors import NotFoundError
 from edge.core.events import Direction
 from edge.core.settings import CameraSettings
+from edge.store.metadata import read_metadata, write_metadata
 
 PlaceKind = Literal["camera", "line", "direction", "zone", "berth"]
 
@@ -25,6 +26,18 @@ _RENAMING = {
         "UPDATE OR REPLACE places SET name = :new WHERE (camera, kind, name) = (:camera, 'berth', :old)",
     ],
 }
+_OF_CAMERA = (
+    *("places", "watched", "crossings", "visits", "stays", "billed", "moorings"),
+    *("areas", "non_vessels", "landmarks", "snapshots", "footage_read", "undated_videos"),
+)
+_RENAMING_CAMERA = [
+    *(f"UPDATE OR REPLACE {table} SET camera = :new WHERE camera = :old" for table in _OF_CAMERA),
+    "UPDATE places SET name = :new WHERE camera = :new AND kind = 'camera'",
+    "UPDATE passages SET camera = :new, data = json_set(data, '$.camera', :new) WHERE camera = :old AND node IS NULL",
+    """UPDATE OR IGNORE watchlist
+       SET key = :new || substr(key, length(:old) + 1), label = :new || substr(key, length(:old) + 1)
+       WHERE kind = 'zone' AND substr(key, 1, length(:old) + 1) = :old || '/'""",
+]
 
 
 class Place(NamedTuple):
@@ -65,6 +78,13 @@ class Places:
         itself = "UPDATE OR REPLACE places SET name = :new WHERE (camera, kind, name) = (:camera, :kind, :old)"
         for statement in (*_RENAMING[kind], itself):
             self._sql.execute(statement, {"camera": camera, "kind": kind, "old": old, "new": new})
+
+    def rename_camera(self, old: str, new: str) -> None:
+        """All that is stored under the old name, apart from the events that have been made."""
+        for statement in _RENAMING_CAMERA:
+            self._sql.execute(statement, {"old": old, "new": new})
+        if old in (watched := json.loads(read_metadata(self._sql, "cameras", "[]"))):
+            write_metadata(self._sql, cameras=json.dumps(sorted({*watched, new} - {old})))
 
     def check(self, kind: PlaceKind, name: str | None) -> None:
         """A misspelt filter must not pass for a quiet day."""

@@ -98,6 +98,28 @@ def test_cameras_change_on_sighup_and_through_the_api(tmp_path, cameras):
     assert [one.name for one in cameras_at_start(Site(state=node.state))[0].cameras] == ["api"]
 
 
+def test_a_camera_keeps_its_passages_areas_and_watches_under_a_new_name(tmp_path, cameras):
+    def check(name, count):
+        wait_for(lambda: [one["camera"] for one in node.of_kind("zone.entered")][count - 1 :] == [name])
+        assert {one["camera"] for one in api.get("register").json()["places"]} == {name}
+        assert {one["camera"] for one in api.get("passages").json()} == {name}
+        assert [one["key"] for one in api.get("watchlist").json()] == [f"{name}/all"]
+
+    node = Node(tmp_path, cameras=[{"name": "first", "source": cameras.url}])
+    with node.start(), httpx.Client(base_url=f"{node.url}/api", trust_env=False, timeout=PATIENCE_S) as api:
+        wait_for(node.health)
+        api.put("cameras/first/zones/all", json={"points": [[0, 0], [0, 1], [1, 1], [1, 0]]}).raise_for_status()
+        api.post("watchlist", json={"kind": "zone", "value": "first/all"}).raise_for_status()
+        check("first", 1)
+        node.configure(cameras=[{"name": "reloaded", "source": cameras.url}])
+        api.post("reload").raise_for_status()
+        check("reloaded", 2)
+        node.stop()
+        node.configure(cameras=[{"name": "restarted", "source": cameras.url}])
+        wait_for(node.start().health)
+        check("restarted", 3)
+
+
 def test_without_a_camera_the_console_is_served_and_to_lose_the_last_one_is_unhealthy(tmp_path, cameras):
     with Node(tmp_path).start() as node, httpx.Client(base_url=node.url, trust_env=False, timeout=PATIENCE_S) as api:
         wait_for(lambda: node.health().get("broker_connected"))

@@ -4,6 +4,7 @@ October 2025 in Rome, where the clocks go back on the 26th. Boats are painted, a
 movements and the starts of the daemon. The quiet time between those is stored as watched.
 """
 
+import json
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -11,9 +12,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from edge.app.camera_renames import follow_renames
 from edge.core.errors import HullprintError
 from edge.core.events import timestamp
 from edge.core.local_time import read_period
+from edge.core.settings import CameraSettings
 from edge.identity.corrections import Corrections
 from edge.identity.expiry import forget_unseen
 from edge.identity.moorings import MooringClues
@@ -295,6 +298,24 @@ def test_a_merge_a_new_name_for_a_line_and_retention_adjust_nothing(run):
     expired = statements.statement(OCTOBER)
     assert expired["has_expired"] and summary(expired) == summary(october)
     assert summary(expired, "adjustments") == summary(statements.statement(NOVEMBER), "adjustments") == {}
+
+
+def test_a_camera_with_a_new_name_keeps_its_lines_of_the_statement(run):
+    def configure(**sources):
+        cameras = [CameraSettings(name=name, source=f"rtsp://{source}") for name, source in sources.items()]
+        follow_renames(run.gallery, run.site, cameras)
+
+    statements = Statements(run.gallery, ROME)
+    statements.close(OCTOBER)
+    before = json.dumps([statements.statement(one) for one in (OCTOBER, NOVEMBER)])
+    configure(lock="me:old@recorder/?channel=1", pontoon="recorder/?channel=2")
+    configure(quay="recorder/?channel=3", locks="me:new@recorder/?channel=1")
+    configure(quay="recorder/?channel=3", locks="recorder/?channel=1", pontoons="recorder/?channel=2")
+    after = json.dumps([statements.statement(one) for one in (OCTOBER, NOVEMBER)])
+    assert after == before.replace('"lock"', '"locks"').replace('"pontoon"', '"pontoons"') != before
+    tables = "SELECT one.name FROM sqlite_schema one, pragma_table_info(one.name) field WHERE field.name = 'camera'"
+    for (table,) in run.gallery.sql.execute(tables).fetchall():
+        assert not run.gallery.sql.execute(f"SELECT 1 FROM {table} WHERE camera IN ('lock', 'pontoon')").fetchall()
 
 
 @pytest.mark.parametrize("afterwards", ["stays offline", "comes online", "is removed"])
