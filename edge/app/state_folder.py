@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.identity.derivation import Identities
 from edge.store import database
 from edge.store.backup import copy_gallery
 from edge.store.database import FILE_NAME, is_outdated
@@ -49,4 +48,10 @@ def open_to_read(state: Path) -> Iterator[sqlite3.Connection]:
 
 
 def upgrade(state: Path) -> None:
-    replace_with_upgraded(state, lambda connection: Identities(Gallery(connection)).derive_all(publish=False))
+    replace_with_upgraded(state, _derive)
+
+
+def _derive(connection: sqlite3.Connection) -> None:
+    from edge.identity.derivation import Identities  # SciPy loads slowly, and a command that reads does not need it
+
+    Identities(Gallery(connection)).derive_all(publish=False)

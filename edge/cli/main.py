@@ -12,7 +12,6 @@ import typer
 from edge import __version__
 from edge.cli import ais as ais_commands
 from edge.cli.accounts import app as accounts_app
-from edge.cli.event_table import EventPrinter
 from edge.cli.gallery import app as gallery_app
 from edge.cli.options import AsJson, BundleFolder, Config, Shared, State
 from edge.cli.register import app as register_app
@@ -85,6 +84,7 @@ def run(
     With no source and no camera, serve the console and wait. Recordings can be read while a daemon runs on the state.
     """
     from edge.app.wiring import run_daemon
+    from edge.cli.event_table import EventPrinter
     from edge.core.settings import read_site
     from edge.video.source import parse_argument
 
@@ -119,6 +119,7 @@ def demo(
 ) -> None:
     """Run the real models and the embedded broker on a synthetic harbour."""
     from edge.cli.demo import run_demo
+    from edge.cli.event_table import EventPrinter
 
     run_demo(models, backend, events, web, EventPrinter())
 
@@ -242,6 +243,7 @@ def watch(
     tracks: Annotated[bool, typer.Option("--tracks", help="Show tracks starting and ending too.")] = False,
 ) -> None:
     """Print a broker's events as a table, until Ctrl-C. Without a broker, those of the embedded one."""
+    from edge.cli.event_table import EventPrinter
     from edge.core.ports import LOOPBACK
     from edge.core.settings import read_site
     from edge.mqtt.connection import BrokerAddress

@@ -1,6 +1,9 @@
 """Errors that the user can fix."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` does not need it
+    from pydantic import ValidationError
 
 
 class HullprintError(Exception):
@@ -22,7 +25,7 @@ class ConflictError(HullprintError):
     """Someone else has changed the record since the user last saw it."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """Name each invalid setting. Its value is left out, because it may be a secret."""
     faults = []
     for fault in error.errors():

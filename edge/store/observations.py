@@ -3,17 +3,21 @@
 Changes run in the caller's transaction.
 """
 
+import json
 import sqlite3
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edge.core.events import timestamp
 from edge.core.pictures import Floats
-from edge.reid.embedder import Embedder
 from edge.reid.known import Observed
 from edge.store.database import transaction
 from edge.store.packing import StoredCrop, StoredEmbedding, pack_embedding, unpack_crops, unpack_embedding
+
+if TYPE_CHECKING:  # it loads the back ends, which most commands do not need
+    from edge.reid.embedder import Embedder
 
 VIEWS_CHOSEN_FROM = 64  # of one vessel's observations, the latest
 EMBEDDED_AT_ONCE = 16  # in one transaction
@@ -114,14 +118,16 @@ class Observations:
         """Those of `to_embed` without which a vessel would not be recognised."""
         query = """SELECT track_id FROM (
                        SELECT track_id, row_number() OVER (PARTITION BY vessel_id ORDER BY is_view DESC, clock) AS place
-                       FROM observations JOIN tracks USING (track_id) WHERE vessel_id NOT NULL
-                   ) WHERE place <= ? AND track_id NOT IN (SELECT track_id FROM embeddings WHERE model_id = ?)"""
-        return [one for (one,) in self._sql.execute(query, (self._most_views, model_id))]
+                       FROM observations JOIN tracks USING (track_id) WHERE vessel_id IN (
+                           SELECT vessel_id FROM tracks WHERE track_id IN (SELECT value FROM json_each(?1)))
+                   ) WHERE place <= ?2 AND track_id IN (SELECT value FROM json_each(?1))"""
+        track_ids = json.dumps(list(self.to_embed(model_id).values()))
+        return [one for (one,) in self._sql.execute(query, (track_ids, self._most_views))]
 
     def last_number(self) -> int:
         return int(self._sql.execute("SELECT coalesce(max(number), 0) FROM observations").fetchone()[0])
 
-    def embed(self, embedder: Embedder, track_ids: Sequence[str]) -> None:
+    def embed(self, embedder: "Embedder", track_ids: Sequence[str]) -> None:
         """From their crops. It has a transaction of its own, which it begins only after the slow part."""
         windows = {one: crops for one in track_ids if (crops := self.crops(one))}
         embedded = {one: embedder.embed(unpack_crops(crops)) for one, crops in windows.items()}

@@ -120,3 +120,8 @@ def test_exported_passages_hold_no_formula(node, name):
         ("", "new"),
         (f"'{name}", "matched"),
     ]
+
+
+def test_a_command_that_reads_loads_no_model_library(node):
+    imports = run("edge", "gallery", "list", "--state", node.state, PYTHONPROFILEIMPORTTIME="1").stderr.split()
+    assert "sqlite3" in imports and not {"onnx", "onnxruntime", "scipy", "av"} & set(imports)
