@@ -251,7 +251,7 @@ def types(as_json: AsJson = False, config: Config = None, state: State = None) -
     from edge.register.types import derive_types
 
     with open_gallery(config, state) as context:
-        derive_types(context.gallery)
+        derive_types(context.gallery, completely=True)
         records = context.gallery.types.counts()
     if as_json:
         return print(json.dumps(records))

@@ -39,8 +39,7 @@ class Statements:
             period = billing.period
             overlapping = self._closed_within(period)
             closed = next((one for one in overlapping if one.period == period), None)
-            twins = self._gallery.comparisons.possible_twins(vessel_id)
-            vessels = self._vessels(list(self._lines(billing, closed, vessel_id)), twins)
+            vessels = self._vessels(list(self._lines(billing, closed, vessel_id)))
             lacks_vessels = not closed and period.since < self._billing.forgotten_until
             return {
                 "since": period.since,
@@ -109,12 +108,13 @@ class Statements:
         if not self._has_expired(period):
             yield from _adjustments(_difference(charges.sure, billed[closed.number]), closed, is_later=True)
 
-    def _vessels(self, lines: list[Line], twins: dict[str | None, list[str]]) -> list[Record]:
+    def _vessels(self, lines: list[Line]) -> list[Record]:
         """By name, then those without one, and last what has no vessel."""
         gallery = self._gallery
         vessels = described(
             gallery.vessels, gallery.fleet, gallery.types, dict.fromkeys(one[1].vessel_id for one in lines)
         )
+        twins = gallery.comparisons.possible_twins(vessels)
         for vessel_id, vessel in vessels.items():
             vessel.update(crossings=0, nights=0, hours=0, billed=[], adjustments=[], unsure=[])
             vessel["may_be"] = twins.get(vessel_id, ())

@@ -26,7 +26,7 @@ def traffic(gallery: Gallery, wanted: Filter) -> Record:
         details = described(gallery.vessels, gallery.fleet, gallery.types, passages)
         ids = set(filter(None, passages))
         returning = register.known_before(ids, wanted.period.since)
-        twins = gallery.comparisons.possible_twins()
+        twins = gallery.comparisons.possible_twins(ids)
     # An id that may be an earlier one is taken for that. It is only one of them, so it does not join them.
     distinct = {next(iter(twins.get(one, ())), one) for one in ids if ids.isdisjoint(twins.get(one, ()))}
     frequent = [(vessel_id, count) for vessel_id, count in passages.most_common(MOST_FREQUENT + 1) if vessel_id]

@@ -1,8 +1,10 @@
 """Types by example: the vessels whose type is known teach those of the rest.
 
-Nothing that is fitted is stored, so the types follow every correction, and a new model.
+Nothing that is fitted is stored, so the types follow every correction, and a new model. A vessel that has not been
+seen for long keeps its guess until a type is added or goes, since a guess reads its embeddings.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -10,25 +12,37 @@ import numpy as np
 
 from edge.core.pictures import Floats
 from edge.store.gallery import Gallery
+from edge.store.metadata import read_metadata, write_metadata
 from edge.store.particulars import all_particulars
 from edge.store.vessel_types import VesselType
 
 FEWEST_EXAMPLES = 3  # of a type
 MOST_EXAMPLES = 200  # the latest
+MOST_GUESSED_AGAIN = 8000  # the latest vessels
 MOST_DETECTED = 5000  # the latest passages
 MOST_UNIDENTIFIED = 5000  # the latest passages without a vessel
 
 
-def derive_types(gallery: Gallery) -> None:
+def derive_types(gallery: Gallery, completely: bool = False) -> None:
     """It has a transaction of its own, which it begins only after the slow part."""
     vessels = all_particulars(gallery.vessels.present(), gallery.fleet)
     known = {vessel_id: one.ship_type for vessel_id, one in vessels.items() if one.ship_type}
     # A detector's class teaches too, but stays a guess, since it may be wrong.
     taught = known | {one: name for one, name in gallery.types.detected(MOST_DETECTED).items() if one not in known}
-    guesses = [one for one in _guesses(gallery, vessels, taught) if one.id not in known]
-    types = [VesselType(vessel_id, name, None) for vessel_id, name in known.items()]
+    examples = _examples(taught)
+    names = json.dumps(sorted(taught[some[0]].casefold() for some in examples))
+    stored = gallery.types.all()
+    is_afresh = completely or names != read_metadata(gallery.sql, "type_names")
+    earlier = [] if is_afresh else [stored[one] for one in list(vessels)[MOST_GUESSED_AGAIN:] if one in stored]
+    kept = {one.id: one for one in earlier if one.id in known or one.probability is not None}
+    needed = {one for some in examples for one in some}
+    guesses = _guesses(gallery, [one for one in vessels if one in needed or one not in kept], taught)
+    types = kept | {one.id: one for one in guesses if one.id in vessels}
+    types |= {vessel_id: VesselType(vessel_id, name, None) for vessel_id, name in known.items()}
+    changed = [one for one in types.values() if one != stored.get(one.id)]
     with gallery.transaction():
-        gallery.types.replace(types + [one for one in guesses if one.id in vessels])
+        gallery.types.change(changed, stored.keys() - types.keys())
+        write_metadata(gallery.sql, type_names=names)
         gallery.types.add_passages([one for one in guesses if one.id not in vessels], sorted(set(taught.values())))
 
 

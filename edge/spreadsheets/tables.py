@@ -112,13 +112,8 @@ class Tables:
 
 
 def _row(cells: Record, header: Sequence[str]) -> Row:
-    return [_cell(name, cells[name]) for name in header]
-
-
-def _cell(column: str, value: Any) -> Any:
-    if value and column.endswith("mmsi"):
-        return f"{value:09}"
-    return int(value) if isinstance(value, bool) else value
+    cells = cells | {name: f"{cells[name]:09}" for name in ("mmsi", "vessel_mmsi") if cells.get(name)}
+    return [int(value) if value is True or value is False else value for value in map(cells.__getitem__, header)]
 
 
 def _hours(seconds: float) -> float:
@@ -134,25 +129,26 @@ def csv_lines(rows: Iterable[Row], separator: Separator = "comma", for_spreadshe
     line = io.StringIO()
     # Quote every cell. Otherwise a spreadsheet that splits at the other separator could find a formula inside a name.
     writer = csv.writer(line, delimiter="," if separator == "comma" else ";", quoting=csv.QUOTE_ALL)
+    decimal_mark = "." if separator == "comma" else ","
     for row in rows:
-        texts = [cell_text(cell, "." if separator == "comma" else ",") for cell in row]
-        writer.writerow(_as_typed(cell, text, for_spreadsheet) for cell, text in zip(row, texts, strict=True))
+        writer.writerow(["" if cell is None else _as_typed(cell, decimal_mark, for_spreadsheet) for cell in row])
         yield line.getvalue()
         line.seek(0)
         line.truncate()
 
 
 def cell_text(value: object, decimal_mark: str = ".") -> str:
-    if isinstance(value, list | tuple):
-        return " / ".join(cell_text(one, decimal_mark) for one in value)
+    if isinstance(value, (list, tuple)):
+        return " / ".join([cell_text(one, decimal_mark) for one in value])
     if isinstance(value, float):
         return str(value).replace(".", decimal_mark)
     return "" if value is None else str(value)
 
 
-def _as_typed(value: object, text: str, for_spreadsheet: bool) -> str:
+def _as_typed(value: object, decimal_mark: str, for_spreadsheet: bool) -> str:
     """A leading apostrophe stops a spreadsheet from reading a text as a formula. A negative number stays a number."""
+    text = value if isinstance(value, str) else cell_text(value, decimal_mark)
     if for_spreadsheet and value in (text, [text]) and CHANGED_BY_SPREADSHEETS.fullmatch(text):
         return f'="{text}"'  # the one way in CSV to show exactly this. It holds no quote, so it can do nothing else
-    is_formula = not isinstance(value, int | float) and text.lstrip().startswith(FORMULA_PREFIXES)
+    is_formula = text.lstrip().startswith(FORMULA_PREFIXES) and not isinstance(value, int | float)
     return f"'{text}" if is_formula else text

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,10 +11,9 @@ from itertools import groupby
 _PRESENT_ID = """coalesce((SELECT vessel_id FROM tracks WHERE track_id = {0}.track_id),
                           (SELECT coalesce(merged_into, id) FROM vessels WHERE id = {0}.vessel_id))"""
 _ALIKE = _PRESENT_ID.format("candidates")
-_IN_DOUBT = f"""
-    FROM candidates INDEXED BY doubtful_candidates CROSS JOIN comparisons ON comparisons.number = comparison
-    CROSS JOIN tracks own ON own.track_id = comparisons.track_id AND NOT own.confirmed
-    WHERE is_doubtful AND {_ALIKE} NOT NULL
+_UNCONFIRMED = "tracks own ON own.track_id = comparisons.track_id AND NOT own.confirmed"
+_IS_OPEN = f"""
+    is_doubtful AND {_ALIKE} NOT NULL
     AND (own.verdict = 'matched' OR NOT EXISTS (
         SELECT 1 FROM candidates other
         WHERE other.comparison = comparisons.number AND other.is_doubtful
@@ -74,7 +73,8 @@ class Comparisons:
         rows = self._sql.execute(
             f"""SELECT candidates.*, own.track_id AS own_track, comparisons.seen AS own_seen,
                        {_ALIKE} AS present_id
-                {_IN_DOUBT} AND {which} ORDER BY comparison DESC""",
+                FROM candidates INDEXED BY doubtful_candidates CROSS JOIN comparisons ON comparisons.number = comparison
+                CROSS JOIN {_UNCONFIRMED} WHERE {_IS_OPEN} AND {which} ORDER BY comparison DESC""",
             (track_id or before,),
         )
         found: list[StoredComparison] = []
@@ -90,20 +90,23 @@ class Comparisons:
         rows.close()
         return found
 
-    def possible_twins(self, only_id: str | None = None) -> dict[str | None, list[str]]:
-        """For each id that was founded in doubt, the earlier vessels that it may be, the likeliest first."""
-        tracks = "tracks CROSS JOIN comparisons" if only_id else "comparisons CROSS JOIN tracks"
-        founding = f"SELECT number FROM {tracks} USING (track_id) WHERE verdict = 'new'"
-        query = f"""SELECT own.vessel_id, {_ALIKE} {_IN_DOUBT}
-                    AND comparison IN ({founding} {"AND vessel_id = :id" * bool(only_id)}) ORDER BY comparison, rank"""
+    def possible_twins(self, vessel_ids: Iterable[str | None]) -> dict[str | None, list[str]]:
+        """For each of them that was founded in doubt, the earlier vessels that it may be, the likeliest first."""
+        query = f"""SELECT own.vessel_id, {_ALIKE} FROM tracks own CROSS JOIN comparisons USING (track_id)
+                    CROSS JOIN candidates ON comparison = comparisons.number
+                    WHERE own.vessel_id IN (SELECT value FROM json_each(?)) AND own.verdict = 'new'
+                    AND NOT own.confirmed AND {_IS_OPEN} ORDER BY comparison, rank"""
         twins: dict[str | None, list[str]] = {}
-        for vessel_id, other_id in self._sql.execute(query, {"id": only_id}):
+        for vessel_id, other_id in self._sql.execute(query, (json.dumps(list(vessel_ids)),)):
             if other_id not in twins.setdefault(vessel_id, []):
                 twins[vessel_id].append(other_id)
         return twins
 
     def count_in_doubt(self) -> int:
-        return int(self._sql.execute(f"SELECT count(DISTINCT comparison) {_IN_DOUBT}").fetchone()[0])
+        """It reads every comparison."""
+        query = f"""SELECT count(*) FROM comparisons CROSS JOIN {_UNCONFIRMED}
+                    WHERE EXISTS (SELECT 1 FROM candidates WHERE comparison = comparisons.number AND {_IS_OPEN})"""
+        return int(self._sql.execute(query).fetchone()[0])
 
 
 def _candidate(row: sqlite3.Row, vessel_id: str) -> StoredCandidate:

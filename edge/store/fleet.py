@@ -122,6 +122,8 @@ class FleetTable:
 
     def entry_with_mmsi(self, mmsi: int | None) -> FleetEntry | None:
         """None if several entries have it."""
+        if not mmsi:
+            return None
         rows = self._sql.execute(f"SELECT {_COLUMNS} FROM fleet WHERE mmsi = ? LIMIT 2", (mmsi,)).fetchall()
         return FleetEntry(*rows[0]) if len(rows) == 1 else None
 

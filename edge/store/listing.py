@@ -37,10 +37,11 @@ GIVEN = ("given_registration", "given_type", "given_length_m", "given_mmsi")
 _PICTURE = """SELECT track_id FROM tracks CROSS JOIN crops USING (track_id) WHERE vessel_id = ?1 AND position = 0
               AND {} ORDER BY clock LIMIT 1"""
 _SEEN = f"""
-    SELECT max(last_at) AS last_seen_at, count(*) FILTER (WHERE {IS_FIRST_SHOWING}) AS sightings,
+    SELECT (SELECT max(last_at) FROM passages WHERE vessel_id = ?1) AS last_seen_at,
+           coalesce((SELECT passages FROM passage_counts WHERE vessel_id = ?1), 0) + count(*) AS sightings,
            coalesce(({_PICTURE.format("is_view AND placement NOT LIKE '%true%'")}), ({_PICTURE.format("true")}))
            AS pictured_by
-    FROM passages AS found WHERE vessel_id = ?1
+    FROM passages AS found WHERE vessel_id = ?1 AND repeats NOT NULL AND {IS_FIRST_SHOWING}
 """
 
 

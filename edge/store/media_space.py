@@ -25,9 +25,14 @@ class MediaSpace:
 
     def __init__(self, connection: sqlite3.Connection, state: Path, limits: Limits) -> None:
         self._sql = connection
-        self.is_there = _is_there(state)  # an SQL condition
-        query = f"SELECT coalesce(sum(bytes), 0) FROM media WHERE NOT {self.is_there}"
-        self.absent_bytes: int = connection.execute(query).fetchone()[0]
+        days = _days_with_folders(state)
+        self.is_there = f"substr(path, {len(FOLDER) + 2}, 10) IN ({', '.join(map(repr, days))})"  # an SQL condition
+        # Only the paths between those folders are read. `0` is the character that follows `/`.
+        gaps = zip(
+            ["", *(f"{FOLDER}/{one}0" for one in days)], [*(f"{FOLDER}/{one}/" for one in days), "~"], strict=True
+        )
+        query = "SELECT coalesce(sum(bytes), 0) FROM media WHERE path >= ? AND path < ?"
+        self.absent_bytes: int = sum(connection.execute(query, gap).fetchone()[0] for gap in gaps)
         self.allowed_bytes = limits.pictures_mb * 1e6 if limits.pictures_mb else self._room(state, limits)
 
     def holdings(self) -> dict[str, float | None]:
@@ -53,8 +58,7 @@ class MediaSpace:
         return max(allowed, used) if is_stuck else allowed
 
 
-def _is_there(state: Path) -> str:
-    days = []
+def _days_with_folders(state: Path) -> list[str]:
     with suppress(OSError):
-        days = [f"'{one.name}'" for one in (state / FOLDER).iterdir() if DAY.fullmatch(one.name)]
-    return f"substr(path, {len(FOLDER) + 2}, 10) IN ({', '.join(days)})"
+        return sorted(one.name for one in (state / FOLDER).iterdir() if DAY.fullmatch(one.name))
+    return []

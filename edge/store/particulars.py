@@ -46,7 +46,7 @@ def described(
 ) -> dict[str | None, dict[str, Any]]:
     """By id, the fields that a report has for a vessel. They are empty for None, and for an id that is gone."""
     found: dict[Any, Particulars] = all_particulars(vessels.present(ids), fleet)
-    guesses: dict[Any, VesselType] = types.guesses()
+    guesses: dict[Any, VesselType] = types.guesses(ids)
     unknown = Particulars()
     return {one: {"vessel_id": one} | with_guess(found.get(one, unknown), guesses.get(one)) for one in ids}
 

@@ -34,6 +34,7 @@ CREATE INDEX passages_by_camera ON passages (camera, first_at, node, repeats)
     WHERE vessel_id IS NOT NULL OR verdict IS NOT NULL OR counted;
 CREATE INDEX passages_by_vessel ON passages (vessel_id, last_at);
 CREATE INDEX passages_by_run ON passages (run, camera, last_s);
+CREATE INDEX repeating_passages ON passages (vessel_id, repeats) WHERE repeats IS NOT NULL;
 CREATE INDEX open_passages ON passages (ended) WHERE NOT ended;
 
 -- The window of crops of a passage or a photograph.
@@ -182,6 +183,7 @@ CREATE TABLE tracks ( -- passages and photographs. The columns are the fields of
 );
 CREATE INDEX tracks_by_enrolment ON tracks (enrolment_id);
 CREATE INDEX tracks_by_vessel ON tracks (vessel_id, clock);
+CREATE INDEX founding_tracks ON tracks (vessel_id, verdict) WHERE verdict = 'new';
 CREATE INDEX heard_tracks ON tracks (vessel_id, clock) WHERE heard IS NOT NULL;
 CREATE INDEX read_tracks ON tracks (vessel_id, clock) WHERE readings IS NOT NULL;
 
@@ -211,6 +213,8 @@ CREATE TABLE vessels ( -- a row for each id and former id. From `id` on, the col
 CREATE INDEX vessels_by_activity ON vessels (active_at, number) WHERE merged_into IS NULL;
 CREATE INDEX vessels_by_mmsi ON vessels (mmsi) WHERE mmsi IS NOT NULL;
 CREATE INDEX vessels_by_name ON vessels (name) WHERE name IS NOT NULL;
+CREATE INDEX vessels_in_name_order ON vessels (lower(coalesce(name, ais_name, read_name, char(1114111))))
+    WHERE merged_into IS NULL;
 CREATE INDEX merged_vessels ON vessels (merged_into) WHERE merged_into IS NOT NULL;
 CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
     UPDATE vessels SET active_at = max(active_at, new.last_at) WHERE id = new.vessel_id;
@@ -633,7 +637,7 @@ END;
 CREATE TRIGGER passages_down AFTER DELETE ON passages BEGIN
     UPDATE metadata SET value = value - 1 WHERE name = 'passages';
 END;
-CREATE TABLE passage_counts (vessel_id TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID; -- to sort by
+CREATE TABLE passage_counts (vessel_id TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID; -- no repeats
 CREATE TRIGGER passage_counted AFTER UPDATE OF vessel_id, repeats ON passages
 WHEN (old.vessel_id, old.repeats) IS NOT (new.vessel_id, new.repeats) BEGIN
     UPDATE passage_counts SET passages = passages - 1 WHERE vessel_id = old.vessel_id AND old.repeats IS NULL;

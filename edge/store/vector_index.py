@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from edge.core.pictures import Floats
 
 MAX_COMPARED = 1024  # keys that are compared in full; the search of a smaller gallery is exact
+READ_AT_ONCE = 4096  # keys
 SWEEP_EVERY = 2000  # added keys
 
 
@@ -31,17 +33,17 @@ class VectorIndex:
     def numbers(self) -> set[int]:
         return set(self._numbers)
 
-    def add(self, number: int, key: Floats) -> None:
-        count = len(self._numbers)
-        code = _binary_code(key)
-        if count == len(self._keys):
-            extra = count // 4 + 64
-            self._keys = np.pad(self._keys.reshape(count, len(key)), ((0, extra), (0, 0)))
-            self._codes = np.pad(self._codes.reshape(len(code), count), ((0, 0), (0, extra)))
-        self._keys[count] = key
-        self._codes[:, count] = code
-        self._row_of_number[number] = count
-        self._numbers.append(number)
+    def add(self, numbers: Sequence[int], keys: Floats) -> None:
+        first, count = len(self._numbers), len(self._numbers) + len(numbers)
+        codes = _binary_codes(keys).T
+        if count > len(self._keys):
+            extra = count + count // 4 + 64 - len(self._keys)
+            self._keys = np.pad(self._keys.reshape(len(self._keys), keys.shape[1]), ((0, extra), (0, 0)))
+            self._codes = np.pad(self._codes.reshape(len(codes), self._codes.shape[1]), ((0, 0), (0, extra)))
+        self._keys[first:count] = keys
+        self._codes[:, first:count] = codes
+        self._row_of_number.update(zip(numbers, range(first, count), strict=True))
+        self._numbers += numbers
 
     def remove(self, number: int) -> None:
         if number not in self._row_of_number:
@@ -62,7 +64,7 @@ class VectorIndex:
         rows = np.arange(len(self._numbers))
         if len(rows) > (compared := max(MAX_COMPARED, count)):
             distances = np.zeros(len(rows), np.uint16)
-            for words, word in zip(self._codes[:, : len(rows)], _binary_code(key), strict=True):
+            for words, word in zip(self._codes[:, : len(rows)], _binary_codes(key[None])[0], strict=True):
                 distances += np.bitwise_count(words ^ word)
             rows = np.argsort(distances, kind="stable")[:compared]  # for 16-bit integers, this is a radix sort
         similarity = np.einsum("ij,j->i", self._keys[rows].astype(np.float32), key)
@@ -107,8 +109,10 @@ class ObservationIndex:
         query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'embeddings'"
         (visible,) = connection.execute(query).fetchone()
         query = "SELECT number, search_key FROM embeddings WHERE number > ? AND number <= ? AND +model_id = ?"
-        for number, key in connection.execute(query, (self._last_number, visible, self._model_id)):
-            self._index.add(number, np.frombuffer(key, "<f2"))
+        added = connection.execute(query, (self._last_number, visible, self._model_id))
+        while rows := added.fetchmany(READ_AT_ONCE):
+            numbers, keys = zip(*rows, strict=True)
+            self._index.add(numbers, np.frombuffer(b"".join(keys), "<f2").reshape(len(keys), -1))
         self._last_number = max(self._last_number, visible)
         if len(self._index) >= self._next_sweep and visible == self._last_number:  # some that no search has met
             stored = {one for (one,) in connection.execute("SELECT number FROM embeddings")}
@@ -118,8 +122,8 @@ class ObservationIndex:
         return int(visible)
 
 
-def _binary_code(key: Floats) -> NDArray[np.uint64]:
+def _binary_codes(keys: Floats) -> NDArray[np.uint64]:
     """One bit for each dimension, padded to whole 64-bit words."""
-    signs = np.zeros((len(key) + 63) // 64 * 64, bool)
-    signs[: len(key)] = key > 0
-    return np.packbits(signs).view(np.uint64)
+    signs = np.zeros((len(keys), (keys.shape[1] + 63) // 64 * 64), bool)
+    signs[:, : keys.shape[1]] = keys > 0
+    return np.packbits(signs, 1).view(np.uint64)

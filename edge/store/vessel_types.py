@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.numpy
 
 from edge.core.pictures import Floats
-from edge.store.packing import unpack_embedding
 
 LOOKS_AVERAGED = 4  # a vessel's latest
 
@@ -28,10 +28,13 @@ class VesselTypes:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._sql = connection
 
-    def replace(self, types: Iterable[VesselType]) -> None:
+    def all(self) -> dict[str, VesselType]:
+        return {row[0]: VesselType(*row) for row in self._sql.execute("SELECT * FROM vessel_types")}
+
+    def change(self, types: Iterable[VesselType], removed_ids: Iterable[str]) -> None:
         """A vessel that has been forgotten meanwhile is left out."""
-        self._sql.execute("DELETE FROM vessel_types")
-        self._sql.executemany("INSERT INTO vessel_types SELECT id, ?2, ?3 FROM vessels WHERE id = ?1", types)
+        self._sql.executemany("DELETE FROM vessel_types WHERE vessel_id = ?", zip(removed_ids))
+        self._sql.executemany("REPLACE INTO vessel_types SELECT id, ?2, ?3 FROM vessels WHERE id = ?1", types)
 
     def add_passages(self, guesses: Iterable[VesselType], names: Sequence[str]) -> None:
         """The other passages keep their guesses, as long as those are among the `names` of the types."""
@@ -46,9 +49,11 @@ class VesselTypes:
         query = f"SELECT * FROM {rows} = ? AND probability NOT NULL"
         return next(map(VesselType._make, self._sql.execute(query, (vessel_id or track_id,)).fetchall()), None)
 
-    def guesses(self) -> dict[str, VesselType]:
-        rows = self._sql.execute("SELECT * FROM vessel_types WHERE probability NOT NULL")
-        return {row[0]: VesselType(*row) for row in rows}
+    def guesses(self, vessel_ids: Iterable[str | None]) -> dict[str, VesselType]:
+        query = (
+            "SELECT * FROM vessel_types WHERE vessel_id IN (SELECT value FROM json_each(?)) AND probability NOT NULL"
+        )
+        return {row[0]: VesselType(*row) for row in self._sql.execute(query, (json.dumps(list(vessel_ids)),))}
 
     def counts(self) -> list[dict[str, str | int]]:
         """For each type, how many vessels are known to be of it, and how many are guessed to be."""
@@ -90,4 +95,4 @@ class VesselTypes:
 
 def _class_token(arrays: bytes) -> Floats:
     """The trunk's own shows what kind of vessel it is. The heads are trained to tell vessels of one kind apart."""
-    return np.asarray(unpack_embedding(arrays).trunk[0])
+    return safetensors.numpy.load(arrays)["trunk"][0].astype(np.float32)

@@ -106,15 +106,15 @@ def build_api(
         return Response(exposition(stats()), media_type=CONTENT_TYPE_LATEST)
 
     @api.get("/api/status")
-    def status(gallery: OpenGallery, user: TheUser) -> dict[str, Any]:
+    def status(gallery: OpenGallery, user: TheUser, brief: bool = False) -> dict[str, Any]:
         """The fields of /health, always with status 200, and those that the console needs.
 
         `to_review` counts the doubtful passages, `questions` those left today, and `open_alerts` the alerts, of which
         it gives the `latest_open_alert`. `locked` is true if signing in is needed, and `user` has your `name` and
-        `role`.
+        `role`. With `brief`, `to_review` is null: counting it is slow in a large gallery.
         """
         return stats() | {
-            "to_review": gallery.comparisons.count_in_doubt(),
+            "to_review": None if brief else open_questions.doubtful_passages(gallery),
             "questions": open_questions.left_today(gallery, pipeline),
             "open_alerts": gallery.alerts.open_count(),
             "latest_open_alert": next(iter(gallery.alerts.page(LAST, 1, only_open=True)), None),

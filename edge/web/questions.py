@@ -28,6 +28,7 @@ class OpenQuestions:
     def __init__(self) -> None:
         self._kept: tuple[tuple[int, ...], list[Question]] = (), []
         self._due_s = 0.0
+        self._doubtful: tuple[tuple[int, ...], int] = (), 0
 
     def now(self, gallery: Gallery) -> list[Question]:
         version, found = self._kept
@@ -38,6 +39,13 @@ class OpenQuestions:
             self._kept = version, found
             self._due_s = time.monotonic() + (time.thread_time() - began_s) / BADGE_TIME_SHARE
         return found
+
+    def doubtful_passages(self, gallery: Gallery) -> int:
+        version, count = self._doubtful
+        if version != (version := Reviews(gallery.sql).version()):
+            count = gallery.comparisons.count_in_doubt()
+            self._doubtful = version, count
+        return count
 
     def left_today(self, gallery: Gallery, pipeline: RunningPipeline) -> int:
         found = self.now(gallery) if time.monotonic() >= self._due_s else self._kept[1]

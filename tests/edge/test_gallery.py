@@ -29,7 +29,7 @@ def test_the_index_agrees_with_exact_search_after_removals():
     keys = np.random.default_rng(0).normal(size=(300, 8))
     index = VectorIndex()
     for view, key in enumerate(keys):
-        index.add(view, key)
+        index.add([view], key[None])
     for view in range(0, 300, 3):
         index.remove(view)
     assert index.nearest(keys[0], 10) == [view for view in np.argsort(-keys @ keys[0]) if view % 3][:10]
@@ -39,8 +39,8 @@ def test_binary_codes_find_the_nearest_of_many_keys_after_removals():
     rng = np.random.default_rng(0)
     index = VectorIndex()
     keys = rng.normal(size=(6000, 200)).astype(np.float32)
-    for view, key in enumerate(keys):
-        index.add(view, key)
+    for views in (range(100), range(100, 6000)):
+        index.add(views, keys[views])
     for view in range(1000):
         index.remove(view)
     wanted = range(5950, 6000)  # these have moved into the rows of the removed

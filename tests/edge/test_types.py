@@ -50,6 +50,26 @@ def test_operators_the_fleet_list_and_ais_give_examples_and_a_guess_yields_to_a_
     assert [one["name"] for one in api.get("/api/vessels?type=ferry&order=name&limit=1").json()] == ["Anna"]
 
 
+def test_an_old_vessel_is_guessed_again_only_when_the_types_change(database, monkeypatch):
+    def guessed(**options):
+        read.clear()
+        derive_types(gallery, **options)
+        return gallery.types.guess(old).type, old in read
+
+    gallery, read = Harbour(database).gallery, []
+    looks = gallery.types.looks
+    monkeypatch.setattr(gallery.types, "looks", lambda one, model: read.append(one) or looks(one, model))
+    monkeypatch.setattr("edge.register.types.MOST_GUESSED_AGAIN", 2)
+    old = pictured(gallery, (100, 255, 0))
+    for shade in (0, 20, 40):
+        pictured(gallery, (255, 100 + shade, 0), ship_type="tug")
+        pictured(gallery, (shade, 0, 255), ship_type="ferry")
+    assert [guessed(), guessed(), guessed(completely=True)] == [("tug", True), ("tug", False), ("tug", True)]
+    for shade in (0, 20, 40):
+        pictured(gallery, (80 + shade, 255, 0), ship_type="pilot")
+    assert guessed() == ("pilot", True)
+
+
 def test_a_detectors_classes_are_examples_and_yield_to_an_operator(database):
     harbour = Harbour(database)
     detector = SimpleNamespace(class_of=lambda *_: "tug")

@@ -37,7 +37,7 @@ async function request(route, options) {
   const { status } = response;
   if (response.ok) return status === 204 ? null : response.json().catch(noAnswer);
   if (status === 401 && route !== "session") {
-    if (route !== "status") dispatchEvent(new Event("signedout"));
+    if (!route.startsWith("status")) dispatchEvent(new Event("signedout"));
     throw new ApiError("You are signed out. Sign in, and try again.", status);
   }
   const { detail } = await response.json().catch(() => ({}));

@@ -23,7 +23,7 @@ export function watchStatus(listener, signal) {
 export async function refreshStatus() {
   const question = ++latestQuestion;
   asking += 1;
-  const outcome = await get("status", ANSWER_WITHIN_MS).then(
+  const outcome = await get("status?brief=true", ANSWER_WITHIN_MS).then(
     (status) => ({ status, answeredAt: new Date(), failure: null }),
     (failure) => (failure.status === 401 ? { status: null, failure } : { failure }),
   );

@@ -95,6 +95,7 @@ def test_the_count_leaves_out_settled_passages(database):
         site.merge(pair["passage"]["vessel_id"], pair["candidate"]["vessel_id"])
         counts.append(site.get("/status")["to_review"])
     assert counts == [3, 2, 1, 0]
+    assert site.get("/status?brief=true")["to_review"] is None
 
 
 def test_forgetting_the_first_candidate_leaves_the_question_about_the_second(database):
