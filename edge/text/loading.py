@@ -27,6 +27,8 @@ TOP_CLASSES = 24  # of the recogniser's 18,710, for each step along a line
 def load_reader(site: Site, backend: Backend, threads: int) -> TextReader:
     """With `backend: auto`, models that fail on one back end go to the next."""
     models = load_text_models(site.text.models)
+    if site.backend == "auto" and backend.name == "openvino":
+        backend = choose_backend("cpu")  # nearly every input has a new shape, for which OpenVINO builds new kernels
     while True:
         try:
             return _checked_reader(models, backend, threads, Classifier(site.text.registrations, site.text.ignore))
