@@ -73,7 +73,7 @@ def likeness(earlier: Sighting, later: Sighting, calibration: Calibration) -> fl
     if earlier.embedding is None or later.embedding is None or are_in_conflict(later.readings, earlier.readings):
         return 0
     both = Embeddings.joined([earlier.embedding, later.embedding])
-    log_ratios = calibration.log_ratio(compare(both, both))
+    log_ratios = calibration.log_ratio(compare(both, both, np.tri(2).T))
     return float(log_ratios[0, 1] / max(log_ratios.diagonal().mean(), 1))
 
 

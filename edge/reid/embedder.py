@@ -54,7 +54,7 @@ class Embedder:
         named = dict(zip(self.manifest.description, outputs, strict=True))
         return Embeddings(**named, crops=np.array([len(set(window))], np.float32))
 
-    def correlate(self, query: Embeddings, shortlist: Embeddings) -> Floats:
+    def correlate(self, query: Embeddings, shortlist: Sequence[Embeddings]) -> Floats:
         """The query's similarity to a full shortlist, after global correlation over them all."""
-        (embeddings,) = self._correlate(tokens=np.concatenate([query.tokens, shortlist.tokens]))
+        (embeddings,) = self._correlate(tokens=np.concatenate([one.tokens for one in (query, *shortlist)]))
         return np.asarray(embeddings[1:] @ embeddings[0])

@@ -92,7 +92,7 @@ class Scorer:
         self,
         manifest: IdentityManifest,
         settings: IdentitySettings,
-        correlate: Callable[[Embeddings, Embeddings], Floats] | None = None,
+        correlate: Callable[[Embeddings, Sequence[Embeddings]], Floats] | None = None,
     ) -> None:
         self.likenesses = Likenesses(manifest, settings.completion)
         self.link_weights = manifest.decision.link  # a site may adapt them
@@ -236,7 +236,7 @@ class Scorer:
         shortlist = [one for one in found if one.track_id != query.track_id][: self._shortlist]
         tail = shortlist[NEIGHBOURS:]
         if self._correlate and len(shortlist) == self._shortlist and tail[CORRELATED:]:
-            correlated = self._correlate(query.embedding, Embeddings.joined([one.embedding for one in shortlist]))
+            correlated = self._correlate(query.embedding, [one.embedding for one in shortlist])
             tail = [tail[place] for place in np.argsort(-correlated[NEIGHBOURS:])]
         return shortlist[:NEIGHBOURS] + tail[:CORRELATED]
 

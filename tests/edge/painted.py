@@ -70,7 +70,7 @@ class PaintedEmbedder:
         pass
 
     def correlate(self, query, shortlist):
-        return shortlist.mcformer @ query.mcformer[0]
+        return Embeddings.joined(shortlist).mcformer @ query.mcformer[0]
 
 
 class TurnedEmbedder(PaintedEmbedder):

@@ -6,17 +6,18 @@ A load that has changed then spoils only its own patches, and a loose box only s
 from functools import cache
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from edge.core.pictures import Floats
-from edge.reid.cues.alignment import alignment_scores
+from edge.reid.cues.alignment import alignment_scores, similarities_at
 
 ROW_COST = 0.01  # of similarity, for a match one row away. It grows with the square of the distance
 COLUMN_COST = 0.005
 COSTED_ROWS = 8  # a taller grid has the same cost for the same share of the height
 SEEN = 1e-3  # a column with less weight than this was in no crop
 LEAST_WEIGHT = 2  # added to the patches' total, so that hulls with little in common cannot score high
-AT_ONCE = 32  # pairs
+AT_ONCE = 12  # pairs, whose products should stay in the processor's cache
 
 
 class PatchGrids(NamedTuple):
@@ -41,11 +42,6 @@ class Matches(NamedTuple):
     weights: Floats  # [n, 2, patches]
     cues: dict[str, Floats]
 
-    def similarities(self) -> Floats:
-        """[n, 2, patches]: of each patch to its match."""
-        pair, patch = np.arange(len(self.found))[:, None], np.arange(self.found.shape[2])
-        return np.stack([self.products[pair, patch, self.found[:, 0]], self.products[pair, self.found[:, 1], patch]], 1)
-
     def mean(self, values: Floats) -> Floats:
         return np.asarray((self.weights * values).sum((1, 2)))
 
@@ -62,10 +58,8 @@ def match_patches(
         own = PatchGrids(*(part[some[:, 0]] for part in first))
         other = PatchGrids(*(part[some[:, 1]] for part in second))
         matches = _match(own, other)
-        grid = own.weights.shape[1:]
-        aligned = alignment_scores(matches.products, matches.found[:, 0], matches.weights[:, 0], grid)
-        aligned += alignment_scores(matches.products.swapaxes(1, 2), matches.found[:, 1], matches.weights[:, 1], grid)
-        similarities = matches.similarities()
+        aligned = alignment_scores(matches.products, matches.found, matches.weights, own.weights.shape[1:])
+        similarities = similarities_at(matches.products, matches.found)
         cues = matches.cues | {"alignment": aligned[0], "detail": aligned[1], "squares": matches.mean(similarities**2)}
         cues["pattern"] = matches.mean(_without_livery(similarities, matches, own.features, other.features))
         if raw:
@@ -94,9 +88,10 @@ def _without_livery(similarities: Floats, matches: Matches, first: Floats, secon
 def _at_matches(first: Floats, second: Floats, found: Any) -> Floats:
     """[n, 2, patches]: the similarity of other features than those that were matched."""
     count, _, size = found.shape
-    features = [one.reshape(count, size, one.shape[-1]) for one in (first, second)]
-    pair = np.arange(count)[:, None]
-    return np.stack([np.einsum("npd,npd->np", features[n], features[1 - n][pair, found[:, n]]) for n in (0, 1)], 1)
+    features = [one.reshape(count * size, one.shape[-1]) for one in (first, second)]
+    places = found + np.arange(count)[:, None, None] * size
+    sides = [np.einsum("pd,pd->p", features[n], features[1 - n].take(places[:, n].ravel(), 0)) for n in (0, 1)]
+    return np.reshape(sides, (2, count, size)).swapaxes(0, 1)
 
 
 def _match(first: PatchGrids, second: PatchGrids) -> Matches:
@@ -108,25 +103,24 @@ def _match(first: PatchGrids, second: PatchGrids) -> Matches:
     count, rows, columns, width = first.features.shape
     size = rows * columns
     costs = distance_costs(rows, columns)
-    shared = _shared_weights(first, second)
     products = np.empty((count, size, size), np.float32)
-    weights = np.empty((count, 2, size), np.float32)
-    matches = np.empty((count, 2, size), np.intp)
-    scores = np.empty((3, count), np.float32)
-    # One pair at a time, so that its products stay in the processor's cache.
+    best = np.empty((3, count, 2, size), np.intp)  # nearby in each direction, and anywhere
+    nearby = np.empty_like(costs)
+    # One pair at a time, so that its products stay in the processor's cache. NumPy's search is quick only along rows.
     for n in range(count):
         np.matmul(first.features[n].reshape(size, width), second.features[n].reshape(size, width).T, out=products[n])
-        nearby = products[n] - costs
-        of_first = nearby.argmax(2)
-        best = np.stack([np.take_along_axis(nearby, of_first[..., None], 2)[..., 0], nearby.max(1)], 1)
-        in_place = (shared[:, n] * best).sum((1, 2))
-        direction = in_place.argmax()
-        weights[n] = shared[direction, n]
-        matches[n] = of_first[direction], (nearby[direction] == best[direction, 1]).argmax(0)
-        anywhere = products[n, np.arange(size), products[n].argmax(1)], products[n].max(0)
-        scores[:, n] = in_place[direction], (weights[n] * anywhere).sum(), direction
+        for side, asked in enumerate((products[n], cv2.transpose(products[n]))):
+            best[:2, n, side] = np.subtract(asked, costs, out=nearby).argmax(2)
+            best[2, n, side] = asked.argmax(1)
+    similarities = similarities_at(products, best)
+    shared = _shared_weights(first, second)
+    paid = costs.take(np.arange(2 * size).reshape(2, 1, 1, size) * size + best[:2])
+    in_place = (shared * (similarities[:2] - paid)).sum((2, 3))
+    chosen = in_place.argmax(0), np.arange(count)
+    weights = shared[chosen].astype(np.float32)
+    scores = np.array([in_place[chosen], (weights * similarities[2]).sum((1, 2)), chosen[0]], np.float32)
     cues = dict(zip(("patches", "patches_anywhere", "opposite"), scores, strict=True))
-    return Matches(products, matches, weights, cues)
+    return Matches(products, best[chosen], weights, cues)
 
 
 def _shared_weights(first: PatchGrids, second: PatchGrids) -> Floats:
