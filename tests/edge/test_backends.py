@@ -137,7 +137,11 @@ def test_the_faster_back_end_is_measured_once_for_each_model(tmp_path, monkeypat
     monkeypatch.setattr("time.process_time", lambda: clock[-1])
 
     def backend(name):
-        return SimpleNamespace(name=name, device="", load=lambda *_: lambda _: clock.append(clock[-1] + costs[name]))
+        def run(_):
+            is_lost = len(clock) == 3  # the clock gives OpenVINO's second round no time
+            clock.append(clock[-1] + costs[name] * (not is_lost))
+
+        return SimpleNamespace(name=name, device="", load=lambda *_: run)
 
     def fastest(model):
         workload = Workload("crop", *[(1, 8, 8, 3)] * 3)

@@ -21,12 +21,12 @@ ROUNDS = 6
 
 def fastest_backend(backends: Sequence[Backend], model: bytes, workload: Workload, folder: Path) -> Backend:
     key = hashlib.sha256(model)
-    key.update(repr(([(one.name, one.device) for one in backends], workload.usual)).encode())
+    key.update(repr(([(one.name, one.device) for one in backends], workload.usual, workload.threads)).encode())
     path = folder / f"{workload.name}-{key.hexdigest()[:24]}"
     with suppress(OSError, StopIteration):
         name = path.read_bytes()
         return next(one for one in backends if one.name.encode() == name)
-    seconds = _best_times([one.load(model, workload) for one in backends], np.zeros(workload.usual, np.uint8))
+    seconds = _usual_times([one.load(model, workload) for one in backends], np.zeros(workload.usual, np.uint8))
     times = ", ".join(f"{1000 * s:.0f} ms on {one.name}" for one, s in zip(backends, seconds, strict=True))
     log.info("The %s graph takes %s", workload.name, times)
     fastest = backends[int(np.argmin(seconds))]
@@ -38,12 +38,15 @@ def fastest_backend(backends: Sequence[Backend], model: bytes, workload: Workloa
     return fastest
 
 
-def _best_times(graphs: Sequence[Graph], pictures: np.ndarray) -> list[float]:
-    """Processor time, which other programs on the machine hardly change. Each graph's best round counts."""
-    best = [np.inf] * len(graphs)
-    for _ in range(ROUNDS):
+def _usual_times(graphs: Sequence[Graph], pictures: np.ndarray) -> list[float]:
+    """Processor time, which other programs on the machine hardly change.
+
+    The median counts, because a virtual machine's clock now and then gives a round no time at all.
+    """
+    seconds = np.empty((len(graphs), ROUNDS))
+    for turn in range(ROUNDS):
         for place, graph in enumerate(graphs):
             began = time.process_time()
             graph(pictures)
-            best[place] = min(best[place], time.process_time() - began)
-    return best
+            seconds[place, turn] = time.process_time() - began
+    return list(np.median(seconds, 1))
