@@ -8,7 +8,7 @@ from edge.core.pictures import Floats
 from edge.core.settings import IdentitySettings
 from edge.identity.painted_names import PaintedNames
 from edge.reid.known import LATEST_OF_A_VESSEL, NEAREST_OF_A_VESSEL, Observed
-from edge.reid.lettering import are_in_conflict, weigh_pair
+from edge.reid.lettering import are_in_conflict
 from edge.store.gallery import Gallery
 from edge.store.vector_index import ObservationIndex
 
@@ -55,14 +55,12 @@ class KnownVessels:
         if not (first and second):
             return False
         both = first, second
-        texts = list(map(PaintedNames(gallery).own_texts, both))
+        own_texts = PaintedNames(gallery).own_texts
         return (
             len({one.mmsi for one in both if one.mmsi}) == 2
             or len({folded(one.name) for one in both if one.name}) == 2
             or second.id in gallery.vessels.apart_from(first)
-            or are_in_conflict(*texts)
-            # Words that are too small for a conflict may still be the names that two vessels are billed under.
-            or (len({one.read_name for one in both if one.read_name}) == 2 and weigh_pair(*texts).log_ratio <= 0)
+            or are_in_conflict(own_texts(first), own_texts(second), [one.read_name for one in both])
             or gallery.passages.seen_together(first.id, second.id, TOGETHER_S)
             or any(gallery.passages.seen_within(first.id, a, second.id, b, seconds) for a, b, seconds in self._journeys)
         )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -33,8 +33,8 @@ LEAST_DOUBT = 1.0
 REGULAR_VISITOR = 0.5  # a vessel whose text was read in n passages is n to this power as likely to come again
 SECOND_ID = 0.06  # the odds that two ids are one vessel, before their numbers are compared
 CONFLICT = -20.0
-NUMBERED_NAME = re.compile(r"(?P<name>\D{3,}?)[ -]?(\d{1,3}|(?<=[ -])[IVXl1]{1,4})")
-SERIES_NUMBER = re.compile(r"(\d|\b[IVXl]+)$")
+SERIES_NUMBER = re.compile(r"(\d{1,3}|\b[IVXl1]+)$")
+NUMBERED_NAME = re.compile(r"(?P<name>\D{3,}?)[ -]?" + SERIES_NUMBER.pattern)
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,14 @@ def weigh_pair(first: Texts, second: Texts) -> TextRatio:
     return weigh_texts(first, {"": second}).get("", TextRatio(0))
 
 
-def are_in_conflict(first: Texts, second: Texts) -> bool:
-    """Whether these are the texts of two vessels rather than of one."""
+def are_in_conflict(first: Texts, second: Texts, read_names: Iterable[str | None] = ()) -> bool:
+    """Whether these are the texts of two vessels rather than of one.
+
+    Words that are too small for a conflict may still be the `read_names` that two vessels are billed under.
+    """
     ratio = weigh_pair(first, second)
-    return ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0
+    has_two_names = len(set(filter(None, read_names))) == 2
+    return ratio.ceiling <= SISTER_APPEARANCE or ratio.log_ratio < 0 or (has_two_names and ratio.log_ratio == 0)
 
 
 def _word_limit(word: Reading, same: Reading, is_where_names_are: bool) -> float:
