@@ -61,6 +61,7 @@ def test_the_command_runs_the_daemon_and_a_run_without_boats_recognises_none(clo
     main(["--archive", clone.as_uri(), "--part", "train", "--json"])
     figures = json.loads(capfd.readouterr().out.splitlines()[-1])
     assert (figures["work_boats"]["boats"], figures["work_boats"]["recall"], figures["ids"]) == (1, 0, 0)
+    assert figures["processor_s"]["start"] > 0
 
 
 def event(kind, track_id, vessel_id, file, box=BOX, **more):
