@@ -3,8 +3,10 @@
 import json
 import sqlite3
 from dataclasses import astuple, dataclass, fields
+from typing import TYPE_CHECKING
 
-from edge.reid.verdict import Verdict
+if TYPE_CHECKING:  # it loads SciPy, which most commands do not need
+    from edge.reid.verdict import Verdict
 
 HEARD_COUNTED = 50
 READ_COUNTED = 12  # the latest, so a vessel that is repainted gets its new name in time
@@ -16,7 +18,7 @@ class Track:
     clock: int = 0  # of the first assertion about it
     enrolment_id: str | None = None  # the id that it was given, which may have been merged since
     vessel_id: str | None = None  # the present id
-    verdict: Verdict | None = None
+    verdict: "Verdict | None" = None
     probability: float = 0
     confirmed: bool = False  # an operator has placed or forgotten it, so the daemon leaves it alone
     is_view: bool = False  # it is surely its vessel, which may therefore be recognised by it
