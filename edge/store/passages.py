@@ -12,6 +12,7 @@ from edge.text.reading import PREFIXES
 
 MET_AMONG = 500  # of the rarer vessel's passages, the latest
 MET_NEXT = 6  # of the other's, for each of those
+OVERLAPPING_AMONG = 16  # of the passages of a vessel that end after one, only the next may have begun before its end
 LONGEST_SEARCHED_S = 600  # a longer stay has too many snapshots to search for each vessel that passed it
 
 # True if the passages `a` and `b`, of one run and one camera, are in one snapshot. Earlier releases stored only `file`.
@@ -151,10 +152,12 @@ class Passages:
 
     def previous(self, vessel_id: str, except_track: str) -> Previous | None:
         """The vessel's latest other passage. Those that began later are skipped, because a snapshot may arrive late."""
+        own_end = "coalesce((SELECT last_at FROM passages WHERE track_id = ?2), '~')"
         row = self._sql.execute(
-            """SELECT camera, last_at FROM passages WHERE vessel_id = ?1 AND track_id != ?2
-               AND first_at <= coalesce((SELECT last_at FROM passages WHERE track_id = ?2), first_at)
-               ORDER BY last_at DESC LIMIT 1""",
+            f"""SELECT camera, last_at FROM passages WHERE vessel_id = ?1 AND track_id != ?2 AND first_at <= {own_end}
+                AND last_at <= coalesce((SELECT last_at FROM passages WHERE vessel_id = ?1 AND last_at > {own_end}
+                                         ORDER BY last_at LIMIT 1 OFFSET {OVERLAPPING_AMONG}), '~')
+                ORDER BY last_at DESC LIMIT 1""",
             (vessel_id, except_track),
         ).fetchone()
         return Previous(camera=row[0], time=row[1]) if row else None

@@ -181,3 +181,16 @@ def test_a_start_with_the_clock_unset_does_not_delay_retention(database, monkeyp
     with database:
         database.execute("UPDATE passages SET last_at = '2020-01-01T00:00:00.000Z'")
     assert Retention(database, limits).prune()
+
+
+def test_the_passage_before_an_old_one_is_found_without_reading_all_later_ones(database):
+    minute = "strftime('%Y-%m-%dT%H:%M:%fZ', '2026-01-01', ({}) || ' minutes')".format
+    database.executemany(
+        f"""INSERT INTO passages (track_id, camera, run, first_s, last_s, first_at, last_at, ended, data, vessel_id)
+            VALUES (?1, ?1, '', 0, 0, {minute("?2")}, {minute("?3")}, 1, '', 'ferry')""",
+        [("moored", 105, 130), *((str(number), 10 * number, 10 * number + 1) for number in range(2000))],
+    )
+    passages, steps = Gallery(database).passages, []
+    database.set_progress_handler(lambda: steps.append(1), 100)
+    found = [passages.previous("ferry", one).camera for one in ("10", "11", "14", "unknown")]
+    assert found == ["9", "moored", "13", "1999"] and len(steps) < 30
