@@ -23,7 +23,7 @@ export async function statement(argument) {
   const { since, until, vessels, totals } = record;
   const listed = (kind) => (filters.vessel_id ? get(`${kind}?${query({ ...filters, since, until, limit: MOST_ITEMS })}`) : []);
   const [crossings, stays] = await Promise.all([listed("crossings"), listed("stays")]);
-  const lines = (section, cells) => vessels.flatMap((vessel) => vessel[section].map((line) => cells(vessel, line)));
+  const lines = (section, cells) => vessels.flatMap((vessel) => vessel[section].map((line) => () => cells(vessel, line)));
   const name = (vessel) => vesselName(vessel, filters.vessel_id ? undefined : address("statement", { ...filters, vessel_id: vessel.vessel_id }));
   const unsureList = (vessel, line) => address(line.item === "crossings" ? "passages" : "berths", { ...filters, vessel_id: vessel.vessel_id, unsure: line.reason !== "not_seen" });
   const billed = vessels.filter((one) => one.billed.length > 0);
@@ -34,7 +34,7 @@ export async function statement(argument) {
     record.has_expired && h("p.failure", "Passages of this time have expired, so it may be incomplete."),
     ...record.already_billed.map((one) => h("p.failure", "The period ", periodWords(one), " is closed. What it has billed of this time is listed again, so do not bill from this page.")),
     figures([number(totals.crossings), "crossings"], [number(totals.nights), "nights"], [number(totals.hours, TWO_DECIMALS), "hours at a berth"]),
-    table("To bill", ["Vessel", "Where", "#Crossings", "#Nights", "#Hours"], billed.map((one) => billedRow(one, one.vessel_id ? name(one) : "Forgotten since"))) || empty("Nothing to bill", "No identified vessel crossed a line or lay at a berth."),
+    table("To bill", ["Vessel", "Where", "#Crossings", "#Nights", "#Hours"], billed.map((one) => () => billedRow(one, one.vessel_id ? name(one) : "Forgotten since"))) || empty("Nothing to bill", "No identified vessel crossed a line or lay at a berth."),
     table("Adjustments", ["Vessel", "Where", "For", "#Change"], lines("adjustments", (vessel, line) => [name(vessel), place(line), adjustedPeriod(line), quantity(line, "always")])),
     table("Unsure, and not billed", ["Vessel", "Where", "Why", "#How much"], lines("unsure", (vessel, line) => [name(vessel), place(line), [h("a", { href: unsureList(vessel, line) }, UNSURE[line.reason]), h("small", nightsOf(line.dates))], quantity(line)])),
     table("Its crossings", ["When", "Where"], crossings.reverse().map((one) => [h("a", { href: path`#/passage/${one.track_id}` }, time(one.at)), place({ ...one, area: one.line, direction: one.direction_name ?? one.direction })]), crossings.length === MOST_ITEMS && "Only the latest are listed."),

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import PHONE, choose, confirm, open_tab, press
-from tests.edge.painted import BLUE, RED
+from tests.edge.painted import BLUE, RED, enrol
 from tests.edge.test_crossings import box, course
 from tests.edge.test_register import CAMERAS
 
@@ -116,3 +116,25 @@ def test_a_month_is_closed_and_a_stay_is_assigned(serve):
     expect(page.locator(".figures")).to_contain_text("1crossings1nights")
     page.get_by_label("To", exact=True).fill("2025-08-15")
     expect(page.locator(".failure")).to_contain_text("2025-07-01 to 2025-07-31 is closed")
+
+
+def test_a_long_statement_shows_all_its_rows_on_request_and_in_print(serve):
+    harbour = serve(RED, start=START, **SITE)
+    with harbour.gallery.transaction():
+        harbour.gallery.sql.executemany(
+            """INSERT INTO crossings (track_id, camera, line, direction, at, vessel_id, is_sure)
+               SELECT track_id, camera, line, direction, at, ?, 1 FROM crossings LIMIT 1""",
+            [[enrol(harbour.gallery)] for _ in range(204)],
+        )
+    page = harbour.open("statement")
+    rows = page.locator(".report", has_text="To bill").locator("tbody tr")
+    expect(rows).to_have_count(200)
+    press(page, "Show all 205 rows")
+    open_tab(page, "Alerts")
+    expect(rows).to_have_count(0)
+    page.go_back()
+    expect(rows).to_have_count(205)
+    page.reload()
+    expect(rows).to_have_count(200)
+    page.pdf()
+    expect(rows).to_have_count(205)
