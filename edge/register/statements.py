@@ -5,6 +5,7 @@ whatever the register later gives beyond that is an adjustment.
 """
 
 import gc
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from edge.core.local_time import END_OF_TIME, Period
 from edge.register.charges import count_charges
 from edge.register.periods import billing_period
 from edge.store.billing import Billing, BillingPeriod, Charge, ClosedPeriod
+from edge.store.connection import LOCK_RETRY_S
 from edge.store.gallery import Gallery
 from edge.store.particulars import described
 from edge.store.register import Record
@@ -55,6 +57,7 @@ class Statements:
 
     def close(self, asked: Period) -> None:
         """Its statement stays as it is now, with the adjustments that it carries for earlier periods."""
+        self._settle_earlier(self._billing_period(asked).period)
         with self._gallery.transaction():
             billing = self._billing_period(asked)
             period = billing.period
@@ -78,6 +81,14 @@ class Statements:
             if closed[-1].period != period:
                 raise ConflictError(f"The period {_words(closed[-1])} was closed later", "Reopen that first.")
             self._billing.reopen(closed[-1].number)
+
+    def _settle_earlier(self, period: Period) -> None:
+        """Note those for which nothing is due. A merge changes many, and the cameras must not wait for all at once."""
+        for one in self._changed_before(period):
+            with self._gallery.transaction():
+                if one in self._billing.closed_periods() and not self._due(one, None):
+                    self._billing.note_settled(one.number)
+            time.sleep(LOCK_RETRY_S)
 
     def _billing_period(self, asked: Period) -> BillingPeriod:
         _check_ends(asked)
@@ -146,9 +157,8 @@ class Statements:
     def _billed(self, vessel_id: str | None, **which: int) -> dict[int, dict[Charge, float]]:
         """By period. Two ids that have been merged since are added up."""
         billed: dict[int, dict[Charge, float]] = defaultdict(dict)
-        for number, charge, quantity in self._billing.billed(**which):
-            if vessel_id in (None, charge.vessel_id):
-                billed[number][charge] = round(billed[number].get(charge, 0) + quantity, 2)
+        for number, charge, quantity in self._billing.billed(vessel_id, **which):
+            billed[number][charge] = round(billed[number].get(charge, 0) + quantity, 2)
         return billed
 
     def _has_expired(self, period: Period) -> bool:

@@ -115,7 +115,9 @@ class Billing:
             for number, *ends, midnights, closed_at, closed_by, is_changed in rows
         ]
 
-    def billed(self, statement: int | None = None, period: int | None = None) -> Iterator[tuple[int, Charge, float]]:
+    def billed(
+        self, vessel_id: str | None, statement: int | None = None, period: int | None = None
+    ) -> Iterator[tuple[int, Charge, float]]:
         """What this statement has billed, or what all have for this period. Each starts with its period's number.
 
         A vessel has its present id, or none if it has been forgotten.
@@ -125,8 +127,9 @@ class Billing:
                                                  AND assertions.vessel_id = billed.vessel_id)"""
         query = f"""SELECT period, iif({is_forgotten}, NULL, coalesce(merged_into, vessel_id)),
                            item, camera, area, direction, quantity
-                    FROM billed LEFT JOIN vessels ON id = vessel_id WHERE {column} = ?"""
-        for number, *charge, quantity in self._sql.execute(query, (statement or period,)):
+                    FROM billed LEFT JOIN vessels ON id = vessel_id WHERE {column} = ?1
+                    AND (?2 IS NULL OR vessel_id IN (SELECT id FROM vessels WHERE id = ?2 OR merged_into = ?2))"""
+        for number, *charge, quantity in self._sql.execute(query, (statement or period, vessel_id)):
             yield number, Charge(*charge), quantity
 
     def close(self, period: BillingPeriod, by: str | None) -> int:
@@ -135,12 +138,13 @@ class Billing:
         return self._sql.execute(query, (*period[:-1], json.dumps(period.midnights), timestamp(), by)).lastrowid or 0
 
     def bill(self, statement: int, period: int, quantities: Iterable[tuple[Charge, float]]) -> None:
-        """With these, all that the period's facts give has been billed.
-
-        But a vessel that was last seen within it, as at dusk, may be found again, and that changes no row of `stays`.
-        """
+        """With these, all that the period's facts give has been billed."""
         rows = ((statement, period, *charge, quantity) for charge, quantity in quantities)
         self._sql.executemany("INSERT INTO billed VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.note_settled(period)
+
+    def note_settled(self, period: int) -> None:
+        """A vessel that was last seen within it, as at dusk, may be found again, which changes no row of `stays`."""
         may_grow = f"EXISTS (SELECT 1 FROM stays WHERE left_at IS NULL AND {STAY_LAST_SEEN_AT} < closed_periods.until)"
         self._sql.execute(f"UPDATE closed_periods SET is_changed = {may_grow} WHERE number = ?", (period,))
 

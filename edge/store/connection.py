@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 MAX_WAL_BYTES = 4 << 20  # SQLite's automatic checkpoints happen at about the same size
+LOCK_RETRY_S = 0.1  # how often SQLite tries again for a write lock that another connection holds
 
 
 class Connection(sqlite3.Connection):

@@ -61,6 +61,7 @@ _PAST = [
 ]
 _PAST += ["observations", "crops", "embeddings", "media"]
 _RECENT = ["text_patches", "comparisons", "candidates", "events"]
+_WITH_FERRIES = {"assertions", "tracks", "vessels", "text_keys", "observations", "crops", "embeddings"}
 _FRAME = {"box": [0.1, 0.5, 0.4, 0.7], "width": 180, "height": 60}
 
 
@@ -107,7 +108,7 @@ def _repeat(database, model_day, day, number, is_recent):
         columns = database.execute(f"PRAGMA table_info({table})").fetchall()
         values = {one["name"]: _moved(table, one["name"], one["type"]) for one in columns}
         marked = " || ".join(f"coalesce({one}, '')" for one in ("track_id", "vessel_id", "id") if one in values)
-        condition = f"instr({marked}, '{_MARK}')" if marked and table != "candidates" else "true"
+        condition = f"instr({marked}, '{_MARK}')" if table in _WITH_FERRIES else "true"
         if not is_recent and table in ("observations", "crops", "embeddings"):  # only the views are left
             condition += " AND track_id IN (SELECT track_id FROM model.tracks WHERE verdict = 'new')"
             values |= {"is_lasting": "1"} if table == "observations" else {}
