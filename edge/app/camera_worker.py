@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edge.app.frame_rate import DetailSchedule, FrameRate, WindowFilling
+from edge.app.frame_rate import DetailSchedule, FrameRate, TrafficPace, WindowFilling
 from edge.app.frame_selector import FrameSelector
 from edge.core.boxes import NO_BOXES, NOTHING, Detections
 from edge.core.errors import HullprintError
@@ -19,13 +19,11 @@ from edge.track.home_view import HomeView
 from edge.track.mooring import MooringWatch
 from edge.track.occlusion import Occlusions
 from edge.track.panning import PanEstimator
-from edge.track.state import Track, TrackState, boxes_of, expected_boxes
+from edge.track.state import TrackState, boxes_of, expected_boxes
 from edge.track.tracker import Tracker, is_duplicate
 from edge.video.status import StatusChange
 
 log = logging.getLogger(__name__)
-
-MOST_UNCONFIRMED_HITS = 10  # a track that is still in doubt after this waits for motion
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,10 @@ class FrameResult:
 class CameraWorker:
     def __init__(self, camera: CameraSettings, site: Site, detector: Detector) -> None:
         """`site` must have the bundle's defaults."""
+        self.pace = TrafficPace()
         self.camera = camera
         self._detector = detector
-        self._roi_scheduler = RoiScheduler(detector, site.track.keep_score, site.detect.sweep_s)
+        self._probe = ChangeProbe(RoiScheduler(detector, site.track.keep_score, site.detect.sweep_s))
         self._background = BackgroundModel()
         self._pan_estimator = PanEstimator()
         self._mooring_watch = MooringWatch()
@@ -50,10 +49,11 @@ class CameraWorker:
         self._tracker = Tracker(site.track, detector.scores)
         self._snapshot_score = site.identity.moving_score
         self._filling = WindowFilling()
-        self._rate = FrameRate(site.detect, self._filling)
+        self._rate = FrameRate(site.detect, self._filling, self.pace)
         self._detail_schedule = DetailSchedule(self._filling)
-        probe = ChangeProbe(detector, self._roi_scheduler, site.track.start_score)
-        self._selector = FrameSelector(self._rate, self._tracker, probe, self._unmasked, site.detect.longest_skip_s)
+        self._selector = FrameSelector(
+            self._rate, self._tracker, self._probe, lambda: self.camera, site.detect.longest_skip_s
+        )
 
     @property
     def interval_s(self) -> float:
@@ -92,8 +92,7 @@ class CameraWorker:
         lost = self._tracker.update(NOTHING, now_s)[1] if frame.after_gap else []
         tracks = self._tracker.tracks
         self._mooring_watch.update(thumbnail, tracks, now_s)
-        tracked = expected_boxes(filter(self._needs_detection, tracks), now_s)
-        found = self._unmasked(self._roi_scheduler(frame, tracked))
+        found = unmasked(self._probe.detect(frame, *self._tracker.wanted_and_resting(now_s)), self.camera)
         self._background.update(thumbnail, expected_boxes((one for one in tracks if one.under_way), now_s))
         if tracks and self._background.may_have_panned:
             self._tracker.pan(self._pan_estimator.measure(thumbnail, found.boxes))
@@ -101,8 +100,9 @@ class CameraWorker:
             self._pan_estimator.skip(thumbnail)
         is_background = self._background.is_background(found.boxes)
         seen, ended = self._tracker.update(found, now_s, is_background, self._mooring_watch)
+        self.pace.update(self._tracker.tracks, frame.seen_at.timestamp() if frame.seen_at else now_s)
         self._rate.update(self._tracker.tracks)
-        self._filling.update(self._tracker.tracks, now_s)
+        self._filling.update(self._tracker.tracks, seen, now_s)
         needs_picture = any(not track.moored for track in seen)
         if frame.in_main_stream and self._detail_schedule.is_due(seen, now_s):
             moving = boxes_of([track for track in self._tracker.tracks if track.under_way and not track.misses])
@@ -116,7 +116,7 @@ class CameraWorker:
 
     def _process_snapshot(self, frame: Frame) -> FrameResult:
         """Each vessel is a track of one frame. It counts as having moved, since a passage triggered the snapshot."""
-        found = self._unmasked(self._detector(frame.picture, self._snapshot_score))
+        found = unmasked(self._detector(frame.picture, self._snapshot_score), self.camera)
         vessels: list[TrackState] = []
         for box, score in zip(found.boxes, found.scores.tolist(), strict=True):
             if not is_duplicate(box, [vessel.box for vessel in vessels]):
@@ -124,14 +124,3 @@ class CameraWorker:
                     TrackState(len(vessels), box, frame.stream_s, score, score, has_moved=True, in_front=NO_BOXES)
                 )
         return FrameResult(frame, vessels, [], found)
-
-    def _unmasked(self, found: Detections) -> Detections:
-        """The masks may be changed while it runs."""
-        return unmasked(found, self.camera)
-
-    def _needs_detection(self, track: Track) -> bool:
-        """Whether the detector must run on this track even if the picture has not changed there."""
-        if not track.confirmed:
-            return track.hits < MOST_UNCONFIRMED_HITS or track.clear_hits > 0
-        is_lost = track.misses > 0 and not track.is_hidden
-        return track.under_way or (is_lost and track.best_score >= self._detector.scores.search_score)

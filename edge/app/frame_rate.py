@@ -6,20 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.core.boxes import shows_both_ends, sizes
+from edge.core.boxes import inside, shows_both_ends, sizes, touching
 from edge.core.frame import Frame
+from edge.core.pictures import Floats
 from edge.core.settings import DetectSettings
 from edge.text.track_text import GROWTH
 from edge.track.state import Track, TrackState
+from edge.window.buffer import ENOUGH_WHOLE_CROPS, MOST_OCCLUSION, are_spaced
 
 # A vessel's window fills within this time of its coming into view, becoming whole, starting to move or having grown.
 FILLING_S = 5
 
 TIMESTAMP_JITTER_S = 0.005
 MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between two processed frames
-# A whole hull on a known course may move further between two key frames. If it is not where it is expected, the probe
-# takes it for a new vessel, and the held frames are processed after all.
+# A whole hull may move this far between two key frames near a line or a zone, and any way elsewhere. If it is then not
+# where it is expected, the held frames are processed after all.
 STEADY_MOVEMENT = 0.5
+AREA_MARGIN = 0.03 * np.array([-1, -1, 1, 1])
+SHORT_END = 0.6  # of the frame. While a hull shows no more, it needs no crop in between: another will show all that
+MISSES_FOR_LOST = 3  # after this many, a track is searched for only in key frames
 # To end on a key frame, an interval may be a little longer. The shortest may only be a little shorter.
 MOST_STRETCH = 1.1
 MOST_SQUEEZE = 0.85
@@ -29,6 +34,7 @@ SPEED_MARGIN = 4  # a boat that is this many times as fast as the fastest so far
 LEAST_TRAVEL = 0.25  # of the frame. A track that has come less far may be a box that jumps
 LEAST_HITS = 3
 PACE_KEPT_DAYS = 7
+LONGEST_IN_VIEW_S = 3600  # what takes longer is not under way
 
 UNDER_WAY_EVERY_S = 10
 MOORED_EVERY_S = 60
@@ -39,6 +45,7 @@ class _Progress:
     milestones: frozenset[str]
     latest_s: float  # when the last of them was reached, or the hull had grown
     height: float  # the hull's greatest, while its window was filling
+    crops: tuple[TrackState, ...] = ()  # its first few clear views of the whole hull, or those since it has grown
 
     def is_filling(self, now_s: float) -> bool:
         return now_s - self.latest_s < FILLING_S
@@ -51,10 +58,19 @@ class WindowFilling:
         self._progress: dict[int, _Progress] = {}  # by track number
         self._now_s = 0.0
 
-    def update(self, tracks: Sequence[Track], now_s: float) -> None:
+    def update(self, tracks: Sequence[Track], seen: Sequence[TrackState], now_s: float) -> None:
         """Call with all of the camera's tracks, after each processed frame."""
         self._now_s = now_s
         self._progress = {track.number: self._advanced(track) for track in tracks}
+        for track in seen:
+            if _gives_crop(track, (known := self._progress[track.number]).crops):
+                self._progress[track.number] = replace(known, crops=(*known.crops, track))
+
+    def needs_frames(self, track: Track) -> bool:
+        """It is new, or shows a whole hull of which its window has too few crops for a match."""
+        known = self._progress[track.number]
+        needs_crops = shows_both_ends(track.box) and len(known.crops) < ENOUGH_WHOLE_CROPS
+        return known.is_filling(self._now_s) and (needs_crops or not track.confirmed)
 
     def is_filling(self, track_number: int) -> bool:
         return self._progress[track_number].is_filling(self._now_s)
@@ -72,27 +88,38 @@ class WindowFilling:
         # A hull that has grown is searched for its name again, and each line is then read in several frames.
         has_grown = not is_filling and height >= GROWTH * known.height
         if has_grown or reached - known.milestones:
-            return _Progress(known.milestones | reached, self._now_s, greatest)
+            return _Progress(known.milestones | reached, self._now_s, greatest, () if has_grown else known.crops)
         return replace(known, height=greatest) if is_filling else known
+
+
+def _gives_crop(track: TrackState, earlier: Sequence[TrackState]) -> bool:
+    if len(earlier) >= ENOUGH_WHOLE_CROPS or not shows_both_ends(track.box):
+        return False
+    is_clear = inside(track.box[None], track.in_front).max(initial=0) <= MOST_OCCLUSION
+    steps = ((track.box[0] - one.box[0], sizes(track.box)[0], track.seen_s - one.seen_s) for one in earlier[-1:])
+    return bool(is_clear) and all(are_spaced(*step) for step in steps)
 
 
 class TrafficPace:
     """Learns how briefly this camera's fastest vessels are in view."""
 
     def __init__(self) -> None:
-        self._by_day: dict[int, float] = {}
+        self.by_day: dict[int, float] = {}  # each day's shortest time. It is replaced, as another thread stores it
 
     @property
     def longest_unseen_s(self) -> float:
         """For how long the picture can go unseen without a vessel passing."""
-        return min(self._by_day.values(), default=math.inf) / SPEED_MARGIN
+        return min(self.by_day.values(), default=math.inf) / SPEED_MARGIN
 
     def update(self, tracks: Sequence[Track], now_s: float) -> None:
+        """`now_s` is Unix time. Only the days with traffic are counted, so that a pause of any length forgets none."""
         today = int(now_s // 86_400)
-        self._by_day = {day: in_view_s for day, in_view_s in self._by_day.items() if day > today - PACE_KEPT_DAYS}
-        for track in tracks:
-            if track.under_way and track.hits >= LEAST_HITS:
-                self._by_day[today] = min(self._by_day.get(today, math.inf), _in_view_s(track))
+        shortest_s = min(
+            (_in_view_s(one) for one in tracks if one.under_way and one.hits >= LEAST_HITS), default=math.inf
+        )
+        if shortest_s < min(self.by_day.get(today, math.inf), LONGEST_IN_VIEW_S):
+            days = {**self.by_day, today: shortest_s}
+            self.by_day = dict(list(days.items())[-PACE_KEPT_DAYS:])
 
 
 def _in_view_s(track: Track) -> float:
@@ -105,17 +132,16 @@ def _in_view_s(track: Track) -> float:
 class FrameRate:
     """A few frames a second are enough for vessels, and the slower they are, the fewer are needed."""
 
-    def __init__(self, settings: DetectSettings, filling: WindowFilling) -> None:
+    def __init__(self, settings: DetectSettings, filling: WindowFilling, pace: TrafficPace) -> None:
         self._filling = filling
         self._shortest_interval_s = 1 / settings.rate_hz
         self._longest_interval_s = max(1 / settings.idle_rate_hz, self._shortest_interval_s)
-        self._pace = TrafficPace()
+        self._pace = pace
         self._last_wanted_s = -math.inf
         self.interval_s = self._shortest_interval_s
 
     def update(self, tracks: Sequence[Track]) -> None:
         """Call with all of the camera's tracks, after each processed frame."""
-        self._pace.update(tracks, max(self._last_wanted_s, 0))
         idle_s = max(self._pace.longest_unseen_s / 2, self._shortest_interval_s)  # a track needs several frames
         self.interval_s = min([self._longest_interval_s, idle_s, *map(self._interval_for, tracks)])
 
@@ -129,15 +155,31 @@ class FrameRate:
     def take(self, frame: Frame) -> None:
         self._last_wanted_s = frame.stream_s
 
-    def longest_skip_s(self, tracks: Sequence[Track], limit_s: float) -> float:
-        """How long the vessels under way can do without a frame. 0 while the window of one is filling."""
-        under_way = [track for track in tracks if track.under_way]
-        if any(self._filling.is_filling(track.number) for track in under_way):
+    def longest_skip_s(self, tracks: Sequence[Track], limit_s: float, areas: Floats) -> float:
+        """How long the vessels under way can do without a frame. `areas` are the boxes around the lines and zones."""
+        limit_s = min(limit_s, self._pace.longest_unseen_s)
+        until_s = self._last_wanted_s + limit_s
+        return min([limit_s, *(self._skip_for(one, until_s, areas) for one in tracks if one.under_way)])
+
+    def outpaced(self, tracks: Sequence[Track], now_s: float) -> list[Track]:
+        """The vessels under way that the tracker could not follow over so long a step, if they changed their course."""
+        step_s = now_s - self._last_wanted_s
+        return [one for one in tracks if one.confirmed and one.under_way and self._safe_step_s(one) < step_s]
+
+    def _skip_for(self, track: Track, until_s: float, areas: Floats) -> float:
+        if self._filling.needs_frames(track) and track.misses < MISSES_FOR_LOST:
             return 0
-        movements = (
-            STEADY_MOVEMENT if self._filling.has_been_whole(one.number) else MOST_MOVEMENT for one in under_way
-        )
-        return min([limit_s, self._pace.longest_unseen_s, *map(self._interval_for, under_way, movements)])
+        ends = np.array([track.box, track.expected(until_s)])
+        way = np.hstack([ends[:, :2].min(0), ends[:, 2:].max(0)])
+        is_near_area = touching(way[None] + AREA_MARGIN, areas + AREA_MARGIN).any()
+        # A long hull is collected piece by piece as it passes.
+        is_sliding = not self._filling.has_been_whole(track.number) and sizes(ends)[:, 0].max() > SHORT_END
+        is_missed = 0 < track.misses < MISSES_FOR_LOST and not track.is_leaving(until_s)
+        return self._safe_step_s(track) if is_near_area or is_sliding or is_missed else math.inf
+
+    def _safe_step_s(self, track: Track) -> float:
+        is_whole = self._filling.has_been_whole(track.number)
+        return self._interval_for(track, STEADY_MOVEMENT if is_whole else MOST_MOVEMENT)
 
     def _fitted_to(self, span_s: float, interval_s: float) -> float:
         """An interval near this one that divides the span. The packets of the last step need no decoding."""

@@ -1,21 +1,27 @@
-"""Chooses which of a camera's frames are decoded: while nothing moves fast, only its key frames.
+"""Chooses which of a camera's frames are decoded: while vessels keep their course, only its key frames.
 
-The frames between two key frames are held back as packets. If the second key frame shows a new vessel, or the packets'
-sizes suggest that one has passed, the held frames are processed after all, as if none had been held.
+The frames between two key frames are held back as packets. If the second key frame shows a new vessel or one that is
+off its course, or the packets' sizes suggest that one has passed, the held frames are processed after all, as if none
+had been held.
 """
 
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from statistics import fmean, median
 
 import numpy as np
 
 from edge.app.frame_rate import FrameRate
-from edge.core.boxes import NO_BOXES, NOTHING, Detections
+from edge.core.boxes import NO_BOXES, touching
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
+from edge.core.settings import CameraSettings
 from edge.detect.change_probe import ChangeProbe
-from edge.track.state import expected_boxes
+from edge.track.areas import area_boxes, unmasked
+from edge.track.course import are_on_course, newcomers
+from edge.track.state import boxes_of
 from edge.track.tracker import Tracker
 from edge.video.status import StatusChange
 
@@ -34,34 +40,34 @@ class FrameSelector:
         rate: FrameRate,
         tracker: Tracker,
         probe: ChangeProbe,
-        unmasked: Callable[[Detections], Detections],
+        camera: Callable[[], CameraSettings],
         longest_skip_s: float,
     ) -> None:
+        """The camera's masks, lines and zones may be changed while it runs."""
         self._rate = rate
         self._tracker = tracker
-        self._unmasked = unmasked
+        self._camera = camera
         self._probe = probe
         self._longest_skip_s = longest_skip_s * KEY_FRAME_JITTER
         self._packet_sizes = PacketSizes()
         self._had_surge = False  # before the latest key frame
         self._held: list[Frame] = []
-        self._last_processed: Frame | None = None
+        self._last_processed_s = -math.inf
         self._last_key_s = -math.inf
         self._key_interval_s = 0.0  # 0 until it is measured, so that frames are held back
         self._skip_s = 0.0  # how long the tracks can do without a frame
-        self._probe_is_current = False  # the probe has seen the last processed frame
 
     def select(self, item: Frame | StatusChange) -> Iterator[Frame | StatusChange]:
         """Takes each item in order. Each that it yields must be processed before the next is taken."""
         if isinstance(item, StatusChange):
             yield from self._catch_up()
-            self._last_processed = None
+            self._last_processed_s = -math.inf
             yield item
             return
         if item.is_key:
             self._key_interval_s = item.stream_s - self._last_key_s if self._last_key_s > -math.inf else 0
             self._last_key_s = item.stream_s
-        deadline_s = self._last_processed.stream_s + self._skip_s if self._last_processed else -math.inf
+        deadline_s = self._last_processed_s + self._skip_s
         can_wait = max(self._last_key_s + self._key_interval_s, item.stream_s) <= deadline_s
         # A key frame is cheap, so it is taken a little early if the next one would come too late.
         is_due = item.is_key and self._rate.is_due(item, at_full_rate=not can_wait)
@@ -74,34 +80,32 @@ class FrameSelector:
             yield from self._catch_up()
 
     def _take_key_frame(self, key_frame: Frame) -> Iterator[Frame]:
-        new_boxes: Floats | None = None
-        if any(map(self._rate.is_due, self._held)):
-            new_boxes = self._new_boxes(key_frame)
-        else:
-            self._probe_is_current = False
+        new_boxes = self._new_boxes(key_frame) if any(map(self._rate.is_due, self._held)) else None
         if new_boxes is None:
             self._held.clear()
-            yield from self._process(key_frame, is_probed=self._probe_is_current)
+            yield from self._process(key_frame)
             return
         self._held.append(key_frame)
         yield from self._catch_up(at_full_rate=len(new_boxes) > 0 or self._had_surge)
-        if not any(track.under_way for track in self._tracker.tracks):
-            self._probe.note_false_alarms(new_boxes)
+        under_way = boxes_of([track for track in self._tracker.tracks if track.under_way])
+        self._probe.note_false_alarms(new_boxes[~touching(new_boxes, under_way).any(1)])
 
     def _new_boxes(self, key_frame: Frame) -> Floats | None:
         """None if the held frames are not needed. Otherwise the boxes of any new vessels."""
-        assert self._last_processed
-        if not self._probe_is_current:
-            self._probe.note(self._last_processed, self._tracked(self._last_processed))
-        self._probe_is_current = True
-        between = [(one.stream_s, one.coded.packet) for one in self._held if one.coded]
-        between = [(time_s, kept) for time_s, kept in between if not kept.packet.is_keyframe]
-        self._had_surge = bool(between) and self._packet_sizes.has_surge(
-            [time_s for time_s, _ in between], [kept.packet.size for _, kept in between]
-        )
-        found = self._probe.newcomers(key_frame, self._tracked(key_frame))
-        newcomers = self._unmasked(found or NOTHING)
-        return newcomers.boxes if len(newcomers) else NO_BOXES if self._had_surge or found is None else None
+        now_s = key_frame.stream_s
+        groups = dict.fromkeys(one.coded.group for one in self._held if one.coded)  # only whole ones can be compared
+        sizes = [kept.packet.size for group in groups for kept in group.packets if not kept.packet.is_keyframe]
+        step_s = (now_s - self._last_processed_s) / (len(self._held) + 1)
+        self._had_surge = bool(sizes) and self._packet_sizes.has_surge(sizes, step_s)
+        if self._had_surge:
+            return NO_BOXES
+        if not (probed := self._probe.look_ahead(key_frame, *self._tracker.wanted_and_resting(now_s))):
+            return NO_BOXES
+        found, changed = (unmasked(one, self._camera()) for one in probed)
+        tracks = self._tracker.tracks
+        new_boxes = newcomers(tracks, changed.boxes[changed.scores >= self._tracker.start_score], now_s)
+        is_as_expected = are_on_course(self._rate.outpaced(tracks, now_s), tracks, found.boxes, now_s)
+        return None if is_as_expected and not len(new_boxes) else new_boxes
 
     def _catch_up(self, at_full_rate: bool = False) -> Iterator[Frame]:
         """At the full rate, a fast vessel is found as early as possible. The packets are decoded either way."""
@@ -110,17 +114,13 @@ class FrameSelector:
         for frame in held:
             next_key_s = self._last_key_s + (self._key_interval_s if frame.stream_s > self._last_key_s else 0)
             if self._rate.is_due(frame, at_full_rate, next_key_s) and frame.decode():
-                yield from self._process(frame, is_probed=False)
+                yield from self._process(frame)
 
-    def _process(self, frame: Frame, is_probed: bool) -> Iterator[Frame]:
+    def _process(self, frame: Frame) -> Iterator[Frame]:
         self._rate.take(frame)
         yield frame
-        self._last_processed = frame
-        self._probe_is_current = is_probed
-        self._skip_s = self._rate.longest_skip_s(self._tracker.tracks, self._longest_skip_s)
-
-    def _tracked(self, frame: Frame) -> Floats:
-        return expected_boxes(self._tracker.tracks, frame.stream_s)
+        self._last_processed_s = frame.stream_s
+        self._skip_s = self._rate.longest_skip_s(self._tracker.tracks, self._longest_skip_s, area_boxes(self._camera()))
 
 
 class PacketSizes:
@@ -134,13 +134,18 @@ class PacketSizes:
         self._peaks: deque[float] = deque(maxlen=GROUPS_KEPT)
         self._log_means: deque[float] = deque(maxlen=GROUPS_KEPT + 1)
 
-    def has_surge(self, times_s: Sequence[float], sizes: Sequence[int]) -> bool:
+    def has_surge(self, sizes: Sequence[int], step_s: float) -> bool:
         """Takes the packets between two key frames. It is true until there is a baseline."""
-        step_s = (times_s[-1] - times_s[0]) / max(len(times_s) - 1, 1)
         count = min(max(round(SURGE_WINDOW_S / max(step_s, 1e-3)), 1), len(sizes))
         peak = float(np.convolve(sizes, np.ones(count) / count, "valid").max())
-        is_surge = not self._peaks or peak > SURGE * float(np.median(self._peaks))
+        log_mean = math.log(fmean(sizes))
+        is_surge = not self._peaks or peak > SURGE * median(self._peaks) or self._is_rise(log_mean)
         self._peaks.append(peak)
-        self._log_means.append(math.log(np.mean(sizes)))
-        steps = np.diff(self._log_means)
-        return is_surge or bool(len(steps) > 1 and steps[-1] > max(RISE * np.median(np.abs(steps[:-1])), LEAST_RISE))
+        self._log_means.append(log_mean)
+        return is_surge
+
+    def _is_rise(self, log_mean: float) -> bool:
+        """Coming back to the usual size after a dip is none."""
+        steps = [abs(after - before) for before, after in pairwise(self._log_means)]
+        rise = log_mean - max(self._log_means[-1], median(self._log_means))
+        return bool(steps) and rise > max(RISE * median(steps), LEAST_RISE)

@@ -32,6 +32,7 @@ from edge.passages.screening import Screened, Screening
 from edge.reid.embedder import Embedder
 from edge.store.drawings import with_drawings
 from edge.store.gallery import Gallery
+from edge.store.pace import read_pace, write_pace
 from edge.text.reader import TextReader
 from edge.track.state import TrackState
 from edge.window.buffer import SnapshotWindow, WindowBuffer
@@ -81,6 +82,9 @@ class Pipeline:
         self._being_matched: set[Passage] = set()
         self._live_views: dict[str, LiveView] = {}
         self._saved_s: dict[str, float] = {}
+        self._saved_paces: dict[str, dict[int, float]] = {}
+        for camera, worker in self.camera_workers.items():
+            self._restore_pace(camera, worker)
         self._scenery = SceneryLearning(gallery, site.identity.moving_score, detector.scores.still_score)
         self._snapshots = SnapshotPassages(
             gallery, self._resolver, self._screening, self._scenery, site.identity, sources, listeners, self._embed
@@ -131,6 +135,8 @@ class Pipeline:
 
     def set_camera_worker(self, camera: str, worker: CameraWorker | None) -> None:
         """Add a camera, or remove one whose tracks have ended. Other threads iterate over the old dictionaries."""
+        if worker:
+            self.writer.call(self._restore_pace, camera, worker)
         workers = {name: one for name, one in (self.camera_workers | {camera: worker}).items() if one}
         self.passages = {name: self.passages.get(name, {}) for name in workers}
         self.camera_workers = workers
@@ -167,6 +173,7 @@ class Pipeline:
             listener.on_frame(frame, seen)
         self._scenery.look(result, seen)
         self._save_times(frame)
+        self._save_pace(frame.camera)
 
     def _passage_of(self, track: TrackState, frame: Frame) -> Passage:
         passages = self.passages[frame.camera]
@@ -211,6 +218,14 @@ class Pipeline:
             with self.gallery.transaction():
                 for passage in passages.values():
                     self.gallery.passages.note_seen(passage.data(), passage.last_s)
+
+    def _restore_pace(self, camera: str, worker: CameraWorker) -> None:
+        worker.pace.by_day = self._saved_paces[camera] = read_pace(self.gallery.sql, camera)
+
+    def _save_pace(self, camera: str) -> None:
+        if (by_day := self.camera_workers[camera].pace.by_day) != self._saved_paces[camera]:
+            self._saved_paces[camera] = by_day
+            write_pace(self.gallery.sql, camera, by_day)
 
     def _process_snapshot(self, result: FrameResult) -> None:
         frame = result.frame

@@ -25,6 +25,7 @@ from edge.inference.manifest import DetectorManifest
 MOST_CANDIDATES = 1000
 WAKE_MARGIN = 0.1 * np.array([-1, -1, 1, 1])  # motion this near to a large hull is taken to be its wake
 REGION_MARGIN_PX = 2  # a box this near to a side of its region may continue outside it
+WIDENING = np.array([-0.25, -0.1, 0.25, 0.1])  # of the frame. The rest of such a box is searched for this far
 MOST_GAIN = 4  # on a dark frame. More only shows its noise
 AGREEMENT_MARGIN = 0.1  # over a coarse pass's `smallest`, so that it has not dropped its own box of that hull
 SURE_CLASS = 0.8  # its share of the scores of all classes
@@ -63,7 +64,7 @@ class Detector:
         """
         if self._whole_frames:
             return self(picture, least_score)
-        has_large_roi = any(sizes(joined(rois)).max() > one.smallest for one in self._coarse_passes)
+        has_large_roi = self._has_large(rois)
         hulls = self._coarse_hulls(picture, least_score) if has_large_roi else CoarseHulls()
         explained = hulls.large.boxes[hulls.large.scores >= self.scores.confident_score] + WAKE_MARGIN
         rois = rois[inside(rois, explained).max(1, initial=0) < PART_SHARE]
@@ -99,6 +100,10 @@ class Detector:
         found = with_large_hulls(found, without_groups(hulls.large, sure), self.scores.confident_score)
         return without_phantoms(picture, found, found, self.scores)
 
+    def _has_large(self, rois: Floats) -> bool:
+        """Whether they may hold a hull that only a coarse pass finds whole."""
+        return any(sizes(joined(rois)).max() > one.smallest for one in self._coarse_passes)
+
     def _lacks_near_hull(self, found: Detections, tracked: Floats) -> bool:
         """Whether a track has no good box, and is large enough for a coarse pass to find it."""
         good = found.boxes[found.scores >= self.scores.moving_score]
@@ -119,8 +124,10 @@ class Detector:
             near += found[(size < coarse.smallest) & (size * coarse.side >= NEAR_PX)]
         return CoarseHulls(large, near)
 
-    def _in_regions(self, picture: Picture, rois: Floats, tracked: Floats, least_score: float) -> Detections | None:
-        """None if a full-frame pass is needed: the regions are too many or too large, or one cuts a vessel off."""
+    def _in_regions(
+        self, picture: Picture, rois: Floats, tracked: Floats, least_score: float, may_widen: bool = True
+    ) -> Detections | None:
+        """None if a full-frame pass is needed: the regions are too many or too large, or keep cutting a vessel off."""
         frame_px = scaled_size(self._fine_side, picture.shape[1], picture.shape[0])
         regions = regions_around(rois, tracked, frame_px)
         if regions is None:
@@ -131,12 +138,16 @@ class Detector:
             part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
             in_pixels = self._infer(self._brightened(shrunk(part, *input_px), picture), least_score)
             is_inner_side = (region > 1e-6) & (region < 1 - 1e-6)  # not also a side of the frame
-            cut_off = ((np.abs(in_pixels.boxes - (0, 0, *input_px)) < REGION_MARGIN_PX) & is_inner_side).any(1)
+            cut_sides = (np.abs(in_pixels.boxes - (0, 0, *input_px)) < REGION_MARGIN_PX) & is_inner_side
+            cut_off = cut_sides.any(1)
             boxes = in_pixels.boxes * np.tile(sizes(region) / input_px, 2) + np.tile(region[:2], 2)
             in_frame = Detections(boxes.clip(0, 1), in_pixels.scores)
             wanted = touching(in_frame.boxes, rois).any(1)
-            if (wanted & cut_off & (in_frame.scores >= self.scores.confident_score)).any():
-                return None
+            if (is_part := wanted & cut_off & (in_frame.scores >= self.scores.confident_score)).any():
+                wider = np.vstack([rois, (in_frame.boxes + cut_sides * WIDENING)[is_part].clip(0, 1)])
+                if not may_widen or self._has_large(wider):
+                    return None
+                return self._in_regions(picture, wider, tracked, least_score, may_widen=False)
             found += in_frame[wanted & ~cut_off]
         return non_max_suppression(found.best_first()) if len(regions) > 1 else found
 

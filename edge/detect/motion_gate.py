@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.core.boxes import NO_BOXES
+from edge.core.boxes import NO_BOXES, inside, sizes
 from edge.core.frame import THUMBNAIL
 from edge.core.pictures import Floats, Picture
 
@@ -15,6 +15,8 @@ SWAY_KERNEL = np.ones((3, 5), np.uint8)  # masts and cameras sway, so an edge ma
 # A cell has changed if it differs by more than LEAST_CONTRAST + NOISE_FACTOR * its noise. Levels are grey levels.
 LEAST_CONTRAST = 12
 NOISE_FACTOR = 2
+FAINT_CONTRAST = 6  # whatever the noise, which has soon taken up a faint hull that stays
+FEWEST_FAINT_CELLS = 4  # side by side. The detector needs a close-up for anything narrower
 MOST_NOISE = 30  # so that a hull is still noticed on very rough water
 FIRST_NOISE_STEP = 5  # how far one frame moves the estimate of the noise, at first
 LEAST_NOISE_STEP = 0.5  # and in the long run
@@ -28,11 +30,11 @@ class MotionGate:
         self._noise = np.zeros(CELLS[::-1])
         self._frames = 0
 
-    def find(self, thumbnail: Picture, vessels: Floats, full_frame: bool) -> Floats:
+    def find(self, thumbnail: Picture, vessels: Floats, full_frame: bool, with_faint: bool = False) -> Floats:
         """[n, 4]: the boxes that have changed. `full_frame` says that the detector will run on the whole frame.
 
         The reference picture is updated only in those boxes, or everywhere with `full_frame`. In other places, a slow
-        change adds up until it is noticed.
+        change adds up until it is noticed. `with_faint` adds one box around all faint changes beside the `vessels`.
         """
         now = np.asarray(cv2.blur(thumbnail, (3, 3)), np.uint8)
         if self._reference is None:
@@ -41,11 +43,16 @@ class MotionGate:
         brighter = cv2.subtract(now, cv2.dilate(self._reference, SWAY_KERNEL))
         darker = cv2.subtract(cv2.erode(self._reference, SWAY_KERNEL), now)
         change = cv2.dilate(cv2.max(brighter, darker), CELL_KERNEL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
-        changed = change > LEAST_CONTRAST + NOISE_FACTOR * cv2.blur(self._noise, (3, 3))
+        limit = LEAST_CONTRAST + NOISE_FACTOR * cv2.blur(self._noise, (3, 3))
         self._update_noise(change.astype(float), vessels)
-        stats = cv2.connectedComponentsWithStats(changed.astype(np.uint8))[2][1:]
-        cells = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-        for left, top, right, bottom in [(0, 0, *THUMBNAIL)] if full_frame else cells * CELL_PX:
+        cells = _groups(change > limit)
+        if with_faint:
+            faint = _groups(change > FAINT_CONTRAST)
+            is_explained = inside(faint, vessels * np.tile(CELLS, 2)).max(1, initial=0) > 0.5
+            if len(faint := faint[(sizes(faint)[:, 0] >= FEWEST_FAINT_CELLS) & ~is_explained]):
+                cells = np.vstack([cells, [*faint[:, :2].min(0), *faint[:, 2:].max(0)]])
+        self._reference = now if full_frame else self._reference.copy()  # a copy of this gate may share the old one
+        for left, top, right, bottom in cells * CELL_PX:
             self._reference[top:bottom, left:right] = now[top:bottom, left:right]
         return np.asarray(cells / np.tile(CELLS, 2))
 
@@ -56,3 +63,9 @@ class MotionGate:
         for left, top, right, bottom in (vessels * np.tile(CELLS, 2) + [0, 0, 1, 1]).astype(int):
             step[top:bottom, left:right] = 0
         self._noise = (self._noise + step).clip(0, MOST_NOISE)
+
+
+def _groups(is_changed: np.ndarray) -> np.ndarray:
+    """[n, 4]: the box around each group of changed cells, in cells."""
+    stats = cv2.connectedComponentsWithStats(is_changed.astype(np.uint8))[2][1:]
+    return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.core.boxes import Detections, waterline_middle
 from edge.core.events import Direction
+from edge.core.pictures import Floats
 from edge.core.settings import CameraSettings, Point
 from edge.track.home_view import Shift
 from edge.track.lines import LineSide
@@ -20,6 +21,12 @@ def unmasked(found: Detections, camera: CameraSettings) -> Detections:
     """The detections that lie outside all of the camera's masks."""
     keep = [not any(contains(mask, point) for mask in camera.masks) for point in waterline_middle(found.boxes)]
     return found[np.array(keep, bool)]
+
+
+def area_boxes(camera: CameraSettings) -> Floats:
+    """[n, 4]: the box around each of its lines and zones."""
+    shapes = [*camera.lines.values(), *camera.zones.values()]
+    return np.reshape([[*np.min(points, 0), *np.max(points, 0)] for points in shapes], (-1, 4))
 
 
 class LineCrossing(NamedTuple):

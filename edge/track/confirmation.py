@@ -13,6 +13,7 @@ DUPLICATE_SHARE = 0.75  # a box with more than this share inside a vessel's box 
 AROUND_SHARE = 0.6  # of a moored vessel's box, inside the new one
 SCENE_AREA = 0.5  # of the frame; a larger box around a still track shows its surroundings
 STEADY_OVERLAP = 0.85  # with the track's first box
+SAME_EDGE = 0.1  # of the box's size
 EXTRA_HITS = 2  # for a track that is confirmed by its movement
 STEADY_FACTOR = 3  # a box around a moored vessel needs this many times the usual detections
 LEAST_TRAVEL = 0.6  # in its own lengths, for a box that is on or around a still one
@@ -32,6 +33,12 @@ def is_on(boxes: Floats, still: Floats) -> NDArray[np.bool_]:
 
 def is_around(boxes: Floats, moored: Floats) -> NDArray[np.bool_]:
     return np.asarray((inside(moored, boxes) > AROUND_SHARE).any(0))
+
+
+def is_lower_part(part: Floats, whole: Floats) -> bool:
+    """It has the same ends and the same waterline, as a hull without its superstructure has, and no second vessel."""
+    errors = np.abs(part - whole) / np.tile(sizes(whole).clip(1e-3), 2)
+    return bool(part[1] > whole[1] and (errors[[0, 2, 3]] < SAME_EDGE).all())
 
 
 def weigh(track: Track, doubts: Doubts, needed_hits: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.core.boxes import inside, overlap, sizes
+from edge.core.boxes import inside, overlap, shows_both_ends, sizes
 from edge.core.pictures import Floats, Picture
 from edge.track.state import Track, boxes_of, expected_boxes
 from edge.track.templates import PatchReader, Template
@@ -21,6 +21,9 @@ LEAST_CONTRAST = 16  # grey levels; a box with less shows only noise
 LEAST_DEPARTURE_OVERLAP = 0.15
 MOST_SIZE_RATIO = 1.6
 LEAST_LIKENESS = 0.45
+# A boat that speeds away soon looks different. But no other can have come from nowhere and taken its place so soon.
+SUDDEN_S = 2.5
+LEAST_SUDDEN_OVERLAP = 0.3
 
 
 class MooringWatch:
@@ -78,8 +81,10 @@ class MooringWatch:
         likeness = {}
         for old in tracks:
             if old.template and old.misses and not old.is_covered:
-                began_there = overlap(new.first_box[None], old.box[None])[0, 0] >= LEAST_DEPARTURE_OVERLAP
+                shared = overlap(new.first_box[None], old.box[None])[0, 0]
                 ratios = sizes(new.box).clip(1e-3) / sizes(old.box).clip(1e-3)
-                if began_there and np.maximum(ratios, 1 / ratios).max() <= MOST_SIZE_RATIO:
-                    likeness[old] = self._patches.likeness(old.template, new.box)
+                if shared >= LEAST_DEPARTURE_OVERLAP and np.maximum(ratios, 1 / ratios).max() <= MOST_SIZE_RATIO:
+                    is_sudden = 0 < new.first_s - old.seen_s <= SUDDEN_S and shows_both_ends(new.first_box)
+                    is_certain = is_sudden and shared >= LEAST_SUDDEN_OVERLAP and new.under_way
+                    likeness[old] = max(self._patches.likeness(old.template, new.box), LEAST_LIKENESS * is_certain)
         return max((old for old in likeness if likeness[old] >= LEAST_LIKENESS), key=likeness.__getitem__, default=None)

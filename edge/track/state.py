@@ -7,12 +7,14 @@ import numpy as np
 
 from edge.core.boxes import FRAME_MARGIN, overlap, sizes
 from edge.core.pictures import Floats
-from edge.track.motion import BoxMotion
+from edge.track.motion import SMALLEST_SIZE, BoxMotion
 from edge.track.templates import Template
 
 LEAST_SEARCH_MARGIN = 0.1  # in lengths of the track's box
 MOST_SEARCH_MARGIN = 0.7
 SEARCH_GROWTH_PER_S = 0.15  # while the track is lost
+SPEED_ERROR = 0.25  # of a long way between two frames, such as that of a small boat between two key frames
+SHORT_WAY = 0.5  # in lengths of its box
 MOORED_AFTER_S = 20
 BERTH_DRIFT = 0.25  # a vessel that has drifted by less than this share of its size has not moved
 SAME_BOX = 0.75  # intersection over union
@@ -82,14 +84,16 @@ class Track:
         if self.hits < 2:  # its speed is not known yet
             return MOST_SEARCH_MARGIN
         lost_s = time_s - self.seen_s if self.misses else 0
-        return min(LEAST_SEARCH_MARGIN + SEARCH_GROWTH_PER_S * lost_s, MOST_SEARCH_MARGIN)
+        way = abs(self.motion.speed[::2].mean()) * (time_s - self.seen_s) / max(sizes(self.box)[0], SMALLEST_SIZE)
+        growth = max(SEARCH_GROWTH_PER_S * lost_s, SPEED_ERROR * (way - SHORT_WAY))
+        return float(min(LEAST_SEARCH_MARGIN + growth, MOST_SEARCH_MARGIN))
 
     def is_leaving(self, time_s: float) -> bool:
-        """It was last seen at a side of the frame, and more than half of that box should be outside by now."""
+        """It should be outside the frame by now, or more than half of the box that was last seen at a side."""
         left, _, right, _ = self.motion.expected(time_s)
         on_the_left = self.box[0] < FRAME_MARGIN and right < self.box[2] / 2
         on_the_right = self.box[2] > 1 - FRAME_MARGIN and left > (1 + self.box[0]) / 2
-        return bool(on_the_left or on_the_right)
+        return bool(on_the_left or on_the_right or right < 0 or left > 1)
 
     def observe(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
         # Boxes on a hidden vessel are unreliable. An unchanged box is an earlier detection that has been kept.

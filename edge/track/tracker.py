@@ -11,14 +11,15 @@ from edge.core.boxes import Detections, inside, overlap, sizes, touching
 from edge.core.pictures import Floats
 from edge.core.settings import DetectorScores, TrackSettings
 from edge.track.assignment import assign
-from edge.track.confirmation import DUPLICATE_SHARE, Doubts, is_around, is_on, weigh
+from edge.track.confirmation import DUPLICATE_SHARE, Doubts, is_around, is_lower_part, is_on, weigh
 from edge.track.mooring import MooringWatch
 from edge.track.motion import BoxMotion
-from edge.track.state import Track, TrackState, boxes_of
+from edge.track.state import Track, TrackState, boxes_of, expected_boxes
 
 LEAST_AFFINITY = 0.15
 LEAST_LOW_SCORE_AFFINITY = 0.35
 MOST_UNCONFIRMED_MISSES = 1
+MOST_UNCONFIRMED_HITS = 10  # a track that is still in doubt after this waits for motion
 LONGEST_UNDETECTED_S = 86_400  # the longest that a moored track is kept by its template, or while it is hidden
 RECENTLY_DETECTED_S = 600  # after this, a moored track may be a false one, and no longer keeps others from starting
 SAME_PLACE = 0.5  # intersection over union
@@ -30,9 +31,18 @@ class Tracker:
     def __init__(self, settings: TrackSettings, scores: DetectorScores | None = None) -> None:
         self.tracks: list[Track] = []
         self._settings = settings
-        self._occluder_score = (scores or DetectorScores()).occluder_score
+        self._scores = scores or DetectorScores()
         self._numbers = count()
         self._time_s = 0.0
+
+    @property
+    def start_score(self) -> float:
+        return self._settings.start_score
+
+    def wanted_and_resting(self, time_s: float) -> tuple[Floats, Floats]:
+        """Where the detector must run even if the picture has not changed, and where templates can stand in for it."""
+        resting = boxes_of([track for track in self.tracks if track.is_in_place])
+        return expected_boxes(filter(self._needs_detection, self.tracks), time_s), resting
 
     def pan(self, shift: Floats) -> None:
         """Move every track with the picture, after the camera has turned."""
@@ -77,6 +87,12 @@ class Tracker:
 
     def clear(self) -> None:
         self.tracks = []
+
+    def _needs_detection(self, track: Track) -> bool:
+        if not track.confirmed:
+            return track.hits < MOST_UNCONFIRMED_HITS or track.clear_hits > 0
+        is_lost = track.misses > 0 and not track.is_hidden
+        return track.under_way or (is_lost and track.best_score >= self._scores.search_score)
 
     def _may_be_replaced(self, track: Track) -> bool:
         """It was hidden for so long that another vessel may lie there now. A box alone does not continue it."""
@@ -138,9 +154,11 @@ class Tracker:
         return [one for one, doubt in zip(new, doubts, strict=True) if weigh(one, doubt, self._settings.confirm_frames)]
 
     def _confirm(self, track: Track, watch: MooringWatch | None) -> list[Track]:
-        """Confirm it, or let it continue a lost track. Returns the lost tracks whose place it has taken."""
-        if lost := watch and watch.continued_by(track, self.tracks):
-            lost.take_over(track)
+        """Confirm it, or let it continue an earlier track. Returns the lost tracks whose place it has taken."""
+        followed = (one for one in self.tracks if one.confirmed and one.under_way and not one.misses)
+        part = next((one for one in followed if is_lower_part(one.box, track.box)), None)
+        if earlier := part or (watch and watch.continued_by(track, self.tracks)):
+            earlier.take_over(track)
             self.tracks.remove(track)
             return []
         track.confirmed = True
@@ -154,7 +172,7 @@ class Tracker:
         """A track hides those that it touches and is not clearly behind. One that lies still needs a high score."""
         seen = [track for track in self.tracks if not track.misses]
         boxes = boxes_of(seen)
-        is_solid = np.array([one.under_way or one.best_score >= self._occluder_score for one in seen], bool)
+        is_solid = np.array([one.under_way or one.best_score >= self._scores.occluder_score for one in seen], bool)
         is_nearer = boxes[:, 3] > (boxes[:, 3] - 0.25 * sizes(boxes)[:, 1])[:, None]
         in_front = touching(boxes, boxes) & is_nearer & is_solid & ~np.eye(len(seen), dtype=bool)
         return [

@@ -142,7 +142,7 @@ class WindowBuffer:
     def _add_whole(self, crop: Crop, left: float) -> None:
         if self._last_whole:
             last_left, last_s = self._last_whole
-            if abs(left - last_left) < LEAST_SPACING * _extent([crop]) and self._now_s - last_s < LEAST_SPACING_S:
+            if not are_spaced(left - last_left, _extent([crop]), self._now_s - last_s):
                 return
         if len(self._whole) == self._size:
             worst = min(self._whole, key=lambda one: one.quality)
@@ -174,6 +174,11 @@ class SnapshotWindow(WindowBuffer):
     @property
     def complete(self) -> bool:
         return bool(self.crops)
+
+
+def are_spaced(way: float, hull_length: float, seconds: float) -> bool:
+    """Whether two views of a whole hull are far enough apart for both to be kept."""
+    return abs(way) >= LEAST_SPACING * hull_length or seconds >= LEAST_SPACING_S
 
 
 def _extent(crops: list[Crop]) -> float:

@@ -6,6 +6,7 @@ Encoding is slow, so three pieces are filmed once: empty water and two passes. L
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import cache
+from itertools import chain, islice
 
 import av
 import cv2
@@ -53,19 +54,34 @@ def film(path, codec, scene, passes, length_s=PIECE_S):
     stage = shared_tool("stage")
     backgrounds = _backgrounds(scene)
     staged = _dressed(scene, passes)
+
+    def drawn(number):
+        frame = backgrounds[number % len(backgrounds)].copy()
+        for one, look in staged:
+            if one.start_s < number / FPS < one.end_s:
+                stage.draw(frame, one, look, number / FPS)
+        return cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
+
+    return encoded(path, codec, map(drawn, range(length_s * FPS)))
+
+
+def encoded(path, codec, frames):
+    """From I420 planes. The first group is encoded twice and kept once.
+
+    An encoder needs one to settle on its bit rate. A camera's does that once, and not at each piece of a long video.
+    """
     encoder, options = ENCODERS[codec]
+    first = list(islice(frames, KEY_EVERY))
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(partial := path.with_suffix(".partial")), "w", "mp4") as video:
         stream = video.add_stream(encoder, FPS, options | {"b": str(BIT_RATE), "g": str(KEY_EVERY)})
         stream.width, stream.height = SIZE
-        for number in range(length_s * FPS):
-            frame = backgrounds[number % len(backgrounds)].copy()
-            for one, look in staged:
-                if one.start_s < number / FPS < one.end_s:
-                    stage.draw(frame, one, look, number / FPS)
-            planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
-        video.mux(stream.encode())
+        pictures = (av.VideoFrame.from_ndarray(planes, "yuv420p") for planes in chain(first, first, frames))
+        packets = chain.from_iterable(map(stream.encode, chain(pictures, [None])))
+        for number, packet in enumerate(islice(packets, KEY_EVERY, None)):
+            packet.time_base = Fraction(1, FPS)
+            packet.pts = packet.dts = number
+            video.mux(packet)
     return partial.rename(path)
 
 
@@ -97,7 +113,7 @@ def _passes():
 
 def pieces(codec):
     """By their letters."""
-    paths = {letter: FOLDER / f"{codec}-piece-{place}.mp4" for place, letter in enumerate(_passes())}
+    paths = {letter: FOLDER / f"{codec}-{place}.mp4" for place, letter in enumerate(_passes())}
     if not all(path.exists() for path in paths.values()):
         _backgrounds(SCENE)
         with ThreadPoolExecutor(len(paths)) as pool:

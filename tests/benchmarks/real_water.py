@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from tests.benchmarks.footage import DATA
-from tests.benchmarks.full_hd import BIT_RATE, ENCODERS, FOLDER, FPS, KEY_EVERY, SIZE, joined, side_views
+from tests.benchmarks.full_hd import FOLDER, FPS, KEY_EVERY, SIZE, encoded, joined, side_views
 
 CLIP = DATA / "clips/distant-ferry.mp4"
 NOISE = 2  # grey levels
 # Each boat's left end, waterline and length, in shares of the picture.
 BERTHS = ((0.04, 0.95, 0.26), (0.37, 0.92, 0.22), (0.68, 0.96, 0.27), (0.15, 0.78, 0.15), (0.55, 0.76, 0.14))
 SWAY_PX = 3
-EMPTY_FROM_S = 66  # its traffic has gone
+EMPTY_FROM_S = 66  # from then, the ferry is in front of the shore, and nothing else passes
 
 
 def ferry():
@@ -42,7 +42,7 @@ def moored():
         frames = list(_frames(EMPTY_FROM_S))[: 6 * KEY_EVERY]
         yield from frames + frames[::-1]
 
-    piece = _filmed(FOLDER / "moored-piece.mp4", map(with_boats, count(), there_and_back()))
+    piece = _filmed(FOLDER / "moored-24s.mp4", map(with_boats, count(), there_and_back()))
     return joined(FOLDER / "moored.mp4", [piece] * 5)
 
 
@@ -56,15 +56,11 @@ def _filmed(path, frames):
         return path
     rng = np.random.default_rng(0)
     grain = rng.normal(0, NOISE, (2 * SIZE[1], SIZE[0])).round().astype(np.int16)
-    encoder, options = ENCODERS["H.264"]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(partial := path.with_suffix(".partial")), "w", "mp4") as video:
-        stream = video.add_stream(encoder, FPS, options | {"b": str(BIT_RATE), "g": str(KEY_EVERY)})
-        stream.width, stream.height = SIZE
-        for frame in frames:
-            planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
-            noise = grain[rng.integers(SIZE[1]) :][: SIZE[1]]
-            planes[: SIZE[1]] = cv2.add(planes[: SIZE[1]], noise, dtype=cv2.CV_8U)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
-        video.mux(stream.encode())
-    return partial.rename(path)
+
+    def noisy(frame):
+        planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)
+        noise = grain[rng.integers(SIZE[1]) :][: SIZE[1]]
+        planes[: SIZE[1]] = cv2.add(planes[: SIZE[1]], noise, dtype=cv2.CV_8U)
+        return planes
+
+    return encoded(path, "H.264", map(noisy, frames))

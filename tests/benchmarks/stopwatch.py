@@ -32,7 +32,7 @@ PACKETS = "receiving and choosing packets"
 REST = "helper threads and the rest"
 METHODS = {
     "decoding": [(OnDemandDecoder, "decode")],
-    "motion gate and boxes": [(RoiScheduler, "__call__"), (ChangeProbe, "newcomers"), (ChangeProbe, "note")],
+    "motion gate and boxes": [(RoiScheduler, "__call__"), (ChangeProbe, "look_ahead")],
     "tracking": [(CameraWorker, "__call__")],
     "identity models": [(Embedder, "embed"), (Embedder, "extract_features")],
     "reading text": [(TrackText, "read")],
@@ -75,12 +75,12 @@ def _timed(stage, function):
     """The calling thread's own processor time, without that of the stages within."""
 
     @wraps(function)
-    def run(*arguments):
+    def run(*arguments, **keywords):
         outer_s = getattr(_inner, "seconds", 0)
         _inner.seconds = 0
         began_s = time.thread_time()
         try:
-            return function(*arguments)
+            return function(*arguments, **keywords)
         finally:
             seconds = time.thread_time() - began_s
             with _lock:

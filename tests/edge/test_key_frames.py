@@ -23,6 +23,7 @@ from tests.edge.test_video import source
 from tests.support import of_kind, write_video
 
 FPS = 10
+GATE = {"lines": {"gate": [[0.5, 1], [0.5, 0]]}}
 X265 = "log-level=none:keyint=10:min-keyint=10:scenecut=0:pools=none:frame-threads=1"
 STREAMS = {
     "plain.mp4": {"g": "10"},
@@ -102,10 +103,10 @@ def test_a_stream_with_one_key_frame_is_decoded_in_bounded_memory(tmp_path, monk
         assert len(deferred.coded.group.packets) <= 24
 
 
-def run(folder, pictures, key_every_s=2, **detect):
+def run(folder, pictures, key_every_s=2, areas=GATE, **detect):
     folder.mkdir(exist_ok=True)
     video = write_video(folder / "quay.mp4", pictures, FPS, g=str(key_every_s * FPS))
-    camera = {"name": "quay", "source": str(video), "lines": {"gate": [[0.5, 1], [0.5, 0]]}}
+    camera = {"name": "quay", "source": str(video)} | areas
     return watch(folder, [camera], detect=detect, evidence={"clip_s": 0})
 
 
@@ -131,15 +132,45 @@ def test_a_vessel_that_comes_nearer_gets_the_frames_between_again_for_its_name(t
     pictures = [painting((RED, (0.1 + n / 700, 0.4, 0.4 + n / 700, 0.4 + one))) for n, one in enumerate(heights)]
     assert len(of_kind(run(tmp_path, pictures), "track.started")) == 1
     seconds = {number // FPS for number in decoded if number % 20}
-    assert seconds & set(range(16, 32)) == set(range(22, 28))
+    assert seconds & set(range(16, 32)) == {22, 23}
 
 
-def test_a_faster_vessel_is_followed_in_steps_that_end_on_the_key_frames(tmp_path, decoded):
+def test_near_a_line_a_faster_vessel_is_followed_in_steps_that_end_on_the_key_frames(tmp_path, decoded):
     """It moves a fifth of its length in 0.74 s, so the last third of each group is not needed."""
     events = run(tmp_path, scene(17, (RED, 0, 16, 0.3)))
     assert crossings(events) == pytest.approx([8], abs=0.2)
     for key in (60, 80, 100):
         assert key + 7 <= max(number for number in decoded if key <= number < key + 20) < key + 15
+
+
+def sailing(length_s, times_s, lefts, length=0.1):
+    places = np.interp(np.arange(length_s * FPS) / FPS, times_s, lefts)
+    return [painting((RED, (left, 0.4, left + length, 0.6))) for left in places]
+
+
+def test_a_boat_that_keeps_its_course_is_followed_on_key_frames_until_it_has_left(tmp_path, decoded, monkeypatch):
+    """It moves more than its length from one to the next."""
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    events = run(tmp_path, scene(25, (RED, 0, 18, 0.1)), areas={})
+    assert len(of_kind(events, "track.started")) == len(of_kind(events, "track.ended")) == 1
+    assert [number for number in decoded if 60 <= number <= 240] == list(range(60, 241, 20))
+
+
+@pytest.mark.parametrize("last_left", [0.5, 0.2], ids=["stops", "turns"])
+def test_a_boat_that_leaves_its_course_between_key_frames_keeps_its_track(tmp_path, decoded, monkeypatch, last_left):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    events = run(tmp_path, sailing(17, [0, 10.2, 16], [-0.1, 0.5, last_left]), areas={})
+    assert len(of_kind(events, "track.started")) == 1
+    assert 90 not in decoded
+    assert 110 in decoded
+
+
+def test_no_boat_jumps_over_a_zone_between_key_frames(tmp_path, monkeypatch):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    zone = {"zones": {"gap": [[0.58, 0], [0.66, 0], [0.66, 1], [0.58, 1]]}}  # it is in there from 10.4 to 11.6 s
+    events = run(tmp_path, scene(21, (RED, 0, 18, 0.1)), areas=zone)
+    assert [one["zones"] for one in of_kind(events, "track.ended")] == [[]]
+    assert len(of_kind(events, "zone")) == 2
 
 
 @pytest.mark.parametrize("start_s", [6.1, 6.9, 7.6])
@@ -161,8 +192,8 @@ def test_a_boat_that_no_key_frame_shows_is_found_by_the_size_of_the_packets(tmp_
 def test_in_a_noisy_picture_a_small_rise_of_the_packets_sizes_stands_out():
     rng = np.random.default_rng(0)
     sizes = PacketSizes()
-    surges = [sizes.has_surge(np.arange(49) / 25, rng.normal(mean, 150, 49)) for mean in [9000] * 12 + [9200, 9000]]
-    assert surges[1:] == [False] * 11 + [True, False]
+    surges = [sizes.has_surge(rng.normal(mean, 150, 49), 0.04) for mean in [9000] * 12 + [9200, 9000, 8500, 9000]]
+    assert surges[1:] == [False] * 11 + [True, False, False, False]
 
 
 def test_once_a_camera_has_seen_fast_traffic_no_boat_passes_between_key_frames(tmp_path, monkeypatch):
@@ -172,6 +203,14 @@ def test_once_a_camera_has_seen_fast_traffic_no_boat_passes_between_key_frames(t
     assert not any(pictures[key].any() for key in (160, 180, 220, 240))
     started = of_kind(run(tmp_path, pictures), "track.started")
     assert [int(one["stream_s"]) for one in started[1:]] == [17, 23]
+
+
+def test_a_camera_remembers_its_fast_traffic_after_a_restart(tmp_path, monkeypatch):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    unseen = scene(9, (RED, 4.05, 1.9, 0.4))
+    assert not of_kind(run(tmp_path, unseen), "track.started")
+    run(tmp_path, scene(9, (GREEN, 2, 6, 0.3)))
+    assert len(of_kind(run(tmp_path, unseen + unseen[:5]), "track.started")) == 1
 
 
 def test_a_fast_boat_is_found_beside_a_moored_one(tmp_path):

@@ -113,6 +113,13 @@ def test_it_keeps_its_track_when_it_leaves(marina, speed):
     assert marina.seen[0].has_moved
 
 
+def test_it_keeps_its_track_when_it_speeds_away_and_looks_different(marina):
+    for shift in np.arange(0.09, 0.4, 0.04):
+        marina.show({2: BERTH + shift * RIGHT}, seconds=0.4, step_s=0.4)
+    assert marina.started == {0}
+    assert marina.seen[0].has_moved
+
+
 def test_a_passing_hull_does_not_take_its_track_along(marina):
     for shift in np.arange(-0.3, 0.45, 0.025):
         passing = BERTH + shift * RIGHT + [0, 0.02, 0, 0.02]

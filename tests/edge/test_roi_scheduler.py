@@ -8,6 +8,7 @@ from edge.app.camera_worker import CameraWorker
 from edge.core.boxes import NO_BOXES
 from edge.core.frame import Frame
 from edge.core.settings import CameraSettings, Site
+from edge.detect.change_probe import ChangeProbe
 from edge.detect.detector import Detector
 from edge.detect.roi_scheduler import RoiScheduler
 from edge.inference.manifest import DetectorManifest, InferencePass
@@ -31,17 +32,18 @@ class WhiteFinder:
 
 
 class Scene:
-    def __init__(self, full_frame_every_s=1e6):
+    def __init__(self, sweep_s=1e6):
         self.graph = WhiteFinder()
         self.now_s = 0
         self.detector = Detector(self.graph, DetectorManifest(passes=[InferencePass(side=640)]))
-        self._roi_scheduler = RoiScheduler(self.detector, 0.1, full_frame_every_s)
+        self._roi_scheduler = RoiScheduler(self.detector, 0.1, sweep_s)
 
-    def detect(self, picture, tracked=NO_BOXES):
+    def detect(self, picture, tracked=NO_BOXES, resting=NO_BOXES):
         """The boxes in pixels, left first."""
         self.now_s = self.now_s + 1
         self.graph.pixels = 0
-        boxes = self._roi_scheduler(Frame("quay", self.now_s, self.now_s, picture), tracked / SIZE).boxes * SIZE
+        frame = Frame("quay", self.now_s, self.now_s, picture)
+        boxes = self._roi_scheduler(frame, tracked / SIZE, resting / SIZE).boxes * SIZE
         return boxes[np.argsort(boxes[:, 0])]
 
 
@@ -79,9 +81,12 @@ def test_a_vessel_that_moves_costs_a_part_of_the_frame_and_leaves_a_moored_one_a
         assert 0 < scene.graph.pixels < 0.2 * FULL_FRAME_PX
 
 
-def test_a_hull_that_reaches_out_of_its_region_is_found_whole():
-    found = Scene().detector.around(water(SHIP), np.array([[300, 400, 310, 460]]) / SIZE, NO_BOXES, 0.1)
-    assert found.boxes * SIZE == close_to(SHIP)
+@pytest.mark.parametrize(("hull", "needs_full_frame"), [(SHIP, False), ((300, 400, 1100, 460), True)])
+def test_a_hull_that_reaches_out_of_its_region_is_found_whole(hull, needs_full_frame):
+    scene = Scene()
+    found = scene.detector.around(water(hull), np.array([[300, 400, 310, 460]]) / SIZE, NO_BOXES, 0.1)
+    assert found.boxes * SIZE == close_to(hull)
+    assert (scene.graph.pixels > FULL_FRAME_PX) == needs_full_frame
 
 
 def test_waves_are_learnt_and_a_vessel_among_them_is_still_noticed():
@@ -95,13 +100,43 @@ def test_waves_are_learnt_and_a_vessel_among_them_is_still_noticed():
     assert scene.detect(water(SHIP, waves=waves)) == close_to(SHIP)
 
 
-def test_a_full_frame_pass_runs_at_regular_times():
-    scene = Scene(full_frame_every_s=3)
+def test_while_nothing_changes_only_every_eighth_sweep_runs_the_detector():
+    scene = Scene(sweep_s=3)
     cost = []
-    for _ in range(7):
+    for _ in range(26):
         scene.detect(water())
-        cost.append(scene.graph.pixels // FULL_FRAME_PX)
-    assert cost == [1, 0, 0, 1, 0, 0, 1]
+        cost.append(scene.graph.pixels / FULL_FRAME_PX)
+    assert cost == [1, *[0] * 23, 1, 0]
+
+
+def test_a_sweep_finds_a_hull_that_is_too_faint_for_the_motion_gate():
+    scene = Scene(sweep_s=3)
+    scene.detect(water().clip(195, 195))
+    assert [len(scene.detect(water(SHIP).clip(195, 204))) for _ in range(3)] == [0, 0, 1]
+    assert scene.graph.pixels < 0.2 * FULL_FRAME_PX
+
+
+def test_small_motion_on_a_vessel_that_is_in_its_place_costs_nothing():
+    scene = Scene()
+    scene.detect(water(SHIP))
+    for step in range(6):
+        picture = water(SHIP)
+        picture[420:440, 400:420] = 255 * (step % 2)
+        assert scene.detect(picture, resting=np.array([SHIP])) == close_to(SHIP)
+        assert scene.graph.pixels == 0
+
+
+def test_a_key_frame_that_was_looked_at_is_not_detected_again_and_earlier_frames_are_unaffected():
+    scene = Scene()
+    probe = ChangeProbe(RoiScheduler(scene.detector, 0.1, 15))
+    empty, between, key = (Frame("quay", at, at, one) for at, one in enumerate([water(), water(), water(SHIP)]))
+    probe.detect(empty, NO_BOXES, NO_BOXES)
+    assert probe.look_ahead(key, NO_BOXES, NO_BOXES).changed.boxes * SIZE == close_to(SHIP)
+    assert not len(probe.detect(between, NO_BOXES, NO_BOXES))
+    probe.look_ahead(key, NO_BOXES, NO_BOXES)
+    scene.graph.pixels = 0
+    assert probe.detect(key, NO_BOXES, NO_BOXES).boxes * SIZE == close_to(SHIP)
+    assert scene.graph.pixels == 0
 
 
 def test_a_small_boat_that_keeps_moving_is_found_in_a_close_up():

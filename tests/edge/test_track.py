@@ -49,6 +49,14 @@ def test_a_track_goes_on_behind_a_pylon():
     assert boxes[-1, 0] == pytest.approx(0.725)
 
 
+@pytest.mark.parametrize(("length", "tracks"), [(0.2, 1), (0.35, 2)])
+def test_a_track_on_a_hull_goes_on_with_its_superstructure_but_not_with_a_longer_ship(length, tracks):
+    frames = [[hull(0.02 * n), *[(0.02 * n, 0.3, 0.02 * n + length, 0.6, 0.9)] * (n > 5)] for n in range(20)]
+    followed = follow(frames)
+    assert len(followed) == tracks
+    assert followed[-1][-1, 1] == pytest.approx(0.3)
+
+
 def test_crossing_vessels_keep_their_tracks():
     tracks = follow([[hull(0.025 * n), hull(0.8 - 0.025 * n, 0.64)] for n in range(32)])
     assert [set(boxes[:, 3]) for boxes in tracks] == [{0.6}, {0.64}]
