@@ -23,7 +23,8 @@ MOST_MOVEMENT = 0.2  # the share of its own size that a vessel may move between 
 # where it is expected, the held frames are processed after all.
 STEADY_MOVEMENT = 0.5
 AREA_MARGIN = 0.03 * np.array([-1, -1, 1, 1])
-SHORT_END = 0.6  # of the frame. While a hull shows no more, it needs no crop in between: another will show all that
+LONG_HULL = 0.6  # of the frame. What a narrower box shows of a hull that comes or goes, another crop shows too
+FULL_WIDTH = 0.9  # the edges of a wider box may stand still while its hull moves
 MISSES_FOR_LOST = 3  # after this many, a track is searched for only in key frames
 # To end on a key frame, an interval may be a little longer. The shortest may only be a little shorter.
 MOST_STRETCH = 1.1
@@ -45,6 +46,7 @@ class _Progress:
     milestones: frozenset[str]
     latest_s: float  # when the last of them was reached, or the hull had grown
     height: float  # the hull's greatest, while its window was filling
+    speed: float = 0  # in frame widths a second, when an end of the hull was last in view
     crops: tuple[TrackState, ...] = ()  # its first few clear views of the whole hull, or those since it has grown
 
     def is_filling(self, now_s: float) -> bool:
@@ -78,6 +80,9 @@ class WindowFilling:
     def has_been_whole(self, track_number: int) -> bool:
         return "whole" in self._progress[track_number].milestones
 
+    def last_speed(self, track_number: int) -> float:
+        return self._progress[track_number].speed
+
     def _advanced(self, track: Track) -> _Progress:
         states = {"confirmed": track.confirmed, "whole": shows_both_ends(track.box), "moved": track.has_moved}
         reached = {name for name, holds in states.items() if holds}
@@ -87,9 +92,16 @@ class WindowFilling:
         is_filling = known.is_filling(self._now_s)
         # A hull that has grown is searched for its name again, and each line is then read in several frames.
         has_grown = not is_filling and height >= GROWTH * known.height
+        if not _fills_width(track.box):
+            known = replace(known, speed=float(np.abs(track.motion.speed[::2]).max()))
         if has_grown or reached - known.milestones:
-            return _Progress(known.milestones | reached, self._now_s, greatest, () if has_grown else known.crops)
+            crops = () if has_grown else known.crops
+            return _Progress(known.milestones | reached, self._now_s, greatest, known.speed, crops)
         return replace(known, height=greatest) if is_filling else known
+
+
+def _fills_width(box: Floats) -> bool:
+    return bool(sizes(box)[0] > FULL_WIDTH)
 
 
 def _gives_crop(track: TrackState, earlier: Sequence[TrackState]) -> bool:
@@ -173,13 +185,16 @@ class FrameRate:
         way = np.hstack([ends[:, :2].min(0), ends[:, 2:].max(0)])
         is_near_area = touching(way[None] + AREA_MARGIN, areas + AREA_MARGIN).any()
         # A long hull is collected piece by piece as it passes.
-        is_sliding = not self._filling.has_been_whole(track.number) and sizes(ends)[:, 0].max() > SHORT_END
+        is_sliding = sizes(ends)[:, 0].max() > LONG_HULL
         is_missed = 0 < track.misses < MISSES_FOR_LOST and not track.is_leaving(until_s)
         return self._safe_step_s(track) if is_near_area or is_sliding or is_missed else math.inf
 
     def _safe_step_s(self, track: Track) -> float:
         is_whole = self._filling.has_been_whole(track.number)
-        return self._interval_for(track, STEADY_MOVEMENT if is_whole else MOST_MOVEMENT)
+        step_s = self._interval_for(track, STEADY_MOVEMENT if is_whole else MOST_MOVEMENT)
+        if _fills_width(track.box):
+            return min(step_s, MOST_MOVEMENT / max(self._filling.last_speed(track.number), 1e-6))
+        return step_s
 
     def _fitted_to(self, span_s: float, interval_s: float) -> float:
         """An interval near this one that divides the span. The packets of the last step need no decoding."""

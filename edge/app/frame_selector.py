@@ -14,14 +14,13 @@ from statistics import fmean, median
 import numpy as np
 
 from edge.app.frame_rate import FrameRate
-from edge.core.boxes import NO_BOXES, touching
+from edge.core.boxes import NO_BOXES
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.core.settings import CameraSettings
 from edge.detect.change_probe import ChangeProbe
 from edge.track.areas import area_boxes, unmasked
 from edge.track.course import are_on_course, newcomers
-from edge.track.state import boxes_of
 from edge.track.tracker import Tracker
 from edge.video.status import StatusChange
 
@@ -84,11 +83,13 @@ class FrameSelector:
         if new_boxes is None:
             self._held.clear()
             yield from self._process(key_frame)
+            if not any(track.under_way for track in self._tracker.tracks):
+                self._packet_sizes.note_calm()
             return
         self._held.append(key_frame)
         yield from self._catch_up(at_full_rate=len(new_boxes) > 0 or self._had_surge)
-        under_way = boxes_of([track for track in self._tracker.tracks if track.under_way])
-        self._probe.note_false_alarms(new_boxes[~touching(new_boxes, under_way).any(1)])
+        vessels = [track for track in self._tracker.tracks if track.under_way or track.confirmed]
+        self._probe.note_false_alarms(newcomers(vessels, new_boxes, key_frame.stream_s))
 
     def _new_boxes(self, key_frame: Frame) -> Floats | None:
         """None if the held frames are not needed. Otherwise the boxes of any new vessels."""
@@ -133,6 +134,11 @@ class PacketSizes:
     def __init__(self) -> None:
         self._peaks: deque[float] = deque(maxlen=GROUPS_KEPT)
         self._log_means: deque[float] = deque(maxlen=GROUPS_KEPT + 1)
+        self._calm_log_means: deque[float] = deque(maxlen=GROUPS_KEPT)
+
+    def note_calm(self) -> None:
+        """Nothing was under way in the last group."""
+        self._calm_log_means.extend(list(self._log_means)[-1:])
 
     def has_surge(self, sizes: Sequence[int], step_s: float) -> bool:
         """Takes the packets between two key frames. It is true until there is a baseline."""
@@ -145,7 +151,7 @@ class PacketSizes:
         return is_surge
 
     def _is_rise(self, log_mean: float) -> bool:
-        """Coming back to the usual size after a dip is none."""
+        """Coming back to the usual size of calm groups after a dip is none."""
         steps = [abs(after - before) for before, after in pairwise(self._log_means)]
-        rise = log_mean - max(self._log_means[-1], median(self._log_means))
+        rise = log_mean - max(self._log_means[-1], median(self._calm_log_means or [-math.inf]))
         return bool(steps) and rise > max(RISE * median(steps), LEAST_RISE)

@@ -165,6 +165,12 @@ def test_a_boat_that_leaves_its_course_between_key_frames_keeps_its_track(tmp_pa
     assert 110 in decoded
 
 
+def test_a_hull_that_fills_the_frame_gets_frames_as_often_as_its_last_speed_needs(tmp_path, decoded, monkeypatch):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    run(tmp_path, scene(15, (RED, 0, 20, 3)), areas={})  # neither end is in view from 5 s
+    assert {105, 125} <= set(decoded)
+
+
 def test_no_boat_jumps_over_a_zone_between_key_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
     zone = {"zones": {"gap": [[0.58, 0], [0.66, 0], [0.66, 1], [0.58, 1]]}}  # it is in there from 10.4 to 11.6 s
@@ -192,7 +198,10 @@ def test_a_boat_that_no_key_frame_shows_is_found_by_the_size_of_the_packets(tmp_
 def test_in_a_noisy_picture_a_small_rise_of_the_packets_sizes_stands_out():
     rng = np.random.default_rng(0)
     sizes = PacketSizes()
-    surges = [sizes.has_surge(rng.normal(mean, 150, 49), 0.04) for mean in [9000] * 12 + [9200, 9000, 8500, 9000]]
+    surges = []
+    for mean in [9000] * 12 + [9200, 9000, 8500, 9000]:
+        surges.append(sizes.has_surge(rng.normal(mean, 150, 49), 0.04))
+        sizes.note_calm()
     assert surges[1:] == [False] * 11 + [True, False, False, False]
 
 
