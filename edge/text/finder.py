@@ -24,6 +24,7 @@ SAME_PLACE = 0.7  # the share of one box that lies in the other
 
 # Letters that are too small for a box still leave a trace. These were chosen on the canal's training boats.
 HINT_THRESHOLD = 0.01
+LEAST_HINT = 0.1  # the sum of its pixels' probabilities
 TALLEST_HINT_PX = 16  # larger letters need no closer look
 WINDOW_PX = 80, 32  # its least width, and its height
 MOST_WINDOWS = 5
@@ -117,9 +118,10 @@ class TextFinder:
 def _windows(probabilities: Floats) -> list[Floats]:
     """Around the strongest traces of small text."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats((probabilities > HINT_THRESHOLD).astype(np.uint8))
-    strengths = np.bincount(labels.ravel(), probabilities.ravel(), count)
+    strengths = np.bincount(labels.ravel(), probabilities.ravel(), count)[1:]
+    strongest = np.argsort(-strengths, kind="stable")[: (strengths > LEAST_HINT).sum()]
     windows: list[Floats] = []
-    for left, top, width, height, _ in stats[1:][np.argsort(-strengths[1:], kind="stable")]:
+    for left, top, width, height, _ in stats[1:][strongest]:
         hint = np.array([[left, top, left + width, top + height]])
         if height > TALLEST_HINT_PX or inside(hint, np.reshape(windows, (-1, 4))).max(initial=0) > 0.99:
             continue
