@@ -100,7 +100,8 @@ class TextReader:
     ) -> list[TextLine]:
         """Read a vessel of which there is only this picture. `hull` is its box in pixels, or else the whole picture.
 
-        `quick` is for a camera's many snapshots, most of which show no text. It takes about a third of the time.
+        `quick` is for a camera's many snapshots, most of which show no text. It searches closely only at hints,
+        unless it finds words without a registration: that may be in smaller print.
         """
         hull = np.array([0, 0, *picture.shape[1::-1]], float) if hull is None else hull
         whole = Region.within(with_margin(hull), STILL_PIXELS)
@@ -108,6 +109,9 @@ class TextReader:
         if whole.scale < 1:
             regions += [Region.within(end, STILL_PIXELS, 1) for end in ends_of(with_margin(hull))]
         lines = self.read(picture, regions, STILL_LINES, wanted, _may_be_slanted if quick else _is_doubtful)
+        texts = [one.reading for one in lines if self.classifier.may_identify(one.reading)]
+        if quick and texts and not any(one.is_registration for one in texts):
+            return self.read_still(picture, hull, wanted)
         return [line.on_hull(hull) for line in lines]
 
     def identifying_lines(self, photograph: Picture) -> list[TextLine]:

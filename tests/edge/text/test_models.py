@@ -92,8 +92,15 @@ def test_a_quick_search_reads_a_small_number_from_a_third_of_the_pixels(reader, 
 
 def test_a_window_grows_until_it_holds_the_whole_line(reader, monkeypatch):
     monkeypatch.setattr("edge.text.finder._windows", lambda _: [np.array([20, 14, 100, 46])])
-    picture = np.asarray(hull("NORDSTERN EXPRESS III"))
-    assert [one.reading.key for one in reader.read_still(picture, quick=True)] == ["NORDSTERNEXPRESSIII"]
+    lines = reader.read(np.asarray(hull("NORDSTERN EXPRESS III")), [Region((0, 0, 256, 96), 2, at_hints=True)], 3)
+    assert [one.reading.key for one in lines] == ["NORDSTERNEXPRESSIII"]
+
+
+def test_a_hull_with_a_word_is_searched_in_full_for_its_number(reader, monkeypatch):
+    at_hints = reader._finder._at_hints
+    monkeypatch.setattr(reader._finder, "_at_hints", lambda *given: [one for one in at_hints(*given) if one.y < 48])
+    lines = reader.read_still(np.asarray(hull("NORDSTERN", "VE 8784")), quick=True)
+    assert {one.reading.key for one in lines} == {"NORDSTERN", "VE8784"}
 
 
 def test_openvino_reads_a_sloping_line(folder):
