@@ -99,8 +99,8 @@ class Models:
     def workload(self, name: BackendGraph) -> Workload:
         """Cameras detect side by side, each on few cores: that is quicker than each in turn on all."""
         cores = self.site.threads or usable_cores()
-        # Even one video keeps two threads busy: one decodes and detects, while another embeds.
-        cameras = max(len(self.site.cameras), 2 if any(not one.snapshots for one in self.site.cameras) else 1)
+        # Even one camera keeps two threads busy: one decodes and detects, while another embeds.
+        cameras = max(len(self.site.cameras), 2) if self.site.cameras else 1
         if name == "crop":
             identity = self.bundle.manifest.identity
             one, window = ((count, identity.crop[1], identity.crop[0], 3) for count in (1, identity.window))
