@@ -97,7 +97,9 @@ class FrameSelector:
         groups = dict.fromkeys(one.coded.group for one in self._held if one.coded)  # only whole ones can be compared
         sizes = [kept.packet.size for group in groups for kept in group.packets if not kept.packet.is_keyframe]
         step_s = (now_s - self._last_processed_s) / (len(self._held) + 1)
-        self._had_surge = bool(sizes) and self._packet_sizes.has_surge(sizes, step_s)
+        # A live camera was unwatched a moment before its first group. And many that start together have no time for it.
+        is_recording = key_frame.file is not None
+        self._had_surge = bool(sizes) and self._packet_sizes.has_surge(sizes, step_s, is_recording)
         if self._had_surge:
             return NO_BOXES
         if not (probed := self._probe.look_ahead(key_frame, *self._tracker.wanted_and_resting(now_s))):
@@ -110,9 +112,8 @@ class FrameSelector:
 
     def _catch_up(self, at_full_rate: bool = False) -> Iterator[Frame]:
         """At the full rate, a fast vessel is found as early as possible. The packets are decoded either way."""
-        held = self._held
-        self._held = []
-        for frame in held:
+        while self._held:
+            frame = self._held.pop(0)  # or all would keep their pixels until the last is processed
             next_key_s = self._last_key_s + (self._key_interval_s if frame.stream_s > self._last_key_s else 0)
             if self._rate.is_due(frame, at_full_rate, next_key_s) and frame.decode():
                 yield from self._process(frame)
@@ -140,12 +141,12 @@ class PacketSizes:
         """Nothing was under way in the last group."""
         self._calm_log_means.extend(list(self._log_means)[-1:])
 
-    def has_surge(self, sizes: Sequence[int], step_s: float) -> bool:
-        """Takes the packets between two key frames. It is true until there is a baseline."""
+    def has_surge(self, sizes: Sequence[int], step_s: float, at_first: bool = True) -> bool:
+        """Takes the packets between two key frames. Until there is a baseline, it returns `at_first`."""
         count = min(max(round(SURGE_WINDOW_S / max(step_s, 1e-3)), 1), len(sizes))
         peak = float(np.convolve(sizes, np.ones(count) / count, "valid").max())
         log_mean = math.log(fmean(sizes))
-        is_surge = not self._peaks or peak > SURGE * median(self._peaks) or self._is_rise(log_mean)
+        is_surge = (peak > SURGE * median(self._peaks) or self._is_rise(log_mean)) if self._peaks else at_first
         self._peaks.append(peak)
         self._log_means.append(log_mean)
         return is_surge

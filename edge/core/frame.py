@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edge.core.packets import Coded
-from edge.core.pictures import Floats, Picture
+from edge.core.pictures import Floats, Picture, as_jpeg
 from edge.core.privacy import Areas, blacked_out
 from edge.core.scaling import shrunk
 
@@ -20,6 +20,7 @@ THUMBNAIL = (640, 360)
 LARGEST_SIDE_PX = 8192
 MOST_PIXELS = LARGEST_SIDE_PX**2
 ASPECT_TOLERANCE = 0.01  # a smaller difference is not worth resizing each frame
+KEPT_QUALITY = 95  # of JPEG
 FORMATS_WITH_GREY_PLANE = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray")
 
 
@@ -59,6 +60,13 @@ class Frame:
 
     def copy(self) -> "Frame":
         return replace(self)
+
+    def compressed(self) -> "Frame":
+        """A copy that takes little memory until its picture is used, which is then nearly the same."""
+        jpeg = np.frombuffer(as_jpeg(self.picture, KEPT_QUALITY), np.uint8)
+        return Frame(
+            self.camera, self.stream_s, self.clock_s, lambda: np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
+        )
 
     def decode(self, alone: bool = False) -> bool:
         """Returns whether it is intact. A frame that has a `decoder` has no pixels before this.

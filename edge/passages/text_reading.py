@@ -48,7 +48,7 @@ class PassageReading(ClueSource):
         vessels = [one for one in passages if not (one.schedule.has_low_score or one.is_scenery)]
         earlier = self._earlier[frame.camera]
         if any(one.first_s == frame.clock_s for one in vessels):
-            earlier.append(_with_boxes(frame, passages))
+            earlier.append(_with_boxes(frame.compressed(), passages))
         for passage, vessel in _in_frame(frame, vessels):
             if not (passage.window.was_wide_enough and (track := self._track_for(passage, frame))):
                 continue

@@ -26,6 +26,12 @@ class BoundedQueue(Generic[Item]):
             self._changed.wait_for(lambda: self._closed or len(self._items) < self._capacity)
             self._add(item)
 
+    def put_quietly(self, item: Item) -> None:
+        """Add the item without waiting. A reader that is waiting gets it only with a later one."""
+        with self._changed:
+            if not self._closed:
+                self._items.append(item)
+
     def put_or_replace(self, item: Item, replaces: Callable[[Item, Item], bool]) -> bool:
         """Add the item without waiting. It replaces the last one if `replaces(last, item)`. Returns whether it did."""
         with self._changed:

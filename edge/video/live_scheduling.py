@@ -1,5 +1,6 @@
 """Reads live cameras as their frames come. Each has one place in the queue, so under overload all slow evenly."""
 
+import math
 import queue
 import threading
 import time
@@ -15,7 +16,8 @@ from edge.video.scheduling import CameraJob, Result, Scheduler
 from edge.video.status import StatusChange
 
 POLL_S = 0.2
-MOST_BACKLOG_S = 3  # of a live camera's packets. They pile up for a moment while held frames are decoded
+MOST_BACKLOG_S = 6  # of a live camera's packets. They pile up while many cameras start, or decode their held frames
+WAKE_EVERY_S = 0.2  # waking a worker for each packet would cost more than it needs to hold them back
 
 
 @dataclass(eq=False)
@@ -27,9 +29,13 @@ class _CameraChannel:
     taken: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
     over: threading.Event = field(default_factory=threading.Event)
     lost_s: float = 0  # of dropped video, which has not been counted yet
+    woken_s: float = -math.inf
 
     def add_packet(self, frame: Frame, interval_s: float) -> None:
         """`interval_s` is the time between the frames that the worker wants."""
+        if not frame.is_key and frame.stream_s < self.woken_s + min(WAKE_EVERY_S, interval_s / 2):
+            return self.waiting.put_quietly(frame)
+        self.woken_s = frame.stream_s
         dropped_s = [one.clock_s for one in self.waiting.put_and_trim(frame, _trim_backlog)]
         self.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
         while self.lost_s >= interval_s:  # only the frames that were due count
@@ -121,12 +127,13 @@ def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChang
 
 
 def _trim_backlog(waiting: deque[Frame | StatusChange]) -> list[Frame | StatusChange]:
-    """If the worker is too far behind, it goes on at the newest key frame, or else at the newest frame."""
+    """If the worker is too far behind, it goes on at the first key frame that is not, or else at the newest frame."""
     frames = [item for item in waiting if isinstance(item, Frame)]
     if not frames or frames[-1].clock_s - frames[0].clock_s <= MOST_BACKLOG_S:
         return []
-    keys = [place for place, frame in enumerate(frames) if place and frame.is_key]
-    dropped: list[Frame | StatusChange] = list(frames[: keys[-1] if keys else -1])
+    oldest_s = frames[-1].clock_s - MOST_BACKLOG_S
+    keys = [place for place, frame in enumerate(frames) if frame.is_key and frame.clock_s >= oldest_s]
+    dropped: list[Frame | StatusChange] = list(frames[: keys[0] if keys else -1])
     for frame in dropped:
         waiting.remove(frame)
     return dropped

@@ -235,12 +235,12 @@ def test_a_site_that_has_raised_its_idle_rate_keeps_it():
     ]
 
 
-def test_a_live_backlog_is_cut_at_the_newest_key_frame(tmp_path):
-    frames = list(read_frames(source(write_video(tmp_path / "a.mp4", scene(5), FPS, g="20")), on_demand=True))
+def test_a_live_backlog_is_cut_at_a_key_frame_and_no_further_than_needed(tmp_path):
+    frames = list(read_frames(source(write_video(tmp_path / "a.mp4", scene(9), FPS, g="20")), on_demand=True))
     online = StatusChange("quay", "online")
-    waiting = deque([online, *frames[:30]])
+    waiting = deque([online, *frames[:60]])
     assert _trim_backlog(waiting) == []
-    waiting.extend(frames[30:])
+    waiting.extend(frames[60:])
     assert _trim_backlog(waiting) == frames[:40]
     assert list(waiting) == [online, *frames[40:]]
 
