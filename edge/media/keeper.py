@@ -54,6 +54,9 @@ class MediaKeeper(PassageListener):
         self._store(lambda moment: moment.frame.camera == frame.camera and moment.frame.stream_s <= due_s)
         for passage in passages:
             self._offer(passage, frame)
+        if buffer := self._buffers.get(frame.camera):
+            waiting_s = [moment.frame.stream_s for moment in self._waiting.values() if moment.buffer is buffer]
+            buffer.release_before(min(waiting_s, default=frame.stream_s) - self._settings.clip_s / 2)
 
     def on_seen(self, passage: Passage) -> None:
         if passage.snapshot:

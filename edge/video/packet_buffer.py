@@ -74,6 +74,14 @@ class PacketBuffer:
             packets.pop()
         return packets
 
+    def release_before(self, stream_s: float) -> None:
+        """No clip will begin before this time."""
+        with self._lock:
+            firsts = enumerate(one.packets[0] for one in self._groups)
+            starts = [place for place, one in firsts if one.is_entry and one.stream_s and one.stream_s <= stream_s]
+            for _ in range(max(starts, default=0)):
+                self._size -= self._groups.popleft().size
+
     def _append(self, packet: KeptPacket) -> None:
         self._newest = packet
         if packet.packet.is_keyframe:

@@ -78,6 +78,12 @@ def test_a_clip_goes_on_across_overlapping_files(tmp_path):
     assert list(shown.values()) == pytest.approx(list(shown), abs=0.21)
 
 
+def test_packets_are_released_up_to_the_key_frame_that_a_later_clip_needs(tmp_path):
+    buffer = buffered(read_frames(source(record(tmp_path, 0, shades(0, 50), g="5"))))
+    buffer.release_before(4.5)
+    assert shown_span(buffer.around(9, 60, 60)) == (4, 9.8)
+
+
 def test_only_recent_packets_are_kept(tmp_path):
     buffer = buffered(read_frames(source(record(tmp_path, 0, shades(0, 50), g="5"))), keep_s=3)
     assert buffer.around(2, 1, 1) == []
