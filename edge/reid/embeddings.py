@@ -55,7 +55,8 @@ class Embeddings:
     @cached_property
     def fingerprint(self) -> int:
         """The same for the same windows, also once they have been stored in 16 bits."""
-        return int.from_bytes(hashlib.sha256(np.hstack([self.mcformer, self.trunk], dtype=np.float16)).digest()[:12])
+        stored = np.hstack([self.mcformer, self.trunk], dtype=np.float16)
+        return int.from_bytes(hashlib.sha256(stored.tobytes()).digest()[:12])
 
     def search_keys(self) -> Floats:
         """[n, d]: all cues in one vector that does not depend on the vessel's direction."""
