@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from edge.core.events import NoIdReason, timestamp
 from edge.store.packing import StoredCrop
+from edge.store.register_filter import IS_PASSAGE
 
 Box = tuple[float, float, float, float]
 Kind = Literal["marked", "fixture", "caption"]
@@ -84,17 +85,13 @@ class NonVessels:
         """The vessel's latest passages on this node."""
         return self._places("vessel_id = ? AND node IS NULL ORDER BY last_at DESC", vessel_id, limit)
 
-    def passages_at(self, camera: str, limit: int) -> list[PassagePlace]:
-        """The camera's latest passages that have a verdict, which no person has given, and have crossed no line."""
-        condition = """camera = ? AND node IS NULL AND verdict IS NOT NULL AND NOT confirmed
-                       AND track_id NOT IN (SELECT track_id FROM crossings) ORDER BY first_at DESC"""
-        return self._places(condition, camera, limit)
+    def passages_at(self, camera: str, among: int) -> list[PassagePlace]:
+        """Those of the camera's latest verdicts that no person has given, and whose passage has crossed no line."""
+        return self._latest_at(camera, among, "NOT confirmed AND track_id NOT IN (SELECT track_id FROM crossings)")
 
-    def passages_read_at(self, camera: str, limit: int) -> list[PassagePlace]:
-        """The camera's latest passages with painted text."""
-        condition = """camera = ? AND node IS NULL AND verdict IS NOT NULL AND json_array_length(data, '$.texts')
-                       ORDER BY first_at DESC"""
-        return self._places(condition, camera, limit)
+    def passages_read_at(self, camera: str, among: int) -> list[PassagePlace]:
+        """Those of the camera's latest passages that have painted text."""
+        return self._latest_at(camera, among, "json_array_length(data, '$.texts')")
 
     def keep_texts(self, track_id: str, positions: Sequence[int]) -> None:
         """The passage's other lines were scenery."""
@@ -118,6 +115,14 @@ class NonVessels:
         query = """SELECT act, track_id FROM assertions
                    WHERE kind = 'is' AND is_own AND json_extract(value, '$.non_vessel') = ?"""
         return [(act, track_id) for act, track_id in self._sql.execute(query, (number,))]
+
+    def _latest_at(self, camera: str, among: int, condition: str) -> list[PassagePlace]:
+        """Few may fit the condition, so a limit on those would not bound the search."""
+        of_camera = "camera = ?1 AND node IS NULL"
+        earliest = f"""SELECT first_at FROM passages WHERE {of_camera} AND {IS_PASSAGE}
+                       ORDER BY first_at DESC LIMIT 1 OFFSET {among:d}"""
+        latest = f"{of_camera} AND verdict IS NOT NULL AND first_at >= coalesce(({earliest}), '')"
+        return self._places(f"{latest} AND {condition} ORDER BY first_at DESC", camera, among)
 
     def _places(self, condition: str, value: str, limit: int) -> list[PassagePlace]:
         columns = "track_id, vessel_id, camera, json_extract(data, '$.box')"

@@ -336,7 +336,7 @@ CREATE INDEX stays_by_arrival ON stays (arrived_at, left_at);
 CREATE INDEX stays_by_departure ON stays (left_at);
 CREATE INDEX stays_by_berth ON stays (camera, berth, latest_at);
 CREATE INDEX stays_by_end ON stays (latest_at, earliest_at);
-CREATE INDEX stays_by_vessel ON stays (vessel_id, latest_at);
+CREATE INDEX stays_by_vessel ON stays (vessel_id, latest_at, earliest_at);
 
 -- The berths whose stays are derived again from some time on, before the transaction ends.
 CREATE TABLE stale_berths (
