@@ -1,7 +1,7 @@
 """The processor time of every command, route and page, at a site of one day and at one of 100,000 vessels.
 
 `python -m tests.benchmarks.interfaces [--only WORDS] [--keep FOLDER]` logs each job's time, and prints a table of the
-slowest of each kind. It needs Linux, Chromium and 4 GB of disk.
+slowest of each kind. It needs Linux, Chromium and 6 GB of disk.
 """
 
 import argparse
