@@ -11,6 +11,7 @@ from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.core.settings import DetectSettings
 from edge.text.track_text import GROWTH
+from edge.track.course import LEAVING_SHARE
 from edge.track.state import Track, TrackState
 from edge.window.buffer import ENOUGH_WHOLE_CROPS, MOST_OCCLUSION, are_spaced
 
@@ -171,14 +172,15 @@ class FrameRate:
         """How long the vessels under way can do without a frame. `areas` are the boxes around the lines and zones."""
         limit_s = min(limit_s, self._pace.longest_unseen_s)
         until_s = self._last_wanted_s + limit_s
-        return min([limit_s, *(self._skip_for(one, until_s, areas) for one in tracks if one.under_way)])
+        under_way = [track for track in tracks if track.under_way]
+        return min([limit_s, *(self._skip_for(one, until_s, areas, len(under_way) == 1) for one in under_way)])
 
     def outpaced(self, tracks: Sequence[Track], now_s: float) -> list[Track]:
         """The vessels under way that the tracker could not follow over so long a step, if they changed their course."""
         step_s = now_s - self._last_wanted_s
         return [one for one in tracks if one.confirmed and one.under_way and self._safe_step_s(one) < step_s]
 
-    def _skip_for(self, track: Track, until_s: float, areas: Floats) -> float:
+    def _skip_for(self, track: Track, until_s: float, areas: Floats, is_alone: bool) -> float:
         if self._filling.needs_frames(track) and track.misses < MISSES_FOR_LOST:
             return 0
         ends = np.array([track.box, track.expected(until_s)])
@@ -187,7 +189,9 @@ class FrameRate:
         # A long hull is collected piece by piece as it passes.
         is_sliding = sizes(ends)[:, 0].max() > LONG_HULL
         is_missed = 0 < track.misses < MISSES_FOR_LOST and not track.is_leaving(until_s)
-        return self._safe_step_s(track) if is_near_area or is_sliding or is_missed else math.inf
+        # Sisters are known to be two only if they have been seen together for long enough.
+        is_parting = not (is_alone or track.misses) and sizes(ends)[1, 0] < LEAVING_SHARE * sizes(ends)[0, 0]
+        return self._safe_step_s(track) if is_near_area or is_sliding or is_missed or is_parting else math.inf
 
     def _safe_step_s(self, track: Track) -> float:
         is_whole = self._filling.has_been_whole(track.number)

@@ -165,6 +165,20 @@ def test_a_boat_that_leaves_its_course_between_key_frames_keeps_its_track(tmp_pa
     assert 110 in decoded
 
 
+def test_a_hull_is_matched_on_its_first_whole_views_though_they_lie_between_key_frames(tmp_path, monkeypatch):
+    """It is whole from 4.4 s."""
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    (new,) = of_kind(run(tmp_path, scene(9, (RED, 1.2, 16, 0.25)), areas={}), "identity.new")
+    assert new["stream_s"] <= 6.2
+
+
+def test_a_vessel_is_followed_until_it_has_left_if_another_is_under_way(tmp_path, monkeypatch):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    other = [painting((GREEN, (0.1 + n / 500, 0.7, 0.3 + n / 500, 0.9))) for n in range(19 * FPS)]
+    pictures = [one | two for one, two in zip(scene(19, (RED, 0, 15.9, 0.2)), other, strict=True)]
+    assert of_kind(run(tmp_path, pictures, areas={}), "track.ended")[0]["stream_s"] > 15
+
+
 def test_a_hull_that_fills_the_frame_gets_frames_as_often_as_its_last_speed_needs(tmp_path, decoded, monkeypatch):
     monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
     run(tmp_path, scene(15, (RED, 0, 20, 3)), areas={})  # neither end is in view from 5 s
