@@ -3,7 +3,7 @@
 import logging
 import queue
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -57,6 +57,7 @@ class Setup(NamedTuple):
     configured: Site  # by the settings file and the command line
     cameras: AddedCameras  # this and the next through the API
     settings: AddedSettings
+    named: Collection[str]  # the cameras of the command line
 
 
 class SiteChanges:
@@ -233,7 +234,7 @@ class SiteChanges:
             pipeline.set_camera_worker(name, None)
             self._daemon.note_camera(name, exists=name in after)
             self.on_new_view(name)
-        pipeline.writer.call(follow_renames, pipeline.gallery, site, list(after.values()))
+        follow_renames(site.state, list(after.values()), setup.named, pipeline.wait_for_matches)
         for name in drawn:
             camera = pipeline.writer.call(with_drawings, pipeline.gallery.sql, after[name])  # it may have been renamed
             if name in sources:

@@ -116,7 +116,7 @@ def run_daemon(
         else:
             gallery = prepare_gallery(database, site, models.embedder, feeds.live)
             if feeds.live:
-                follow_renames(gallery, site, site.cameras)
+                follow_renames(site.state, site.cameras, named)
         ais = None
         if ais_receiver:
             from edge.ais.clues import AisClues
@@ -194,7 +194,7 @@ def run_daemon(
         daemon.problem_sources.append(media_writer.problems)
         daemon.text = {"reading": bool(reader), "problem": text_problem}
         read_settings = read_settings or (lambda: configured)
-        setup = Setup(configured, added_cameras, added_settings)
+        setup = Setup(configured, added_cameras, added_settings, named)
         changes = SiteChanges(setup, read_settings, hangup, models.detector, feeds, pipeline, daemon, notifying)
         changes.on_new_view = recent_tracks.start_again
         changes.on_change.append(register.set_cameras)

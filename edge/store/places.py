@@ -33,6 +33,7 @@ _OF_CAMERA = (
 _RENAMING_CAMERA = [
     *(f"UPDATE OR REPLACE {table} SET camera = :new WHERE camera = :old" for table in _OF_CAMERA),
     "UPDATE places SET name = :new WHERE camera = :new AND kind = 'camera'",
+    "UPDATE OR REPLACE metadata SET name = 'pace of ' || :new WHERE name = 'pace of ' || :old",
     "UPDATE passages SET camera = :new, data = json_set(data, '$.camera', :new) WHERE camera = :old AND node IS NULL",
     """UPDATE OR IGNORE watchlist
        SET key = :new || substr(key, length(:old) + 1), label = :new || substr(key, length(:old) + 1)

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from edge.app.camera_renames import follow_renames
 from edge.app.match_queue import MatchJob, MatchQueue
 from edge.passages.hooks import ClueSource
 from edge.store.database import connect
@@ -80,3 +81,17 @@ def test_a_job_that_fails_leaves_no_thread_waiting():
         with pytest.raises(ZeroDivisionError):
             queue.serve()
         waiting.result(PATIENCE_S)
+
+
+def test_a_passage_whose_match_is_under_way_gets_its_cameras_new_name(live):
+    def answer_and_wait():
+        server.answer.set()
+        live.pipeline.wait_for_matches()
+
+    east = live.site.cameras[0]
+    follow_renames(live.site.state, [east])
+    live.sources.append(server := HangingServer())
+    live.sail(RED)
+    follow_renames(live.site.state, [east.model_copy(update={"name": "gate"})], wait_for_passages=answer_and_wait)
+    answer_and_wait()
+    assert live.gallery.passages.own_data(live.of_kind("track.ended")[0]["track_id"]).camera == "gate"

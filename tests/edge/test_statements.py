@@ -6,6 +6,7 @@ movements and the starts of the daemon. The quiet time between those is stored a
 
 import json
 from collections import Counter
+from contextlib import nullcontext
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -300,11 +301,12 @@ def test_a_merge_a_new_name_for_a_line_and_retention_adjust_nothing(run):
     assert summary(expired, "adjustments") == summary(statements.statement(NOVEMBER), "adjustments") == {}
 
 
-def test_a_camera_with_a_new_name_keeps_its_lines_of_the_statement(run):
+def test_a_camera_with_a_new_name_keeps_its_lines_of_the_statement(run, monkeypatch):
     def configure(**sources):
         cameras = [CameraSettings(name=name, source=f"rtsp://{source}") for name, source in sources.items()]
-        follow_renames(run.gallery, run.site, cameras)
+        follow_renames(run.site.state, cameras)
 
+    monkeypatch.setattr("edge.app.camera_renames.open_state_beside_daemon", lambda _: nullcontext(run.gallery.sql))
     statements = Statements(run.gallery, ROME)
     statements.close(OCTOBER)
     before = json.dumps([statements.statement(one) for one in (OCTOBER, NOVEMBER)])
