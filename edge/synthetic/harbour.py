@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import av
@@ -10,7 +11,7 @@ import numpy as np
 
 from edge.core.pictures import Picture
 from edge.core.scaling import resized
-from edge.synthetic.ships import draw_ship
+from edge.synthetic.ships import Colour, draw_ship
 
 WIDTH = 640
 HEIGHT = 360
@@ -25,8 +26,8 @@ class Viewpoint:
     ship_px: int
     waterline: int
     leftward: bool
-    sky: tuple[int, int, int]
-    water: tuple[int, int, int]
+    sky: Colour
+    water: Colour
 
 
 CAMERAS = {
@@ -70,21 +71,31 @@ def _scaled_ship(name: str, camera: Viewpoint) -> Picture:
 
 
 def _background(camera: Viewpoint, number: int) -> Picture:
-    def noise(seed: int, rows: int, columns: int, height: int) -> Picture:
-        return resized(np.random.default_rng(seed).integers(256, size=(rows, columns), dtype=np.uint8), WIDTH, height)
+    sky, water = _colours(camera.sky, camera.water)
+    waves = _noise(number, 110, 70, len(water)) + 256 * np.arange(len(water))[:, None]
+    return np.vstack([sky, water.reshape(-1, 3).take(waves, 0)])
 
-    sky = np.linspace(camera.sky, (222, 226, 230), HORIZON)[:, None] + noise(0, 5, 6, HORIZON)[..., None] / 14
-    sky[np.arange(HORIZON)[:, None] > HORIZON - 6 - noise(1, 1, 9, 1) / 14] = (112, 128, 132)
-    waves = noise(number, 110, 70, HEIGHT - HORIZON)[..., None] / 255 - 0.5
-    water = np.linspace(1.35, 0.85, HEIGHT - HORIZON)[:, None, None] * camera.water + 26 * waves
-    return np.vstack([sky, water]).clip(0, 255).astype(np.uint8)
+
+@cache
+def _colours(sky_colour: Colour, water_colour: Colour) -> tuple[Picture, Picture]:
+    """The sky, and for each row of the water its colour at each of a wave's 256 heights."""
+    sky = np.linspace(sky_colour, (222, 226, 230), HORIZON)[:, None] + _noise(0, 5, 6, HORIZON)[..., None] / 14
+    sky[np.arange(HORIZON)[:, None] > HORIZON - 6 - _noise(1, 1, 9, 1) / 14] = (112, 128, 132)
+    waves = np.arange(256)[:, None] / 255 - 0.5
+    water = np.linspace(1.35, 0.85, HEIGHT - HORIZON)[:, None, None] * water_colour + 26 * waves
+    return sky.clip(0, 255).astype(np.uint8), water.clip(0, 255).astype(np.uint8)
+
+
+def _noise(seed: int, rows: int, columns: int, height: int) -> Picture:
+    return resized(np.random.default_rng(seed).integers(256, size=(rows, columns), dtype=np.uint8), WIDTH, height)
 
 
 def _paste_ship(picture: Picture, ship: Picture, camera: Viewpoint, progress: float) -> None:
     """`progress` is 0 when the ship enters the frame, and 1 when it has left."""
     if 0 < progress < 1:
         left = (1 - progress if camera.leftward else progress) * (WIDTH + camera.ship_px) - camera.ship_px
-        place = np.array([[1, 0, left], [0, 1, camera.waterline - len(ship)]])
-        layer = cv2.warpAffine(ship, place, (WIDTH, HEIGHT))
+        columns = slice(max(int(left) - 1, 0), int(left) + camera.ship_px + 2)
+        layer = cv2.warpAffine(ship, np.array([[1, 0, left], [0, 1, 0]]), (WIDTH, len(ship)))[:, columns]
+        behind = picture[camera.waterline - len(ship) : camera.waterline, columns]
         # Scaling has already multiplied the colours by their alpha.
-        picture[:] = (layer[..., :3] + picture * (1 - layer[..., 3:] / 255)).clip(0, 255)
+        behind[:] = (layer[..., :3] + behind * (1 - layer[..., 3:] / 255)).clip(0, 255)
