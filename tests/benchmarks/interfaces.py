@@ -8,6 +8,7 @@ import argparse
 import re
 import resource
 import shutil
+import signal
 import sqlite3
 import sys
 import threading
@@ -16,8 +17,10 @@ from collections import defaultdict
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
@@ -26,6 +29,7 @@ import psutil
 
 from edge.core.pictures import as_jpeg
 from edge.core.settings import Limits
+from edge.mqtt.broker import embedded_broker
 from edge.register.types import derive_types
 from edge.store.database import FILE_NAME
 from edge.store.media_space import MediaSpace
@@ -35,7 +39,7 @@ from tests.benchmarks.footage import DATA
 from tests.benchmarks.tables import table
 from tests.browser import chromium, tab
 from tests.edge.painted import RED, painting
-from tests.support import Node, free_port, run, wait_for
+from tests.support import ROOT, Node, command, free_port, run, wait_for
 
 DAYS = (1, 404)
 REPEATS = 3  # of what takes less than a second
@@ -290,6 +294,52 @@ def without_a_gallery(timer, folder):
         timer("commands with models", name, partial(run, "edge", *arguments), 1)
 
 
+def run_until(words, *arguments, given=""):
+    """A command is interrupted once it has printed these words."""
+    line = command("edge", *arguments)
+    with Popen(line, cwd=ROOT, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True) as process:
+        print(given, file=process.stdin, flush=True)
+        assert any(words in printed for printed in process.stdout), arguments
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+
+
+class _Webhook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(200)
+        self.end_headers()
+
+
+def setting_up(timer, folder):
+    """The commands with which a user tries a site out. It takes the photographs of `without_a_gallery`."""
+    (points := folder / "points.csv").write_text(
+        "x,y,lat,lon\n99,600,55.001,9.999\n900,580,55.002,10\n1800,600,55.001,10.001"
+    )
+    pose = {"latitude": 55, "longitude": 10, "height_m": 10, "heading": 0, "field_of_view": 60}
+    cameras = [{"name": "clip", "source": DATA / "clips/distant-ferry.mp4", "pose": pose}]
+    with HTTPServer(("127.0.0.1", 0), _Webhook) as webhook, embedded_broker(0, folder) as broker:
+        threading.Thread(target=webhook.serve_forever, daemon=True).start()
+        notify = [{"name": "office", "url": f"json://127.0.0.1:{webhook.server_port}"}]
+        config = "--config", Node(folder / "trial", cameras=cameras, notify=notify).config
+        commands = {
+            "doctor, with a clip": ("doctor", "--out", folder / "views", *config),
+            f"evaluate, {ENROLLED} photographs": ("evaluate", folder / "albums"),
+            "ais, a file": ("ais", DATA / "ais/denmark.nmea"),
+            "pose": ("pose", "clip", "--points", points, "--size", "1920x1080", *config),
+            "notify": ("notify", *config),
+        }
+        jobs = {name: partial(run, "edge", *arguments) for name, arguments in commands.items()}
+        jobs["demo, to its first vessel"] = partial(run_until, "identity.new", "demo")
+        jobs["watch, until it listens"] = partial(run_until, "Listening", "watch", "--mqtt", broker)
+        for words in ("add anna administrator", "add ben viewer", "password ben", "role ben operator", "remove ben"):
+            arguments = "accounts", *words.split(), *config
+            jobs[f"accounts {words}"] = partial(run_until, str(folder), *arguments, given="a long password")
+        for name, job in jobs.items():
+            timer("commands that set up", name, job, 1)
+        webhook.shutdown()
+
+
 def at_site(timer, folder, days, kept):
     source = f"rtsp://127.0.0.1:{free_port()}/live"  # it never answers
     cameras = [{"name": name, "source": source} | busy_site.AREAS for name in ("east", "west")]
@@ -328,6 +378,7 @@ def main():
         with TemporaryDirectory() as folder:
             if timer is small:
                 without_a_gallery(timer, Path(folder))
+                setting_up(timer, Path(folder))
             if days:
                 at_site(timer, Path(folder), days, options.keep or Path(folder))
     rows = [
