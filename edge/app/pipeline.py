@@ -9,6 +9,7 @@ The publisher then takes the outbox to MQTT. Recordings have no match queue: the
 the same frames always give the same decisions. Snapshots are linked on the writer: see `snapshot_passages.py`.
 """
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -220,7 +221,10 @@ class Pipeline:
                     self.gallery.passages.note_seen(passage.data(), passage.last_s)
 
     def _restore_pace(self, camera: str, worker: CameraWorker) -> None:
-        worker.pace.by_day = self._saved_paces[camera] = read_pace(self.gallery.sql, camera)
+        """A single file starts afresh, so that reading it again gives the same frames."""
+        source = worker.camera.source.get_secret_value()
+        is_file = os.path.isfile(source)  # noqa: PTH113, since `Path` raises on a long URL
+        worker.pace.by_day = self._saved_paces[camera] = {} if is_file else read_pace(self.gallery.sql, camera)
 
     def _save_pace(self, camera: str) -> None:
         if (by_day := self.camera_workers[camera].pace.by_day) != self._saved_paces[camera]:

@@ -230,10 +230,14 @@ def test_once_a_camera_has_seen_fast_traffic_no_boat_passes_between_key_frames(t
 
 def test_a_camera_remembers_its_fast_traffic_after_a_restart(tmp_path, monkeypatch):
     monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
-    unseen = scene(9, (RED, 4.05, 1.9, 0.4))
-    assert not of_kind(run(tmp_path, unseen), "track.started")
-    run(tmp_path, scene(9, (GREEN, 2, 6, 0.3)))
-    assert len(of_kind(run(tmp_path, unseen + unseen[:5]), "track.started")) == 1
+    (folder := tmp_path / "quay").mkdir()
+
+    def tracks_in(minute, boat):
+        write_video(folder / f"20261226_14{minute}00.mp4", scene(9, boat), FPS, g=str(2 * FPS))
+        return len(of_kind(watch(tmp_path, [{"name": "quay", "source": str(folder)}]), "track.started"))
+
+    fast = RED, 4.05, 1.9, 0.4
+    assert [tracks_in(10, fast), tracks_in(20, (GREEN, 2, 6, 0.3)), tracks_in(30, fast)] == [0, 1, 1]
 
 
 def test_a_fast_boat_is_found_beside_a_moored_one(tmp_path):
