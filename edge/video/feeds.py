@@ -12,7 +12,7 @@ from edge.core.frame import Frame, Snapshot
 from edge.video.certificates import checking_context
 from edge.video.container import check_decoder
 from edge.video.live_scheduling import LiveScheduler
-from edge.video.load import Load
+from edge.video.load import LONGEST_STALL_S, Load
 from edge.video.main_stream import MainStream
 from edge.video.packet_buffer import PacketBuffer
 from edge.video.reader import read_frames
@@ -70,7 +70,8 @@ class Feeds:
         self.undated_starts = dict.fromkeys((name for name, at_s in self._file_starts.items() if not at_s), time.time())
         self.loads = {source.camera.name: Load() for source in sources}
         self._keep_s = clip_s and clip_s + (LIVE_LEAD_S if self.live else RECORDED_LEAD_S)
-        self.buffers = {source.camera.name: PacketBuffer(self._keep_s) for source in sources if self._keep_s}
+        self._new_buffer = partial(PacketBuffer, self._keep_s + LONGEST_STALL_S * self.live)
+        self.buffers = {source.camera.name: self._new_buffer() for source in sources if self._keep_s}
         self._scheduler: Scheduler[Any] | None = None
         self._decided: Decided = _none_decided
         self._busy_since: dict[str, float] = {}
@@ -113,7 +114,7 @@ class Feeds:
         if source.kind == "snapshots":
             self._folders[camera] = SnapshotFolder(source)
         if self._keep_s:
-            self.buffers[camera] = PacketBuffer(self._keep_s)
+            self.buffers[camera] = self._new_buffer()
         self.loads = self.loads | {camera: Load()}  # a new dictionary, because other threads iterate over it
         self.sources = [*self.sources, source]
         self._scheduler.start_camera(self._job(source, worker))

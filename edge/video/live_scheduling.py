@@ -11,7 +11,7 @@ from functools import partial
 
 from edge.core.frame import Frame
 from edge.video.bounded_queue import BoundedQueue
-from edge.video.load import Load
+from edge.video.load import Load, Stalls
 from edge.video.scheduling import CameraJob, Result, Scheduler
 from edge.video.status import StatusChange
 
@@ -31,12 +31,13 @@ class _CameraChannel:
     lost_s: float = 0  # of dropped video, which has not been counted yet
     woken_s: float = -math.inf
 
-    def add_packet(self, frame: Frame, interval_s: float) -> None:
-        """`interval_s` is the time between the frames that the worker wants."""
+    def add_packet(self, frame: Frame, interval_s: float, lag_s: float) -> None:
+        """`interval_s` is the time between the frames that the worker wants. A stall allows it `lag_s` more backlog."""
         if not frame.is_key and frame.stream_s < self.woken_s + min(WAKE_EVERY_S, interval_s / 2):
             return self.waiting.put_quietly(frame)
         self.woken_s = frame.stream_s
-        dropped_s = [one.clock_s for one in self.waiting.put_and_trim(frame, _trim_backlog)]
+        trim = partial(_trim_backlog, most_s=MOST_BACKLOG_S + lag_s)
+        dropped_s = [one.clock_s for one in self.waiting.put_and_trim(frame, trim)]
         self.lost_s += dropped_s[-1] - dropped_s[0] if dropped_s else 0
         while self.lost_s >= interval_s:  # only the frames that were due count
             self.lost_s -= interval_s
@@ -64,6 +65,7 @@ class LiveScheduler(Scheduler[Result]):
         self._before_snapshot = before_snapshot
         self._results: queue.Queue[tuple[Result, _CameraChannel]] = queue.Queue()
         self._channels: dict[str, _CameraChannel] = {}
+        self._stalls = Stalls()
 
     def results(self) -> Iterator[Result]:
         is_live = not self._jobs or any(job.source.live for job in self._jobs)
@@ -73,10 +75,13 @@ class LiveScheduler(Scheduler[Result]):
         while not self._stop.is_set() and (is_live or any(thread.is_alive() for thread in self._working)):
             self._raise_failure()
             self._between_results()
+            self._stalls.end(time.monotonic())
             try:
                 result, channel = self._results.get(timeout=POLL_S)
             except queue.Empty:
                 continue
+            finally:
+                self._stalls.begin(time.monotonic())
             channel.taken.release()
             if not channel.over.is_set():
                 yield result
@@ -112,7 +117,7 @@ class LiveScheduler(Scheduler[Result]):
                 channel.over.wait(item.clock_s - self._clock_s())
                 channel.waiting.put(item)
             elif isinstance(item, Frame) and item.decoder:
-                channel.add_packet(item, job.worker.interval_s)
+                channel.add_packet(item, job.worker.interval_s, self._stalls.allowed_lag_s(time.monotonic()))
             else:
                 channel.load.note(time.monotonic(), dropped=channel.waiting.put_or_replace(item, _frame_after_frame))
         channel.waiting.close()
@@ -126,12 +131,12 @@ def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChang
     return isinstance(waiting, Frame) and isinstance(newer, Frame)
 
 
-def _trim_backlog(waiting: deque[Frame | StatusChange]) -> list[Frame | StatusChange]:
+def _trim_backlog(waiting: deque[Frame | StatusChange], most_s: float = MOST_BACKLOG_S) -> list[Frame | StatusChange]:
     """If the worker is too far behind, it goes on at the first key frame that is not, or else at the newest frame."""
     frames = [item for item in waiting if isinstance(item, Frame)]
-    if not frames or frames[-1].clock_s - frames[0].clock_s <= MOST_BACKLOG_S:
+    if not frames or frames[-1].clock_s - frames[0].clock_s <= most_s:
         return []
-    oldest_s = frames[-1].clock_s - MOST_BACKLOG_S
+    oldest_s = frames[-1].clock_s - most_s
     keys = [place for place, frame in enumerate(frames) if frame.is_key and frame.clock_s >= oldest_s]
     dropped: list[Frame | StatusChange] = list(frames[: keys[0] if keys else -1])
     for frame in dropped:

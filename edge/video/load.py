@@ -1,11 +1,14 @@
 """Counts a live camera's dropped frames, to tell whether the machine keeps up with it."""
 
+import math
 import threading
 from collections import deque
 
 RECENT_S = 15
 LASTING_S = 60
 MOST_LOST = 0.25  # of the frames that were due
+LONGEST_STALL_S = 30  # of packets, which are held in memory
+CATCH_UP = 0.1  # the seconds of delay that a camera has to make up in each second
 
 
 class Load:
@@ -38,3 +41,24 @@ class Load:
         due = self._due.copy()
         share = sum(dropped for _, dropped in due) / max(len(due), 1)
         return share if share > MOST_LOST else 0
+
+
+class Stalls:
+    """While an operator's long change is stored, no result is taken. That is no overload, so the cameras may lag.
+
+    The short waits of an overload do not add up. One thread notes them, and any may ask.
+    """
+
+    def __init__(self) -> None:
+        self._began_s = math.inf  # of the present wait
+        self._made_up_s = -math.inf  # when the earlier ones should have been made up
+
+    def begin(self, now_s: float) -> None:
+        self._began_s = now_s
+
+    def end(self, now_s: float) -> None:
+        self._made_up_s = now_s + self.allowed_lag_s(now_s) / CATCH_UP
+        self._began_s = math.inf
+
+    def allowed_lag_s(self, now_s: float) -> float:
+        return min(max(now_s - self._began_s, CATCH_UP * (self._made_up_s - now_s), 0), LONGEST_STALL_S)

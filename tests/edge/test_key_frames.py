@@ -13,6 +13,7 @@ from edge.core.scaling import resized
 from edge.core.settings import CameraSettings, DetectSettings
 from edge.video import packet_reader
 from edge.video.live_scheduling import _trim_backlog
+from edge.video.load import Stalls
 from edge.video.on_demand import OnDemandDecoder
 from edge.video.reader import read_frames
 from edge.video.source import Source
@@ -259,8 +260,21 @@ def test_a_live_backlog_is_cut_at_a_key_frame_and_no_further_than_needed(tmp_pat
     waiting = deque([online, *frames[:60]])
     assert _trim_backlog(waiting) == []
     waiting.extend(frames[60:])
+    assert _trim_backlog(waiting, most_s=9) == []
     assert _trim_backlog(waiting) == frames[:40]
     assert list(waiting) == [online, *frames[40:]]
+
+
+def test_cameras_may_lag_after_a_long_change_but_not_under_overload():
+    stalls = Stalls()
+    stalls.begin(0)
+    assert [stalls.allowed_lag_s(now_s) for now_s in (20, 50)] == [20, 30]
+    stalls.end(20)
+    assert [stalls.allowed_lag_s(now_s) for now_s in (20, 120, 300)] == pytest.approx([20, 10, 0])
+    for now_s in range(300, 400):
+        stalls.begin(now_s)
+        stalls.end(now_s + 1)
+    assert stalls.allowed_lag_s(400) == pytest.approx(1)
 
 
 def test_no_frame_that_lost_a_packet_is_decoded_on_demand(mediamtx):
