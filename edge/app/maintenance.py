@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 PRUNE_EVERY_S = 60
 LOOK_AGAIN_EVERY_S = 3600  # for files that were not there to be deleted
-GIVE_BACK_EVERY_S = 15
+GIVE_BACK_EVERY_S = 3
 CLOCK_JUMP_S = 5
 MARGIN = 0.1  # the share of a limit that has to be free again before deciding goes on
 

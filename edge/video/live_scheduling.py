@@ -1,11 +1,13 @@
 """Reads live cameras as their frames come. Each has one place in the queue, so under overload all slow evenly."""
 
 import math
+import os
 import queue
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,7 +18,7 @@ from edge.video.scheduling import CameraJob, Result, Scheduler
 from edge.video.status import StatusChange
 
 POLL_S = 0.2
-MOST_BACKLOG_S = 6  # of a live camera's packets. They pile up while many cameras start, or decode their held frames
+MOST_BACKLOG_S = 10  # of a live camera's packets. They pile up while many cameras start, or decode held frames
 WAKE_EVERY_S = 0.2  # waking a worker for each packet would cost more than it needs to hold them back
 
 
@@ -108,6 +110,7 @@ class LiveScheduler(Scheduler[Result]):
                     return
 
     def _receive(self, job: CameraJob[Result], channel: _CameraChannel) -> None:
+        _wake_without_interrupting()
         source = job.source
         for item in job.offered(channel.over, partial(self._start, source)):
             if source.camera.snapshots:  # each is a passage, so none may be dropped
@@ -127,11 +130,20 @@ class LiveScheduler(Scheduler[Result]):
             channel.end()
 
 
+def _wake_without_interrupting() -> None:
+    """On Linux, let this thread wait for its turn on a busy core, and then read many of the network's packets at once.
+
+    It keeps its share of the processor. Otherwise each of a camera's hundreds of packets a second interrupts a decoder.
+    """
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _frame_after_frame(waiting: Frame | StatusChange, newer: Frame | StatusChange) -> bool:
     return isinstance(waiting, Frame) and isinstance(newer, Frame)
 
 
-def _trim_backlog(waiting: deque[Frame | StatusChange], most_s: float = MOST_BACKLOG_S) -> list[Frame | StatusChange]:
+def _trim_backlog(waiting: deque[Frame | StatusChange], most_s: float) -> list[Frame | StatusChange]:
     """If the worker is too far behind, it goes on at the first key frame that is not, or else at the newest frame."""
     frames = [item for item in waiting if isinstance(item, Frame)]
     if not frames or frames[-1].clock_s - frames[0].clock_s <= most_s:

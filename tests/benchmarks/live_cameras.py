@@ -39,7 +39,7 @@ class Sample:
         return sum(camera[counter] for camera in self.health["cameras"].values())
 
     def longest_delays_s(self, since_at):
-        """Of a packet before its worker takes it, which is dropped after 6 s. And of a call to the writer."""
+        """Of a packet before its worker takes it, which is dropped after 10 s. And of a call to the writer."""
         delays = (self.health["delays"].get(name, []) for name in ("backlog", "writer"))
         return [max((delay_s for at, delay_s in each if at >= int(since_at)), default=0) for each in delays]
 

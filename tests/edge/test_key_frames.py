@@ -258,10 +258,10 @@ def test_a_live_backlog_is_cut_at_a_key_frame_and_no_further_than_needed(tmp_pat
     frames = list(read_frames(source(write_video(tmp_path / "a.mp4", scene(9), FPS, g="20")), on_demand=True))
     online = StatusChange("quay", "online")
     waiting = deque([online, *frames[:60]])
-    assert _trim_backlog(waiting) == []
+    assert _trim_backlog(waiting, most_s=6) == []
     waiting.extend(frames[60:])
     assert _trim_backlog(waiting, most_s=9) == []
-    assert _trim_backlog(waiting) == frames[:40]
+    assert _trim_backlog(waiting, most_s=6) == frames[:40]
     assert list(waiting) == [online, *frames[40:]]
 
 
