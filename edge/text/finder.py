@@ -8,7 +8,6 @@ from typing import Self
 import cv2
 import numpy as np
 
-from edge.core.boxes import inside
 from edge.core.pictures import Floats, Picture
 from edge.core.scaling import SIDE_MULTIPLE, resized
 from edge.inference.backends.interface import Graph
@@ -20,15 +19,6 @@ LEAST_ASPECT = 1.6  # a shorter box holds one character at most, and is nearly a
 STEEPEST = math.radians(40)
 MARGIN_RATIO = 1.4  # the detector marks the middle of a line. This ratio gives the rest, as in its training
 WIDEST_SPACE = 2.5  # between two words of one line, in heights of their boxes
-SAME_PLACE = 0.7  # the share of one box that lies in the other
-
-# Letters that are too small for a box still leave a trace. These were chosen on the canal's training boats.
-HINT_THRESHOLD = 0.01
-LEAST_HINT = 0.1  # the sum of its pixels' probabilities
-TALLEST_HINT_PX = 16  # larger letters need no closer look
-WINDOW_PX = 80, 32  # its least width, and its height
-MOST_WINDOWS = 5
-OUTWARDS = np.array([-1, -1, 1, 1])
 
 
 @dataclass(frozen=True)
@@ -76,66 +66,18 @@ class TextFinder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
-    def __call__(self, picture: Picture, scale: float, at_hints: bool = False) -> list[TextBox]:
-        """Search the picture, enlarged by `scale`. The likeliest lines come first.
-
-        With `at_hints` it is searched at half that scale, and at the whole only where that shows a trace of small text.
-        """
-        scale = min(scale, LARGEST_SIDE_PX / max(picture.shape[:2]))
-        lines = self._at_hints(picture, scale) if at_hints else _lines(self._probabilities(picture, scale), scale)
-        return sorted(lines, key=lambda box: -box.score)
-
-    def _at_hints(self, picture: Picture, scale: float) -> list[TextBox]:
-        coarse = self._probabilities(picture, scale / 2)
-        found = [box for one in _windows(coarse) for box in self._in_window(picture, scale, one / (scale / 2))]
-        lines: list[TextBox] = []
-        for box in (*found, *_lines(coarse, scale / 2)):
-            if inside(box.bounds()[None], np.reshape([one.bounds() for one in lines], (-1, 4))).sum() < SAME_PLACE:
-                lines.append(box)
-        return lines
-
-    def _in_window(self, picture: Picture, scale: float, window: Floats) -> list[TextBox]:
-        """It grows until it cuts no line, since the rest of a line may be what tells two sisters apart."""
-        limits = np.tile(picture.shape[1::-1], 2)
-        left, top, right, bottom = edges = window.round().clip(0, limits).astype(int)
-        probabilities = self._probabilities(picture[top:bottom, left:right], scale)
-        lines = [box.moved(int(left), int(top)) for box in _lines(probabilities, scale)]
-        reaches = [box.bounds() + WIDEST_SPACE * box.height * np.array([-1, 0, 1, 0]) for box in lines]
-        shortfalls = (np.reshape(reaches, (-1, 4)).round().clip(0, limits) - edges) * OUTWARDS
-        if (is_cut := shortfalls.max(0, initial=0) > 0).any():
-            growth = shortfalls.max(0) + SIDE_MULTIPLE / scale
-            return self._in_window(picture, scale, edges + OUTWARDS * is_cut * growth)
-        return lines
-
-    def _probabilities(self, picture: Picture, scale: float) -> Floats:
-        scaled = resized(picture, picture.shape[1] * scale, picture.shape[0] * scale)
+    def __call__(self, picture: Picture, scale: float) -> list[TextBox]:
+        """Search the picture, enlarged by `scale`. The likeliest lines come first."""
+        height, width = picture.shape[:2]
+        scale = min(scale, LARGEST_SIDE_PX / max(height, width))
+        scaled = resized(picture, width * scale, height * scale)
         rows, columns = scaled.shape[:2]
         padding = 0, -rows % SIDE_MULTIPLE, 0, -columns % SIDE_MULTIPLE
         padded = np.asarray(cv2.copyMakeBorder(scaled, *padding, cv2.BORDER_REPLICATE))
-        return self._graph(padded[None])[0][0, 0, :rows, :columns]
-
-
-def _windows(probabilities: Floats) -> list[Floats]:
-    """Around the strongest traces of small text."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((probabilities > HINT_THRESHOLD).astype(np.uint8))
-    strengths = np.bincount(labels.ravel(), probabilities.ravel(), count)[1:]
-    strongest = np.argsort(-strengths, kind="stable")[: (strengths > LEAST_HINT).sum()]
-    windows: list[Floats] = []
-    for left, top, width, height, _ in stats[1:][strongest]:
-        hint = np.array([[left, top, left + width, top + height]])
-        if height > TALLEST_HINT_PX or inside(hint, np.reshape(windows, (-1, 4))).max(initial=0) > 0.99:
-            continue
-        size = np.array([max(WINDOW_PX[0], width + WINDOW_PX[1]), WINDOW_PX[1]])
-        start = np.minimum((hint[0, :2] + hint[0, 2:] - size) // 2, probabilities.shape[::-1] - size).clip(0)
-        windows.append(np.concatenate([start, start + size]))
-        if len(windows) == MOST_WINDOWS:
-            break
-    return windows
-
-
-def _lines(probabilities: Floats, scale: float) -> list[TextBox]:
-    boxes = _joined([box for box in _boxes(probabilities, scale) if box.score >= LEAST_SCORE])
-    return [box for box in boxes if box.length >= LEAST_ASPECT * box.height and abs(box.angle) <= STEEPEST]
+        probabilities = self._graph(padded[None])[0][0, 0, :rows, :columns]
+        boxes = _joined([box for box in _boxes(probabilities, scale) if box.score >= LEAST_SCORE])
+        lines = [box for box in boxes if box.length >= LEAST_ASPECT * box.height and abs(box.angle) <= STEEPEST]
+        return sorted(lines, key=lambda box: -box.score)
 
 
 def _boxes(probabilities: Floats, scale: float) -> list[TextBox]:

@@ -9,9 +9,9 @@ import numpy as np
 from edge.core.boxes import inside
 from edge.core.pictures import Floats, Picture
 from edge.text.alignment import combined, is_same_line
-from edge.text.finder import SAME_PLACE, TextBox, TextFinder
-from edge.text.kinds import SHORTEST_TEXT, Classifier
-from edge.text.reading import CLEAR_LETTERS_PX, Place, Reading
+from edge.text.finder import TextBox, TextFinder
+from edge.text.kinds import Classifier
+from edge.text.reading import Place, Reading
 from edge.text.recogniser import Recogniser, strip_of
 from edge.text.splitting import split_line
 
@@ -22,6 +22,7 @@ STILL_PIXELS = 700_000  # what the detector may be given in one pass over a stil
 STILL_LINES = 12
 STRETCH = 1.5
 NEGATIVE_DEVIATION = 64
+SAME_PLACE = 0.7  # the share of one box that lies in the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,6 @@ class Region:
     bounds: Sequence[float]  # left, top, right, bottom, in pixels
     scale: float
     negative: bool = False  # the detector finds about half of the names that it has missed in the picture's negative
-    at_hints: bool = False  # see `TextFinder`
 
     @classmethod
     def within(cls, bounds: Sequence[float], most_pixels: float, largest_scale: float = LARGEST_SCALE) -> "Region":
@@ -68,7 +68,7 @@ class TextReader:
         regions: Sequence[Region],
         most: int,
         wanted: Callable[[TextBox], bool] = bool,
-        is_read_again: Callable[[TextLine], bool] | None = None,
+        thorough: bool = False,
     ) -> list[TextLine]:
         """Read up to `most` of the `wanted` boxes in each region. Readings of one place become one line."""
         lines: list[TextLine] = []
@@ -77,12 +77,12 @@ class TextReader:
             if min((part := picture[top:bottom, left:right]).shape[:2]) < 4:
                 continue
             searched = _negative(part) if region.negative else part
-            boxes = [box.moved(left, top) for box in self._finder(searched, region.scale, region.at_hints)]
+            boxes = [box.moved(left, top) for box in self._finder(searched, region.scale)]
             for box in list(filter(wanted, boxes))[:most]:
                 for line in (one for one in self._read_parts(picture, box) if wanted(one.box)):
                     lines.append(line)
                     # Letters on a bow are seen at a slant. The recogniser drops some if they are too narrow.
-                    if is_read_again and is_read_again(line):
+                    if thorough and _is_doubtful(line.reading):
                         lines.append(self.read_box(picture, line.box, STRETCH))
         legible = [one for one in _without_repeats(lines) if one.reading.legibility >= LEAST_LEGIBILITY]
         return [replace(one, reading=self.classifier(one.reading)) for one in legible]
@@ -92,27 +92,15 @@ class TextReader:
         return TextLine(box, self._recogniser(strip, box.height).reading, strip)
 
     def read_still(
-        self,
-        picture: Picture,
-        hull: Floats | None = None,
-        wanted: Callable[[TextBox], bool] = bool,
-        quick: bool = False,
+        self, picture: Picture, hull: Floats | None = None, wanted: Callable[[TextBox], bool] = bool
     ) -> list[TextLine]:
-        """Read a vessel of which there is only this picture. `hull` is its box in pixels, or else the whole picture.
-
-        `quick` is for a camera's many snapshots, most of which show no text. It searches closely only at hints,
-        unless it finds words without a registration: that may be in smaller print.
-        """
+        """Read a vessel of which there is only this picture. `hull` is its box in pixels, or else the whole picture."""
         hull = np.array([0, 0, *picture.shape[1::-1]], float) if hull is None else hull
         whole = Region.within(with_margin(hull), STILL_PIXELS)
-        regions = [replace(whole, at_hints=True)] if quick else [whole, Region(whole.bounds, whole.scale / 2)]
+        regions = [whole, Region(whole.bounds, whole.scale / 2)]
         if whole.scale < 1:
             regions += [Region.within(end, STILL_PIXELS, 1) for end in ends_of(with_margin(hull))]
-        lines = self.read(picture, regions, STILL_LINES, wanted, _may_be_slanted if quick else _is_doubtful)
-        texts = [one.reading for one in lines if self.classifier.may_identify(one.reading)]
-        if quick and texts and not any(one.is_registration for one in texts):
-            return self.read_still(picture, hull, wanted)
-        return [line.on_hull(hull) for line in lines]
+        return [line.on_hull(hull) for line in self.read(picture, regions, STILL_LINES, wanted, thorough=True)]
 
     def identifying_lines(self, photograph: Picture) -> list[TextLine]:
         return [line for line in self.read_still(photograph) if self.classifier.may_identify(line.reading)]
@@ -148,14 +136,8 @@ def _negative(picture: Picture) -> Picture:
     return (127 - gain * (picture.astype(np.float32) - picture.mean())).clip(0, 255).astype(np.uint8)
 
 
-def _is_doubtful(line: TextLine) -> bool:
-    return len(line.reading.slots) > 1 and line.reading.score < 0.97
-
-
-def _may_be_slanted(line: TextLine) -> bool:
-    """It is doubtful, though it is neither a scrap nor too small."""
-    is_text = len(line.reading.slots) >= SHORTEST_TEXT and line.reading.legibility >= LEAST_LEGIBILITY
-    return _is_doubtful(line) and is_text and line.box.height >= CLEAR_LETTERS_PX
+def _is_doubtful(reading: Reading) -> bool:
+    return len(reading.slots) > 1 and reading.score < 0.97
 
 
 def _without_repeats(lines: list[TextLine]) -> list[TextLine]:

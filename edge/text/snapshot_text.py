@@ -69,7 +69,7 @@ def read_snapshot(
     ]
     return tuple(
         line
-        for line in reader.read_still(picture, vessel.hull, vessel.owns, quick=True)
+        for line in reader.read_still(picture, vessel.hull, vessel.owns)
         if reader.classifier.may_identify(line.reading) and not any(_is_in(reader, line, vessel, one) for one in scenes)
     )
 

@@ -48,7 +48,7 @@ class BarReader(TextReader):
         self.texts += [text] * (text not in self.texts)
         return (20 + self.texts.index(text),) * 3
 
-    def _find(self, picture, *_):
+    def _find(self, picture, _scale):
         self.searches += 1
         is_grey = (picture.min(2) == picture.max(2)) & (picture[..., 0] >= 20)
         bars = cv2.connectedComponentsWithStats(np.uint8(is_grey))[2][1:].tolist()

@@ -81,28 +81,6 @@ def test_the_negative_shows_the_same_line(reader):
     assert line.reading.text == "NORDSTERN"
 
 
-def test_a_quick_search_reads_a_small_number_from_a_third_of_the_pixels(reader, monkeypatch):
-    picture = Image.new("RGB", (720, 160), (30, 50, 110))
-    ImageDraw.Draw(picture).text((610, 120), "VE 8784", (235, 235, 235), ImageFont.load_default(9))
-    graph, pixels = reader._finder._graph, []
-    monkeypatch.setattr(reader._finder, "_graph", lambda given: pixels.append(given.size // 3) or graph(given))
-    assert [one.reading.key for one in reader.read_still(np.asarray(picture), quick=True)] == ["VE8784"]
-    assert sum(pixels) < (1 + 2**2) * 720 * 160 / 3
-
-
-def test_a_window_grows_until_it_holds_the_whole_line(reader, monkeypatch):
-    monkeypatch.setattr("edge.text.finder._windows", lambda _: [np.array([20, 14, 100, 46])])
-    lines = reader.read(np.asarray(hull("NORDSTERN EXPRESS III")), [Region((0, 0, 256, 96), 2, at_hints=True)], 3)
-    assert [one.reading.key for one in lines] == ["NORDSTERNEXPRESSIII"]
-
-
-def test_a_hull_with_a_word_is_searched_in_full_for_its_number(reader, monkeypatch):
-    at_hints = reader._finder._at_hints
-    monkeypatch.setattr(reader._finder, "_at_hints", lambda *given: [one for one in at_hints(*given) if one.y < 48])
-    lines = reader.read_still(np.asarray(hull("NORDSTERN", "VE 8784")), quick=True)
-    assert {one.reading.key for one in lines} == {"NORDSTERN", "VE8784"}
-
-
 def test_openvino_reads_a_sloping_line(folder):
     reader = Models(Site(backend="openvino", threads=1, text={"models": folder})).reader
     (line,) = reader.read_still(np.asarray(hull("VE 8784").rotate(12, Image.BICUBIC, fillcolor=(30, 50, 110))))
