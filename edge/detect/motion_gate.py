@@ -27,6 +27,7 @@ class MotionGate:
 
     def __init__(self) -> None:
         self._reference: Picture | None = None
+        self._swept: Picture | None = None
         self._noise = np.zeros(CELLS[::-1])
         self._frames = 0
 
@@ -34,26 +35,26 @@ class MotionGate:
         """[n, 4]: the boxes that have changed. `full_frame` says that the detector will run on the whole frame.
 
         The reference picture is updated only in those boxes, or everywhere with `full_frame`. In other places, a slow
-        change adds up until it is noticed. `with_faint` adds one box around all faint changes beside the `vessels`.
+        change adds up until it is noticed. `with_faint` adds one box around all that has changed even faintly beside
+        the `vessels`. That has its own reference, since the small motion of a creeping bow is not always examined.
         """
         now = np.asarray(cv2.blur(thumbnail, (3, 3)), np.uint8)
-        if self._reference is None:
-            self._reference = now
+        if self._reference is None or self._swept is None:
+            self._reference = self._swept = now
             return NO_BOXES
-        brighter = cv2.subtract(now, cv2.dilate(self._reference, SWAY_KERNEL))
-        darker = cv2.subtract(cv2.erode(self._reference, SWAY_KERNEL), now)
-        change = cv2.dilate(cv2.max(brighter, darker), CELL_KERNEL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
+        change = _change(self._reference, now)
         limit = LEAST_CONTRAST + NOISE_FACTOR * cv2.blur(self._noise, (3, 3))
         self._update_noise(change.astype(float), vessels)
         cells = _groups(change > limit)
         if with_faint:
-            faint = _groups(change > FAINT_CONTRAST)
+            faint = _groups(_change(self._swept, now) > FAINT_CONTRAST)
             is_explained = inside(faint, vessels * np.tile(CELLS, 2)).max(1, initial=0) > 0.5
             if len(faint := faint[(sizes(faint)[:, 0] >= FEWEST_FAINT_CELLS) & ~is_explained]):
                 cells = np.vstack([cells, [*faint[:, :2].min(0), *faint[:, 2:].max(0)]])
-        self._reference = now if full_frame else self._reference.copy()  # a copy of this gate may share the old one
-        for left, top, right, bottom in cells * CELL_PX:
-            self._reference[top:bottom, left:right] = now[top:bottom, left:right]
+                self._swept = _updated(self._swept, now, cells[-1:])
+        self._reference = _updated(self._reference, now, cells)
+        if full_frame:
+            self._reference = self._swept = now
         return np.asarray(cells / np.tile(CELLS, 2))
 
     def _update_noise(self, change: Floats, vessels: Floats) -> None:
@@ -63,6 +64,21 @@ class MotionGate:
         for left, top, right, bottom in (vessels * np.tile(CELLS, 2) + [0, 0, 1, 1]).astype(int):
             step[top:bottom, left:right] = 0
         self._noise = (self._noise + step).clip(0, MOST_NOISE)
+
+
+def _change(reference: Picture, now: Picture) -> np.ndarray:
+    """The greatest difference in each cell."""
+    brighter = cv2.subtract(now, cv2.dilate(reference, SWAY_KERNEL))
+    darker = cv2.subtract(cv2.erode(reference, SWAY_KERNEL), now)
+    return cv2.dilate(cv2.max(brighter, darker), CELL_KERNEL, anchor=(0, 0))[::CELL_PX, ::CELL_PX]
+
+
+def _updated(reference: Picture, now: Picture, cells: np.ndarray) -> Picture:
+    """A new picture, since a copy of the gate may share the old one."""
+    reference = reference.copy()
+    for left, top, right, bottom in cells * CELL_PX:
+        reference[top:bottom, left:right] = now[top:bottom, left:right]
+    return reference
 
 
 def _groups(is_changed: np.ndarray) -> np.ndarray:

@@ -116,6 +116,14 @@ def test_a_sweep_finds_a_hull_that_is_too_faint_for_the_motion_gate():
     assert scene.graph.pixels < 0.2 * FULL_FRAME_PX
 
 
+def test_a_sweep_finds_a_boat_that_creeps_into_view():
+    """Its bow makes only a little motion, and only now and then."""
+    scene = Scene(sweep_s=15)
+    for step in range(76):
+        found = scene.detect(water(moved((-90, 400, 0, 428), step)))
+    assert len(found) == 1
+
+
 def test_small_motion_on_a_vessel_that_is_in_its_place_costs_nothing():
     scene = Scene()
     scene.detect(water(SHIP))
