@@ -85,6 +85,7 @@ class MooringWatch:
                 ratios = sizes(new.box).clip(1e-3) / sizes(old.box).clip(1e-3)
                 if shared >= LEAST_DEPARTURE_OVERLAP and np.maximum(ratios, 1 / ratios).max() <= MOST_SIZE_RATIO:
                     is_sudden = 0 < new.first_s - old.seen_s <= SUDDEN_S and shows_both_ends(new.first_box)
-                    is_certain = is_sudden and shared >= LEAST_SUDDEN_OVERLAP and new.under_way
+                    goes_away = new.under_way and overlap(new.box[None], old.box[None])[0, 0] < shared
+                    is_certain = is_sudden and shared >= LEAST_SUDDEN_OVERLAP and goes_away
                     likeness[old] = max(self._patches.likeness(old.template, new.box), LEAST_LIKENESS * is_certain)
         return max((old for old in likeness if likeness[old] >= LEAST_LIKENESS), key=likeness.__getitem__, default=None)

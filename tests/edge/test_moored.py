@@ -120,6 +120,14 @@ def test_it_keeps_its_track_when_it_speeds_away_and_looks_different(marina):
     assert marina.seen[0].has_moved
 
 
+def test_a_hull_that_comes_out_beside_it_and_hides_it_does_not_take_its_track(marina):
+    """As from a boathouse, or from a masked part of the picture."""
+    for shift in np.arange(-0.1, 0.45, 0.01):
+        passing = BERTH + shift * RIGHT
+        marina.show({1: BERTH, 2: passing}, [passing] if shift < 0.15 else None, seconds=0.4, step_s=0.4)
+    assert [track.box for track in marina.seen if track.number == 0] == [pytest.approx(BERTH, abs=0.02)]
+
+
 def test_a_passing_hull_does_not_take_its_track_along(marina):
     for shift in np.arange(-0.3, 0.45, 0.025):
         passing = BERTH + shift * RIGHT + [0, 0.02, 0, 0.02]
