@@ -221,13 +221,14 @@ class Pipeline:
                     self.gallery.passages.note_seen(passage.data(), passage.last_s)
 
     def _restore_pace(self, camera: str, worker: CameraWorker) -> None:
-        """A single file starts afresh, so that reading it again gives the same frames."""
-        source = worker.camera.source.get_secret_value()
-        is_file = os.path.isfile(source)  # noqa: PTH113, since `Path` raises on a long URL
-        worker.pace.by_day = self._saved_paces[camera] = {} if is_file else read_pace(self.gallery.sql, camera)
+        """A single file has a pace of its own, so that reading it again gives the same frames."""
+        self._saved_paces.pop(camera, None)
+        if not os.path.isfile(worker.camera.source.get_secret_value()):  # noqa: PTH113, as `Path` raises on a long URL
+            worker.pace.by_day = self._saved_paces[camera] = read_pace(self.gallery.sql, camera)
 
     def _save_pace(self, camera: str) -> None:
-        if (by_day := self.camera_workers[camera].pace.by_day) != self._saved_paces[camera]:
+        by_day = self.camera_workers[camera].pace.by_day
+        if by_day != self._saved_paces.get(camera, by_day):
             self._saved_paces[camera] = by_day
             write_pace(self.gallery.sql, camera, by_day)
 

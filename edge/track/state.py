@@ -88,12 +88,17 @@ class Track:
         growth = max(SEARCH_GROWTH_PER_S * lost_s, SPEED_ERROR * (way - SHORT_WAY))
         return float(min(LEAST_SEARCH_MARGIN + growth, MOST_SEARCH_MARGIN))
 
+    def has_left(self, time_s: float) -> bool:
+        """All of it should be outside the frame by now, so a box at that side is the bow of the next vessel."""
+        left, _, right, _ = self.motion.expected(time_s)
+        return bool(self.confirmed and self.under_way and (right < 0 or left > 1))
+
     def is_leaving(self, time_s: float) -> bool:
         """It should be outside the frame by now, or more than half of the box that was last seen at a side."""
         left, _, right, _ = self.motion.expected(time_s)
         on_the_left = self.box[0] < FRAME_MARGIN and right < self.box[2] / 2
         on_the_right = self.box[2] > 1 - FRAME_MARGIN and left > (1 + self.box[0]) / 2
-        return bool(on_the_left or on_the_right or right < 0 or left > 1)
+        return bool(on_the_left or on_the_right or self.has_left(time_s))
 
     def observe(self, box: Floats, score: float, is_background: bool, time_s: float) -> None:
         # Boxes on a hidden vessel are unreliable. An unchanged box is an earlier detection that has been kept.

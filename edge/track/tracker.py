@@ -66,7 +66,7 @@ class Tracker:
                 track.forget_picture()
         high = found.scores >= self._settings.start_score
         background = np.array(is_background or [False] * len(found), bool)
-        waiting = [track for track in self.tracks if not self._may_be_replaced(track)]
+        waiting = [track for track in self.tracks if not (self._may_be_replaced(track) or track.has_left(time_s))]
         missed, unassigned = _continue_tracks(waiting, found[high], background[high], time_s, LEAST_AFFINITY)
         missed, _ = _continue_tracks(missed, found[~high], background[~high], time_s, LEAST_LOW_SCORE_AFFINITY)
         missed += [track for track in self.tracks if track not in waiting]
@@ -197,7 +197,8 @@ class Tracker:
         if track.moored:
             return track.lost_s > self._settings.moored_lost_s or time_s - track.detected_s > LONGEST_UNDETECTED_S
         # A track that has left the frame ends early, or it would take over the next vessel that enters there.
-        return (track.is_leaving(time_s) and track.misses > 1) or time_s - track.seen_s > self._settings.lost_s
+        is_gone = track.has_left(time_s) or (track.is_leaving(time_s) and track.misses > 1)
+        return is_gone or time_s - track.seen_s > self._settings.lost_s
 
 
 def is_duplicate(box: Floats, vessels: Sequence[Floats]) -> bool:

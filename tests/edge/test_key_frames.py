@@ -11,6 +11,8 @@ from edge.app.frame_selector import PacketSizes
 from edge.core.frame import Frame
 from edge.core.scaling import resized
 from edge.core.settings import CameraSettings, DetectSettings
+from edge.store.database import open_state
+from edge.store.pace import read_pace, write_pace
 from edge.video import packet_reader
 from edge.video.live_scheduling import _trim_backlog
 from edge.video.load import Stalls
@@ -166,6 +168,16 @@ def test_a_boat_that_leaves_its_course_between_key_frames_keeps_its_track(tmp_pa
     assert 110 in decoded
 
 
+@pytest.mark.parametrize("pause_s", [0.1, 0.5, 2])
+def test_a_boat_that_comes_in_where_another_has_just_left_is_another_vessel(tmp_path, monkeypatch, pause_s):
+    monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
+    pictures = scene(28, (RED, -3.5, 19, 0.2))
+    coming = scene(28, (GREEN, 15.5 + pause_s, 17, 0.2))
+    events = run(tmp_path, [one | other[:, ::-1] for one, other in zip(pictures, coming, strict=True)])
+    assert len(of_kind(events, "identity.new")) == 2
+    assert len({one["track_id"] for one in of_kind(events, "line")}) == 2
+
+
 def test_a_hull_is_matched_on_its_first_whole_views_though_they_lie_between_key_frames(tmp_path, monkeypatch):
     """It is whole from 4.4 s."""
     monkeypatch.setattr(PacketSizes, "has_surge", lambda *_: False)
@@ -239,6 +251,14 @@ def test_a_camera_remembers_its_fast_traffic_after_a_restart(tmp_path, monkeypat
 
     fast = RED, 4.05, 1.9, 0.4
     assert [tracks_in(10, fast), tracks_in(20, (GREEN, 2, 6, 0.3)), tracks_in(30, fast)] == [0, 1, 1]
+
+
+def test_a_single_file_leaves_what_its_camera_has_learned_alone(tmp_path):
+    with open_state(tmp_path / "state") as database:
+        write_pace(database, "quay", {20_000: 4.0})
+    assert of_kind(run(tmp_path, scene(9, (GREEN, 2, 6, 0.3))), "track.started")
+    with open_state(tmp_path / "state") as database:
+        assert read_pace(database, "quay") == {20_000: 4.0}
 
 
 def test_a_fast_boat_is_found_beside_a_moored_one(tmp_path):
