@@ -107,7 +107,7 @@ class PaintedNames:
         groups.sort(key=lambda group: -len(group) * (1 + group[0].is_registration))
         right_keys = {_corrected(one, right_texts).key for _, one in read if one.key in right_texts}
         lines = [
-            next((replace(one, count=len(group)) for one in group if one.key in right_keys), None) or combined(group)
+            next((replace(one, count=len(group)) for one in group if one.key in right_keys), None) or _line(group)
             for group in groups[:MOST_LINES]
         ]
         misreadings = {
@@ -144,6 +144,13 @@ class PaintedNames:
                 if len(set(holders) - {vessel_id}) < MOST_HOLDERS:
                     return word.text
         return None
+
+
+def _line(group: Sequence[Reading]) -> Reading:
+    """Doubtful readings do not unsettle a surely read word, which may be all that tells two sisters apart."""
+    line = combined(group)
+    sure = [one for one in group if one.is_sure]
+    return line if line.is_sure or line.is_registration or not sure else replace(combined(sure), count=len(group))
 
 
 def _corrected(line: Reading, right_texts: Mapping[str, str | None]) -> Reading:

@@ -123,10 +123,13 @@ class TrackText:
         self._searched: dict[Part, float] = {}  # the hull's size at the last search
         self._followed: tuple[_FollowedLine, ...] = ()
         self._searched_otherwise = False  # the last search was of `other_regions`
+        self._last_whole: Floats | None = None
         self._retry_s = math.inf
         self._pause_s: float = FIRST_RETRY_S
 
     def offer(self, vessel: VesselInFrame) -> None:
+        self._last_whole = vessel.box if vessel.part == "whole" else self._last_whole
+        vessel = replace(vessel, last_whole=self._last_whole)
         if (part := vessel.part) and self._is_worth_searching(part, vessel):
             best = self._candidates.get(part)
             if not best or vessel.quality > best.quality:
@@ -210,7 +213,7 @@ def _read(
         most,
         lambda box: box.score >= LEAST_BOX_SCORE and vessel.owns(box) and wanted(box),
     )
-    return [one.on_hull(vessel.hull) for one in lines if reader.classifier.may_identify(one.reading)]
+    return [one.on_hull(vessel.uncut_hull) for one in lines if reader.classifier.may_identify(one.reading)]
 
 
 def _is_cut_neighbour(box: TextBox, region: Region) -> bool:

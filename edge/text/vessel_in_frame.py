@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from edge.core.boxes import FRAME_MARGIN, inside
+from edge.core.boxes import FRAME_MARGIN, inside, sizes
 from edge.core.frame import Frame
 from edge.core.pictures import Floats
 from edge.text.finder import TextBox
@@ -30,6 +30,7 @@ class VesselInFrame:
     frame: Frame
     box: Floats
     others: Floats  # the boxes of the other vessels in the frame
+    last_whole: Floats | None = None  # its box when it last showed both ends
 
     def shows(self, end: Part) -> bool:
         return bool(self.box[0] > FRAME_MARGIN if end == "left" else self.box[2] < 1 - FRAME_MARGIN)
@@ -60,6 +61,16 @@ class VesselInFrame:
     def hull(self) -> Floats:
         """Its box in pixels."""
         return np.asarray(self.box * self._frame_size)
+
+    @property
+    def uncut_hull(self) -> Floats:
+        """`hull` with the part that has left the frame, or a name would seem to be amidships on what remains."""
+        if self.last_whole is None or self.part not in ("left", "right"):
+            return self.hull
+        left, _, right, bottom = self.box
+        length, height = np.maximum(sizes(self.box), sizes(self.last_whole))
+        start = left if self.part == "left" else right - length
+        return np.asarray(self._frame_size * [start, bottom - height, start + length, bottom])
 
     def regions(self) -> list[Region]:
         """Where to search for text."""

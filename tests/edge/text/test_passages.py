@@ -17,6 +17,7 @@ from edge.identity.derivation import STALE_AT_ONCE
 from edge.identity.undo import latest_regrouping, undo
 from edge.passages.hooks import ClueSource
 from edge.spreadsheets.fleet_file import import_fleet
+from edge.store.packing import unpack_readings
 from edge.store.retention import Retention
 from edge.text.track_text import TrackText
 from edge.text.vessel_in_frame import VesselInFrame
@@ -53,6 +54,14 @@ def test_ids_with_two_names_are_two_vessels_even_if_the_letters_are_small(harbou
     assert harbour.pipeline.recogniser.known(harbour.gallery).are_two(*harbour.ids())
 
 
+def test_one_doubtful_reading_does_not_take_the_name_that_keeps_a_vessel_from_its_sister(harbour):
+    for name in ("TRITON", "JOHANNA", "[BH]TRITON"):
+        harbour.pass_by(RED, name)
+    assert harbour.verdicts() == [("new", 0), ("new", 1), ("matched", 0)]
+    assert [harbour.gallery.vessel(one).read_name for one in harbour.ids()] == ["TRITON", "JOHANNA"]
+    assert harbour.pipeline.recogniser.known(harbour.gallery).are_two(*harbour.ids())
+
+
 def test_an_owner_stops_being_a_name_and_joins_nothing(harbour):
     harbour.pass_by(RED, "VERITAS")
     assert harbour.last()["name"] == "VERITAS"
@@ -83,6 +92,17 @@ def test_a_name_that_the_detector_finds_only_in_the_negative_is_read(harbour):
         harbour.show_lettered([(RED, (left, 0.3, left + 0.4, 0.55))], [("NORDSTERN", left + 0.06, 0.47)])
     harbour.wait(6)
     assert harbour.last_texts() == ["NORDSTERN"]
+
+
+def test_a_word_that_is_first_read_as_its_hull_leaves_has_its_place_on_the_whole_hull(harbour):
+    for left in np.arange(0.3, 0.86, 0.02):
+        harbour.show_lettered(
+            [(RED, (left, 0.3, left + 0.4, 0.5))], [("NORDSTERN", left + 0.06, 0.4)] * int(left > 0.6)
+        )
+    harbour.wait(6)
+    (vessel,) = map(harbour.gallery.vessel, set(harbour.ids()))
+    assert [one.place.along for one in unpack_readings(vessel.readings)] == pytest.approx([0.25], abs=0.02)
+    assert vessel.read_name == "NORDSTERN"
 
 
 def test_a_sign_that_the_hull_passes_counts_for_nothing(harbour):
