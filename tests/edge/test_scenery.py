@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from edge.core.boxes import Detections
+from edge.core.frame import Frame
 from edge.core.settings import DetectorScores
 from edge.detect.phantoms import without_phantoms
 from edge.detect.suppression import with_near_hulls, without_groups
@@ -99,7 +100,8 @@ def test_one_mark_clears_a_things_twins_and_is_removed_as_one(harbour):
     assert (scenery(harbour), vessels()) == ([], {*twins, boat})
 
 
-def test_a_caption_over_a_berth_is_taken_from_the_first_boat_and_not_given_to_the_next(database):
+def test_a_caption_over_a_berth_is_taken_from_the_first_boat_and_not_given_to_the_next(database, monkeypatch):
+    monkeypatch.setattr(Frame, "compressed", Frame.copy)  # the bars are read by their exact shade
     harbour = LetteredHarbour(database).start_reading()
     for colour in (RED, BLUE):
         for _ in range(30):
