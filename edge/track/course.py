@@ -31,7 +31,7 @@ def are_on_course(doubted: Collection[Track], tracks: Sequence[Track], boxes: Fl
 def newcomers(tracks: Sequence[Track], boxes: Floats, time_s: float) -> Floats:
     """The boxes that show neither a track nor a part of a vessel under way."""
     is_tracked = overlap(boxes, expected_boxes(tracks, time_s)).max(1, initial=0) >= SAME_VESSEL
-    followed = [one for one in tracks if one.confirmed and one.under_way and not one.misses]
+    followed = [one for one in tracks if one.is_followed]
     expected = expected_boxes(followed, time_s)
     margins = np.array([one.search_margin(time_s) for one in followed])
     is_tracked |= affinity(expected, boxes, margins).max(0, initial=0) >= ON_COURSE

@@ -88,6 +88,11 @@ class Track:
         growth = max(SEARCH_GROWTH_PER_S * lost_s, SPEED_ERROR * (way - SHORT_WAY))
         return float(min(LEAST_SEARCH_MARGIN + growth, MOST_SEARCH_MARGIN))
 
+    @property
+    def is_followed(self) -> bool:
+        """It is a vessel under way, and was found in the last frame."""
+        return self.confirmed and self.under_way and not self.misses
+
     def has_left(self, time_s: float) -> bool:
         """All of it should be outside the frame by now, so a box at that side is the bow of the next vessel."""
         left, _, right, _ = self.motion.expected(time_s)

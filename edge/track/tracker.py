@@ -155,8 +155,7 @@ class Tracker:
 
     def _confirm(self, track: Track, watch: MooringWatch | None) -> list[Track]:
         """Confirm it, or let it continue an earlier track. Returns the lost tracks whose place it has taken."""
-        followed = (one for one in self.tracks if one.confirmed and one.under_way and not one.misses)
-        part = next((one for one in followed if is_lower_part(one.box, track.box)), None)
+        part = next((one for one in self.tracks if one.is_followed and is_lower_part(one.box, track.box)), None)
         if earlier := part or (watch and watch.continued_by(track, self.tracks)):
             earlier.take_over(track)
             self.tracks.remove(track)
